@@ -1,0 +1,48 @@
+# What users install. CMakeLists.txt builds the same sources for development.
+{
+  "target_defaults": {
+    "include_dirs": ["native"],
+    "cflags": ["-O2", "-fvisibility=hidden", "-ffunction-sections", "-fdata-sections"],
+    "cflags_cc": ["-std=gnu++17", "-Wno-missing-field-initializers"],
+    "cflags_cc!": ["-fno-exceptions", "-fno-rtti"],
+    "ldflags": ["-Wl,--gc-sections", "-s"],
+    "ldflags!": ["-rdynamic"],
+    "target_conditions": [
+      # Static, so that they start quickly and whatever LD_LIBRARY_PATH a job has set.
+      ["_type == 'executable'", {"ldflags": ["-static"]}],
+    ],
+  },
+  "targets": [
+    {
+      "target_name": "addon",
+      "sources": ["<!@(find native/core native/addon -name '*.cpp')"],
+      "include_dirs": ["<!(node -p \"require('node-addon-api').include_dir\")"],
+      "defines": [
+        "NAPI_VERSION=8",
+        "NAPI_CPP_EXCEPTIONS",
+        # Without this, terminating a worker aborts the process.
+        "NODE_API_SWALLOW_UNTHROWABLE_EXCEPTIONS",
+      ],
+    },
+    {
+      "target_name": "jobgauge",
+      "type": "executable",
+      "sources": ["<!@(find native/tools/launcher -name '*.cpp')"],
+    },
+    {
+      "target_name": "jobgauge-mark",
+      "type": "executable",
+      "sources": ["native/tools/mark.cpp"],
+    },
+    {
+      "target_name": "signal-witness",
+      "type": "executable",
+      "sources": ["native/tools/witness.cpp", "native/core/proc/stat.cpp"],
+    },
+    {
+      "target_name": "spike",
+      "type": "executable",
+      "sources": ["native/tools/spike.cpp"],
+    },
+  ],
+}

@@ -1,0 +1,120 @@
+#include "addon/convert.hpp"
+
+#include <algorithm>
+#include <string>
+
+namespace jobgauge::addon {
+namespace {
+
+Napi::Value number(Napi::Env env, std::int64_t value) {
+  return Napi::Number::New(env, static_cast<double>(value));
+}
+Napi::Value seconds(Napi::Env env, Nanos time) { return Napi::Number::New(env, to_seconds(time)); }
+Napi::Value limit(Napi::Env env, Bytes bytes) {
+  return bytes == kUnlimited ? env.Null() : number(env, bytes);
+}
+
+template <typename T, typename Convert>
+Napi::Value or_null(Napi::Env env, const std::optional<T>& value, Convert convert) {
+  return value ? Napi::Value(convert(env, *value)) : env.Null();
+}
+
+Napi::Object cpu_to_js(Napi::Env env, const CpuTime& cpu) {
+  Napi::Object object = Napi::Object::New(env);
+  object["totalSeconds"] = seconds(env, cpu.total);
+  object["userSeconds"] = seconds(env, cpu.user);
+  object["systemSeconds"] = seconds(env, cpu.system);
+  return object;
+}
+
+Napi::Object io_to_js(Napi::Env env, const IoBytes& io) {
+  Napi::Object object = Napi::Object::New(env);
+  object["readBytes"] = number(env, io.read);
+  object["writeBytes"] = number(env, io.written);
+  return object;
+}
+
+Napi::Object totals_to_js(Napi::Env env, const Totals& totals) {
+  Napi::Object object = Napi::Object::New(env);
+  object["cpu"] = or_null(env, totals.cpu, cpu_to_js);
+  object["majorFaults"] = or_null(env, totals.major_faults, number);
+  object["io"] = or_null(env, totals.io, io_to_js);
+  object["oomKills"] = or_null(env, totals.oom_kills, number);
+  return object;
+}
+
+Napi::Object mark_to_js(Napi::Env env, const Mark& mark) {
+  Napi::Object object = Napi::Object::New(env);
+  object["kind"] = std::string(verb_of(mark.kind));
+  object["name"] = mark.name;
+  return object;
+}
+
+Napi::Object segment_to_js(Napi::Env env, const Segment& segment) {
+  Napi::Object object = Napi::Object::New(env);
+  object["endSeconds"] = seconds(env, segment.end);
+  object["peakNeededBytes"] = number(env, segment.peak_needed);
+  object["peakChargedBytes"] = or_null(env, segment.peak_charged, number);
+  object["chargedAtMostBytes"] = or_null(env, segment.charged_at_most, number);
+  object["startNeededBytes"] = number(env, segment.start_needed);
+  object["overheadBytes"] = number(env, segment.peak_overhead);
+  object["limitBytes"] = limit(env, segment.limit);
+  object["oomLimitBytes"] = limit(env, segment.oom_limit);
+  object["totals"] = totals_to_js(env, segment.totals);
+  object["endedBy"] = or_null(env, segment.ended_by, mark_to_js);
+  return object;
+}
+
+template <typename Select>
+Napi::Float64Array column(Napi::Env env, const std::vector<Sample>& samples, Select select) {
+  Napi::Float64Array values = Napi::Float64Array::New(env, samples.size());
+  std::transform(samples.begin(), samples.end(), values.Data(), select);
+  return values;
+}
+
+Napi::Object samples_to_js(Napi::Env env, const Batch& batch) {
+  const auto& samples = batch.samples;
+  Napi::Object object = Napi::Object::New(env);
+  object["seconds"] = column(env, samples, [](const Sample& sample) { return to_seconds(sample.time); });
+  object["neededBytes"] = column(env, samples, [](const Sample& sample) { return sample.needed; });
+  object["chargedBytes"] = batch.has_charged
+                               ? column(env, samples, [](const Sample& sample) { return sample.charged; })
+                               : env.Null();
+  object["cpuSeconds"] =
+      batch.totals.cpu ? column(env, samples, [](const Sample& sample) { return to_seconds(sample.cpu); })
+                       : env.Null();
+  return object;
+}
+
+}  // namespace
+
+Napi::Object to_js(Napi::Env env, const Batch& batch) {
+  Napi::Array segments = Napi::Array::New(env, batch.segments.size());
+  for (std::uint32_t index = 0; index < batch.segments.size(); ++index) {
+    const Napi::HandleScope scope(env);
+    segments[index] = segment_to_js(env, batch.segments[index]);
+  }
+  Napi::Object object = Napi::Object::New(env);
+  object["samples"] = samples_to_js(env, batch);
+  object["segments"] = segments;
+  object["ended"] = batch.ended;
+  return object;
+}
+
+Napi::Object to_js(Napi::Env env, const WatchStatus& status) {
+  const TickCounts& counts = status.counts;
+  Napi::Object object = Napi::Object::New(env);
+  object["startedAtMonotonicSeconds"] = seconds(env, status.started_at);
+  object["ticks"] = number(env, counts.ticks);
+  object["missed"] = number(env, counts.missed);
+  object["throttled"] = number(env, counts.throttled);
+  object["longestGapSeconds"] = seconds(env, counts.longest_gap);
+  object["latenessP50Seconds"] = or_null(env, counts.lateness_p50, seconds);
+  object["latenessP99Seconds"] = or_null(env, counts.lateness_p99, seconds);
+  object["mergedSamples"] = number(env, status.merged_samples);
+  object["refusedMarks"] = number(env, status.refused_marks);
+  object["truncated"] = status.truncated;
+  return object;
+}
+
+}  // namespace jobgauge::addon

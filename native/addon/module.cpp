@@ -1,0 +1,53 @@
+// The addon's exports: `Addon` of src/native/types.ts. All are called on the JavaScript thread.
+#include <napi.h>
+#include <pwd.h>
+#include <sys/file.h>
+
+#include <csignal>
+#include <vector>
+
+#include "addon/convert.hpp"
+#include "addon/sampler_wrap.hpp"
+#include "core/os/error.hpp"
+
+namespace jobgauge::addon {
+namespace {
+
+Napi::Value try_lock(const Napi::CallbackInfo& info) {
+  return rethrowing_to_js(info.Env(), [&] {
+    const bool locked = flock(info[0].As<Napi::Number>(), LOCK_EX | LOCK_NB) == 0;
+    if (!locked && errno != EWOULDBLOCK) throw_errno("cannot lock");
+    return Napi::Boolean::New(info.Env(), locked);
+  });
+}
+
+void ignore_signals(const Napi::CallbackInfo& /*info*/) {
+  struct sigaction ignore {};
+  ignore.sa_handler = SIG_IGN;
+  for (int signal = 1; signal <= SIGRTMAX; ++signal) {
+    // A real fault or an abort still ends the process: the kernel and libc override SIG_IGN for them.
+    if (signal != SIGCHLD && signal != SIGSEGV) sigaction(signal, &ignore, nullptr);
+  }
+}
+
+Napi::Value user_name(const Napi::CallbackInfo& info) {
+  std::vector<char> buffer(65536);
+  passwd entry{};
+  passwd* found = nullptr;
+  getpwuid_r(info[0].As<Napi::Number>(), &entry, buffer.data(), buffer.size(), &found);
+  return found != nullptr ? Napi::String::New(info.Env(), found->pw_name) : info.Env().Null();
+}
+
+Napi::Object initialize(Napi::Env env, Napi::Object exports) {
+  exports["Sampler"] = SamplerWrap::define(env);
+  exports["tryLock"] = Napi::Function::New<try_lock>(env);
+  exports["ignoreSignals"] = Napi::Function::New<ignore_signals>(env);
+  exports["userName"] = Napi::Function::New<user_name>(env);
+  return exports;
+}
+
+}  // namespace
+}  // namespace jobgauge::addon
+
+using jobgauge::addon::initialize;
+NODE_API_MODULE(jobgauge, initialize)

@@ -1,0 +1,56 @@
+#pragma once
+
+#include <napi.h>
+
+#include <cstdint>
+#include <map>
+#include <memory>
+
+#include "core/marks/server.hpp"
+#include "core/sampling/sampler.hpp"
+
+namespace jobgauge::addon {
+
+// `NativeSampler` of src/native/types.ts. Every method is called on the JavaScript thread.
+class SamplerWrap : public Napi::ObjectWrap<SamplerWrap> {
+ public:
+  static Napi::Function define(Napi::Env env);
+
+  explicit SamplerWrap(const Napi::CallbackInfo& info);
+  SamplerWrap(const SamplerWrap&) = delete;
+  SamplerWrap& operator=(const SamplerWrap&) = delete;
+  ~SamplerWrap() override;
+
+ private:
+  struct Entry {
+    std::shared_ptr<Watch> watch;
+    std::unique_ptr<MarkServer> marks;
+  };
+
+  // All that has a thread. When a worker is terminated, this object and the thread-safe function are
+  // finalized in either order, and the threads must have been joined by the end of the first.
+  struct Threads {
+    std::unique_ptr<Sampler> sampler;
+    std::map<std::uint32_t, Entry> entries;
+
+    // Returns whether they were still running.
+    bool stop();
+  };
+
+  Napi::Value start(const Napi::CallbackInfo& info);
+  void listen(const Napi::CallbackInfo& info);
+  Napi::Value mark(const Napi::CallbackInfo& info);
+  Napi::Value take(const Napi::CallbackInfo& info);
+  void finish(const Napi::CallbackInfo& info);
+  Napi::Value status(const Napi::CallbackInfo& info);
+  void remove(const Napi::CallbackInfo& info);
+  void close(const Napi::CallbackInfo& info);
+
+  Entry& entry(const Napi::CallbackInfo& info);
+
+  std::shared_ptr<Threads> threads_ = std::make_shared<Threads>();
+  Napi::ThreadSafeFunction on_event_;
+  std::uint32_t last_id_ = 0;
+};
+
+}  // namespace jobgauge::addon

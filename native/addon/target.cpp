@@ -1,0 +1,67 @@
+#include "addon/target.hpp"
+
+#include <optional>
+#include <utility>
+#include <vector>
+
+#include "core/cgroup/cgroup_source.hpp"
+#include "core/proc/tree_source.hpp"
+#include "core/sampling/borrowed_cpu.hpp"
+#include "core/sampling/overhead.hpp"
+
+namespace jobgauge::addon {
+namespace {
+
+std::optional<Napi::Object> part(const Napi::Object& object, const char* key) {
+  const Napi::Value value = object.Get(key);
+  if (!value.IsObject()) return std::nullopt;
+  return value.As<Napi::Object>();
+}
+
+std::vector<pid_t> pids(const Napi::Value& value) {
+  const auto array = value.As<Napi::Array>();
+  std::vector<pid_t> result(array.Length());
+  for (std::uint32_t index = 0; index < result.size(); ++index)
+    result[index] = array.Get(index).As<Napi::Number>();
+  return result;
+}
+
+std::unique_ptr<Source> open_cgroup(const Napi::Object& cgroup) {
+  const Napi::Value cpu_folder = cgroup.Get("cpuDir");
+  return std::make_unique<cgroup::CgroupSource>(cgroup::CgroupSpec{
+      cgroup.Get("version").As<Napi::Number>().Int32Value() == 1 ? cgroup::Version::kV1
+                                                                 : cgroup::Version::kV2,
+      cgroup.Get("memoryDir").As<Napi::String>(),
+      cpu_folder.IsString() ? cpu_folder.As<Napi::String>().Utf8Value() : "",
+      cgroup.Get("owned").ToBoolean(),
+  });
+}
+
+std::unique_ptr<Source> open_tree(const Napi::Object& tree) {
+  return std::make_unique<proc::TreeSource>(proc::TreeSpec{
+      tree.Get("procDir").As<Napi::String>(),
+      tree.Get("rootPid").As<Napi::Number>(),
+      tree.Get("rootIsLauncher").ToBoolean(),
+      pids(tree.Get("excludedPids")),
+  });
+}
+
+}  // namespace
+
+std::unique_ptr<Source> open_target(const Napi::Object& target, Sampler& sampler) {
+  const auto cgroup = part(target, "cgroup");
+  const auto tree = part(target, "tree");
+  std::unique_ptr<Source> source =
+      cgroup ? open_cgroup(*cgroup) : open_tree(target.Get("tree").As<Napi::Object>());
+
+  if (const auto overhead = part(target, "overhead")) {
+    const bool whole_process = overhead->Get("of").As<Napi::String>().Utf8Value() == "process";
+    source = std::make_unique<WithoutOverhead>(
+        std::move(source), whole_process ? Overhead::of_process(pids(overhead->Get("helperPids")))
+                                         : Overhead::of_thread(sampler.cpu_clock()));
+  }
+  if (cgroup && tree) source = std::make_unique<BorrowedCpu>(std::move(source), open_tree(*tree));
+  return source;
+}
+
+}  // namespace jobgauge::addon

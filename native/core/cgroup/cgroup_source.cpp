@@ -1,0 +1,62 @@
+#include "core/cgroup/cgroup_source.hpp"
+
+#include "core/cgroup/io_stat.hpp"
+#include "core/os/error.hpp"
+#include "core/os/folder.hpp"
+
+namespace jobgauge::cgroup {
+namespace {
+
+// The kernel moves these counters every 4 to 10 ms, and they cost more the more CPUs there are.
+constexpr Nanos kCpuPeriod = 10 * kMillisecond;
+
+template <typename T>
+void keep_latest(std::optional<T>& known, const std::optional<T>& latest) {
+  if (latest) known = latest;
+}
+
+}  // namespace
+
+CgroupSource::CgroupSource(const CgroupSpec& spec) : memory_(spec.memory_folder, spec.version) {
+  if (!spec.cpu_folder.empty()) {
+    const Descriptor folder = open_folder(AT_FDCWD, spec.cpu_folder.c_str());
+    if (!folder) throw_errno("cannot read the CPU counters in " + spec.cpu_folder);
+    cpu_ = CpuCounters(folder.get());
+  }
+  if (spec.version == Version::kV2) io_ = CounterFile(memory_.folder(), "io.stat");
+
+  const char* watermark = file_names(spec.version).watermark;
+  if (spec.owned) watermark_ = CounterFile(memory_.folder(), watermark, O_RDWR);
+  resettable_ = static_cast<bool>(watermark_);
+  if (!resettable_) watermark_ = CounterFile(memory_.folder(), watermark);
+}
+
+bool CgroupSource::read(Nanos now, Depth depth) {
+  if (!memory_.read(now, depth == Depth::kExact)) return false;
+  reading_.needed = memory_.needed();
+  reading_.charged = memory_.usage();
+
+  const bool refreshed = memory_.refreshed_at() == now;
+  if (refreshed || now - reading_.cpu_read_at >= kCpuPeriod) {
+    keep_latest(reading_.totals.cpu, cpu_.read());
+    keep_latest(reading_.watermark, watermark_.read_number());
+    reading_.cpu_read_at = now;
+  }
+  if (refreshed) {
+    keep_latest(reading_.totals.io, io_.read(parse_io_stat));
+    reading_.totals.major_faults = memory_.major_faults();
+    reading_.totals.oom_kills = memory_.oom_kills();
+    reading_.limit = memory_.limit();
+    reading_.oom_limit = memory_.oom_limit();
+    reading_.truncated = memory_.truncated();
+  }
+  return true;
+}
+
+// v1 resets it for every reader. v2 resets it for this descriptor from Linux 6.12, and refuses before.
+bool CgroupSource::reset_watermark() {
+  resettable_ = resettable_ && pwrite(watermark_.fd(), "0\n", 2, 0) == 2;
+  return resettable_;
+}
+
+}  // namespace jobgauge::cgroup

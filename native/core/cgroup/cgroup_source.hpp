@@ -1,0 +1,36 @@
+#pragma once
+
+#include <string>
+
+#include "core/cgroup/cpu.hpp"
+#include "core/cgroup/hierarchy.hpp"
+#include "core/source.hpp"
+
+namespace jobgauge::cgroup {
+
+struct CgroupSpec {
+  Version version = Version::kV1;
+  std::string memory_folder;
+  // Empty where the cgroup has no CPU counters.
+  std::string cpu_folder;
+  // Whether we made the cgroup. Only then is anything written to it.
+  bool owned = false;
+};
+
+class CgroupSource final : public Source {
+ public:
+  // Throws std::system_error if a folder cannot be read.
+  explicit CgroupSource(const CgroupSpec& spec);
+
+  bool read(Nanos now, Depth depth) override;
+  bool reset_watermark() override;
+
+ private:
+  Hierarchy memory_;
+  CpuCounters cpu_;
+  CounterFile io_;
+  CounterFile watermark_;
+  bool resettable_ = false;
+};
+
+}  // namespace jobgauge::cgroup

@@ -1,0 +1,73 @@
+#include "core/cgroup/group.hpp"
+
+#include <sys/stat.h>
+#include <sys/sysinfo.h>
+
+#include <algorithm>
+#include <cerrno>
+#include <utility>
+
+#include "core/os/folder.hpp"
+
+namespace jobgauge::cgroup {
+namespace {
+
+bool host_has_swap() {
+  struct sysinfo host {};
+  return sysinfo(&host) != 0 || host.totalswap > 0;
+}
+
+}  // namespace
+
+std::unique_ptr<Group> Group::open(int parent_folder, const char* name, Version version) {
+  Descriptor folder = open_folder(parent_folder, name);
+  if (!folder) return nullptr;
+  auto group = std::make_unique<Group>(std::move(folder), name, version);
+  if (group->usage_file_ && group->stat_file_) return group;
+  const int reason = errno;
+  group.reset();
+  errno = reason;
+  return nullptr;
+}
+
+Group::Group(Descriptor folder, std::string name, Version version)
+    : limit(folder.get(), version),
+      folder_(std::move(folder)),
+      name_(std::move(name)),
+      version_(version),
+      usage_file_(folder_.get(), file_names(version).usage),
+      stat_file_(folder_.get(), "memory.stat"),
+      oom_file_(folder_.get(), file_names(version).oom_events) {
+  if (version == Version::kV2 && host_has_swap())
+    swap_file_ = CounterFile(folder_.get(), "memory.swap.current");
+}
+
+bool Group::read_usage() {
+  const auto usage = usage_file_.read_number();
+  usage_ = usage.value_or(usage_);
+  return usage.has_value();
+}
+
+bool Group::read_stat() {
+  const auto stat =
+      stat_file_.read([this](std::string_view text) { return parse_memory_stat(text, version_); });
+  if (!stat) return false;
+  stat_ = *stat;
+  if (const auto swap = swap_file_.read_number())
+    stat_.swapped = std::max<Bytes>(*swap - stat_.swap_cached, 0);
+  return true;
+}
+
+std::int64_t Group::read_oom_kills() {
+  const auto kills = oom_file_.read_field("oom_kill");
+  if (!kills) return 0;
+  return *kills - std::exchange(oom_kills_, kills).value_or(0);
+}
+
+bool Group::subfolders_changed() {
+  struct stat status {};
+  if (fstat(folder_.get(), &status) != 0) return true;
+  return std::exchange(links_, status.st_nlink) != status.st_nlink;
+}
+
+}  // namespace jobgauge::cgroup

@@ -1,0 +1,64 @@
+#pragma once
+
+#include <sys/types.h>
+
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "core/cgroup/limit.hpp"
+#include "core/cgroup/memory_stat.hpp"
+
+namespace jobgauge::cgroup {
+
+// The memory files of one cgroup, held open, and what they last said.
+// A `read_` method that returns false has found the cgroup removed.
+class Group {
+ public:
+  using Children = std::vector<std::unique_ptr<Group>>;
+
+  // Null, with errno set, unless the folder is a cgroup with the memory controller.
+  static std::unique_ptr<Group> open(int parent_folder, const char* name, Version version);
+
+  Group(Descriptor folder, std::string name, Version version);
+
+  bool read_usage();
+  bool read_stat();
+  // Returns how many kills are new.
+  std::int64_t read_oom_kills();
+
+  // Whether the number of subfolders differs from what the last call saw. One fstat.
+  bool subfolders_changed();
+
+  [[nodiscard]] int folder() const { return folder_.get(); }
+  [[nodiscard]] const std::string& name() const { return name_; }
+  [[nodiscard]] Bytes usage() const { return usage_; }
+  [[nodiscard]] Bytes resident() const { return stat_.resident; }
+  [[nodiscard]] Bytes swapped() const { return stat_.swapped; }
+  [[nodiscard]] const MemoryStat& stat() const { return stat_; }
+  [[nodiscard]] std::optional<std::int64_t> oom_kills() const { return oom_kills_; }
+
+  Limit limit;
+  Children children;
+  // The limit with the least headroom among this cgroup's own and its ancestors'.
+  Bytes closest_limit = kUnlimited;
+  // Set while memory.stat may still be catching up with a change of usage.
+  bool settling = false;
+
+ private:
+  Descriptor folder_;
+  std::string name_;
+  Version version_;
+  CounterFile usage_file_;
+  CounterFile stat_file_;
+  CounterFile swap_file_;
+  CounterFile oom_file_;
+
+  Bytes usage_ = 0;
+  MemoryStat stat_;
+  std::optional<std::int64_t> oom_kills_;
+  nlink_t links_ = 0;
+};
+
+}  // namespace jobgauge::cgroup

@@ -1,0 +1,88 @@
+#pragma once
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "core/cgroup/group.hpp"
+
+namespace jobgauge::cgroup {
+
+// The memory of a cgroup and everything beneath it.
+//
+// A parent's memory.stat can stick for 2 s when it is polled, while a leaf's is always right. So needed
+// memory is the sum of the leaves, read on each tick, plus a remainder: what the parents hold themselves,
+// or kept from removed children. Working out the remainder means reading every level, deepest first.
+// That is a refresh, and happens every 50 ms and whenever usage shows that the remainder has moved.
+class Hierarchy {
+ public:
+  // Beyond this, cgroups are not followed, and count only towards the remainder.
+  static constexpr size_t kMaxGroups = 512;
+
+  // Throws std::system_error unless `folder` is a cgroup with the memory controller.
+  Hierarchy(const std::string& folder, Version version);
+
+  // Returns false once the cgroup has been removed.
+  bool read(Nanos now, bool refresh_now);
+
+  [[nodiscard]] int folder() const { return root_->folder(); }
+  [[nodiscard]] Nanos refreshed_at() const { return refreshed_at_; }
+  [[nodiscard]] Bytes needed() const { return needed_; }
+  [[nodiscard]] Bytes usage() const { return root_->usage(); }
+  [[nodiscard]] Bytes limit() const { return limit_; }
+  [[nodiscard]] Bytes oom_limit() const { return oom_limit_; }
+  [[nodiscard]] std::int64_t major_faults() const { return root_->stat().major_faults; }
+  [[nodiscard]] std::optional<std::int64_t> oom_kills() const;
+  [[nodiscard]] bool truncated() const { return truncated_; }
+
+ private:
+  struct Ancestor {
+    Limit limit;
+    CounterFile usage;
+  };
+  struct Sum {
+    Bytes usage = 0;
+    Bytes resident = 0;
+    Bytes swapped = 0;
+  };
+  struct Closest {
+    Bytes headroom = kUnlimited;
+    Bytes limit = kUnlimited;
+  };
+
+  void open_ancestors();
+  bool tick();
+  bool tick_leaf(Group& leaf, bool near_limit);
+  bool remainder_moved(Bytes remainder_usage);
+  bool refresh(Nanos now);
+  void rescan(Group& group, bool thorough);
+  void read_limits();
+  void read_limits_below(Group& group, Closest closest);
+  void note_oom_kills(Group& group);
+  [[nodiscard]] Sum sum_leaves() const;
+
+  Version version_;
+  std::unique_ptr<Group> root_;
+  std::vector<Ancestor> ancestors_;
+  std::vector<Group*> leaves_;
+  // Children come before their parents.
+  std::vector<Group*> parents_;
+  size_t group_count_ = 1;
+  bool truncated_ = false;
+
+  Nanos refreshed_at_ = 0;
+  Nanos listed_at_ = 0;
+  Bytes needed_ = 0;
+  Bytes remainder_needed_ = 0;
+  Bytes remainder_usage_ = 0;
+  bool remainder_suspect_ = false;
+
+  Bytes limit_ = kUnlimited;
+  // The usage of the root at which some cgroup, above or below, would start to reclaim.
+  Bytes reclaims_at_ = kUnlimited;
+  std::int64_t local_oom_kills_ = 0;
+  Bytes oom_limit_ = kUnlimited;
+  Bytes leaf_oom_limit_ = kUnlimited;
+};
+
+}  // namespace jobgauge::cgroup

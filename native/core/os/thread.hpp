@@ -1,0 +1,14 @@
+#pragma once
+
+#include <functional>
+#include <thread>
+
+namespace jobgauge {
+
+// Starts a thread that takes none of the process's signals. `name` is at most 15 bytes.
+std::thread start_thread(const char* name, std::function<void()> body);
+
+// Asks the scheduler to wake the calling thread on time. Needs no rights, and gives no extra CPU.
+void request_prompt_wakeups();
+
+}  // namespace jobgauge

@@ -1,0 +1,41 @@
+// A process's memory, from the cheapest file to the dearest.
+//
+//   statm (pages)           status              smaps_rollup
+//   765 390 362 5 0 90 0    RssShmem:  0 kB     Pss_Anon:   112 kB
+//                           VmSwap:    0 kB     Pss_Shmem:    0 kB
+//                                               Anonymous:  112 kB
+#pragma once
+
+#include <optional>
+#include <string_view>
+
+#include "core/units.hpp"
+
+namespace jobgauge::proc {
+
+struct Statm {
+  // Zero for a process that has exited.
+  Bytes mapped = 0;
+  Bytes anonymous = 0;
+  // Resident pages of files and of shared memory together.
+  Bytes backed = 0;
+};
+
+struct Status {
+  Bytes shared = 0;
+  Bytes swapped = 0;
+};
+
+struct Rollup {
+  // Anonymous memory, swapped or not, that is other processes' share of pages held in common.
+  Bytes anonymous_of_others = 0;
+  // This process's proportional share of shared memory.
+  Bytes shared = 0;
+};
+
+std::optional<Statm> parse_statm(std::string_view text);
+std::optional<Status> parse_status(std::string_view text);
+// Nothing before Linux 5.3, which does not split the proportional size by kind.
+std::optional<Rollup> parse_rollup(std::string_view text);
+
+}  // namespace jobgauge::proc

@@ -1,0 +1,46 @@
+// /proc/PID/stat
+//
+//   3173 (a (name)) R 3137 3137 1444 0 -1 4194304 102 0 3 9 41 7 120 15 20 0 1 0 187020 3133440 390 ...
+#pragma once
+
+#include <sys/types.h>
+
+#include <optional>
+#include <string_view>
+
+#include "core/units.hpp"
+
+namespace jobgauge::proc {
+
+struct Usage {
+  Nanos user = 0;
+  Nanos system = 0;
+  std::int64_t major_faults = 0;
+
+  Usage& operator+=(const Usage& other) {
+    user += other.user;
+    system += other.system;
+    major_faults += other.major_faults;
+    return *this;
+  }
+};
+
+struct Stat {
+  char state = '?';
+  pid_t parent = 0;
+  // It has forked and not exec'd, so it may share its parent's anonymous pages.
+  bool is_fork = false;
+  // The id is that of a thread other than a process's first.
+  bool is_thread = false;
+  std::int64_t threads = 0;
+  Usage own;
+  // Of the descendants that it has waited for.
+  Usage reaped;
+
+  // A first thread that has exited looks like a zombie while the others run.
+  [[nodiscard]] bool exited() const { return (state == 'Z' || state == 'X') && threads <= 1; }
+};
+
+std::optional<Stat> parse_stat(std::string_view text);
+
+}  // namespace jobgauge::proc

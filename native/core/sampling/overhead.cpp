@@ -1,0 +1,67 @@
+#include "core/sampling/overhead.hpp"
+
+#include <sys/resource.h>
+
+#include <algorithm>
+#include <string>
+#include <utility>
+
+#include "core/os/clock.hpp"
+#include "core/proc/memory.hpp"
+
+namespace jobgauge {
+namespace {
+
+Bytes anonymous_memory(const CounterFile& statm) {
+  return statm.read(proc::parse_statm).value_or(proc::Statm{}).anonymous;
+}
+
+}  // namespace
+
+Overhead Overhead::of_process(const std::vector<pid_t>& helpers) {
+  Overhead overhead;
+  overhead.statm_ = CounterFile(AT_FDCWD, "/proc/self/statm");
+  // The helpers only wait, so once is enough.
+  for (const pid_t pid : helpers) {
+    const std::string path = "/proc/" + std::to_string(pid) + "/statm";
+    overhead.helpers_memory_ += anonymous_memory(CounterFile(AT_FDCWD, path.c_str()));
+  }
+  return overhead;
+}
+
+Overhead Overhead::of_thread(clockid_t cpu_clock) {
+  Overhead overhead;
+  overhead.cpu_clock_ = cpu_clock;
+  return overhead;
+}
+
+Bytes Overhead::memory() const { return anonymous_memory(statm_) + helpers_memory_; }
+
+CpuTime Overhead::cpu() const {
+  const Nanos total = read_clock(cpu_clock_);
+  // The sampling thread spends nearly all its time in the kernel.
+  if (cpu_clock_ != CLOCK_PROCESS_CPUTIME_ID) return {total, 0, total};
+  rusage usage{};
+  getrusage(RUSAGE_SELF, &usage);
+  return {total, to_nanos(usage.ru_utime), to_nanos(usage.ru_stime)};
+}
+
+WithoutOverhead::WithoutOverhead(std::unique_ptr<Source> whole, Overhead overhead)
+    : whole_(std::move(whole)), overhead_(std::move(overhead)) {}
+
+bool WithoutOverhead::read(Nanos now, Depth depth) {
+  const bool present = whole_->read(now, depth);
+  reading_ = whole_->reading();
+  if (reading_.cpu_read_at == now) {
+    memory_ = overhead_.memory();
+    cpu_ = overhead_.cpu();
+  }
+  reading_.overhead = memory_;
+  reading_.needed = std::max<Bytes>(reading_.needed - memory_, 0);
+  if (auto& cpu = reading_.totals.cpu) {
+    *cpu = {cpu->total - cpu_.total, cpu->user - cpu_.user, cpu->system - cpu_.system};
+  }
+  return present;
+}
+
+}  // namespace jobgauge

@@ -1,0 +1,76 @@
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+#include <utility>
+#include <vector>
+
+#include "core/units.hpp"
+
+namespace jobgauge {
+
+struct Sample {
+  // Since the watch began.
+  Nanos time = 0;
+  Bytes needed = 0;
+  // These two are zero where the source has no such figure.
+  Bytes charged = 0;
+  Nanos cpu = 0;
+};
+
+// Holds samples until they are taken, in bounded memory. When it is full, neighbours are merged into
+// one that has the later time and the higher memory, so detail is lost and no peak is.
+class SampleBuffer {
+ public:
+  explicit SampleBuffer(size_t capacity) : capacity_(std::max<size_t>(capacity / 2 * 2, 2)) {
+    samples_.reserve(capacity_);
+  }
+
+  void add(const Sample& sample) {
+    if (in_last_ > 0 && in_last_ < stride_) {
+      samples_.back() = merge(samples_.back(), sample);
+      ++in_last_;
+      ++merged_;
+      return;
+    }
+    if (samples_.size() == capacity_) halve();
+    samples_.push_back(sample);
+    in_last_ = 1;
+  }
+
+  std::vector<Sample> take() {
+    std::vector<Sample> taken = samples_;
+    samples_.clear();
+    stride_ = 1;
+    in_last_ = 0;
+    return taken;
+  }
+
+  // How many samples have ever been merged into another.
+  [[nodiscard]] std::int64_t merged() const { return merged_; }
+
+ private:
+  static Sample merge(const Sample& earlier, const Sample& later) {
+    return {later.time, std::max(earlier.needed, later.needed), std::max(earlier.charged, later.charged),
+            later.cpu};
+  }
+
+  void halve() {
+    const size_t half = capacity_ / 2;
+    for (size_t index = 0; index < half; ++index) {
+      samples_[index] = merge(samples_[2 * index], samples_[2 * index + 1]);
+    }
+    samples_.resize(half);
+    merged_ += static_cast<std::int64_t>(half);
+    stride_ *= 2;
+  }
+
+  size_t capacity_;
+  std::vector<Sample> samples_;
+  // How many samples each entry stands for, and how many the last one has had.
+  std::int64_t stride_ = 1;
+  std::int64_t in_last_ = 0;
+  std::int64_t merged_ = 0;
+};
+
+}  // namespace jobgauge

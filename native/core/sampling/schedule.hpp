@@ -1,0 +1,50 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+
+#include "core/sampling/histogram.hpp"
+#include "core/units.hpp"
+
+namespace jobgauge {
+
+struct TickCounts {
+  std::int64_t ticks = 0;
+  // Deadlines that passed without a reading, for any reason.
+  std::int64_t missed = 0;
+  // Those of the missed that were given up to stay within the CPU budget.
+  std::int64_t throttled = 0;
+  Nanos longest_gap = 0;
+  std::optional<Nanos> lateness_p50;
+  std::optional<Nanos> lateness_p99;
+};
+
+// When one target is next due. It reads no clock.
+//
+// Deadlines are whole intervals after `epoch`, so targets with the same interval share a wake-up, and
+// one that has passed is skipped, never made up for. Reading may cost a tenth of a core, or 100 us a
+// tick if that is more. Short bursts can go beyond that; after them, ticks are left out to repay it.
+class Schedule {
+ public:
+  Schedule(Nanos epoch, Nanos interval, Nanos now);
+
+  [[nodiscard]] Nanos deadline() const { return deadline_; }
+
+  // A tick was served between `began` and `ended`, at a `cost` in CPU time.
+  void served(Nanos began, Nanos ended, Nanos cost);
+  // The target was read at `time` for another reason, such as a mark.
+  void read_at(Nanos time);
+
+  [[nodiscard]] TickCounts counts() const;
+
+ private:
+  Nanos interval_;
+  Nanos deadline_;
+  Nanos allowance_;
+  Nanos credit_;
+  Nanos last_read_;
+  TickCounts counts_;
+  Histogram lateness_;
+};
+
+}  // namespace jobgauge

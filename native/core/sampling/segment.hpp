@@ -1,0 +1,29 @@
+#pragma once
+
+#include <optional>
+
+#include "core/marks/mark.hpp"
+#include "core/source.hpp"
+
+namespace jobgauge {
+
+// The stretch of time between two marks. The reading at a mark belongs to the segments on both sides.
+struct Segment {
+  // Since the watch began.
+  Nanos end = 0;
+  Bytes start_needed = 0;
+  Bytes peak_needed = 0;
+  // The true peak lies between these two. They are equal when it is exact, and the upper is absent where
+  // the kernel has no watermark.
+  std::optional<Bytes> peak_charged;
+  std::optional<Bytes> charged_at_most;
+  Bytes peak_overhead = 0;
+  Bytes limit = kUnlimited;
+  Bytes oom_limit = kUnlimited;
+  // From the start of the watch to the end of the segment.
+  Totals totals;
+  // Absent for the last segment.
+  std::optional<Mark> ended_by;
+};
+
+}  // namespace jobgauge

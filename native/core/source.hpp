@@ -1,0 +1,76 @@
+// What the sampler needs from a target, whether it is a cgroup or a process tree.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+
+#include "core/units.hpp"
+
+namespace jobgauge {
+
+struct CpuTime {
+  Nanos total = 0;
+  // The kernel counts these two in whole ticks, so they give the split and `total` gives the amount.
+  Nanos user = 0;
+  Nanos system = 0;
+};
+
+struct IoBytes {
+  Bytes read = 0;
+  Bytes written = 0;
+};
+
+// Counters that only rise. Their origin is arbitrary, and one that cannot be measured is absent.
+struct Totals {
+  std::optional<CpuTime> cpu;
+  std::optional<std::int64_t> major_faults;
+  std::optional<IoBytes> io;
+  std::optional<std::int64_t> oom_kills;
+};
+
+struct Reading {
+  Bytes needed = 0;
+  std::optional<Bytes> charged;
+  // The kernel's own peak of `charged`.
+  std::optional<Bytes> watermark;
+  // The tightest limit on the target as a whole, its ancestors' included.
+  Bytes limit = kUnlimited;
+  // The limit that the latest OOM victim was up against, which may be one inside the target.
+  Bytes oom_limit = kUnlimited;
+  // jobgauge's own memory, already taken out of `needed`.
+  Bytes overhead = 0;
+  // Whether some of the target's cgroups or processes could not be followed.
+  bool truncated = false;
+
+  Totals totals;
+  // When `totals.cpu` was read. Most ticks leave it alone.
+  Nanos cpu_read_at = 0;
+};
+
+enum class Depth {
+  kTick,   // Memory is fresh, and the rest as fresh as is cheap.
+  kExact,  // Everything is fresh: for the start, a mark and the end.
+};
+
+// One thread at a time calls a source, though not always the same one.
+class Source {
+ public:
+  Source() = default;
+  Source(const Source&) = delete;
+  Source& operator=(const Source&) = delete;
+  virtual ~Source() = default;
+
+  // Returns false once the target has gone. `reading()` then keeps what was last known.
+  virtual bool read(Nanos now, Depth depth) = 0;
+
+  // Starts the watermark again from current usage. Returns false where that is not possible or not ours to
+  // do.
+  virtual bool reset_watermark() { return false; }
+
+  [[nodiscard]] const Reading& reading() const { return reading_; }
+
+ protected:
+  Reading reading_;
+};
+
+}  // namespace jobgauge

@@ -1,0 +1,22 @@
+#pragma once
+
+#include <cstdint>
+#include <limits>
+
+namespace jobgauge {
+
+using Bytes = std::int64_t;
+constexpr Bytes kKiB = 1024;
+constexpr Bytes kMiB = 1024 * kKiB;
+constexpr Bytes kUnlimited = std::numeric_limits<Bytes>::max();
+
+// A length of time, or an instant on CLOCK_MONOTONIC.
+using Nanos = std::int64_t;
+constexpr Nanos kMicrosecond = 1000;
+constexpr Nanos kMillisecond = 1000 * kMicrosecond;
+constexpr Nanos kSecond = 1000 * kMillisecond;
+constexpr Nanos kNever = std::numeric_limits<Nanos>::max();
+
+constexpr double to_seconds(Nanos time) { return static_cast<double>(time) / kSecond; }
+
+}  // namespace jobgauge

@@ -1,0 +1,70 @@
+#include "tools/launcher/command.hpp"
+
+#include <fcntl.h>
+
+#include <cstdlib>
+#include <string>
+
+#include "core/marks/mark.hpp"
+#include "tools/launcher/installation.hpp"
+
+namespace jobgauge::launcher {
+namespace {
+
+// Last, so that it shadows nothing.
+void put_mark_client_on_path() {
+  const std::string folder = installed("bin");
+  const char* given = std::getenv("PATH");
+  const std::string path = given != nullptr ? given : "/bin:/usr/bin";
+  if ((':' + path + ':').find(':' + folder + ':') == std::string::npos) {
+    setenv("PATH", (path + ':' + folder).c_str(), 1);
+  }
+}
+
+// A process that moves itself through v1's `tasks` file skips a kernel lock that otherwise costs 10-45 ms.
+// Returns an errno, or 0.
+int join_cgroup(const std::string& members_file) {
+  const Descriptor file(open(members_file.c_str(), O_WRONLY | O_CLOEXEC));
+  return file && write(file.get(), "0", 1) == 1 ? 0 : errno;
+}
+
+[[noreturn]] void exec_command(char** words, int word_count, const Channel& gate) {
+  char** end = words;
+  while (*end != nullptr) ++end;
+  if (word_count < 1 || word_count > end - words) _exit(kOwnFailure);
+  char** command = end - word_count;
+  put_mark_client_on_path();
+  execvp(command[0], command);
+  const int error = errno;
+  gate.send("failed", std::to_string(error));
+  _exit(error == ENOENT ? kNotFound : kCannotRun);
+}
+
+[[noreturn]] void wait_at_gate(char** words, Channel gate) {
+  while (gate.is_open()) {
+    gate.receive(0);
+    while (const auto message = gate.next()) {
+      if (message->verb == "join") gate.send("joined", std::to_string(join_cgroup(message->argument)));
+      if (message->verb == "socket") setenv(kSocketVariable, message->argument.c_str(), 1);
+      if (message->verb == "start") exec_command(words, message->number(), gate);
+    }
+  }
+  _exit(kOwnFailure);
+}
+
+}  // namespace
+
+Command::Command(char** words, const Inheritance& inheritance, int not_for_command) {
+  auto [ours, theirs] = socket_pair();
+  pid_ = fork();
+  if (pid_ < 0) fail("start the command");
+  if (pid_ == 0) {
+    ours.close();
+    close(not_for_command);
+    inheritance.restore_signals();
+    wait_at_gate(words, Channel(std::move(theirs)));
+  }
+  gate_ = Channel(std::move(ours));
+}
+
+}  // namespace jobgauge::launcher

@@ -1,0 +1,27 @@
+#pragma once
+
+#include <sys/types.h>
+
+#include "tools/launcher/channel.hpp"
+#include "tools/launcher/inheritance.hpp"
+
+namespace jobgauge::launcher {
+
+// The user's command: a fork that is held before its exec, so that it can be put in its cgroup first.
+class Command {
+ public:
+  // `words` end with the command. `not_for_command` is a descriptor of ours that the fork must let go of.
+  Command(char** words, const Inheritance& inheritance, int not_for_command);
+
+  [[nodiscard]] pid_t pid() const { return pid_; }
+
+  // The fork takes `join`, `socket` and `start`, and answers `joined` and `failed`. Closing the channel
+  // makes it exit without running anything.
+  Channel& gate() { return gate_; }
+
+ private:
+  pid_t pid_;
+  Channel gate_;
+};
+
+}  // namespace jobgauge::launcher

@@ -1,0 +1,42 @@
+#include "tools/launcher/inheritance.hpp"
+
+#include <dirent.h>
+#include <fcntl.h>
+
+#include "core/text.hpp"
+#include "tools/launcher/failure.hpp"
+
+namespace jobgauge::launcher {
+
+Inheritance::Inheritance(int ours) {
+  sigset_t all;
+  sigfillset(&all);
+  sigprocmask(SIG_SETMASK, &all, &mask_);
+  const struct sigaction by_default {};
+  sigaction(SIGCHLD, &by_default, &on_child_);
+
+  // These close at exec, so the command finds them closed as they were.
+  for (int standard = STDIN_FILENO; standard <= STDERR_FILENO; ++standard) {
+    if (fcntl(standard, F_GETFD) < 0 && open("/dev/null", O_RDWR | O_CLOEXEC) < 0) fail("open /dev/null");
+  }
+
+  DIR* listing = opendir("/proc/self/fd");
+  if (listing == nullptr) fail("list /proc/self/fd");
+  while (const dirent* entry = readdir(listing)) {
+    const auto fd = parse_number(entry->d_name);
+    if (fd && fd != dirfd(listing) && fd != STDERR_FILENO && fd != ours)
+      descriptors_.push_back(static_cast<int>(*fd));
+  }
+  closedir(listing);
+}
+
+void Inheritance::restore_signals() const {
+  sigaction(SIGCHLD, &on_child_, nullptr);
+  sigprocmask(SIG_SETMASK, &mask_, nullptr);
+}
+
+void Inheritance::close_descriptors() const {
+  for (const int fd : descriptors_) close(fd);
+}
+
+}  // namespace jobgauge::launcher

@@ -1,0 +1,45 @@
+// jobgauge: the command that users type.
+//
+// By the time JavaScript runs, Node has reset ignored signals, raised the descriptor limit, closed
+// inherited descriptors and decoded the arguments. So for `run` this program keeps all that for the
+// command, and starts Node beside it. For everything else it becomes Node.
+#include <fcntl.h>
+#include <sys/prctl.h>
+
+#include <string_view>
+
+#include "tools/launcher/installation.hpp"
+#include "tools/launcher/supervisor.hpp"
+
+namespace jobgauge::launcher {
+namespace {
+
+// `jobgauge run ...`
+[[noreturn]] void run_with_sidecar(char** words) {
+  const Inheritance inheritance;
+  auto [ours, theirs] = socket_pair();
+  const Sidecar sidecar(words, std::move(theirs), inheritance);
+  Supervisor(words, inheritance, Channel(std::move(ours)), &sidecar).run();
+}
+
+// `jobgauge --for-library COMMAND...`, as `measure()` starts it, with its socket as descriptor 3.
+[[noreturn]] void run_for_library(char** words) {
+  constexpr int kControl = 3;
+  if (fcntl(kControl, F_SETFD, FD_CLOEXEC) != 0) fail("use descriptor 3");
+  const Inheritance inheritance(kControl);
+  Supervisor(words, inheritance, Channel(Descriptor(kControl)), nullptr).run();
+}
+
+}  // namespace
+}  // namespace jobgauge::launcher
+
+int main(int count, char** arguments) {
+  using namespace jobgauge::launcher;
+  const std::string_view subcommand = count > 1 ? arguments[1] : "";
+  if (subcommand != "run" && subcommand != "--for-library") exec_node({}, "cli/main.cjs", arguments + 1, 1);
+
+  // Orphans become our children, so that their CPU time is counted and they stay in the tree.
+  prctl(PR_SET_CHILD_SUBREAPER, 1);
+  if (subcommand == "run") run_with_sidecar(arguments + 2);
+  run_for_library(arguments + 2);
+}

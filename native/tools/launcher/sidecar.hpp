@@ -1,0 +1,31 @@
+#pragma once
+
+#include <sys/types.h>
+
+#include <string>
+
+#include "core/os/descriptor.hpp"
+#include "tools/launcher/inheritance.hpp"
+
+namespace jobgauge::launcher {
+
+// The Node process that samples for `jobgauge run`. It runs beside the command, in a session of its own,
+// where the terminal's signals do not reach it.
+//
+// It gets the launcher's socket as descriptor 3, and the real standard output and error as 4 and 5. Under
+// their usual numbers Node would make them non-blocking, and undo the command's `stty` when it exits.
+class Sidecar {
+ public:
+  Sidecar(char** arguments, Descriptor control, const Inheritance& inheritance);
+
+  [[nodiscard]] pid_t pid() const { return pid_; }
+
+  // What Node itself wrote to its descriptor 2, which is nothing unless it crashed.
+  [[nodiscard]] std::string last_words() const;
+
+ private:
+  pid_t pid_;
+  Descriptor diagnostics_;
+};
+
+}  // namespace jobgauge::launcher

@@ -1,0 +1,173 @@
+#include "tools/launcher/supervisor.hpp"
+
+#include <poll.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
+#include <sys/wait.h>
+
+#include <algorithm>
+#include <array>
+#include <cstdio>
+
+#include "core/marks/client.hpp"
+#include "core/marks/mark.hpp"
+
+namespace jobgauge::launcher {
+namespace {
+
+// How long a user who wants out is kept waiting for the table.
+constexpr Nanos kPatience = 5 * kSecond;
+
+[[noreturn]] void end_as(int status) {
+  if (WIFEXITED(status)) _exit(WEXITSTATUS(status));
+  // A core dump of ours could overwrite the command's.
+  prctl(PR_SET_DUMPABLE, 0);
+  raise_by_default(WTERMSIG(status));
+  // The first process of a container cannot kill itself.
+  _exit(128 + WTERMSIG(status));
+}
+
+int count_words_after_dashes(char** words) {
+  int count = -1;
+  for (; *words != nullptr; ++words) {
+    if (count >= 0 || std::string_view(*words) == "--") ++count;
+  }
+  return count;
+}
+
+}  // namespace
+
+Supervisor::Supervisor(char** words, const Inheritance& inheritance, Channel control, const Sidecar* sidecar)
+    : words_(words),
+      inheritance_(inheritance),
+      control_(std::move(control)),
+      sidecar_(sidecar),
+      command_(words, inheritance, control_.fd()),
+      signals_(command_.pid(), inheritance) {}
+
+void Supervisor::run() {
+  control_.send("held", std::to_string(command_.pid()) + ' ' + std::to_string(signals_.witness()));
+  while (!command_status_ || sampler_running()) {
+    if (monotonic_now() >= patience_ends()) end_as(*command_status_);
+    const bool was_running = sampler_running();
+    wait_for_event();
+    control_.receive(MSG_DONTWAIT);
+    while (const auto message = control_.next()) obey(*message);
+    hear_command();
+    signals_.relay();
+    reap();
+    if (was_running && !sampler_running()) sampler_ended();
+  }
+  remove_leftovers();
+  // Left to exit by itself, the witness would be an orphan for someone else to reap.
+  if (waitpid(signals_.witness(), nullptr, WNOHANG) == 0 && kill(signals_.witness(), SIGKILL) == 0) {
+    waitpid(signals_.witness(), nullptr, 0);
+  }
+  // A sidecar that never let the command start has refused it, or has only printed its help.
+  const bool refused =
+      !started_ && sidecar_status_ && WIFEXITED(*sidecar_status_) && WIFEXITED(*command_status_);
+  end_as(refused ? *sidecar_status_ : *command_status_);
+}
+
+void Supervisor::wait_for_event() {
+  std::array<pollfd, 3> polled{
+      {{signals_.fd(), POLLIN, 0}, {control_.fd(), POLLIN, 0}, {command_.gate().fd(), POLLIN, 0}}};
+  const Nanos deadline = std::min(signals_.deadline(), patience_ends());
+  const timespec timeout = to_timespec(std::max<Nanos>(deadline - monotonic_now(), 0));
+  ppoll(polled.data(), polled.size(), deadline == kNever ? nullptr : &timeout, nullptr);
+}
+
+void Supervisor::obey(const Message& message) {
+  if (message.verb == "remove") leftovers_.push_back(message.argument);
+  if (message.verb == "socket") mark_socket_ = message.argument;
+  if (message.verb == "socket" || message.verb == "join")
+    command_.gate().send(message.verb, message.argument);
+  if (message.verb == "start") start(message.number());
+  if (message.verb == "signal" && !command_status_) kill(command_.pid(), message.number());
+}
+
+void Supervisor::hear_command() {
+  command_.gate().receive(MSG_DONTWAIT);
+  while (const auto message = command_.gate().next()) {
+    control_.send(message->verb, message->argument);
+    if (message->verb == "failed" && sidecar_ != nullptr && !sampler_running()) {
+      complain(std::string("cannot run the command: ") + std::strerror(message->number()));
+    }
+  }
+}
+
+void Supervisor::start(int word_count) {
+  started_ = true;
+  command_.gate().send("start", std::to_string(word_count));
+  inheritance_.close_descriptors();
+}
+
+void Supervisor::reap() {
+  std::optional<int> ended;
+  int stopped_by = 0;
+  int status = 0;
+  for (pid_t pid = 0; (pid = waitpid(-1, &status, WNOHANG | WUNTRACED)) > 0;) {
+    const bool is_command = pid == command_.pid() && !command_status_;
+    if (is_command) stopped_by = WIFSTOPPED(status) ? WSTOPSIG(status) : 0;
+    if (WIFSTOPPED(status)) continue;
+    if (is_command) ended = status;
+    if (sidecar_ != nullptr && pid == sidecar_->pid() && !sidecar_status_) sidecar_status_ = status;
+  }
+  if (ended) command_ended(*ended);
+  if (stopped_by != 0) signals_.stop_with_command(stopped_by);
+}
+
+void Supervisor::command_ended(int status) {
+  command_status_ = status;
+  command_ended_at_ = monotonic_now();
+  signals_.command_ended();
+
+  // The sampler's own threads take this, so the end is on time even if its event loop is busy.
+  ReplyBuffer reply;
+  if (!mark_socket_.empty()) ask_mark_server(mark_socket_, std::string(kFinishVerb) + '\n', reply);
+
+  hear_command();
+  rusage reaped{};
+  getrusage(RUSAGE_CHILDREN, &reaped);
+  control_.send("ended", std::to_string(status) + ' ' + std::to_string(reaped.ru_inblock) + ' ' +
+                             std::to_string(reaped.ru_oublock));
+}
+
+// Whatever became of the sampler, the command is not to suffer for it.
+void Supervisor::sampler_ended() {
+  const int status = sidecar_status_.value_or(0);
+  const bool crashed =
+      WIFSIGNALED(status) || (WEXITSTATUS(status) != 0 && WEXITSTATUS(status) != kOwnFailure);
+  const int word_count = count_words_after_dashes(words_);
+  if (sidecar_ != nullptr && status != 0) write_error(sidecar_->last_words());
+  if (crashed) {
+    complain("the sampler " +
+             (WIFSIGNALED(status) ? "was killed by signal " + std::to_string(WTERMSIG(status))
+                                  : "exited with status " + std::to_string(WEXITSTATUS(status))) +
+             (started_ || word_count > 0 ? "; the command runs unmeasured" : ""));
+    sidecar_status_ = W_EXITCODE(kOwnFailure, 0);
+  }
+  if (started_) return;
+  if (crashed && word_count > 0) {
+    start(word_count);
+  } else {
+    command_.gate().close();
+  }
+}
+
+bool Supervisor::sampler_running() const {
+  return control_.is_open() || (sidecar_ != nullptr && !sidecar_status_);
+}
+
+Nanos Supervisor::patience_ends() const {
+  if (!command_status_ || signals_.interrupted_at() == 0) return kNever;
+  return std::max(command_ended_at_, signals_.interrupted_at()) + kPatience;
+}
+
+// The sampler removes these itself, unless it died first.
+void Supervisor::remove_leftovers() const {
+  if (!mark_socket_.empty()) unlink(mark_socket_.c_str());
+  for (const std::string& folder : leftovers_) rmdir(folder.c_str());
+}
+
+}  // namespace jobgauge::launcher

@@ -1,0 +1,49 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "tools/launcher/command.hpp"
+#include "tools/launcher/sidecar.hpp"
+#include "tools/launcher/signal_relay.hpp"
+
+namespace jobgauge::launcher {
+
+// Stays the command's parent and subreaper, does as the sampling process says, and ends as the command ended.
+class Supervisor {
+ public:
+  // `control` leads to the sampling process. That is `sidecar`, or with null, the program that started us.
+  Supervisor(char** words, const Inheritance& inheritance, Channel control, const Sidecar* sidecar);
+
+  [[noreturn]] void run();
+
+ private:
+  void wait_for_event();
+  void obey(const Message& message);
+  void hear_command();
+  void reap();
+  void command_ended(int status);
+  void sampler_ended();
+  void start(int word_count);
+  [[nodiscard]] bool sampler_running() const;
+  [[nodiscard]] Nanos patience_ends() const;
+  void remove_leftovers() const;
+
+  char** words_;
+  const Inheritance& inheritance_;
+  Channel control_;
+  const Sidecar* sidecar_;
+  Command command_;
+  SignalRelay signals_;
+
+  std::string mark_socket_;
+  std::vector<std::string> leftovers_;
+  bool started_ = false;
+  // Both as `waitpid` gives them.
+  std::optional<int> command_status_;
+  std::optional<int> sidecar_status_;
+  Nanos command_ended_at_ = 0;
+};
+
+}  // namespace jobgauge::launcher
