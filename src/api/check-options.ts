@@ -1,0 +1,58 @@
+// Arguments are checked here, misspelt options included, so that nothing further in has to.
+import { inspect } from "node:util";
+import { MAX_INTERVAL_MS, MIN_INTERVAL_MS } from "../sampling/watch.js";
+import { JobgaugeError } from "../support/errors.js";
+
+export interface Rule {
+  expected: string;
+  accepts(value: unknown): boolean;
+}
+
+export function check(name: string, value: unknown, rule: Rule): void {
+  if (rule.accepts(value)) return;
+  const found = inspect(value, { depth: 0, maxStringLength: 60, maxArrayLength: 5, breakLength: Infinity });
+  throw new JobgaugeError("BAD_OPTION", `${name}: expected ${rule.expected}, but got ${found}`);
+}
+
+/** An option that is `undefined` counts as not given. */
+export function checkOptions(options: object, rules: Record<string, Rule>): void {
+  check("options", options, OBJECT);
+  for (const [name, value] of Object.entries(options)) {
+    const rule = Object.hasOwn(rules, name) ? rules[name] : undefined;
+    if (!rule) {
+      throw new JobgaugeError(
+        "BAD_OPTION",
+        `there is no option "${name}"; expected one of ${Object.keys(rules).join(", ")}`,
+      );
+    }
+    if (value !== undefined) check(name, value, rule);
+  }
+}
+
+export function isText(value: unknown): value is string {
+  return typeof value === "string" && !value.includes("\0");
+}
+
+export function wholeNumber(least: number, most: number, expected: string): Rule {
+  return {
+    expected,
+    accepts: (value) => typeof value === "number" && Number.isInteger(value) && value >= least && value <= most,
+  };
+}
+
+export const OBJECT: Rule = {
+  expected: "an object",
+  accepts: (value) => typeof value === "object" && value !== null && !Array.isArray(value),
+};
+
+export const PATH: Rule = { expected: "a path", accepts: (value) => isText(value) && value !== "" };
+
+/** The options that `measure` and `watch` share. */
+export const SAMPLING_RULES = {
+  intervalMs: {
+    expected: `a number from ${MIN_INTERVAL_MS} to ${MAX_INTERVAL_MS}`,
+    accepts: (value) => typeof value === "number" && value >= MIN_INTERVAL_MS && value <= MAX_INTERVAL_MS,
+  },
+  onSamples: { expected: "a function", accepts: (value) => typeof value === "function" },
+  signal: { expected: "an AbortSignal", accepts: (value) => value instanceof AbortSignal },
+} satisfies Record<string, Rule>;

@@ -1,0 +1,94 @@
+import type { Launcher } from "../launch/launcher.js";
+import { type SpawnOptions, spawnLauncher } from "../launch/spawn.js";
+import { MIN_MEMORY_LIMIT_BYTES, type RunOptions, supervise } from "../run/supervise.js";
+import { SCOPES, type Summary } from "../sampling/summary.js";
+import { JobgaugeError } from "../support/errors.js";
+import { check, checkOptions, isText, OBJECT, PATH, type Rule, SAMPLING_RULES, wholeNumber } from "./check-options.js";
+
+export interface MeasureOptions extends RunOptions, SpawnOptions {
+  /** Sends the command SIGTERM, and SIGKILL five seconds later. `measure` then rejects with an `AbortError`. */
+  signal?: AbortSignal | undefined;
+}
+
+/** A measurement was aborted. Its `cause` is the signal's reason. */
+export class AbortError extends JobgaugeError {
+  override name = "AbortError";
+  /** The figures up to the command's end, or null if it was never launched. */
+  readonly summary: Summary | null;
+
+  constructor(cause: unknown, summary: Summary | null) {
+    super("ABORT_ERR", "the measurement was aborted", { cause });
+    this.summary = summary;
+  }
+}
+
+const KILL_AFTER_MS = 5000;
+
+function stream(kind: string, method: string): Rule {
+  return {
+    expected: `"inherit", "ignore", a descriptor or a ${kind} stream`,
+    accepts: (value) =>
+      value === "inherit" ||
+      value === "ignore" ||
+      (typeof value === "number" && Number.isInteger(value) && value >= 0) ||
+      (typeof value === "object" && value !== null && method in value),
+  };
+}
+
+const COMMAND: Rule = {
+  expected: 'an array of strings, such as ["sort", "big.txt"]',
+  accepts: (value) => Array.isArray(value) && value.length > 0 && value.every(isText),
+};
+
+const RULES: Record<keyof MeasureOptions, Rule> = {
+  ...SAMPLING_RULES,
+  scope: { expected: `one of ${SCOPES.join(", ")}`, accepts: (value) => SCOPES.some((scope) => scope === value) },
+  memoryLimitBytes: wholeNumber(
+    MIN_MEMORY_LIMIT_BYTES,
+    Number.MAX_SAFE_INTEGER,
+    "a whole number of bytes, at least 1 MiB",
+  ),
+  cwd: PATH,
+  env: OBJECT,
+  stdin: stream("readable", "read"),
+  stdout: stream("writable", "write"),
+  stderr: stream("writable", "write"),
+};
+
+/** Returns a function that undoes it. */
+function killOnAbort(launcher: Launcher, signal: AbortSignal | undefined): () => void {
+  let timer: NodeJS.Timeout | undefined;
+  const kill = (): void => {
+    launcher.kill("SIGTERM");
+    timer = setTimeout(() => launcher.kill("SIGKILL"), KILL_AFTER_MS);
+  };
+  if (signal?.aborted) kill();
+  else signal?.addEventListener("abort", kill, { once: true });
+  return () => {
+    clearTimeout(timer);
+    signal?.removeEventListener("abort", kill);
+  };
+}
+
+/**
+ * Runs a command, with no shell, and resolves with its summary however it exits.
+ * It gets a cgroup of its own where that is allowed, and is followed as a process tree otherwise.
+ */
+export async function measure(command: readonly string[], options: MeasureOptions = {}): Promise<Summary> {
+  check("command", command, COMMAND);
+  checkOptions(options, RULES);
+  const { signal } = options;
+  if (signal?.aborted) throw new AbortError(signal.reason, null);
+
+  const words = [...command];
+  const spawned = await spawnLauncher(words, options);
+  const stopListening = killOnAbort(spawned.launcher, signal);
+  try {
+    const summary = await supervise(spawned.launcher, words, options);
+    if (signal?.aborted) throw new AbortError(signal.reason, summary);
+    return summary;
+  } finally {
+    stopListening();
+    await spawned.close();
+  }
+}

@@ -1,0 +1,63 @@
+import type { MarkKind } from "../native/types.js";
+import type { Selector } from "../run/watch-target.js";
+import { Watching, type WatchingOptions } from "../run/watching.js";
+import type { Summary } from "../sampling/summary.js";
+import { JobgaugeError } from "../support/errors.js";
+import { check, checkOptions, PATH, type Rule, SAMPLING_RULES, wholeNumber } from "./check-options.js";
+
+/** One of `pid` (with its descendants), `cgroup` (a folder) and `job` (a Slurm or PBS id), and any of the rest. */
+export type WatchOptions = Selector & WatchingOptions;
+
+/** A running watch. A mark reads the target before it returns; once the watch has ended, it does nothing. */
+export interface Gauge {
+  /** Ends the phase that the last `mark` began, and begins another. */
+  mark(name: string): void;
+  /** Begins a phase that may nest in others or overlap them. */
+  begin(name: string): void;
+  /** Ends the latest open phase of that name. */
+  end(name: string): void;
+  /** Ends the watch now. It may be called again, and gives the same summary. */
+  stop(): Promise<Summary>;
+  /** Waits for the target to end or the watch to be stopped. Only this keeps the process alive. */
+  wait(): Promise<Summary>;
+}
+
+const RULES: Record<keyof WatchingOptions | "pid" | "cgroup" | "job", Rule> = {
+  pid: wholeNumber(1, 2 ** 31 - 1, "a process id"),
+  cgroup: PATH,
+  job: { ...PATH, expected: "a job id, as a string" },
+  ...SAMPLING_RULES,
+  markSocket: PATH,
+};
+
+const NAME: Rule = {
+  expected: "a string of 1 to 512 bytes",
+  accepts: (value) => typeof value === "string" && value !== "" && Buffer.byteLength(value) <= 512,
+};
+
+function selectorOf({ pid, cgroup, job }: { pid?: number; cgroup?: string; job?: string }): Selector {
+  const given = [
+    ...(pid === undefined ? [] : [{ pid }]),
+    ...(cgroup === undefined ? [] : [{ cgroup }]),
+    ...(job === undefined ? [] : [{ job }]),
+  ];
+  if (given.length === 1 && given[0]) return given[0];
+  throw new JobgaugeError("BAD_OPTION", `expected exactly one of pid, cgroup and job, but got ${given.length}`);
+}
+
+/** Starts sampling something that is running already. Throws at once if it cannot be found or read. */
+export function watch(options: WatchOptions): Gauge {
+  checkOptions(options, RULES);
+  const watching = new Watching(selectorOf(options), false, options);
+  const marker = (kind: MarkKind) => (name: string) => {
+    check("name", name, NAME);
+    watching.mark(kind, name);
+  };
+  return {
+    mark: marker("mark"),
+    begin: marker("begin"),
+    end: marker("end"),
+    stop: () => watching.stop(),
+    wait: () => watching.wait(),
+  };
+}

@@ -1,0 +1,32 @@
+// Every command but `run`, which the launcher sends to sidecar.ts.
+import { readFileSync } from "node:fs";
+import type { Command } from "commander";
+import { packageFile } from "../native/paths.js";
+import { exitStatusFor, newCommand, withExamples } from "./arguments.js";
+import type { Console } from "./console.js";
+
+const COMMANDS = new Map<string, () => Promise<{ define(console: Console): Command }>>([
+  ["run", () => import("./run.js")],
+  ["watch", () => import("./watch.js")],
+  ["doctor", () => import("./doctor.js")],
+  ["bench", () => import("./bench.js")],
+]);
+
+const console = { out: 1, error: 2 };
+
+async function main(words: string[]): Promise<void> {
+  const { version }: { version: string } = JSON.parse(readFileSync(packageFile, "utf8"));
+  const program = newCommand("jobgauge", console)
+    .description("Tells what each phase of a job really needed: spikes caught, file cache left out.")
+    .version(version)
+    .enablePositionalOptions();
+  // Help, and the suggestion for a misspelt command, need them all.
+  const named = COMMANDS.get(words[0] ?? "");
+  const modules = await Promise.all((named ? [named] : [...COMMANDS.values()]).map((load) => load()));
+  for (const module of modules) program.addCommand(module.define(console));
+  await withExamples(program, "jobgauge run -- ./pipeline.sh").parseAsync(words, { from: "user" });
+}
+
+main(process.argv.slice(2)).catch((error: unknown) => {
+  process.exitCode = exitStatusFor(error, console, { usage: 2, failure: 1 });
+});

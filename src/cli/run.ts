@@ -1,0 +1,46 @@
+import { closeSync } from "node:fs";
+import { type Command, Option } from "commander";
+import type { Launcher } from "../launch/launcher.js";
+import { MIN_MEMORY_LIMIT_BYTES, supervise } from "../run/supervise.js";
+import { SCOPES, type Scope } from "../sampling/summary.js";
+import { parseBytes } from "../support/units.js";
+import { intervalOption, newCommand, parsedBy, withExamples } from "./arguments.js";
+import type { Console } from "./console.js";
+import { addOutputOptions, type OutputFlags, prepareOutputs } from "./outputs.js";
+
+interface Flags extends OutputFlags {
+  interval?: number;
+  scope?: Scope;
+  memoryLimit?: number;
+}
+
+/** It has no action: the launcher sends `run` to the sidecar, which calls `run` below. */
+export function define(console: Console): Command {
+  const command = newCommand("run", console)
+    .description("run a command, and tell what it and each of its phases needed")
+    .usage("[options] -- command...")
+    .argument("<command...>", "the command and its arguments, run with no shell")
+    .addOption(intervalOption())
+    .addOption(new Option("--scope <scope>", "what to measure; by default the first that works").choices(SCOPES))
+    .option(
+      "--memory-limit <size>",
+      "have the kernel kill the command if it needs more (command scope only)",
+      parsedBy(parseBytes, (bytes) => bytes >= MIN_MEMORY_LIMIT_BYTES, "at least 1M; a size with no unit is in bytes"),
+    );
+  return withExamples(
+    addOutputOptions(command),
+    "jobgauge run -- ./pipeline.sh",
+    "srun jobgauge run --summary rank-%t.json -- ./solver",
+  );
+}
+
+export async function run(words: string[], launcher: Launcher, console: Console): Promise<void> {
+  const parser = define(console).name("jobgauge run").passThroughOptions().parse(words, { from: "user" });
+  const flags = parser.opts<Flags>();
+  const outputs = prepareOutputs(flags, console, launcher.pid);
+  // Whoever reads the command's output must see its end when the command closes it.
+  if (!outputs.usesStandardOutput) closeSync(console.out);
+
+  const options = { intervalMs: flags.interval, scope: flags.scope, memoryLimitBytes: flags.memoryLimit };
+  outputs.deliver(await supervise(launcher, parser.args, options));
+}

@@ -1,0 +1,26 @@
+// The Node half of `jobgauge run`. native/tools/launcher/sidecar.hpp says how it is started.
+import { Socket } from "node:net";
+import { Launcher } from "../launch/launcher.js";
+import { addon } from "../native/addon.js";
+import { exitStatusFor } from "./arguments.js";
+import { run } from "./run.js";
+
+const OWN_FAILURE = 125;
+const LAUNCHER_FD = 3;
+const console = { out: 4, error: 5 };
+
+async function main(): Promise<number> {
+  try {
+    // A scheduler signals every process of a job. We must outlive the command to report on it, and
+    // SIGUSR1 would open Node's debugger.
+    addon().ignoreSignals();
+    const launcher = new Launcher(new Socket({ fd: LAUNCHER_FD }), { pid: process.ppid, ownsUs: true });
+    await run(process.argv.slice(2), launcher, console);
+    return 0;
+  } catch (error) {
+    return exitStatusFor(error, console, { usage: OWN_FAILURE, failure: OWN_FAILURE });
+  }
+}
+
+// Once the command has started, the launcher ends as the command did, whatever our status.
+void main().then((status) => process.exit(status));

@@ -1,0 +1,112 @@
+// The addon's interface. native/addon/ is its other half, and checks no arguments.
+
+export interface NativeCgroup {
+  version: 1 | 2;
+  memoryDir: string;
+  cpuDir: string | null;
+  /** Whether we made it. Only then is its watermark reset. */
+  owned: boolean;
+}
+
+export interface NativeTree {
+  procDir: string;
+  rootPid: number;
+  /** The launcher itself is not counted, though what it reaps is. */
+  rootIsLauncher: boolean;
+  excludedPids: number[];
+}
+
+/** What to take out of needed memory and CPU time, because it is ours. */
+export type NativeOverhead = { of: "process"; helperPids: number[] } | { of: "thread" };
+
+/** Given both a cgroup and a tree, the tree supplies only CPU time. */
+export type NativeTarget = ({ cgroup: NativeCgroup; tree?: NativeTree } | { cgroup?: never; tree: NativeTree }) & {
+  overhead?: NativeOverhead;
+};
+
+export type MarkKind = "mark" | "begin" | "end";
+
+/** Since the watch began. */
+export interface Totals {
+  /** `totalSeconds` is precise. The other two are counted in coarse ticks, and give only the split. */
+  cpu: { totalSeconds: number; userSeconds: number; systemSeconds: number } | null;
+  majorFaults: number | null;
+  io: { readBytes: number; writeBytes: number } | null;
+  oomKills: number | null;
+}
+
+/** The stretch of time between two marks. */
+export interface Segment {
+  endSeconds: number;
+  startNeededBytes: number;
+  peakNeededBytes: number;
+  /** The true peak lies between this and `chargedAtMostBytes`, which is null where nothing bounds it. */
+  peakChargedBytes: number | null;
+  chargedAtMostBytes: number | null;
+  overheadBytes: number;
+  limitBytes: number | null;
+  /** The limit that the latest OOM victim was up against. */
+  oomLimitBytes: number | null;
+  totals: Totals;
+  /** Null for the last segment. */
+  endedBy: { kind: MarkKind; name: string } | null;
+}
+
+/** A run of samples, as columns of equal length. */
+export interface Samples {
+  /** When each was taken, since the measurement began. */
+  seconds: Float64Array;
+  neededBytes: Float64Array;
+  /** Null for a process tree. */
+  chargedBytes: Float64Array | null;
+  /** CPU time since the measurement began. It moves every 10 ms for a cgroup, and every 50 ms for a tree. */
+  cpuSeconds: Float64Array | null;
+}
+
+export interface Batch {
+  samples: Samples;
+  segments: Segment[];
+  ended: boolean;
+}
+
+export interface WatchStatus {
+  startedAtMonotonicSeconds: number;
+  ticks: number;
+  missed: number;
+  throttled: number;
+  longestGapSeconds: number;
+  latenessP50Seconds: number | null;
+  latenessP99Seconds: number | null;
+  mergedSamples: number;
+  refusedMarks: number;
+  /** Whether some of the target's cgroups or processes could not be followed. */
+  truncated: boolean;
+}
+
+/** One sampling thread. A failed system call throws an Error that has an `errno`. */
+export interface NativeSampler {
+  /** Takes the first reading, and returns the watch's id. */
+  start(target: NativeTarget, intervalSeconds: number): number;
+  /** Takes marks from a socket until the watch is removed. `launcherPid` may finish the watch; 0 is nobody. */
+  listen(id: number, path: string, launcherPid: number): void;
+  /** Returns whether the mark was taken. */
+  mark(id: number, kind: MarkKind, name: string): boolean;
+  take(id: number): Batch;
+  /** Takes the last reading, unless the watch has ended. */
+  finish(id: number): void;
+  status(id: number): WatchStatus;
+  remove(id: number): void;
+  close(): void;
+}
+
+export interface Addon {
+  /** `onEvent` asks for batches to be taken now. It does not keep the process alive. */
+  Sampler: new (
+    onEvent: () => void,
+  ) => NativeSampler;
+  /** An exclusive `flock` that does not wait. Returns false if someone else holds it. */
+  tryLock(fd: number): boolean;
+  /** Ignores every signal that can be ignored, real-time ones too. Never for a library user's process. */
+  ignoreSignals(): void;
+  userName(uid: number): string | null;
+}

@@ -1,0 +1,60 @@
+// The parts of a summary that are said in words. Each is plain text, safe for a terminal.
+import type { Figures, Summary } from "../sampling/summary.js";
+import { abbreviated, printable } from "../support/printable.js";
+import { countOf, formatBytes, formatPercent, formatSeconds } from "../support/units.js";
+
+export const UNAVAILABLE = "unavailable";
+
+const SCHEDULERS = { slurm: "Slurm", pbs: "PBS", torque: "Torque" };
+
+export function cpuSeconds({ cpu }: Figures): number | null {
+  return cpu.userSeconds === null || cpu.systemSeconds === null ? null : cpu.userSeconds + cpu.systemSeconds;
+}
+
+export function describeRun({ command, exit, job, source, host }: Summary): string {
+  const what = command ? abbreviated(command.join(" "), 48) : `watched on ${printable(host)}`;
+  const how = exit && (exit.signal === null ? `exit ${exit.code}` : `killed by ${printable(exit.signal)}`);
+  const where = job && printable(`${SCHEDULERS[job.scheduler] ?? job.scheduler} job ${job.id}`);
+  return `${what} (${[how, where, `${printable(source.scope)} scope`].filter(Boolean).join(", ")})`;
+}
+
+export function describeOom({ oom }: Summary): string | null {
+  if (!oom || oom.kills === 0) return null;
+  const phase = oom.phase === null ? "" : `${oom.kills > 1 ? ", first" : ""} in phase "${abbreviated(oom.phase, 48)}"`;
+  const limit =
+    oom.limitBytes === null ? "when the host itself ran out" : `at a limit of ${formatBytes(oom.limitBytes)}`;
+  return `OUT OF MEMORY: the kernel killed ${countOf(oom.kills, "process", "processes")}${phase}, ${limit}.`;
+}
+
+export function describePeak({ memory, request }: Summary): string {
+  const peak = `peak ${request.guess ? "at least " : ""}${formatBytes(memory.peakNeededBytes)}`;
+  return memory.limitBytes === null ? peak : `${peak} of ${formatBytes(memory.limitBytes)} allowed`;
+}
+
+export function describeCpu(summary: Summary): string {
+  const seconds = cpuSeconds(summary);
+  if (seconds === null || summary.wallSeconds === 0) return UNAVAILABLE;
+  const busy = seconds / summary.wallSeconds;
+  const average = `${busy.toFixed(2)} busy on average`;
+  if (summary.cpus === null) return average;
+  return `${formatPercent(Math.min(busy / summary.cpus, 1))} efficiency on ${countOf(summary.cpus, "CPU")}, ${average}`;
+}
+
+export function describeMargin({ request, memory }: Summary): string {
+  if (request.guess) return "a guess: twice what proved too little";
+  const overhead = memory.overheadBytes > 0 ? ` + ${formatBytes(memory.overheadBytes)} for jobgauge` : "";
+  const share = request.marginBytes / (request.memoryBytes - request.marginBytes);
+  // For a small job the margin is a fixed amount, and as a share it would be absurd.
+  return `peak${overhead} + ${share < 0.5 ? formatPercent(share) : formatBytes(request.marginBytes)} margin`;
+}
+
+/** Says so when sampling fell well short of what was asked, since a spike could have hidden in the gaps. */
+export function describeShortfall({ sampling, wallSeconds }: Summary): string | null {
+  const { ticks, missed, throttled, longestGapSeconds, intervalSeconds } = sampling;
+  const gap = `the longest gap was ${formatSeconds(longestGapSeconds)}`;
+  if (missed > 100 && missed > ticks / 10) {
+    const reason = throttled > missed / 2 ? "to keep within the CPU budget" : "because the host was busy";
+    return `Sampled every ${formatSeconds(wallSeconds / Math.max(ticks, 1))} on average ${reason}; ${gap}.`;
+  }
+  return longestGapSeconds > 1 + 2 * intervalSeconds ? `Sampling was held up: ${gap}.` : null;
+}

@@ -1,0 +1,91 @@
+import { hostname } from "node:os";
+import type { Batch, NativeTarget, Samples, WatchStatus } from "../native/types.js";
+import { deferred } from "../support/deferred.js";
+import { messageOf } from "../support/errors.js";
+import { countOf } from "../support/units.js";
+import { toMicroseconds } from "./span.js";
+import { type Ending, Summarizer } from "./summarizer.js";
+import type { Sampling, Subject, Summary } from "./summary.js";
+import { DEFAULT_INTERVAL_MS, Watch } from "./watch.js";
+
+/** What to sample, and what the summary is to say about it. */
+export interface Target extends Pick<Subject, "job" | "source" | "cpus"> {
+  native: NativeTarget;
+  notes: string[];
+}
+
+export interface SamplingOptions {
+  /** From 0.1 to 3,600,000. The default is 1. */
+  intervalMs?: number | undefined;
+  /**
+   * Called a few times a second with the new samples, and at once after an OOM kill or near the limit.
+   * If the event loop stalls for seconds, neighbouring samples are merged into their maximum.
+   */
+  onSamples?: ((samples: Samples) => void) | undefined;
+}
+
+/** A watch on its way to a summary. */
+export class Measurement {
+  readonly watch: Watch;
+  readonly #subject: Subject;
+  readonly #intervalMs: number;
+  readonly #notes: string[];
+  readonly #summarizer = new Summarizer();
+  readonly #ended = deferred();
+  #onSamples: SamplingOptions["onSamples"];
+
+  constructor(target: Target, command: string[] | null, options: SamplingOptions) {
+    const { job, source, cpus } = target;
+    this.#subject = { command, host: hostname(), startedAt: new Date().toISOString(), job, source, cpus };
+    this.#intervalMs = options.intervalMs ?? DEFAULT_INTERVAL_MS;
+    this.#notes = [...target.notes];
+    this.#onSamples = options.onSamples;
+    this.watch = new Watch(target.native, this.#intervalMs, (batch) => this.#receive(batch));
+  }
+
+  /** Settles when the target has gone or the watch has been finished. */
+  get ended(): Promise<void> {
+    return this.#ended.promise;
+  }
+
+  note(sentence: string): void {
+    this.#notes.push(sentence);
+  }
+
+  #receive(batch: Batch): void {
+    this.#summarizer.add(batch);
+    try {
+      if (batch.samples.seconds.length > 0) this.#onSamples?.(batch.samples);
+    } catch (error) {
+      this.#onSamples = undefined;
+      this.note(`onSamples threw, and was not called again: ${messageOf(error)}`);
+    }
+    if (batch.ended) this.#ended.resolve();
+  }
+
+  /** Finishes the watch if it is still running. */
+  conclude({
+    exit = null,
+    complete = true,
+    io = null,
+  }: Partial<Pick<Ending, "exit" | "complete" | "io">> = {}): Summary {
+    this.watch.finish();
+    const status = this.watch.status();
+    const notes = [...this.#notes, ...notesOn(status)];
+    return this.#summarizer.summary(this.#subject, { exit, complete, io, sampling: this.#sampling(status), notes });
+  }
+
+  #sampling({ ticks, missed, throttled, longestGapSeconds }: WatchStatus): Sampling {
+    const intervalSeconds = this.#intervalMs / 1000;
+    return { intervalSeconds, ticks, missed, throttled, longestGapSeconds: toMicroseconds(longestGapSeconds) };
+  }
+}
+
+function notesOn({ refusedMarks, truncated }: WatchStatus): string[] {
+  const notes: string[] = [];
+  if (refusedMarks > 0) {
+    notes.push(`Refused ${countOf(refusedMarks, "mark")}: a name is 1 to 512 bytes, and there can be 100,000 marks.`);
+  }
+  if (truncated) notes.push("There were more cgroups or processes than could be followed, so the peak may be low.");
+  return notes;
+}

@@ -1,0 +1,43 @@
+import type { Batch } from "../native/types.js";
+import { Outline } from "./outline.js";
+import { Phases } from "./phases.js";
+import { suggestRequest } from "./request.js";
+import type { Exit, Figures, Sampling, Subject, Summary } from "./summary.js";
+
+/** What is known about a measurement only once it is over. */
+export interface Ending {
+  exit: Exit | null;
+  complete: boolean;
+  sampling: Sampling;
+  /** For a source that does not count I/O itself. */
+  io: Figures["io"] | null;
+  notes: string[];
+}
+
+/** Makes a summary out of batches. It reads no clock and no file. */
+export class Summarizer {
+  readonly #phases = new Phases();
+  readonly #outline = new Outline();
+
+  add({ samples, segments }: Pick<Batch, "samples" | "segments">): void {
+    this.#outline.add(samples.seconds, samples.neededBytes);
+    for (const segment of segments) this.#phases.add(segment);
+  }
+
+  summary(subject: Subject, { exit, complete, sampling, io, notes }: Ending): Summary {
+    const figures = this.#phases.whole();
+    if (io && figures.io.readBytes === null) figures.io = io;
+    return {
+      schema: 1,
+      ...subject,
+      exit,
+      complete,
+      ...figures,
+      sampling,
+      request: suggestRequest(figures),
+      outlineBytes: this.#outline.slices(),
+      notes: [...notes, ...this.#phases.notes()],
+      phases: this.#phases.list(),
+    };
+  }
+}

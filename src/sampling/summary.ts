@@ -1,0 +1,114 @@
+// What a measurement comes to. docs/summary.md is its reference.
+// A figure that could not be measured is null. Later versions add fields and values, and remove none.
+
+/** The figures that a phase and a whole measurement both have. */
+export interface Figures {
+  wallSeconds: number;
+  cpu: { userSeconds: number | null; systemSeconds: number | null };
+  memory: {
+    /** What the kernel could not have dropped: heap, shared memory, tmpfs and swap, with no file cache. */
+    peakNeededBytes: number;
+    /** All that the cgroup was billed for, file cache included. */
+    peakChargedBytes: number | null;
+    /** Whether `peakChargedBytes` is the kernel's own watermark, and not just the highest sample. */
+    chargedExact: boolean;
+    /** What was needed already at the start. It is part of the peak. */
+    startNeededBytes: number;
+    /** jobgauge's own memory, where it lives in the cgroup that it measures. It is not part of the needed peak. */
+    overheadBytes: number;
+    /** Whether a memory limit applied. */
+    limited: boolean | null;
+    limitBytes: number | null;
+  };
+  majorFaults: number | null;
+  /** To and from block devices. */
+  io: { readBytes: number | null; writeBytes: number | null };
+  energy: Energy | null;
+  oom: {
+    kills: number;
+    /** The innermost phase at the first kill. */
+    phase: string | null;
+    /** The limit that the victim was up against. For a step of a job it may be lower than the job's. */
+    limitBytes: number | null;
+  } | null;
+}
+
+export interface Energy {
+  joules: number;
+  partial: boolean;
+  sources: { kind: string; joules: number; share: number }[];
+}
+
+export interface Phase extends Figures {
+  /** From 1, in the order in which phases began. Names can repeat. */
+  id: number;
+  name: string;
+  startSeconds: number;
+}
+
+export const SCOPES = ["job", "task", "command", "tree"] as const;
+
+/** What is measured along with a command. */
+export type Scope = (typeof SCOPES)[number];
+
+export interface Job {
+  scheduler: "slurm" | "pbs" | "torque";
+  id: string;
+  user: string | null;
+}
+
+export interface Source {
+  kind: "cgroup-v1" | "cgroup-v2" | "proc";
+  /** "cgroup" is a watched cgroup that is neither a job nor a task. */
+  scope: Scope | "cgroup";
+}
+
+export interface Exit {
+  code: number | null;
+  signal: string | null;
+}
+
+export interface Sampling {
+  intervalSeconds: number;
+  ticks: number;
+  /** Ticks that were due and not taken. */
+  missed: number;
+  /** Those of the missed that were left out to stay within the CPU budget. */
+  throttled: number;
+  longestGapSeconds: number;
+}
+
+export interface Request {
+  memoryBytes: number;
+  /** How much of `memoryBytes` is beyond the needed peak and jobgauge's own memory. */
+  marginBytes: number;
+  /** After an OOM kill the real need is unknown, and this is only the next thing to try. */
+  guess: boolean;
+}
+
+/** What is known about a measurement before it begins. */
+export interface Subject {
+  /** Null for a watch. */
+  command: string[] | null;
+  host: string;
+  startedAt: string;
+  job: Job | null;
+  source: Source;
+  /** How many CPUs the target was given: the basis of CPU efficiency. */
+  cpus: number | null;
+}
+
+export interface Summary extends Subject, Figures {
+  schema: 1;
+  exit: Exit | null;
+  /** False if the measurement was cut short before its target ended. */
+  complete: boolean;
+  sampling: Sampling;
+  /** The memory to ask a scheduler for. */
+  request: Request;
+  /** The peak of needed memory in each of some equal slices of the wall time. */
+  outlineBytes: number[];
+  /** What a reader should know about these figures, in sentences. */
+  notes: string[];
+  phases: Phase[];
+}

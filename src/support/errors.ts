@@ -1,0 +1,50 @@
+import { getSystemErrorMap } from "node:util";
+
+/** Stable: programs may depend on these. */
+export type ErrorCode =
+  | "ABORT_ERR"
+  | "BAD_OPTION"
+  | "COMMAND_NOT_FOUND"
+  | "COMMAND_NOT_RUNNABLE"
+  | "LAUNCHER_FAILED"
+  | "OUTPUT_UNWRITABLE"
+  | "SCOPE_UNAVAILABLE"
+  | "SOCKET_UNAVAILABLE"
+  | "TARGET_NOT_FOUND"
+  | "TARGET_UNREADABLE";
+
+/** A failure whose message says what was expected, what was found, and what to do. */
+export class JobgaugeError extends Error {
+  override name = "JobgaugeError";
+  readonly code: ErrorCode;
+
+  constructor(code: ErrorCode, message: string, options?: ErrorOptions) {
+    super(message, options);
+    this.code = code;
+  }
+}
+
+function systemError(error: unknown): [name: string, description: string] | undefined {
+  const errno = error instanceof Error && "errno" in error ? error.errno : undefined;
+  return typeof errno === "number" ? getSystemErrorMap().get(errno) : undefined;
+}
+
+/** The name of the system error behind `error`, such as "ENOENT". */
+export function errnoName(error: unknown): string | undefined {
+  return systemError(error)?.[0];
+}
+
+/** An error as Node makes them, from an errno that native code reported. */
+export function fromErrno(errno: number): Error {
+  const [code, description] = getSystemErrorMap().get(-errno) ?? ["UNKNOWN", `system error ${errno}`];
+  return Object.assign(new Error(description), { errno: -errno, code });
+}
+
+export function messageOf(error: unknown): string {
+  return error instanceof Error ? error.message : String(error);
+}
+
+/** For a message that names the path itself: "permission denied", without the call and the path. */
+export function reasonOf(error: unknown): string {
+  return systemError(error)?.[1] ?? messageOf(error);
+}

@@ -1,0 +1,45 @@
+// A cgroup and those beneath it. Any of them can vanish at any moment, and then reads as empty.
+import { readdirSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { errnoName } from "../../support/errors.js";
+import { readWords } from "./host.js";
+
+export function childNames(dir: string): string[] {
+  try {
+    return readdirSync(dir, { withFileTypes: true })
+      .filter((entry) => entry.isDirectory())
+      .map((entry) => entry.name);
+  } catch {
+    return [];
+  }
+}
+
+/** `dir` comes last. */
+export function deepestFirst(dir: string): string[] {
+  return [...childNames(dir).flatMap((name) => deepestFirst(join(dir, name))), dir];
+}
+
+/** Not those of its children. A process outside our pid namespace is listed as 0. */
+export function processesIn(dir: string): number[] {
+  return readWords(join(dir, "cgroup.procs")).map(Number);
+}
+
+export function processesBeneath(dir: string): number[] {
+  return deepestFirst(dir).flatMap(processesIn);
+}
+
+/** Writes a control file, and never creates one. */
+export function writeControl(dir: string, file: string, value: string | number): void {
+  writeFileSync(join(dir, file), String(value), { flag: "r+" });
+}
+
+export function moveProcesses(pids: number[], toDir: string): void {
+  for (const pid of pids) {
+    try {
+      // To the kernel, 0 would mean this process.
+      if (pid !== 0) writeControl(toDir, "cgroup.procs", pid);
+    } catch (error) {
+      if (errnoName(error) !== "ESRCH") throw error;
+    }
+  }
+}
