@@ -2,10 +2,10 @@
 {
   "target_defaults": {
     "include_dirs": ["native"],
-    "cflags": ["-O2", "-fvisibility=hidden", "-ffunction-sections", "-fdata-sections"],
+    "cflags": ["-O2", "-flto", "-fno-plt", "-fvisibility=hidden", "-ffunction-sections", "-fdata-sections"],
     "cflags_cc": ["-std=gnu++17", "-Wno-missing-field-initializers"],
     "cflags_cc!": ["-fno-exceptions", "-fno-rtti"],
-    "ldflags": ["-Wl,--gc-sections", "-s"],
+    "ldflags": ["-O2", "-flto", "-flto-partition=one", "-Wl,--gc-sections", "-s"],
     "ldflags!": ["-rdynamic"],
     "target_conditions": [
       # Static, so that they start quickly and whatever LD_LIBRARY_PATH a job has set.

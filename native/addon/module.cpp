@@ -2,6 +2,7 @@
 #include <napi.h>
 #include <pwd.h>
 #include <sys/file.h>
+#include <unistd.h>
 
 #include <csignal>
 #include <vector>
@@ -30,6 +31,10 @@ void ignore_signals(const Napi::CallbackInfo& /*info*/) {
   }
 }
 
+Napi::Value is_terminal(const Napi::CallbackInfo& info) {
+  return Napi::Boolean::New(info.Env(), isatty(info[0].As<Napi::Number>()) == 1);
+}
+
 Napi::Value user_name(const Napi::CallbackInfo& info) {
   std::vector<char> buffer(65536);
   passwd entry{};
@@ -42,6 +47,7 @@ Napi::Object initialize(Napi::Env env, Napi::Object exports) {
   exports["Sampler"] = SamplerWrap::define(env);
   exports["tryLock"] = Napi::Function::New<try_lock>(env);
   exports["ignoreSignals"] = Napi::Function::New<ignore_signals>(env);
+  exports["isTerminal"] = Napi::Function::New<is_terminal>(env);
   exports["userName"] = Napi::Function::New<user_name>(env);
   return exports;
 }

@@ -1,7 +1,7 @@
 // Standard output and error, written through their descriptors. Touching `process.stdout` would make a
 // pipe non-blocking for everyone who shares it, the measured command included.
 import { writeSync } from "node:fs";
-import { isatty } from "node:tty";
+import { addon } from "../native/addon.js";
 import { errnoName, messageOf } from "../support/errors.js";
 
 export interface Console {
@@ -40,5 +40,5 @@ export function complain(console: Console, problem: unknown): void {
 }
 
 export function wantsColour(fd: number): boolean {
-  return !process.env.NO_COLOR && process.env.TERM !== "dumb" && isatty(fd);
+  return !process.env.NO_COLOR && process.env.TERM !== "dumb" && addon().isTerminal(fd);
 }

@@ -1,6 +1,6 @@
 // The Node half of `jobgauge run`. native/tools/launcher/sidecar.hpp says how it is started.
-import { Socket } from "node:net";
 import { Launcher } from "../launch/launcher.js";
+import { linkOverDescriptor } from "../launch/link.js";
 import { addon } from "../native/addon.js";
 import { exitStatusFor } from "./arguments.js";
 import { run } from "./run.js";
@@ -14,7 +14,7 @@ async function main(): Promise<number> {
     // A scheduler signals every process of a job. We must outlive the command to report on it, and
     // SIGUSR1 would open Node's debugger.
     addon().ignoreSignals();
-    const launcher = new Launcher(new Socket({ fd: LAUNCHER_FD }), { pid: process.ppid, ownsUs: true });
+    const launcher = new Launcher(linkOverDescriptor(LAUNCHER_FD), { pid: process.ppid, ownsUs: true });
     await run(process.argv.slice(2), launcher, console);
     return 0;
   } catch (error) {

@@ -2,7 +2,7 @@
 // A message is a verb, a space and an argument, ended by a NUL.
 //
 //   from the launcher                          to the launcher
-//   held COMMAND_PID WITNESS_PID               join FILE      move the held command into a cgroup
+//   held WITNESS_PID                           join FILE      move the held command into a cgroup
 //   joined ERRNO                               socket PATH    where marks go
 //   failed ERRNO         the exec failed       remove DIR     to remove if we die first
 //   ended STATUS BLOCKS_IN BLOCKS_OUT          start COUNT    exec the last COUNT arguments
@@ -10,9 +10,8 @@
 //
 // The launcher exits, as its command did, once the socket is closed.
 import { constants } from "node:os";
-import type { Duplex } from "node:stream";
-import { type Deferred, deferred } from "../support/deferred.js";
-import { fromErrno } from "../support/errors.js";
+import { fromErrno, JobgaugeError } from "../support/errors.js";
+import type { Link } from "./link.js";
 
 export type Outcome =
   | { kind: "ended"; code: number | null; signal: string | null; readBytes: number; writeBytes: number }
@@ -33,61 +32,61 @@ export class Launcher {
   readonly pid: number;
   /** Whether the launcher started this process, only to sample. Otherwise this process started the launcher. */
   readonly ownsUs: boolean;
-  readonly #socket: Duplex;
-  readonly #held = deferred<{ commandPid: number; witnessPid: number } | null>();
-  readonly #outcome = deferred<Outcome>();
-  #joined: Deferred<number> | undefined;
+  readonly #link: Link;
   #unread = "";
+  /** Set by the message that ends the conversation. It comes early if the command is killed while it is held. */
+  #outcome: Outcome | undefined;
 
-  constructor(socket: Duplex, { pid, ownsUs }: Pick<Launcher, "pid" | "ownsUs">) {
+  constructor(link: Link, { pid, ownsUs }: Pick<Launcher, "pid" | "ownsUs">) {
     this.pid = pid;
     this.ownsUs = ownsUs;
-    this.#socket = socket;
-    socket.on("data", (chunk: Buffer) => {
-      const messages = (this.#unread + chunk.toString("latin1")).split("\0");
-      this.#unread = messages.pop() ?? "";
-      for (const message of messages) this.#receive(message);
-    });
-    // An error is followed by "close".
-    socket.on("error", () => {});
-    socket.on("close", () => {
-      this.#held.resolve(null);
-      this.#outcome.resolve({ kind: "lost" });
-    });
+    this.#link = link;
   }
 
-  /** Settles once the command has been forked and is waiting before its exec; with null if the launcher died. */
-  get held(): Promise<{ commandPid: number; witnessPid: number } | null> {
-    return this.#held.promise;
-  }
-
-  get outcome(): Promise<Outcome> {
-    return this.#outcome.promise;
-  }
-
-  #receive(message: string): void {
-    const [verb, ...words] = message.split(" ");
-    const [first = 0, second = 0, third = 0] = words.map(Number);
-    if (verb === "held") this.#held.resolve({ commandPid: first, witnessPid: second });
-    if (verb === "joined") this.#joined?.resolve(first);
-    if (verb === "failed") this.#outcome.resolve({ kind: "failed", error: fromErrno(first) });
-    if (verb === "ended") {
-      const io = { readBytes: second * BLOCK_BYTES, writeBytes: third * BLOCK_BYTES };
-      this.#outcome.resolve({ kind: "ended", ...decodeWaitStatus(first), ...io });
+  /** The numbers in the next message, or null once there is an outcome. One call at a time. */
+  async #receive(): Promise<number[] | null> {
+    while (!this.#outcome && !this.#unread.includes("\0")) {
+      const chunk = await this.#link.read();
+      if (chunk) this.#unread += chunk.toString("latin1");
+      else this.#outcome = { kind: "lost" };
     }
+    if (this.#outcome) return null;
+    const end = this.#unread.indexOf("\0");
+    const [verb, ...words] = this.#unread.slice(0, end).split(" ");
+    this.#unread = this.#unread.slice(end + 1);
+
+    const numbers = words.map(Number);
+    const [first = 0, blocksIn = 0, blocksOut = 0] = numbers;
+    if (verb === "failed") this.#outcome = { kind: "failed", error: fromErrno(first) };
+    if (verb === "ended") {
+      const io = { readBytes: blocksIn * BLOCK_BYTES, writeBytes: blocksOut * BLOCK_BYTES };
+      this.#outcome = { kind: "ended", ...decodeWaitStatus(first), ...io };
+    }
+    return this.#outcome ? null : numbers;
   }
 
   #send(verb: string, argument: string | number): void {
-    if (this.#socket.writable) this.#socket.write(`${verb} ${argument}\0`);
+    this.#link.write(`${verb} ${argument}\0`);
   }
 
-  /** Has the held command move itself into a cgroup. One call at a time. */
+  /** Waits until the command has been forked and stands before its exec. Call this first. */
+  async held(): Promise<{ witnessPid: number }> {
+    const [witnessPid] = (await this.#receive()) ?? [];
+    if (witnessPid !== undefined) return { witnessPid };
+    throw new JobgaugeError("LAUNCHER_FAILED", "the launcher ended before it could start the command");
+  }
+
+  /** Has the held command move itself into a cgroup. */
   async join(membersFile: string): Promise<void> {
-    this.#joined = deferred();
     this.#send("join", membersFile);
     // A command that has died on the way needs no place.
-    const errno = await Promise.race([this.#joined.promise, this.outcome.then(() => 0)]);
+    const [errno = 0] = (await this.#receive()) ?? [];
     if (errno !== 0) throw fromErrno(errno);
+  }
+
+  async outcome(): Promise<Outcome> {
+    while (!this.#outcome) await this.#receive();
+    return this.#outcome;
   }
 
   announceMarkSocket(path: string): void {
@@ -109,6 +108,6 @@ export class Launcher {
 
   /** If the command has not been started, it never will be. */
   close(): void {
-    this.#socket.destroy();
+    this.#link.close();
   }
 }

@@ -5,6 +5,7 @@ import { Duplex, type Readable, type Writable } from "node:stream";
 import { launcherPath } from "../native/paths.js";
 import { JobgaugeError, reasonOf } from "../support/errors.js";
 import { Launcher } from "./launcher.js";
+import { linkOverStream } from "./link.js";
 
 export interface SpawnOptions {
   cwd?: string | undefined;
@@ -43,7 +44,7 @@ export async function spawnLauncher(command: string[], options: SpawnOptions): P
     if (child.stdout && typeof stdout === "object") forward(child.stdout, stdout);
     if (child.stderr && typeof stderr === "object") forward(child.stderr, stderr);
 
-    const launcher = new Launcher(socket, { pid: child.pid, ownsUs: false });
+    const launcher = new Launcher(linkOverStream(socket), { pid: child.pid, ownsUs: false });
     const close = async (): Promise<void> => {
       launcher.close();
       await closed;

@@ -108,5 +108,7 @@ export interface Addon {
   tryLock(fd: number): boolean;
   /** Ignores every signal that can be ignored, real-time ones too. Never for a library user's process. */
   ignoreSignals(): void;
+  /** `isatty`, without the 5 ms that node:tty takes to load. */
+  isTerminal(fd: number): boolean;
   userName(uid: number): string | null;
 }

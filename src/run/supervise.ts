@@ -37,10 +37,9 @@ function scopesFor({ scope, memoryLimitBytes }: RunOptions, surroundings: Surrou
 export async function supervise(launcher: Launcher, command: string[], options: RunOptions): Promise<Summary> {
   const surroundings = survey(readCgroupHost(), process.env);
   const scopes = scopesFor(options, surroundings, launcher.ownsUs);
-  const held = await launcher.held;
-  if (!held) throw new JobgaugeError("LAUNCHER_FAILED", "the launcher ended before it could start the command");
+  const { witnessPid } = await launcher.held();
   const { memoryLimitBytes } = options;
-  const placement = await place(scopes, { surroundings, launcher, witnessPid: held.witnessPid, memoryLimitBytes });
+  const placement = await place(scopes, { surroundings, launcher, witnessPid, memoryLimitBytes });
 
   let measurement: Measurement;
   try {
@@ -51,7 +50,7 @@ export async function supervise(launcher: Launcher, command: string[], options: 
   }
   const removeSocket = openMarkSocket(measurement, launcher);
   launcher.start(command.length);
-  const outcome = await launcher.outcome;
+  const outcome = await launcher.outcome();
   measurement.watch.finish();
 
   for (const tidy of [removeSocket, () => placement.close()]) {

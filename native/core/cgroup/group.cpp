@@ -34,7 +34,7 @@ Group::Group(Descriptor folder, std::string name, Version version)
     : limit(folder.get(), version),
       folder_(std::move(folder)),
       name_(std::move(name)),
-      version_(version),
+      parser_(version),
       usage_file_(folder_.get(), file_names(version).usage),
       stat_file_(folder_.get(), "memory.stat"),
       oom_file_(folder_.get(), file_names(version).oom_events) {
@@ -50,9 +50,11 @@ bool Group::read_usage() {
 
 bool Group::read_stat() {
   const auto stat =
-      stat_file_.read([this](std::string_view text) { return parse_memory_stat(text, version_); });
+      stat_file_.read([this](std::string_view text) { return parser_.parse(text); });
   if (!stat) return false;
   stat_ = *stat;
+  settling_ = moved();
+  usage_at_stat_ = usage_;
   if (const auto swap = swap_file_.read_number())
     stat_.swapped = std::max<Bytes>(*swap - stat_.swap_cached, 0);
   return true;

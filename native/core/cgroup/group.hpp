@@ -31,6 +31,12 @@ class Group {
   // Whether the number of subfolders differs from what the last call saw. One fstat.
   bool subfolders_changed();
 
+  // Whether usage has changed since memory.stat was read.
+  [[nodiscard]] bool moved() const { return usage_ != usage_at_stat_; }
+  // Pages are charged before they show in memory.stat, so it needs one more read after usage has stopped.
+  [[nodiscard]] bool active() const { return moved() || settling_; }
+  [[nodiscard]] Bytes fall() const { return usage_at_stat_ - usage_; }
+
   [[nodiscard]] int folder() const { return folder_.get(); }
   [[nodiscard]] const std::string& name() const { return name_; }
   [[nodiscard]] Bytes usage() const { return usage_; }
@@ -43,19 +49,19 @@ class Group {
   Children children;
   // The limit with the least headroom among this cgroup's own and its ancestors'.
   Bytes closest_limit = kUnlimited;
-  // Set while memory.stat may still be catching up with a change of usage.
-  bool settling = false;
 
  private:
   Descriptor folder_;
   std::string name_;
-  Version version_;
+  MemoryStatParser parser_;
   CounterFile usage_file_;
   CounterFile stat_file_;
   CounterFile swap_file_;
   CounterFile oom_file_;
 
   Bytes usage_ = 0;
+  Bytes usage_at_stat_ = -1;
+  bool settling_ = false;
   MemoryStat stat_;
   std::optional<std::int64_t> oom_kills_;
   nlink_t links_ = 0;

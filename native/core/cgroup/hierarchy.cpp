@@ -12,6 +12,8 @@ namespace jobgauge::cgroup {
 namespace {
 
 constexpr Nanos kRefreshPeriod = 50 * kMillisecond;
+// An active leaf is asked this often whether it has become a parent.
+constexpr Nanos kChildrenPeriod = 5 * kMillisecond;
 // Folders are listed this often even if their number has not changed: v2 can switch on a controller later.
 constexpr Nanos kListPeriod = kSecond;
 // Smaller movements are noise: usage is counted in steps of 256 KiB per CPU.
@@ -34,9 +36,9 @@ void Hierarchy::open_ancestors() {
   }
 }
 
-bool Hierarchy::read(Nanos now, bool refresh_now) {
-  if (!refresh_now && now - refreshed_at_ < kRefreshPeriod && tick()) return true;
-  return refresh(now);
+bool Hierarchy::read(Nanos now, bool exact) {
+  if (!exact && now - refreshed_at_ < kRefreshPeriod && tick(now)) return true;
+  return refresh(now, exact);
 }
 
 std::optional<std::int64_t> Hierarchy::oom_kills() const {
@@ -46,50 +48,51 @@ std::optional<std::int64_t> Hierarchy::oom_kills() const {
 }
 
 // Returns false if only a refresh can give the right figure.
-bool Hierarchy::tick() {
-  const bool near_limit = root_->usage() > reclaims_at_ - kNearLimit;
+bool Hierarchy::tick(Nanos now) {
+  if (!root_->read_usage() || (!parents_.empty() && !read_leaves_usage())) return false;
+  const bool look_for_children = now - looked_for_children_at_ >= kChildrenPeriod;
+  if (look_for_children) looked_for_children_at_ = now;
+
   for (Group* leaf : leaves_) {
-    if (!tick_leaf(*leaf, near_limit)) return false;
+    if (!may_have_changed(*leaf)) continue;
+    if (look_for_children && leaf->subfolders_changed()) {
+      listed_at_ = 0;
+      return false;
+    }
+    // A kill frees memory, and Slurm removes the victim's cgroup, with its count, 12-20 ms later.
+    if (leaf->fall() > kNotable && note_oom_kills(*leaf)) return false;
+    if (!leaf->read_stat()) return false;
   }
   const Sum leaves = sum_leaves();
-  if (!parents_.empty()) {
-    if (!root_->read_usage() || remainder_moved(root_->usage() - leaves.usage)) return false;
-  }
   needed_ = leaves.resident + leaves.swapped + remainder_needed_;
   return true;
 }
 
-// memory.stat costs several times what usage does, so it is read only when it can have changed.
-bool Hierarchy::tick_leaf(Group& leaf, bool near_limit) {
-  const Bytes before = leaf.usage();
-  if (!leaf.read_usage()) return false;
-  const bool moved = leaf.usage() != before;
-  // At a limit, needed memory can take the place of cache without moving usage at all.
-  const bool may_displace_cache = near_limit && leaf.usage() - leaf.resident() > kNotable;
-  // Pages are charged before they show in memory.stat, so it is read once more after usage has stopped.
-  const bool was_settling = std::exchange(leaf.settling, moved);
-  if (!moved && !was_settling && !may_displace_cache) return true;
+// A resting leaf is left alone for as long as the active ones explain the root's usage.
+// Returns false if a leaf has gone, or if not even all of them explain it.
+bool Hierarchy::read_leaves_usage() {
+  const auto read_where = [this](auto wanted) {
+    return std::all_of(leaves_.begin(), leaves_.end(), [&](Group* leaf) { return !wanted(*leaf) || leaf->read_usage(); });
+  };
+  const auto unexplained = [this] { return std::abs(root_->usage() - sum_leaves().usage - remainder_usage_); };
 
-  if (leaf.subfolders_changed()) {
-    listed_at_ = 0;
+  if (!read_where([this](const Group& leaf) { return may_have_changed(leaf); })) return false;
+  if (unexplained() > kNotable / 2 && !read_where([this](const Group& leaf) { return !may_have_changed(leaf); })) {
     return false;
   }
-  // A kill frees memory, and Slurm removes the victim's cgroup, with its count, 12-20 ms later.
-  if (before - leaf.usage() > kNotable) {
-    const auto kills = leaf.oom_kills();
-    note_oom_kills(leaf);
-    if (leaf.oom_kills() != kills) return false;
-  }
-  return leaf.read_stat();
+  // The root and its leaves are read at slightly different times, so one odd difference proves nothing.
+  const bool differs = unexplained() > kNotable;
+  return !std::exchange(remainder_suspect_, differs) || !differs;
 }
 
-// The root and its leaves are read at slightly different times, so one odd difference proves nothing.
-bool Hierarchy::remainder_moved(Bytes remainder_usage) {
-  const bool differs = std::abs(remainder_usage - remainder_usage_) > kNotable;
-  return std::exchange(remainder_suspect_, differs) && differs;
+// memory.stat costs several times what usage does, so it is read only when this is true.
+bool Hierarchy::may_have_changed(const Group& group) const {
+  // At a limit, needed memory can take the place of cache without moving usage at all.
+  const bool near_limit = root_->usage() > reclaims_at_ - kNearLimit;
+  return group.active() || (near_limit && group.usage() - group.resident() > kNotable);
 }
 
-bool Hierarchy::refresh(Nanos now) {
+bool Hierarchy::refresh(Nanos now, bool exact) {
   const bool thorough = now - listed_at_ >= kListPeriod;
   if (thorough) listed_at_ = now;
   leaves_.clear();
@@ -98,39 +101,45 @@ bool Hierarchy::refresh(Nanos now) {
 
   for (const auto* level : {&leaves_, &parents_}) {
     for (Group* group : *level) {
-      const bool present = group->read_usage() && group->read_stat();
-      if (!present && group == root_.get()) return false;
+      const bool is_root = group == root_.get();
+      if (is_root && !group->read_usage()) return false;
+      if (!exact && !thorough && !is_root && !may_have_changed(*group)) continue;
+      if (!group->read_stat() && is_root) return false;
+      // Kills come before limits, because the headroom that matters is the one before the victim died.
+      note_oom_kills(*group);
     }
   }
-  const Sum before = sum_leaves();
-  if (parents_.empty()) {
-    remainder_needed_ = 0;
-  } else {
-    // Whatever the leaves gained while their parents were being read is not remainder.
-    for (Group* leaf : leaves_) {
-      const Bytes usage = leaf->usage();
-      if (leaf->read_usage() && leaf->usage() != usage) leaf->read_stat();
-    }
-    const Sum after = sum_leaves();
-    const auto beyond_leaves = [&](Bytes whole, Bytes Sum::*part) {
-      return std::max<Bytes>(whole - std::max(before.*part, after.*part), 0);
-    };
-    remainder_usage_ = beyond_leaves(root_->usage(), &Sum::usage);
-    // Usage is never stale, so it bounds what a stale parent can add.
-    remainder_needed_ = std::min(beyond_leaves(root_->resident(), &Sum::resident), remainder_usage_) +
-                        beyond_leaves(root_->swapped(), &Sum::swapped);
-  }
-  needed_ = before.resident + before.swapped + remainder_needed_;
-  remainder_suspect_ = false;
-
-  // Kills come before limits, because the headroom that matters is the one before the victim died.
-  for (const auto* level : {&leaves_, &parents_}) {
-    for (Group* group : *level) note_oom_kills(*group);
-  }
+  const Sum leaves = sum_leaves();
+  update_remainder(leaves);
+  needed_ = leaves.resident + leaves.swapped + remainder_needed_;
   leaf_oom_limit_ = kUnlimited;
   read_limits();
   refreshed_at_ = now;
   return true;
+}
+
+// `before` is the leaves as they were before their parents were read.
+void Hierarchy::update_remainder(const Sum& before) {
+  remainder_suspect_ = false;
+  if (parents_.empty()) {
+    remainder_needed_ = 0;
+    return;
+  }
+  // Whatever the leaves gained in the meantime is not remainder.
+  for (Group* leaf : leaves_) {
+    if (leaf->read_usage() && may_have_changed(*leaf)) {
+      if (leaf->fall() > kNotable) note_oom_kills(*leaf);
+      leaf->read_stat();
+    }
+  }
+  const Sum after = sum_leaves();
+  const auto beyond_leaves = [&](Bytes whole, Bytes Sum::*part) {
+    return std::max<Bytes>(whole - std::max(before.*part, after.*part), 0);
+  };
+  remainder_usage_ = beyond_leaves(root_->usage(), &Sum::usage);
+  // Usage is never stale, so it bounds what a stale parent can add.
+  remainder_needed_ = std::min(beyond_leaves(root_->resident(), &Sum::resident), remainder_usage_) +
+                      beyond_leaves(root_->swapped(), &Sum::swapped);
 }
 
 void Hierarchy::rescan(Group& group, bool thorough) {
@@ -182,13 +191,15 @@ void Hierarchy::read_limits_below(Group& group, Closest closest) {
   for (const auto& child : group.children) read_limits_below(*child, closest);
 }
 
-void Hierarchy::note_oom_kills(Group& group) {
+// Returns whether there are new ones.
+bool Hierarchy::note_oom_kills(Group& group) {
   const std::int64_t kills = group.read_oom_kills();
-  if (kills <= 0) return;
+  if (kills <= 0) return false;
   local_oom_kills_ += kills;
   // On v2 the parents go on to report the same kill, and know less about it than the leaf did.
   if (group.children.empty()) leaf_oom_limit_ = group.closest_limit;
   oom_limit_ = leaf_oom_limit_ != kUnlimited ? leaf_oom_limit_ : group.closest_limit;
+  return true;
 }
 
 Hierarchy::Sum Hierarchy::sum_leaves() const {

@@ -22,8 +22,8 @@ class Hierarchy {
   // Throws std::system_error unless `folder` is a cgroup with the memory controller.
   Hierarchy(const std::string& folder, Version version);
 
-  // Returns false once the cgroup has been removed.
-  bool read(Nanos now, bool refresh_now);
+  // `exact` refreshes, and skips nothing. Returns false once the cgroup has been removed.
+  bool read(Nanos now, bool exact);
 
   [[nodiscard]] int folder() const { return root_->folder(); }
   [[nodiscard]] Nanos refreshed_at() const { return refreshed_at_; }
@@ -51,14 +51,15 @@ class Hierarchy {
   };
 
   void open_ancestors();
-  bool tick();
-  bool tick_leaf(Group& leaf, bool near_limit);
-  bool remainder_moved(Bytes remainder_usage);
-  bool refresh(Nanos now);
+  bool tick(Nanos now);
+  bool read_leaves_usage();
+  [[nodiscard]] bool may_have_changed(const Group& group) const;
+  bool refresh(Nanos now, bool exact);
+  void update_remainder(const Sum& before);
   void rescan(Group& group, bool thorough);
   void read_limits();
   void read_limits_below(Group& group, Closest closest);
-  void note_oom_kills(Group& group);
+  bool note_oom_kills(Group& group);
   [[nodiscard]] Sum sum_leaves() const;
 
   Version version_;
@@ -72,6 +73,7 @@ class Hierarchy {
 
   Nanos refreshed_at_ = 0;
   Nanos listed_at_ = 0;
+  Nanos looked_for_children_at_ = 0;
   Bytes needed_ = 0;
   Bytes remainder_needed_ = 0;
   Bytes remainder_usage_ = 0;

@@ -8,6 +8,7 @@
 //   total_shmem 0                        pgmajfault 7
 #pragma once
 
+#include <array>
 #include <optional>
 #include <string_view>
 
@@ -29,7 +30,27 @@ struct MemoryStat {
   Bytes inherited_limit = kUnlimited;
 };
 
-// Nothing if the text has no line for anonymous memory.
-std::optional<MemoryStat> parse_memory_stat(std::string_view text, Version version);
+// Parses one cgroup's memory.stat again and again. A thread that has just woken has cold caches, and
+// walking every line would cost it a fifth of the tick. So this remembers where each key was, and
+// searches only when a number before it has gained or lost a digit.
+class MemoryStatParser {
+ public:
+  explicit MemoryStatParser(Version version) : version_(version) {}
+
+  // Nothing if the text has no line for anonymous memory.
+  std::optional<MemoryStat> parse(std::string_view text);
+
+ private:
+  std::optional<MemoryStat> parse_v1(std::string_view text);
+  std::optional<MemoryStat> parse_v2(std::string_view text);
+  // These two must be called for the same keys in the same order on every parse.
+  std::optional<std::string_view> next_value(std::string_view text, std::string_view key);
+  std::optional<Bytes> next_size(std::string_view text, std::string_view key);
+
+  Version version_;
+  // Where each key's line began. A key that this kernel lacks is `npos`, and is not looked for again.
+  std::array<size_t, 16> offsets_{};
+  size_t next_key_ = 0;
+};
 
 }  // namespace jobgauge::cgroup

@@ -29,6 +29,8 @@ class Schedule {
   Schedule(Nanos epoch, Nanos interval, Nanos now);
 
   [[nodiscard]] Nanos deadline() const { return deadline_; }
+  // What a tick may cost on average.
+  [[nodiscard]] Nanos allowance() const { return allowance_; }
 
   // A tick was served between `began` and `ended`, at a `cost` in CPU time.
   void served(Nanos began, Nanos ended, Nanos cost);

@@ -52,8 +52,14 @@ Nanos Watch::serve(Nanos& cpu_mark) {
     end(began);
     return kNever;
   }
-  const Nanos billed = std::exchange(cpu_mark, read_clock(CLOCK_THREAD_CPUTIME_ID));
-  schedule_.served(began, monotonic_now(), cpu_mark - billed);
+  const Nanos ended = monotonic_now();
+  Nanos cost = ended - began;
+  // A slow tick may only have been preempted. The thread's own clock can tell, but is a system call.
+  if (cost > schedule_.allowance()) {
+    const Nanos billed = std::exchange(cpu_mark, read_clock(CLOCK_THREAD_CPUTIME_ID));
+    cost = std::min(cost, cpu_mark - billed);
+  }
+  schedule_.served(began, ended, cost);
   return schedule_.deadline();
 }
 

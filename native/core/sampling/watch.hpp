@@ -47,7 +47,7 @@ class Watch {
   Watch(std::unique_ptr<Source> source, Nanos epoch, Nanos interval, std::function<void()> on_event);
 
   // Takes a sample if one is due, and returns the next deadline: kNever once the watch has ended.
-  // `cpu_mark` is the calling thread's CPU time up to which costs have been billed, and is moved on.
+  // `cpu_mark` is the calling thread's CPU time when it was last looked at, and is moved on.
   Nanos serve(Nanos& cpu_mark);
 
   MarkResult mark(Mark mark);

@@ -46,7 +46,7 @@ Supervisor::Supervisor(char** words, const Inheritance& inheritance, Channel con
       signals_(command_.pid(), inheritance) {}
 
 void Supervisor::run() {
-  control_.send("held", std::to_string(command_.pid()) + ' ' + std::to_string(signals_.witness()));
+  control_.send("held", std::to_string(signals_.witness()));
   while (!command_status_ || sampler_running()) {
     if (monotonic_now() >= patience_ends()) end_as(*command_status_);
     const bool was_running = sampler_running();

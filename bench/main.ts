@@ -1,0 +1,42 @@
+// npm run bench [-- NAME...]. docs/performance.md has the method and the latest figures.
+import { execFileSync } from "node:child_process";
+import { cpus, release } from "node:os";
+import { launcherPath } from "../src/native/paths.js";
+import { version, whyNoCgroups } from "../test/support/cgroups.js";
+import { blockedLoop, flatCost, nestedCost, steadyCost } from "./cost.js";
+import { marks, memory, startUp } from "./footprint.js";
+import { spikes, spikesInCache } from "./spikes.js";
+
+function rates(): void {
+  console.log("\njobgauge bench");
+  execFileSync(launcherPath, ["bench"], { stdio: "inherit" });
+}
+
+const BENCHMARKS: Record<string, () => Promise<void> | void> = {
+  flat: flatCost,
+  nested: nestedCost,
+  steady: steadyCost,
+  blocked: blockedLoop,
+  spikes,
+  "spikes-in-cache": spikesInCache,
+  "start-up": startUp,
+  marks,
+  memory,
+  rates,
+};
+
+const chosen = process.argv.length > 2 ? process.argv.slice(2) : Object.keys(BENCHMARKS);
+const unknown = chosen.find((name) => !Object.hasOwn(BENCHMARKS, name));
+const obstacle =
+  unknown === undefined
+    ? whyNoCgroups()
+    : `there is no benchmark "${unknown}"; try ${Object.keys(BENCHMARKS).join(", ")}`;
+if (obstacle !== null) {
+  console.error(`bench: ${obstacle}`);
+  process.exit(2);
+}
+
+console.log(
+  `${cpus().length} x ${cpus()[0]?.model}, Linux ${release()}, cgroup v${version}, Node.js ${process.versions.node}`,
+);
+for (const name of chosen) await BENCHMARKS[name]?.();

@@ -1,0 +1,45 @@
+// Starting the benchmark's processes, and asking the kernel what they cost.
+import { type ChildProcessByStdio, spawn } from "node:child_process";
+import { readdirSync, readFileSync } from "node:fs";
+import type { Readable, Writable } from "node:stream";
+
+export type Child = ChildProcessByStdio<Writable, Readable, null>;
+
+// The launcher keeps this from Node, where it would add 90 ms to start-up, so the baselines go without too.
+export const environment = { ...process.env, NODE_EXTRA_CA_CERTS: undefined };
+
+export function start([program = "", ...words]: string[]): Child {
+  return spawn(program, words, { env: environment, stdio: ["pipe", "pipe", "inherit"] });
+}
+
+function family(pid: number): number[] {
+  const children = readdirSync(`/proc/${pid}/task`).flatMap(
+    (thread) => readFileSync(`/proc/${pid}/task/${thread}/children`, "utf8").match(/\d+/g) ?? [],
+  );
+  return [pid, ...children.flatMap((child) => family(Number(child)))];
+}
+
+function sum(values: number[]): number {
+  return values.reduce((total, value) => total + value, 0);
+}
+
+/** Of every thread of the process and of its descendants. */
+export function cpuSecondsOf({ pid = 0 }: Child): number {
+  const threads = family(pid).flatMap((each) =>
+    readdirSync(`/proc/${each}/task`).map((id) => `/proc/${each}/task/${id}`),
+  );
+  return sum(threads.map((thread) => Number.parseInt(readFileSync(`${thread}/schedstat`, "utf8"), 10))) / 1e9;
+}
+
+/** Of the process and of its descendants, but for those called `except`. */
+export function residentBytesOf({ pid = 0 }: Child, except: string): number {
+  const statuses = family(pid).map((each) => readFileSync(`/proc/${each}/status`, "utf8"));
+  const counted = statuses.filter((status) => !status.startsWith(`Name:\t${except}\n`));
+  return sum(counted.map((status) => Number(/^VmRSS:\s*(\d+)/m.exec(status)?.[1]) * 1024));
+}
+
+/** Of all the children that this process has waited for, to 10 ms. */
+export function reapedCpuSeconds(): number {
+  const fields = readFileSync("/proc/self/stat", "utf8").replace(/.*\) /s, "").split(" ");
+  return (Number(fields[13]) + Number(fields[14])) / 100;
+}
