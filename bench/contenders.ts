@@ -2,10 +2,14 @@
 import { once } from "node:events";
 import { join } from "node:path";
 import { text } from "node:stream/consumers";
+import { setTimeout as sleep } from "node:timers/promises";
 import type { Trace } from "../src/bench/catches.js";
 import { launcherPath } from "../src/native/paths.js";
 import { type Cgroup, version } from "../test/support/cgroups.js";
 import { cpuSecondsOf, start } from "./processes.js";
+
+// Start-up has a benchmark of its own, and for Node it includes compiling the hot functions.
+export const WARM_UP_MS = 1500;
 
 const built = import.meta.dirname;
 const sources = join(built, "..", "..", "bench");
@@ -54,6 +58,7 @@ export async function contend(command: string[], meanwhile: () => Promise<unknow
   const child = start(command);
   await once(child.stdout, "data");
   const output = text(child.stdout);
+  await sleep(WARM_UP_MS);
   const [began, cpuBefore] = [performance.now(), cpuSecondsOf(child)];
   await meanwhile();
   const cpuShare = (cpuSecondsOf(child) - cpuBefore) / ((performance.now() - began) / 1000);

@@ -1,13 +1,13 @@
 // What a tick costs, and how many are delivered.
 import { setTimeout as sleep } from "node:timers/promises";
 import { formatSeconds } from "../src/support/units.js";
-import { contend, floor, jobgaugeRun, jsTimer, library, pidusage, pythonThread, type Result } from "./contenders.js";
+import { contend, floor, jobgaugeRun, jsTimer, library, pidusage, pythonThread, type Result, WARM_UP_MS } from "./contenders.js";
 import { churn, type Job, withJob } from "./jobs.js";
 import { start } from "./processes.js";
 import { alternate, formatRatio, median, printTable } from "./rounds.js";
 
-const ROUNDS = 7;
-const SECONDS = 3;
+const ROUNDS = 11;
+const SECONDS = 2;
 
 const costs = (results: Result[]): number[] => results.map((result) => result.cpuSecondsPerTick);
 const rates = (results: Result[]): number[] => results.map((result) => result.rateHz);
@@ -64,7 +64,7 @@ export async function blockedLoop(): Promise<void> {
         const spinner = start(["sh", "-c", "while :; do :; done"]);
         return contend(floor(job.cgroup), () => sleep(SECONDS * 1000)).finally(() => spinner.kill());
       },
-      "watch(), event loop spinning": () => contend(library(job.cgroup, SECONDS), () => sleep(SECONDS * 1000)),
+      "watch(), event loop spinning": () => contend(library(job.cgroup, SECONDS + WARM_UP_MS / 1000), () => sleep(SECONDS * 1000)),
     });
     const baseline = rates(results[0]?.[1] ?? []);
     printTable("Ticks at 1 kHz with the event loop blocked", [

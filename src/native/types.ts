@@ -59,7 +59,7 @@ export interface Samples {
   neededBytes: Float64Array;
   /** Null for a process tree. */
   chargedBytes: Float64Array | null;
-  /** CPU time since the measurement began. It moves every 10 ms for a cgroup, and every 50 ms for a tree. */
+  /** CPU time since the measurement began. It moves about every 50 ms, and at each mark. */
   cpuSeconds: Float64Array | null;
 }
 

@@ -7,9 +7,6 @@
 namespace jobgauge::cgroup {
 namespace {
 
-// The kernel moves these counters every 4 to 10 ms, and they cost more the more CPUs there are.
-constexpr Nanos kCpuPeriod = 10 * kMillisecond;
-
 template <typename T>
 void keep_latest(std::optional<T>& known, const std::optional<T>& latest) {
   if (latest) known = latest;
@@ -37,7 +34,9 @@ bool CgroupSource::read(Nanos now, Depth depth) {
   reading_.charged = memory_.usage();
 
   const bool refreshed = memory_.refreshed_at() == now;
-  if (refreshed || now - reading_.cpu_read_at >= kCpuPeriod) {
+  // A fall in memory may be the last process exiting, and the cgroup is removed soon after that.
+  if (refreshed || reading_.needed < needed_at_cpu_read_ / 8) {
+    needed_at_cpu_read_ = reading_.needed;
     keep_latest(reading_.totals.cpu, cpu_.read());
     keep_latest(reading_.watermark, watermark_.read_number());
     reading_.cpu_read_at = now;

@@ -31,6 +31,7 @@ class CgroupSource final : public Source {
   CounterFile io_;
   CounterFile watermark_;
   bool resettable_ = false;
+  Bytes needed_at_cpu_read_ = 0;
 };
 
 }  // namespace jobgauge::cgroup

@@ -44,6 +44,7 @@ Group::Group(Descriptor folder, std::string name, Version version)
 
 bool Group::read_usage() {
   const auto usage = usage_file_.read_number();
+  moving_ = usage != usage_;
   usage_ = usage.value_or(usage_);
   return usage.has_value();
 }

@@ -2,6 +2,7 @@
 
 #include <sys/types.h>
 
+#include <cstdlib>
 #include <memory>
 #include <optional>
 #include <string>
@@ -36,6 +37,8 @@ class Group {
   // Pages are charged before they show in memory.stat, so it needs one more read after usage has stopped.
   [[nodiscard]] bool active() const { return moved() || settling_; }
   [[nodiscard]] Bytes fall() const { return usage_at_stat_ - usage_; }
+  // Usage is still on its way, and needed memory cannot yet be 1% from what memory.stat last said.
+  [[nodiscard]] bool drifting() const { return moving_ && std::abs(fall()) < stat_.resident / 100; }
 
   [[nodiscard]] int folder() const { return folder_.get(); }
   [[nodiscard]] const std::string& name() const { return name_; }
@@ -61,6 +64,7 @@ class Group {
 
   Bytes usage_ = 0;
   Bytes usage_at_stat_ = -1;
+  bool moving_ = false;
   bool settling_ = false;
   MemoryStat stat_;
   std::optional<std::int64_t> oom_kills_;

@@ -61,6 +61,7 @@ bool Hierarchy::tick(Nanos now) {
     }
     // A kill frees memory, and Slurm removes the victim's cgroup, with its count, 12-20 ms later.
     if (leaf->fall() > kNotable && note_oom_kills(*leaf)) return false;
+    if (leaf->drifting() && !may_displace_cache(*leaf)) continue;
     if (!leaf->read_stat()) return false;
   }
   const Sum leaves = sum_leaves();
@@ -86,10 +87,11 @@ bool Hierarchy::read_leaves_usage() {
 }
 
 // memory.stat costs several times what usage does, so it is read only when this is true.
-bool Hierarchy::may_have_changed(const Group& group) const {
-  // At a limit, needed memory can take the place of cache without moving usage at all.
-  const bool near_limit = root_->usage() > reclaims_at_ - kNearLimit;
-  return group.active() || (near_limit && group.usage() - group.resident() > kNotable);
+bool Hierarchy::may_have_changed(const Group& group) const { return group.active() || may_displace_cache(group); }
+
+// At a limit, needed memory can take the place of cache without moving usage at all.
+bool Hierarchy::may_displace_cache(const Group& group) const {
+  return root_->usage() > reclaims_at_ - kNearLimit && group.usage() - group.resident() > kNotable;
 }
 
 bool Hierarchy::refresh(Nanos now, bool exact) {
@@ -107,13 +109,14 @@ bool Hierarchy::refresh(Nanos now, bool exact) {
       if (!group->read_stat() && is_root) return false;
       // Kills come before limits, because the headroom that matters is the one before the victim died.
       note_oom_kills(*group);
+      group->limit.read();
     }
   }
   const Sum leaves = sum_leaves();
   update_remainder(leaves);
   needed_ = leaves.resident + leaves.swapped + remainder_needed_;
   leaf_oom_limit_ = kUnlimited;
-  read_limits();
+  find_closest_limits(exact || thorough);
   refreshed_at_ = now;
   return true;
 }
@@ -167,28 +170,27 @@ void Hierarchy::rescan(Group& group, bool thorough) {
   if (&group == root_.get()) group_count_ = leaves_.size() + parents_.size();
 }
 
-void Hierarchy::read_limits() {
+void Hierarchy::find_closest_limits(bool reread_ancestors) {
   limit_ = root_->stat().inherited_limit;
   Closest closest{limit_ - root_->usage(), limit_};
   for (Ancestor& ancestor : ancestors_) {
-    ancestor.limit.read();
+    if (reread_ancestors) ancestor.limit.read();
     if (!ancestor.limit.applies()) continue;
     limit_ = std::min(limit_, ancestor.limit.bytes());
     const Bytes headroom = ancestor.limit.headroom(ancestor.usage.read_number().value_or(0));
     if (headroom < closest.headroom) closest = {headroom, ancestor.limit.bytes()};
   }
   reclaims_at_ = kUnlimited;
-  read_limits_below(*root_, closest);
+  find_closest_below(*root_, closest);
   limit_ = std::min(limit_, root_->limit.bytes());
 }
 
-void Hierarchy::read_limits_below(Group& group, Closest closest) {
-  group.limit.read();
+void Hierarchy::find_closest_below(Group& group, Closest closest) {
   const Bytes headroom = group.limit.headroom(group.usage());
   if (group.limit.applies() && headroom < closest.headroom) closest = {headroom, group.limit.bytes()};
   group.closest_limit = closest.limit;
   if (closest.headroom < reclaims_at_ - root_->usage()) reclaims_at_ = root_->usage() + closest.headroom;
-  for (const auto& child : group.children) read_limits_below(*child, closest);
+  for (const auto& child : group.children) find_closest_below(*child, closest);
 }
 
 // Returns whether there are new ones.

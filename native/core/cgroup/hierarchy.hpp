@@ -54,11 +54,12 @@ class Hierarchy {
   bool tick(Nanos now);
   bool read_leaves_usage();
   [[nodiscard]] bool may_have_changed(const Group& group) const;
+  [[nodiscard]] bool may_displace_cache(const Group& group) const;
   bool refresh(Nanos now, bool exact);
   void update_remainder(const Sum& before);
   void rescan(Group& group, bool thorough);
-  void read_limits();
-  void read_limits_below(Group& group, Closest closest);
+  void find_closest_limits(bool reread_ancestors);
+  void find_closest_below(Group& group, Closest closest);
   bool note_oom_kills(Group& group);
   [[nodiscard]] Sum sum_leaves() const;
 
