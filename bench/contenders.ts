@@ -5,7 +5,7 @@ import { text } from "node:stream/consumers";
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Trace } from "../src/bench/catches.js";
 import { launcherPath } from "../src/native/paths.js";
-import { type Cgroup, version } from "../test/support/cgroups.js";
+import { type Cgroup, version } from "../test/harness/cgroups.js";
 import { cpuSecondsOf, start } from "./processes.js";
 
 // Start-up has a benchmark of its own, and for Node it includes compiling the hot functions.

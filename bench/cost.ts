@@ -1,7 +1,17 @@
 // What a tick costs, and how many are delivered.
 import { setTimeout as sleep } from "node:timers/promises";
 import { formatSeconds } from "../src/support/units.js";
-import { contend, floor, jobgaugeRun, jsTimer, library, pidusage, pythonThread, type Result, WARM_UP_MS } from "./contenders.js";
+import {
+  contend,
+  floor,
+  jobgaugeRun,
+  jsTimer,
+  library,
+  pidusage,
+  pythonThread,
+  type Result,
+  WARM_UP_MS,
+} from "./contenders.js";
 import { churn, type Job, withJob } from "./jobs.js";
 import { start } from "./processes.js";
 import { alternate, formatRatio, median, printTable } from "./rounds.js";
@@ -64,7 +74,8 @@ export async function blockedLoop(): Promise<void> {
         const spinner = start(["sh", "-c", "while :; do :; done"]);
         return contend(floor(job.cgroup), () => sleep(SECONDS * 1000)).finally(() => spinner.kill());
       },
-      "watch(), event loop spinning": () => contend(library(job.cgroup, SECONDS + WARM_UP_MS / 1000), () => sleep(SECONDS * 1000)),
+      "watch(), event loop spinning": () =>
+        contend(library(job.cgroup, SECONDS + WARM_UP_MS / 1000), () => sleep(SECONDS * 1000)),
     });
     const baseline = rates(results[0]?.[1] ?? []);
     printTable("Ticks at 1 kHz with the event loop blocked", [

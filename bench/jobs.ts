@@ -1,7 +1,7 @@
 // The jobs that the contenders sample: real cgroups, laid out as the schedulers lay them out.
 import { Spiker } from "../src/bench/spiker.js";
 import { MiB } from "../src/support/units.js";
-import { Cgroup } from "../test/support/cgroups.js";
+import { Cgroup } from "../test/harness/cgroups.js";
 
 export interface Job {
   cgroup: Cgroup;

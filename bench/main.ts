@@ -2,7 +2,7 @@
 import { execFileSync } from "node:child_process";
 import { cpus, release } from "node:os";
 import { launcherPath } from "../src/native/paths.js";
-import { version, whyNoCgroups } from "../test/support/cgroups.js";
+import { version, whyNoCgroups } from "../test/harness/cgroups.js";
 import { blockedLoop, flatCost, nestedCost, steadyCost } from "./cost.js";
 import { marks, memory, startUp } from "./footprint.js";
 import { spikes, spikesInCache } from "./spikes.js";

@@ -6,7 +6,7 @@ import { countCatches } from "../src/bench/catches.js";
 import type { Spike } from "../src/bench/spiker.js";
 import { planSpikes } from "../src/bench/trial.js";
 import { MiB } from "../src/support/units.js";
-import { Cgroup, dirsOfProcess } from "../test/support/cgroups.js";
+import { Cgroup, dirsOfProcess } from "../test/harness/cgroups.js";
 import { contend, jsTimer, library, pidusage, pythonThread } from "./contenders.js";
 import { type Job, withJob } from "./jobs.js";
 import { printTable } from "./rounds.js";

@@ -17,5 +17,8 @@ export function compileAhead(setV8Flag: (flag: string) => void): void {
 }
 
 if (require.main === module) {
-  new Script(source, { filename, cachedData: readFileSync(cacheFile) }).runInThisContext()(require, import.meta.dirname);
+  new Script(source, { filename, cachedData: readFileSync(cacheFile) }).runInThisContext()(
+    require,
+    import.meta.dirname,
+  );
 }

@@ -6,6 +6,7 @@ import { exitStatusFor } from "./arguments.js";
 import { run } from "./run.js";
 
 const OWN_FAILURE = 125;
+const PRINTED_HELP = 64;
 const LAUNCHER_FD = 3;
 const console = { out: 4, error: 5 };
 
@@ -18,7 +19,7 @@ async function main(): Promise<number> {
     await run(process.argv.slice(2), launcher, console);
     return 0;
   } catch (error) {
-    return exitStatusFor(error, console, { usage: OWN_FAILURE, failure: OWN_FAILURE });
+    return exitStatusFor(error, console, { usage: OWN_FAILURE, failure: OWN_FAILURE }) || PRINTED_HELP;
   }
 }
 

@@ -29,7 +29,9 @@ export function linkOverDescriptor(fd: number): Link {
     read: () =>
       new Promise((resolve) => {
         const buffer = Buffer.alloc(256);
-        read(fd, buffer, 0, buffer.length, null, (error, size) => resolve(error || size === 0 ? null : buffer.subarray(0, size)));
+        read(fd, buffer, 0, buffer.length, null, (error, size) =>
+          resolve(error || size === 0 ? null : buffer.subarray(0, size)),
+        );
       }),
     write: (text) => {
       try {

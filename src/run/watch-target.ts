@@ -8,8 +8,8 @@ import type { Target } from "../sampling/measurement.js";
 import { JobgaugeError } from "../support/errors.js";
 import { printable } from "../support/printable.js";
 import { countCpus } from "../systems/cgroup/cpuset.js";
-import { type Cgroup, type CgroupHost, cgroupOfProcess } from "../systems/cgroup/host.js";
-import { cgroupAtDir, cgroupAtPath, requireReadable } from "../systems/cgroup/locate.js";
+import { type Cgroup, type CgroupHost, cgroupOfProcess, placeAt } from "../systems/cgroup/host.js";
+import { cgroupAt, cgroupAtDir, requireReadable } from "../systems/cgroup/locate.js";
 import { processesBeneath } from "../systems/cgroup/subtree.js";
 import { type JobPlace, listJobs, parseJobPath } from "./jobs.js";
 import { cgroupSource, readOnlyCounters, TREE_NOTE, TREE_SOURCE } from "./targets.js";
@@ -64,7 +64,8 @@ function cgroupOfJob(host: CgroupHost, id: string): Cgroup {
   // PBS adds the server's name to the number.
   const job =
     jobs.find((candidate) => candidate.id === id) ?? jobs.find((candidate) => candidate.id.startsWith(`${id}.`));
-  const cgroup = job && cgroupAtPath(host, job.jobPath);
+  const place = placeAt(host.memory, job?.jobPath);
+  const cgroup = host.memory && place && cgroupAt(host, [host.memory.controller], place);
   if (cgroup) return cgroup;
 
   const ids = jobs.map((candidate) => candidate.id);

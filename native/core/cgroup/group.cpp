@@ -50,9 +50,9 @@ bool Group::read_usage() {
 }
 
 bool Group::read_stat() {
-  const auto stat =
-      stat_file_.read([this](std::string_view text) { return parser_.parse(text); });
+  const auto stat = stat_file_.read([this](std::string_view text) { return parser_.parse(text); });
   if (!stat) return false;
+  follows_usage_ = std::abs(stat->resident - stat_.resident + fall()) < std::abs(fall()) / 2;
   stat_ = *stat;
   settling_ = moved();
   usage_at_stat_ = usage_;

@@ -43,7 +43,10 @@ class Group {
   [[nodiscard]] int folder() const { return folder_.get(); }
   [[nodiscard]] const std::string& name() const { return name_; }
   [[nodiscard]] Bytes usage() const { return usage_; }
-  [[nodiscard]] Bytes resident() const { return stat_.resident; }
+  // While it is drifting, usage carries the figure on if the two were last seen to move together.
+  [[nodiscard]] Bytes resident() const {
+    return stat_.resident - (follows_usage_ && drifting() ? fall() : 0);
+  }
   [[nodiscard]] Bytes swapped() const { return stat_.swapped; }
   [[nodiscard]] const MemoryStat& stat() const { return stat_; }
   [[nodiscard]] std::optional<std::int64_t> oom_kills() const { return oom_kills_; }
@@ -66,6 +69,7 @@ class Group {
   Bytes usage_at_stat_ = -1;
   bool moving_ = false;
   bool settling_ = false;
+  bool follows_usage_ = false;
   MemoryStat stat_;
   std::optional<std::int64_t> oom_kills_;
   nlink_t links_ = 0;

@@ -73,12 +73,16 @@ bool Hierarchy::tick(Nanos now) {
 // Returns false if a leaf has gone, or if not even all of them explain it.
 bool Hierarchy::read_leaves_usage() {
   const auto read_where = [this](auto wanted) {
-    return std::all_of(leaves_.begin(), leaves_.end(), [&](Group* leaf) { return !wanted(*leaf) || leaf->read_usage(); });
+    return std::all_of(leaves_.begin(), leaves_.end(),
+                       [&](Group* leaf) { return !wanted(*leaf) || leaf->read_usage(); });
   };
-  const auto unexplained = [this] { return std::abs(root_->usage() - sum_leaves().usage - remainder_usage_); };
+  const auto unexplained = [this] {
+    return std::abs(root_->usage() - sum_leaves().usage - remainder_usage_);
+  };
 
   if (!read_where([this](const Group& leaf) { return may_have_changed(leaf); })) return false;
-  if (unexplained() > kNotable / 2 && !read_where([this](const Group& leaf) { return !may_have_changed(leaf); })) {
+  if (unexplained() > kNotable / 2 &&
+      !read_where([this](const Group& leaf) { return !may_have_changed(leaf); })) {
     return false;
   }
   // The root and its leaves are read at slightly different times, so one odd difference proves nothing.
@@ -87,7 +91,9 @@ bool Hierarchy::read_leaves_usage() {
 }
 
 // memory.stat costs several times what usage does, so it is read only when this is true.
-bool Hierarchy::may_have_changed(const Group& group) const { return group.active() || may_displace_cache(group); }
+bool Hierarchy::may_have_changed(const Group& group) const {
+  return group.active() || may_displace_cache(group);
+}
 
 // At a limit, needed memory can take the place of cache without moving usage at all.
 bool Hierarchy::may_displace_cache(const Group& group) const {

@@ -16,7 +16,8 @@ bool line_has_key(std::string_view text, size_t offset, std::string_view key) {
 
 size_t find_line(std::string_view text, std::string_view key) {
   size_t offset = text.find(key);
-  while (offset != std::string_view::npos && !line_has_key(text, offset, key)) offset = text.find(key, offset + 1);
+  while (offset != std::string_view::npos && !line_has_key(text, offset, key))
+    offset = text.find(key, offset + 1);
   return offset;
 }
 

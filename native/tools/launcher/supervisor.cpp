@@ -15,6 +15,9 @@
 namespace jobgauge::launcher {
 namespace {
 
+// The exit status of a sidecar that was asked for help. With 0, any program called node could swallow a job.
+constexpr int kPrintedHelp = 64;
+
 // How long a user who wants out is kept waiting for the table.
 constexpr Nanos kPatience = 5 * kSecond;
 
@@ -63,10 +66,8 @@ void Supervisor::run() {
   if (waitpid(signals_.witness(), nullptr, WNOHANG) == 0 && kill(signals_.witness(), SIGKILL) == 0) {
     waitpid(signals_.witness(), nullptr, 0);
   }
-  // A sidecar that never let the command start has refused it, or has only printed its help.
-  const bool refused =
-      !started_ && sidecar_status_ && WIFEXITED(*sidecar_status_) && WIFEXITED(*command_status_);
-  end_as(refused ? *sidecar_status_ : *command_status_);
+  // Both exit with our own failure if the sidecar refuses the command. Help is no failure.
+  end_as(sidecar_status_ == W_EXITCODE(kPrintedHelp, 0) ? 0 : *command_status_);
 }
 
 void Supervisor::wait_for_event() {
@@ -136,16 +137,14 @@ void Supervisor::command_ended(int status) {
 // Whatever became of the sampler, the command is not to suffer for it.
 void Supervisor::sampler_ended() {
   const int status = sidecar_status_.value_or(0);
-  const bool crashed =
-      WIFSIGNALED(status) || (WEXITSTATUS(status) != 0 && WEXITSTATUS(status) != kOwnFailure);
+  const bool declined = status == W_EXITCODE(kOwnFailure, 0) || status == W_EXITCODE(kPrintedHelp, 0);
+  const bool crashed = sidecar_ != nullptr && !declined && (status != 0 || !started_);
   const int word_count = count_words_after_dashes(words_);
-  if (sidecar_ != nullptr && status != 0) write_error(sidecar_->last_words());
+  if (sidecar_ != nullptr && (declined || crashed)) write_error(sidecar_->last_words());
   if (crashed) {
-    complain("the sampler " +
-             (WIFSIGNALED(status) ? "was killed by signal " + std::to_string(WTERMSIG(status))
-                                  : "exited with status " + std::to_string(WEXITSTATUS(status))) +
-             (started_ || word_count > 0 ? "; the command runs unmeasured" : ""));
-    sidecar_status_ = W_EXITCODE(kOwnFailure, 0);
+    const std::string how = WIFSIGNALED(status) ? "was killed by signal " + std::to_string(WTERMSIG(status))
+                                                : "exited with status " + std::to_string(WEXITSTATUS(status));
+    complain("the sampler " + how + (started_ || word_count > 0 ? "; the command runs unmeasured" : ""));
   }
   if (started_) return;
   if (crashed && word_count > 0) {

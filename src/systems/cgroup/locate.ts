@@ -1,7 +1,8 @@
 import { accessSync, constants, existsSync, realpathSync, statSync } from "node:fs";
-import { basename, join } from "node:path";
+import { basename, join, relative } from "node:path";
 import { JobgaugeError, reasonOf } from "../../support/errors.js";
-import { type Cgroup, type CgroupHost, type Place, placeAt, readMembership } from "./host.js";
+import { type Cgroup, type CgroupHost, type Hierarchy, type Place, placeAt, readMembership } from "./host.js";
+import { UNIFIED } from "./membership.js";
 import { pathOf } from "./mounts.js";
 import { processesBeneath } from "./subtree.js";
 
@@ -31,34 +32,43 @@ export function cgroupAtDir(host: CgroupHost, given: string): Cgroup {
   } catch (cause) {
     throw new JobgaugeError("TARGET_NOT_FOUND", `there is no cgroup at ${given}: ${reasonOf(cause)}`, { cause });
   }
-  const innermostFirst = host.mounts.toSorted((a, b) => b.mountPoint.length - a.mountPoint.length);
-  const path = innermostFirst.map((mount) => pathOf(mount, dir)).find((found) => found !== null);
-  if (path === undefined || !statSync(dir).isDirectory()) {
+  const mount = host.mounts
+    .toSorted((a, b) => b.mountPoint.length - a.mountPoint.length)
+    .find((candidate) => pathOf(candidate, dir) !== null);
+  const path = mount && pathOf(mount, dir);
+  if (!mount || !path || !statSync(dir).isDirectory()) {
     const top = host.memory?.mounts[0]?.mountPoint;
     const advice = top === undefined ? "This host has no memory cgroups." : `Expected a folder beneath ${top}.`;
     throw new JobgaugeError("TARGET_NOT_FOUND", `${given} is not a cgroup. ${advice}`);
   }
-  const cgroup = cgroupAtPath(host, path);
+  const cgroup = cgroupAt(host, mount.version === 2 ? [UNIFIED] : mount.options, { path, dir });
   if (cgroup) return cgroup;
   throw new JobgaugeError("TARGET_UNREADABLE", `the cgroup ${given} has no counterpart with memory accounting`);
 }
 
-export function cgroupAtPath(host: CgroupHost, path: string): Cgroup | null {
-  const memory = placeAt(host.memory, path);
-  if (!host.memory || !memory) return null;
-  return { version: host.memory.version, memory, cpu: placeAt(host.cpu, path) ?? cpuThroughMember(host, memory) };
+/** The cgroup at `place`, which is in the hierarchy of `controllers`, with its counterparts in the others. */
+export function cgroupAt(host: CgroupHost, controllers: string[], place: Place): Cgroup | null {
+  const memory = counterpart(host, controllers, place, host.memory);
+  return (
+    host.memory &&
+    memory && { version: host.memory.version, memory, cpu: counterpart(host, controllers, place, host.cpu) }
+  );
 }
 
 /**
- * On v1 the same job can sit at a different path under each controller. Its processes show where, and
- * the names must agree: otherwise that is some wider cgroup, whose CPU time is not the job's.
+ * On v1 one job can sit at a different path under each controller. Then the paths of a process give the
+ * way from one to the other: a process inside it, or this one if it is beneath ours. The names must agree,
+ * or that is some wider cgroup, whose figures are not the job's.
  */
-function cpuThroughMember(host: CgroupHost, memory: Place): Place | null {
-  const [member] = processesBeneath(memory.dir);
-  if (member === undefined || !host.memory || !host.cpu) return null;
-  const paths = readMembership(host, member);
-  const below = paths.get(host.memory.controller)?.slice(memory.path.length) ?? "";
-  const cpuPath = paths.get(host.cpu.controller);
-  if (!cpuPath?.endsWith(`/${basename(memory.path)}${below}`)) return null;
-  return placeAt(host.cpu, cpuPath.slice(0, cpuPath.length - below.length));
+function counterpart(host: CgroupHost, controllers: string[], place: Place, wanted: Hierarchy | null): Place | null {
+  const samePath = placeAt(wanted, place.path);
+  if (samePath || !wanted) return samePath;
+  for (const pid of [...processesBeneath(place.dir).slice(0, 1), "self" as const]) {
+    const paths = readMembership(host, pid);
+    const from = controllers.map((controller) => paths.get(controller)).find(Boolean);
+    const to = paths.get(wanted.controller);
+    const found = from && to ? placeAt(wanted, join(to, relative(from, place.path))) : null;
+    if (found && basename(found.path) === basename(place.path)) return found;
+  }
+  return null;
 }

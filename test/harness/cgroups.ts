@@ -22,6 +22,10 @@ export function subfolders(dir: string): string[] {
     .map((entry) => join(dir, entry.name));
 }
 
+export function cgroupsMadeByRun(): string[] {
+  return ownDirs.flatMap(subfolders).filter((dir) => dir.includes("/jobgauge-run-"));
+}
+
 export class Cgroup {
   readonly dirs: string[];
 

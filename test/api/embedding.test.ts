@@ -1,0 +1,94 @@
+// How the built package behaves inside someone else's process.
+import { readdirSync } from "node:fs";
+import { expect, test } from "vitest";
+import { root, workload } from "../harness/build-workload.js";
+import { cgroupsMadeByRun } from "../harness/cgroups.js";
+import { expectNeeded, phaseOf } from "../harness/figures.js";
+import { scratchFolder } from "../harness/fixtures.js";
+import { execute } from "../harness/process.js";
+
+/** From its own folder, a package can be imported by its name. */
+function node(source: string, env = process.env) {
+  return execute([process.execPath, "--input-type=module", "-e", source], { cwd: root, env });
+}
+
+const SILENT_SUCCESS = { code: 0, signal: null, stdout: "", stderr: "" };
+
+test("it prints nothing, and a watch that is never stopped does not keep the process alive", async () => {
+  const source = `
+    import { measure, watch } from "jobgauge";
+    watch({ pid: process.pid, markSocket: "${scratchFolder()}/marks", onSamples() {} }).mark("open");
+    await measure(["true"]);`;
+  expect(await node(source)).toEqual(SILENT_SUCCESS);
+});
+
+test("it can be loaded with require, and exports little", async () => {
+  const { stdout } = await execute([process.execPath, "-p", 'Object.keys(require("jobgauge")).join()'], { cwd: root });
+  expect(stdout).toBe("AbortError,JobgaugeError,measure,watch\n");
+});
+
+test("it changes how no signal is handled", async () => {
+  const source = `
+    import { readFileSync } from "node:fs";
+    import { measure, watch } from "jobgauge";
+    // Node itself handles SIGCHLD while it has a child.
+    const SIGCHLD = 1n << 16n;
+    const handling = () => [...readFileSync("/proc/self/status", "utf8").matchAll(/^Sig(?:Ign|Cgt|Blk):\\t(.*)/gm)]
+      .map(([, mask]) => BigInt("0x" + mask) & ~SIGCHLD).join();
+    const seen = new Set([handling()]);
+    watch({ pid: process.pid });
+    await measure(["true"], { onSamples: () => seen.add(handling()) });
+    console.log(seen.add(handling()).size);`;
+  expect((await node(source)).stdout).toBe("1\n");
+});
+
+test("peaks, marks and the end are right when the event loop is blocked throughout", async () => {
+  const done = `${scratchFolder()}/done`;
+  const source = `
+    import { existsSync } from "node:fs";
+    import { PassThrough } from "node:stream";
+    import { measure } from "jobgauge";
+    const stdout = new PassThrough().once("data", () => {
+      while (!existsSync("${done}"));
+      for (const end = performance.now() + 1000; performance.now() < end; );
+    });
+    const steps = "say:up spin:100 mark:spike take:200 spin:100 free mark:last write:0:${done}";
+    console.log(JSON.stringify(await measure(["${workload}", ...steps.split(" ")], { stdout })));`;
+  const summary = JSON.parse((await node(source)).stdout);
+  expectNeeded(phaseOf(summary, "spike"), 200);
+  expectNeeded(phaseOf(summary, "last"), 0);
+  // The loop stayed blocked for a second after the command had ended, and that is not the command's time.
+  expect(phaseOf(summary, "last").wallSeconds).toBeLessThan(1);
+});
+
+test("workers can be terminated at any moment, and leave no thread behind", async () => {
+  const source = `
+    import { once } from "node:events";
+    import { readdirSync, readFileSync } from "node:fs";
+    import { Worker } from "node:worker_threads";
+    const inWorker = \`
+      import { parentPort } from "node:worker_threads";
+      import { watch } from "jobgauge";
+      setImmediate(() => parentPort.postMessage("watching"));
+      watch({ pid: process.pid, intervalMs: 0.1 });
+      for (;;) { const gauge = watch({ pid: process.pid }); gauge.mark("x"); await gauge.stop(); await new Promise(setImmediate); }\`;
+    for (let round = 0; round < 20; round++) {
+      const worker = new Worker(inWorker, { eval: true });
+      await once(worker, "message");
+      await worker.terminate();
+    }
+    const names = readdirSync("/proc/self/task").map((id) => readFileSync("/proc/self/task/" + id + "/comm", "utf8"));
+    console.log(names.filter((name) => name.startsWith("jobgauge")).length);`;
+  expect(await node(source)).toEqual({ ...SILENT_SUCCESS, stdout: "0\n" });
+});
+
+test("if the program exits while it measures, the command finishes and nothing is left", async () => {
+  const TMPDIR = scratchFolder();
+  const source = `
+    import { measure } from "jobgauge";
+    const script = 'while kill -0 ' + process.pid + ' 2>/dev/null; do sleep 0.01; done; echo finished';
+    measure(["sh", "-c", script], { onSamples: () => process.exit(0) });`;
+  expect(await node(source, { ...process.env, TMPDIR })).toEqual({ ...SILENT_SUCCESS, stdout: "finished\n" });
+  expect(readdirSync(TMPDIR)).toEqual([]);
+  expect(cgroupsMadeByRun()).toEqual([]);
+});

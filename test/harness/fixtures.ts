@@ -1,0 +1,56 @@
+// Things that a test needs, which are cleared away when it ends.
+import { chmodSync, cpSync, mkdtempSync, rmSync } from "node:fs";
+import { join } from "node:path";
+import { onTestFinished, type TestContext } from "vitest";
+import { root, workload } from "./build-workload.js";
+import { Cgroup, whyNoCgroups } from "./cgroups.js";
+
+export const NOBODY = 65534;
+
+/** Skips the test if there is an obstacle, except in CI, where everything must run. */
+export function needs(context: TestContext, obstacle: string | null): void {
+  if (obstacle === null) return;
+  if (process.env.CI) throw new Error(`cannot be skipped in CI: ${obstacle}`);
+  context.skip(obstacle);
+}
+
+export function needsCgroups(context: TestContext): void {
+  needs(context, whyNoCgroups());
+}
+
+export function needsRoot(context: TestContext): void {
+  needs(context, process.getuid?.() === 0 ? null : "this needs root, to act as another user");
+}
+
+export function scratchCgroup(context: TestContext): Cgroup {
+  needsCgroups(context);
+  const cgroup = Cgroup.scratch();
+  onTestFinished(() => cgroup.remove());
+  return cgroup;
+}
+
+/** By default it is on a disk, which /tmp often is not. Any user may write in it. */
+export function scratchFolder(parent = "/var/tmp"): string {
+  const folder = mkdtempSync(join(parent, "jobgauge-test-"));
+  chmodSync(folder, 0o1777);
+  onTestFinished(() => rmSync(folder, { recursive: true, force: true }));
+  return folder;
+}
+
+export interface Installation {
+  folder: string;
+  jobgauge: string;
+  workload: string;
+}
+
+/** A copy of the package and the workload that any user can reach, wherever the checkout is. */
+export function publicInstallation(): Installation {
+  const folder = scratchFolder();
+  for (const part of ["dist", "package.json"]) cpSync(join(root, part), join(folder, part), { recursive: true });
+  cpSync(workload, join(folder, "workload"));
+  return { folder, jobgauge: join(folder, "dist/bin/jobgauge"), workload: join(folder, "workload") };
+}
+
+export function asNobody(command: string[]): string[] {
+  return ["setpriv", `--reuid=${NOBODY}`, `--regid=${NOBODY}`, "--clear-groups", "env", "-C", "/", ...command];
+}

@@ -1,0 +1,178 @@
+// A process that uses known amounts of memory and CPU. Each argument is one step:
+//
+//   take:MIB  share:MIB   touch that much new private, or shared, memory
+//   read  rewrite  free   go over all that has been taken, or give it back
+//   spin:MS               use that much CPU time
+//   write:MIB:PATH        write a file
+//   say:WORD  wait        print a line; wait for a byte of input, or its end
+//   mark:NAME             send a mark to $JOBGAUGE_SOCKET
+//   forks:N ... join      N children do the steps in between and then rest. The parent goes on when all have
+//   daemon ... join       the same, with one child that is orphaned at once
+//   reap                  let the resting children exit, and wait until they have
+//   signals               from now on, print the number of each signal received, until SIGWINCH
+//   exit                  leave at once
+#include <fcntl.h>
+#include <sys/mman.h>
+#include <sys/wait.h>
+
+#include <array>
+#include <csignal>
+#include <cstdio>
+#include <cstdlib>
+#include <string>
+#include <vector>
+
+#include "core/marks/client.hpp"
+#include "core/marks/mark.hpp"
+#include "core/text.hpp"
+
+namespace jobgauge {
+namespace {
+
+constexpr size_t kPage = 4096;
+
+struct Region {
+  volatile char* start;
+  size_t size;
+};
+
+// The read end, and the write end.
+using Pipe = std::array<int, 2>;
+
+struct State {
+  std::vector<Region> regions;
+  bool is_child = false;
+  Pipe arrived{};
+  Pipe released{};
+  Pipe alive{};
+};
+
+void require(bool succeeded, const char* what) {
+  if (succeeded) return;
+  std::perror(what);
+  _exit(99);
+}
+
+void say(const std::string& line) {
+  require(write(STDOUT_FILENO, (line + '\n').data(), line.size() + 1) > 0, "write");
+}
+
+void read_one_byte(int fd) {
+  char byte = 0;
+  require(read(fd, &byte, 1) >= 0, "read");
+}
+
+void touch(const Region& region, bool writing) {
+  for (size_t offset = 0; offset < region.size; offset += kPage) {
+    const char byte = writing ? char{1} : region.start[offset];
+    if (writing) region.start[offset] = byte;
+  }
+}
+
+Region take(Bytes size, int visibility) {
+  void* start = mmap(nullptr, size, PROT_READ | PROT_WRITE, visibility | MAP_ANONYMOUS, -1, 0);
+  require(start != MAP_FAILED, "mmap");
+  madvise(start, size, MADV_NOHUGEPAGE);
+  const Region region{static_cast<char*>(start), static_cast<size_t>(size)};
+  touch(region, true);
+  return region;
+}
+
+void spin(Nanos time) {
+  const Nanos end = read_clock(CLOCK_PROCESS_CPUTIME_ID) + time;
+  while (read_clock(CLOCK_PROCESS_CPUTIME_ID) < end) {
+    for (volatile int turn = 0; turn < 20000;) turn = turn + 1;
+  }
+}
+
+void write_file(const std::string& path, std::int64_t mebibytes) {
+  const Descriptor file(open(path.c_str(), O_WRONLY | O_CREAT | O_TRUNC, 0600));
+  const std::vector<char> block(kMiB / 4, 'x');
+  for (std::int64_t count = 0; count < 4 * mebibytes; ++count) {
+    require(write(file.get(), block.data(), block.size()) == kMiB / 4, "write");
+  }
+  require(fsync(file.get()) == 0, "fsync");
+}
+
+void mark(const std::string& name) {
+  const char* path = std::getenv(kSocketVariable);
+  ReplyBuffer reply;
+  require(path != nullptr && ask_mark_server(path, "mark " + name + '\n', reply) == "ok", "mark");
+}
+
+void start_children(State& state, std::int64_t count, bool orphaned) {
+  for (Pipe* ends : {&state.arrived, &state.released, &state.alive}) require(pipe(ends->data()) == 0, "pipe");
+  for (std::int64_t child = 0; child < count && !state.is_child; ++child) state.is_child = fork() == 0;
+  if (state.is_child && orphaned && fork() != 0) _exit(0);
+}
+
+// Each of the pipes is used only for its end, which comes when all who could write to it have closed it.
+void join(State& state) {
+  close(state.arrived[1]);
+  if (state.is_child) {
+    close(state.released[1]);
+    read_one_byte(state.released[0]);
+    _exit(0);
+  }
+  read_one_byte(state.arrived[0]);
+}
+
+void reap(State& state) {
+  close(state.released[1]);
+  close(state.alive[1]);
+  read_one_byte(state.alive[0]);
+  while (wait(nullptr) > 0) {
+  }
+}
+
+void print_signals() {
+  sigset_t all;
+  sigfillset(&all);
+  sigprocmask(SIG_BLOCK, &all, nullptr);
+  say("listening");
+  for (int signal = 0; (signal = sigwaitinfo(&all, nullptr)) != SIGWINCH;) {
+    if (signal > 0) say("signal " + std::to_string(signal));
+  }
+}
+
+void do_step(State& state, std::string_view verb, std::string_view rest) {
+  const std::int64_t number = parse_number(rest).value_or(0);
+  if (verb == "take") return state.regions.push_back(take(number * kMiB, MAP_PRIVATE));
+  if (verb == "share") return state.regions.push_back(take(number * kMiB, MAP_SHARED));
+  if (verb == "read" || verb == "rewrite") {
+    for (const Region& region : state.regions) touch(region, verb == "rewrite");
+    return;
+  }
+  if (verb == "free") {
+    for (const Region& region : state.regions) munmap(const_cast<char*>(region.start), region.size);
+    return state.regions.clear();
+  }
+  if (verb == "spin") return spin(number * kMillisecond);
+  if (verb == "write") return write_file(std::string(rest.substr(rest.find(':') + 1)), number);
+  if (verb == "say") return say(std::string(rest));
+  if (verb == "wait") return read_one_byte(STDIN_FILENO);
+  if (verb == "mark") return mark(std::string(rest));
+  if (verb == "forks" || verb == "daemon")
+    return start_children(state, verb == "daemon" ? 1 : number, verb == "daemon");
+  if (verb == "join") return join(state);
+  if (verb == "reap") return reap(state);
+  if (verb == "signals") return print_signals();
+  require(verb == "exit", "unknown step");
+  _exit(0);
+}
+
+}  // namespace
+}  // namespace jobgauge
+
+int main(int count, char** arguments) {
+  jobgauge::State state;
+  bool for_children = false;
+  for (int index = 1; index < count; ++index) {
+    std::string_view rest = arguments[index];
+    const std::string_view verb = jobgauge::take_until(rest, ':');
+    if (verb == "join") for_children = false;
+    if (!for_children || state.is_child) jobgauge::do_step(state, verb, rest);
+    if (verb == "forks" || verb == "daemon") for_children = true;
+  }
+  return 0;
+}

@@ -1,0 +1,131 @@
+// Jobs of an ordinary user under a real Slurm. `npm run test:slurm` starts one.
+import { existsSync, readFileSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { expect, test } from "vitest";
+import type { Summary } from "../../src/api/index.js";
+import { expectCpu, expectNeeded, MiB, phaseOf } from "../harness/figures.js";
+import { asNobody, publicInstallation } from "../harness/fixtures.js";
+import { execute, jobgauge, summaryIn } from "../harness/process.js";
+
+/** Submits a script, which has `jobgauge` and `workload` on its PATH. */
+async function submit(script: string, ...options: string[]) {
+  const { folder } = publicInstallation();
+  writeFileSync(join(folder, "job.sh"), `#!/bin/bash\nPATH=${folder}/dist/bin:${folder}:$PATH\n${script}\n`);
+  const submitted = await execute(
+    asNobody(["sbatch", "--parsable", "-D", folder, "-o", "output", ...options, join(folder, "job.sh")]),
+  );
+  expect(submitted).toMatchObject({ code: 0, stderr: "" });
+  const id = submitted.stdout.trim();
+  const read = (file: string): string =>
+    existsSync(join(folder, file)) ? readFileSync(join(folder, file), "utf8") : "";
+  return {
+    id,
+    output: () => read("output"),
+    summary: (file = "summary.json"): Summary => JSON.parse(read(file)),
+    ended: () =>
+      expect.poll(async () => (await execute(["squeue", "-h", "-j", id])).stdout, { interval: 100 }).toBe(""),
+  };
+}
+
+test("a script's own work and its steps are measured by phase", async () => {
+  const job = await submit(
+    `jobgauge run --summary summary.json -- bash -ec '
+      workload mark:spike take:200 mark:rest
+      jobgauge-mark steps
+      srun -n 2 workload take:150 spin:1000
+      jobgauge-mark spin
+      srun -n 2 workload spin:2000
+      jobgauge-mark cache
+      workload write:300:$PWD/file'`,
+    "--mem=1000M",
+    "--ntasks=2",
+  );
+  await job.ended();
+  const summary = job.summary();
+  expect(summary).toMatchObject({
+    job: { scheduler: "slurm", id: job.id, user: "nobody" },
+    source: { scope: "job" },
+    exit: { code: 0 },
+    cpus: 2,
+    memory: { limitBytes: 1000 * MiB },
+  });
+  // The job also holds its shell, and while a step runs, srun and slurmstepd.
+  expectNeeded(phaseOf(summary, "spike"), 200);
+  expectNeeded(phaseOf(summary, "steps"), 300);
+  expectCpu(phaseOf(summary, "spin"), 4, 0.03);
+  expect(phaseOf(summary, "cache").memory.peakChargedBytes).toBeGreaterThan(300 * MiB);
+  expect(job.output()).toMatch(/request {2}--mem=\d+M /);
+});
+
+test("two tasks of 100 MiB, each under jobgauge run, report 100 each", async () => {
+  const job = await submit(
+    "srun jobgauge run --summary rank-%t.json -- workload take:100 spin:500",
+    "--mem=1000M",
+    "--ntasks=2",
+  );
+  await job.ended();
+  for (const rank of [0, 1]) {
+    expect(job.summary(`rank-${rank}.json`)).toMatchObject({ source: { scope: "task" }, cpus: 1 });
+    expectNeeded(job.summary(`rank-${rank}.json`), 100);
+  }
+});
+
+test("an OOM kill of the script's command is reported with the job's limit", async () => {
+  const job = await submit("jobgauge run -- workload mark:grow take:600", "--mem=200M");
+  await job.ended();
+  expect(job.output()).toMatch(/^jobgauge: OUT OF MEMORY.*phase "grow", at a limit of 200 MiB.*--mem=400M/s);
+});
+
+test("an OOM kill in a step is reported with the step's limit, though the script succeeds", async () => {
+  const script =
+    "jobgauge run --summary summary.json -- bash -c 'jobgauge-mark step; srun --mem=100M workload take:600; true'";
+  const job = await submit(script, "--mem=1000M");
+  await job.ended();
+  expect(job.summary()).toMatchObject({ exit: { code: 0 }, oom: { kills: 1, phase: "step", limitBytes: 100 * MiB } });
+});
+
+test("the request that it suggests is enough", async () => {
+  const script = "jobgauge run --summary summary.json -- workload take:300 mark:held";
+  const first = await submit(script, "--mem=2000M");
+  await first.ended();
+  const second = await submit(script, /--mem=\w+/.exec(first.output())?.[0] ?? "");
+  await second.ended();
+  expect(second.summary()).toMatchObject({
+    exit: { code: 0 },
+    memory: { limitBytes: first.summary().request.memoryBytes },
+  });
+});
+
+test("signals from scancel arrive once, whether sent to the script or to all of its processes", async () => {
+  const job = await submit("exec jobgauge run --summary summary.json -- workload signals", "--mem=200M");
+  await expect.poll(job.output).toContain("listening");
+  for (const [signal, whom] of [
+    ["40", "--batch"],
+    ["41", "--full"],
+    ["10", "--full"],
+  ] as const) {
+    await execute(["scancel", whom, `--signal=${signal}`, job.id]);
+    await expect.poll(job.output).toContain(`signal ${signal}\n`);
+  }
+  await execute(["scancel", "--batch", "--signal=28", job.id]);
+  await job.ended();
+  expect(job.output().match(/signal \d+/g)).toEqual(["signal 40", "signal 41", "signal 10"]);
+  expect(job.summary().exit?.code).toBe(0);
+});
+
+test("a job can be watched by its id, and a cancelled one still gets its table", async () => {
+  // Slurm kills all that is left as soon as the script's own shell has died, so that must wait.
+  const job = await submit(
+    "trap : TERM; jobgauge run -- bash -c 'workload take:120 say:up signals & sleep 600'",
+    "--mem=500M",
+  );
+  await expect.poll(job.output).toContain("listening");
+  const watched = summaryIn(
+    await execute([jobgauge, "watch", "--job", job.id, "--duration", "100ms", "--summary", "-"]),
+  );
+  expect(watched).toMatchObject({ job: { id: job.id, user: "nobody" }, cpus: 1, memory: { limitBytes: 500 * MiB } });
+  expect(watched.memory.peakNeededBytes).toBeGreaterThan(120 * MiB);
+
+  await execute(["scancel", job.id]);
+  await expect.poll(job.output).toMatch(/killed by SIGTERM, Slurm job.*request/s);
+});

@@ -1,0 +1,26 @@
+import { defineConfig } from "vitest/config";
+
+// Tests that make or read real cgroups. The guest runs these again, on cgroup v2.
+const CGROUP_TESTS = ["test/run/{right-answers,command-scope,job-scope,oom}.test.ts", "test/cli/watch-cgroup.test.ts"];
+
+const project = (name: string, include: string[], exclude: string[] = []) => ({
+  extends: true as const,
+  test: { name, include, exclude },
+});
+
+export default defineConfig({
+  test: {
+    globalSetup: "test/harness/build-workload.ts",
+    // The tests measure memory and CPU, and would disturb each other.
+    fileParallelism: false,
+    // Generous, because an emulated guest is twenty times slower. No test waits this long to pass.
+    testTimeout: 240_000,
+    hookTimeout: 60_000,
+    expect: { poll: { timeout: 60_000, interval: 10 } },
+    projects: [
+      project("host", ["test/**/*.test.ts"], ["test/v2/**", "test/slurm/**"]),
+      project("v2", [...CGROUP_TESTS, "test/v2/*.test.ts"]),
+      project("slurm", ["test/slurm/*.test.ts"]),
+    ],
+  },
+});
