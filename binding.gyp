@@ -1,15 +1,18 @@
 # What users install. CMakeLists.txt builds the same sources for development.
 {
+  "variables": {
+    "link_time_optimization": "<!(scripts/if-linkable -flto -flto-partition=one)",
+  },
   "target_defaults": {
     "include_dirs": ["native"],
-    "cflags": ["-O2", "-flto", "-fno-plt", "-fvisibility=hidden", "-ffunction-sections", "-fdata-sections"],
+    "cflags": ["-O2", "<@(link_time_optimization)", "-fno-plt", "-fvisibility=hidden", "-ffunction-sections"],
     "cflags_cc": ["-std=gnu++17", "-Wno-missing-field-initializers"],
     "cflags_cc!": ["-fno-exceptions", "-fno-rtti"],
-    "ldflags": ["-O2", "-flto", "-flto-partition=one", "-Wl,--gc-sections", "-s"],
+    "ldflags": ["-O2", "<@(link_time_optimization)", "-Wl,--gc-sections", "-s"],
     "ldflags!": ["-rdynamic"],
     "target_conditions": [
-      # Static, so that they start quickly and whatever LD_LIBRARY_PATH a job has set.
-      ["_type == 'executable'", {"ldflags": ["-static"]}],
+      # Static where the libraries for that are installed: they start sooner, and whatever LD_LIBRARY_PATH a job has set.
+      ["_type == 'executable'", {"ldflags": ["<!@(scripts/if-linkable -static)"]}],
     ],
   },
   "targets": [

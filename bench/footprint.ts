@@ -38,19 +38,33 @@ export async function startUp(): Promise<void> {
 }
 
 export async function marks(): Promise<void> {
-  const calls = 2000;
-  const wallOf = (command: string[]) => (): number => {
-    const words = ["run", "-q", "--summary", "-", "--", "sh", ...repeatedly(calls, command)];
-    const { wallSeconds }: { wallSeconds: number } = JSON.parse(
-      execFileSync(launcherPath, words, { encoding: "utf8", maxBuffer: Infinity }),
-    );
-    return wallSeconds / calls;
-  };
-  const results = await alternate(ROUNDS, {
-    "/bin/true": wallOf(["/bin/true"]),
-    "jobgauge-mark": wallOf([markClientPath, "phase"]),
+  const calls = 1000;
+  await withJob("nested", async (job) => {
+    for (const scope of ["job", "command", "tree"]) {
+      const wallOf = (command: string[]) => (): number => {
+        const run = [
+          launcherPath,
+          "run",
+          "-q",
+          "--scope",
+          scope,
+          "--summary",
+          "-",
+          "sh",
+          ...repeatedly(calls, command),
+        ];
+        const [program = "", ...words] = scope === "job" ? job.script.enter(run) : run;
+        const output = execFileSync(program, words, { encoding: "utf8", maxBuffer: Infinity });
+        const { wallSeconds }: { wallSeconds: number } = JSON.parse(output);
+        return wallSeconds / calls;
+      };
+      const results = await alternate(ROUNDS, {
+        "/bin/true": wallOf(["/bin/true"]),
+        "jobgauge-mark": wallOf([markClientPath, "phase"]),
+      });
+      printTimes(`Wall time of a call from a shell loop, in ${scope} scope`, results);
+    }
   });
-  printTimes("Wall time of a call from a shell loop, under jobgauge run", results);
 }
 
 export async function memory(): Promise<void> {
@@ -66,7 +80,7 @@ export async function memory(): Promise<void> {
       const [baseline = 0, ours = 0] = [bare, run].map((child) => residentBytesOf(child, "sleep"));
       rows.push([`${seconds} s`, ...[baseline, ours, ours - baseline].map(formatBytes), ""]);
     }
-    await Promise.all([bare, run].map((child) => child.kill() && once(child, "exit")));
+    for (const child of [bare, run]) if (child.kill()) await once(child, "exit");
     printTable("Resident memory of all of jobgauge's processes", rows);
   });
 }

@@ -4,7 +4,6 @@
 //
 // Like every baseline it samples at 1 kHz from when it prints "ready" until it gets SIGTERM, and then
 // prints one line of JSON.
-#define _GNU_SOURCE
 #include <fcntl.h>
 #include <signal.h>
 #include <stdint.h>

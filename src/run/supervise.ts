@@ -53,7 +53,7 @@ export async function supervise(launcher: Launcher, command: string[], options: 
   const outcome = await launcher.outcome();
   measurement.watch.finish();
 
-  for (const tidy of [removeSocket, () => placement.close()]) {
+  for (const tidy of [async () => removeSocket(), () => placement.close()]) {
     try {
       await tidy();
     } catch (error) {

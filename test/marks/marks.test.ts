@@ -13,7 +13,7 @@ import { execute, jobgaugeMark, runCommand, summarize, summaryIn } from "../harn
 function listening() {
   const markSocket = join(scratchFolder(), "marks");
   const gauge = watch({ pid: process.pid, markSocket });
-  onTestFinished(async () => void (await gauge.stop()));
+  onTestFinished(() => gauge.stop().then(() => {}));
   const names = async () => (await gauge.stop()).phases.map((phase) => phase.name);
   return { markSocket, names, env: { JOBGAUGE_SOCKET: markSocket } };
 }

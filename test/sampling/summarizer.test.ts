@@ -1,4 +1,4 @@
-import fc from "fast-check";
+import * as fc from "fast-check";
 import { describe, expect, test } from "vitest";
 import { Outline } from "../../src/sampling/outline.js";
 import { MiB } from "../harness/figures.js";

@@ -114,11 +114,8 @@ test("signals from scancel arrive once, whether sent to the script or to all of 
 });
 
 test("a job can be watched by its id, and a cancelled one still gets its table", async () => {
-  // Slurm kills all that is left as soon as the script's own shell has died, so that must wait.
-  const job = await submit(
-    "trap : TERM; jobgauge run -- bash -c 'workload take:120 say:up signals & sleep 600'",
-    "--mem=500M",
-  );
+  // Slurm sends SIGTERM to the script's own process alone, and SIGKILL to the rest. Hence the exec.
+  const job = await submit("exec jobgauge run -- bash -c 'workload take:120 say:up signals & sleep 600'", "--mem=500M");
   await expect.poll(job.output).toContain("listening");
   const watched = summaryIn(
     await execute([jobgauge, "watch", "--job", job.id, "--duration", "100ms", "--summary", "-"]),

@@ -14,8 +14,8 @@ namespace {
 constexpr Nanos kRefreshPeriod = 50 * kMillisecond;
 // An active leaf is asked this often whether it has become a parent.
 constexpr Nanos kChildrenPeriod = 5 * kMillisecond;
-// Folders are listed this often even if their number has not changed: v2 can switch on a controller later.
-constexpr Nanos kListPeriod = kSecond;
+// This often a refresh skips nothing: a resting cgroup can be given a limit, or on v2 a controller.
+constexpr Nanos kThoroughPeriod = kSecond;
 // Smaller movements are noise: usage is counted in steps of 256 KiB per CPU.
 constexpr Bytes kNotable = kMiB;
 constexpr Bytes kNearLimit = 32 * kMiB;
@@ -36,9 +36,9 @@ void Hierarchy::open_ancestors() {
   }
 }
 
-bool Hierarchy::read(Nanos now, bool exact) {
-  if (!exact && now - refreshed_at_ < kRefreshPeriod && tick(now)) return true;
-  return refresh(now, exact);
+bool Hierarchy::read(Nanos now, bool refresh_now) {
+  if (!refresh_now && now - refreshed_at_ < kRefreshPeriod && tick(now)) return true;
+  return refresh(now);
 }
 
 std::optional<std::int64_t> Hierarchy::oom_kills() const {
@@ -56,7 +56,7 @@ bool Hierarchy::tick(Nanos now) {
   for (Group* leaf : leaves_) {
     if (!may_have_changed(*leaf)) continue;
     if (look_for_children && leaf->subfolders_changed()) {
-      listed_at_ = 0;
+      thorough_at_ = 0;
       return false;
     }
     // A kill frees memory, and Slurm removes the victim's cgroup, with its count, 12-20 ms later.
@@ -100,9 +100,9 @@ bool Hierarchy::may_displace_cache(const Group& group) const {
   return root_->usage() > reclaims_at_ - kNearLimit && group.usage() - group.resident() > kNotable;
 }
 
-bool Hierarchy::refresh(Nanos now, bool exact) {
-  const bool thorough = now - listed_at_ >= kListPeriod;
-  if (thorough) listed_at_ = now;
+bool Hierarchy::refresh(Nanos now) {
+  const bool thorough = now - thorough_at_ >= kThoroughPeriod;
+  if (thorough) thorough_at_ = now;
   leaves_.clear();
   parents_.clear();
   rescan(*root_, thorough);
@@ -111,7 +111,7 @@ bool Hierarchy::refresh(Nanos now, bool exact) {
     for (Group* group : *level) {
       const bool is_root = group == root_.get();
       if (is_root && !group->read_usage()) return false;
-      if (!exact && !thorough && !is_root && !may_have_changed(*group)) continue;
+      if (!thorough && !is_root && !may_have_changed(*group)) continue;
       if (!group->read_stat() && is_root) return false;
       // Kills come before limits, because the headroom that matters is the one before the victim died.
       note_oom_kills(*group);
@@ -122,7 +122,7 @@ bool Hierarchy::refresh(Nanos now, bool exact) {
   update_remainder(leaves);
   needed_ = leaves.resident + leaves.swapped + remainder_needed_;
   leaf_oom_limit_ = kUnlimited;
-  find_closest_limits(exact || thorough);
+  find_closest_limits(thorough);
   refreshed_at_ = now;
   return true;
 }

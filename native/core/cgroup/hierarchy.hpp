@@ -22,8 +22,8 @@ class Hierarchy {
   // Throws std::system_error unless `folder` is a cgroup with the memory controller.
   Hierarchy(const std::string& folder, Version version);
 
-  // `exact` refreshes, and skips nothing. Returns false once the cgroup has been removed.
-  bool read(Nanos now, bool exact);
+  // Returns false once the cgroup has been removed.
+  bool read(Nanos now, bool refresh_now);
 
   [[nodiscard]] int folder() const { return root_->folder(); }
   [[nodiscard]] Nanos refreshed_at() const { return refreshed_at_; }
@@ -55,7 +55,7 @@ class Hierarchy {
   bool read_leaves_usage();
   [[nodiscard]] bool may_have_changed(const Group& group) const;
   [[nodiscard]] bool may_displace_cache(const Group& group) const;
-  bool refresh(Nanos now, bool exact);
+  bool refresh(Nanos now);
   void update_remainder(const Sum& before);
   void rescan(Group& group, bool thorough);
   void find_closest_limits(bool reread_ancestors);
@@ -73,7 +73,7 @@ class Hierarchy {
   bool truncated_ = false;
 
   Nanos refreshed_at_ = 0;
-  Nanos listed_at_ = 0;
+  Nanos thorough_at_ = 0;
   Nanos looked_for_children_at_ = 0;
   Bytes needed_ = 0;
   Bytes remainder_needed_ = 0;

@@ -14,7 +14,13 @@
 
 namespace jobgauge::launcher {
 
-inline std::pair<Descriptor, Descriptor> socket_pair(int type = SOCK_STREAM) {
+// One end for the launcher, and one for the process that it forks.
+struct SocketPair {
+  Descriptor ours;
+  Descriptor theirs;
+};
+
+inline SocketPair socket_pair(int type = SOCK_STREAM) {
   std::array<int, 2> ends{};
   if (socketpair(AF_UNIX, type | SOCK_CLOEXEC, 0, ends.data()) != 0) fail("make a socket pair");
   return {Descriptor(ends[0]), Descriptor(ends[1])};

@@ -55,16 +55,16 @@ int join_cgroup(const std::string& members_file) {
 }  // namespace
 
 Command::Command(char** words, const Inheritance& inheritance, int not_for_command) {
-  auto [ours, theirs] = socket_pair();
+  SocketPair ends = socket_pair();
   pid_ = fork();
   if (pid_ < 0) fail("start the command");
   if (pid_ == 0) {
-    ours.close();
+    ends.ours.close();
     close(not_for_command);
     inheritance.restore_signals();
-    wait_at_gate(words, Channel(std::move(theirs)));
+    wait_at_gate(words, Channel(std::move(ends.theirs)));
   }
-  gate_ = Channel(std::move(ours));
+  gate_ = Channel(std::move(ends.ours));
 }
 
 }  // namespace jobgauge::launcher

@@ -17,9 +17,9 @@ namespace {
 // `jobgauge run ...`
 [[noreturn]] void run_with_sidecar(char** words) {
   const Inheritance inheritance;
-  auto [ours, theirs] = socket_pair();
-  const Sidecar sidecar(words, std::move(theirs), inheritance);
-  Supervisor(words, inheritance, Channel(std::move(ours)), &sidecar).run();
+  SocketPair ends = socket_pair();
+  const Sidecar sidecar(words, std::move(ends.theirs), inheritance);
+  Supervisor(words, inheritance, Channel(std::move(ends.ours)), &sidecar).run();
 }
 
 // `jobgauge --for-library COMMAND...`, as `measure()` starts it, with its socket as descriptor 3.

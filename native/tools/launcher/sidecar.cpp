@@ -54,17 +54,17 @@ void arrange_descriptors(const Descriptor& control, const Descriptor& diagnostic
 }  // namespace
 
 Sidecar::Sidecar(char** arguments, Descriptor control, const Inheritance& inheritance) {
-  auto [ours, theirs] = socket_pair(SOCK_STREAM | SOCK_NONBLOCK);
+  SocketPair ends = socket_pair(SOCK_STREAM | SOCK_NONBLOCK);
   pid_ = fork();
   if (pid_ < 0) fail("start Node");
   if (pid_ == 0) {
     setsid();
     lift_limits();
-    arrange_descriptors(control, theirs, inheritance);
+    arrange_descriptors(control, ends.theirs, inheritance);
     grow_descriptor_table();
     exec_node(fit_address_space(), "cli/sidecar.cjs", arguments, kOwnFailure);
   }
-  diagnostics_ = std::move(ours);
+  diagnostics_ = std::move(ends.ours);
 }
 
 std::string Sidecar::last_words() const {

@@ -22,17 +22,17 @@ bool asks_to_terminate(std::uint32_t signal) {
 
 SignalRelay::SignalRelay(pid_t command, const Inheritance& inheritance) : command_(command) {
   const std::string program = installed("libexec/signal-witness");
-  auto [ours, theirs] = socket_pair(SOCK_SEQPACKET);
+  SocketPair ends = socket_pair(SOCK_SEQPACKET);
   witness_ = fork();
   if (witness_ < 0) fail("start the signal witness");
   if (witness_ == 0) {
     inheritance.close_descriptors();
-    dup2(theirs.get(), STDIN_FILENO);
+    dup2(ends.theirs.get(), STDIN_FILENO);
     close(STDERR_FILENO);
     execl(program.c_str(), "signal-witness", nullptr);
     _exit(kOwnFailure);
   }
-  to_witness_ = std::move(ours);
+  to_witness_ = std::move(ends.ours);
 
   sigset_t all;
   sigfillset(&all);

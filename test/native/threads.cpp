@@ -1,0 +1,130 @@
+// Ticks, marks and batches at once, for the thread sanitizer to watch.
+#include <doctest/doctest.h>
+#include <sys/wait.h>
+
+#include <atomic>
+#include <csignal>
+#include <string>
+#include <thread>
+#include <vector>
+
+#include "core/marks/client.hpp"
+#include "core/marks/server.hpp"
+#include "core/proc/tree_source.hpp"
+#include "core/sampling/sampler.hpp"
+
+namespace jobgauge {
+namespace {
+
+struct Dial {
+  std::atomic<Bytes> needed{0};
+  std::atomic<bool> present{true};
+  std::atomic<int> reads{0};
+};
+
+class DialSource final : public Source {
+ public:
+  explicit DialSource(Dial& dial) : dial_(dial) {}
+
+  bool read(Nanos /*now*/, Depth /*depth*/) override {
+    reading_.needed = dial_.needed;
+    reading_.limit = 1000;
+    ++dial_.reads;
+    return dial_.present;
+  }
+
+ private:
+  Dial& dial_;
+};
+
+template <typename Condition>
+void wait_until(Condition condition) {
+  const Nanos deadline = monotonic_now() + 60 * kSecond;
+  while (!condition() && monotonic_now() < deadline) std::this_thread::yield();
+  REQUIRE(condition());
+}
+
+void hold_until_sampled(Dial& dial, Bytes needed) {
+  dial.needed = needed;
+  wait_until([&, enough = dial.reads + 2] { return dial.reads >= enough; });
+}
+
+TEST_CASE("a peak is kept, and events are raised near the limit and at the end, with no batch taken") {
+  Dial dial;
+  std::atomic<int> events{0};
+  Sampler sampler;
+  const auto watch = sampler.start(std::make_unique<DialSource>(dial), 100 * kMicrosecond, [&] { ++events; });
+  for (const Bytes needed : {500, 950, 890, 960, 10}) hold_until_sampled(dial, needed);
+  CHECK(events == 1);
+  dial.present = false;
+  wait_until([&] { return events == 2; });
+
+  const Batch batch = watch->take_batch();
+  CHECK(batch.ended);
+  REQUIRE(batch.segments.size() == 1);
+  CHECK(batch.segments[0].peak_needed == 960);
+  CHECK(watch->mark({MarkKind::kNext, "late"}) == MarkResult::kEnded);
+}
+
+TEST_CASE("marks from many clients are each taken once, while other watches come and go") {
+  constexpr int kClients = 4;
+  constexpr int kMarksEach = 200;
+  Dial dial;
+  Sampler sampler;
+  const auto watch = sampler.start(std::make_unique<DialSource>(dial), 100 * kMicrosecond, [] {});
+  const std::string path = "/tmp/jobgauge-native-test-" + std::to_string(getpid());
+  const MarkServer server(path, watch, 0);
+
+  std::atomic<int> taken{0};
+  const auto send_marks = [&] {
+    ReplyBuffer reply;
+    for (int mark = 0; mark < kMarksEach; ++mark)
+      taken += ask_mark_server(path, "mark x\n", reply) == "ok" ? 1 : 0;
+  };
+  std::vector<std::thread> clients(kClients);
+  for (std::thread& client : clients) client = std::thread(send_marks);
+  size_t segments = 0;
+  for (int round = 0; round < 200; ++round) {
+    sampler.start(std::make_unique<DialSource>(dial), 100 * kMicrosecond, [] {})->finish();
+    segments += watch->take_batch().segments.size();
+  }
+  for (std::thread& client : clients) client.join();
+  watch->finish();
+  CHECK(taken == kClients * kMarksEach);
+  CHECK(segments + watch->take_batch().segments.size() == kClients * kMarksEach + 1);
+}
+
+TEST_CASE("marks beyond the limit are refused and counted") {
+  Dial dial;
+  Watch watch(std::make_unique<DialSource>(dial), 0, kSecond, [] {});
+  for (std::int64_t mark = 0; mark < Watch::kMaxMarks; ++mark) watch.mark({MarkKind::kNext, "x"});
+  CHECK(watch.status().refused_marks == 0);
+  CHECK(watch.mark({MarkKind::kNext, "x"}) == MarkResult::kTooMany);
+  CHECK(watch.status().refused_marks == 1);
+}
+
+TEST_CASE("the background pass finds the pages that a fork has copied") {
+  constexpr Bytes kSize = 64 * kMiB;
+  std::vector<char> memory(kSize, 1);
+  const pid_t child = fork();
+  if (child == 0) {
+    for (size_t offset = 0; offset < memory.size(); offset += 4096)
+      static_cast<volatile char*>(memory.data())[offset] = 2;
+    for (;;) pause();
+  }
+  const Bytes parent_alone = proc::Process::open(open("/proc", O_PATH), getpid()).value().anonymous();
+  Sampler sampler;
+  const auto watch = sampler.start(std::make_unique<proc::TreeSource>(proc::TreeSpec{"/proc", getpid()}),
+                                   kMillisecond, [] {});
+  Bytes latest = 0;
+  const Nanos deadline = monotonic_now() + 60 * kSecond;
+  while (latest < parent_alone + kSize * 9 / 10 && monotonic_now() < deadline) {
+    for (const Sample& sample : watch->take_batch().samples) latest = sample.needed;
+  }
+  kill(child, SIGKILL);
+  waitpid(child, nullptr, 0);
+  CHECK(latest >= parent_alone + kSize * 9 / 10);
+}
+
+}  // namespace
+}  // namespace jobgauge
