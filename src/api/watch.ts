@@ -1,7 +1,6 @@
 import type { MarkKind } from "../native/types.js";
-import type { Selector } from "../run/watch-target.js";
 import { Watching, type WatchingOptions } from "../run/watching.js";
-import type { Summary } from "../sampling/summary.js";
+import type { Selector, Summary } from "../sampling/summary.js";
 import { JobgaugeError } from "../support/errors.js";
 import { check, checkOptions, PATH, type Rule, SAMPLING_RULES, wholeNumber } from "./check-options.js";
 

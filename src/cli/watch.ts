@@ -1,6 +1,6 @@
 import { type Command, Option } from "commander";
-import type { Selector } from "../run/watch-target.js";
 import { Watching } from "../run/watching.js";
+import type { Selector } from "../sampling/summary.js";
 import { LONGEST_TIMER_MS, parseMilliseconds } from "../support/units.js";
 import { intervalOption, newCommand, parseCount, parsedBy, withExamples } from "./arguments.js";
 import type { Console } from "./console.js";

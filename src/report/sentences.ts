@@ -11,8 +11,14 @@ export function cpuSeconds({ cpu }: Figures): number | null {
   return cpu.userSeconds === null || cpu.systemSeconds === null ? null : cpu.userSeconds + cpu.systemSeconds;
 }
 
-export function describeRun({ command, exit, job, source, host }: Summary): string {
-  const what = command ? abbreviated(command.join(" "), 48) : `watched on ${printable(host)}`;
+function describeWatch({ watched, host }: Summary): string {
+  if (watched && "cgroup" in watched) return printable(watched.cgroup);
+  return `${watched && "pid" in watched ? `process ${watched.pid}` : "watched"} on ${printable(host)}`;
+}
+
+export function describeRun(summary: Summary): string {
+  const { command, exit, job, source } = summary;
+  const what = command ? abbreviated(command.join(" "), 48) : describeWatch(summary);
   const how = exit && (exit.signal === null ? `exit ${exit.code}` : `killed by ${printable(exit.signal)}`);
   const where = job && printable(`${SCHEDULERS[job.scheduler] ?? job.scheduler} job ${job.id}`);
   return `${what} (${[how, where, `${printable(source.scope)} scope`].filter(Boolean).join(", ")})`;

@@ -43,7 +43,7 @@ export async function supervise(launcher: Launcher, command: string[], options: 
 
   let measurement: Measurement;
   try {
-    measurement = new Measurement(placement.target, command, options);
+    measurement = new Measurement(placement.target, { command, watched: null }, options);
   } catch (error) {
     await placement.close();
     throw error;

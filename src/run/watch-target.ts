@@ -5,6 +5,7 @@ import { join } from "node:path";
 import { addon } from "../native/addon.js";
 import type { NativeOverhead } from "../native/types.js";
 import type { Target } from "../sampling/measurement.js";
+import type { Selector } from "../sampling/summary.js";
 import { JobgaugeError } from "../support/errors.js";
 import { printable } from "../support/printable.js";
 import { countCpus } from "../systems/cgroup/cpuset.js";
@@ -13,8 +14,6 @@ import { cgroupAt, cgroupAtDir, requireReadable } from "../systems/cgroup/locate
 import { processesBeneath } from "../systems/cgroup/subtree.js";
 import { type JobPlace, listJobs, parseJobPath } from "./jobs.js";
 import { cgroupSource, readOnlyCounters, TREE_NOTE, TREE_SOURCE } from "./targets.js";
-
-export type Selector = { cgroup: string } | { pid: number } | { job: string };
 
 /**
  * `isDedicated` says that this process exists only to sample, as under `jobgauge watch`. If it is inside

@@ -1,10 +1,10 @@
 import { resolve } from "node:path";
 import type { MarkKind } from "../native/types.js";
 import { Measurement, type SamplingOptions } from "../sampling/measurement.js";
-import type { Summary } from "../sampling/summary.js";
+import type { Selector, Summary } from "../sampling/summary.js";
 import { LONGEST_TIMER_MS } from "../support/units.js";
 import { readCgroupHost } from "../systems/cgroup/host.js";
-import { findTarget, type Selector } from "./watch-target.js";
+import { findTarget } from "./watch-target.js";
 
 export interface WatchingOptions extends SamplingOptions {
   /** Also take marks from a Unix socket at this path, for `jobgauge-mark` with `JOBGAUGE_SOCKET` set to it. */
@@ -20,7 +20,8 @@ export class Watching {
 
   /** See `findTarget` for `isDedicated`. */
   constructor(selector: Selector, isDedicated: boolean, options: WatchingOptions) {
-    const measurement = new Measurement(findTarget(readCgroupHost(), selector, isDedicated), null, options);
+    const target = findTarget(readCgroupHost(), selector, isDedicated);
+    const measurement = new Measurement(target, { command: null, watched: selector }, options);
     const finish = (): void => measurement.watch.finish();
     try {
       if (options.markSocket !== undefined) measurement.watch.listen(resolve(options.markSocket));

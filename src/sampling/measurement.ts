@@ -34,9 +34,9 @@ export class Measurement {
   readonly #ended = deferred();
   #onSamples: SamplingOptions["onSamples"];
 
-  constructor(target: Target, command: string[] | null, options: SamplingOptions) {
+  constructor(target: Target, { command, watched }: Pick<Subject, "command" | "watched">, options: SamplingOptions) {
     const { job, source, cpus } = target;
-    this.#subject = { command, host: hostname(), startedAt: new Date().toISOString(), job, source, cpus };
+    this.#subject = { command, watched, host: hostname(), startedAt: new Date().toISOString(), job, source, cpus };
     this.#intervalMs = options.intervalMs ?? DEFAULT_INTERVAL_MS;
     this.#notes = [...target.notes];
     this.#onSamples = options.onSamples;

@@ -86,10 +86,15 @@ export interface Request {
   guess: boolean;
 }
 
+/** What to watch: a cgroup by its folder, a process with its descendants, or a job by its id. */
+export type Selector = { cgroup: string } | { pid: number } | { job: string };
+
 /** What is known about a measurement before it begins. */
 export interface Subject {
   /** Null for a watch. */
   command: string[] | null;
+  /** Null for a command. */
+  watched: Selector | null;
   host: string;
   startedAt: string;
   job: Job | null;

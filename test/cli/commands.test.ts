@@ -47,6 +47,7 @@ test("watch --pid measures a running process for as long as it is told", async (
     await execute([jobgauge, "watch", "--pid", String(running.pid), "--duration", "200ms", "--summary", "-"]),
   );
   expectNeeded(summary, 100, 0.1);
+  expect(summary.watched).toEqual({ pid: running.pid });
   expect(summary.wallSeconds).toBeGreaterThan(0.19);
 });
 

@@ -1,8 +1,9 @@
 import { setImmediate as nextTurn } from "node:timers/promises";
 import { onTestFinished } from "vitest";
 import type { Summary } from "../../src/api/index.js";
-import { findTarget, type Selector } from "../../src/run/watch-target.js";
+import { findTarget } from "../../src/run/watch-target.js";
 import { Measurement } from "../../src/sampling/measurement.js";
+import type { Selector } from "../../src/sampling/summary.js";
 import { readCgroupHost } from "../../src/systems/cgroup/host.js";
 import type { Running } from "./process.js";
 
@@ -14,7 +15,11 @@ export class Observer {
   readonly #measurement: Measurement;
 
   constructor(selector: Selector) {
-    this.#measurement = new Measurement(findTarget(readCgroupHost(), selector, false), null, {});
+    this.#measurement = new Measurement(
+      findTarget(readCgroupHost(), selector, false),
+      { command: null, watched: selector },
+      {},
+    );
     onTestFinished(() => this.#measurement.watch.finish());
   }
 

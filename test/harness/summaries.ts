@@ -41,6 +41,7 @@ export function segmentsOf(steps: Step[]): Segment[] {
 
 export const SUBJECT: Subject = {
   command: ["./pipeline.sh", "input"],
+  watched: null,
   host: "node01",
   startedAt: "2026-01-31T09:30:00.000Z",
   job: null,

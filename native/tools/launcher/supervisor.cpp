@@ -144,7 +144,8 @@ void Supervisor::sampler_ended() {
   if (crashed) {
     const std::string how = WIFSIGNALED(status) ? "was killed by signal " + std::to_string(WTERMSIG(status))
                                                 : "exited with status " + std::to_string(WEXITSTATUS(status));
-    complain("the sampler " + how + (started_ || word_count > 0 ? "; the command runs unmeasured" : ""));
+    complain("the sampler " + how +
+             (started_ || word_count > 0 ? "; the command runs unmeasured" : "; the command was not run"));
   }
   if (started_) return;
   if (crashed && word_count > 0) {
