@@ -146,8 +146,11 @@ void Hierarchy::update_remainder(const Sum& before) {
     return std::max<Bytes>(whole - std::max(before.*part, after.*part), 0);
   };
   remainder_usage_ = beyond_leaves(root_->usage(), &Sum::usage);
-  // Usage is never stale, so it bounds what a stale parent can add.
-  remainder_needed_ = std::min(beyond_leaves(root_->resident(), &Sum::resident), remainder_usage_) +
+  // Usage is never stale, so it bounds what a stale parent can add. Where the two disagree, it is the
+  // heap that is doubted: files outlive a removed child, and its processes do not.
+  const Bytes shared = std::min(beyond_leaves(root_->stat().shared, &Sum::shared), remainder_usage_);
+  const Bytes room = std::max(remainder_usage_ - beyond_leaves(root_->stat().cache, &Sum::cache), shared);
+  remainder_needed_ = std::min(beyond_leaves(root_->resident(), &Sum::resident), room) +
                       beyond_leaves(root_->swapped(), &Sum::swapped);
 }
 
@@ -215,6 +218,8 @@ Hierarchy::Sum Hierarchy::sum_leaves() const {
   for (const Group* leaf : leaves_) {
     sum.usage += leaf->usage();
     sum.resident += leaf->resident();
+    sum.shared += leaf->stat().shared;
+    sum.cache += leaf->stat().cache;
     sum.swapped += leaf->swapped();
   }
   return sum;

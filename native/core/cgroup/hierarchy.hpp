@@ -43,6 +43,8 @@ class Hierarchy {
   struct Sum {
     Bytes usage = 0;
     Bytes resident = 0;
+    Bytes shared = 0;
+    Bytes cache = 0;
     Bytes swapped = 0;
   };
   struct Closest {

@@ -35,7 +35,10 @@ std::optional<MemoryStat> MemoryStatParser::parse_v1(std::string_view text) {
   const auto anonymous = next_size(text, "total_rss");
   if (!anonymous) return std::nullopt;
   MemoryStat stat;
-  stat.resident = *anonymous + next_size(text, "total_shmem").value_or(0);
+  stat.heap = *anonymous;
+  stat.shared = next_size(text, "total_shmem").value_or(0);
+  stat.resident = stat.heap + stat.shared;
+  stat.cache = std::max<Bytes>(next_size(text, "total_cache").value_or(0) - stat.shared, 0);
   stat.swapped = next_size(text, "total_swap").value_or(0);
   stat.major_faults = next_size(text, "total_pgmajfault").value_or(0);
   const auto limit = next_value(text, "hierarchical_memory_limit");
@@ -52,7 +55,10 @@ std::optional<MemoryStat> MemoryStatParser::parse_v2(std::string_view text) {
   const auto anonymous = next_size(text, "anon");
   if (!anonymous) return std::nullopt;
   MemoryStat stat;
-  stat.resident = *anonymous + sum({"shmem", "sock", "hugetlb"});
+  stat.heap = *anonymous + sum({"hugetlb"});
+  stat.shared = sum({"shmem"});
+  stat.resident = stat.heap + stat.shared + sum({"sock"});
+  stat.cache = std::max<Bytes>(sum({"file"}) - stat.shared, 0);
   stat.swap_cached = sum({"swapcached"});
   stat.major_faults = sum({"pgmajfault"});
 

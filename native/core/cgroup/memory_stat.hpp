@@ -21,6 +21,11 @@ namespace jobgauge::cgroup {
 struct MemoryStat {
   // Needed memory that is in RAM, and so is part of usage.
   Bytes resident = 0;
+  // Two parts of `resident`. The rest of it is the kernel's, which only v2 reports.
+  Bytes heap = 0;
+  Bytes shared = 0;
+  // File cache, without tmpfs.
+  Bytes cache = 0;
   // On v1 only. v2 has it in memory.swap.current.
   Bytes swapped = 0;
   // On v2 only: in RAM and in swap at once, and so counted in both.
@@ -49,7 +54,7 @@ class MemoryStatParser {
 
   Version version_;
   // Where each key's line began. A key that this kernel lacks is `npos`, and is not looked for again.
-  std::array<size_t, 16> offsets_{};
+  std::array<size_t, 20> offsets_{};
   size_t next_key_ = 0;
 };
 
