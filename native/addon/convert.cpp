@@ -65,6 +65,37 @@ Napi::Object segment_to_js(Napi::Env env, const Segment& segment) {
   return object;
 }
 
+Napi::Array processes_to_js(Napi::Env env, const std::vector<ProcessSize>& processes) {
+  Napi::Array array = Napi::Array::New(env);
+  for (const ProcessSize& process : processes) {
+    Napi::Object object = Napi::Object::New(env);
+    object["pid"] = number(env, process.pid);
+    object["name"] = process.name;
+    object["residentBytes"] = number(env, process.resident);
+    array[array.Length()] = object;
+  }
+  return array;
+}
+
+Napi::Object incident_to_js(Napi::Env env, const Incident& incident) {
+  const Scene& scene = incident.scene;
+  Napi::Object kinds = Napi::Object::New(env);
+  kinds["heapBytes"] = number(env, scene.kinds.heap);
+  kinds["sharedBytes"] = number(env, scene.kinds.shared);
+  kinds["kernelBytes"] = number(env, scene.kinds.kernel);
+  kinds["swappedBytes"] = number(env, scene.kinds.swapped);
+
+  Napi::Object object = Napi::Object::New(env);
+  object["seconds"] = seconds(env, incident.time);
+  object["killed"] = incident.killed;
+  object["limitBytes"] = limit(env, scene.limit);
+  object["limitDir"] = scene.limit_folder.empty() ? env.Null() : Napi::String::New(env, scene.limit_folder);
+  object["kinds"] = kinds;
+  object["processes"] = processes_to_js(env, scene.processes);
+  object["countedAtSeconds"] = seconds(env, scene.counted_at);
+  return object;
+}
+
 template <typename Select>
 Napi::Float64Array column(Napi::Env env, const std::vector<Sample>& samples, Select select) {
   Napi::Float64Array values = Napi::Float64Array::New(env, samples.size());
@@ -77,12 +108,13 @@ Napi::Object samples_to_js(Napi::Env env, const Batch& batch) {
   Napi::Object object = Napi::Object::New(env);
   object["seconds"] = column(env, samples, [](const Sample& sample) { return to_seconds(sample.time); });
   object["neededBytes"] = column(env, samples, [](const Sample& sample) { return sample.needed; });
-  object["chargedBytes"] = batch.has_charged
+  object["chargedBytes"] = batch.latest.peak_charged
                                ? column(env, samples, [](const Sample& sample) { return sample.charged; })
                                : env.Null();
   object["cpuSeconds"] =
-      batch.totals.cpu ? column(env, samples, [](const Sample& sample) { return to_seconds(sample.cpu); })
-                       : env.Null();
+      batch.latest.totals.cpu
+          ? column(env, samples, [](const Sample& sample) { return to_seconds(sample.cpu); })
+          : env.Null();
   return object;
 }
 
@@ -97,6 +129,8 @@ Napi::Object to_js(Napi::Env env, const Batch& batch) {
   Napi::Object object = Napi::Object::New(env);
   object["samples"] = samples_to_js(env, batch);
   object["segments"] = segments;
+  object["latest"] = segment_to_js(env, batch.latest);
+  object["incident"] = or_null(env, batch.incident, incident_to_js);
   object["ended"] = batch.ended;
   return object;
 }

@@ -31,6 +31,8 @@ void ignore_signals(const Napi::CallbackInfo& /*info*/) {
   }
 }
 
+void exit_now(const Napi::CallbackInfo& info) { _exit(info[0].As<Napi::Number>()); }
+
 Napi::Value is_terminal(const Napi::CallbackInfo& info) {
   return Napi::Boolean::New(info.Env(), isatty(info[0].As<Napi::Number>()) == 1);
 }
@@ -47,6 +49,7 @@ Napi::Object initialize(Napi::Env env, Napi::Object exports) {
   exports["Sampler"] = SamplerWrap::define(env);
   exports["tryLock"] = Napi::Function::New<try_lock>(env);
   exports["ignoreSignals"] = Napi::Function::New<ignore_signals>(env);
+  exports["exitNow"] = Napi::Function::New<exit_now>(env);
   exports["isTerminal"] = Napi::Function::New<is_terminal>(env);
   exports["userName"] = Napi::Function::New<user_name>(env);
   return exports;

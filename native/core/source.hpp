@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <optional>
 
+#include "core/scene.hpp"
 #include "core/units.hpp"
 
 namespace jobgauge {
@@ -66,6 +67,9 @@ class Source {
   // Starts the watermark again from current usage. Returns false where that is not possible or not ours to
   // do.
   virtual bool reset_watermark() { return false; }
+
+  // Just before the latest OOM kill, or else at the latest reading.
+  [[nodiscard]] virtual Scene scene(bool /*at_kill*/) const { return {}; }
 
   [[nodiscard]] const Reading& reading() const { return reading_; }
 

@@ -7,6 +7,7 @@
 //   failed ERRNO         the exec failed       remove DIR     to remove if we die first
 //   ended STATUS BLOCKS_IN BLOCKS_OUT          start COUNT    exec the last COUNT arguments
 //                                              signal NUMBER  send this to the command
+//                                              stuck 0        do not wait for us to exit
 //
 // The launcher exits, as its command did, once the socket is closed.
 import { constants } from "node:os";
@@ -104,6 +105,11 @@ export class Launcher {
 
   kill(signal: NodeJS.Signals): void {
     this.#send("signal", constants.signals[signal]);
+  }
+
+  /** A process cannot finish exiting while one of its threads waits for a stalled disk. */
+  stopWaitingForUs(): void {
+    this.#send("stuck", 0);
   }
 
   /** If the command has not been started, it never will be. */

@@ -63,9 +63,39 @@ export interface Samples {
   cpuSeconds: Float64Array | null;
 }
 
+export interface MemoryKinds {
+  heapBytes: number;
+  /** Shared memory and tmpfs files. */
+  sharedBytes: number;
+  kernelBytes: number;
+  swappedBytes: number;
+}
+
+export interface ProcessSize {
+  pid: number;
+  name: string;
+  residentBytes: number;
+}
+
+/** The first OOM kill or, until there is one, a step closer to the limit from 90% of it. */
+export interface Incident {
+  seconds: number;
+  killed: boolean;
+  limitBytes: number | null;
+  /** The cgroup that has the limit, if it can be seen. */
+  limitDir: string | null;
+  kinds: MemoryKinds;
+  /** Largest first, as they were at `countedAtSeconds`. */
+  processes: ProcessSize[];
+  countedAtSeconds: number;
+}
+
 export interface Batch {
   samples: Samples;
   segments: Segment[];
+  /** The open segment up to the latest reading. Once the watch has ended, it is the last of the closed. */
+  latest: Segment;
+  incident: Incident | null;
   ended: boolean;
 }
 
@@ -108,6 +138,8 @@ export interface Addon {
   tryLock(fd: number): boolean;
   /** Ignores every signal that can be ignored, real-time ones too. Never for a library user's process. */
   ignoreSignals(): void;
+  /** `_exit`. `process.exit` would wait for a thread that is stuck in a write. */
+  exitNow(status: number): never;
   /** `isatty`, without the 5 ms that node:tty takes to load. */
   isTerminal(fd: number): boolean;
   userName(uid: number): string | null;

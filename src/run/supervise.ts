@@ -1,5 +1,5 @@
 import type { Launcher, Outcome } from "../launch/launcher.js";
-import { Measurement, type SamplingOptions } from "../sampling/measurement.js";
+import { type FollowedOptions, Measurement, type SamplingOptions } from "../sampling/measurement.js";
 import type { Scope, Summary } from "../sampling/summary.js";
 import { errnoName, JobgaugeError, messageOf, reasonOf } from "../support/errors.js";
 import { printable } from "../support/printable.js";
@@ -34,7 +34,11 @@ function scopesFor({ scope, memoryLimitBytes }: RunOptions, surroundings: Surrou
  * Places the command that `launcher` holds, lets it run, and measures it to its end. Anything thrown
  * means that the command did not run: from then on, a failure becomes a note in the summary.
  */
-export async function supervise(launcher: Launcher, command: string[], options: RunOptions): Promise<Summary> {
+export async function supervise(
+  launcher: Launcher,
+  command: string[],
+  options: RunOptions & FollowedOptions,
+): Promise<Summary> {
   const surroundings = survey(readCgroupHost(), process.env);
   const scopes = scopesFor(options, surroundings, launcher.ownsUs);
   const { witnessPid } = await launcher.held();

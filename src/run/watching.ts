@@ -1,6 +1,6 @@
 import { resolve } from "node:path";
 import type { MarkKind } from "../native/types.js";
-import { Measurement, type SamplingOptions } from "../sampling/measurement.js";
+import { type FollowedOptions, Measurement, type SamplingOptions } from "../sampling/measurement.js";
 import type { Selector, Summary } from "../sampling/summary.js";
 import { LONGEST_TIMER_MS } from "../support/units.js";
 import { readCgroupHost } from "../systems/cgroup/host.js";
@@ -19,7 +19,7 @@ export class Watching {
   readonly #summary: Promise<Summary>;
 
   /** See `findTarget` for `isDedicated`. */
-  constructor(selector: Selector, isDedicated: boolean, options: WatchingOptions) {
+  constructor(selector: Selector, isDedicated: boolean, options: WatchingOptions & FollowedOptions) {
     const target = findTarget(readCgroupHost(), selector, isDedicated);
     const measurement = new Measurement(target, { command: null, watched: selector }, options);
     const finish = (): void => measurement.watch.finish();

@@ -3,9 +3,12 @@ import type { Batch, NativeTarget, Samples, WatchStatus } from "../native/types.
 import { deferred } from "../support/deferred.js";
 import { messageOf } from "../support/errors.js";
 import { countOf } from "../support/units.js";
+import type { Follower } from "./follower.js";
+import { examine } from "./post-mortem.js";
 import { toMicroseconds } from "./span.js";
 import { type Ending, Summarizer } from "./summarizer.js";
-import type { Sampling, Subject, Summary } from "./summary.js";
+import type { PostMortem, Sampling, Subject, Summary } from "./summary.js";
+import { Tail } from "./tail.js";
 import { DEFAULT_INTERVAL_MS, Watch } from "./watch.js";
 
 /** What to sample, and what the summary is to say about it. */
@@ -24,6 +27,11 @@ export interface SamplingOptions {
   onSamples?: ((samples: Samples) => void) | undefined;
 }
 
+/** What the commands can ask for beyond the library's options. */
+export interface FollowedOptions extends SamplingOptions {
+  followers?: Follower[];
+}
+
 /** A watch on its way to a summary. */
 export class Measurement {
   readonly watch: Watch;
@@ -32,15 +40,24 @@ export class Measurement {
   readonly #notes: string[];
   readonly #summarizer = new Summarizer();
   readonly #ended = deferred();
+  readonly #tail = new Tail();
+  readonly #followers: Follower[];
+  readonly #ownPids: number[];
   #onSamples: SamplingOptions["onSamples"];
+  #postMortem: PostMortem | null = null;
 
-  constructor(target: Target, { command, watched }: Pick<Subject, "command" | "watched">, options: SamplingOptions) {
+  constructor(target: Target, { command, watched }: Pick<Subject, "command" | "watched">, options: FollowedOptions) {
     const { job, source, cpus } = target;
     this.#subject = { command, watched, host: hostname(), startedAt: new Date().toISOString(), job, source, cpus };
     this.#intervalMs = options.intervalMs ?? DEFAULT_INTERVAL_MS;
     this.#notes = [...target.notes];
     this.#onSamples = options.onSamples;
+    this.#followers = options.followers ?? [];
+    const { overhead } = target.native;
+    this.#ownPids = overhead?.of === "process" ? [process.pid, ...overhead.helperPids] : [];
     this.watch = new Watch(target.native, this.#intervalMs, (batch) => this.#receive(batch));
+    const opening = { subject: this.#subject, intervalSeconds: this.#intervalMs / 1000, notes: target.notes };
+    for (const follower of this.#followers) follower.begin(opening);
   }
 
   /** Settles when the target has gone or the watch has been finished. */
@@ -54,6 +71,16 @@ export class Measurement {
 
   #receive(batch: Batch): void {
     this.#summarizer.add(batch);
+    this.#tail.add(batch.samples);
+    const { incident, latest, ended } = batch;
+    const detail = incident || ended ? this.#tail.around(incident?.seconds ?? latest.endSeconds) : null;
+    const postMortem =
+      incident &&
+      detail &&
+      examine(incident, { tail: detail, whole: this.#summarizer.outline.curve(), ownPids: this.#ownPids });
+    if (incident?.killed) this.#postMortem = postMortem;
+    const sampling = (): Sampling => this.#sampling(this.watch.status());
+    for (const follower of this.#followers) follower.add({ ...batch, postMortem, detail, sampling });
     try {
       if (batch.samples.seconds.length > 0) this.#onSamples?.(batch.samples);
     } catch (error) {
@@ -72,7 +99,8 @@ export class Measurement {
     this.watch.finish();
     const status = this.watch.status();
     const notes = [...this.#notes, ...notesOn(status)];
-    return this.#summarizer.summary(this.#subject, { exit, complete, io, sampling: this.#sampling(status), notes });
+    const ending = { exit, complete, io, sampling: this.#sampling(status), postMortem: this.#postMortem, notes };
+    return this.#summarizer.summary(this.#subject, ending);
   }
 
   #sampling({ ticks, missed, throttled, longestGapSeconds }: WatchStatus): Sampling {

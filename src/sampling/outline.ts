@@ -1,3 +1,5 @@
+import type { Curve } from "./growth.js";
+
 const BUCKETS = 1024;
 const SLICES = 48;
 
@@ -26,6 +28,14 @@ export class Outline {
     }
     peaks.fill(-1, this.#used);
     this.#bucketSeconds *= 2;
+  }
+
+  /** The buckets that have a sample, each at its end. */
+  curve(): Curve {
+    const peaks = this.#peaks.subarray(0, this.#used);
+    const ends = peaks.map((_, bucket) => (bucket + 1) * this.#bucketSeconds);
+    const isFilled = (_: number, bucket: number): boolean => (peaks[bucket] ?? -1) >= 0;
+    return { seconds: ends.filter(isFilled), neededBytes: peaks.filter(isFilled) };
   }
 
   /** The peak in each of some equal slices. One without a sample repeats the slice before it. */

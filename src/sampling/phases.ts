@@ -1,7 +1,7 @@
 import type { Segment } from "../native/types.js";
 import { abbreviated } from "../support/printable.js";
 import { countOf } from "../support/units.js";
-import { type Boundary, Span, toMicroseconds } from "./span.js";
+import { type Boundary, type Peaks, Span, toMicroseconds } from "./span.js";
 import type { Figures, Phase } from "./summary.js";
 
 /** Each segment is added to every open phase, so their number must be bounded. */
@@ -17,7 +17,7 @@ interface Entry {
 
 /** Turns segments, and the marks between them, into phases and the figures of the whole. */
 export class Phases {
-  readonly #all: Entry[] = [];
+  #all: Entry[] = [];
   readonly #open: Entry[] = [];
   readonly #whole: Entry = { name: "", sequential: false };
   #boundary: Boundary = { seconds: 0, totals: null };
@@ -26,13 +26,33 @@ export class Phases {
   #beyondLimit = 0;
 
   add(segment: Segment): void {
-    const innermost = this.#open.at(-1)?.name ?? null;
+    const innermost = this.innermost();
     for (const entry of [this.#whole, ...this.#open]) {
       if (entry.span) entry.span.add(segment, innermost);
       else entry.span = new Span(this.#boundary, segment, innermost);
     }
     this.#boundary = { seconds: segment.endSeconds, totals: segment.totals };
     if (segment.endedBy) this.#apply(segment.endedBy);
+  }
+
+  /** The name of the open phase that began last. */
+  innermost(): string | null {
+    return this.#open.at(-1)?.name ?? null;
+  }
+
+  openNames(): string[] {
+    return this.#open.map(({ name }) => name);
+  }
+
+  /** For when segments have been lost: any of the open phases may have ended, or had its peak, among them. */
+  dropOpen(): void {
+    const open = new Set(this.#open.splice(0));
+    this.#all = this.#all.filter((entry) => !open.has(entry));
+  }
+
+  /** For peaks that are known from elsewhere than the segments. */
+  raiseWhole(peaks: Peaks): void {
+    this.#whole.span?.raise(peaks);
   }
 
   #apply({ kind, name }: NonNullable<Segment["endedBy"]>): void {

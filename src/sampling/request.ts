@@ -12,11 +12,12 @@ function roundUp(bytes: number): number {
   return Math.ceil(bytes / step) * step;
 }
 
-export function suggestRequest({ memory, oom }: Figures): Request {
+/** `ranOut` is for a job that seems to have died at its limit, whether or not a kill was seen. */
+export function suggestRequest({ memory, oom }: Figures, ranOut: boolean): Request {
   const used = memory.peakNeededBytes + memory.overheadBytes;
-  const guess = oom !== null && oom.kills > 0;
+  const guess = ranOut || (oom !== null && oom.kills > 0);
   const memoryBytes = roundUp(
-    guess ? 2 * Math.max(used, oom.limitBytes ?? 0, MiB) : used + Math.max(used * MARGIN, LEAST_MARGIN_BYTES),
+    guess ? 2 * Math.max(used, oom?.limitBytes ?? 0, MiB) : used + Math.max(used * MARGIN, LEAST_MARGIN_BYTES),
   );
   return { memoryBytes, marginBytes: memoryBytes - used, guess };
 }

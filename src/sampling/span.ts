@@ -7,6 +7,8 @@ export interface Boundary {
   totals: Totals | null;
 }
 
+export type Peaks = Pick<Segment, "peakNeededBytes" | "peakChargedBytes">;
+
 function difference(end: number | null | undefined, start: number | null | undefined): number | null {
   return end === null || end === undefined ? null : end - (start ?? 0);
 }
@@ -46,13 +48,17 @@ export class Span {
 
   add(segment: Segment, innermost: string | null): void {
     this.#last = segment;
-    this.#peakNeededBytes = Math.max(this.#peakNeededBytes, segment.peakNeededBytes);
-    this.#peakChargedBytes = Math.max(this.#peakChargedBytes, segment.peakChargedBytes ?? 0);
+    this.raise(segment);
     this.#chargedAtMostBytes = Math.max(this.#chargedAtMostBytes, segment.chargedAtMostBytes ?? Infinity);
     this.#overheadBytes = Math.max(this.#overheadBytes, segment.overheadBytes);
     if ((segment.totals.oomKills ?? 0) > (this.start.totals?.oomKills ?? 0)) {
       this.#firstKill ??= { phase: innermost, limitBytes: segment.oomLimitBytes };
     }
+  }
+
+  raise({ peakNeededBytes, peakChargedBytes }: Peaks): void {
+    this.#peakNeededBytes = Math.max(this.#peakNeededBytes, peakNeededBytes);
+    this.#peakChargedBytes = Math.max(this.#peakChargedBytes, peakChargedBytes ?? 0);
   }
 
   figures(): Figures {

@@ -1,5 +1,6 @@
 // What a measurement comes to. docs/summary.md is its reference.
 // A figure that could not be measured is null. Later versions add fields and values, and remove none.
+import type { MemoryKinds, ProcessSize } from "../native/types.js";
 
 /** The figures that a phase and a whole measurement both have. */
 export interface Figures {
@@ -86,6 +87,30 @@ export interface Request {
   guess: boolean;
 }
 
+export interface Growth {
+  bytesPerSecond: number;
+  overSeconds: number;
+}
+
+/** How things stood when memory ran out. */
+export interface PostMortem {
+  /** "cut-off" is a recording that ends close to the limit, as when jobgauge is killed along with the job. */
+  cause: "oom-kill" | "cut-off";
+  atSeconds: number;
+  /** The innermost one. */
+  phase: string | null;
+  /** Null if the host itself ran out. `owner` is a phrase such as "step 0 of job 42". */
+  limit: { bytes: number; cgroup: string | null; owner: string | null } | null;
+  /** What filled the limit, as far as that lies within the target. */
+  memory: MemoryKinds;
+  /** The last climb of needed memory, or null if it was level. */
+  growth: Growth | null;
+  /** The last seconds, as the peak of needed memory in each of some equal slices. */
+  before: { wallSeconds: number; outlineBytes: number[] };
+  /** Null if memory ran out before they could be counted. */
+  processes: { atSeconds: number; largest: ProcessSize[] } | null;
+}
+
 /** What to watch: a cgroup by its folder, a process with its descendants, or a job by its id. */
 export type Selector = { cgroup: string } | { pid: number } | { job: string };
 
@@ -111,6 +136,8 @@ export interface Summary extends Subject, Figures {
   sampling: Sampling;
   /** The memory to ask a scheduler for. */
   request: Request;
+  /** About the first OOM kill, if there was one. */
+  postMortem: PostMortem | null;
   /** The peak of needed memory in each of some equal slices of the wall time. */
   outlineBytes: number[];
   /** What a reader should know about these figures, in sentences. */

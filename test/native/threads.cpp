@@ -66,6 +66,16 @@ TEST_CASE("a peak is kept, and events are raised near the limit and at the end, 
   CHECK(watch->mark({MarkKind::kNext, "late"}) == MarkResult::kEnded);
 }
 
+TEST_CASE("the alarm rings at each new step towards the limit, and is set again well below it") {
+  LimitAlarm alarm;
+  std::vector<Bytes> rang;
+  for (const Bytes used : {500, 901, 910, 925, 860, 930, 990, 840, 905}) {
+    if (alarm.check(used, 1000)) rang.push_back(used);
+  }
+  CHECK(rang == std::vector<Bytes>{901, 925, 990, 905});
+  CHECK(!alarm.check(Bytes{1} << 50, kUnlimited));
+}
+
 TEST_CASE("marks from many clients are each taken once, while other watches come and go") {
   constexpr int kClients = 4;
   constexpr int kMarksEach = 200;
@@ -97,7 +107,7 @@ TEST_CASE("marks from many clients are each taken once, while other watches come
 TEST_CASE("marks beyond the limit are refused and counted") {
   Dial dial;
   Watch watch(std::make_unique<DialSource>(dial), 0, kSecond, [] {});
-  for (std::int64_t mark = 0; mark < Watch::kMaxMarks; ++mark) watch.mark({MarkKind::kNext, "x"});
+  for (size_t mark = 0; mark < Watch::kMaxMarks; ++mark) watch.mark({MarkKind::kNext, "x"});
   CHECK(watch.status().refused_marks == 0);
   CHECK(watch.mark({MarkKind::kNext, "x"}) == MarkResult::kTooMany);
   CHECK(watch.status().refused_marks == 1);

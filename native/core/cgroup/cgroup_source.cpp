@@ -14,7 +14,8 @@ void keep_latest(std::optional<T>& known, const std::optional<T>& latest) {
 
 }  // namespace
 
-CgroupSource::CgroupSource(const CgroupSpec& spec) : memory_(spec.memory_folder, spec.version) {
+CgroupSource::CgroupSource(const CgroupSpec& spec)
+    : memory_(spec.memory_folder, spec.version), census_(spec.proc_root) {
   if (!spec.cpu_folder.empty()) {
     const Descriptor folder = open_folder(AT_FDCWD, spec.cpu_folder.c_str());
     if (!folder) throw_errno("cannot read the CPU counters in " + spec.cpu_folder);
@@ -41,15 +42,25 @@ bool CgroupSource::read(Nanos now, Depth depth) {
     keep_latest(reading_.watermark, watermark_.read_number());
     reading_.cpu_read_at = now;
   }
+  const auto kills_before = reading_.totals.oom_kills;
   if (refreshed) {
     keep_latest(reading_.totals.io, io_.read(parse_io_stat));
     reading_.totals.major_faults = memory_.major_faults();
     reading_.totals.oom_kills = memory_.oom_kills();
     reading_.limit = memory_.limit();
-    reading_.oom_limit = memory_.oom_limit();
+    reading_.oom_limit = memory_.scene_at_kill().limit;
     reading_.truncated = memory_.truncated();
   }
+  // After a kill, the census that had the victim in it is the one that is wanted.
+  if (reading_.totals.oom_kills == kills_before) census_.take_if_due(now, memory_);
   return true;
+}
+
+Scene CgroupSource::scene(bool at_kill) const {
+  Scene scene = at_kill ? memory_.scene_at_kill() : memory_.scene_now();
+  scene.processes = census_.largest();
+  scene.counted_at = census_.taken_at();
+  return scene;
 }
 
 // v1 resets it for every reader. v2 resets it for this descriptor from Linux 6.12, and refuses before.

@@ -2,6 +2,7 @@
 
 #include <string>
 
+#include "core/cgroup/census.hpp"
 #include "core/cgroup/cpu.hpp"
 #include "core/cgroup/hierarchy.hpp"
 #include "core/source.hpp"
@@ -15,6 +16,7 @@ struct CgroupSpec {
   std::string cpu_folder;
   // Whether we made the cgroup. Only then is anything written to it.
   bool owned = false;
+  std::string proc_root = "/proc";
 };
 
 class CgroupSource final : public Source {
@@ -24,9 +26,11 @@ class CgroupSource final : public Source {
 
   bool read(Nanos now, Depth depth) override;
   bool reset_watermark() override;
+  [[nodiscard]] Scene scene(bool at_kill) const override;
 
  private:
   Hierarchy memory_;
+  Census census_;
   CpuCounters cpu_;
   CounterFile io_;
   CounterFile watermark_;

@@ -17,6 +17,11 @@ bool host_has_swap() {
   return sysinfo(&host) != 0 || host.totalswap > 0;
 }
 
+// On v1 the kernel's share is a difference of two readings, which a heap being freed between them inflates.
+Bytes weight(const MemoryKinds& kinds) {
+  return kinds.heap + kinds.shared + kinds.swapped + kinds.kernel / 2;
+}
+
 }  // namespace
 
 std::unique_ptr<Group> Group::open(int parent_folder, const char* name, Version version) {
@@ -32,6 +37,7 @@ std::unique_ptr<Group> Group::open(int parent_folder, const char* name, Version 
 
 Group::Group(Descriptor folder, std::string name, Version version)
     : limit(folder.get(), version),
+      version_(version),
       folder_(std::move(folder)),
       name_(std::move(name)),
       parser_(version),
@@ -58,12 +64,21 @@ bool Group::read_stat() {
   usage_at_stat_ = usage_;
   if (const auto swap = swap_file_.read_number())
     stat_.swapped = std::max<Bytes>(*swap - stat_.swap_cached, 0);
+  if (const MemoryKinds now = kinds(); weight(now) > weight(kinds_at_peak_)) kinds_at_peak_ = now;
   return true;
+}
+
+MemoryKinds Group::kinds() const {
+  // v1 does not report kernel memory, but at a limit it is all that usage has besides the rest.
+  const Bytes whole = version_ == Version::kV1 ? usage_at_stat_ - stat_.cache : stat_.resident;
+  return {stat_.heap, stat_.shared, std::max<Bytes>(whole - stat_.heap - stat_.shared, 0), stat_.swapped};
 }
 
 std::int64_t Group::read_oom_kills() {
   const auto kills = oom_file_.read_field("oom_kill");
   if (!kills) return 0;
+  // The kernel counts a kill before the victim's memory is freed.
+  if (kills == oom_kills_) kinds_at_peak_ = kinds();
   return *kills - std::exchange(oom_kills_, kills).value_or(0);
 }
 

@@ -10,8 +10,20 @@
 
 #include "core/cgroup/limit.hpp"
 #include "core/cgroup/memory_stat.hpp"
+#include "core/scene.hpp"
 
 namespace jobgauge::cgroup {
+
+class Group;
+
+// The limit with the least headroom among a cgroup's own and its ancestors'.
+struct ClosestLimit {
+  Bytes headroom = kUnlimited;
+  Bytes bytes = kUnlimited;
+  // Null for a limit above the target. That one is `levels_up` from it, or out of sight if that is 0.
+  const Group* owner = nullptr;
+  int levels_up = 0;
+};
 
 // The memory files of one cgroup, held open, and what they last said.
 // A `read_` method that returns false has found the cgroup removed.
@@ -50,13 +62,17 @@ class Group {
   [[nodiscard]] Bytes swapped() const { return stat_.swapped; }
   [[nodiscard]] const MemoryStat& stat() const { return stat_; }
   [[nodiscard]] std::optional<std::int64_t> oom_kills() const { return oom_kills_; }
+  [[nodiscard]] MemoryKinds kinds() const;
+  // At their highest since the OOM count was last found unchanged, and so before a kill freed them.
+  [[nodiscard]] const MemoryKinds& kinds_at_peak() const { return kinds_at_peak_; }
 
   Limit limit;
+  const Group* parent = nullptr;
   Children children;
-  // The limit with the least headroom among this cgroup's own and its ancestors'.
-  Bytes closest_limit = kUnlimited;
+  ClosestLimit closest;
 
  private:
+  Version version_;
   Descriptor folder_;
   std::string name_;
   MemoryStatParser parser_;
@@ -71,6 +87,7 @@ class Group {
   bool settling_ = false;
   bool follows_usage_ = false;
   MemoryStat stat_;
+  MemoryKinds kinds_at_peak_;
   std::optional<std::int64_t> oom_kills_;
   nlink_t links_ = 0;
 };

@@ -5,6 +5,7 @@
 #include <cstdlib>
 #include <utility>
 
+#include "core/cgroup/blame.hpp"
 #include "core/os/error.hpp"
 #include "core/os/folder.hpp"
 
@@ -45,6 +46,11 @@ std::optional<std::int64_t> Hierarchy::oom_kills() const {
   // v2 counts a kill in every ancestor too. v1 counts it only in the victim's cgroup, until that is removed.
   if (version_ == Version::kV2 || !root_->oom_kills()) return root_->oom_kills();
   return local_oom_kills_;
+}
+
+Scene Hierarchy::scene_now() const {
+  const auto smaller = [](const Group* a, const Group* b) { return a->resident() < b->resident(); };
+  return blame(**std::max_element(leaves_.begin(), leaves_.end(), smaller), remainder_kinds());
 }
 
 // Returns false if only a refresh can give the right figure.
@@ -121,7 +127,7 @@ bool Hierarchy::refresh(Nanos now) {
   const Sum leaves = sum_leaves();
   update_remainder(leaves);
   needed_ = leaves.resident + leaves.swapped + remainder_needed_;
-  leaf_oom_limit_ = kUnlimited;
+  leaf_blamed_ = false;
   find_closest_limits(thorough);
   refreshed_at_ = now;
   return true;
@@ -131,7 +137,7 @@ bool Hierarchy::refresh(Nanos now) {
 void Hierarchy::update_remainder(const Sum& before) {
   remainder_suspect_ = false;
   if (parents_.empty()) {
-    remainder_needed_ = 0;
+    remainder_needed_ = remainder_shared_ = 0;
     return;
   }
   // Whatever the leaves gained in the meantime is not remainder.
@@ -148,8 +154,9 @@ void Hierarchy::update_remainder(const Sum& before) {
   remainder_usage_ = beyond_leaves(root_->usage(), &Sum::usage);
   // Usage is never stale, so it bounds what a stale parent can add. Where the two disagree, it is the
   // heap that is doubted: files outlive a removed child, and its processes do not.
-  const Bytes shared = std::min(beyond_leaves(root_->stat().shared, &Sum::shared), remainder_usage_);
-  const Bytes room = std::max(remainder_usage_ - beyond_leaves(root_->stat().cache, &Sum::cache), shared);
+  remainder_shared_ = std::min(beyond_leaves(root_->stat().shared, &Sum::shared), remainder_usage_);
+  const Bytes room =
+      std::max(remainder_usage_ - beyond_leaves(root_->stat().cache, &Sum::cache), remainder_shared_);
   remainder_needed_ = std::min(beyond_leaves(root_->resident(), &Sum::resident), room) +
                       beyond_leaves(root_->swapped(), &Sum::swapped);
 }
@@ -167,6 +174,8 @@ void Hierarchy::rescan(Group& group, bool thorough) {
       if (std::any_of(children.begin(), children.end(), is_known)) return;
       auto child = group_count_ < kMaxGroups ? Group::open(group.folder(), name, version_) : nullptr;
       if (child) {
+        child->parent = &group;
+        child->closest = group.closest;
         children.push_back(std::move(child));
         ++group_count_;
       } else if (group_count_ >= kMaxGroups || (errno != ENOENT && errno != ENODEV)) {
@@ -181,23 +190,27 @@ void Hierarchy::rescan(Group& group, bool thorough) {
 
 void Hierarchy::find_closest_limits(bool reread_ancestors) {
   limit_ = root_->stat().inherited_limit;
-  Closest closest{limit_ - root_->usage(), limit_};
+  ClosestLimit closest{limit_ - root_->usage(), limit_};
+  int levels_up = 0;
   for (Ancestor& ancestor : ancestors_) {
+    ++levels_up;
     if (reread_ancestors) ancestor.limit.read();
     if (!ancestor.limit.applies()) continue;
     limit_ = std::min(limit_, ancestor.limit.bytes());
     const Bytes headroom = ancestor.limit.headroom(ancestor.usage.read_number().value_or(0));
-    if (headroom < closest.headroom) closest = {headroom, ancestor.limit.bytes()};
+    if (headroom < closest.headroom || (closest.levels_up == 0 && ancestor.limit.bytes() == closest.bytes))
+      closest = {headroom, ancestor.limit.bytes(), nullptr, levels_up};
   }
   reclaims_at_ = kUnlimited;
   find_closest_below(*root_, closest);
   limit_ = std::min(limit_, root_->limit.bytes());
 }
 
-void Hierarchy::find_closest_below(Group& group, Closest closest) {
+void Hierarchy::find_closest_below(Group& group, ClosestLimit closest) {
   const Bytes headroom = group.limit.headroom(group.usage());
-  if (group.limit.applies() && headroom < closest.headroom) closest = {headroom, group.limit.bytes()};
-  group.closest_limit = closest.limit;
+  if (group.limit.applies() && headroom <= closest.headroom)
+    closest = {headroom, group.limit.bytes(), &group};
+  group.closest = closest;
   if (closest.headroom < reclaims_at_ - root_->usage()) reclaims_at_ = root_->usage() + closest.headroom;
   for (const auto& child : group.children) find_closest_below(*child, closest);
 }
@@ -208,9 +221,13 @@ bool Hierarchy::note_oom_kills(Group& group) {
   if (kills <= 0) return false;
   local_oom_kills_ += kills;
   // On v2 the parents go on to report the same kill, and know less about it than the leaf did.
-  if (group.children.empty()) leaf_oom_limit_ = group.closest_limit;
-  oom_limit_ = leaf_oom_limit_ != kUnlimited ? leaf_oom_limit_ : group.closest_limit;
+  if (group.children.empty() || !leaf_blamed_) scene_at_kill_ = blame(group, remainder_kinds());
+  leaf_blamed_ |= group.children.empty();
   return true;
+}
+
+MemoryKinds Hierarchy::remainder_kinds() const {
+  return {std::max<Bytes>(remainder_needed_ - remainder_shared_, 0), remainder_shared_};
 }
 
 Hierarchy::Sum Hierarchy::sum_leaves() const {

@@ -25,12 +25,16 @@ class Hierarchy {
   // Returns false once the cgroup has been removed.
   bool read(Nanos now, bool refresh_now);
 
+  [[nodiscard]] const Group& root() const { return *root_; }
   [[nodiscard]] int folder() const { return root_->folder(); }
   [[nodiscard]] Nanos refreshed_at() const { return refreshed_at_; }
   [[nodiscard]] Bytes needed() const { return needed_; }
   [[nodiscard]] Bytes usage() const { return root_->usage(); }
   [[nodiscard]] Bytes limit() const { return limit_; }
-  [[nodiscard]] Bytes oom_limit() const { return oom_limit_; }
+  // The usage at which some cgroup, above or below, would start to reclaim.
+  [[nodiscard]] Bytes reclaims_at() const { return reclaims_at_; }
+  [[nodiscard]] const Scene& scene_at_kill() const { return scene_at_kill_; }
+  [[nodiscard]] Scene scene_now() const;
   [[nodiscard]] std::int64_t major_faults() const { return root_->stat().major_faults; }
   [[nodiscard]] std::optional<std::int64_t> oom_kills() const;
   [[nodiscard]] bool truncated() const { return truncated_; }
@@ -47,10 +51,6 @@ class Hierarchy {
     Bytes cache = 0;
     Bytes swapped = 0;
   };
-  struct Closest {
-    Bytes headroom = kUnlimited;
-    Bytes limit = kUnlimited;
-  };
 
   void open_ancestors();
   bool tick(Nanos now);
@@ -61,9 +61,10 @@ class Hierarchy {
   void update_remainder(const Sum& before);
   void rescan(Group& group, bool thorough);
   void find_closest_limits(bool reread_ancestors);
-  void find_closest_below(Group& group, Closest closest);
+  void find_closest_below(Group& group, ClosestLimit closest);
   bool note_oom_kills(Group& group);
   [[nodiscard]] Sum sum_leaves() const;
+  [[nodiscard]] MemoryKinds remainder_kinds() const;
 
   Version version_;
   std::unique_ptr<Group> root_;
@@ -79,15 +80,16 @@ class Hierarchy {
   Nanos looked_for_children_at_ = 0;
   Bytes needed_ = 0;
   Bytes remainder_needed_ = 0;
+  Bytes remainder_shared_ = 0;
   Bytes remainder_usage_ = 0;
   bool remainder_suspect_ = false;
 
   Bytes limit_ = kUnlimited;
-  // The usage of the root at which some cgroup, above or below, would start to reclaim.
   Bytes reclaims_at_ = kUnlimited;
   std::int64_t local_oom_kills_ = 0;
-  Bytes oom_limit_ = kUnlimited;
-  Bytes leaf_oom_limit_ = kUnlimited;
+  Scene scene_at_kill_;
+  // Whether a leaf has reported a kill since the last refresh.
+  bool leaf_blamed_ = false;
 };
 
 }  // namespace jobgauge::cgroup

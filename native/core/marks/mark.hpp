@@ -33,6 +33,9 @@ inline std::optional<MarkKind> kind_of(std::string_view verb) {
   return std::nullopt;
 }
 
+// Asks for the peaks between the sender's last two marks.
+constexpr std::string_view kPeaksVerb = "peaks";
+
 // Ends the watch at that instant. Only the launcher may send it, as its command exits.
 constexpr std::string_view kFinishVerb = "finish";
 

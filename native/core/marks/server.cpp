@@ -116,7 +116,7 @@ bool MarkServer::serve(Client& client) {
   std::string_view rest = client.unread;
   while (rest.find('\n') != std::string_view::npos) {
     // A client that does not read its answers loses them, and its marks still count.
-    send_whole(client.socket.get(), answer(take_until(rest, '\n'), client.pid));
+    send_whole(client.socket.get(), answer(take_until(rest, '\n'), client));
   }
   client.unread.erase(0, client.unread.size() - rest.size());
   if (client.unread.size() < kMaxLineBytes) return true;
@@ -124,17 +124,26 @@ bool MarkServer::serve(Client& client) {
   return false;
 }
 
-std::string MarkServer::answer(std::string_view line, pid_t sender) {
+std::string MarkServer::answer(std::string_view line, Client& client) {
   if (!line.empty() && line.back() == '\r') line.remove_suffix(1);
   const std::string_view verb = take_until(line, ' ');
-  if (verb == kFinishVerb && launcher_ != 0 && sender == launcher_) {
+  if (verb == kFinishVerb && launcher_ != 0 && client.pid == launcher_) {
     watch_->finish();
     return "ok\n";
   }
+  if (verb == kPeaksVerb) {
+    if (client.later_mark == 0) return "error this connection has sent no mark\n";
+    const Peaks peaks = watch_->peaks_between(client.earlier_mark, client.later_mark);
+    const std::string charged = peaks.charged ? std::to_string(*peaks.charged) : "unavailable";
+    return "ok " + std::to_string(peaks.needed) + ' ' + charged + '\n';
+  }
   const auto kind = kind_of(verb);
   if (!kind) return "error expected mark, begin or end, a space and a name\n";
-  const MarkResult result = watch_->mark({*kind, std::string(line)});
-  return result == MarkResult::kTaken ? "ok\n" : std::string("error ") + describe(result) + "\n";
+  size_t number = 0;
+  const MarkResult result = watch_->mark({*kind, std::string(line)}, &number);
+  if (result != MarkResult::kTaken) return std::string("error ") + describe(result) + "\n";
+  client.earlier_mark = std::exchange(client.later_mark, number);
+  return "ok\n";
 }
 
 }  // namespace jobgauge

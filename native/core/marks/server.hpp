@@ -34,12 +34,15 @@ class MarkServer {
     pid_t pid;
     Nanos heard_at;
     std::string unread;
+    // The numbers of its last two marks.
+    size_t earlier_mark = 0;
+    size_t later_mark = 0;
   };
 
   void run();
   void accept_client();
   bool serve(Client& client);
-  std::string answer(std::string_view line, pid_t sender);
+  std::string answer(std::string_view line, Client& client);
 
   std::string path_;
   std::shared_ptr<Watch> watch_;

@@ -24,6 +24,7 @@ class BorrowedCpu final : public Source {
   }
 
   bool reset_watermark() override { return memory_->reset_watermark(); }
+  [[nodiscard]] Scene scene(bool at_kill) const override { return memory_->scene(at_kill); }
 
  private:
   std::unique_ptr<Source> memory_;

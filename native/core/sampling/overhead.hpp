@@ -35,6 +35,7 @@ class WithoutOverhead final : public Source {
 
   bool read(Nanos now, Depth depth) override;
   bool reset_watermark() override { return whole_->reset_watermark(); }
+  [[nodiscard]] Scene scene(bool at_kill) const override { return whole_->scene(at_kill); }
 
  private:
   std::unique_ptr<Source> whole_;

@@ -63,7 +63,7 @@ Nanos Watch::serve(Nanos& cpu_mark) {
   return schedule_.deadline();
 }
 
-MarkResult Watch::mark(Mark mark) {
+MarkResult Watch::mark(Mark mark, size_t* number) {
   const std::lock_guard lock(mutex_);
   if (!source_) return MarkResult::kEnded;
   const auto refuse = [this](MarkResult result) {
@@ -72,17 +72,28 @@ MarkResult Watch::mark(Mark mark) {
   };
   if (mark.name.empty()) return refuse(MarkResult::kEmptyName);
   if (mark.name.size() > kMaxNameBytes) return refuse(MarkResult::kNameTooLong);
-  if (marks_ == kMaxMarks) return refuse(MarkResult::kTooMany);
+  if (peaks_.size() == kMaxMarks) return refuse(MarkResult::kTooMany);
 
   const Nanos now = monotonic_now();
   if (!read(now, Depth::kExact)) {
     end(now);
     return MarkResult::kEnded;
   }
-  ++marks_;
   close_segment(now, std::move(mark));
+  peaks_.push_back({closed_.back().peak_needed, closed_.back().peak_charged});
+  if (number != nullptr) *number = peaks_.size();
   open_segment();
   return MarkResult::kTaken;
+}
+
+Peaks Watch::peaks_between(size_t first, size_t last) {
+  const std::lock_guard lock(mutex_);
+  Peaks highest;
+  for (size_t index = first; index < std::min(last, peaks_.size()); ++index) {
+    highest = {std::max(highest.needed, peaks_[index].needed),
+               std::max(highest.charged, peaks_[index].charged)};
+  }
+  return highest;
 }
 
 void Watch::finish() {
@@ -95,8 +106,8 @@ void Watch::finish() {
 
 Batch Watch::take_batch() {
   const std::lock_guard lock(mutex_);
-  return {samples_.take(), std::exchange(closed_, {}), progress_.since_start(),
-          open_.peak_charged.has_value(), !source_};
+  return {samples_.take(), std::exchange(closed_, {}), source_ ? segment_until(read_at_) : open_,
+          std::exchange(incident_, std::nullopt), !source_};
 }
 
 WatchStatus Watch::status() {
@@ -118,12 +129,20 @@ bool Watch::read(Nanos now, Depth depth) {
                 totals.cpu.value_or(CpuTime{}).total});
   include_reading();
   status_.truncated |= reading.truncated;
+  read_at_ = now;
 
-  // The two thresholds differ so that memory hovering about one does not raise an event on every tick.
-  const Bytes threshold = reading.limit / 20 * (near_limit_ ? 17 : 18);
-  const bool was_near_limit = std::exchange(near_limit_, reading.needed + reading.overhead > threshold);
-  if ((near_limit_ && !was_near_limit) || totals.oom_kills.value_or(0) > kills_before) on_event_();
+  const bool killed = totals.oom_kills.value_or(0) > kills_before;
+  if (alarm_.check(reading.needed + reading.overhead, reading.limit) || killed) raise_incident(now, killed);
   return true;
+}
+
+void Watch::raise_incident(Nanos now, bool killed) {
+  if (!killed_) {
+    incident_ = Incident{now - status_.started_at, killed, source_->scene(killed)};
+    incident_->scene.counted_at -= status_.started_at;
+  }
+  killed_ |= killed;
+  on_event_();
 }
 
 void Watch::include_reading() {
@@ -135,31 +154,37 @@ void Watch::include_reading() {
 
 void Watch::open_segment() {
   open_ = {};
+  opened_at_ = read_at_;
   open_.start_needed = source_->reading().needed;
   include_reading();
   watermark_before_ = source_->reset_watermark() ? -1 : source_->reading().watermark.value_or(0);
 }
 
-void Watch::close_segment(Nanos now, std::optional<Mark> ended_by) {
+Segment Watch::segment_until(Nanos time) const {
   const Reading& reading = source_->reading();
-  schedule_.read_at(now);
-  Segment& segment = closed_.emplace_back(open_);
-  segment.end = now - status_.started_at;
+  Segment segment = open_;
+  segment.end = time - status_.started_at;
   segment.limit = reading.limit;
   segment.oom_limit = reading.oom_limit;
   segment.totals = progress_.since_start();
-  segment.ended_by = std::move(ended_by);
 
-  // Once the target has gone its watermark is old: it bounds nothing, and may predate a reset.
-  const bool fresh = !status_.target_gone;
-  if (reading.watermark > watermark_before_ && (fresh || watermark_before_ >= 0)) {
+  // A watermark that was read before this segment began says nothing of it, and an old one bounds nothing.
+  if (reading.watermark > watermark_before_ && reading.cpu_read_at > opened_at_) {
     segment.peak_charged = std::max(segment.peak_charged, reading.watermark);
   }
+  const bool fresh = reading.cpu_read_at == time;
   if (reading.watermark && fresh) segment.charged_at_most = std::max(segment.peak_charged, reading.watermark);
+  return segment;
+}
+
+void Watch::close_segment(Nanos now, std::optional<Mark> ended_by) {
+  schedule_.read_at(now);
+  closed_.emplace_back(segment_until(now)).ended_by = std::move(ended_by);
 }
 
 void Watch::end(Nanos now) {
   close_segment(now, std::nullopt);
+  open_ = closed_.back();
   source_.reset();
   on_event_();
 }

@@ -6,6 +6,7 @@
 #include <optional>
 #include <vector>
 
+#include "core/sampling/limit_alarm.hpp"
 #include "core/sampling/progress.hpp"
 #include "core/sampling/sample_buffer.hpp"
 #include "core/sampling/schedule.hpp"
@@ -18,12 +19,26 @@ enum class MarkResult { kTaken, kEmptyName, kNameTooLong, kTooMany, kEnded };
 // Why a mark was refused, as a phrase for a message.
 const char* describe(MarkResult result);
 
+// The first OOM kill or, until there is one, a close approach to the limit.
+struct Incident {
+  // Since the watch began, and so is the scene's `counted_at`.
+  Nanos time = 0;
+  bool killed = false;
+  Scene scene;
+};
+
+struct Peaks {
+  Bytes needed = 0;
+  std::optional<Bytes> charged;
+};
+
 // All that a watch has gathered since it was last asked.
 struct Batch {
   std::vector<Sample> samples;
   std::vector<Segment> segments;
-  Totals totals;
-  bool has_charged = false;
+  // The open segment up to the latest reading. Once the watch has ended, it is the last of the closed.
+  Segment latest;
+  std::optional<Incident> incident;
   bool ended = false;
 };
 
@@ -40,7 +55,7 @@ struct WatchStatus {
 // rarely a batch is taken. Any thread may call any method.
 class Watch {
  public:
-  static constexpr std::int64_t kMaxMarks = 100'000;
+  static constexpr size_t kMaxMarks = 100'000;
 
   // Takes the first reading. `on_event` asks for a batch to be taken soon: after an OOM kill, when needed
   // memory nears the limit, and at the end. It is called with the watch locked, and must not block.
@@ -50,7 +65,11 @@ class Watch {
   // `cpu_mark` is the calling thread's CPU time when it was last looked at, and is moved on.
   Nanos serve(Nanos& cpu_mark);
 
-  MarkResult mark(Mark mark);
+  // `number`, if given, is set to the count of marks so far, this one included.
+  MarkResult mark(Mark mark, size_t* number = nullptr);
+
+  // Between two marks, by their numbers. Number 0 is the start.
+  Peaks peaks_between(size_t first, size_t last);
 
   // Takes the last reading and closes the target's files. Later calls do nothing.
   void finish();
@@ -61,7 +80,9 @@ class Watch {
  private:
   bool read(Nanos now, Depth depth);
   void include_reading();
+  void raise_incident(Nanos now, bool killed);
   void open_segment();
+  [[nodiscard]] Segment segment_until(Nanos time) const;
   void close_segment(Nanos now, std::optional<Mark> ended_by);
   void end(Nanos now);
 
@@ -77,8 +98,13 @@ class Watch {
   Segment open_;
   // A watermark above this was reached during the open segment.
   Bytes watermark_before_ = 0;
-  std::int64_t marks_ = 0;
-  bool near_limit_ = false;
+  // Of the segment before each mark.
+  std::vector<Peaks> peaks_;
+  Nanos opened_at_ = 0;
+  Nanos read_at_ = 0;
+  LimitAlarm alarm_;
+  std::optional<Incident> incident_;
+  bool killed_ = false;
 };
 
 }  // namespace jobgauge

@@ -84,6 +84,7 @@ void Supervisor::obey(const Message& message) {
   if (message.verb == "socket" || message.verb == "join")
     command_.gate().send(message.verb, message.argument);
   if (message.verb == "start") start(message.number());
+  if (message.verb == "stuck") sampler_stuck_ = true;
   if (message.verb == "signal" && !command_status_) kill(command_.pid(), message.number());
 }
 
@@ -156,7 +157,7 @@ void Supervisor::sampler_ended() {
 }
 
 bool Supervisor::sampler_running() const {
-  return control_.is_open() || (sidecar_ != nullptr && !sidecar_status_);
+  return !sampler_stuck_ && (control_.is_open() || (sidecar_ != nullptr && !sidecar_status_));
 }
 
 Nanos Supervisor::patience_ends() const {

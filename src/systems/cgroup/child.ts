@@ -7,7 +7,7 @@ import { enableChildAccounting, homeOf, residenceIn, restoreHome } from "./deleg
 import { type Cgroup, type CgroupHost, readWords } from "./host.js";
 import { deepestFirst, moveProcesses, processesBeneath, writeControl } from "./subtree.js";
 
-const PREFIX = "jobgauge-run-";
+export const RUN_PREFIX = "jobgauge-run-";
 const REMOVAL_PATIENCE_MS = 5000;
 
 function removeIfEmpty(dir: string): void {
@@ -25,7 +25,7 @@ export class ChildCgroup {
    * On v2, `own` may hold only `ownerPid` and its descendants.
    */
   constructor(host: CgroupHost, own: Cgroup, ownerPid: number) {
-    const name = uniqueName(PREFIX);
+    const name = uniqueName(RUN_PREFIX);
     this.#home = homeOf(own.memory.dir);
     this.counters = { version: own.version, memoryDir: join(this.#home, name), cpuDir: null, owned: true };
     try {
@@ -56,7 +56,7 @@ export class ChildCgroup {
   }
 
   #make(parent: string, name: string): string {
-    sweepAbandoned(parent, PREFIX, removeIfEmpty);
+    sweepAbandoned(parent, RUN_PREFIX, removeIfEmpty);
     const claim = claimNewFolder(join(parent, name), 0o755);
     this.#claims.push(claim);
     return claim.path;

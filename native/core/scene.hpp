@@ -1,0 +1,46 @@
+// How a target stood when it ran out of memory, or as it is about to.
+#pragma once
+
+#include <sys/types.h>
+
+#include <string>
+#include <vector>
+
+#include "core/units.hpp"
+
+namespace jobgauge {
+
+struct MemoryKinds {
+  Bytes heap = 0;
+  // Shared memory and tmpfs files.
+  Bytes shared = 0;
+  Bytes kernel = 0;
+  Bytes swapped = 0;
+
+  MemoryKinds& operator+=(const MemoryKinds& other) {
+    heap += other.heap;
+    shared += other.shared;
+    kernel += other.kernel;
+    swapped += other.swapped;
+    return *this;
+  }
+};
+
+struct ProcessSize {
+  pid_t pid = 0;
+  Bytes resident = 0;
+  std::string name;
+};
+
+struct Scene {
+  Bytes limit = kUnlimited;
+  // The cgroup that has the limit. Empty if there is no limit, or if a container hides its cgroup.
+  std::string limit_folder;
+  // Of what the limit covers, as far as that lies within the target.
+  MemoryKinds kinds;
+  // Largest first, as they were at `counted_at`.
+  std::vector<ProcessSize> processes;
+  Nanos counted_at = 0;
+};
+
+}  // namespace jobgauge
