@@ -8,6 +8,8 @@ import type { Console } from "./console.js";
 const COMMANDS = new Map<string, () => Promise<{ define(console: Console): Command }>>([
   ["run", () => import("./run.js")],
   ["watch", () => import("./watch.js")],
+  ["report", () => import("./report.js")],
+  ["compare", () => import("./compare.js")],
   ["doctor", () => import("./doctor.js")],
   ["bench", () => import("./bench.js")],
 ]);

@@ -6,9 +6,9 @@ import { SCOPES, type Scope } from "../sampling/summary.js";
 import { parseBytes } from "../support/units.js";
 import { intervalOption, newCommand, parsedBy, withExamples } from "./arguments.js";
 import type { Console } from "./console.js";
-import { addOutputOptions, type OutputFlags, prepareOutputs } from "./outputs.js";
+import { addOutputOptions, Outputs } from "./outputs.js";
 
-interface Flags extends OutputFlags {
+interface Flags {
   interval?: number;
   scope?: Scope;
   memoryLimit?: number;
@@ -30,17 +30,18 @@ export function define(console: Console): Command {
   return withExamples(
     addOutputOptions(command),
     "jobgauge run -- ./pipeline.sh",
-    "srun jobgauge run --summary rank-%t.json -- ./solver",
+    "srun jobgauge run --record rank-%t.jgr -- ./solver",
   );
 }
 
 export async function run(words: string[], launcher: Launcher, console: Console): Promise<void> {
   const parser = define(console).name("jobgauge run").passThroughOptions().parse(words, { from: "user" });
   const flags = parser.opts<Flags>();
-  const outputs = prepareOutputs(flags, console, launcher.pid);
+  const outputs = new Outputs(parser, console, launcher.pid);
   // Whoever reads the command's output must see its end when the command closes it.
   if (!outputs.usesStandardOutput) closeSync(console.out);
 
   const options = { intervalMs: flags.interval, scope: flags.scope, memoryLimitBytes: flags.memoryLimit };
-  outputs.deliver(await supervise(launcher, parser.args, options));
+  await outputs.deliver(() => supervise(launcher, parser.args, { ...options, followers: outputs.followers }));
+  outputs.exitIfStuck(0, () => launcher.stopWaitingForUs());
 }

@@ -4,9 +4,9 @@ import type { Selector } from "../sampling/summary.js";
 import { LONGEST_TIMER_MS, parseMilliseconds } from "../support/units.js";
 import { intervalOption, newCommand, parseCount, parsedBy, withExamples } from "./arguments.js";
 import type { Console } from "./console.js";
-import { addOutputOptions, type OutputFlags, prepareOutputs } from "./outputs.js";
+import { addOutputOptions, Outputs } from "./outputs.js";
 
-interface Flags extends OutputFlags {
+interface Flags {
   cgroup?: string;
   pid?: number;
   job?: string;
@@ -34,7 +34,7 @@ export function define(console: Console): Command {
     .addOption(intervalOption())
     .option("--mark-socket <path>", "take marks at this socket; set JOBGAUGE_SOCKET to it for jobgauge-mark");
   return withExamples(addOutputOptions(command), "jobgauge watch --job 1234 --duration 10m").action((flags: Flags) =>
-    watch(selectorOf(flags) ?? command.error("expected one of --cgroup, --pid and --job"), flags, console),
+    watch(selectorOf(flags) ?? command.error("expected one of --cgroup, --pid and --job"), command, console),
   );
 }
 
@@ -50,18 +50,21 @@ function after(ms: number, action: () => void): void {
   setTimeout(() => (ms > step ? after(ms - step, action) : action()), step).unref();
 }
 
-async function watch(selector: Selector, flags: Flags, console: Console): Promise<void> {
-  const outputs = prepareOutputs(flags, console, process.pid);
+async function watch(selector: Selector, command: Command, console: Console): Promise<void> {
+  const flags = command.opts<Flags>();
+  const outputs = new Outputs(command, console, process.pid);
   const stop = new AbortController();
   for (const signal of ["SIGINT", "SIGTERM", "SIGHUP"]) process.on(signal, () => stop.abort());
   // Batch systems send these to a whole job, and SIGUSR1 would open Node's debugger.
   for (const signal of ["SIGUSR1", "SIGUSR2"]) process.on(signal, () => {});
 
-  const watching = new Watching(selector, true, {
-    intervalMs: flags.interval,
-    markSocket: flags.markSocket,
-    signal: stop.signal,
+  const delivered = await outputs.deliver(() => {
+    const { interval: intervalMs, markSocket, duration } = flags;
+    const { followers } = outputs;
+    const watching = new Watching(selector, true, { intervalMs, markSocket, signal: stop.signal, followers });
+    if (duration !== undefined) after(duration, () => stop.abort());
+    return watching.wait();
   });
-  if (flags.duration !== undefined) after(flags.duration, () => stop.abort());
-  if (!outputs.deliver(await watching.wait())) process.exitCode = 1;
+  if (!delivered) process.exitCode = 1;
+  outputs.exitIfStuck(1);
 }

@@ -1,11 +1,11 @@
 // The parts of a summary that are said in words. Each is plain text, safe for a terminal.
-import type { Figures, Summary } from "../sampling/summary.js";
+import type { Exit, Figures, Summary } from "../sampling/summary.js";
 import { abbreviated, printable } from "../support/printable.js";
 import { countOf, formatBytes, formatPercent, formatSeconds } from "../support/units.js";
 
 export const UNAVAILABLE = "unavailable";
 
-const SCHEDULERS = { slurm: "Slurm", pbs: "PBS", torque: "Torque" };
+const SCHEDULERS = new Map(Object.entries({ slurm: "Slurm", pbs: "PBS", torque: "Torque" }));
 
 export function cpuSeconds({ cpu }: Figures): number | null {
   return cpu.userSeconds === null || cpu.systemSeconds === null ? null : cpu.userSeconds + cpu.systemSeconds;
@@ -16,15 +16,26 @@ function describeWatch({ watched, host }: Summary): string {
   return `${watched && "pid" in watched ? `process ${watched.pid}` : "watched"} on ${printable(host)}`;
 }
 
-export function describeRun(summary: Summary): string {
-  const { command, exit, job, source } = summary;
-  const what = command ? abbreviated(command.join(" "), 48) : describeWatch(summary);
-  const how = exit && (exit.signal === null ? `exit ${exit.code}` : `killed by ${printable(exit.signal)}`);
-  const where = job && printable(`${SCHEDULERS[job.scheduler] ?? job.scheduler} job ${job.id}`);
-  return `${what} (${[how, where, `${printable(source.scope)} scope`].filter(Boolean).join(", ")})`;
+export function describeExit({ code, signal }: Exit): string {
+  return signal === null ? `exit ${code}` : `killed by ${printable(signal)}`;
 }
 
-export function describeOom({ oom }: Summary): string | null {
+export function describeJob({ job }: Pick<Summary, "job">): string | null {
+  return job && printable(`${SCHEDULERS.get(job.scheduler) ?? job.scheduler} job ${job.id}`);
+}
+
+export function describeRun(summary: Summary): string {
+  const { command, exit, source } = summary;
+  const what = command ? abbreviated(command.join(" "), 48) : describeWatch(summary);
+  const remarks = [exit && describeExit(exit), describeJob(summary), `${printable(source.scope)} scope`];
+  return `${what} (${remarks.filter(Boolean).join(", ")})`;
+}
+
+export function describeOom({ oom, postMortem }: Summary): string | null {
+  if (postMortem?.cause === "cut-off") {
+    const phase = postMortem.phase === null ? "" : `, in phase "${abbreviated(postMortem.phase, 48)}"`;
+    return `NEAR THE LIMIT when the recording ends${phase}. If the job is gone, it probably ran out of memory.`;
+  }
   if (!oom || oom.kills === 0) return null;
   const phase = oom.phase === null ? "" : `${oom.kills > 1 ? ", first" : ""} in phase "${abbreviated(oom.phase, 48)}"`;
   const limit =
@@ -63,4 +74,22 @@ export function describeShortfall({ sampling, wallSeconds }: Summary): string | 
     return `Sampled every ${formatSeconds(wallSeconds / Math.max(ticks, 1))} on average ${reason}; ${gap}.`;
   }
   return longestGapSeconds > 1 + 2 * intervalSeconds ? `Sampling was held up: ${gap}.` : null;
+}
+
+export function allNotes(summary: Summary): string[] {
+  return [describeShortfall(summary), ...summary.notes].filter((note) => note !== null).map(printable);
+}
+
+export const FIGURE_HEADINGS = ["wall", "cpu", "needed", "charged"];
+
+/** The cells under `FIGURE_HEADINGS`. */
+export function figureCells(figures: Figures): string[] {
+  const { peakNeededBytes, peakChargedBytes, chargedExact } = figures.memory;
+  const cpu = cpuSeconds(figures);
+  return [
+    formatSeconds(figures.wallSeconds),
+    cpu === null ? UNAVAILABLE : formatSeconds(cpu),
+    formatBytes(peakNeededBytes),
+    peakChargedBytes === null ? UNAVAILABLE : `${chargedExact ? "" : "~"}${formatBytes(peakChargedBytes)}`,
+  ];
 }

@@ -1,81 +1,61 @@
-import type { Figures, Phase, Summary } from "../sampling/summary.js";
-import { abbreviated, printable } from "../support/printable.js";
-import { countOf, formatBytes, formatSeconds } from "../support/units.js";
+import type { Phase, Summary } from "../sampling/summary.js";
+import { abbreviated } from "../support/printable.js";
+import { countOf } from "../support/units.js";
 import { alignColumns } from "./columns.js";
-import { palette } from "./palette.js";
+import { type Palette, palette } from "./palette.js";
+import { depthAmong, heaviest } from "./phase-order.js";
+import { describePostMortem, LOWER_BOUND } from "./post-mortem.js";
 import { spellRequest } from "./request-spelling.js";
 import * as say from "./sentences.js";
+import { sparkline } from "./sparkline.js";
 
-const MOST_ROWS = 12;
-const BARS = "▁▂▃▄▅▆▇█";
+export const MOST_ROWS = 12;
 
-export function sparkline(values: number[]): string {
-  const highest = Math.max(...values, 1);
-  return values.map((value) => BARS.charAt(Math.round((value / highest) * (BARS.length - 1)))).join("");
+export function labelled(paint: Palette, label: string, text: string): string {
+  return `${paint.dim(label.padEnd(9))}${text}`;
 }
 
-/** Those that needed most, in the order in which they ran. One with an OOM kill comes before any other. */
-function heaviest(phases: Phase[]): Phase[] {
-  const killed = (phase: Phase): number => Math.min(phase.oom?.kills ?? 0, 1);
-  return phases
-    .toSorted((a, b) => killed(b) - killed(a) || b.memory.peakNeededBytes - a.memory.peakNeededBytes)
-    .slice(0, MOST_ROWS)
-    .toSorted((a, b) => a.id - b.id);
+/** A heading, and lines indented beneath it. */
+export function section(heading: string, lines: string[]): string {
+  return [heading, ...lines.map((line) => line && `  ${line}`), ""].join("\n");
 }
 
-function depthAmong(phases: Phase[], phase: Phase): number {
-  // Starts and lengths are each rounded to a microsecond.
-  const endOf = ({ startSeconds, wallSeconds }: Phase): number => startSeconds + wallSeconds;
-  return phases.filter((other) => other.id < phase.id && endOf(other) + 2e-6 >= endOf(phase)).length;
-}
-
-function cells(figures: Figures, name: string): string[] {
-  const { peakNeededBytes, peakChargedBytes, chargedExact } = figures.memory;
-  const cpu = say.cpuSeconds(figures);
-  return [
-    formatSeconds(figures.wallSeconds),
-    cpu === null ? say.UNAVAILABLE : formatSeconds(cpu),
-    formatBytes(peakNeededBytes),
-    peakChargedBytes === null ? say.UNAVAILABLE : `${chargedExact ? "" : "~"}${formatBytes(peakChargedBytes)}`,
-    name,
-  ];
+/** Empty unless memory ran out. `where` says which of several parts this is. */
+export function formatOom(summary: Summary, paint: Palette, where = ""): string {
+  const oom = say.describeOom(summary);
+  if (oom === null) return "";
+  const details = summary.postMortem ? describePostMortem(summary.postMortem) : [];
+  const lines = details.map(([label, text]) => labelled(paint, label, text));
+  return section(paint.alarm(`jobgauge: ${where}${oom}`), [...lines, LOWER_BOUND, ""]);
 }
 
 function phaseRow(phase: Phase, shown: Phase[]): string[] {
   const indent = "  ".repeat(Math.min(depthAmong(shown, phase), 6));
-  return cells(phase, `${indent}${abbreviated(phase.name, 48)}${phase.oom?.kills ? "  (OOM)" : ""}`);
+  return [...say.figureCells(phase), `${indent}${abbreviated(phase.name, 48)}${phase.oom?.kills ? "  (OOM)" : ""}`];
 }
 
 /** What a person reads at the end of a job. */
 export function formatTable(summary: Summary, colour: boolean): string {
   const paint = palette(colour);
-  const shown = heaviest(summary.phases);
+  const shown = heaviest(summary.phases, MOST_ROWS);
   const hidden = summary.phases.length - shown.length;
   const [header = "", ...rows] = alignColumns([
-    ["wall", "cpu", "needed", "charged", shown.length > 0 ? "phase" : ""],
+    [...say.FIGURE_HEADINGS, shown.length > 0 ? "phase" : ""],
     ...shown.map((phase) => phaseRow(phase, shown)),
     ...(hidden > 0 ? [["", "", "", "", `… and ${countOf(hidden, "more phase")}, none heavier`]] : []),
-    cells(summary, "total"),
+    [...say.figureCells(summary), "total"],
   ]);
   const total = rows.pop() ?? "";
 
-  const oom = say.describeOom(summary);
-  const label = (text: string): string => paint.dim(text.padEnd(9));
-  const notes = [say.describeShortfall(summary), ...summary.notes].filter((note) => note !== null);
-  const body = [
+  const table = section(`${paint.bold("jobgauge:")} ${say.describeRun(summary)}`, [
     paint.dim(header),
     ...rows,
     paint.bold(total),
     "",
-    `${label("needed")}${paint.accent(sparkline(summary.outlineBytes))}  ${say.describePeak(summary)}`,
-    `${label("cpu")}${say.describeCpu(summary)}`,
-    `${label("request")}${paint.bold(spellRequest(summary))}  ${paint.dim(say.describeMargin(summary))}`,
-    ...notes.map((note) => `${label("note")}${printable(note)}`),
-  ];
-  return [
-    ...(oom === null ? [] : [paint.alarm(`jobgauge: ${oom}`)]),
-    `${paint.bold("jobgauge:")} ${say.describeRun(summary)}`,
-    ...body.map((line) => line && `  ${line}`),
-    "",
-  ].join("\n");
+    labelled(paint, "needed", `${paint.accent(sparkline(summary.outlineBytes))}  ${say.describePeak(summary)}`),
+    labelled(paint, "cpu", say.describeCpu(summary)),
+    labelled(paint, "request", `${paint.bold(spellRequest(summary))}  ${paint.dim(say.describeMargin(summary))}`),
+    ...say.allNotes(summary).map((note) => labelled(paint, "note", note)),
+  ]);
+  return formatOom(summary, paint) + table;
 }

@@ -15,3 +15,10 @@ export function abbreviated(text: string, most: number): string {
   const characters = Array.from(printable(text.slice(0, 2 * most + 2)));
   return characters.length <= most ? characters.join("") : `${characters.slice(0, most - 1).join("")}…`;
 }
+
+/** JSON that can be shown on a terminal. `JSON.stringify` escapes only the first 32 control characters. */
+export function toJson(value: unknown, indent?: number): string {
+  return JSON.stringify(value, null, indent).replace(UNPRINTABLE, (character) =>
+    character === "\n" ? character : `\\u${character.charCodeAt(0).toString(16).padStart(4, "0")}`,
+  );
+}

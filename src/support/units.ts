@@ -44,6 +44,15 @@ export function parseMilliseconds(text: string): number {
   throw new JobgaugeError("BAD_OPTION", `expected a time with its unit, such as 500us, 1ms or 12h, but got "${text}"`);
 }
 
+/** "5%" is 0.05. */
+export function parseShare(text: string): number {
+  const percent = /%\s*$/.test(text)
+    ? parseQuantity(text.replace(/%\s*$/, ""), (unit) => (unit ? undefined : 1))
+    : undefined;
+  if (percent !== undefined && Number.isFinite(percent)) return percent / 100;
+  throw new JobgaugeError("BAD_OPTION", `expected a share such as 10%, but got "${text}"`);
+}
+
 function threeDigits(value: number): string {
   if (value >= 99.95) return value.toFixed(0);
   return value.toFixed(value >= 9.995 ? 1 : 2);

@@ -1,0 +1,23 @@
+// `jobgauge/recording`. All of it must keep working in every later release.
+import { chunksOf } from "../recording/chunks.js";
+import { eventsOf, type RecordingEvent } from "../recording/reader.js";
+import { printable } from "../support/printable.js";
+import { check, PATH, type Rule } from "./check-options.js";
+
+export type { RecordingEvent } from "../recording/reader.js";
+export type { Series } from "../recording/series.js";
+
+const SOURCE: Rule = {
+  expected: "a path, or a stream of bytes",
+  accepts: (value) =>
+    PATH.accepts(value) || (typeof value === "object" && value !== null && Symbol.asyncIterator in value),
+};
+
+/**
+ * Reads a recording as a stream, up to its present end. Damage is skipped with a warning, and the last
+ * event is the summary. The arrays in an event are yours to keep.
+ */
+export function readRecording(source: string | AsyncIterable<Uint8Array>): AsyncGenerator<RecordingEvent, void> {
+  check("source", source, SOURCE);
+  return typeof source === "string" ? eventsOf(chunksOf(source), printable(source)) : eventsOf(source, "the stream");
+}
