@@ -1,9 +1,12 @@
 import { closeSync } from "node:fs";
+import { basename } from "node:path";
 import { type Command, Option } from "commander";
 import type { Launcher } from "../launch/launcher.js";
+import { ansibleCallbackDir } from "../native/paths.js";
 import { MIN_MEMORY_LIMIT_BYTES, supervise } from "../run/supervise.js";
 import { SCOPES, type Scope } from "../sampling/summary.js";
 import { parseBytes } from "../support/units.js";
+import { CALLBACK_PATH_VARIABLE, callbackPath } from "../systems/ansible/callback-path.js";
 import { intervalOption, newCommand, parsedBy, withExamples } from "./arguments.js";
 import type { Console } from "./console.js";
 import { addOutputOptions, Outputs } from "./outputs.js";
@@ -41,6 +44,9 @@ export async function run(words: string[], launcher: Launcher, console: Console)
   // Whoever reads the command's output must see its end when the command closes it.
   if (!outputs.usesStandardOutput) closeSync(console.out);
 
+  if (basename(parser.args[0] ?? "") === "ansible-playbook") {
+    launcher.setVariable(CALLBACK_PATH_VARIABLE, `${callbackPath(process.env, process.cwd())}:${ansibleCallbackDir}`);
+  }
   const options = { intervalMs: flags.interval, scope: flags.scope, memoryLimitBytes: flags.memoryLimit };
   await outputs.deliver(() => supervise(launcher, parser.args, { ...options, followers: outputs.followers }));
   outputs.exitIfStuck(0, () => launcher.stopWaitingForUs());

@@ -7,6 +7,7 @@
 //   failed ERRNO         the exec failed       remove DIR     to remove if we die first
 //   ended STATUS BLOCKS_IN BLOCKS_OUT          start COUNT    exec the last COUNT arguments
 //                                              signal NUMBER  send this to the command
+//                                              set NAME=VALUE in the command's environment
 //                                              stuck 0        do not wait for us to exit
 //
 // The launcher exits, as its command did, once the socket is closed.
@@ -92,6 +93,10 @@ export class Launcher {
 
   announceMarkSocket(path: string): void {
     this.#send("socket", path);
+  }
+
+  setVariable(name: string, value: string): void {
+    this.#send("set", `${name}=${value}`);
   }
 
   removeIfAbandoned(dir: string): void {

@@ -10,3 +10,4 @@ export const markClientPath = join(dist, "bin", "jobgauge-mark");
 export const spikePath = join(dist, "libexec", "spike");
 export const pageScriptPath = join(dist, "page", "main.js");
 export const pageStylePath = join(dist, "page", "main.css");
+export const ansibleCallbackDir = join(dist, "..", "integrations", "ansible");

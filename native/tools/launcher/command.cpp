@@ -21,6 +21,11 @@ void put_mark_client_on_path() {
   }
 }
 
+void set_variable(const std::string& assignment) {
+  const size_t equals = assignment.find('=');
+  setenv(assignment.substr(0, equals).c_str(), assignment.substr(equals + 1).c_str(), 1);
+}
+
 // A process that moves itself through v1's `tasks` file skips a kernel lock that otherwise costs 10-45 ms.
 // Returns an errno, or 0.
 int join_cgroup(const std::string& members_file) {
@@ -46,6 +51,7 @@ int join_cgroup(const std::string& members_file) {
     while (const auto message = gate.next()) {
       if (message->verb == "join") gate.send("joined", std::to_string(join_cgroup(message->argument)));
       if (message->verb == "socket") setenv(kSocketVariable, message->argument.c_str(), 1);
+      if (message->verb == "set") set_variable(message->argument);
       if (message->verb == "start") exec_command(words, message->number(), gate);
     }
   }

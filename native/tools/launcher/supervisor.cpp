@@ -81,7 +81,7 @@ void Supervisor::wait_for_event() {
 void Supervisor::obey(const Message& message) {
   if (message.verb == "remove") leftovers_.push_back(message.argument);
   if (message.verb == "socket") mark_socket_ = message.argument;
-  if (message.verb == "socket" || message.verb == "join")
+  if (message.verb == "socket" || message.verb == "join" || message.verb == "set")
     command_.gate().send(message.verb, message.argument);
   if (message.verb == "start") start(message.number());
   if (message.verb == "stuck") sampler_stuck_ = true;
