@@ -1,7 +1,10 @@
 import { defineConfig } from "vitest/config";
 
 // Tests that make or read real cgroups. The guest runs these again, on cgroup v2.
-const CGROUP_TESTS = ["test/run/{right-answers,command-scope,job-scope,oom}.test.ts", "test/cli/watch-cgroup.test.ts"];
+const CGROUP_TESTS = [
+  "test/run/{right-answers,command-scope,job-scope,oom,post-mortem}.test.ts",
+  "test/cli/watch-cgroup.test.ts",
+];
 
 const project = (name: string, include: string[], exclude: string[] = []) => ({
   extends: true as const,

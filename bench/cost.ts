@@ -22,8 +22,13 @@ const SECONDS = 2;
 const costs = (results: Result[]): number[] => results.map((result) => result.cpuSecondsPerTick);
 const rates = (results: Result[]): number[] => results.map((result) => result.rateHz);
 
-async function compare(title: string, job: Job, others: Record<string, string[]>): Promise<void> {
-  const commands = Object.entries({ floor: floor(job.cgroup), "jobgauge run": jobgaugeRun(), ...others });
+function compare(title: string, job: Job, others: Record<string, string[]>): Promise<void> {
+  return compareCosts(title, job, { floor: floor(job.cgroup), "jobgauge run": jobgaugeRun(), ...others });
+}
+
+/** The first of `contenders` is the baseline. */
+export async function compareCosts(title: string, job: Job, contenders: Record<string, string[]>): Promise<void> {
+  const commands = Object.entries(contenders);
   const results = await alternate(
     ROUNDS,
     Object.fromEntries(
@@ -32,7 +37,7 @@ async function compare(title: string, job: Job, others: Record<string, string[]>
   );
   const baseline = results[0]?.[1] ?? [];
   printTable(title, [
-    ["cpu/tick", "to the floor", "ticks/s", "to the floor", ""],
+    ["cpu/tick", "ratio", "ticks/s", "ratio", ""],
     ...results.map(([name, each]) => [
       formatSeconds(median(costs(each))),
       formatRatio(costs(each), costs(baseline)),

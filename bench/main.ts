@@ -5,6 +5,7 @@ import { launcherPath } from "../src/native/paths.js";
 import { version, whyNoCgroups } from "../test/harness/cgroups.js";
 import { blockedLoop, flatCost, nestedCost, steadyCost } from "./cost.js";
 import { marks, memory, startUp } from "./footprint.js";
+import { reading, recordingCost, week } from "./recordings.js";
 import { spikes, spikesInCache } from "./spikes.js";
 
 function rates(): void {
@@ -23,6 +24,9 @@ const BENCHMARKS: Record<string, () => Promise<void> | void> = {
   marks,
   memory,
   rates,
+  recording: recordingCost,
+  week,
+  reading,
 };
 
 const chosen = process.argv.length > 2 ? process.argv.slice(2) : Object.keys(BENCHMARKS);

@@ -1,5 +1,5 @@
 // Things that a test needs, which are cleared away when it ends.
-import { chmodSync, cpSync, mkdtempSync, rmSync } from "node:fs";
+import { chmodSync, cpSync, existsSync, mkdtempSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { onTestFinished, type TestContext } from "vitest";
 import { root, workload } from "./build-workload.js";
@@ -20,6 +20,16 @@ export function needsCgroups(context: TestContext): void {
 
 export function needsRoot(context: TestContext): void {
   needs(context, process.getuid?.() === 0 ? null : "this needs root, to act as another user");
+}
+
+/** Returns its path. */
+export function needsProgram(context: TestContext, name: string): string {
+  const path = (process.env.PATH ?? "")
+    .split(":")
+    .map((folder) => join(folder, name))
+    .find((candidate) => existsSync(candidate));
+  needs(context, path === undefined ? `this needs ${name} on PATH` : null);
+  return path ?? name;
 }
 
 export function scratchCgroup(context: TestContext): Cgroup {

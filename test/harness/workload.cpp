@@ -1,6 +1,7 @@
 // A process that uses known amounts of memory and CPU. Each argument is one step:
 //
 //   take:MIB  share:MIB   touch that much new private, or shared, memory
+//   tables:MIB            make the kernel allocate that much for page tables
 //   read  rewrite  free   go over all that has been taken, or give it back
 //   spin:MS               use that much CPU time
 //   write:MIB:PATH        write a file
@@ -78,6 +79,17 @@ Region take(Bytes size, int visibility) {
   return region;
 }
 
+// Reading maps the page of zeros, which costs nothing but the table that points to it.
+void make_page_tables(Bytes size) {
+  constexpr size_t kPerTable = kPage / sizeof(void*) * kPage;
+  const size_t length = static_cast<size_t>(size) / kPage * kPerTable;
+  void* start = mmap(nullptr, length, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+  require(start != MAP_FAILED, "mmap");
+  madvise(start, length, MADV_NOHUGEPAGE);
+  for (size_t offset = 0; offset < length; offset += kPerTable)
+    touch({static_cast<char*>(start) + offset, 1}, false);
+}
+
 void spin(Nanos time) {
   const Nanos end = read_clock(CLOCK_PROCESS_CPUTIME_ID) + time;
   while (read_clock(CLOCK_PROCESS_CPUTIME_ID) < end) {
@@ -147,6 +159,7 @@ void do_step(State& state, std::string_view verb, std::string_view rest) {
     for (const Region& region : state.regions) munmap(const_cast<char*>(region.start), region.size);
     return state.regions.clear();
   }
+  if (verb == "tables") return make_page_tables(number * kMiB);
   if (verb == "spin") return spin(number * kMillisecond);
   if (verb == "write") return write_file(std::string(rest.substr(rest.find(':') + 1)), number);
   if (verb == "say") return say(std::string(rest));

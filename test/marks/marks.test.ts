@@ -112,6 +112,23 @@ describe("the socket", () => {
     expect(await names()).toEqual(["a b", "cd"]);
   });
 
+  test("tells a client the peaks between its last two marks, whatever others have marked", async () => {
+    const { markSocket } = listening();
+    const [{ socket, answer }, other] = [await client(markSocket), await client(markSocket)];
+    const ask = (line: string) => socket.write(`${line}\n`) && answer();
+    const neededMiB = async () => Number(/^ok (\d+) unavailable$/.exec(await ask("peaks"))?.[1]) / 2 ** 20;
+    expect(await ask("peaks")).toMatch(/^error/);
+    await ask("begin large");
+    const before = await neededMiB();
+    await execute([workload, "take:200", "mark:inside"], { env: { JOBGAUGE_SOCKET: markSocket } });
+    other.socket.write("mark other\n");
+    await other.answer();
+    await ask("end large");
+    expect(await neededMiB()).toBeGreaterThan(before + 150);
+    await ask("mark small");
+    expect(await neededMiB()).toBeLessThan(before + 50);
+  });
+
   test("drops a client whose line never ends, and is not held up by silent ones", async () => {
     const { markSocket, env, names } = listening();
     const endless = await client(markSocket);
