@@ -56,7 +56,7 @@ export function week(): Promise<void> {
 
 export function reading(): Promise<void> {
   return inFolder(async (folder) => {
-    const entries = [1, 10].map((hours) => {
+    const entries = [0.5, 5].map((hours) => {
       const file = join(folder, `${hours}.jgr`);
       simulate(file, hours * HOUR_SECONDS, 0.001);
       return [`${hours} h, ${megabytes(file)}`, () => report(file, "text")] as const;

@@ -1,5 +1,6 @@
 import { statSync } from "node:fs";
 import { extname } from "node:path";
+import { setFlagsFromString } from "node:v8";
 import { type Command, Option } from "commander";
 import type { Series } from "../recording/series.js";
 import { SERIES_HEADER, seriesCsv, summaryCsv } from "../report/csv.js";
@@ -98,6 +99,8 @@ function render(
 }
 
 async function report(files: string[], flags: Flags, console: Console): Promise<void> {
+  // What is read dies young. Left alone, V8 would still give it more and more room.
+  setFlagsFromString("--semi-space-growth-factor=1");
   const output = new OutputFile("--output", flags.output, console, process.pid);
   // All are read before the output is touched, so that a bad input loses nothing.
   const parts: ChartedPart[] = [];

@@ -7,7 +7,7 @@ function draw(section: HTMLElement): void {
   if (!figure) return;
   const data: ChartData = JSON.parse(figure.querySelector("script")?.textContent ?? "");
   const chart = new Chart(figure, data);
-  section.querySelector("table")?.addEventListener("click", ({ target }) => {
+  section.addEventListener("click", ({ target }) => {
     const id = target instanceof HTMLElement ? target.dataset.phase : undefined;
     const phase = data.phases.find((candidate) => String(candidate.id) === id);
     if (!phase) return;

@@ -25,6 +25,11 @@ export class Bucketer {
     return this.#count;
   }
 
+  /** Whether each of these samples would be a bucket of its own, with none waiting before them. */
+  passesThrough({ seconds }: Samples): boolean {
+    return this.#count === 0 && this.#widthAt(seconds.at(-1) ?? 0) <= this.#intervalSeconds;
+  }
+
   add({ seconds, neededBytes, chargedBytes, cpuSeconds }: Samples): void {
     this.#hasCharged = chargedBytes !== null;
     this.#hasCpu = cpuSeconds !== null;
@@ -48,9 +53,13 @@ export class Bucketer {
     }
   }
 
+  #widthAt(time: number): number {
+    return this.#fixedSeconds ?? time * WIDTH_PER_AGE;
+  }
+
   #open(time: number): void {
     const fixed = this.#fixedSeconds;
-    const width = fixed ?? time * WIDTH_PER_AGE;
+    const width = this.#widthAt(time);
     // Ticks are not evenly spaced, so buckets of one tick would now and then merge two.
     if (width <= this.#intervalSeconds) this.#closesAt = time;
     else this.#closesAt = fixed === undefined ? time + width : (Math.floor(time / fixed) + 1) * fixed;

@@ -51,10 +51,12 @@ export class Recorder implements Follower {
   }
 
   add(update: Update): void {
-    this.#bucketer.add(update.samples);
-    const { segments, latest, postMortem, detail, ended } = update;
+    const { samples, segments, latest, postMortem, detail, ended } = update;
     const tellsAll = postMortem?.cause === "oom-kill" || (postMortem !== null && this.#mayApproach(latest.endSeconds));
-    if (!ended && !tellsAll && segments.length === 0 && !this.#isNews(latest)) return;
+    const isDue = ended || tellsAll || segments.length > 0 || this.#isNews(latest);
+    const isUnmerged = isDue && this.#bucketer.passesThrough(samples);
+    if (!isUnmerged) this.#bucketer.add(samples);
+    if (!isDue) return;
 
     // Figures come before the series, so that a write that is cut short loses the lesser part.
     const blocks: Block[] = [];
@@ -69,7 +71,7 @@ export class Recorder implements Follower {
     const index = this.#segmentCount - (ended ? 1 : 0);
     blocks.push({ type: "progress", progress: { index, segment: latest, sampling: update.sampling() } });
     if (tellsAll && postMortem) blocks.push({ type: "postMortem", postMortem });
-    const series = this.#bucketer.take(ended);
+    const series = isUnmerged ? seriesOf(samples) : this.#bucketer.take(ended);
     if (series.seconds.length > 0) blocks.push({ type: "series", series });
     if (detail && (tellsAll || ended)) blocks.push(...this.#newDetail(detail));
 

@@ -31,15 +31,27 @@ const MICROSECONDS = 1e6;
 
 // Most rows repeat the one before, so a column is a list of changes in which a zero is followed by
 // the number of further zeros.
-function writeColumn(writer: ByteWriter, length: number, changeAt: (row: number) => number): void {
-  for (let row = 0; row < length; ) {
-    const change = changeAt(row++);
+function writeColumn(writer: ByteWriter, values: Float64Array, base: Float64Array | null, scale: number): void {
+  let [previous, zeros] = [0, 0];
+  for (let row = 0; row < values.length; row++) {
+    const value = Math.round((values[row] ?? 0) * scale);
+    const change = value - (base ? (base[row] ?? 0) * scale : previous);
+    previous = value;
+    if (change === 0) {
+      zeros++;
+      continue;
+    }
+    writeZeros(writer, zeros);
+    zeros = 0;
     writer.change(change);
-    if (change !== 0) continue;
-    const first = row;
-    while (row < length && changeAt(row) === 0) row++;
-    writer.count(row - first);
   }
+  writeZeros(writer, zeros);
+}
+
+function writeZeros(writer: ByteWriter, count: number): void {
+  if (count === 0) return;
+  writer.change(0);
+  writer.count(count - 1);
 }
 
 function readColumn(reader: ByteReader, length: number): Float64Array {
@@ -60,18 +72,17 @@ function accumulate(changes: Float64Array, multiplier: number, divisor: number):
 }
 
 function writeTimes(writer: ByteWriter, seconds: Float64Array): void {
-  const at = (row: number): number => Math.round((seconds[row] ?? 0) * MICROSECONDS);
-  writeColumn(writer, seconds.length, (row) => (row === 0 ? at(0) : at(row) - at(row - 1)));
+  writeColumn(writer, seconds, null, MICROSECONDS);
 }
 
+const isWholePages = (bytes: number): boolean => Number.isInteger(bytes / PAGE_BYTES);
+
 function writeMemory(writer: ByteWriter, peak: Float64Array, last: Float64Array): void {
-  let unit = PAGE_BYTES;
-  for (let row = 0; row < last.length; row++) {
-    if ((last[row] ?? 0) % PAGE_BYTES !== 0 || (peak[row] ?? 0) % PAGE_BYTES !== 0) unit = 1;
-  }
+  const unit = last.every(isWholePages) && (peak === last || peak.every(isWholePages)) ? PAGE_BYTES : 1;
   writer.count(unit);
-  writeColumn(writer, last.length, (row) => ((last[row] ?? 0) - (row === 0 ? 0 : (last[row - 1] ?? 0))) / unit);
-  writeColumn(writer, last.length, (row) => ((peak[row] ?? 0) - (last[row] ?? 0)) / unit);
+  writeColumn(writer, last, null, 1 / unit);
+  if (peak === last) writeZeros(writer, last.length);
+  else writeColumn(writer, peak, last, 1 / unit);
 }
 
 function readMemory(reader: ByteReader, length: number): [peak: Float64Array, last: Float64Array] {

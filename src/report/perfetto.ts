@@ -40,29 +40,34 @@ function* summaryEvents(part: Part, at: Clock): Generator<object> {
 
 /** A counter holds its value until the next, so each bucket's peak is given at the bucket's start. */
 class Counters {
+  readonly #pid: number;
   readonly #at: Clock;
   readonly #cpu = new CpuRate();
   readonly #shown = new Map<string, number>();
   #bucketStart = 0;
 
-  constructor(at: Clock) {
+  constructor(pid: number, at: Clock) {
+    this.#pid = pid;
     this.#at = at;
   }
 
-  *add({ seconds, peakNeededBytes, peakChargedBytes, cpuSeconds }: Series): Generator<object> {
+  /** Events as text, each after a comma. */
+  add({ seconds, peakNeededBytes, peakChargedBytes, cpuSeconds }: Series): string {
+    let text = "";
     for (const [row, end] of seconds.entries()) {
-      yield* this.#set("needed", "bytes", this.#bucketStart, peakNeededBytes[row]);
-      yield* this.#set("charged", "bytes", this.#bucketStart, peakChargedBytes?.[row]);
+      text += this.#set("needed", "bytes", this.#bucketStart, peakNeededBytes[row]);
+      text += this.#set("charged", "bytes", this.#bucketStart, peakChargedBytes?.[row]);
       const { windowStart } = this.#cpu;
-      if (cpuSeconds) yield* this.#set("busy", "CPUs", windowStart, this.#cpu.add(end, cpuSeconds[row] ?? 0));
+      if (cpuSeconds) text += this.#set("busy", "CPUs", windowStart, this.#cpu.add(end, cpuSeconds[row] ?? 0));
       this.#bucketStart = end;
     }
+    return text;
   }
 
-  *#set(name: string, unit: string, seconds: number, value: number | null | undefined): Generator<object> {
-    if (value === null || value === undefined || value === this.#shown.get(name)) return;
+  #set(name: string, unit: string, seconds: number, value: number | null | undefined): string {
+    if (value === null || value === undefined || value === this.#shown.get(name)) return "";
     this.#shown.set(name, value);
-    yield { ph: "C", name, ts: this.#at(seconds), args: { [unit]: value } };
+    return `,\n{"pid":${this.#pid},"ph":"C","name":"${name}","ts":${this.#at(seconds)},"args":{"${unit}":${value}}}`;
   }
 }
 
@@ -73,21 +78,15 @@ export async function* perfettoTrace(
 ): AsyncGenerator<string> {
   const startOf = ({ summary }: Part): number => Date.parse(summary.startedAt);
   const origin = parts.reduce((earliest, part) => Math.min(earliest, startOf(part)), Infinity);
-  let separator = '{"displayTimeUnit":"ms","traceEvents":[\n';
+  yield '{"displayTimeUnit":"ms","traceEvents":[\n';
   for (const [index, part] of parts.entries()) {
-    const format = (events: Iterable<object>): string => {
-      let text = "";
-      for (const event of events) {
-        text += separator + toJson({ pid: index + 1, ...event });
-        separator = ",\n";
-      }
-      return text;
-    };
+    const pid = index + 1;
     const offset = (startOf(part) - origin) * 1000;
     const at: Clock = (seconds) => offset + Math.round(seconds * 1e6);
-    yield format(summaryEvents(part, at));
-    const counters = new Counters(at);
-    for await (const series of seriesOf(part)) yield format(counters.add(series));
+    const events = Array.from(summaryEvents(part, at), (event) => toJson({ pid, ...event }));
+    yield `${index === 0 ? "" : ",\n"}${events.join(",\n")}`;
+    const counters = new Counters(pid, at);
+    for await (const series of seriesOf(part)) yield counters.add(series);
   }
   yield "\n]}\n";
 }

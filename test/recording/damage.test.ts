@@ -1,4 +1,4 @@
-import fc from "fast-check";
+import * as fc from "fast-check";
 import { expect, test } from "vitest";
 import { JobgaugeError } from "../../src/api/index.js";
 import { KINDS } from "../../src/recording/blocks.js";
@@ -25,7 +25,7 @@ const firstFigures = frames.find(({ kind }) => kind === KINDS.progress)?.end ?? 
 /** A phase must be as it really was. Only one that was open where the recording stops may be cut short. */
 function expectNoWrongFigure(read: Awaited<ReturnType<typeof readAll>>): void {
   const { complete, wallSeconds, memory, phases } = read.summary;
-  if (complete) expect(read.summary).toEqual(summary);
+  expect(read.summary).toMatchObject(complete ? summary : { exit: read.summary.exit && summary.exit });
   expect(memory.peakNeededBytes).toBeLessThanOrEqual(summary.memory.peakNeededBytes);
   expect(memory.peakNeededBytes).toBeGreaterThanOrEqual(Math.max(...read.buckets.map(({ peak = 0 }) => peak)));
   for (const { id: _, ...phase } of phases) {

@@ -1,4 +1,4 @@
-import fc from "fast-check";
+import * as fc from "fast-check";
 import { expect, test } from "vitest";
 import { Bucketer } from "../../src/recording/bucketer.js";
 import { decodeSeries, encodeSeries } from "../../src/recording/series.js";
