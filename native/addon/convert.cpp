@@ -135,6 +135,28 @@ Napi::Object to_js(Napi::Env env, const Batch& batch) {
   return object;
 }
 
+Napi::Object to_js(Napi::Env env, const Gauges& gauges) {
+  const Reading& reading = gauges.reading;
+  Napi::Object object = Napi::Object::New(env);
+  object["neededBytes"] = number(env, reading.needed);
+  object["heapBytes"] = number(env, reading.parts.heap);
+  object["sharedBytes"] = number(env, reading.parts.shared);
+  object["cacheBytes"] = number(env, reading.parts.cache);
+  object["chargedBytes"] = number(env, reading.charged.value_or(0));
+  object["limitBytes"] = limit(env, reading.limit);
+  object["peakNeededBytes"] = number(env, gauges.peaks.needed);
+  object["peakHeapBytes"] = number(env, gauges.peak_heap);
+  object["peakChargedBytes"] = number(env, gauges.peaks.charged.value_or(0));
+  object["recentNeededBytes"] = number(env, gauges.recent.needed);
+  object["recentSharedBytes"] = number(env, gauges.recent.shared);
+  object["recentChargedBytes"] = number(env, gauges.recent.charged);
+  object["totals"] = totals_to_js(env, reading.totals);
+  object["ticks"] = number(env, gauges.counts.ticks);
+  object["missed"] = number(env, gauges.counts.missed);
+  object["longestGapSeconds"] = seconds(env, gauges.counts.longest_gap);
+  return object;
+}
+
 Napi::Object to_js(Napi::Env env, const WatchStatus& status) {
   const TickCounts& counts = status.counts;
   Napi::Object object = Napi::Object::New(env);

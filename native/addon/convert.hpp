@@ -11,6 +11,7 @@
 namespace jobgauge::addon {
 
 Napi::Object to_js(Napi::Env env, const Batch& batch);
+Napi::Object to_js(Napi::Env env, const Gauges& gauges);
 Napi::Object to_js(Napi::Env env, const WatchStatus& status);
 
 // Runs `action`, and turns the system error that it may throw into an Error with an `errno`.

@@ -1,6 +1,7 @@
 #include "addon/sampler_wrap.hpp"
 
-#include <cmath>
+#include <algorithm>
+#include <array>
 #include <utility>
 
 #include "addon/convert.hpp"
@@ -14,7 +15,11 @@ Napi::Function SamplerWrap::define(Napi::Env env) {
                          InstanceMethod<&SamplerWrap::start>("start"),
                          InstanceMethod<&SamplerWrap::listen>("listen"),
                          InstanceMethod<&SamplerWrap::mark>("mark"),
+                         InstanceMethod<&SamplerWrap::due>("due"),
                          InstanceMethod<&SamplerWrap::take>("take"),
+                         InstanceMethod<&SamplerWrap::gauges>("gauges"),
+                         InstanceMethod<&SamplerWrap::pin>("pin"),
+                         InstanceMethod<&SamplerWrap::stretch>("stretch"),
                          InstanceMethod<&SamplerWrap::finish>("finish"),
                          InstanceMethod<&SamplerWrap::status>("status"),
                          InstanceMethod<&SamplerWrap::remove>("remove"),
@@ -23,7 +28,8 @@ Napi::Function SamplerWrap::define(Napi::Env env) {
 }
 
 SamplerWrap::SamplerWrap(const Napi::CallbackInfo& info) : ObjectWrap(info) {
-  threads_->sampler = rethrowing_to_js(info.Env(), [] { return std::make_unique<Sampler>(); });
+  threads_->sampler =
+      rethrowing_to_js(info.Env(), [&] { return std::make_unique<Sampler>(budget_of(info[1])); });
   // A queue of one: an event only asks for batches to be taken, so a second adds nothing.
   on_event_ = Napi::ThreadSafeFunction::New(info.Env(), info[0].As<Napi::Function>(), "jobgauge", 1, 1,
                                             [threads = threads_](Napi::Env) { threads->stop(); });
@@ -42,15 +48,14 @@ bool SamplerWrap::Threads::stop() {
 }
 
 Napi::Value SamplerWrap::start(const Napi::CallbackInfo& info) {
-  if (!threads_->sampler) throw Napi::Error::New(info.Env(), "the sampler is closed");
-  Sampler& sampler = *threads_->sampler;
-  const Nanos interval = std::llround(info[1].As<Napi::Number>().DoubleValue() * kSecond);
+  Sampler& sampler = running(info);
+  const auto target = info[0].As<Napi::Object>();
   // Called on the sampling thread, on a mark server's, or on this one.
   const auto notify = [function = static_cast<napi_threadsafe_function>(on_event_)] {
     napi_call_threadsafe_function(function, nullptr, napi_tsfn_nonblocking);
   };
   auto watch = rethrowing_to_js(info.Env(), [&] {
-    return sampler.start(open_target(info[0].As<Napi::Object>(), sampler), interval, notify);
+    return sampler.start(open_target(target, sampler), nanos(info[1]), notify, lifetime_of(target));
   });
   threads_->entries[++last_id_].watch = std::move(watch);
   return Napi::Number::New(info.Env(), last_id_);
@@ -67,6 +72,35 @@ Napi::Value SamplerWrap::mark(const Napi::CallbackInfo& info) {
   const MarkKind kind = kind_of(info[1].As<Napi::String>().Utf8Value()).value_or(MarkKind::kNext);
   const MarkResult result = entry(info).watch->mark({kind, info[2].As<Napi::String>()});
   return Napi::Boolean::New(info.Env(), result == MarkResult::kTaken);
+}
+
+// Each call starts after the last new peak that had a place, so that no watch waits for ever.
+Napi::Value SamplerWrap::due(const Napi::CallbackInfo& info) {
+  std::array<std::int64_t, 4> places{0, info[1].As<Napi::Number>(), info[0].As<Napi::Number>(), INT64_MAX};
+  Napi::Array ids = Napi::Array::New(info.Env());
+  auto& entries = threads_->entries;
+  const Nanos now = monotonic_now();
+  auto next = entries.upper_bound(last_due_);
+  for (size_t count = 0; count < entries.size(); ++count, ++next) {
+    if (next == entries.end()) next = entries.begin();
+    const News news = next->second.watch->news(now);
+    if (places.at(static_cast<size_t>(news))-- <= 0) continue;
+    ids[ids.Length()] = next->first;
+    if (news == News::kPeak) last_due_ = next->first;
+  }
+  return ids;
+}
+
+Napi::Value SamplerWrap::gauges(const Napi::CallbackInfo& info) {
+  return to_js(info.Env(), entry(info).watch->gauges(info[1].ToBoolean()));
+}
+
+void SamplerWrap::pin(const Napi::CallbackInfo& info) {
+  rethrowing_to_js(info.Env(), [&] { running(info).pin(integers(info[0])); });
+}
+
+Napi::Value SamplerWrap::stretch(const Napi::CallbackInfo& info) {
+  return Napi::Number::New(info.Env(), running(info).stretch());
 }
 
 Napi::Value SamplerWrap::take(const Napi::CallbackInfo& info) {
@@ -86,6 +120,11 @@ void SamplerWrap::remove(const Napi::CallbackInfo& info) {
 
 void SamplerWrap::close(const Napi::CallbackInfo& /*info*/) {
   if (threads_->stop()) on_event_.Release();
+}
+
+Sampler& SamplerWrap::running(const Napi::CallbackInfo& info) {
+  if (!threads_->sampler) throw Napi::Error::New(info.Env(), "the sampler is closed");
+  return *threads_->sampler;
 }
 
 SamplerWrap::Entry& SamplerWrap::entry(const Napi::CallbackInfo& info) {

@@ -40,17 +40,23 @@ class SamplerWrap : public Napi::ObjectWrap<SamplerWrap> {
   Napi::Value start(const Napi::CallbackInfo& info);
   void listen(const Napi::CallbackInfo& info);
   Napi::Value mark(const Napi::CallbackInfo& info);
+  Napi::Value due(const Napi::CallbackInfo& info);
   Napi::Value take(const Napi::CallbackInfo& info);
+  Napi::Value gauges(const Napi::CallbackInfo& info);
+  void pin(const Napi::CallbackInfo& info);
+  Napi::Value stretch(const Napi::CallbackInfo& info);
   void finish(const Napi::CallbackInfo& info);
   Napi::Value status(const Napi::CallbackInfo& info);
   void remove(const Napi::CallbackInfo& info);
   void close(const Napi::CallbackInfo& info);
 
+  Sampler& running(const Napi::CallbackInfo& info);
   Entry& entry(const Napi::CallbackInfo& info);
 
   std::shared_ptr<Threads> threads_ = std::make_shared<Threads>();
   Napi::ThreadSafeFunction on_event_;
   std::uint32_t last_id_ = 0;
+  std::uint32_t last_due_ = 0;
 };
 
 }  // namespace jobgauge::addon

@@ -1,5 +1,6 @@
 #include "addon/target.hpp"
 
+#include <cmath>
 #include <optional>
 #include <utility>
 #include <vector>
@@ -18,14 +19,6 @@ std::optional<Napi::Object> part(const Napi::Object& object, const char* key) {
   return value.As<Napi::Object>();
 }
 
-std::vector<pid_t> pids(const Napi::Value& value) {
-  const auto array = value.As<Napi::Array>();
-  std::vector<pid_t> result(array.Length());
-  for (std::uint32_t index = 0; index < result.size(); ++index)
-    result[index] = array.Get(index).As<Napi::Number>();
-  return result;
-}
-
 std::unique_ptr<Source> open_cgroup(const Napi::Object& cgroup) {
   const Napi::Value cpu_folder = cgroup.Get("cpuDir");
   return std::make_unique<cgroup::CgroupSource>(cgroup::CgroupSpec{
@@ -42,11 +35,39 @@ std::unique_ptr<Source> open_tree(const Napi::Object& tree) {
       tree.Get("procDir").As<Napi::String>(),
       tree.Get("rootPid").As<Napi::Number>(),
       tree.Get("rootIsLauncher").ToBoolean(),
-      pids(tree.Get("excludedPids")),
+      integers(tree.Get("excludedPids")),
   });
 }
 
 }  // namespace
+
+std::vector<int> integers(const Napi::Value& value) {
+  const auto array = value.As<Napi::Array>();
+  std::vector<int> result(array.Length());
+  for (std::uint32_t index = 0; index < result.size(); ++index)
+    result[index] = array.Get(index).As<Napi::Number>();
+  return result;
+}
+
+Nanos nanos(const Napi::Value& seconds) {
+  return std::llround(seconds.As<Napi::Number>().DoubleValue() * kSecond);
+}
+
+std::optional<Lifetime> lifetime_of(const Napi::Object& target) {
+  const auto lifetime = part(target, "lifetime");
+  if (!lifetime) return std::nullopt;
+  const auto count = [&](const char* key) { return lifetime->Get(key).As<Napi::Number>().Int64Value(); };
+  return Lifetime{nanos(lifetime->Get("ageSeconds")),
+                  nanos(lifetime->Get("recentWindowSeconds")),
+                  count("oomKills"),
+                  {count("peakNeededBytes"), count("peakChargedBytes")}};
+}
+
+std::optional<BudgetSpec> budget_of(const Napi::Value& value) {
+  if (!value.IsObject()) return std::nullopt;
+  const auto budget = value.As<Napi::Object>();
+  return BudgetSpec{budget.Get("share").As<Napi::Number>(), budget.Get("coversProcess").ToBoolean()};
+}
 
 std::unique_ptr<Source> open_target(const Napi::Object& target, Sampler& sampler) {
   const auto cgroup = part(target, "cgroup");
@@ -57,7 +78,7 @@ std::unique_ptr<Source> open_target(const Napi::Object& target, Sampler& sampler
   if (const auto overhead = part(target, "overhead")) {
     const bool whole_process = overhead->Get("of").As<Napi::String>().Utf8Value() == "process";
     source = std::make_unique<WithoutOverhead>(
-        std::move(source), whole_process ? Overhead::of_process(pids(overhead->Get("helperPids")))
+        std::move(source), whole_process ? Overhead::of_process(integers(overhead->Get("helperPids")))
                                          : Overhead::of_thread(sampler.cpu_clock()));
   }
   if (cgroup && tree) source = std::make_unique<BorrowedCpu>(std::move(source), open_tree(*tree));

@@ -1,12 +1,20 @@
+// From the arguments that src/native/types.ts describes to the core's structs.
 #pragma once
 
 #include <napi.h>
 
 #include <memory>
+#include <optional>
+#include <vector>
 
 #include "core/sampling/sampler.hpp"
 
 namespace jobgauge::addon {
+
+std::vector<int> integers(const Napi::Value& value);
+Nanos nanos(const Napi::Value& seconds);
+std::optional<Lifetime> lifetime_of(const Napi::Object& target);
+std::optional<BudgetSpec> budget_of(const Napi::Value& value);
 
 // Opens what a `NativeTarget` of src/native/types.ts describes. Throws std::system_error.
 std::unique_ptr<Source> open_target(const Napi::Object& target, Sampler& sampler);

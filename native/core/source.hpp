@@ -29,8 +29,16 @@ struct Totals {
   std::optional<std::int64_t> oom_kills;
 };
 
+// Of a cgroup's memory. The first two are parts of needed memory.
+struct MemoryParts {
+  Bytes heap = 0;
+  Bytes shared = 0;
+  Bytes cache = 0;
+};
+
 struct Reading {
   Bytes needed = 0;
+  MemoryParts parts;
   std::optional<Bytes> charged;
   // The kernel's own peak of `charged`.
   std::optional<Bytes> watermark;
@@ -49,8 +57,10 @@ struct Reading {
 };
 
 enum class Depth {
-  kTick,   // Memory is fresh, and the rest as fresh as is cheap.
-  kExact,  // Everything is fresh: for the start, a mark and the end.
+  kGlance,            // Memory is fresh, and nothing else is read unless memory calls for it.
+  kGlanceWithTotals,  // The same, with CPU time and the watermark.
+  kTick,              // Memory is fresh, and the rest as fresh as is cheap.
+  kExact,             // Everything is fresh: for the start, a mark and the end.
 };
 
 // One thread at a time calls a source, though not always the same one.

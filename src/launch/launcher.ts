@@ -1,14 +1,16 @@
 // Our end of the socket to the native launcher (native/tools/launcher/).
 // A message is a verb, a space and an argument, ended by a NUL.
 //
-//   from the launcher                          to the launcher
-//   held WITNESS_PID                           join FILE      move the held command into a cgroup
-//   joined ERRNO                               socket PATH    where marks go
-//   failed ERRNO         the exec failed       remove DIR     to remove if we die first
-//   ended STATUS BLOCKS_IN BLOCKS_OUT          start COUNT    exec the last COUNT arguments
-//                                              signal NUMBER  send this to the command
-//                                              set NAME=VALUE in the command's environment
-//                                              stuck 0        do not wait for us to exit
+//   from the launcher                    to the launcher
+//   held WITNESS_PID COMMAND_PID         join FILE                move the held command into a cgroup
+//   joined ERRNO                         set NAME=VALUE           in its environment
+//   failed ERRNO   it could not be run   become UID GID GROUP...  its user
+//   ended STATUS BLOCKS_IN BLOCKS_OUT    enter DIR                its folder
+//                                        socket PATH              where marks go
+//                                        remove DIR               to remove if we die first
+//                                        start COUNT              exec the last COUNT arguments
+//                                        signal NUMBER            send this to the command
+//                                        stuck 0                  do not wait for us to exit
 //
 // The launcher exits, as its command did, once the socket is closed.
 import { constants } from "node:os";
@@ -72,9 +74,9 @@ export class Launcher {
   }
 
   /** Waits until the command has been forked and stands before its exec. Call this first. */
-  async held(): Promise<{ witnessPid: number }> {
-    const [witnessPid] = (await this.#receive()) ?? [];
-    if (witnessPid !== undefined) return { witnessPid };
+  async held(): Promise<{ witnessPid: number; commandPid: number }> {
+    const [witnessPid, commandPid] = (await this.#receive()) ?? [];
+    if (witnessPid !== undefined && commandPid !== undefined) return { witnessPid, commandPid };
     throw new JobgaugeError("LAUNCHER_FAILED", "the launcher ended before it could start the command");
   }
 
@@ -97,6 +99,15 @@ export class Launcher {
 
   setVariable(name: string, value: string): void {
     this.#send("set", `${name}=${value}`);
+  }
+
+  /** If this fails, or `enter` does, the outcome is that the command failed. */
+  become(uid: number, gid: number, groups: readonly number[]): void {
+    this.#send("become", [uid, gid, ...groups].join(" "));
+  }
+
+  enter(dir: string): void {
+    this.#send("enter", dir);
   }
 
   removeIfAbandoned(dir: string): void {

@@ -19,9 +19,30 @@ export interface NativeTree {
 /** What to take out of needed memory and CPU time, because it is ours. */
 export type NativeOverhead = { of: "process"; helperPids: number[] } | { of: "thread" };
 
+/**
+ * For a cgroup that is one of many. Its times and totals count from when it was made, and it is read as
+ * often as it calls for, within the sampler's budget.
+ */
+export interface Lifetime {
+  ageSeconds: number;
+  recentWindowSeconds: number;
+  /** These three are what an earlier watch of it came to. */
+  oomKills: number;
+  peakNeededBytes: number;
+  peakChargedBytes: number;
+}
+
+export interface CpuBudget {
+  /** Of one core, averaged over ten seconds. */
+  share: number;
+  /** Otherwise only the sampling thread's time counts. */
+  coversProcess: boolean;
+}
+
 /** Given both a cgroup and a tree, the tree supplies only CPU time. */
 export type NativeTarget = ({ cgroup: NativeCgroup; tree?: NativeTree } | { cgroup?: never; tree: NativeTree }) & {
   overhead?: NativeOverhead;
+  lifetime?: Lifetime;
 };
 
 export type MarkKind = "mark" | "begin" | "end";
@@ -99,6 +120,28 @@ export interface Batch {
   ended: boolean;
 }
 
+/** A cgroup with a `Lifetime`, as it stands. */
+export interface Gauges {
+  neededBytes: number;
+  /** These two are parts of what is needed. */
+  heapBytes: number;
+  sharedBytes: number;
+  cacheBytes: number;
+  chargedBytes: number;
+  limitBytes: number | null;
+  peakNeededBytes: number;
+  peakHeapBytes: number;
+  peakChargedBytes: number;
+  /** Peaks within the recent window. The shared bytes are those of the instant at which most was needed. */
+  recentNeededBytes: number;
+  recentSharedBytes: number;
+  recentChargedBytes: number;
+  totals: Totals;
+  ticks: number;
+  missed: number;
+  longestGapSeconds: number;
+}
+
 export interface WatchStatus {
   startedAtMonotonicSeconds: number;
   ticks: number;
@@ -121,7 +164,16 @@ export interface NativeSampler {
   listen(id: number, path: string, launcherPid: number): void;
   /** Returns whether the mark was taken. */
   mark(id: number, kind: MarkKind, name: string): boolean;
+  /**
+   * The watches whose batches should be taken now. Of those with a `Lifetime`, it gives all with an event or a
+   * mark, and at most so many that have only a new peak, or only routine samples.
+   */
+  due(mostPeaks: number, mostRoutine: number): number[];
   take(id: number): Batch;
+  gauges(id: number, readNow: boolean): Gauges;
+  pin(cpus: number[]): void;
+  /** How many times longer than wanted the budget makes the intervals at present. */
+  stretch(): number;
   /** Takes the last reading, unless the watch has ended. */
   finish(id: number): void;
   status(id: number): WatchStatus;
@@ -133,6 +185,7 @@ export interface Addon {
   /** `onEvent` asks for batches to be taken now. It does not keep the process alive. */
   Sampler: new (
     onEvent: () => void,
+    budget?: CpuBudget,
   ) => NativeSampler;
   /** An exclusive `flock` that does not wait. Returns false if someone else holds it. */
   tryLock(fd: number): boolean;
@@ -142,5 +195,7 @@ export interface Addon {
   exitNow(status: number): never;
   /** `isatty`, without the 5 ms that node:tty takes to load. */
   isTerminal(fd: number): boolean;
+  /** Sets a POSIX ACL that leaves the file to its owner and this one reader, if the file system has them. */
+  letUserRead(path: string, uid: number, done: () => void): void;
   userName(uid: number): string | null;
 }

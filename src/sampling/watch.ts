@@ -1,57 +1,30 @@
-import { addon } from "../native/addon.js";
-import type { Batch, MarkKind, NativeSampler, NativeTarget, WatchStatus } from "../native/types.js";
+import type { Batch, Gauges, MarkKind, NativeTarget, WatchStatus } from "../native/types.js";
 import { errnoName, JobgaugeError, messageOf } from "../support/errors.js";
+import { Sampler } from "./sampler.js";
 
 export const DEFAULT_INTERVAL_MS = 1;
 export const MIN_INTERVAL_MS = 0.1;
 export const MAX_INTERVAL_MS = 3_600_000;
 
-const BATCH_PERIOD_MS = 250;
-
-/** One native thread and one timer, which exist while any watch of this JavaScript thread does. */
-class SharedSampler {
-  static #current: SharedSampler | undefined;
-
-  readonly watches = new Set<Watch>();
-  readonly native: NativeSampler = new (addon().Sampler)(() => this.#takeBatches());
-  readonly #timer = setInterval(() => this.#takeBatches(), BATCH_PERIOD_MS).unref();
-
-  static acquire(): SharedSampler {
-    SharedSampler.#current ??= new SharedSampler();
-    return SharedSampler.#current;
-  }
-
-  #takeBatches(): void {
-    for (const watch of this.watches) watch.takeBatch();
-  }
-
-  closeIfUnused(): void {
-    if (this.watches.size > 0) return;
-    SharedSampler.#current = undefined;
-    clearInterval(this.#timer);
-    this.native.close();
-  }
-}
-
 /** One target being sampled. It does not keep the process alive. */
 export class Watch {
-  readonly #sampler: SharedSampler;
+  readonly #sampler: Sampler;
   readonly #id: number;
   readonly #onBatch: (batch: Batch) => void;
-  #finalStatus: WatchStatus | undefined;
+  #final: { status: WatchStatus; gauges: Gauges } | undefined;
 
   /** Takes the first reading. `onBatch` is called a few times a second, at once on an event, and last with `ended`. */
-  constructor(target: NativeTarget, intervalMs: number, onBatch: (batch: Batch) => void) {
-    this.#sampler = SharedSampler.acquire();
+  constructor(target: NativeTarget, intervalMs: number, onBatch: (batch: Batch) => void, sampler = Sampler.shared()) {
+    this.#sampler = sampler;
     this.#onBatch = onBatch;
     try {
       this.#id = this.#sampler.native.start(target, intervalMs / 1000);
     } catch (cause) {
-      this.#sampler.closeIfUnused();
+      this.#sampler.release();
       const gone = errnoName(cause) === "ESRCH" || errnoName(cause) === "ENOENT";
       throw new JobgaugeError(gone ? "TARGET_NOT_FOUND" : "TARGET_UNREADABLE", messageOf(cause), { cause });
     }
-    this.#sampler.watches.add(this);
+    this.#sampler.add(this.#id, this);
   }
 
   /** Takes marks from a socket, which is removed when the watch ends. */
@@ -65,28 +38,30 @@ export class Watch {
 
   /** Reads the target now. Returns whether the mark was taken. */
   mark(kind: MarkKind, name: string): boolean {
-    return !this.#finalStatus && this.#sampler.native.mark(this.#id, kind, name);
+    return !this.#final && this.#sampler.native.mark(this.#id, kind, name);
   }
 
   status(): WatchStatus {
-    return this.#finalStatus ?? this.#sampler.native.status(this.#id);
+    return this.#final?.status ?? this.#sampler.native.status(this.#id);
+  }
+
+  gauges(readNow = false): Gauges {
+    return this.#final?.gauges ?? this.#sampler.native.gauges(this.#id, readNow);
   }
 
   takeBatch(): void {
-    if (this.#finalStatus) return;
+    if (this.#final) return;
     const batch = this.#sampler.native.take(this.#id);
     if (batch.ended) {
-      this.#finalStatus = this.status();
-      this.#sampler.native.remove(this.#id);
-      this.#sampler.watches.delete(this);
-      this.#sampler.closeIfUnused();
+      this.#final = { status: this.status(), gauges: this.gauges() };
+      this.#sampler.release(this.#id);
     }
     this.#onBatch(batch);
   }
 
   /** Takes the last reading and hands over the last batch, unless the watch has ended already. */
   finish(): void {
-    if (!this.#finalStatus) this.#sampler.native.finish(this.#id);
+    if (!this.#final) this.#sampler.native.finish(this.#id);
     this.takeBatch();
   }
 }

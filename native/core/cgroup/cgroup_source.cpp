@@ -1,7 +1,6 @@
 #include "core/cgroup/cgroup_source.hpp"
 
 #include "core/cgroup/io_stat.hpp"
-#include "core/os/error.hpp"
 #include "core/os/folder.hpp"
 
 namespace jobgauge::cgroup {
@@ -15,33 +14,32 @@ void keep_latest(std::optional<T>& known, const std::optional<T>& latest) {
 }  // namespace
 
 CgroupSource::CgroupSource(const CgroupSpec& spec)
-    : memory_(spec.memory_folder, spec.version), census_(spec.proc_root) {
-  if (!spec.cpu_folder.empty()) {
-    const Descriptor folder = open_folder(AT_FDCWD, spec.cpu_folder.c_str());
-    if (!folder) throw_errno("cannot read the CPU counters in " + spec.cpu_folder);
-    cpu_ = CpuCounters(folder.get());
-  }
-  if (spec.version == Version::kV2) io_ = CounterFile(memory_.folder(), "io.stat");
+    : memory_(spec.memory_folder, spec.version),
+      census_(spec.proc_root),
+      cpu_folder_(spec.cpu_folder),
+      watermark_(memory_.folder(), file_names(spec.version).watermark) {
+  if (spec.version == Version::kV2) io_ = ControlFile(memory_.folder(), "io.stat");
+  if (spec.owned) own_watermark_ = CounterFile(memory_.folder(), file_names(spec.version).watermark, O_RDWR);
+}
 
-  const char* watermark = file_names(spec.version).watermark;
-  if (spec.owned) watermark_ = CounterFile(memory_.folder(), watermark, O_RDWR);
-  resettable_ = static_cast<bool>(watermark_);
-  if (!resettable_) watermark_ = CounterFile(memory_.folder(), watermark);
+void CgroupSource::read_totals(Nanos now) {
+  if (!cpu_ && !cpu_folder_.empty()) cpu_ = CpuCounters(open_folder(AT_FDCWD, cpu_folder_.c_str()));
+  keep_latest(reading_.totals.cpu, cpu_.read());
+  keep_latest(reading_.watermark, own_watermark_ ? own_watermark_.read_number() : watermark_.read_number());
+  needed_at_cpu_read_ = reading_.needed;
+  reading_.cpu_read_at = now;
 }
 
 bool CgroupSource::read(Nanos now, Depth depth) {
-  if (!memory_.read(now, depth == Depth::kExact)) return false;
+  if (!memory_.read(now, depth)) return false;
   reading_.needed = memory_.needed();
+  reading_.parts = memory_.parts();
   reading_.charged = memory_.usage();
 
   const bool refreshed = memory_.refreshed_at() == now;
   // A fall in memory may be the last process exiting, and the cgroup is removed soon after that.
-  if (refreshed || reading_.needed < needed_at_cpu_read_ / 8) {
-    needed_at_cpu_read_ = reading_.needed;
-    keep_latest(reading_.totals.cpu, cpu_.read());
-    keep_latest(reading_.watermark, watermark_.read_number());
-    reading_.cpu_read_at = now;
-  }
+  if (refreshed || depth == Depth::kGlanceWithTotals || reading_.needed < needed_at_cpu_read_ / 8)
+    read_totals(now);
   const auto kills_before = reading_.totals.oom_kills;
   if (refreshed) {
     keep_latest(reading_.totals.io, io_.read(parse_io_stat));
@@ -65,8 +63,8 @@ Scene CgroupSource::scene(bool at_kill) const {
 
 // v1 resets it for every reader. v2 resets it for this descriptor from Linux 6.12, and refuses before.
 bool CgroupSource::reset_watermark() {
-  resettable_ = resettable_ && pwrite(watermark_.fd(), "0\n", 2, 0) == 2;
-  return resettable_;
+  if (own_watermark_ && pwrite(own_watermark_.fd(), "0\n", 2, 0) != 2) own_watermark_ = {};
+  return static_cast<bool>(own_watermark_);
 }
 
 }  // namespace jobgauge::cgroup

@@ -12,7 +12,7 @@ namespace jobgauge::cgroup {
 struct CgroupSpec {
   Version version = Version::kV1;
   std::string memory_folder;
-  // Empty where the cgroup has no CPU counters.
+  // Empty where the cgroup has no CPU counters. On v1 a scheduler may make it later than the other.
   std::string cpu_folder;
   // Whether we made the cgroup. Only then is anything written to it.
   bool owned = false;
@@ -29,12 +29,16 @@ class CgroupSource final : public Source {
   [[nodiscard]] Scene scene(bool at_kill) const override;
 
  private:
+  void read_totals(Nanos now);
+
   Hierarchy memory_;
   Census census_;
+  std::string cpu_folder_;
   CpuCounters cpu_;
-  CounterFile io_;
-  CounterFile watermark_;
-  bool resettable_ = false;
+  ControlFile io_;
+  ControlFile watermark_;
+  // Held while resetting it works.
+  CounterFile own_watermark_;
   Bytes needed_at_cpu_read_ = 0;
 };
 

@@ -1,5 +1,7 @@
 #include "core/cgroup/cpu.hpp"
 
+#include <utility>
+
 #include "core/os/clock.hpp"
 
 namespace jobgauge::cgroup {
@@ -28,8 +30,10 @@ std::optional<CpuTime> parse_cpu_stat(std::string_view text) {
   return CpuTime{*total, *user, *system};
 }
 
-CpuCounters::CpuCounters(int folder)
-    : v1_usage_(folder, "cpuacct.usage"), stat_(folder, v1_usage_ ? "cpuacct.stat" : "cpu.stat") {}
+CpuCounters::CpuCounters(Descriptor folder)
+    : folder_(std::move(folder)),
+      v1_usage_(folder_.get(), "cpuacct.usage"),
+      stat_(folder_.get(), v1_usage_ ? "cpuacct.stat" : "cpu.stat") {}
 
 std::optional<CpuTime> CpuCounters::read() const {
   if (!v1_usage_) return stat_.read(parse_cpu_stat);

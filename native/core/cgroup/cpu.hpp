@@ -7,7 +7,7 @@
 #include <optional>
 #include <string_view>
 
-#include "core/os/counter_file.hpp"
+#include "core/cgroup/control_file.hpp"
 #include "core/source.hpp"
 
 namespace jobgauge::cgroup {
@@ -21,13 +21,15 @@ std::optional<CpuTime> parse_cpu_stat(std::string_view text);
 class CpuCounters {
  public:
   CpuCounters() = default;
-  explicit CpuCounters(int folder);
+  explicit CpuCounters(Descriptor folder);
 
+  explicit operator bool() const { return static_cast<bool>(stat_); }
   [[nodiscard]] std::optional<CpuTime> read() const;
 
  private:
-  CounterFile v1_usage_;
-  CounterFile stat_;
+  Descriptor folder_;
+  ControlFile v1_usage_;
+  ControlFile stat_;
 };
 
 }  // namespace jobgauge::cgroup

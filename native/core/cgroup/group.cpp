@@ -17,6 +17,9 @@ bool host_has_swap() {
   return sysinfo(&host) != 0 || host.totalswap > 0;
 }
 
+// Then a read has failed for a cgroup that is still there.
+bool lacked_descriptor() { return errno == EMFILE || errno == ENFILE; }
+
 // On v1 the kernel's share is a difference of two readings, which a heap being freed between them inflates.
 Bytes weight(const MemoryKinds& kinds) {
   return kinds.heap + kinds.shared + kinds.swapped + kinds.kernel / 2;
@@ -26,8 +29,12 @@ Bytes weight(const MemoryKinds& kinds) {
 
 std::unique_ptr<Group> Group::open(int parent_folder, const char* name, Version version) {
   Descriptor folder = open_folder(parent_folder, name);
+  if (is_table_nearly_full(folder)) {
+    folder.close();
+    errno = EMFILE;
+  }
   if (!folder) return nullptr;
-  auto group = std::make_unique<Group>(std::move(folder), name, version);
+  auto group = std::make_unique<Group>(std::move(folder), name, version, parent_folder == AT_FDCWD);
   if (group->usage_file_ && group->stat_file_) return group;
   const int reason = errno;
   group.reset();
@@ -35,29 +42,32 @@ std::unique_ptr<Group> Group::open(int parent_folder, const char* name, Version 
   return nullptr;
 }
 
-Group::Group(Descriptor folder, std::string name, Version version)
+Group::Group(Descriptor folder, std::string name, Version version, bool is_root)
     : limit(folder.get(), version),
       version_(version),
       folder_(std::move(folder)),
       name_(std::move(name)),
       parser_(version),
-      usage_file_(folder_.get(), file_names(version).usage),
+      usage_file_(folder_.get(), file_names(version).usage, is_root),
       stat_file_(folder_.get(), "memory.stat"),
       oom_file_(folder_.get(), file_names(version).oom_events) {
   if (version == Version::kV2 && host_has_swap())
-    swap_file_ = CounterFile(folder_.get(), "memory.swap.current");
+    swap_file_ = ControlFile(folder_.get(), "memory.swap.current");
 }
 
 bool Group::read_usage() {
+  errno = 0;
   const auto usage = usage_file_.read_number();
+  if (!usage && lacked_descriptor()) return true;
   moving_ = usage != usage_;
   usage_ = usage.value_or(usage_);
   return usage.has_value();
 }
 
 bool Group::read_stat() {
+  errno = 0;
   const auto stat = stat_file_.read([this](std::string_view text) { return parser_.parse(text); });
-  if (!stat) return false;
+  if (!stat) return lacked_descriptor();
   follows_usage_ = std::abs(stat->resident - stat_.resident + fall()) < std::abs(fall()) / 2;
   stat_ = *stat;
   settling_ = moved();

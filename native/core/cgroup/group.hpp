@@ -34,7 +34,7 @@ class Group {
   // Null, with errno set, unless the folder is a cgroup with the memory controller.
   static std::unique_ptr<Group> open(int parent_folder, const char* name, Version version);
 
-  Group(Descriptor folder, std::string name, Version version);
+  Group(Descriptor folder, std::string name, Version version, bool is_root);
 
   bool read_usage();
   bool read_stat();
@@ -76,10 +76,10 @@ class Group {
   Descriptor folder_;
   std::string name_;
   MemoryStatParser parser_;
-  CounterFile usage_file_;
-  CounterFile stat_file_;
-  CounterFile swap_file_;
-  CounterFile oom_file_;
+  ControlFile usage_file_;
+  ControlFile stat_file_;
+  ControlFile swap_file_;
+  ControlFile oom_file_;
 
   Bytes usage_ = 0;
   Bytes usage_at_stat_ = -1;

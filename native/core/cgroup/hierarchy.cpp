@@ -30,16 +30,17 @@ Hierarchy::Hierarchy(const std::string& folder, Version version)
 }
 
 void Hierarchy::open_ancestors() {
-  Descriptor folder = open_folder(root_->folder(), "..");
-  while (CounterFile usage{folder.get(), file_names(version_).usage}) {
-    ancestors_.push_back({Limit(folder.get(), version_), std::move(usage)});
-    folder = open_folder(folder.get(), "..");
+  for (std::string above = "../";; above += "../") {
+    ControlFile usage(folder(), above + file_names(version_).usage);
+    if (!usage) return;
+    ancestors_.push_back({Limit(folder(), version_, above), std::move(usage)});
   }
 }
 
-bool Hierarchy::read(Nanos now, bool refresh_now) {
-  if (!refresh_now && now - refreshed_at_ < kRefreshPeriod && tick(now)) return true;
-  return refresh(now);
+bool Hierarchy::read(Nanos now, Depth depth) {
+  const bool is_due =
+      depth == Depth::kExact || (depth == Depth::kTick && now - refreshed_at_ >= kRefreshPeriod);
+  return (!is_due && tick(now)) || refresh(now);
 }
 
 std::optional<std::int64_t> Hierarchy::oom_kills() const {
@@ -70,9 +71,14 @@ bool Hierarchy::tick(Nanos now) {
     if (leaf->drifting() && !may_displace_cache(*leaf)) continue;
     if (!leaf->read_stat()) return false;
   }
-  const Sum leaves = sum_leaves();
-  needed_ = leaves.resident + leaves.swapped + remainder_needed_;
+  add_up(sum_leaves());
   return true;
+}
+
+void Hierarchy::add_up(const Sum& leaves) {
+  const MemoryKinds remainder = remainder_kinds();
+  needed_ = leaves.resident + leaves.swapped + remainder_needed_;
+  parts_ = {leaves.heap + remainder.heap, leaves.shared + remainder.shared, leaves.cache + remainder_cache_};
 }
 
 // A resting leaf is left alone for as long as the active ones explain the root's usage.
@@ -126,9 +132,11 @@ bool Hierarchy::refresh(Nanos now) {
   }
   const Sum leaves = sum_leaves();
   update_remainder(leaves);
-  needed_ = leaves.resident + leaves.swapped + remainder_needed_;
+  add_up(leaves);
   leaf_blamed_ = false;
   find_closest_limits(thorough);
+  // Of kills from before the first reading, nothing is known but the limit that there is now.
+  if (refreshed_at_ == 0 && local_oom_kills_ > 0) scene_at_kill_.limit = limit_;
   refreshed_at_ = now;
   return true;
 }
@@ -137,7 +145,7 @@ bool Hierarchy::refresh(Nanos now) {
 void Hierarchy::update_remainder(const Sum& before) {
   remainder_suspect_ = false;
   if (parents_.empty()) {
-    remainder_needed_ = remainder_shared_ = 0;
+    remainder_needed_ = remainder_shared_ = remainder_cache_ = 0;
     return;
   }
   // Whatever the leaves gained in the meantime is not remainder.
@@ -155,8 +163,9 @@ void Hierarchy::update_remainder(const Sum& before) {
   // Usage is never stale, so it bounds what a stale parent can add. Where the two disagree, it is the
   // heap that is doubted: files outlive a removed child, and its processes do not.
   remainder_shared_ = std::min(beyond_leaves(root_->stat().shared, &Sum::shared), remainder_usage_);
-  const Bytes room =
-      std::max(remainder_usage_ - beyond_leaves(root_->stat().cache, &Sum::cache), remainder_shared_);
+  remainder_cache_ =
+      std::min(beyond_leaves(root_->stat().cache, &Sum::cache), remainder_usage_ - remainder_shared_);
+  const Bytes room = remainder_usage_ - remainder_cache_;
   remainder_needed_ = std::min(beyond_leaves(root_->resident(), &Sum::resident), room) +
                       beyond_leaves(root_->swapped(), &Sum::swapped);
 }
@@ -235,6 +244,7 @@ Hierarchy::Sum Hierarchy::sum_leaves() const {
   for (const Group* leaf : leaves_) {
     sum.usage += leaf->usage();
     sum.resident += leaf->resident();
+    sum.heap += leaf->stat().heap;
     sum.shared += leaf->stat().shared;
     sum.cache += leaf->stat().cache;
     sum.swapped += leaf->swapped();

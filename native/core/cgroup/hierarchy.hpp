@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "core/cgroup/group.hpp"
+#include "core/source.hpp"
 
 namespace jobgauge::cgroup {
 
@@ -23,12 +24,13 @@ class Hierarchy {
   Hierarchy(const std::string& folder, Version version);
 
   // Returns false once the cgroup has been removed.
-  bool read(Nanos now, bool refresh_now);
+  bool read(Nanos now, Depth depth);
 
   [[nodiscard]] const Group& root() const { return *root_; }
   [[nodiscard]] int folder() const { return root_->folder(); }
   [[nodiscard]] Nanos refreshed_at() const { return refreshed_at_; }
   [[nodiscard]] Bytes needed() const { return needed_; }
+  [[nodiscard]] const MemoryParts& parts() const { return parts_; }
   [[nodiscard]] Bytes usage() const { return root_->usage(); }
   [[nodiscard]] Bytes limit() const { return limit_; }
   // The usage at which some cgroup, above or below, would start to reclaim.
@@ -42,11 +44,12 @@ class Hierarchy {
  private:
   struct Ancestor {
     Limit limit;
-    CounterFile usage;
+    ControlFile usage;
   };
   struct Sum {
     Bytes usage = 0;
     Bytes resident = 0;
+    Bytes heap = 0;
     Bytes shared = 0;
     Bytes cache = 0;
     Bytes swapped = 0;
@@ -54,6 +57,7 @@ class Hierarchy {
 
   void open_ancestors();
   bool tick(Nanos now);
+  void add_up(const Sum& leaves);
   bool read_leaves_usage();
   [[nodiscard]] bool may_have_changed(const Group& group) const;
   [[nodiscard]] bool may_displace_cache(const Group& group) const;
@@ -79,8 +83,10 @@ class Hierarchy {
   Nanos thorough_at_ = 0;
   Nanos looked_for_children_at_ = 0;
   Bytes needed_ = 0;
+  MemoryParts parts_;
   Bytes remainder_needed_ = 0;
   Bytes remainder_shared_ = 0;
+  Bytes remainder_cache_ = 0;
   Bytes remainder_usage_ = 0;
   bool remainder_suspect_ = false;
 

@@ -11,8 +11,9 @@ std::optional<Bytes> parse_limit(std::string_view text) {
   return bytes >= kBeyondAnyMachine ? kUnlimited : bytes;
 }
 
-Limit::Limit(int folder, Version version) : hard_(folder, file_names(version).limit) {
-  if (version == Version::kV2) high_ = CounterFile(folder, "memory.high");
+Limit::Limit(int folder, Version version, const std::string& above)
+    : hard_(folder, above + file_names(version).limit) {
+  if (version == Version::kV2) high_ = ControlFile(folder, above + "memory.high");
 }
 
 void Limit::read() {

@@ -6,10 +6,11 @@
 #pragma once
 
 #include <optional>
+#include <string>
 #include <string_view>
 
+#include "core/cgroup/control_file.hpp"
 #include "core/cgroup/version.hpp"
-#include "core/os/counter_file.hpp"
 #include "core/units.hpp"
 
 namespace jobgauge::cgroup {
@@ -19,7 +20,8 @@ std::optional<Bytes> parse_limit(std::string_view text);
 // One cgroup's own limit, and how close its usage is.
 class Limit {
  public:
-  Limit(int folder, Version version);
+  // `above` leads from `folder` to the cgroup, as in "../../".
+  Limit(int folder, Version version, const std::string& above = "");
 
   // Schedulers set a limit after making the cgroup, and rewrite it later.
   void read();
@@ -32,8 +34,8 @@ class Limit {
   [[nodiscard]] bool applies() const { return reclaims_at_ != kUnlimited; }
 
  private:
-  CounterFile hard_;
-  CounterFile high_;
+  ControlFile hard_;
+  ControlFile high_;
   Bytes bytes_ = kUnlimited;
   Bytes reclaims_at_ = kUnlimited;
 };

@@ -21,6 +21,7 @@ class CounterFile {
 
   explicit operator bool() const { return static_cast<bool>(fd_); }
   [[nodiscard]] int fd() const { return fd_.get(); }
+  [[nodiscard]] const Descriptor& descriptor() const { return fd_; }
 
   // What `parse(text)` returns, which is an optional. Nothing if the file never opened, if its cgroup
   // or process has gone, or if it is too long to have been read whole.
@@ -34,10 +35,6 @@ class CounterFile {
   }
 
   [[nodiscard]] std::optional<std::int64_t> read_number() const { return read(parse_number); }
-
-  [[nodiscard]] std::optional<std::int64_t> read_field(std::string_view key) const {
-    return read([key](std::string_view text) { return find_field(text, key); });
-  }
 
  private:
   Descriptor fd_;

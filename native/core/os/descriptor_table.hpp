@@ -9,15 +9,29 @@
 
 namespace jobgauge {
 
+inline rlim_t descriptor_limit() {
+  rlimit limit{};
+  return getrlimit(RLIMIT_NOFILE, &limit) == 0 ? limit.rlim_cur : RLIM_INFINITY;
+}
+
+// The kernel gives out the lowest free descriptor, so a new one tells how full the table is.
+inline bool is_table_crowded(const Descriptor& latest) {
+  return latest && static_cast<rlim_t>(latest.get()) > descriptor_limit() / 4;
+}
+
+// What is left then is for sockets, output files, and files that are opened for one read.
+inline bool is_table_nearly_full(const Descriptor& latest) {
+  const rlim_t limit = descriptor_limit();
+  return latest && static_cast<rlim_t>(latest.get()) + std::min<rlim_t>(limit / 4, 48) >= limit;
+}
+
 // Each time the descriptor table doubles, a process with threads stalls for 8-16 ms. Growing it
 // beforehand keeps that out of the samples, and is free while the process has one thread.
 inline void grow_descriptor_table() {
   constexpr rlim_t kSlots = 4096;
-  rlimit limit{};
-  if (getrlimit(RLIMIT_NOFILE, &limit) != 0) return;
   const Descriptor any(open("/", O_PATH | O_CLOEXEC));
   const Descriptor last(
-      fcntl(any.get(), F_DUPFD_CLOEXEC, static_cast<int>(std::min(limit.rlim_cur, kSlots)) - 1));
+      fcntl(any.get(), F_DUPFD_CLOEXEC, static_cast<int>(std::min(descriptor_limit(), kSlots)) - 1));
 }
 
 }  // namespace jobgauge

@@ -11,6 +11,13 @@ namespace jobgauge {
 // may: a tree misses a child while it is being reaped, and overhead is read a moment apart from the rest.
 class Progress {
  public:
+  // Call before the first update, to count from the source's own origin. A source forgets some kills,
+  // so the count starts from those that are known if it shows fewer.
+  void count_from_origin(const Totals& now, std::int64_t known_oom_kills) {
+    start_ = {CpuTime{}, 0, IoBytes{},
+              std::min<std::int64_t>(now.oom_kills.value_or(0) - known_oom_kills, 0)};
+  }
+
   void update(const Totals& now) {
     advance(since_start_.cpu, start_.cpu, now.cpu);
     advance(since_start_.major_faults, start_.major_faults, now.major_faults);

@@ -22,8 +22,18 @@ struct Sample {
 // one that has the later time and the higher memory, so detail is lost and no peak is.
 class SampleBuffer {
  public:
-  explicit SampleBuffer(size_t capacity) : capacity_(std::max<size_t>(capacity / 2 * 2, 2)) {
-    samples_.reserve(capacity_);
+  explicit SampleBuffer(size_t capacity) : capacity_(std::max<size_t>(capacity / 2 * 2, 2)) {}
+
+  // Of a run of samples that differ only in time, it keeps the first and the last.
+  void add_unless_level(const Sample& sample) {
+    const auto is_same = [&](const Sample& other) {
+      return other.needed == sample.needed && other.charged == sample.charged && other.cpu == sample.cpu;
+    };
+    if (samples_.size() >= 2 && std::all_of(samples_.end() - 2, samples_.end(), is_same)) {
+      samples_.back() = sample;
+    } else {
+      add(sample);
+    }
   }
 
   void add(const Sample& sample) {
@@ -39,12 +49,15 @@ class SampleBuffer {
   }
 
   std::vector<Sample> take() {
-    std::vector<Sample> taken = samples_;
-    samples_.clear();
+    std::vector<Sample> taken = std::exchange(samples_, {});
+    // Room for as many again, so that the sampling thread seldom allocates.
+    samples_.reserve(std::min(taken.size() + taken.size() / 4, capacity_));
     stride_ = 1;
     in_last_ = 0;
     return taken;
   }
+
+  [[nodiscard]] size_t size() const { return samples_.size(); }
 
   // How many samples have ever been merged into another.
   [[nodiscard]] std::int64_t merged() const { return merged_; }

@@ -6,13 +6,48 @@
 #include <utility>
 
 #include "core/os/descriptor_table.hpp"
+#include "core/os/error.hpp"
 #include "core/os/thread.hpp"
+#include "core/sampling/budget.hpp"
 
 namespace jobgauge {
+namespace {
 
-Sampler::Sampler() {
+// With its deadline at hand, a watch that is not due costs a wake-up nothing.
+struct Entry {
+  Nanos deadline = 0;
+  std::shared_ptr<Watch> watch;
+};
+
+// Reads the clocks for a `Budget`, on the sampling thread.
+class Bookkeeper {
+ public:
+  explicit Bookkeeper(const BudgetSpec& spec)
+      : budget_(spec.share, monotonic_now()),
+        billed_clock_(spec.covers_process ? CLOCK_PROCESS_CPUTIME_ID : CLOCK_THREAD_CPUTIME_ID),
+        billed_(read_clock(billed_clock_)) {}
+
+  void settle_if_due(Nanos now, Turn& turn) {
+    if (!budget_.is_due(now)) return;
+    const Nanos billed_before = std::exchange(billed_, read_clock(billed_clock_));
+    const Nanos own_before = std::exchange(own_, read_clock(CLOCK_THREAD_CPUTIME_ID));
+    const Nanos stretchable = own_ - own_before - std::exchange(turn.unstretched, 0);
+    budget_.settle(now, billed_ - billed_before, std::max<Nanos>(stretchable, 0));
+    turn.stretch = budget_.stretch();
+  }
+
+ private:
+  Budget budget_;
+  clockid_t billed_clock_;
+  Nanos billed_;
+  Nanos own_ = read_clock(CLOCK_THREAD_CPUTIME_ID);
+};
+
+}  // namespace
+
+Sampler::Sampler(const std::optional<BudgetSpec>& budget) {
   grow_descriptor_table();
-  thread_ = start_thread("jobgauge-sample", [this] { run(); });
+  thread_ = start_thread("jobgauge-sample", [this, budget] { run(budget); });
 }
 
 Sampler::~Sampler() {
@@ -25,8 +60,9 @@ Sampler::~Sampler() {
 }
 
 std::shared_ptr<Watch> Sampler::start(std::unique_ptr<Source> source, Nanos interval,
-                                      std::function<void()> on_event) {
-  auto watch = std::make_shared<Watch>(std::move(source), epoch_, interval, std::move(on_event));
+                                      std::function<void()> on_event,
+                                      const std::optional<Lifetime>& lifetime) {
+  auto watch = std::make_shared<Watch>(std::move(source), epoch_, interval, std::move(on_event), lifetime);
   {
     const std::lock_guard lock(mutex_);
     arriving_.push_back(watch);
@@ -35,30 +71,45 @@ std::shared_ptr<Watch> Sampler::start(std::unique_ptr<Source> source, Nanos inte
   return watch;
 }
 
+void Sampler::pin(const std::vector<int>& cpus) {
+  std::vector<cpu_set_t> set(*std::max_element(cpus.begin(), cpus.end()) / CPU_SETSIZE + 1);
+  const size_t size = set.size() * sizeof(cpu_set_t);
+  for (const int cpu : cpus) CPU_SET_S(cpu, size, set.data());
+  const int error = pthread_setaffinity_np(thread_.native_handle(), size, set.data());
+  if (error != 0) throw_errno("cannot pin the sampling thread", error);
+}
+
 clockid_t Sampler::cpu_clock() {
   clockid_t clock{};
   pthread_getcpuclockid(thread_.native_handle(), &clock);
   return clock;
 }
 
-void Sampler::run() {
+void Sampler::run(const std::optional<BudgetSpec>& budget) {
   request_prompt_wakeups();
-  std::vector<std::shared_ptr<Watch>> watches;
-  Nanos cpu_mark = read_clock(CLOCK_THREAD_CPUTIME_ID);
+  std::vector<Entry> entries;
+  std::optional<Bookkeeper> bookkeeper;
+  if (budget) bookkeeper.emplace(*budget);
+  Turn turn{read_clock(CLOCK_THREAD_CPUTIME_ID)};
   for (Nanos deadline = kNever;;) {
     if (alarm_.sleep_until(deadline)) {
       const std::lock_guard lock(mutex_);
       if (stopping_) return;
-      watches.insert(watches.end(), arriving_.begin(), arriving_.end());
+      for (auto& watch : arriving_) entries.push_back({0, std::move(watch)});
       arriving_.clear();
     }
+    const Nanos now = monotonic_now();
     deadline = kNever;
-    for (auto& watch : watches) {
-      const Nanos next = watch->serve(cpu_mark);
-      if (next == kNever) watch.reset();
-      deadline = std::min(deadline, next);
+    for (Entry& entry : entries) {
+      if (entry.deadline <= now) entry.deadline = entry.watch->serve(turn);
+      deadline = std::min(deadline, entry.deadline);
     }
-    watches.erase(std::remove(watches.begin(), watches.end(), nullptr), watches.end());
+    const auto has_ended = [](const Entry& entry) { return entry.deadline == kNever; };
+    entries.erase(std::remove_if(entries.begin(), entries.end(), has_ended), entries.end());
+    if (bookkeeper) {
+      bookkeeper->settle_if_due(now, turn);
+      stretch_ = entries.empty() ? 1 : turn.stretch;
+    }
   }
 }
 

@@ -1,9 +1,11 @@
 #pragma once
 
+#include <atomic>
 #include <ctime>
 #include <functional>
 #include <memory>
 #include <mutex>
+#include <optional>
 #include <thread>
 #include <vector>
 
@@ -12,30 +14,44 @@
 
 namespace jobgauge {
 
+// The CPU time that watches with a `Lifetime` are slowed down to stay within.
+struct BudgetSpec {
+  double share = 0;
+  // Otherwise only the sampling thread's time counts.
+  bool covers_process = false;
+};
+
 // The one thread that serves the ticks of any number of watches.
 class Sampler {
  public:
   // Throws std::system_error if the thread cannot be started.
-  Sampler();
+  explicit Sampler(const std::optional<BudgetSpec>& budget = {});
   Sampler(const Sampler&) = delete;
   Sampler& operator=(const Sampler&) = delete;
   ~Sampler();
 
   // The sampler lets go of a watch by itself, some time after the watch has ended.
-  std::shared_ptr<Watch> start(std::unique_ptr<Source> source, Nanos interval,
-                               std::function<void()> on_event);
+  std::shared_ptr<Watch> start(std::unique_ptr<Source> source, Nanos interval, std::function<void()> on_event,
+                               const std::optional<Lifetime>& lifetime = {});
+
+  // Keeps the thread to these CPUs. Throws std::system_error if it may use none of them.
+  void pin(const std::vector<int>& cpus);
 
   // The clock of the thread's CPU time.
   [[nodiscard]] clockid_t cpu_clock();
 
+  // How many times longer than wanted the budget makes the intervals at present.
+  [[nodiscard]] double stretch() const { return stretch_; }
+
  private:
-  void run();
+  void run(const std::optional<BudgetSpec>& budget);
 
   const Nanos epoch_ = monotonic_now();
   Alarm alarm_;
   std::mutex mutex_;
   std::vector<std::shared_ptr<Watch>> arriving_;
   bool stopping_ = false;
+  std::atomic<double> stretch_{1};
   std::thread thread_;
 };
 

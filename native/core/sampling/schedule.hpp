@@ -32,15 +32,24 @@ class Schedule {
   // What a tick may cost on average.
   [[nodiscard]] Nanos allowance() const { return allowance_; }
 
+  // From the next `served` on, ticks are wanted every `interval`, and only one in `stretch` is taken.
+  void set_pace(Nanos interval, double stretch);
+
   // A tick was served between `began` and `ended`, at a `cost` in CPU time.
   void served(Nanos began, Nanos ended, Nanos cost);
   // The target was read at `time` for another reason, such as a mark.
   void read_at(Nanos time);
 
   [[nodiscard]] TickCounts counts() const;
+  [[nodiscard]] const TickCounts& counts_without_lateness() const { return counts_; }
 
  private:
+  Nanos epoch_;
   Nanos interval_;
+  Nanos next_interval_;
+  double stretch_ = 1;
+  // The fraction of a tick that the stretch has yet to leave out.
+  double owed_ = 0;
   Nanos deadline_;
   Nanos allowance_;
   Nanos credit_;

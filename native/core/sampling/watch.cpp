@@ -33,22 +33,38 @@ const char* describe(MarkResult result) {
   return "";
 }
 
-Watch::Watch(std::unique_ptr<Source> source, Nanos epoch, Nanos interval, std::function<void()> on_event)
+Watch::Watch(std::unique_ptr<Source> source, Nanos epoch, Nanos interval, std::function<void()> on_event,
+             const std::optional<Lifetime>& lifetime)
     : source_(std::move(source)),
       on_event_(std::move(on_event)),
       status_{monotonic_now()},
       schedule_(epoch, interval, status_.started_at),
-      samples_(buffer_capacity(interval)) {
-  if (!read(status_.started_at, Depth::kExact)) throw_errno("the target has gone", ESRCH);
+      samples_(buffer_capacity(interval)),
+      recent_(lifetime ? lifetime->recent_window : kSecond) {
+  const Nanos now = status_.started_at;
+  if (!source_->read(now, Depth::kExact)) throw_errno("the target has gone", ESRCH);
+  if (lifetime) inherit(*lifetime);
+  progress_.update(source_->reading().totals);
+  killed_ = progress_.since_start().oom_kills > 0;
+  take_in(now);
   open_segment();
+  // The watermark has been kept since the cgroup was made, and that is when the first segment began.
+  if (lifetime) watermark_before_ = lifetime->peaks.charged.value_or(0);
 }
 
-Nanos Watch::serve(Nanos& cpu_mark) {
+void Watch::inherit(const Lifetime& lifetime) {
+  const Nanos now = std::exchange(status_.started_at, status_.started_at - lifetime.age);
+  progress_.count_from_origin(source_->reading().totals, lifetime.oom_kills);
+  attention_.emplace(status_.started_at, now, source_->reading().needed);
+  gauges_.peaks = lifetime.peaks;
+}
+
+Nanos Watch::serve(Turn& turn) {
   const std::lock_guard lock(mutex_);
   if (!source_) return kNever;
   const Nanos began = monotonic_now();
   if (began < schedule_.deadline()) return schedule_.deadline();
-  if (!read(began, Depth::kTick)) {
+  if (!read(began, attention_ ? attention_->choose_depth(began, turn.stretch) : Depth::kTick)) {
     end(began);
     return kNever;
   }
@@ -56,8 +72,14 @@ Nanos Watch::serve(Nanos& cpu_mark) {
   Nanos cost = ended - began;
   // A slow tick may only have been preempted. The thread's own clock can tell, but is a system call.
   if (cost > schedule_.allowance()) {
-    const Nanos billed = std::exchange(cpu_mark, read_clock(CLOCK_THREAD_CPUTIME_ID));
-    cost = std::min(cost, cpu_mark - billed);
+    const Nanos billed = std::exchange(turn.cpu_mark, read_clock(CLOCK_THREAD_CPUTIME_ID));
+    cost = std::min(cost, turn.cpu_mark - billed);
+  }
+  if (attention_) {
+    const auto pace =
+        attention_->observe(began, source_->reading().needed, alarm_.near_limit(), turn.stretch);
+    schedule_.set_pace(pace.interval, pace.stretch);
+    if (attention_->is_new(began)) turn.unstretched += cost;
   }
   schedule_.served(began, ended, cost);
   return schedule_.deadline();
@@ -89,10 +111,7 @@ MarkResult Watch::mark(Mark mark, size_t* number) {
 Peaks Watch::peaks_between(size_t first, size_t last) {
   const std::lock_guard lock(mutex_);
   Peaks highest;
-  for (size_t index = first; index < std::min(last, peaks_.size()); ++index) {
-    highest = {std::max(highest.needed, peaks_[index].needed),
-               std::max(highest.charged, peaks_[index].charged)};
-  }
+  for (size_t index = first; index < std::min(last, peaks_.size()); ++index) highest.raise(peaks_[index]);
   return highest;
 }
 
@@ -104,8 +123,36 @@ void Watch::finish() {
   end(now);
 }
 
+News Watch::news(Nanos now) {
+  constexpr Nanos kRoutinePeriod = 60 * kSecond;
+  constexpr size_t kManySamples = 2000;
+  const std::lock_guard lock(mutex_);
+  if (!attention_ || has_event_ || !closed_.empty()) return News::kUrgent;
+  if (open_.peak_needed - taken_peak_ > std::max(taken_peak_ / 100, kMiB)) return News::kPeak;
+  return now - taken_at_ >= kRoutinePeriod || samples_.size() >= kManySamples ? News::kRoutine : News::kNone;
+}
+
+Gauges Watch::gauges(bool read_now) {
+  const std::lock_guard lock(mutex_);
+  const Nanos now = monotonic_now();
+  if (read_now && source_ && !read(now, Depth::kExact)) end(now);
+  Gauges gauges = gauges_;
+  if (source_) {
+    const Segment open = segment_until(read_at_);
+    gauges.reading = source_->reading();
+    gauges.peaks.raise({open.peak_needed, open.peak_charged});
+  }
+  gauges.reading.totals = progress_.since_start();
+  gauges.recent = recent_.at(now);
+  gauges.counts = schedule_.counts_without_lateness();
+  return gauges;
+}
+
 Batch Watch::take_batch() {
   const std::lock_guard lock(mutex_);
+  has_event_ = false;
+  taken_at_ = read_at_;
+  taken_peak_ = open_.peak_needed;
   return {samples_.take(), std::exchange(closed_, {}), source_ ? segment_until(read_at_) : open_,
           std::exchange(incident_, std::nullopt), !source_};
 }
@@ -119,21 +166,29 @@ WatchStatus Watch::status() {
 
 bool Watch::read(Nanos now, Depth depth) {
   status_.target_gone = !source_->read(now, depth);
-  const Reading& reading = source_->reading();
   const std::int64_t kills_before = progress_.since_start().oom_kills.value_or(0);
-  progress_.update(reading.totals);
+  progress_.update(source_->reading().totals);
   if (status_.target_gone) return false;
+  if (progress_.since_start().oom_kills > kills_before) raise_incident(now, true);
+  take_in(now);
+  return true;
+}
 
-  const Totals& totals = progress_.since_start();
-  samples_.add({now - status_.started_at, reading.needed, reading.charged.value_or(0),
-                totals.cpu.value_or(CpuTime{}).total});
+void Watch::take_in(Nanos now) {
+  const Reading& reading = source_->reading();
+  const Sample sample{now - status_.started_at, reading.needed, reading.charged.value_or(0),
+                      progress_.since_start().cpu.value_or(CpuTime{}).total};
+  if (attention_) {
+    samples_.add_unless_level(sample);
+    recent_.add(now, reading);
+    gauges_.peak_heap = std::max(gauges_.peak_heap, reading.parts.heap);
+  } else {
+    samples_.add(sample);
+  }
   include_reading();
   status_.truncated |= reading.truncated;
   read_at_ = now;
-
-  const bool killed = totals.oom_kills.value_or(0) > kills_before;
-  if (alarm_.check(reading.needed + reading.overhead, reading.limit) || killed) raise_incident(now, killed);
-  return true;
+  if (alarm_.check(reading.needed + reading.overhead, reading.limit)) raise_incident(now, false);
 }
 
 void Watch::raise_incident(Nanos now, bool killed) {
@@ -142,6 +197,7 @@ void Watch::raise_incident(Nanos now, bool killed) {
     incident_->scene.counted_at -= status_.started_at;
   }
   killed_ |= killed;
+  has_event_ = true;
   on_event_();
 }
 
@@ -179,12 +235,15 @@ Segment Watch::segment_until(Nanos time) const {
 
 void Watch::close_segment(Nanos now, std::optional<Mark> ended_by) {
   schedule_.read_at(now);
-  closed_.emplace_back(segment_until(now)).ended_by = std::move(ended_by);
+  Segment& segment = closed_.emplace_back(segment_until(now));
+  segment.ended_by = std::move(ended_by);
+  gauges_.peaks.raise({segment.peak_needed, segment.peak_charged});
 }
 
 void Watch::end(Nanos now) {
   close_segment(now, std::nullopt);
   open_ = closed_.back();
+  gauges_.reading = source_->reading();
   source_.reset();
   on_event_();
 }

@@ -6,11 +6,10 @@
 #include <optional>
 #include <vector>
 
+#include "core/sampling/attention.hpp"
+#include "core/sampling/batch.hpp"
 #include "core/sampling/limit_alarm.hpp"
 #include "core/sampling/progress.hpp"
-#include "core/sampling/sample_buffer.hpp"
-#include "core/sampling/schedule.hpp"
-#include "core/sampling/segment.hpp"
 
 namespace jobgauge {
 
@@ -19,36 +18,23 @@ enum class MarkResult { kTaken, kEmptyName, kNameTooLong, kTooMany, kEnded };
 // Why a mark was refused, as a phrase for a message.
 const char* describe(MarkResult result);
 
-// The first OOM kill or, until there is one, a close approach to the limit.
-struct Incident {
-  // Since the watch began, and so is the scene's `counted_at`.
-  Nanos time = 0;
-  bool killed = false;
-  Scene scene;
+// For a cgroup that is one of many, and is to be measured over its whole life. Its times and totals
+// count from when it was made, and it gets the `Attention` that it calls for in place of a fixed interval.
+struct Lifetime {
+  Nanos age = 0;
+  Nanos recent_window = 0;
+  // What an earlier watch of it came to.
+  std::int64_t oom_kills = 0;
+  Peaks peaks;
 };
 
-struct Peaks {
-  Bytes needed = 0;
-  std::optional<Bytes> charged;
-};
-
-// All that a watch has gathered since it was last asked.
-struct Batch {
-  std::vector<Sample> samples;
-  std::vector<Segment> segments;
-  // The open segment up to the latest reading. Once the watch has ended, it is the last of the closed.
-  Segment latest;
-  std::optional<Incident> incident;
-  bool ended = false;
-};
-
-struct WatchStatus {
-  Nanos started_at = 0;
-  TickCounts counts;
-  std::int64_t merged_samples = 0;
-  std::int64_t refused_marks = 0;
-  bool truncated = false;
-  bool target_gone = false;
+// What the sampling thread carries from one watch to the next.
+struct Turn {
+  // The thread's CPU time when it was last looked at.
+  Nanos cpu_mark = 0;
+  double stretch = 1;
+  // Time spent on watches that the stretch does not apply to.
+  Nanos unstretched = 0;
 };
 
 // One target being sampled. Peaks, totals and marks are all settled here, so they are right however
@@ -59,11 +45,11 @@ class Watch {
 
   // Takes the first reading. `on_event` asks for a batch to be taken soon: after an OOM kill, when needed
   // memory nears the limit, and at the end. It is called with the watch locked, and must not block.
-  Watch(std::unique_ptr<Source> source, Nanos epoch, Nanos interval, std::function<void()> on_event);
+  Watch(std::unique_ptr<Source> source, Nanos epoch, Nanos interval, std::function<void()> on_event,
+        const std::optional<Lifetime>& lifetime = {});
 
   // Takes a sample if one is due, and returns the next deadline: kNever once the watch has ended.
-  // `cpu_mark` is the calling thread's CPU time when it was last looked at, and is moved on.
-  Nanos serve(Nanos& cpu_mark);
+  Nanos serve(Turn& turn);
 
   // `number`, if given, is set to the count of marks so far, this one included.
   MarkResult mark(Mark mark, size_t* number = nullptr);
@@ -74,11 +60,16 @@ class Watch {
   // Takes the last reading and closes the target's files. Later calls do nothing.
   void finish();
 
+  News news(Nanos now);
   Batch take_batch();
+  // With `read_now`, the target is read first.
+  Gauges gauges(bool read_now);
   WatchStatus status();
 
  private:
+  void inherit(const Lifetime& lifetime);
   bool read(Nanos now, Depth depth);
+  void take_in(Nanos now);
   void include_reading();
   void raise_incident(Nanos now, bool killed);
   void open_segment();
@@ -105,6 +96,14 @@ class Watch {
   LimitAlarm alarm_;
   std::optional<Incident> incident_;
   bool killed_ = false;
+  bool has_event_ = false;
+
+  std::optional<Attention> attention_;
+  RecentPeak recent_;
+  // Its peaks lack the open segment's, and its reading is set only at the end.
+  Gauges gauges_;
+  Nanos taken_at_ = 0;
+  Bytes taken_peak_ = 0;
 };
 
 }  // namespace jobgauge

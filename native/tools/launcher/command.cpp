@@ -1,9 +1,11 @@
 #include "tools/launcher/command.hpp"
 
 #include <fcntl.h>
+#include <grp.h>
 
 #include <cstdlib>
 #include <string>
+#include <vector>
 
 #include "core/marks/mark.hpp"
 #include "tools/launcher/installation.hpp"
@@ -33,6 +35,22 @@ int join_cgroup(const std::string& members_file) {
   return file && write(file.get(), "0", 1) == 1 ? 0 : errno;
 }
 
+// "UID GID GROUP..."
+bool become(std::string_view ids) {
+  const auto next = [&ids] { return static_cast<uid_t>(parse_number(take_until(ids, ' ')).value_or(-1)); };
+  const uid_t uid = next();
+  const gid_t gid = next();
+  std::vector<gid_t> groups;
+  while (!ids.empty()) groups.push_back(next());
+  return setgroups(groups.size(), groups.data()) == 0 && setgid(gid) == 0 && setuid(uid) == 0;
+}
+
+[[noreturn]] void give_up(const Channel& gate) {
+  const int error = errno;
+  gate.send("failed", std::to_string(error));
+  _exit(error == ENOENT ? kNotFound : kCannotRun);
+}
+
 [[noreturn]] void exec_command(char** words, int word_count, const Channel& gate) {
   char** end = words;
   while (*end != nullptr) ++end;
@@ -40,9 +58,7 @@ int join_cgroup(const std::string& members_file) {
   char** command = end - word_count;
   put_mark_client_on_path();
   execvp(command[0], command);
-  const int error = errno;
-  gate.send("failed", std::to_string(error));
-  _exit(error == ENOENT ? kNotFound : kCannotRun);
+  give_up(gate);
 }
 
 [[noreturn]] void wait_at_gate(char** words, Channel gate) {
@@ -52,6 +68,8 @@ int join_cgroup(const std::string& members_file) {
       if (message->verb == "join") gate.send("joined", std::to_string(join_cgroup(message->argument)));
       if (message->verb == "socket") setenv(kSocketVariable, message->argument.c_str(), 1);
       if (message->verb == "set") set_variable(message->argument);
+      if (message->verb == "become" && !become(message->argument)) give_up(gate);
+      if (message->verb == "enter" && chdir(message->argument.c_str()) != 0) give_up(gate);
       if (message->verb == "start") exec_command(words, message->number(), gate);
     }
   }

@@ -49,7 +49,7 @@ Supervisor::Supervisor(char** words, const Inheritance& inheritance, Channel con
       signals_(command_.pid(), inheritance) {}
 
 void Supervisor::run() {
-  control_.send("held", std::to_string(signals_.witness()));
+  control_.send("held", std::to_string(signals_.witness()) + ' ' + std::to_string(command_.pid()));
   while (!command_status_ || sampler_running()) {
     if (monotonic_now() >= patience_ends()) end_as(*command_status_);
     const bool was_running = sampler_running();
@@ -81,8 +81,9 @@ void Supervisor::wait_for_event() {
 void Supervisor::obey(const Message& message) {
   if (message.verb == "remove") leftovers_.push_back(message.argument);
   if (message.verb == "socket") mark_socket_ = message.argument;
-  if (message.verb == "socket" || message.verb == "join" || message.verb == "set")
-    command_.gate().send(message.verb, message.argument);
+  for (const char* verb : {"socket", "join", "set", "become", "enter"}) {
+    if (message.verb == verb) command_.gate().send(message.verb, message.argument);
+  }
   if (message.verb == "start") start(message.number());
   if (message.verb == "stuck") sampler_stuck_ = true;
   if (message.verb == "signal" && !command_status_) kill(command_.pid(), message.number());

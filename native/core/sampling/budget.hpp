@@ -1,0 +1,35 @@
+#pragma once
+
+#include "core/units.hpp"
+
+namespace jobgauge {
+
+// Keeps CPU time within a share of one core by stretching every target's interval by the same factor.
+// It reads no clock.
+//
+// Credit is earned at nine tenths of the share and holds one second's worth, so that no ten seconds go
+// over. Sampling may spend its credit in half a second, which lets a burst through at the full rate.
+class Budget {
+ public:
+  static constexpr Nanos kPeriod = 100 * kMillisecond;
+  static constexpr double kMaxStretch = 200;
+
+  Budget(double share, Nanos now);
+
+  // Since the last call, `used` was spent in all, and `stretchable` of that on what a stretch would thin out.
+  void settle(Nanos now, Nanos used, Nanos stretchable);
+
+  [[nodiscard]] bool is_due(Nanos now) const { return now - settled_at_ >= kPeriod; }
+  // 1 or more.
+  [[nodiscard]] double stretch() const { return stretch_; }
+
+ private:
+  double share_;
+  Nanos settled_at_;
+  double credit_seconds_;
+  // The share of a core that sampling would take with no stretch.
+  double demand_ = 0;
+  double stretch_ = 1;
+};
+
+}  // namespace jobgauge
