@@ -5,7 +5,7 @@ import { JobgaugeError } from "../support/errors.js";
 
 export interface Rule {
   expected: string;
-  accepts(value: unknown): boolean;
+  accepts: (value: unknown) => boolean;
 }
 
 export function check(name: string, value: unknown, rule: Rule): void {
@@ -47,12 +47,14 @@ export const OBJECT: Rule = {
 
 export const PATH: Rule = { expected: "a path", accepts: (value) => isText(value) && value !== "" };
 
+export const FUNCTION: Rule = { expected: "a function", accepts: (value) => typeof value === "function" };
+
 /** The options that `measure` and `watch` share. */
 export const SAMPLING_RULES = {
   intervalMs: {
     expected: `a number from ${MIN_INTERVAL_MS} to ${MAX_INTERVAL_MS}`,
     accepts: (value) => typeof value === "number" && value >= MIN_INTERVAL_MS && value <= MAX_INTERVAL_MS,
   },
-  onSamples: { expected: "a function", accepts: (value) => typeof value === "function" },
+  onSamples: FUNCTION,
   signal: { expected: "an AbortSignal", accepts: (value) => value instanceof AbortSignal },
 } satisfies Record<string, Rule>;

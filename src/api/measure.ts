@@ -3,7 +3,8 @@ import { type SpawnOptions, spawnLauncher } from "../launch/spawn.js";
 import { MIN_MEMORY_LIMIT_BYTES, type RunOptions, supervise } from "../run/supervise.js";
 import { SCOPES, type Summary } from "../sampling/summary.js";
 import { JobgaugeError } from "../support/errors.js";
-import { check, checkOptions, isText, OBJECT, PATH, type Rule, SAMPLING_RULES, wholeNumber } from "./check-options.js";
+import { check, checkOptions, type Rule, SAMPLING_RULES, wholeNumber } from "./check-options.js";
+import { COMMAND, SPAWN_RULES } from "./spawn-rules.js";
 
 export interface MeasureOptions extends RunOptions, SpawnOptions {
   /** Sends the command SIGTERM, and SIGKILL five seconds later. `measure` then rejects with an `AbortError`. */
@@ -24,22 +25,6 @@ export class AbortError extends JobgaugeError {
 
 const KILL_AFTER_MS = 5000;
 
-function stream(kind: string, method: string): Rule {
-  return {
-    expected: `"inherit", "ignore", a descriptor or a ${kind} stream`,
-    accepts: (value) =>
-      value === "inherit" ||
-      value === "ignore" ||
-      (typeof value === "number" && Number.isInteger(value) && value >= 0) ||
-      (typeof value === "object" && value !== null && method in value),
-  };
-}
-
-const COMMAND: Rule = {
-  expected: 'an array of strings, such as ["sort", "big.txt"]',
-  accepts: (value) => Array.isArray(value) && value.length > 0 && value.every(isText),
-};
-
 const RULES: Record<keyof MeasureOptions, Rule> = {
   ...SAMPLING_RULES,
   scope: { expected: `one of ${SCOPES.join(", ")}`, accepts: (value) => SCOPES.some((scope) => scope === value) },
@@ -48,11 +33,7 @@ const RULES: Record<keyof MeasureOptions, Rule> = {
     Number.MAX_SAFE_INTEGER,
     "a whole number of bytes, at least 1 MiB",
   ),
-  cwd: PATH,
-  env: OBJECT,
-  stdin: stream("readable", "read"),
-  stdout: stream("writable", "write"),
-  stderr: stream("writable", "write"),
+  ...SPAWN_RULES,
 };
 
 /** Returns a function that undoes it. */

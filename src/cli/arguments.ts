@@ -26,8 +26,8 @@ export function withExamples(command: Command, ...examples: string[]): Command {
 /** Makes an option's parser, whose failures are reported with the option's name. */
 export function parsedBy<T>(
   parse: (text: string) => T,
-  accepts: (value: T) => boolean,
-  expected: string,
+  accepts: (value: T) => boolean = () => true,
+  expected = "",
 ): (text: string) => T {
   return (text) => {
     let value: T;

@@ -10,6 +10,8 @@ const COMMANDS = new Map<string, () => Promise<{ define(console: Console): Comma
   ["watch", () => import("./watch.js")],
   ["report", () => import("./report.js")],
   ["compare", () => import("./compare.js")],
+  ["agent", () => import("./agent.js")],
+  ["jobs", () => import("./jobs.js")],
   ["doctor", () => import("./doctor.js")],
   ["bench", () => import("./bench.js")],
 ]);

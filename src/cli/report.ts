@@ -1,6 +1,5 @@
 import { statSync } from "node:fs";
 import { extname } from "node:path";
-import { setFlagsFromString } from "node:v8";
 import { type Command, Option } from "commander";
 import type { Series } from "../recording/series.js";
 import { SERIES_HEADER, seriesCsv, summaryCsv } from "../report/csv.js";
@@ -14,6 +13,7 @@ import { errnoName } from "../support/errors.js";
 import { printable, toJson } from "../support/printable.js";
 import { newCommand, withExamples } from "./arguments.js";
 import { type Console, complain, wantsColour } from "./console.js";
+import { keepHeapSmall } from "./heap.js";
 import { identityOf, OutputFile } from "./output-file.js";
 
 const FORMATS = ["text", "json", "html", "csv", "perfetto"] as const;
@@ -99,8 +99,7 @@ function render(
 }
 
 async function report(files: string[], flags: Flags, console: Console): Promise<void> {
-  // What is read dies young. Left alone, V8 would still give it more and more room.
-  setFlagsFromString("--semi-space-growth-factor=1");
+  keepHeapSmall();
   const output = new OutputFile("--output", flags.output, console, process.pid);
   // All are read before the output is touched, so that a bad input loses nothing.
   const parts: ChartedPart[] = [];

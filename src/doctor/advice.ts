@@ -1,7 +1,7 @@
 import { enclosingCgroup, type Surroundings } from "../run/scopes.js";
 import type { Job, Scope } from "../sampling/summary.js";
 
-const ENABLE_CGROUPS: Record<Job["scheduler"], string> = {
+const ENABLE_CGROUPS: Partial<Record<Job["scheduler"], string>> = {
   slurm: "TaskPlugin=task/cgroup with ConstrainRAMSpace=yes, and JobAcctGatherType=jobacct_gather/cgroup",
   pbs: "the pbs_cgroups hook, with its memory and cpuacct subsystems",
   torque: "Torque 6 built with --enable-cgroups",

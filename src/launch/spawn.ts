@@ -24,13 +24,16 @@ export interface Spawned {
   close(): Promise<void>;
 }
 
+/** Otherwise a missing folder would be reported as a missing program. */
+export function requireFolder(cwd: string | undefined): void {
+  if (cwd === undefined || statSync(cwd, { throwIfNoEntry: false })?.isDirectory()) return;
+  throw new JobgaugeError("BAD_OPTION", `cwd: expected a folder, but there is none at ${cwd}`);
+}
+
 /** Starts the native launcher for the library. It holds `command` until it is told to start it. */
 export async function spawnLauncher(command: string[], options: SpawnOptions): Promise<Spawned> {
   const { cwd, env, stdin = "inherit", stdout = "inherit", stderr = "inherit" } = options;
-  // Otherwise a missing folder would be reported as a missing launcher.
-  if (cwd !== undefined && !statSync(cwd, { throwIfNoEntry: false })?.isDirectory()) {
-    throw new JobgaugeError("BAD_OPTION", `cwd: expected a folder, but there is none at ${cwd}`);
-  }
+  requireFolder(cwd);
   const streams = [stdin, stdout, stderr].map((stream) => (typeof stream === "object" ? "pipe" : stream));
   try {
     const child = spawn(launcherPath, ["--for-library", ...command], { cwd, env, stdio: [...streams, "pipe"] });

@@ -13,7 +13,6 @@ export const KINDS = {
   detail: 5,
   postMortem: 6,
   end: 7,
-  note: 8,
 } as const;
 
 export interface Start extends Opening {
@@ -33,7 +32,6 @@ export type Block =
   | { type: "segments"; run: SegmentRun }
   | { type: "progress"; progress: Progress }
   | { type: "postMortem"; postMortem: PostMortem }
-  | { type: "note"; note: string }
   | { type: "end"; end: End };
 
 function payloadOf(block: Block): Buffer {
@@ -47,8 +45,6 @@ function payloadOf(block: Block): Buffer {
       return encodeProgress(block.progress);
     case "postMortem":
       return json(block.postMortem);
-    case "note":
-      return Buffer.from(block.note);
     case "end":
       return json(block.end);
     default:

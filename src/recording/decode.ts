@@ -19,8 +19,6 @@ export function decodeBlock({ kind, payload }: Frame): Block | null {
       return { type: "progress", progress: decodeProgress(payload) };
     case KINDS.postMortem:
       return { type: "postMortem", postMortem: parseAs(POST_MORTEM, payload.toString()) };
-    case KINDS.note:
-      return { type: "note", note: payload.toString() };
     case KINDS.end:
       return { type: "end", end: parseAs(END, payload.toString()) };
     default:

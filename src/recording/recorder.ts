@@ -45,9 +45,11 @@ export class Recorder implements Follower {
   }
 
   begin(opening: Opening): void {
-    this.#bucketer = new Bucketer(opening.intervalSeconds, this.#options.resolutionSeconds);
+    const isFirst = this.#start.length === 0;
+    if (isFirst) this.#bucketer = new Bucketer(opening.intervalSeconds, this.#options.resolutionSeconds);
     this.#start = encodeBlock({ type: "start", start: { format: FORMAT, ...opening } });
-    this.#write(this.#options.segmentsBefore === undefined ? Buffer.concat([fileHeader(), this.#start]) : this.#start);
+    const needsHeader = isFirst && this.#options.segmentsBefore === undefined;
+    this.#write(needsHeader ? Buffer.concat([fileHeader(), this.#start]) : this.#start);
   }
 
   add(update: Update): void {
@@ -78,11 +80,6 @@ export class Recorder implements Follower {
     this.#written = latest;
     const repeat = REPEAT_START_AT.has(++this.#writes) || ended ? [this.#start] : [];
     this.#write(Buffer.concat([...blocks.map(encodeBlock), ...repeat]));
-  }
-
-  /** For the summary of a recording that is cut off. That of a whole one is given to `end`. */
-  note(note: string): void {
-    this.#write(encodeBlock({ type: "note", note }));
   }
 
   end(summary: Summary): void {

@@ -19,7 +19,7 @@ function highest(values: Float64Array | null, floor: number): number {
 /** Works a summary out again from blocks, any of which may be missing. */
 export class Replay {
   readonly summarizer = new Summarizer();
-  readonly notes: string[] = [];
+  /** The latest: more can become known of a job as it runs. */
   start: Start | null = null;
   end: End | null = null;
   progress: Progress | null = null;
@@ -31,7 +31,7 @@ export class Replay {
   add(block: Block): void {
     switch (block.type) {
       case "start":
-        this.start ??= block.start;
+        this.start = block.start;
         break;
       case "series":
         this.#addSeries(block.series);
@@ -46,9 +46,6 @@ export class Replay {
         break;
       case "postMortem":
         this.postMortem = block.postMortem;
-        break;
-      case "note":
-        this.notes.push(block.note);
         break;
       case "end":
         this.end = block.end;
@@ -117,7 +114,7 @@ export class Replay {
       sampling: { intervalSeconds, ...this.progress.sampling },
       io: null,
       postMortem: killed || (endsNearLimit && !sawKill) ? this.postMortem : null,
-      notes: [...notes, ...this.notes, CUT_OFF, ...(this.#lostSegments ? [DAMAGED] : [])],
+      notes: [...notes, CUT_OFF, ...(this.#lostSegments ? [DAMAGED] : [])],
     });
   }
 }

@@ -24,7 +24,13 @@ const subject = {
     v.check((text) => !Number.isNaN(Date.parse(text)), "Expected a date and time"),
   ),
   job: v.nullable(
-    v.object({ scheduler: word<NonNullable<Subject["job"]>["scheduler"]>(), id: v.string(), user: maybeText }),
+    v.object({
+      scheduler: word<NonNullable<Subject["job"]>["scheduler"]>(),
+      id: v.string(),
+      user: maybeText,
+      uid: v.optional(maybeAmount),
+      requestedBytes: v.optional(maybeAmount),
+    }),
   ),
   source: v.object({ kind: word<Subject["source"]["kind"]>(), scope: word<Subject["source"]["scope"]>() }),
   cpus: maybeAmount,

@@ -15,12 +15,13 @@ export function describeMerged({ parts }: Merged): string {
 
 export function describePart({ file, summary }: Part): string {
   const remarks = [
-    printable(summary.host),
+    file !== summary.host && printable(summary.host),
     summary.exit && summary.exit.code !== 0 && say.describeExit(summary.exit),
     summary.oom?.kills && "OOM",
     !summary.complete && "incomplete",
   ];
-  return `${printable(file)} (${remarks.filter(Boolean).join(", ")})`;
+  const text = remarks.filter(Boolean).join(", ");
+  return text === "" ? printable(file) : `${printable(file)} (${text})`;
 }
 
 export function partRows({ parts }: Merged): string[][] {

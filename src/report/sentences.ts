@@ -21,6 +21,7 @@ export function describeExit({ code, signal }: Exit): string {
 }
 
 export function describeJob({ job }: Pick<Summary, "job">): string | null {
+  if (job?.scheduler === "none") return printable(`job ${job.id}`);
   return job && printable(`${SCHEDULERS.get(job.scheduler) ?? job.scheduler} job ${job.id}`);
 }
 

@@ -1,8 +1,8 @@
+import { couldNotRun } from "../launch/failure.js";
 import type { Launcher, Outcome } from "../launch/launcher.js";
 import { type FollowedOptions, Measurement, type SamplingOptions } from "../sampling/measurement.js";
 import type { Scope, Summary } from "../sampling/summary.js";
-import { errnoName, JobgaugeError, messageOf, reasonOf } from "../support/errors.js";
-import { printable } from "../support/printable.js";
+import { JobgaugeError, messageOf } from "../support/errors.js";
 import { readCgroupHost } from "../systems/cgroup/host.js";
 import { listenPrivately } from "./mark-socket.js";
 import { place } from "./placement.js";
@@ -80,13 +80,7 @@ function openMarkSocket(measurement: Measurement, launcher: Launcher): () => voi
 }
 
 function conclude(measurement: Measurement, outcome: Outcome, command: string[], wholeJob: boolean): Summary {
-  if (outcome.kind === "failed") {
-    const cause = outcome.error;
-    const name = printable(command[0] ?? "");
-    throw errnoName(cause) === "ENOENT"
-      ? new JobgaugeError("COMMAND_NOT_FOUND", `cannot run "${name}": command not found`, { cause })
-      : new JobgaugeError("COMMAND_NOT_RUNNABLE", `cannot run "${name}": ${reasonOf(cause)}`, { cause });
-  }
+  if (outcome.kind === "failed") throw couldNotRun(command, outcome.error);
   if (outcome.kind === "lost") {
     measurement.note("jobgauge was killed. These figures end there, and the command may have run on.");
     return measurement.conclude({ complete: false });

@@ -1,5 +1,4 @@
 // Targets that are running already.
-import { statSync } from "node:fs";
 import { availableParallelism } from "node:os";
 import { join } from "node:path";
 import { addon } from "../native/addon.js";
@@ -8,10 +7,10 @@ import type { Target } from "../sampling/measurement.js";
 import type { Selector } from "../sampling/summary.js";
 import { JobgaugeError } from "../support/errors.js";
 import { printable } from "../support/printable.js";
-import { countCpus } from "../systems/cgroup/cpuset.js";
+import { cpusOf } from "../systems/cgroup/cpuset.js";
 import { type Cgroup, type CgroupHost, cgroupOfProcess, placeAt } from "../systems/cgroup/host.js";
 import { cgroupAt, cgroupAtDir, requireReadable } from "../systems/cgroup/locate.js";
-import { processesBeneath } from "../systems/cgroup/subtree.js";
+import { ownerOfProcesses } from "../systems/cgroup/owner.js";
 import { type JobPlace, listJobs, parseJobPath } from "./jobs.js";
 import { cgroupSource, readOnlyCounters, TREE_NOTE, TREE_SOURCE } from "./targets.js";
 
@@ -32,7 +31,7 @@ export function findTarget(host: CgroupHost, selector: Selector, isDedicated: bo
     native: { cgroup: readOnlyCounters(cgroup), ...(holdsUs && { overhead }) },
     source: cgroupSource(cgroup.version, scopeOf(path, place)),
     job: place && { scheduler: place.scheduler, id: place.id, user: ownerOf(host, place, cgroup) },
-    cpus: countCpus(host, path),
+    cpus: cpusOf(host, path)?.length ?? null,
     notes: cgroup.cpu ? [] : ["This cgroup has no counterpart that counts CPU time."],
   };
 }
@@ -79,11 +78,7 @@ function cgroupOfJob(host: CgroupHost, id: string): Cgroup {
   throw new JobgaugeError("TARGET_NOT_FOUND", message);
 }
 
-/** Where the path has no uid, the job's processes do. The scheduler's own among them are root's. */
 function ownerOf(host: CgroupHost, place: JobPlace, cgroup: Cgroup): string | null {
-  const uidOf = (pid: number): number | undefined =>
-    statSync(join(host.procDir, String(pid)), { throwIfNoEntry: false })?.uid;
-  const uids = place.uid === null ? processesBeneath(cgroup.memory.dir).map(uidOf) : [place.uid];
-  const uid = uids.find(Boolean) ?? uids[0];
-  return uid === undefined ? null : addon().userName(uid);
+  const uid = place.uid ?? ownerOfProcesses(host.procDir, cgroup.memory.dir);
+  return uid === null ? null : addon().userName(uid);
 }

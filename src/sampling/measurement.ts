@@ -5,6 +5,7 @@ import { messageOf } from "../support/errors.js";
 import { countOf } from "../support/units.js";
 import type { Follower } from "./follower.js";
 import { examine } from "./post-mortem.js";
+import type { Sampler } from "./sampler.js";
 import { toMicroseconds } from "./span.js";
 import { type Ending, Summarizer } from "./summarizer.js";
 import type { PostMortem, Sampling, Subject, Summary } from "./summary.js";
@@ -27,36 +28,58 @@ export interface SamplingOptions {
   onSamples?: ((samples: Samples) => void) | undefined;
 }
 
-/** What the commands can ask for beyond the library's options. */
+/** What is known of a target's life before this measurement of it. */
+export interface Past {
+  startedAt: string;
+  summarizer: Summarizer;
+  postMortem: PostMortem | null;
+  sampling: Omit<Sampling, "intervalSeconds">;
+}
+
+/** What jobgauge itself can ask for, beyond the library's options. */
 export interface FollowedOptions extends SamplingOptions {
   followers?: Follower[];
+  sampler?: Sampler;
+  past?: Past;
 }
 
 /** A watch on its way to a summary. */
 export class Measurement {
   readonly watch: Watch;
-  readonly #subject: Subject;
   readonly #intervalMs: number;
   readonly #notes: string[];
-  readonly #summarizer = new Summarizer();
+  readonly #summarizer: Summarizer;
+  readonly #pastSampling: Past["sampling"];
   readonly #ended = deferred();
   readonly #tail = new Tail();
   readonly #followers: Follower[];
   readonly #ownPids: number[];
   #onSamples: SamplingOptions["onSamples"];
-  #postMortem: PostMortem | null = null;
+  #subject: Subject;
+  #postMortem: PostMortem | null;
 
   constructor(target: Target, { command, watched }: Pick<Subject, "command" | "watched">, options: FollowedOptions) {
     const { job, source, cpus } = target;
-    this.#subject = { command, watched, host: hostname(), startedAt: new Date().toISOString(), job, source, cpus };
+    const { past } = options;
+    const startedAt = past?.startedAt ?? new Date().toISOString();
+    this.#subject = { command, watched, host: hostname(), startedAt, job, source, cpus };
+    this.#summarizer = past?.summarizer ?? new Summarizer();
+    this.#postMortem = past?.postMortem ?? null;
+    this.#pastSampling = past?.sampling ?? { ticks: 0, missed: 0, throttled: 0, longestGapSeconds: 0 };
     this.#intervalMs = options.intervalMs ?? DEFAULT_INTERVAL_MS;
     this.#notes = [...target.notes];
     this.#onSamples = options.onSamples;
     this.#followers = options.followers ?? [];
     const { overhead } = target.native;
     this.#ownPids = overhead?.of === "process" ? [process.pid, ...overhead.helperPids] : [];
-    this.watch = new Watch(target.native, this.#intervalMs, (batch) => this.#receive(batch));
-    const opening = { subject: this.#subject, intervalSeconds: this.#intervalMs / 1000, notes: target.notes };
+    this.watch = new Watch(target.native, this.#intervalMs, (batch) => this.#receive(batch), options.sampler);
+    this.amend({});
+  }
+
+  /** For what becomes known only after the start. */
+  amend(facts: Partial<Pick<Subject, "job" | "cpus">>): void {
+    this.#subject = { ...this.#subject, ...facts };
+    const opening = { subject: this.#subject, intervalSeconds: this.#intervalMs / 1000, notes: this.#notes };
     for (const follower of this.#followers) follower.begin(opening);
   }
 
@@ -103,9 +126,15 @@ export class Measurement {
     return this.#summarizer.summary(this.#subject, ending);
   }
 
-  #sampling({ ticks, missed, throttled, longestGapSeconds }: WatchStatus): Sampling {
-    const intervalSeconds = this.#intervalMs / 1000;
-    return { intervalSeconds, ticks, missed, throttled, longestGapSeconds: toMicroseconds(longestGapSeconds) };
+  #sampling(status: WatchStatus): Sampling {
+    const past = this.#pastSampling;
+    return {
+      intervalSeconds: this.#intervalMs / 1000,
+      ticks: past.ticks + status.ticks,
+      missed: past.missed + status.missed,
+      throttled: past.throttled + status.throttled,
+      longestGapSeconds: toMicroseconds(Math.max(past.longestGapSeconds, status.longestGapSeconds)),
+    };
   }
 }
 

@@ -18,7 +18,7 @@ export function toMicroseconds(seconds: number): number {
   return Math.round(seconds * 1e6) / 1e6;
 }
 
-function cpuBetween(start: Totals["cpu"] | undefined, end: Totals["cpu"]): Figures["cpu"] {
+export function cpuBetween(start: Totals["cpu"] | undefined, end: Totals["cpu"]): Figures["cpu"] {
   if (!end) return { userSeconds: null, systemSeconds: null };
   const total = end.totalSeconds - (start?.totalSeconds ?? 0);
   const user = end.userSeconds - (start?.userSeconds ?? 0);

@@ -53,9 +53,14 @@ export const SCOPES = ["job", "task", "command", "tree"] as const;
 export type Scope = (typeof SCOPES)[number];
 
 export interface Job {
-  scheduler: "slurm" | "pbs" | "torque";
+  /** "none" is a cgroup that the agent follows because it matches a pattern. */
+  scheduler: "slurm" | "pbs" | "torque" | "none";
   id: string;
   user: string | null;
+  /** These two are only in the agent's summaries. */
+  uid?: number | null;
+  /** The limit on the job's own cgroup. */
+  requestedBytes?: number | null;
 }
 
 export interface Source {

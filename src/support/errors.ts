@@ -3,7 +3,9 @@ import { getSystemErrorMap } from "node:util";
 /** Stable: programs may depend on these. */
 export type ErrorCode =
   | "ABORT_ERR"
+  | "BAD_CONFIG"
   | "BAD_OPTION"
+  | "CGROUP_UNWRITABLE"
   | "COMMAND_NOT_FOUND"
   | "COMMAND_NOT_RUNNABLE"
   | "FORMAT_TOO_NEW"
@@ -13,6 +15,8 @@ export type ErrorCode =
   | "OUTPUT_UNWRITABLE"
   | "SCOPE_UNAVAILABLE"
   | "SOCKET_UNAVAILABLE"
+  | "STATE_LOCKED"
+  | "STATE_UNUSABLE"
   | "TARGET_NOT_FOUND"
   | "TARGET_UNREADABLE";
 

@@ -1,7 +1,7 @@
 import { mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { expect, test } from "vitest";
-import { countCpuList } from "../../src/systems/cgroup/cpuset.js";
+import { parseCpuList } from "../../src/systems/cgroup/cpuset.js";
 import { cgroupOfProcess, readCgroupHost } from "../../src/systems/cgroup/host.js";
 import { cgroupAtDir } from "../../src/systems/cgroup/locate.js";
 import { parseMembership } from "../../src/systems/cgroup/membership.js";
@@ -104,5 +104,5 @@ test.for([
 });
 
 test("a list of CPUs is counted", () => {
-  expect(["0", "0-3,8,10-11", "", "max"].map(countCpuList)).toEqual([1, 7, null, null]);
+  expect(["0", "0-3,8,10-11", "", "max"].map(parseCpuList)).toEqual([[0], [0, 1, 2, 3, 8, 10, 11], null, null]);
 });

@@ -36,22 +36,27 @@ std::optional<std::string> parse_comm(std::string_view text) {
 Census::Census(std::string proc_root)
     : proc_root_(std::move(proc_root)), host_memory_(sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE)) {}
 
-void Census::take_if_due(Nanos now, const Hierarchy& memory) {
+bool Census::count_if_due(Nanos now, const Hierarchy& memory) {
   const Bytes room = std::min(memory.reclaims_at(), host_memory_);
   const Bytes cache = memory.root().stat().cache;
   lowest_ = std::min(lowest_, memory.needed());
-  if (std::max(memory.needed(), memory.usage() - cache) < room / 2 || now < affordable_at_) return;
-  if (memory.needed() - lowest_ < room / 50 && now - taken_at_ < kSteadyPeriod) return;
+  if (std::max(memory.needed(), memory.usage() - cache) < room / 2 || now < affordable_at_) return false;
+  if (memory.needed() - lowest_ < room / 50 && now - taken_at_ < kSteadyPeriod) return false;
 
   // The thread's own clock, because a job at its limit keeps the CPUs busy with reclaim.
   const Nanos began = read_clock(CLOCK_THREAD_CPUTIME_ID);
-  take(memory.root());
-  taken_at_ = now;
+  count(memory.root());
   lowest_ = memory.needed();
   affordable_at_ = now + kRestPerCost * (read_clock(CLOCK_THREAD_CPUTIME_ID) - began);
+  return true;
 }
 
-void Census::take(const Group& root) {
+void Census::confirm(Nanos now) {
+  largest_.swap(counted_);
+  taken_at_ = now;
+}
+
+void Census::count(const Group& root) {
   const Descriptor proc = open_folder(AT_FDCWD, proc_root_.c_str());
   std::vector<ProcessSize> all;
   list_processes(root, all);
@@ -61,11 +66,11 @@ void Census::take(const Group& root) {
   }
   std::sort(all.begin(), all.end(), [](const auto& a, const auto& b) { return a.resident > b.resident; });
 
-  largest_.clear();
+  counted_.clear();
   for (const ProcessSize& process : all) {
-    if (largest_.size() == kKept || process.resident == 0) break;
+    if (counted_.size() == kKept || process.resident == 0) break;
     auto name = proc::open_file(proc.get(), process.pid, "comm").read(parse_comm);
-    if (name) largest_.push_back({process.pid, process.resident, std::move(*name)});
+    if (name) counted_.push_back({process.pid, process.resident, std::move(*name)});
   }
 }
 

@@ -18,17 +18,21 @@ class Census {
 
   explicit Census(std::string proc_root);
 
-  void take_if_due(Nanos now, const Hierarchy& memory);
+  // Returns whether it has counted. The count is dropped unless `confirm` follows, because one that is
+  // made just after a kill lacks the victim.
+  bool count_if_due(Nanos now, const Hierarchy& memory);
+  void confirm(Nanos now);
 
   // Largest first.
   [[nodiscard]] const std::vector<ProcessSize>& largest() const { return largest_; }
   [[nodiscard]] Nanos taken_at() const { return taken_at_; }
 
  private:
-  void take(const Group& root);
+  void count(const Group& root);
 
   std::string proc_root_;
   Bytes host_memory_;
+  std::vector<ProcessSize> counted_;
   std::vector<ProcessSize> largest_;
   Nanos taken_at_ = 0;
   Nanos affordable_at_ = 0;

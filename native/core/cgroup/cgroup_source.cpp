@@ -32,6 +32,10 @@ void CgroupSource::read_totals(Nanos now) {
 
 bool CgroupSource::read(Nanos now, Depth depth) {
   if (!memory_.read(now, depth)) return false;
+  if (memory_.oom_kills() == reading_.totals.oom_kills && census_.count_if_due(now, memory_)) {
+    if (!memory_.read(now, Depth::kExact)) return false;
+    if (memory_.oom_kills() == reading_.totals.oom_kills) census_.confirm(now);
+  }
   reading_.needed = memory_.needed();
   reading_.parts = memory_.parts();
   reading_.charged = memory_.usage();
@@ -40,7 +44,6 @@ bool CgroupSource::read(Nanos now, Depth depth) {
   // A fall in memory may be the last process exiting, and the cgroup is removed soon after that.
   if (refreshed || depth == Depth::kGlanceWithTotals || reading_.needed < needed_at_cpu_read_ / 8)
     read_totals(now);
-  const auto kills_before = reading_.totals.oom_kills;
   if (refreshed) {
     keep_latest(reading_.totals.io, io_.read(parse_io_stat));
     reading_.totals.major_faults = memory_.major_faults();
@@ -49,8 +52,6 @@ bool CgroupSource::read(Nanos now, Depth depth) {
     reading_.oom_limit = memory_.scene_at_kill().limit;
     reading_.truncated = memory_.truncated();
   }
-  // After a kill, the census that had the victim in it is the one that is wanted.
-  if (reading_.totals.oom_kills == kills_before) census_.take_if_due(now, memory_);
   return true;
 }
 

@@ -2,13 +2,13 @@ import { existsSync, rmdirSync } from "node:fs";
 import { dirname, join } from "node:path";
 import type { NativeCgroup } from "../../native/types.js";
 import { type Claim, claimNewFolder, sweepAbandoned, uniqueName } from "../../support/claimed-folder.js";
-import { errnoName, JobgaugeError, reasonOf } from "../../support/errors.js";
+import { JobgaugeError, reasonOf } from "../../support/errors.js";
 import { enableChildAccounting, homeOf, residenceIn, restoreHome } from "./delegation.js";
+import { evacuateAndRemove } from "./evacuate.js";
 import { type Cgroup, type CgroupHost, readWords } from "./host.js";
-import { deepestFirst, moveProcesses, processesBeneath, writeControl } from "./subtree.js";
+import { deepestFirst, processesBeneath, writeControl } from "./subtree.js";
 
 export const RUN_PREFIX = "jobgauge-run-";
-const REMOVAL_PATIENCE_MS = 5000;
 
 function removeIfEmpty(dir: string): void {
   if (processesBeneath(dir).length === 0) for (const each of deepestFirst(dir)) rmdirSync(each);
@@ -84,24 +84,10 @@ export class ChildCgroup {
   async remove(): Promise<void> {
     const claims = this.#claims.splice(0);
     try {
-      await Promise.all(claims.map((claim) => evacuateAndRemove(claim.path)));
+      await Promise.all(claims.map((claim) => evacuateAndRemove(claim.path, () => residenceIn(dirname(claim.path)))));
       if (this.counters.version === 2) restoreHome(this.#home);
     } finally {
       for (const claim of claims) claim.release();
-    }
-  }
-}
-
-async function evacuateAndRemove(dir: string): Promise<void> {
-  const deadline = Date.now() + REMOVAL_PATIENCE_MS;
-  for (let tries = 0; existsSync(dir); tries++) {
-    try {
-      if (tries > 0) moveProcesses(processesBeneath(dir), residenceIn(dirname(dir)));
-      for (const each of tries > 0 ? deepestFirst(dir) : [dir]) rmdirSync(each);
-    } catch (error) {
-      if ((errnoName(error) !== "EBUSY" && errnoName(error) !== "ENOENT") || Date.now() > deadline) throw error;
-      // A process that is exiting can be neither moved nor hurried.
-      if (tries > 0) await new Promise((resolve) => setTimeout(resolve, 5));
     }
   }
 }

@@ -5,20 +5,22 @@ import { join } from "node:path";
 import { type CgroupHost, readWords } from "./host.js";
 import { dirOf } from "./mounts.js";
 
-export function countCpuList(list: string): number | null {
-  if (!/^\d+(-\d+)?(,\d+(-\d+)?)*$/.test(list)) return null;
-  return list.split(",").reduce((count, range) => {
+/** Null unless it is such a list. No kernel has a CPU numbered 100,000. */
+export function parseCpuList(list: string): number[] | null {
+  if (!/^\d{1,5}(-\d{1,5})?(,\d{1,5}(-\d{1,5})?)*$/.test(list)) return null;
+  return list.split(",").flatMap((range) => {
     const [first = 0, last = first] = range.split("-").map(Number);
-    return count + last - first + 1;
-  }, 0);
+    return Array.from({ length: last - first + 1 }, (_, index) => first + index);
+  });
 }
 
-/** How many CPUs the cgroup at `path` is confined to, if it has a cpuset. */
-export function countCpus(host: CgroupHost, path: string): number | null {
+/** The CPUs that the cgroup at `path` is confined to, if it has a cpuset. */
+export function cpusOf(host: CgroupHost, path: string): number[] | null {
   for (const mount of host.mounts) {
-    const dir = dirOf(mount, path);
+    const hasCpusets = mount.version === 1 ? mount.options.includes("cpuset") : host.memory?.version === 2;
+    const dir = hasCpusets ? dirOf(mount, path) : null;
     const [list] = dir === null ? [] : readWords(join(dir, "cpuset.cpus"));
-    if (list !== undefined) return countCpuList(list);
+    if (list !== undefined) return parseCpuList(list);
   }
   return null;
 }

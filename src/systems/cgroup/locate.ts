@@ -3,7 +3,7 @@ import { basename, join, relative } from "node:path";
 import { JobgaugeError, reasonOf } from "../../support/errors.js";
 import { type Cgroup, type CgroupHost, type Hierarchy, type Place, placeAt, readMembership } from "./host.js";
 import { UNIFIED } from "./membership.js";
-import { pathOf } from "./mounts.js";
+import { dirOf, pathOf } from "./mounts.js";
 import { processesBeneath } from "./subtree.js";
 
 export function usageFile(version: 1 | 2): string {
@@ -53,6 +53,18 @@ export function cgroupAt(host: CgroupHost, controllers: string[], place: Place):
     host.memory &&
     memory && { version: host.memory.version, memory, cpu: counterpart(host, controllers, place, host.cpu) }
   );
+}
+
+/** Where the CPU counters of a memory cgroup are or, on v1, will be if its maker goes on to make them. */
+export function cpuDirFor(host: CgroupHost, memory: Place): string | null {
+  if (!host.cpu || !host.memory) return null;
+  if (host.cpu === host.memory) return memory.dir;
+  const own = readMembership(host, "self");
+  const [ownMemory = "/", ownCpu = "/"] = [host.memory, host.cpu].map(({ controller }) => own.get(controller));
+  const isBeneathUs = ownMemory !== "/" && memory.path.startsWith(`${ownMemory}/`);
+  const mirrored = isBeneathUs && !placeAt(host.cpu, memory.path);
+  const path = mirrored ? join(ownCpu, relative(ownMemory, memory.path)) : memory.path;
+  return host.cpu.mounts.map((mount) => dirOf(mount, path)).find((dir) => dir !== null) ?? null;
 }
 
 /**

@@ -14,9 +14,14 @@ export function childNames(dir: string): string[] {
   }
 }
 
-/** `dir` comes last. */
-export function deepestFirst(dir: string): string[] {
-  return [...childNames(dir).flatMap((name) => deepestFirst(join(dir, name))), dir];
+/** `dir` comes last. Of more than `most`, the deepest are left out. */
+export function deepestFirst(dir: string, most = Infinity): string[] {
+  const dirs = [dir];
+  for (const parent of dirs) {
+    if (dirs.length >= most) break;
+    for (const name of childNames(parent)) dirs.push(join(parent, name));
+  }
+  return dirs.slice(0, most).toReversed();
 }
 
 /** Not those of its children. A process outside our pid namespace is listed as 0. */

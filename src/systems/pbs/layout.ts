@@ -19,3 +19,8 @@ export function parsePbsPath(path: string): PbsPlace | null {
   if (torqueId !== undefined) return { scheduler: "torque", id: torqueId, jobPath };
   return { scheduler: "pbs", id: v1Id ?? (element === undefined ? v2Id : `${v2Id}[${element}]`), jobPath };
 }
+
+/** Whether a cgroup of this name is the one that PBS or Torque keeps its jobs beneath. */
+export function isPbsRoot(name: string): boolean {
+  return name === "pbs_jobs.service" || name === "torque";
+}

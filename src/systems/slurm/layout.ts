@@ -32,3 +32,8 @@ export function parseSlurmPath(path: string): SlurmPlace | null {
     taskPath: task === undefined ? null : `${jobPath}${stepAndTask}`,
   };
 }
+
+/** Whether a cgroup of this name is the one that Slurm keeps its jobs beneath. */
+export function isSlurmRoot(name: string): boolean {
+  return /^(slurm(_.+)?|(.+_)?slurmstepd\.scope)$/.test(name);
+}

@@ -1,0 +1,86 @@
+import type { Totals } from "../native/types.js";
+import type { Sampler } from "../sampling/sampler.js";
+import { cpuBetween } from "../sampling/span.js";
+import { DEFAULT_INTERVAL_MS, Watch } from "../sampling/watch.js";
+import type { Cgroup } from "../systems/cgroup/host.js";
+import { processesBeneath } from "../systems/cgroup/subtree.js";
+import { ioOf } from "../systems/proc/process.js";
+import type { TaskCgroup, TaskPlace } from "./task-cgroups.js";
+import type { Usage } from "./usage.js";
+
+type Io = NonNullable<Totals["io"]>;
+
+function sum(a: Io, b: Io): Io {
+  return { readBytes: a.readBytes + b.readBytes, writeBytes: a.writeBytes + b.writeBytes };
+}
+
+const NO_IO: Io = { readBytes: 0, writeBytes: 0 };
+const NEW_CGROUP = { ageSeconds: 0, recentWindowSeconds: 1, oomKills: 0, peakNeededBytes: 0, peakChargedBytes: 0 };
+
+/** A task's cgroup, sampled between polls so that its peaks are known. */
+export class CountedTask {
+  readonly place: TaskPlace;
+  readonly cgroup: TaskCgroup;
+  /** Where its first process came from, and where those that are left go back to. */
+  readonly origin: Cgroup;
+  readonly #procDir: string;
+  readonly #watch: Watch;
+  #hasEnded = false;
+  #reapedIo = NO_IO;
+  #highestIo: Io | null = null;
+
+  constructor(place: TaskPlace, cgroup: TaskCgroup, origin: Cgroup, procDir: string, sampler: Sampler) {
+    this.place = place;
+    this.cgroup = cgroup;
+    this.origin = origin;
+    this.#procDir = procDir;
+    const target = { cgroup: cgroup.counters, lifetime: NEW_CGROUP };
+    this.#watch = new Watch(target, DEFAULT_INTERVAL_MS, ({ ended }) => (this.#hasEnded = ended), sampler);
+  }
+
+  /** Whether its cgroup was there at the latest `read`. */
+  get isPresent(): boolean {
+    return !this.#hasEnded;
+  }
+
+  /** For a process that we waited for, whose I/O is no longer in /proc. */
+  countReaped(io: Io): void {
+    this.#reapedIo = sum(this.#reapedIo, io);
+  }
+
+  /** Reads it now. Once its cgroup has gone, it gives the last figures. */
+  read(): Usage {
+    const { totals, heapBytes, peakHeapBytes, neededBytes, peakNeededBytes } = this.#watch.gauges(true);
+    this.#watch.takeBatch();
+    const io = totals.io ?? this.#ioOfProcesses();
+    return {
+      ...cpuBetween(undefined, totals.cpu),
+      residentBytes: heapBytes,
+      peakResidentBytes: peakHeapBytes,
+      neededBytes,
+      peakNeededBytes,
+      majorFaults: totals.majorFaults,
+      readBytes: io?.readBytes ?? null,
+      writeBytes: io?.writeBytes ?? null,
+    };
+  }
+
+  stop(): void {
+    this.#watch.finish();
+  }
+
+  /** cgroup v1 counts no I/O. What a process did goes with it unless its parent is in the task, so the sum can fall. */
+  #ioOfProcesses(): Io | null {
+    const known = processesBeneath(this.cgroup.counters.memoryDir)
+      .map((pid) => ioOf(this.#procDir, pid))
+      .filter((io) => io !== null);
+    if (known.length === 0 && this.#reapedIo === NO_IO) return this.#highestIo;
+    const now = known.reduce(sum, this.#reapedIo);
+    const { readBytes, writeBytes } = this.#highestIo ?? NO_IO;
+    this.#highestIo = {
+      readBytes: Math.max(readBytes, now.readBytes),
+      writeBytes: Math.max(writeBytes, now.writeBytes),
+    };
+    return this.#highestIo;
+  }
+}

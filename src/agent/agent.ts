@@ -1,0 +1,171 @@
+import { hostname } from "node:os";
+import { History } from "../history/history.js";
+import { claimHostFolder } from "../history/host-folder.js";
+import { readLeftovers } from "../history/leftovers.js";
+import { Sampler } from "../sampling/sampler.js";
+import { JobgaugeError, reasonOf } from "../support/errors.js";
+import { type CgroupHost, type Place, readCgroupHost } from "../systems/cgroup/host.js";
+import { cgroupAtDir } from "../systems/cgroup/locate.js";
+import { Discovery } from "./discovery.js";
+import { Matcher } from "./matcher.js";
+import { dialectSeries } from "./metrics/dialects.js";
+import { healthSeries } from "./metrics/health.js";
+import { jobSeries } from "./metrics/job-series.js";
+import { type MetricsServer, serveMetrics } from "./metrics/server.js";
+import { Roster } from "./roster.js";
+import type { AgentSettings } from "./settings.js";
+import { type Warn, warnSparingly } from "./warnings.js";
+
+/** Between searches while inotify cannot be had, or a job is waiting for descriptors. */
+const HURRIED_RESCAN_MS = 1000;
+/** A search takes at most a fifth of the CPU budget. */
+const SEARCH_SHARE = 0.2;
+const SCRAPE_PATIENCE_MS = 50;
+const CLOSE_PATIENCE_MS = 10_000;
+
+function rootOf(host: CgroupHost, dir: string | null): Place {
+  if (dir !== null) return cgroupAtDir(host, dir).memory;
+  const mount = host.memory?.mounts[0];
+  if (mount) return { path: mount.root, dir: mount.mountPoint };
+  throw new JobgaugeError(
+    "TARGET_NOT_FOUND",
+    'this host has no memory cgroups, so no job can be found; see "jobgauge doctor"',
+  );
+}
+
+function startSampler({ cpuBudget, pinCpus }: AgentSettings): Sampler {
+  const sampler = new Sampler({ share: cpuBudget, coversProcess: true });
+  try {
+    if (pinCpus.length > 0) sampler.native.pin(pinCpus);
+    return sampler;
+  } catch (cause) {
+    sampler.close();
+    const message = `cannot pin the sampling thread to CPU ${pinCpus.join()}: ${reasonOf(cause)}; this process may use none of them`;
+    throw new JobgaugeError("BAD_OPTION", message, { cause });
+  }
+}
+
+interface Parts {
+  host: CgroupHost;
+  root: Place;
+  sampler: Sampler;
+  history: History;
+  roster: Roster;
+  warn: Warn;
+}
+
+/** Follows every job on this node. It reads their cgroups, and changes nothing in them. */
+export class NodeAgent {
+  readonly #settings: AgentSettings;
+  readonly #parts: Parts;
+  readonly #discovery: Discovery;
+  #server: MetricsServer | undefined;
+  #timer: NodeJS.Timeout | undefined;
+  #closing: Promise<boolean> | undefined;
+
+  static async start(settings: AgentSettings, log: (line: string) => void): Promise<NodeAgent> {
+    const warn = warnSparingly(log);
+    const host = readCgroupHost();
+    const root = rootOf(host, settings.cgroupRoot);
+    const history = new History(claimHostFolder(settings.stateDir, hostname()), settings, warn);
+    let agent: NodeAgent | undefined;
+    try {
+      const leftovers = await readLeftovers(history, warn);
+      const sampler = startSampler(settings);
+      const context = { host, sampler, history, recentWindowSeconds: settings.recentWindowMs / 1000 };
+      const roster = new Roster(context, leftovers, settings.lingerMs, warn);
+      agent = new NodeAgent(settings, { host, root, sampler, history, roster, warn });
+      await agent.#begin();
+      return agent;
+    } catch (error) {
+      await (agent ? agent.close() : history.close(CLOSE_PATIENCE_MS));
+      throw error;
+    }
+  }
+
+  private constructor(settings: AgentSettings, parts: Parts) {
+    this.#settings = settings;
+    this.#parts = parts;
+    this.#discovery = new Discovery(parts.root, new Matcher(settings.patterns), parts.roster);
+  }
+
+  /** Where /metrics is served, as HOST:PORT. */
+  get address(): string | null {
+    return this.#server?.address ?? null;
+  }
+
+  async metrics(): Promise<string> {
+    const { host, sampler, history, roster } = this.#parts;
+    const { dialect, dialectPeaks, cpuBudget } = this.#settings;
+    // So that a peak that has been served is not one that a crash can take back.
+    sampler.takePeaks();
+    await history.flush(SCRAPE_PATIENCE_MS);
+    if (this.#closing) throw new JobgaugeError("ABORT_ERR", "the agent has been closed");
+
+    const { running, finished } = roster.views();
+    const version = host.memory?.version ?? 2;
+    const health = {
+      jobs: running.length,
+      jobs_unreadable: roster.unreadableCount,
+      jobs_finished_total: roster.counts.finished,
+      jobs_missed_total: roster.counts.missed,
+      job_roots: this.#discovery.jobRootCount,
+      inotify_up: this.#discovery.isWatching ? 1 : 0,
+      cpu_budget_ratio: cpuBudget,
+      interval_stretch_ratio: sampler.native.stretch(),
+      history_bytes: history.storedBytes,
+      history_unsaved_bytes: history.health.unsavedBytes,
+      history_errors_total: history.health.errors,
+      history_dropped_total: history.health.dropped,
+    };
+    return (
+      jobSeries(running, finished) +
+      (dialect ? dialectSeries(running, { dialect, version, usesPeaks: dialectPeaks }) : "") +
+      healthSeries(health, host.procDir)
+    );
+  }
+
+  /** Saves the running jobs for the next agent. Returns false if a write is stuck on the disk. */
+  close(): Promise<boolean> {
+    this.#closing ??= this.#close();
+    return this.#closing;
+  }
+
+  async #begin(): Promise<void> {
+    const { listen } = this.#settings;
+    if (listen !== null) this.#server = await serveMetrics(listen, () => this.metrics(), this.#parts.warn);
+    this.#search(true);
+    if (this.#discovery.jobRootCount > 0) return;
+    this.#parts.warn(
+      `nothing can match yet: beneath ${this.#parts.root.dir} there is no cgroup of Slurm, PBS or Torque, and none that a ` +
+        "pattern leads to. A scheduler may make its own with the first job. For services and containers, give --pattern.",
+    );
+  }
+
+  #search(isFirst: boolean): void {
+    const { roster, warn } = this.#parts;
+    const began = performance.now();
+    roster.isSearching = true;
+    this.#discovery.scan();
+    roster.isSearching = false;
+    roster.afterSearch();
+
+    const { isWatching } = this.#discovery;
+    if (!isWatching) warn("inotify cannot be had, so short jobs can be missed; see fs.inotify.max_user_watches");
+    const { rescanMs, cpuBudget } = this.#settings;
+    const wantedMs = isWatching && roster.unreadableCount === 0 ? rescanMs : Math.min(rescanMs, HURRIED_RESCAN_MS);
+    const affordableMs = isFirst ? 0 : (performance.now() - began) / (cpuBudget * SEARCH_SHARE);
+    // This timer is what keeps the process alive.
+    this.#timer = setTimeout(() => this.#search(false), Math.max(wantedMs, Math.min(affordableMs, 60_000)));
+  }
+
+  async #close(): Promise<boolean> {
+    const { sampler, history, roster } = this.#parts;
+    clearTimeout(this.#timer);
+    this.#discovery.close();
+    roster.close();
+    sampler.close();
+    await this.#server?.close();
+    return history.close(CLOSE_PATIENCE_MS);
+  }
+}

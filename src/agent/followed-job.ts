@@ -1,0 +1,152 @@
+import type { History, Shelf } from "../history/history.js";
+import { stemOf } from "../history/layout.js";
+import type { Leftover } from "../history/leftovers.js";
+import { Recorder } from "../recording/recorder.js";
+import { cgroupSource } from "../run/targets.js";
+import { Measurement } from "../sampling/measurement.js";
+import type { Sampler } from "../sampling/sampler.js";
+import type { CgroupHost } from "../systems/cgroup/host.js";
+import { cpuDirFor } from "../systems/cgroup/locate.js";
+import type { Sighting } from "./discovery.js";
+import { ageSecondsOfJob, factsOf, type JobFacts } from "./job-facts.js";
+import type { JobView } from "./metrics/job-view.js";
+import { firstBeginning, resumedBeginning } from "./past.js";
+import { Steps } from "./steps.js";
+
+/** When, after a job or a step has begun, to look again for what was missing from its facts. */
+const RETRY_DELAYS_MS = [15, 50, 200, 1000, 5000, 30_000, 300_000];
+
+/** What all of an agent's jobs share. */
+export interface JobContext {
+  host: CgroupHost;
+  sampler: Sampler;
+  history: History;
+  recentWindowSeconds: number;
+}
+
+export interface Arrival {
+  sighting: Sighting;
+  id: string;
+  cgroupKey: string;
+  /** Whether it was found by a search, and may be old. */
+  wasThere: boolean;
+  leftover: Leftover | undefined;
+}
+
+/** One job on this node, from when the agent finds its cgroup until that is removed. */
+export class FollowedJob {
+  readonly id: string;
+  readonly sighting: Sighting;
+  readonly #host: CgroupHost;
+  readonly #shelf: Shelf;
+  readonly #recorder: Recorder;
+  readonly #measurement: Measurement;
+  readonly #steps: Steps | undefined;
+  readonly #startedAtMs: number;
+  #facts: JobFacts;
+  #retry: NodeJS.Timeout | undefined;
+
+  /** Throws if its cgroup cannot be read, having stored nothing. */
+  constructor({ host, sampler, history, recentWindowSeconds }: JobContext, arrival: Arrival) {
+    const { sighting, id, cgroupKey, wasThere, leftover } = arrival;
+    const { place, match } = sighting;
+    const { past, lifetime, notes } = leftover
+      ? resumedBeginning(leftover)
+      : firstBeginning(ageSecondsOfJob(host, sighting, wasThere));
+    this.id = id;
+    this.sighting = sighting;
+    this.#host = host;
+    this.#startedAtMs = Date.parse(past.startedAt);
+    this.#facts = factsOf(host, sighting, id, leftover?.start.subject.job);
+    this.#shelf = leftover?.shelf ?? history.shelf(stemOf(id, past.startedAt), cgroupKey);
+    this.#shelf.setOwner(this.#facts.job.uid);
+    this.#recorder = new Recorder((bytes) => this.#shelf.append(bytes), {
+      segmentsBefore: leftover?.replay.segmentCount,
+    });
+
+    const version = host.memory?.version ?? 2;
+    const cgroup = { version, memoryDir: place.dir, cpuDir: cpuDirFor(host, place), owned: false };
+    const target = {
+      native: { cgroup, lifetime: { ...lifetime, recentWindowSeconds } },
+      source: cgroupSource(version, match.scheduler === "none" ? "cgroup" : "job"),
+      job: this.#facts.job,
+      cpus: this.#facts.cpuList?.length ?? null,
+      notes,
+    };
+    const watched = match.scheduler === "none" ? { cgroup: place.dir } : { job: id };
+    this.#measurement = new Measurement(
+      target,
+      { command: null, watched },
+      { followers: [this.#recorder], sampler, past },
+    );
+    const { watch } = this.#measurement;
+    if (match.scheduler === "slurm") {
+      this.#steps = new Steps(place.dir, watch, past.summarizer.phases.openNames(), () => this.catchUp());
+      this.#steps.catchUp();
+    }
+    watch.takeBatch();
+    this.#retryFacts(0);
+  }
+
+  /** Settles when its cgroup has gone, or when it has been stopped. */
+  get ended(): Promise<void> {
+    return this.#measurement.ended;
+  }
+
+  get needsPolling(): boolean {
+    return this.#steps?.isWatching === false;
+  }
+
+  view(): JobView {
+    return {
+      ...this.#facts,
+      place: this.sighting.place,
+      startedAtMs: this.#startedAtMs,
+      gauges: this.#measurement.watch.gauges(),
+    };
+  }
+
+  /** Looks for steps that have begun or ended. */
+  catchUp(): void {
+    if (!this.#steps?.catchUp()) return;
+    this.#refreshFacts();
+    this.#retryFacts(0);
+  }
+
+  /** Takes the last reading. Unless `file` follows, the next agent carries on from there. */
+  stop(): void {
+    clearTimeout(this.#retry);
+    this.#steps?.close();
+    this.#measurement.watch.finish();
+  }
+
+  /** Ends its recording, and leaves its summary. */
+  file(): void {
+    this.stop();
+    const summary = this.#measurement.conclude();
+    this.#recorder.end(summary);
+    this.#shelf.end(summary);
+  }
+
+  #refreshFacts(): void {
+    const found = factsOf(this.#host, this.sighting, this.id, this.#facts.job);
+    const facts = { job: found.job, cpuList: found.cpuList ?? this.#facts.cpuList };
+    if (JSON.stringify(facts) === JSON.stringify(this.#facts)) return;
+    this.#facts = facts;
+    this.#shelf.setOwner(facts.job.uid);
+    this.#measurement.amend({ job: facts.job, cpus: facts.cpuList?.length ?? null });
+  }
+
+  #retryFacts(attempt: number): void {
+    clearTimeout(this.#retry);
+    const { job, cpuList } = this.#facts;
+    const knowsOwner = Boolean(job.uid) || this.sighting.match.uid !== null || job.scheduler === "none";
+    const isNew = Date.now() - this.#startedAtMs < 2000;
+    const delay = RETRY_DELAYS_MS[attempt];
+    if (delay === undefined || (knowsOwner && (!isNew || (job.requestedBytes !== null && cpuList !== null)))) return;
+    this.#retry = setTimeout(() => {
+      this.#refreshFacts();
+      this.#retryFacts(attempt + 1);
+    }, delay).unref();
+  }
+}

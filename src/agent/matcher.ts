@@ -1,0 +1,50 @@
+import { basename } from "node:path";
+import { safeName } from "../history/layout.js";
+import { parseJobPath } from "../run/jobs.js";
+import type { Job } from "../sampling/summary.js";
+import { isPbsRoot } from "../systems/pbs/layout.js";
+import { isSlurmRoot } from "../systems/slurm/layout.js";
+
+export interface Match extends Pick<Job, "scheduler" | "id"> {
+  /** Where the path has it. */
+  uid: number | null;
+}
+
+function globToRegExp(glob: string): RegExp {
+  const source = glob.replace(/\/+$/, "").replace(/\/\*\*(?=\/)|\*+|\?|[^\w/]/g, (token) => {
+    if (token === "/**") return "(?:/.+)?";
+    if (token.startsWith("*")) return token === "*" ? "[^/]*" : ".*";
+    return token === "?" ? "[^/]" : `\\${token}`;
+  });
+  return new RegExp(`^${source}$`);
+}
+
+/** Says which cgroups are jobs, by their paths. */
+export class Matcher {
+  readonly #patterns: { whole: RegExp; parent: RegExp }[];
+
+  constructor(patterns: string[]) {
+    this.#patterns = patterns.map((pattern) => ({
+      whole: globToRegExp(pattern),
+      parent: globToRegExp(pattern.replace(/\/[^/]+\/*$/, "")),
+    }));
+  }
+
+  jobAt(path: string): Match | null {
+    const place = parseJobPath(path);
+    if (place)
+      return place.jobPath === path ? { scheduler: place.scheduler, id: safeName(place.id), uid: place.uid } : null;
+    // A pattern such as /system.slice/*.scope must not swallow all of Slurm.
+    if (isSchedulerRoot(path) || !this.#patterns.some(({ whole }) => whole.test(path))) return null;
+    return { scheduler: "none", id: safeName(basename(path)), uid: null };
+  }
+
+  /** Whether jobs can be expected to appear beneath this cgroup. */
+  isJobRoot(path: string): boolean {
+    return isSchedulerRoot(path) || this.#patterns.some(({ parent }) => parent.test(path === "/" ? "" : path));
+  }
+}
+
+function isSchedulerRoot(path: string): boolean {
+  return isSlurmRoot(basename(path)) || isPbsRoot(basename(path));
+}

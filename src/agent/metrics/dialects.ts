@@ -1,0 +1,102 @@
+// The series of treydock/cgroup_exporter, and of plazonic/cgroup_exporter as Princeton's jobstats uses it.
+// Their names and types break Prometheus's conventions, and are kept because dashboards depend on them.
+import { closeSync, openSync, readSync } from "node:fs";
+import type { Dialect } from "../settings.js";
+import { family, labels, type Sample } from "./exposition.js";
+import type { JobView } from "./job-view.js";
+
+/** What both give for a cgroup without a limit, on v1. */
+const NO_LIMIT = 9223372036854771712;
+
+export interface DialectOptions {
+  dialect: Dialect;
+  version: 1 | 2;
+  usesPeaks: boolean;
+}
+
+const buffer = Buffer.alloc(256);
+
+/** Half the cost of `readFileSync`, which matters for a thousand jobs. Null if it cannot be read. */
+function readCount(file: string, pattern = /^(\d+|max)/): number | null {
+  let fd: number | undefined;
+  try {
+    fd = openSync(file, "r");
+    const word = pattern.exec(buffer.toString("latin1", 0, readSync(fd, buffer)))?.[1];
+    if (word === undefined) return null;
+    return word === "max" ? NO_LIMIT : Number(word);
+  } catch {
+    return null;
+  } finally {
+    if (fd !== undefined) closeSync(fd);
+  }
+}
+
+/** What the sampler does not read. */
+function extrasOf({ place: { dir } }: JobView, { dialect, version }: DialectOptions): Record<string, number | null> {
+  if (version === 1) {
+    return {
+      memory_fail_count: readCount(`${dir}/memory.failcnt`),
+      memsw_used_bytes: readCount(`${dir}/memory.memsw.usage_in_bytes`),
+      memsw_total_bytes: readCount(`${dir}/memory.memsw.limit_in_bytes`),
+      memsw_fail_count: readCount(`${dir}/memory.memsw.failcnt`),
+    };
+  }
+  const memory_fail_count = readCount(`${dir}/memory.events`, /^oom (\d+)/m);
+  if (dialect === "jobstats")
+    return { memory_fail_count, memsw_used_bytes: 0, memsw_total_bytes: 0, memsw_fail_count: 0 };
+  return {
+    memory_fail_count,
+    memsw_used_bytes: readCount(`${dir}/memory.swap.current`),
+    memsw_total_bytes: readCount(`${dir}/memory.swap.max`),
+  };
+}
+
+function figuresOf(view: JobView, options: DialectOptions): Record<string, Sample[1]> {
+  const { gauges, job, cpuList } = view;
+  const { dialect, version, usesPeaks } = options;
+  // jobstats adds these two, so as peaks they must come from one instant.
+  const shared = usesPeaks ? gauges.recentSharedBytes : gauges.sharedBytes;
+  const heap = usesPeaks ? gauges.recentNeededBytes - shared : gauges.heapBytes;
+  const rssHasFiles = dialect === "treydock" && version === 2;
+  const extras = extrasOf(view, options);
+  return {
+    cpu_user_seconds: gauges.totals.cpu?.userSeconds,
+    cpu_system_seconds: gauges.totals.cpu?.systemSeconds,
+    cpu_total_seconds: gauges.totals.cpu?.totalSeconds,
+    cpus: cpuList?.length,
+    memory_rss_bytes: rssHasFiles
+      ? Math.max(heap + shared, gauges.heapBytes + gauges.sharedBytes + gauges.cacheBytes)
+      : heap,
+    memory_shmem_bytes: dialect === "jobstats" ? shared : null,
+    memory_cache_bytes: gauges.cacheBytes + gauges.sharedBytes,
+    memory_used_bytes: usesPeaks ? gauges.recentChargedBytes : gauges.chargedBytes,
+    memory_total_bytes: job.requestedBytes ?? NO_LIMIT,
+    ...extras,
+    exporter_collect_error: extras.memory_fail_count === null ? 1 : null,
+  };
+}
+
+/** For running jobs alone, as those exporters have it. */
+export function dialectSeries(jobs: JobView[], options: DialectOptions): string {
+  const isTreydock = options.dialect === "treydock";
+  const families = new Map<string, Sample[]>();
+  const add = (name: string, sample: Sample): void => {
+    const samples = families.get(name) ?? [];
+    samples.push(sample);
+    families.set(name, samples);
+  };
+  for (const view of jobs) {
+    const { job, place, cpuList } = view;
+    const own = labels(isTreydock ? { cgroup: place.path } : { jobid: job.id, step: "", task: "" });
+    for (const [name, value] of Object.entries(figuresOf(view, options))) add(name, [own, value]);
+
+    const owner = labels({ jobid: job.id, uid: job.uid ?? "", username: job.user ?? "" });
+    add("info", [isTreydock ? `${own},${owner}` : owner, 1]);
+    if (!isTreydock) add("uid", [labels({ jobid: job.id }), job.uid]);
+    if (cpuList) add("cpu_info", [`${own},${labels({ cpus: cpuList.join() })}`, 1]);
+  }
+  return Array.from(families, ([name, samples]) => {
+    const type = isTreydock && name.endsWith("_seconds") ? "counter" : "gauge";
+    return family(`cgroup_${name}`, type, `As in the ${options.dialect} dialect.`, samples);
+  }).join("");
+}

@@ -1,0 +1,31 @@
+// Prometheus's text format, version 0.0.4.
+//
+//   # HELP jobgauge_job_oom_kills_total Processes that the kernel killed for memory.
+//   # TYPE jobgauge_job_oom_kills_total counter
+//   jobgauge_job_oom_kills_total{jobid="42"} 1
+
+export const CONTENT_TYPE = "text/plain; version=0.0.4; charset=utf-8";
+
+/** Labels as they stand between the braces. */
+export function labels(values: Record<string, string | number>): string {
+  const escape = (text: string): string => text.replace(/[\\"]/g, "\\$&").replaceAll("\n", "\\n");
+  return Object.entries(values)
+    .map(([name, value]) => `${name}="${escape(String(value))}"`)
+    .join(",");
+}
+
+/** A value that is not known has no line. */
+export type Sample = readonly [labels: string, value: number | null | undefined];
+
+export function family(name: string, type: "gauge" | "counter", help: string, samples: Sample[]): string {
+  let text = "";
+  for (const [labels, value] of samples) {
+    if (value !== null && value !== undefined) text += labels ? `${name}{${labels}} ${value}\n` : `${name} ${value}\n`;
+  }
+  return text && `# HELP ${name} ${help}\n# TYPE ${name} ${type}\n${text}`;
+}
+
+/** Ours are counters exactly when their names say so. */
+export function ownFamily(name: string, help: string, samples: Sample[]): string {
+  return family(name, name.endsWith("_total") ? "counter" : "gauge", help, samples);
+}

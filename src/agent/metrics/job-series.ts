@@ -1,0 +1,53 @@
+import { labels, ownFamily, type Sample } from "./exposition.js";
+import type { JobView } from "./job-view.js";
+
+const SERIES: [name: string, help: string, value: (view: JobView) => Sample[1]][] = [
+  [
+    "memory_needed_bytes",
+    "Memory that the kernel cannot drop, without file cache.",
+    ({ gauges }) => gauges.neededBytes,
+  ],
+  ["memory_needed_peak_bytes", "The most needed since the job began.", ({ gauges }) => gauges.peakNeededBytes],
+  [
+    "memory_needed_recent_peak_bytes",
+    "The most needed within a sliding window.",
+    ({ gauges }) => gauges.recentNeededBytes,
+  ],
+  ["memory_charged_bytes", "All that the job is billed for, with file cache.", ({ gauges }) => gauges.chargedBytes],
+  ["memory_charged_peak_bytes", "The most charged since the job began.", ({ gauges }) => gauges.peakChargedBytes],
+  ["memory_limit_bytes", "The tightest limit on the job, its ancestors' included.", ({ gauges }) => gauges.limitBytes],
+  ["memory_requested_bytes", "The limit on the job's own cgroup.", ({ job }) => job.requestedBytes],
+  ["oom_kills_total", "Processes that the kernel killed for memory.", ({ gauges }) => gauges.totals.oomKills],
+  ["cpus", "How many CPUs the job is confined to.", ({ cpuList }) => cpuList?.length],
+  ["start_time_seconds", "When the job began on this node, in Unix time.", ({ startedAtMs }) => startedAtMs / 1000],
+  ["samples_total", "Readings of the job by this agent.", ({ gauges }) => gauges.ticks],
+  ["samples_missed_total", "Readings that were wanted and not taken.", ({ gauges }) => gauges.missed],
+  ["longest_gap_seconds", "The longest time between two readings.", ({ gauges }) => gauges.longestGapSeconds],
+];
+
+export function jobSeries(running: JobView[], finished: JobView[]): string {
+  const jobs = [...running, ...finished].map((view) => ({ view, jobid: labels({ jobid: view.job.id }) }));
+  const each = (
+    name: string,
+    help: string,
+    samples: (view: JobView, jobid: string, index: number) => Sample[],
+  ): string =>
+    ownFamily(
+      `jobgauge_job_${name}`,
+      help,
+      jobs.flatMap(({ view, jobid }, index) => samples(view, jobid, index)),
+    );
+  return [
+    each("info", "Always 1, with the job's scheduler and owner.", ({ job }, jobid) => [
+      [`${jobid},${labels({ scheduler: job.scheduler, user: job.user ?? job.uid ?? "" })}`, 1],
+    ]),
+    each("running", "1, or 0 for a job that has lately finished.", (_, jobid, index) => [
+      [jobid, index < running.length ? 1 : 0],
+    ]),
+    each("cpu_seconds_total", "CPU time since the job began.", ({ gauges: { totals } }, jobid) => [
+      [`${jobid},mode="user"`, totals.cpu?.userSeconds],
+      [`${jobid},mode="system"`, totals.cpu?.systemSeconds],
+    ]),
+    ...SERIES.map(([name, help, value]) => each(name, help, (view, jobid) => [[jobid, value(view)]])),
+  ].join("");
+}

@@ -1,0 +1,84 @@
+// What an earlier agent left of the jobs that were running when it stopped.
+import { readdir, rename, rm, truncate } from "node:fs/promises";
+import { join } from "node:path";
+import { encodeBlock, type Start } from "../recording/blocks.js";
+import { Recorder } from "../recording/recorder.js";
+import type { Replay } from "../recording/replay.js";
+import type { Progress } from "../recording/segments.js";
+import { JobgaugeError, reasonOf } from "../support/errors.js";
+import type { History, Shelf } from "./history.js";
+import { isTrusted } from "./host-folder.js";
+import { makeDay } from "./job-file.js";
+import { dayOf, parseRecordName, type RecordName, RUNNING } from "./layout.js";
+import { replayOf, withRegularFile } from "./stored-recording.js";
+
+const ENDED_UNSEEN = "The job ended while the agent was not running.";
+
+/** Its open segment has been closed, so its recording is ready to be carried on or ended. */
+export interface Leftover {
+  id: string;
+  shelf: Shelf;
+  replay: Replay;
+  start: Start;
+  progress: Progress;
+}
+
+async function recover(history: History, path: string, name: RecordName, key: string): Promise<Leftover | null> {
+  const { read, status } = await withRegularFile(path, async (file, status) => {
+    const isOurs = isTrusted(status) && status.nlink === 1 && status.size > 0;
+    return { read: isOurs ? await replayOf(file, path).catch(unlessUnreadable) : null, status };
+  });
+  const { start, progress } = read?.replay ?? {};
+  if (!read || !start || !progress) {
+    // It was its owner's already, with its summary filed, or it has no figures. Either way it is kept, unread.
+    if (status.size === 0) await rm(path);
+    else await rename(path, join(await makeDay(history.dir, dayOf(status.mtimeMs)), `${name.stem}.jgr`));
+    return null;
+  }
+
+  const { replay, soundBytes } = read;
+  if (soundBytes < status.size) await truncate(path, soundBytes);
+  const shelf = history.shelf(name.stem, key, soundBytes);
+  shelf.setOwner(start.subject.job?.uid ?? null);
+  const closed = replay.end ? null : replay.closeOpenSegment();
+  if (closed) shelf.append(encodeBlock({ type: "segments", run: { firstIndex: progress.index, segments: [closed] } }));
+  return { id: name.id, shelf, replay, start, progress };
+}
+
+/** A file of a newer format, or one that the disk failed to give, is left where it is. */
+function unlessUnreadable(error: unknown): null {
+  if (error instanceof JobgaugeError && error.code === "INPUT_INVALID") return null;
+  throw error;
+}
+
+/** By the key of each job's cgroup. */
+export async function readLeftovers(history: History, warn: (problem: string) => void): Promise<Map<string, Leftover>> {
+  const leftovers = new Map<string, Leftover>();
+  const dir = join(history.dir, RUNNING);
+  // By name, and so of two recordings of one cgroup, the later comes last.
+  for (const file of (await readdir(dir)).toSorted()) {
+    const path = join(dir, file);
+    const name = parseRecordName(file);
+    try {
+      if (file.endsWith(".draft")) await rm(path);
+      if (!name?.cgroupKey) continue;
+      const leftover = await recover(history, path, name, name.cgroupKey);
+      if (!leftover) continue;
+      const earlier = leftovers.get(name.cgroupKey);
+      if (earlier) endLeftover(earlier);
+      leftovers.set(name.cgroupKey, leftover);
+    } catch (error) {
+      warn(`cannot carry on with ${path}: ${reasonOf(error)}`);
+    }
+  }
+  return leftovers;
+}
+
+/** For a job whose cgroup has gone. */
+export function endLeftover({ replay, shelf, start }: Leftover): void {
+  const replayed = replay.summary();
+  if (!replayed) return;
+  const summary = replay.end ? replayed : { ...replayed, notes: [...start.notes, ENDED_UNSEEN] };
+  if (!replay.end) new Recorder((bytes) => shelf.append(bytes), { segmentsBefore: replay.segmentCount }).end(summary);
+  shelf.end(summary);
+}

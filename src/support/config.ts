@@ -1,0 +1,67 @@
+// The configuration file: TOML, with a table for each part of jobgauge.
+import { readFileSync, statSync } from "node:fs";
+import { parse, TomlError } from "smol-toml";
+import { JobgaugeError, messageOf, reasonOf } from "./errors.js";
+import { printable } from "./printable.js";
+import { MiB } from "./units.js";
+
+/** Takes a value as TOML has it, or as the text of a flag. Throws an error that says what was expected. */
+export type Reader = (value: unknown) => unknown;
+
+function editDistance(a: string, b: string): number {
+  let row = Array.from({ length: b.length + 1 }, (_, index) => index);
+  for (let i = 0; i < a.length; i++) {
+    const next = [i + 1];
+    for (let j = 0; j < b.length; j++) {
+      next.push(Math.min((row[j] ?? 0) + (a[i] === b[j] ? 0 : 1), (row[j + 1] ?? 0) + 1, (next[j] ?? 0) + 1));
+    }
+    row = next;
+  }
+  return row[b.length] ?? 0;
+}
+
+/** A key in the wrong table is nearest to itself in the right one. */
+function nearest(key: string, known: string[]): string | undefined {
+  const last = (name: string): string => name.replace(/.*\./, "").toLowerCase().slice(0, 64);
+  return known.toSorted((a, b) => editDistance(last(key), last(a)) - editDistance(last(key), last(b)))[0];
+}
+
+function readText(file: string): string {
+  if (statSync(file).size > MiB) throw new Error("it is over 1 MiB");
+  const bytes = readFileSync(file);
+  return new TextDecoder(bytes.toString("hex", 0, 2) === "fffe" ? "utf-16le" : "utf-8").decode(bytes);
+}
+
+function* entriesOf(table: object, prefix = ""): Generator<[key: string, value: unknown]> {
+  for (const [name, value] of Object.entries(table)) {
+    const isTable = typeof value === "object" && value !== null && !Array.isArray(value) && !(value instanceof Date);
+    if (isTable && prefix === "") yield* entriesOf(value, `${name}.`);
+    else yield [prefix + name, value];
+  }
+}
+
+/** `readers` and the result are both by keys such as "agent.listen". Throws BAD_CONFIG. */
+export function readConfig(file: string, readers: Map<string, Reader>): Map<string, unknown> {
+  const fail = (problem: string, cause?: unknown): JobgaugeError =>
+    new JobgaugeError("BAD_CONFIG", printable(`${file}: ${problem}`), { cause });
+  let table: object;
+  try {
+    table = parse(readText(file));
+  } catch (cause) {
+    if (!(cause instanceof TomlError)) throw fail(reasonOf(cause), cause);
+    const [problem] = cause.message.replace(/^Invalid TOML document: /, "").split("\n");
+    throw fail(`line ${cause.line}: ${problem}. Sizes, times and paths go in quotes.`, cause);
+  }
+
+  const values = new Map<string, unknown>();
+  for (const [key, value] of entriesOf(table)) {
+    const read = readers.get(key);
+    if (!read) throw fail(`there is no setting ${key}; the nearest is ${nearest(key, [...readers.keys()])}`);
+    try {
+      values.set(key, read(value));
+    } catch (cause) {
+      throw fail(`${key}: ${messageOf(cause)}`, cause);
+    }
+  }
+  return values;
+}

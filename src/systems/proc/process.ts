@@ -1,0 +1,49 @@
+// What /proc says of a process. Each gives null if it has gone.
+//
+//   status   Uid:  1000  0  0  0       real, effective, saved and file system
+//   stat     3173 (a (name)) R 3137 ... 187020 ...
+//   io       read_bytes: 4096
+import { readFileSync } from "node:fs";
+import { join } from "node:path";
+
+const TICKS_PER_SECOND = 100;
+
+function read(procDir: string, ...path: (string | number)[]): string {
+  try {
+    return readFileSync(join(procDir, ...path.map(String)), "latin1");
+  } catch {
+    return "";
+  }
+}
+
+function numberIn(text: string, pattern: RegExp): number | null {
+  const digits = pattern.exec(text)?.[1];
+  return digits === undefined ? null : Number(digits);
+}
+
+/** The real one, which a set-uid program leaves as it was. */
+export function uidOf(procDir: string, pid: number): number | null {
+  return numberIn(read(procDir, pid, "status"), /^Uid:\s+(\d+)/m);
+}
+
+export function ageSecondsOf(procDir: string, pid: number): number | null {
+  const startTicks = numberIn(read(procDir, pid, "stat"), /.*\)(?: \S+){19} (\d+)/s);
+  const uptime = numberIn(read(procDir, "uptime"), /^([\d.]+)/);
+  return startTicks === null || uptime === null ? null : uptime - startTicks / TICKS_PER_SECOND;
+}
+
+/** With that of the children that it has waited for. */
+export function ioOf(procDir: string, pid: number): { readBytes: number; writeBytes: number } | null {
+  const text = read(procDir, pid, "io");
+  const [readBytes, writeBytes] = [numberIn(text, /^read_bytes: (\d+)/m), numberIn(text, /^write_bytes: (\d+)/m)];
+  return readBytes === null || writeBytes === null ? null : { readBytes, writeBytes };
+}
+
+/** Differs after each boot. */
+export function bootId(procDir: string): string {
+  return read(procDir, "sys/kernel/random/boot_id").slice(0, 8) || "unknown";
+}
+
+export function descriptorLimit(procDir: string): number | null {
+  return numberIn(read(procDir, "self/limits"), /^Max open files\s+(\d+)/m);
+}
