@@ -4,6 +4,8 @@ import { defineConfig } from "vitest/config";
 const CGROUP_TESTS = [
   "test/run/{right-answers,command-scope,job-scope,oom,post-mortem}.test.ts",
   "test/cli/watch-cgroup.test.ts",
+  "test/agent/{figures,restart}.test.ts",
+  "test/accounting/*.test.ts",
 ];
 
 const project = (name: string, include: string[], exclude: string[] = []) => ({

@@ -3,6 +3,8 @@ import { execFileSync } from "node:child_process";
 import { cpus, release } from "node:os";
 import { launcherPath } from "../src/native/paths.js";
 import { version, whyNoCgroups } from "../test/harness/cgroups.js";
+import { endurance, shortJobs } from "./agent-churn.js";
+import { crowdedNode, quietNode } from "./agent-load.js";
 import { blockedLoop, flatCost, nestedCost, steadyCost } from "./cost.js";
 import { marks, memory, startUp } from "./footprint.js";
 import { reading, recordingCost, week } from "./recordings.js";
@@ -27,6 +29,10 @@ const BENCHMARKS: Record<string, () => Promise<void> | void> = {
   recording: recordingCost,
   week,
   reading,
+  "agent-128": quietNode,
+  "agent-1000": crowdedNode,
+  "agent-short": shortJobs,
+  "agent-endurance": endurance,
 };
 
 const chosen = process.argv.length > 2 ? process.argv.slice(2) : Object.keys(BENCHMARKS);

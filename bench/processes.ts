@@ -24,7 +24,7 @@ function sum(values: number[]): number {
 }
 
 /** Of every thread of the process and of its descendants. */
-export function cpuSecondsOf({ pid = 0 }: Child): number {
+export function cpuSecondsOf({ pid = 0 }: { pid?: number }): number {
   const threads = family(pid).flatMap((each) =>
     readdirSync(`/proc/${each}/task`).map((id) => `/proc/${each}/task/${id}`),
   );

@@ -1,31 +1,9 @@
 // Jobs of an ordinary user under a real Slurm. `npm run test:slurm` starts one.
-import { existsSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import type { Summary } from "../../src/api/index.js";
 import { expectCpu, expectNeeded, MiB, phaseOf } from "../harness/figures.js";
-import { asNobody, publicInstallation } from "../harness/fixtures.js";
 import { execute, jobgauge, summaryIn } from "../harness/process.js";
-
-/** Submits a script, which has `jobgauge` and `workload` on its PATH. */
-async function submit(script: string, ...options: string[]) {
-  const { folder } = publicInstallation();
-  writeFileSync(join(folder, "job.sh"), `#!/bin/bash\nPATH=${folder}/dist/bin:${folder}:$PATH\n${script}\n`);
-  const submitted = await execute(
-    asNobody(["sbatch", "--parsable", "-D", folder, "-o", "output", ...options, join(folder, "job.sh")]),
-  );
-  expect(submitted).toMatchObject({ code: 0, stderr: "" });
-  const id = submitted.stdout.trim();
-  const read = (file: string): string =>
-    existsSync(join(folder, file)) ? readFileSync(join(folder, file), "utf8") : "";
-  return {
-    id,
-    output: () => read("output"),
-    summary: (file = "summary.json"): Summary => JSON.parse(read(file)),
-    ended: () =>
-      expect.poll(async () => (await execute(["squeue", "-h", "-j", id])).stdout, { interval: 100 }).toBe(""),
-  };
-}
+import { submit } from "../harness/slurm.js";
 
 test("a script's own work and its steps are measured by phase", async () => {
   const job = await submit(
@@ -125,4 +103,21 @@ test("a job can be watched by its id, and a cancelled one still gets its table",
 
   await execute(["scancel", job.id]);
   await expect.poll(job.output).toMatch(/killed by SIGTERM, Slurm job.*request/s);
+});
+
+test("the ranks of a step record a file each, and report merges them with the one that was killed", async () => {
+  const job = await submit(
+    `srun bash -c 'exec jobgauge run -q --record %j.%s-%t.jgr -- workload mark:solve take:$((50 + 900 * SLURM_PROCID)) spin:1000'`,
+    "--mem=400M",
+    "--ntasks=2",
+  );
+  await job.ended();
+  const files = [0, 1].map((rank) => join(job.folder, `${job.id}.0-${rank}.jgr`));
+  const { parts } = JSON.parse((await execute([jobgauge, "report", "--json", ...files])).stdout);
+  expectNeeded(parts[0].summary, 50);
+  expect(parts[1].summary.postMortem).toMatchObject({
+    phase: "solve",
+    limit: { bytes: 400 * MiB, owner: `job ${job.id}` },
+  });
+  expect((await execute([jobgauge, "report", ...files])).stdout).toContain(`2 parts of Slurm job ${job.id}`);
 });

@@ -1,0 +1,89 @@
+// Whether the agent keeps up with short jobs, and what is left of them afterwards.
+import { execFileSync, spawn } from "node:child_process";
+import { once } from "node:events";
+import { setTimeout as sleep } from "node:timers/promises";
+import { launcherPath, spikePath } from "../src/native/paths.js";
+import type { Summary } from "../src/sampling/summary.js";
+import { formatBytes, formatSeconds, MiB } from "../src/support/units.js";
+import type { Cgroup } from "../test/harness/cgroups.js";
+import { scrape } from "../test/harness/scrape.js";
+import { makeJob, type RunningAgent, withAgent, withNode } from "./node.js";
+import { cpuSecondsOf } from "./processes.js";
+import { printTable } from "./rounds.js";
+
+const AT_A_TIME = 10;
+
+/** Each job holds that much for that long, and is removed as soon as it has exited. */
+async function runJobs(node: Cgroup, firstId: number, count: number, mebibytes: number, holdMs: number): Promise<void> {
+  let next = firstId;
+  const runOneAfterAnother = async (): Promise<void> => {
+    while (next < firstId + count) {
+      const job = makeJob(node, next++);
+      const [program = "", ...words] = job.task.enter([spikePath]);
+      const child = spawn(program, words, { stdio: ["pipe", "ignore", "inherit"] });
+      child.stdin.end(`${mebibytes} ${holdMs * 1000} 0 0\n`);
+      await once(child, "exit");
+      await job.cgroup.remove();
+    }
+  };
+  await Promise.all(Array.from({ length: AT_A_TIME }, runOneAfterAnother));
+}
+
+async function settled(agent: RunningAgent): Promise<Map<string, number>> {
+  for (; ; await sleep(500)) {
+    const metrics = await scrape(agent.url);
+    const isIdle = metrics.get("jobgauge_agent_history_unsaved_bytes") === 0;
+    if (isIdle && ![...metrics.keys()].some((series) => series.startsWith("jobgauge_job_"))) return metrics;
+  }
+}
+
+function recordsOf({ stateDir }: RunningAgent): Summary[] {
+  const lines = execFileSync(launcherPath, ["jobs", "--json", "--state-dir", stateDir], {
+    encoding: "utf8",
+    maxBuffer: Infinity,
+  });
+  return lines
+    .split("\n")
+    .filter(Boolean)
+    .map((line): Summary => JSON.parse(line));
+}
+
+export function shortJobs(): Promise<void> {
+  return withNode((node) =>
+    withAgent(node, ["--linger", "1s"], async (agent) => {
+      await runJobs(node, 1, 200, 32, 100);
+      await settled(agent);
+      const records = recordsOf(agent);
+      const countRight = (peakOf: (summary: Summary) => number | null): string =>
+        String(records.filter((summary) => Math.abs((peakOf(summary) ?? 0) / (32 * MiB) - 1) <= 0.05).length);
+      printTable("200 jobs that hold 32 MiB for 100 ms, ten at a time", [
+        [String(records.length), "have a record"],
+        [countRight(({ memory }) => memory.peakNeededBytes), "have their needed peak within 5%"],
+        [countRight(({ memory }) => memory.peakChargedBytes), "have their charged peak within 5%"],
+      ]);
+    }),
+  );
+}
+
+export function endurance(): Promise<void> {
+  return withNode((node) =>
+    withAgent(node, ["--linger", "1s"], async (agent) => {
+      const rows = [["jobs", "records", "descriptors", "resident", "series", "cpu/job", ""]];
+      let done = 0;
+      for (const count of [0, 1000, 4000, 5000]) {
+        const cpuBefore = cpuSecondsOf(agent);
+        await runJobs(node, done + 1, count, 2, 30);
+        done += count;
+        await settled(agent);
+        const cpuEach = count === 0 ? "" : formatSeconds((cpuSecondsOf(agent) - cpuBefore) / count);
+        // V8 gives memory back once it has been idle for a while.
+        await sleep(count === 0 ? 0 : 12_000);
+        const metrics = await settled(agent);
+        const resident = formatBytes(metrics.get("process_resident_memory_bytes") ?? Number.NaN);
+        const counts = [done, count === 0 ? 0 : recordsOf(agent).length, metrics.get("process_open_fds")].map(String);
+        rows.push([...counts, resident, String(metrics.size), cpuEach, ""]);
+      }
+      printTable("The agent at rest after so many short jobs", rows);
+    }),
+  );
+}

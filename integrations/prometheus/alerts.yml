@@ -1,0 +1,67 @@
+# Add this file to rule_files. The rule for an agent that is down takes the scrape job to be called "jobgauge".
+groups:
+  - name: jobgauge-jobs
+    rules:
+      # A short job may first be scraped after its kill, so the counter is never seen to rise.
+      - alert: JobgaugeJobOutOfMemory
+        expr: |
+          (jobgauge_job_oom_kills_total > 0 unless jobgauge_job_oom_kills_total == jobgauge_job_oom_kills_total offset 10m)
+            * on (instance, jobid) group_left (user) jobgauge_job_info
+        labels:
+          severity: info
+        annotations:
+          summary: Job {{ $labels.jobid }} of {{ $labels.user }} had an OOM kill on {{ $labels.instance }}.
+
+      - alert: JobgaugeJobNearMemoryLimit
+        expr: |
+          jobgauge_job_memory_needed_recent_peak_bytes / jobgauge_job_memory_limit_bytes > 0.95
+            and jobgauge_job_running == 1
+        labels:
+          severity: info
+        annotations:
+          summary: Job {{ $labels.jobid }} needed {{ $value | humanizePercentage }} of its limit on {{ $labels.instance }}.
+
+      - alert: JobgaugeJobOverRequests
+        expr: |
+          jobgauge_job_memory_needed_peak_bytes / jobgauge_job_memory_requested_bytes < 0.2
+            and jobgauge_job_memory_requested_bytes > 16 * 2^30
+            and jobgauge_job_running == 1
+        for: 2h
+        labels:
+          severity: info
+        annotations:
+          summary: Job {{ $labels.jobid }} has never needed more than {{ $value | humanizePercentage }} of its request.
+
+  - name: jobgauge-agent
+    rules:
+      - alert: JobgaugeAgentDown
+        expr: up{job="jobgauge"} == 0
+        for: 5m
+        labels:
+          severity: warning
+        annotations:
+          summary: The agent on {{ $labels.instance }} does not answer, so spikes there go unseen.
+
+      - alert: JobgaugeAgentCannotReadJobs
+        expr: jobgauge_agent_jobs_unreadable > 0
+        for: 5m
+        labels:
+          severity: warning
+        annotations:
+          summary: The agent on {{ $labels.instance }} cannot follow {{ $value }} jobs. Its log says why.
+
+      - alert: JobgaugeAgentCannotSaveHistory
+        expr: increase(jobgauge_agent_history_errors_total[5m]) > 0 or increase(jobgauge_agent_history_dropped_total[5m]) > 0
+        for: 5m
+        labels:
+          severity: warning
+        annotations:
+          summary: The agent on {{ $labels.instance }} cannot write its history.
+
+      - alert: JobgaugeAgentShortOfCpu
+        expr: avg_over_time(jobgauge_agent_interval_stretch_ratio[15m]) > 4
+        for: 15m
+        labels:
+          severity: info
+        annotations:
+          summary: The agent on {{ $labels.instance }} misses short spikes. Raise its CPU budget.

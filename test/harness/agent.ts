@@ -1,0 +1,96 @@
+import { join } from "node:path";
+import { expect, type TestContext, vi } from "vitest";
+import type { Summary } from "../../src/api/index.js";
+import type { Overall } from "../../src/history/job-runs.js";
+import { workload } from "./build-workload.js";
+import type { Cgroup } from "./cgroups.js";
+import { MiB } from "./figures.js";
+import { scratchCgroup, scratchFolder } from "./fixtures.js";
+import { execute, jobgauge, Running } from "./process.js";
+import { jobSeries, scrape, urlIn } from "./scrape.js";
+
+export type JobLine = Summary & { overall: Overall; nodes: { host: string; recording: string }[] };
+
+export async function jobsIn(stateDir: string, ...words: string[]): Promise<JobLine[]> {
+  const { stdout } = await execute([jobgauge, "jobs", "--json", "--state-dir", stateDir, ...words]);
+  return stdout
+    .split("\n")
+    .filter(Boolean)
+    .map((line) => JSON.parse(line));
+}
+
+/** A real `jobgauge agent`, on a free port of loopback. */
+export class Agent {
+  readonly process: Running;
+  url = "";
+
+  constructor(command: string[]) {
+    this.process = new Running(command);
+  }
+
+  async ready(): Promise<this> {
+    await expect.poll(() => urlIn(this.process.stderr) ?? this.process.child.exitCode).not.toBeNull();
+    this.url = urlIn(this.process.stderr) ?? "";
+    expect(this.url, this.process.stderr).not.toBe("");
+    return this;
+  }
+
+  async value(series: string): Promise<number | undefined> {
+    return (await scrape(this.url)).get(series);
+  }
+
+  /** For `expect.poll`. */
+  of(name: string, id: number | string): () => Promise<number | undefined> {
+    return () => this.value(jobSeries(name, id));
+  }
+
+  async until(series: string, value: number | undefined): Promise<void> {
+    await expect.poll(() => this.value(series), { interval: 50, message: series }).toBe(value);
+  }
+
+  follows(id: number | string): Promise<void> {
+    return this.until(jobSeries("running", id), 1);
+  }
+
+  /** Starts a process that takes that much memory, and waits for the agent to have seen it. It ends with its input. */
+  async hold(id: number | string, task: Cgroup, mebibytes: number): Promise<Running> {
+    const before = (await this.of("memory_needed_bytes", id)()) ?? 0;
+    const holder = new Running(task.enter([workload, `take:${mebibytes}`, "say:held", "wait"]));
+    await holder.until("held\n");
+    await expect
+      .poll(this.of("memory_needed_bytes", id), { interval: 50 })
+      .toBeGreaterThan(before + (mebibytes - 2) * MiB);
+    return holder;
+  }
+
+  async stop(signal: NodeJS.Signals = "SIGTERM"): Promise<number | null> {
+    this.process.child.kill(signal);
+    return (await this.process.finished).code;
+  }
+}
+
+/** A cgroup to make jobs in, and a state folder for the agents that watch it. */
+export class TestNode {
+  readonly root: Cgroup;
+  readonly stateDir = join(scratchFolder(), "state");
+
+  constructor(context: TestContext) {
+    this.root = scratchCgroup(context);
+  }
+
+  /** The budget is ample, because an emulated guest is twenty times slower. */
+  command(...options: string[]): string[] {
+    const place = ["--state-dir", this.stateDir, "--cgroup-root", this.root.memoryDir];
+    return [jobgauge, "agent", "--listen", "127.0.0.1:0", "--cpu-budget", "100%", ...place, ...options];
+  }
+
+  start(...options: string[]): Promise<Agent> {
+    return new Agent(this.command(...options)).ready();
+  }
+
+  /** Waits for the job's record to be filed. */
+  async finished(id: number | string): Promise<JobLine> {
+    const find = async () => (await jobsIn(this.stateDir, String(id))).findLast(({ overall }) => !overall.running);
+    return vi.waitUntil(find, { timeout: 120_000, interval: 50 });
+  }
+}

@@ -1,0 +1,24 @@
+// Reading an agent from outside, for tests and benchmarks. It shares no code with the product.
+
+/** Values by series, as in `jobgauge_job_running{jobid="1"}`. */
+export function parseMetrics(text: string): Map<string, number> {
+  const lines = text.split("\n").filter((line) => line !== "" && !line.startsWith("#"));
+  const values = new Map(
+    lines.map((line) => [line.slice(0, line.lastIndexOf(" ")), Number(line.slice(line.lastIndexOf(" ")))]),
+  );
+  if (values.size !== lines.length) throw new Error("a series is given twice");
+  return values;
+}
+
+export async function scrape(url: string): Promise<Map<string, number>> {
+  return parseMetrics(await (await fetch(url)).text());
+}
+
+export function jobSeries(name: string, id: number | string): string {
+  return `jobgauge_job_${name}{jobid="${id}"}`;
+}
+
+/** From what the agent logs when it has started. */
+export function urlIn(log: string): string | undefined {
+  return /serving (http:\S+),/.exec(log)?.[1];
+}

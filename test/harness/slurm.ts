@@ -1,0 +1,27 @@
+import { existsSync, readFileSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { expect } from "vitest";
+import type { Summary } from "../../src/api/index.js";
+import { asNobody, publicInstallation } from "./fixtures.js";
+import { execute } from "./process.js";
+
+/** Submits a script, which has `jobgauge` and `workload` on its PATH. */
+export async function submit(script: string, ...options: string[]) {
+  const { folder } = publicInstallation();
+  writeFileSync(join(folder, "job.sh"), `#!/bin/bash\nPATH=${folder}/dist/bin:${folder}:$PATH\n${script}\n`);
+  const submitted = await execute(
+    asNobody(["sbatch", "--parsable", "-D", folder, "-o", "output", ...options, join(folder, "job.sh")]),
+  );
+  expect(submitted).toMatchObject({ code: 0, stderr: "" });
+  const id = submitted.stdout.trim();
+  const read = (file: string): string =>
+    existsSync(join(folder, file)) ? readFileSync(join(folder, file), "utf8") : "";
+  return {
+    id,
+    folder,
+    output: () => read("output"),
+    summary: (file = "summary.json"): Summary => JSON.parse(read(file)),
+    ended: () =>
+      expect.poll(async () => (await execute(["squeue", "-h", "-j", id])).stdout, { interval: 100 }).toBe(""),
+  };
+}
