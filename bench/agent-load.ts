@@ -103,7 +103,7 @@ async function crowdedRow(agent: RunningAgent, baseline: number): Promise<string
     formatShare(load.mean),
     formatShare(load.worstTenSeconds),
     (load.mean / baseline).toFixed(2),
-    formatSeconds(0.025 * (metrics.get("jobgauge_agent_interval_stretch_ratio") ?? Number.NaN)),
+    formatSeconds(0.06 * (metrics.get("jobgauge_agent_interval_stretch_ratio") ?? Number.NaN)),
     `${formatSeconds(median(seconds))} (${formatSeconds(Math.max(...seconds))})`,
     formatBytes(metrics.get("process_resident_memory_bytes") ?? Number.NaN),
   ];

@@ -74,6 +74,9 @@ class Source {
   // Returns false once the target has gone. `reading()` then keeps what was last known.
   virtual bool read(Nanos now, Depth depth) = 0;
 
+  // The cheapest look there is. If it returns true, a reading would give the same memory as the last did.
+  virtual bool is_at_rest() { return false; }
+
   // Starts the watermark again from current usage. Returns false where that is not possible or not ours to
   // do.
   virtual bool reset_watermark() { return false; }

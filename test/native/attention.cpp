@@ -4,9 +4,12 @@
 
 #include <algorithm>
 #include <deque>
+#include <fstream>
 #include <numeric>
+#include <string>
 
 #include "core/sampling/budget.hpp"
+#include "core/sampling/lookout.hpp"
 #include "core/sampling/progress.hpp"
 #include "core/sampling/recent_peak.hpp"
 #include "core/sampling/sample_buffer.hpp"
@@ -20,13 +23,15 @@ constexpr Nanos kNow = 1000 * kSecond;
 TEST_CASE("a quiet job gets glances, and every millisecond while it grows or is near its limit") {
   Attention attention(0, kNow, 100 * kMiB);
   const auto interval = [&](Nanos millis, Bytes mebibytes, bool near_limit = false) {
-    return attention.observe(kNow + millis * kMillisecond, mebibytes * kMiB, near_limit, 1).interval;
+    attention.observe(kNow + millis * kMillisecond, mebibytes * kMiB, near_limit, 1);
+    return attention.pace(kNow + millis * kMillisecond, false, 1).interval;
   };
-  CHECK(interval(25, 101) == 25 * kMillisecond);
-  CHECK(interval(50, 102) == 25 * kMillisecond);
+  CHECK(interval(25, 101) == 20 * kMillisecond);
+  CHECK(interval(50, 102) == 20 * kMillisecond);
+  CHECK(attention.pace(kNow, true, 1).interval == 60 * kMillisecond);
   CHECK(interval(75, 150) == kMillisecond);
   CHECK(interval(110, 150) == kMillisecond);
-  CHECK(interval(130, 20) == 25 * kMillisecond);
+  CHECK(interval(130, 20) == 20 * kMillisecond);
   CHECK(interval(155, 20, true) == kMillisecond);
 }
 
@@ -34,18 +39,56 @@ TEST_CASE("a new job's watermark is read every 10 ms, however short the budget i
   Attention attention(kNow, kNow, 0);
   for (Nanos now = kNow + 10 * kMillisecond; now < kNow + kSecond; now += 10 * kMillisecond) {
     REQUIRE(attention.choose_depth(now, 100) != Depth::kGlance);
-    const auto pace = attention.observe(now, now % 3 * 50 * kMiB, false, 100);
-    REQUIRE(static_cast<double>(pace.interval) * pace.stretch <= 10.0 * kMillisecond);
+    attention.observe(now, now % 3 * 50 * kMiB, false, 100);
+    REQUIRE(attention.pace(now, true, 100).period() <= 10 * kMillisecond);
   }
-  CHECK(attention.observe(kNow + 3 * kSecond, 0, false, 100).stretch == 100);
+  CHECK(attention.pace(kNow + 3 * kSecond, true, 100).stretch == 100);
 }
 
-TEST_CASE("a stretch leaves out its share of ticks, and counts them") {
+TEST_CASE("the lookout raises an alert for growth that no job accounts for") {
+  const std::string path = "/tmp/jobgauge-lookout-test-" + std::to_string(getpid());
+  std::ofstream(path) << 0;
+  Lookout lookout(path.c_str());
+  Nanos now = kNow;
+  const auto alerts_at = [&](Bytes mebibytes) {
+    std::ofstream(path) << "Cached: 999999 kB\nAnonPages: " << (mebibytes - 5) * 1024
+                        << " kB\nShmem: 5120 kB\n";
+    return lookout.look(now += 10 * kMillisecond, 1);
+  };
+  CHECK(!alerts_at(10));
+  CHECK(alerts_at(40));
+  lookout.account_for(160 * kMiB);
+  CHECK(!alerts_at(200));
+  CHECK(!alerts_at(100));
+  CHECK(alerts_at(130));
+  int alerts = 0;
+  for (Bytes look = 1; look <= 100; ++look) alerts += alerts_at(130 + 50 * look) ? 1 : 0;
+  CHECK(alerts == doctest::Approx(20).epsilon(0.15));
+  unlink(path.c_str());
+}
+
+TEST_CASE("a stretch lengthens the interval, and the ticks that it leaves out are counted") {
   Schedule schedule(0, kMillisecond, 0);
-  schedule.set_pace(25 * kMillisecond, 2.5);
-  while (schedule.deadline() <= 10 * kSecond) schedule.served(schedule.deadline(), schedule.deadline(), 0);
-  CHECK(schedule.counts().ticks == doctest::Approx(160).epsilon(0.01));
-  CHECK(schedule.counts().throttled == doctest::Approx(240).epsilon(0.01));
+  Sweeps sweeps;
+  const Pace pace{25 * kMillisecond, 2.5};
+  while (schedule.deadline() <= 10 * kSecond) {
+    sweeps.begin(schedule.deadline());
+    const Nanos late = schedule.deadline() + 200 * kMicrosecond;
+    schedule.paced(late, pace, sweeps.next(late, pace));
+  }
+  CHECK(schedule.counts().ticks == 160);
+  CHECK(schedule.counts().throttled == 240);
+  CHECK(schedule.counts().missed == 240);
+}
+
+TEST_CASE("jobs of one pace come to share a deadline, and a faster one does not wait for it") {
+  Sweeps sweeps;
+  const Pace quiet{25 * kMillisecond, 1};
+  sweeps.begin(kNow);
+  CHECK(sweeps.next(kNow, quiet) == kNow + 25 * kMillisecond);
+  sweeps.begin(kNow + 7 * kMillisecond);
+  CHECK(sweeps.next(kNow + 7 * kMillisecond, quiet) == kNow + 25 * kMillisecond);
+  CHECK(sweeps.next(kNow + 7 * kMillisecond, {kMillisecond, 1}) == kNow + 8 * kMillisecond);
 }
 
 struct Spending {

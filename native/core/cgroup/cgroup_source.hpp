@@ -25,6 +25,7 @@ class CgroupSource final : public Source {
   explicit CgroupSource(const CgroupSpec& spec);
 
   bool read(Nanos now, Depth depth) override;
+  bool is_at_rest() override { return memory_.is_at_rest(); }
   bool reset_watermark() override;
   [[nodiscard]] Scene scene(bool at_kill) const override;
 

@@ -41,6 +41,9 @@ class Group {
   // Returns how many kills are new.
   std::int64_t read_oom_kills();
 
+  // Reads it without taking note.
+  [[nodiscard]] std::optional<Bytes> peek_usage() const { return usage_file_.read_number(); }
+
   // Whether the number of subfolders differs from what the last call saw. One fstat.
   bool subfolders_changed();
 

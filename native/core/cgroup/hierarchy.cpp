@@ -24,7 +24,7 @@ constexpr Bytes kNearLimit = 32 * kMiB;
 }  // namespace
 
 Hierarchy::Hierarchy(const std::string& folder, Version version)
-    : version_(version), root_(Group::open(AT_FDCWD, folder.c_str(), version)) {
+    : root_(Group::open(AT_FDCWD, folder.c_str(), version)), version_(version) {
   if (!root_) throw_errno("cannot read the memory counters in " + folder);
   open_ancestors();
 }
@@ -41,6 +41,17 @@ bool Hierarchy::read(Nanos now, Depth depth) {
   const bool is_due =
       depth == Depth::kExact || (depth == Depth::kTick && now - refreshed_at_ >= kRefreshPeriod);
   return (!is_due && tick(now)) || refresh(now);
+}
+
+bool Hierarchy::is_full() const { return root_->usage() > reclaims_at_ - kNearLimit; }
+
+bool Hierarchy::is_at_rest() {
+  if (rest_ == Rest::kNone) return false;
+  const auto usage = root_->peek_usage();
+  if (rest_ == Rest::kFree) return usage && std::abs(*usage - usage_at_rest_) <= kNotable / 2;
+  if (tightest_ == nullptr) return false;
+  if (!pressure_) pressure_.emplace(tightest_->folder(), version_, tightest_->limit.bytes());
+  return !pressure_->has_risen() && usage == usage_at_rest_;
 }
 
 std::optional<std::int64_t> Hierarchy::oom_kills() const {
@@ -78,6 +89,9 @@ bool Hierarchy::tick(Nanos now) {
 void Hierarchy::add_up(const Sum& leaves) {
   const MemoryKinds remainder = remainder_kinds();
   needed_ = leaves.resident + leaves.swapped + remainder_needed_;
+  usage_at_rest_ = root_->usage();
+  rest_ = is_full() ? Rest::kAtLimit : Rest::kFree;
+  if (leaves.is_active || remainder_suspect_) rest_ = Rest::kNone;
   parts_ = {leaves.heap + remainder.heap, leaves.shared + remainder.shared, leaves.cache + remainder_cache_};
 }
 
@@ -109,12 +123,14 @@ bool Hierarchy::may_have_changed(const Group& group) const {
 
 // At a limit, needed memory can take the place of cache without moving usage at all.
 bool Hierarchy::may_displace_cache(const Group& group) const {
-  return root_->usage() > reclaims_at_ - kNearLimit && group.usage() - group.resident() > kNotable;
+  return is_full() && group.usage() - group.resident() > kNotable;
 }
 
 bool Hierarchy::refresh(Nanos now) {
   const bool thorough = now - thorough_at_ >= kThoroughPeriod;
   if (thorough) thorough_at_ = now;
+  // Its cgroup may be about to go, and limits may have changed.
+  pressure_.reset();
   leaves_.clear();
   parents_.clear();
   rescan(*root_, thorough);
@@ -132,9 +148,9 @@ bool Hierarchy::refresh(Nanos now) {
   }
   const Sum leaves = sum_leaves();
   update_remainder(leaves);
-  add_up(leaves);
   leaf_blamed_ = false;
   find_closest_limits(thorough);
+  add_up(leaves);
   // Of kills from before the first reading, nothing is known but the limit that there is now.
   if (refreshed_at_ == 0 && local_oom_kills_ > 0) scene_at_kill_.limit = limit_;
   refreshed_at_ = now;
@@ -211,6 +227,7 @@ void Hierarchy::find_closest_limits(bool reread_ancestors) {
       closest = {headroom, ancestor.limit.bytes(), nullptr, levels_up};
   }
   reclaims_at_ = kUnlimited;
+  tightest_ = nullptr;
   find_closest_below(*root_, closest);
   limit_ = std::min(limit_, root_->limit.bytes());
 }
@@ -220,7 +237,10 @@ void Hierarchy::find_closest_below(Group& group, ClosestLimit closest) {
   if (group.limit.applies() && headroom <= closest.headroom)
     closest = {headroom, group.limit.bytes(), &group};
   group.closest = closest;
-  if (closest.headroom < reclaims_at_ - root_->usage()) reclaims_at_ = root_->usage() + closest.headroom;
+  if (closest.headroom <= reclaims_at_ - root_->usage()) {
+    reclaims_at_ = root_->usage() + closest.headroom;
+    tightest_ = closest.owner;
+  }
   for (const auto& child : group.children) find_closest_below(*child, closest);
 }
 
@@ -248,6 +268,7 @@ Hierarchy::Sum Hierarchy::sum_leaves() const {
     sum.shared += leaf->stat().shared;
     sum.cache += leaf->stat().cache;
     sum.swapped += leaf->swapped();
+    sum.is_active |= leaf->active();
   }
   return sum;
 }

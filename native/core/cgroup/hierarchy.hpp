@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "core/cgroup/group.hpp"
+#include "core/cgroup/pressure.hpp"
 #include "core/source.hpp"
 
 namespace jobgauge::cgroup {
@@ -25,6 +26,9 @@ class Hierarchy {
 
   // Returns false once the cgroup has been removed.
   bool read(Nanos now, Depth depth);
+
+  // Reads one file, or at a limit two, and changes no figure.
+  bool is_at_rest();
 
   [[nodiscard]] const Group& root() const { return *root_; }
   [[nodiscard]] int folder() const { return root_->folder(); }
@@ -53,6 +57,7 @@ class Hierarchy {
     Bytes shared = 0;
     Bytes cache = 0;
     Bytes swapped = 0;
+    bool is_active = false;
   };
 
   void open_ancestors();
@@ -60,6 +65,7 @@ class Hierarchy {
   void add_up(const Sum& leaves);
   bool read_leaves_usage();
   [[nodiscard]] bool may_have_changed(const Group& group) const;
+  [[nodiscard]] bool is_full() const;
   [[nodiscard]] bool may_displace_cache(const Group& group) const;
   bool refresh(Nanos now);
   void update_remainder(const Sum& before);
@@ -70,8 +76,16 @@ class Hierarchy {
   [[nodiscard]] Sum sum_leaves() const;
   [[nodiscard]] MemoryKinds remainder_kinds() const;
 
-  Version version_;
+  // What `is_at_rest` needs comes first, because for it each cache miss counts.
+  enum class Rest { kNone, kFree, kAtLimit };
+  Rest rest_ = Rest::kNone;
+  Bytes usage_at_rest_ = 0;
   std::unique_ptr<Group> root_;
+  // Whose limit `reclaims_at_` comes from, or null for one above the target.
+  const Group* tightest_ = nullptr;
+  std::optional<Pressure> pressure_;
+
+  Version version_;
   std::vector<Ancestor> ancestors_;
   std::vector<Group*> leaves_;
   // Children come before their parents.

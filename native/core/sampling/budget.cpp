@@ -17,7 +17,7 @@ void Budget::settle(Nanos now, Nanos used, Nanos stretchable) {
   const double seconds = to_seconds(now - settled_at_);
   settled_at_ = now;
   credit_seconds_ =
-      std::clamp(credit_seconds_ + kEarned * share_ * seconds - to_seconds(used), -2 * share_, share_);
+      std::clamp(credit_seconds_ + kEarned * share_ * seconds - to_seconds(used), -5 * share_, share_);
   const double latest_demand = to_seconds(stretchable) / seconds * stretch_;
   demand_ += (latest_demand - demand_) * (1 - std::exp(-seconds / kSmoothingSeconds));
   const double allowed = std::max(credit_seconds_ / kSpendingSeconds, kGuaranteed * share_);

@@ -89,8 +89,11 @@ void Sampler::run(const std::optional<BudgetSpec>& budget) {
   request_prompt_wakeups();
   std::vector<Entry> entries;
   std::optional<Bookkeeper> bookkeeper;
-  if (budget) bookkeeper.emplace(*budget);
   Turn turn{read_clock(CLOCK_THREAD_CPUTIME_ID)};
+  if (budget) {
+    bookkeeper.emplace(*budget);
+    turn.lookout = Lookout("/proc/meminfo");
+  }
   for (Nanos deadline = kNever;;) {
     if (alarm_.sleep_until(deadline)) {
       const std::lock_guard lock(mutex_);
@@ -99,9 +102,11 @@ void Sampler::run(const std::optional<BudgetSpec>& budget) {
       arriving_.clear();
     }
     const Nanos now = monotonic_now();
-    deadline = kNever;
+    turn.sweeps.begin(std::min(deadline, now));
+    turn.is_alert = turn.lookout.look(now, turn.stretch);
+    deadline = entries.empty() ? kNever : turn.lookout.deadline();
     for (Entry& entry : entries) {
-      if (entry.deadline <= now) entry.deadline = entry.watch->serve(turn);
+      if (entry.deadline <= now || turn.is_alert) entry.deadline = entry.watch->serve(turn);
       deadline = std::min(deadline, entry.deadline);
     }
     const auto has_ended = [](const Entry& entry) { return entry.deadline == kNever; };

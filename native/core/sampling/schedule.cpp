@@ -7,23 +7,14 @@ namespace {
 
 constexpr Nanos kBurst = 100 * kMillisecond;
 
-Nanos allowance_for(Nanos interval) { return std::max(interval / 10, 100 * kMicrosecond); }
-
 }  // namespace
 
 Schedule::Schedule(Nanos epoch, Nanos interval, Nanos now)
-    : epoch_(epoch),
-      interval_(interval),
-      next_interval_(interval),
+    : interval_(interval),
       deadline_(epoch + ((now - epoch) / interval + 1) * interval),
-      allowance_(allowance_for(interval)),
+      allowance_(std::max(interval / 10, 100 * kMicrosecond)),
       credit_(kBurst),
       last_read_(now) {}
-
-void Schedule::set_pace(Nanos interval, double stretch) {
-  next_interval_ = interval;
-  stretch_ = stretch;
-}
 
 void Schedule::served(Nanos began, Nanos ended, Nanos cost) {
   ++counts_.ticks;
@@ -32,17 +23,24 @@ void Schedule::served(Nanos began, Nanos ended, Nanos cost) {
 
   const std::int64_t overtaken = (ended - deadline_) / interval_;
   credit_ = std::min(credit_ + (overtaken + 1) * allowance_ - cost, kBurst);
-  interval_ = next_interval_;
-  allowance_ = allowance_for(interval_);
-  owed_ += stretch_ - 1;
-  const auto thinned = static_cast<std::int64_t>(owed_);
-  owed_ -= static_cast<double>(thinned);
-  const std::int64_t left_out = std::max(credit_ < 0 ? (allowance_ - 1 - credit_) / allowance_ : 0, thinned);
-  credit_ += left_out * allowance_;
+  const std::int64_t repaying = credit_ < 0 ? (allowance_ - 1 - credit_) / allowance_ : 0;
+  credit_ += repaying * allowance_;
 
-  counts_.throttled += left_out;
-  counts_.missed += overtaken + left_out;
-  deadline_ = epoch_ + ((ended - epoch_) / interval_ + 1 + left_out) * interval_;
+  counts_.throttled += repaying;
+  counts_.missed += overtaken + repaying;
+  deadline_ += (1 + overtaken + repaying) * interval_;
+}
+
+void Schedule::paced(Nanos began, const Pace& pace, Nanos next) {
+  ++counts_.ticks;
+  read_at(began);
+  left_out_ += pace.stretch - 1;
+  const auto whole = static_cast<std::int64_t>(left_out_);
+  left_out_ -= static_cast<double>(whole);
+  counts_.throttled += whole;
+  counts_.missed += whole + std::max<Nanos>(began - deadline_, 0) / interval_;
+  interval_ = pace.interval;
+  deadline_ = next;
 }
 
 void Schedule::read_at(Nanos time) {

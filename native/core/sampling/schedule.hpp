@@ -4,6 +4,7 @@
 #include <optional>
 
 #include "core/sampling/histogram.hpp"
+#include "core/sampling/pace.hpp"
 #include "core/units.hpp"
 
 namespace jobgauge {
@@ -32,11 +33,10 @@ class Schedule {
   // What a tick may cost on average.
   [[nodiscard]] Nanos allowance() const { return allowance_; }
 
-  // From the next `served` on, ticks are wanted every `interval`, and only one in `stretch` is taken.
-  void set_pace(Nanos interval, double stretch);
-
   // A tick was served between `began` and `ended`, at a `cost` in CPU time.
   void served(Nanos began, Nanos ended, Nanos cost);
+  // In place of `served`, for a target whose pace and next deadline are set from outside.
+  void paced(Nanos began, const Pace& pace, Nanos next);
   // The target was read at `time` for another reason, such as a mark.
   void read_at(Nanos time);
 
@@ -44,16 +44,13 @@ class Schedule {
   [[nodiscard]] const TickCounts& counts_without_lateness() const { return counts_; }
 
  private:
-  Nanos epoch_;
   Nanos interval_;
-  Nanos next_interval_;
-  double stretch_ = 1;
-  // The fraction of a tick that the stretch has yet to leave out.
-  double owed_ = 0;
   Nanos deadline_;
   Nanos allowance_;
   Nanos credit_;
   Nanos last_read_;
+  // Of ticks that a stretch has left out, the fraction that is not counted yet.
+  double left_out_ = 0;
   TickCounts counts_;
   Histogram lateness_;
 };

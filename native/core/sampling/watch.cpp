@@ -36,9 +36,9 @@ const char* describe(MarkResult result) {
 Watch::Watch(std::unique_ptr<Source> source, Nanos epoch, Nanos interval, std::function<void()> on_event,
              const std::optional<Lifetime>& lifetime)
     : source_(std::move(source)),
+      schedule_(epoch, interval, monotonic_now()),
       on_event_(std::move(on_event)),
       status_{monotonic_now()},
-      schedule_(epoch, interval, status_.started_at),
       samples_(buffer_capacity(interval)),
       recent_(lifetime ? lifetime->recent_window : kSecond) {
   const Nanos now = status_.started_at;
@@ -63,8 +63,9 @@ Nanos Watch::serve(Turn& turn) {
   const std::lock_guard lock(mutex_);
   if (!source_) return kNever;
   const Nanos began = monotonic_now();
-  if (began < schedule_.deadline()) return schedule_.deadline();
-  if (!read(began, attention_ ? attention_->choose_depth(began, turn.stretch) : Depth::kTick)) {
+  if (began < schedule_.deadline() && !turn.is_alert) return schedule_.deadline();
+  if (attention_) return attend(began, turn);
+  if (!read(began, Depth::kTick)) {
     end(began);
     return kNever;
   }
@@ -75,13 +76,25 @@ Nanos Watch::serve(Turn& turn) {
     const Nanos billed = std::exchange(turn.cpu_mark, read_clock(CLOCK_THREAD_CPUTIME_ID));
     cost = std::min(cost, turn.cpu_mark - billed);
   }
-  if (attention_) {
-    const auto pace =
-        attention_->observe(began, source_->reading().needed, alarm_.near_limit(), turn.stretch);
-    schedule_.set_pace(pace.interval, pace.stretch);
-    if (attention_->is_new(began)) turn.unstretched += cost;
-  }
   schedule_.served(began, ended, cost);
+  return schedule_.deadline();
+}
+
+Nanos Watch::attend(Nanos now, Turn& turn) {
+  const Depth depth = attention_->choose_depth(now, turn.stretch);
+  if (depth == Depth::kGlance && attention_->is_quiet(now) && !alarm_.near_limit() && source_->is_at_rest()) {
+    rested_at_ = now;
+  } else if (const Bytes needed_before = last_sample_.needed; read(now, depth)) {
+    // On an alert, the lookout has taken in all that there is to find.
+    if (!turn.is_alert) turn.lookout.account_for(last_sample_.needed - needed_before);
+    attention_->observe(now, source_->reading().needed, alarm_.near_limit(), turn.stretch);
+    if (attention_->is_new(now)) turn.unstretched += monotonic_now() - now;
+  } else {
+    end(now);
+    return kNever;
+  }
+  const Pace pace = attention_->pace(now, static_cast<bool>(turn.lookout), turn.stretch);
+  schedule_.paced(now, pace, turn.sweeps.next(now, pace));
   return schedule_.deadline();
 }
 
@@ -179,6 +192,11 @@ void Watch::take_in(Nanos now) {
   const Sample sample{now - status_.started_at, reading.needed, reading.charged.value_or(0),
                       progress_.since_start().cpu.value_or(CpuTime{}).total};
   if (attention_) {
+    if (rested_at_ > read_at_) {
+      last_sample_.time = rested_at_ - status_.started_at;
+      samples_.add_unless_level(last_sample_);
+    }
+    last_sample_ = sample;
     samples_.add_unless_level(sample);
     recent_.add(now, reading);
     gauges_.peak_heap = std::max(gauges_.peak_heap, reading.parts.heap);

@@ -9,6 +9,7 @@
 #include "core/sampling/attention.hpp"
 #include "core/sampling/batch.hpp"
 #include "core/sampling/limit_alarm.hpp"
+#include "core/sampling/lookout.hpp"
 #include "core/sampling/progress.hpp"
 
 namespace jobgauge {
@@ -35,6 +36,10 @@ struct Turn {
   double stretch = 1;
   // Time spent on watches that the stretch does not apply to.
   Nanos unstretched = 0;
+  Sweeps sweeps;
+  Lookout lookout;
+  // Whether the lookout has asked for every watch to be served, due or not.
+  bool is_alert = false;
 };
 
 // One target being sampled. Peaks, totals and marks are all settled here, so they are right however
@@ -67,6 +72,7 @@ class Watch {
   WatchStatus status();
 
  private:
+  Nanos attend(Nanos now, Turn& turn);
   void inherit(const Lifetime& lifetime);
   bool read(Nanos now, Depth depth);
   void take_in(Nanos now);
@@ -80,9 +86,13 @@ class Watch {
   std::mutex mutex_;
   // Null once the watch has ended.
   std::unique_ptr<Source> source_;
+  std::optional<Attention> attention_;
+  LimitAlarm alarm_;
+  // The latest glance that found the target at rest.
+  Nanos rested_at_ = 0;
+  Schedule schedule_;
   std::function<void()> on_event_;
   WatchStatus status_;
-  Schedule schedule_;
   Progress progress_;
   SampleBuffer samples_;
   std::vector<Segment> closed_;
@@ -93,13 +103,12 @@ class Watch {
   std::vector<Peaks> peaks_;
   Nanos opened_at_ = 0;
   Nanos read_at_ = 0;
-  LimitAlarm alarm_;
   std::optional<Incident> incident_;
   bool killed_ = false;
   bool has_event_ = false;
 
-  std::optional<Attention> attention_;
   RecentPeak recent_;
+  Sample last_sample_;
   // Its peaks lack the open segment's, and its reading is set only at the end.
   Gauges gauges_;
   Nanos taken_at_ = 0;

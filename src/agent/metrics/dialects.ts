@@ -1,54 +1,14 @@
 // The series of treydock/cgroup_exporter, and of plazonic/cgroup_exporter as Princeton's jobstats uses it.
 // Their names and types break Prometheus's conventions, and are kept because dashboards depend on them.
-import { closeSync, openSync, readSync } from "node:fs";
 import type { Dialect } from "../settings.js";
+import { figuresFromFiles, NO_LIMIT } from "./dialect-files.js";
 import { family, labels, type Sample } from "./exposition.js";
 import type { JobView } from "./job-view.js";
-
-/** What both give for a cgroup without a limit, on v1. */
-const NO_LIMIT = 9223372036854771712;
 
 export interface DialectOptions {
   dialect: Dialect;
   version: 1 | 2;
   usesPeaks: boolean;
-}
-
-const buffer = Buffer.alloc(256);
-
-/** Half the cost of `readFileSync`, which matters for a thousand jobs. Null if it cannot be read. */
-function readCount(file: string, pattern = /^(\d+|max)/): number | null {
-  let fd: number | undefined;
-  try {
-    fd = openSync(file, "r");
-    const word = pattern.exec(buffer.toString("latin1", 0, readSync(fd, buffer)))?.[1];
-    if (word === undefined) return null;
-    return word === "max" ? NO_LIMIT : Number(word);
-  } catch {
-    return null;
-  } finally {
-    if (fd !== undefined) closeSync(fd);
-  }
-}
-
-/** What the sampler does not read. */
-function extrasOf({ place: { dir } }: JobView, { dialect, version }: DialectOptions): Record<string, number | null> {
-  if (version === 1) {
-    return {
-      memory_fail_count: readCount(`${dir}/memory.failcnt`),
-      memsw_used_bytes: readCount(`${dir}/memory.memsw.usage_in_bytes`),
-      memsw_total_bytes: readCount(`${dir}/memory.memsw.limit_in_bytes`),
-      memsw_fail_count: readCount(`${dir}/memory.memsw.failcnt`),
-    };
-  }
-  const memory_fail_count = readCount(`${dir}/memory.events`, /^oom (\d+)/m);
-  if (dialect === "jobstats")
-    return { memory_fail_count, memsw_used_bytes: 0, memsw_total_bytes: 0, memsw_fail_count: 0 };
-  return {
-    memory_fail_count,
-    memsw_used_bytes: readCount(`${dir}/memory.swap.current`),
-    memsw_total_bytes: readCount(`${dir}/memory.swap.max`),
-  };
 }
 
 function figuresOf(view: JobView, options: DialectOptions): Record<string, Sample[1]> {
@@ -58,7 +18,7 @@ function figuresOf(view: JobView, options: DialectOptions): Record<string, Sampl
   const shared = usesPeaks ? gauges.recentSharedBytes : gauges.sharedBytes;
   const heap = usesPeaks ? gauges.recentNeededBytes - shared : gauges.heapBytes;
   const rssHasFiles = dialect === "treydock" && version === 2;
-  const extras = extrasOf(view, options);
+  const extras = figuresFromFiles(view, dialect, version);
   return {
     cpu_user_seconds: gauges.totals.cpu?.userSeconds,
     cpu_system_seconds: gauges.totals.cpu?.systemSeconds,

@@ -18,11 +18,14 @@ export function labels(values: Record<string, string | number>): string {
 export type Sample = readonly [labels: string, value: number | null | undefined];
 
 export function family(name: string, type: "gauge" | "counter", help: string, samples: Sample[]): string {
-  let text = "";
+  // Joined at once: a string built line by line is a tree of pieces, which costs the collector more than it saves.
+  const lines: string[] = [];
   for (const [labels, value] of samples) {
-    if (value !== null && value !== undefined) text += labels ? `${name}{${labels}} ${value}\n` : `${name} ${value}\n`;
+    if (value !== null && value !== undefined) lines.push(labels ? `{${labels}} ${value}` : ` ${value}`);
   }
-  return text && `# HELP ${name} ${help}\n# TYPE ${name} ${type}\n${text}`;
+  return lines.length === 0
+    ? ""
+    : `# HELP ${name} ${help}\n# TYPE ${name} ${type}\n${name}${lines.join(`\n${name}`)}\n`;
 }
 
 /** Ours are counters exactly when their names say so. */

@@ -27,27 +27,26 @@ const SERIES: [name: string, help: string, value: (view: JobView) => Sample[1]][
 
 export function jobSeries(running: JobView[], finished: JobView[]): string {
   const jobs = [...running, ...finished].map((view) => ({ view, jobid: labels({ jobid: view.job.id }) }));
-  const each = (
-    name: string,
-    help: string,
-    samples: (view: JobView, jobid: string, index: number) => Sample[],
-  ): string =>
-    ownFamily(
-      `jobgauge_job_${name}`,
-      help,
-      jobs.flatMap(({ view, jobid }, index) => samples(view, jobid, index)),
+  const each = (select: (view: JobView, index: number) => Sample[1], more?: (view: JobView) => string): Sample[] =>
+    jobs.map(({ view, jobid }, index) => [more ? `${jobid},${more(view)}` : jobid, select(view, index)]);
+  const owner = ({ job }: JobView): string => labels({ scheduler: job.scheduler, user: job.user ?? job.uid ?? "" });
+  const cpu = (mode: "user" | "system"): Sample[] =>
+    each(
+      ({ gauges }) => gauges.totals.cpu?.[`${mode}Seconds`],
+      () => `mode="${mode}"`,
     );
   return [
-    each("info", "Always 1, with the job's scheduler and owner.", ({ job }, jobid) => [
-      [`${jobid},${labels({ scheduler: job.scheduler, user: job.user ?? job.uid ?? "" })}`, 1],
-    ]),
-    each("running", "1, or 0 for a job that has lately finished.", (_, jobid, index) => [
-      [jobid, index < running.length ? 1 : 0],
-    ]),
-    each("cpu_seconds_total", "CPU time since the job began.", ({ gauges: { totals } }, jobid) => [
-      [`${jobid},mode="user"`, totals.cpu?.userSeconds],
-      [`${jobid},mode="system"`, totals.cpu?.systemSeconds],
-    ]),
-    ...SERIES.map(([name, help, value]) => each(name, help, (view, jobid) => [[jobid, value(view)]])),
+    ownFamily(
+      "jobgauge_job_info",
+      "Always 1, with the job's scheduler and owner.",
+      each(() => 1, owner),
+    ),
+    ownFamily(
+      "jobgauge_job_running",
+      "1, or 0 for a job that has lately finished.",
+      each((_, index) => (index < running.length ? 1 : 0)),
+    ),
+    ownFamily("jobgauge_job_cpu_seconds_total", "CPU time since the job began.", [...cpu("user"), ...cpu("system")]),
+    ...SERIES.map(([name, help, value]) => ownFamily(`jobgauge_job_${name}`, help, each(value))),
   ].join("");
 }
