@@ -15,6 +15,7 @@ const SPIKES = 40;
 const SPIKE_BYTES = 200 * MiB;
 /** The agent's start-up is not part of its steady cost. */
 const SETTLE_MS = 8000;
+const CROWDED_MS = 59_000;
 
 /** The share of a core that the floor takes for one job at 1 kHz. */
 async function floorShare([job]: SlurmJob[]): Promise<number> {
@@ -88,7 +89,10 @@ export function quietNode(): Promise<void> {
 
 async function crowdedRow(agent: RunningAgent, baseline: number): Promise<string[]> {
   await sleep(2 * SETTLE_MS);
-  const load = await loadOf(agent, () => sleep(31_000));
+  const readings = async (): Promise<number> => (await scrape(agent.url)).get(jobSeries("samples_total", 500)) ?? 0;
+  const before = await readings();
+  const load = await loadOf(agent, () => sleep(CROWDED_MS));
+  const intervalSeconds = CROWDED_MS / 1000 / ((await readings()) - before);
   const seconds: number[] = [];
   for (let round = 0; round < 7; round++) {
     await sleep(1100);
@@ -96,14 +100,13 @@ async function crowdedRow(agent: RunningAgent, baseline: number): Promise<string
     await (await fetch(agent.url)).arrayBuffer();
     seconds.push((performance.now() - began) / 1000);
   }
-  await sleep(SETTLE_MS);
   const metrics = await scrape(agent.url);
   return [
     String(metrics.get("jobgauge_agent_jobs")),
     formatShare(load.mean),
     formatShare(load.worstTenSeconds),
     (load.mean / baseline).toFixed(2),
-    formatSeconds(0.06 * (metrics.get("jobgauge_agent_interval_stretch_ratio") ?? Number.NaN)),
+    formatSeconds(intervalSeconds),
     `${formatSeconds(median(seconds))} (${formatSeconds(Math.max(...seconds))})`,
     formatBytes(metrics.get("process_resident_memory_bytes") ?? Number.NaN),
   ];

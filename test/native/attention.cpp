@@ -97,12 +97,14 @@ struct Spending {
 };
 
 // A minute under a budget of 5%, from the twentieth second on. Shares are of one core.
-Spending spend(double demand, double other) {
+Spending spend(double demand, double steady, Nanos lump_every_15_seconds = 0) {
   Budget budget(0.05, 0);
   std::deque<double> window(100);
   Spending spending;
   const auto time_of = [](double share) { return static_cast<Nanos>(share * Budget::kPeriod); };
   for (Nanos now = Budget::kPeriod; now <= 60 * kSecond; now += Budget::kPeriod) {
+    const Nanos lump = now % (15 * kSecond) == 0 ? lump_every_15_seconds : 0;
+    const double other = steady + static_cast<double>(lump) / Budget::kPeriod;
     const double sampling = demand / budget.stretch();
     budget.settle(now, time_of(sampling + other), time_of(sampling));
     window.pop_front();
@@ -120,6 +122,10 @@ TEST_CASE("the budget slows nothing that fits, and holds whatever is asked") {
     CHECK(worst <= 0.05);
     CHECK(worst > 0.04);
   }
+}
+
+TEST_CASE("room is kept for scrapes") {
+  CHECK(spend(0.3, 0.003, 200 * kMillisecond).worst_ten_seconds < 0.055);
 }
 
 TEST_CASE("sampling keeps a quarter of the budget when the rest of the process overspends") {

@@ -8,6 +8,8 @@ namespace jobgauge {
 Budget::Budget(double share, Nanos now) : share_(share), settled_at_(now), credit_seconds_(share) {}
 
 void Budget::settle(Nanos now, Nanos used, Nanos stretchable) {
+  constexpr double kWindowSeconds = 10;
+  constexpr double kReserveSeconds = 60;
   constexpr double kEarned = 0.9;
   constexpr double kSpendingSeconds = 0.5;
   constexpr double kSmoothingSeconds = 0.7;
@@ -16,8 +18,11 @@ void Budget::settle(Nanos now, Nanos used, Nanos stretchable) {
 
   const double seconds = to_seconds(now - settled_at_);
   settled_at_ = now;
-  credit_seconds_ =
-      std::clamp(credit_seconds_ + kEarned * share_ * seconds - to_seconds(used), -5 * share_, share_);
+  lump_seconds_ =
+      std::clamp(lump_seconds_ + to_seconds(used - stretchable) - share_ * seconds, 0.0, 5 * share_);
+  reserve_seconds_ = std::max(reserve_seconds_ * std::exp(-seconds / kReserveSeconds), lump_seconds_);
+  const double earned = std::min(kEarned * share_, share_ - reserve_seconds_ / kWindowSeconds) * seconds;
+  credit_seconds_ = std::clamp(credit_seconds_ + earned - to_seconds(used), -3 * share_, share_);
   const double latest_demand = to_seconds(stretchable) / seconds * stretch_;
   demand_ += (latest_demand - demand_) * (1 - std::exp(-seconds / kSmoothingSeconds));
   const double allowed = std::max(credit_seconds_ / kSpendingSeconds, kGuaranteed * share_);

@@ -9,6 +9,7 @@ namespace jobgauge {
 //
 // Credit is earned at nine tenths of the share and holds one second's worth, so that no ten seconds go
 // over. Sampling may spend its credit in half a second, which lets a burst through at the full rate.
+// Work that comes in lumps, as scrapes do, cannot be paid for afterwards, so room is kept for the next one.
 class Budget {
  public:
   static constexpr Nanos kPeriod = 100 * kMillisecond;
@@ -27,6 +28,9 @@ class Budget {
   double share_;
   Nanos settled_at_;
   double credit_seconds_;
+  // Unstretchable work beyond the share, while that lasts, and the most that it has lately come to.
+  double lump_seconds_ = 0;
+  double reserve_seconds_ = 0;
   // The share of a core that sampling would take with no stretch.
   double demand_ = 0;
   double stretch_ = 1;
