@@ -56,5 +56,5 @@ export async function startAgent(options: AgentOptions = {}): Promise<Agent> {
   checkOptions(options, RULES);
   const given = Object.fromEntries(Object.entries(options).filter(([, value]) => value !== undefined));
   const agent = await NodeAgent.start({ ...DEFAULT_SETTINGS, ...given }, options.log ?? (() => {}));
-  return { address: agent.address, metrics: () => agent.metrics(), close: async () => void (await agent.close()) };
+  return { address: agent.address, metrics: () => agent.metrics(), close: () => agent.close().then(() => {}) };
 }

@@ -2,7 +2,7 @@ import { once } from "node:events";
 import { chmodSync, chownSync, mkdirSync, rmSync, writeFileSync } from "node:fs";
 import { connect } from "node:net";
 import { join } from "node:path";
-import { expect, onTestFinished, test } from "vitest";
+import { assert, expect, onTestFinished, test } from "vitest";
 import { Agent, jobsIn, TestNode } from "../harness/agent.js";
 import { expectNeeded } from "../harness/figures.js";
 import { asNobody, NOBODY, needsRoot, publicInstallation } from "../harness/fixtures.js";
@@ -54,7 +54,7 @@ test("while the disk is full it goes on sampling, and it saves the record once t
   await agent.until("jobgauge_agent_history_unsaved_bytes", 0);
   const [record] = await jobsIn(stateDir, "1");
   expect(record).toMatchObject({ complete: true, overall: { running: false } });
-  expectNeeded(record ?? expect.unreachable(), 70);
+  expectNeeded(record ?? assert.fail(), 70);
 });
 
 test("a cgroup that cannot be read is reported, and followed once it can be", async (context) => {
@@ -84,7 +84,7 @@ test("with few descriptors it follows the jobs that fit, and the rest as those e
   expect(followed.length).toBeGreaterThan(10);
   expect(metrics.get("jobgauge_agent_jobs_unreadable")).toBe(40 - followed.length);
   const middle = followed[5] ?? 0;
-  await agent.hold(middle + 1, tasks[middle] ?? expect.unreachable(), 60);
+  await agent.hold(middle + 1, tasks[middle] ?? assert.fail(), 60);
   for (const index of followed) await jobs[index]?.remove();
   expectNeeded(await node.finished(middle + 1), 60);
   await expect.poll(() => agent.value("jobgauge_agent_jobs")).toBeGreaterThan(10);

@@ -19,6 +19,16 @@ export async function jobsIn(stateDir: string, ...words: string[]): Promise<JobL
     .map((line) => JSON.parse(line));
 }
 
+async function expectStarted(agent: Running): Promise<string> {
+  await expect.poll(() => urlIn(agent.stderr) ?? agent.child.exitCode).not.toBeNull();
+  expect(urlIn(agent.stderr), agent.stderr).toBeDefined();
+  return urlIn(agent.stderr) ?? "";
+}
+
+function expectSoon(read: () => Promise<number | undefined>, message: string) {
+  return expect.poll(read, { interval: 50, message });
+}
+
 /** A real `jobgauge agent`, on a free port of loopback. */
 export class Agent {
   readonly process: Running;
@@ -29,9 +39,7 @@ export class Agent {
   }
 
   async ready(): Promise<this> {
-    await expect.poll(() => urlIn(this.process.stderr) ?? this.process.child.exitCode).not.toBeNull();
-    this.url = urlIn(this.process.stderr) ?? "";
-    expect(this.url, this.process.stderr).not.toBe("");
+    this.url = await expectStarted(this.process);
     return this;
   }
 
@@ -45,7 +53,7 @@ export class Agent {
   }
 
   async until(series: string, value: number | undefined): Promise<void> {
-    await expect.poll(() => this.value(series), { interval: 50, message: series }).toBe(value);
+    await expectSoon(() => this.value(series), series).toBe(value);
   }
 
   follows(id: number | string): Promise<void> {
@@ -57,9 +65,7 @@ export class Agent {
     const before = (await this.of("memory_needed_bytes", id)()) ?? 0;
     const holder = new Running(task.enter([workload, `take:${mebibytes}`, "say:held", "wait"]));
     await holder.until("held\n");
-    await expect
-      .poll(this.of("memory_needed_bytes", id), { interval: 50 })
-      .toBeGreaterThan(before + (mebibytes - 2) * MiB);
+    await expectSoon(this.of("memory_needed_bytes", id), "needed").toBeGreaterThan(before + (mebibytes - 2) * MiB);
     return holder;
   }
 

@@ -9,7 +9,7 @@ const NOW = Date.parse("2026-03-10T12:00:00Z");
 const HOUR_MS = 3_600_000;
 
 /** A job of 1,000 bytes for each age, with its age in hours as its id. Returns the ids that pruning leaves. */
-async function keptOf(hoursAgo: number[], maxAgeMs: number, maxBytes: number, tamper = (_: string) => {}) {
+async function keptOf(hoursAgo: number[], maxAgeMs: number, maxBytes: number, tamper?: (dir: string) => void) {
   const dir = scratchFolder();
   for (const hours of hoursAgo) {
     const ended = new Date(NOW - hours * HOUR_MS);
@@ -21,7 +21,7 @@ async function keptOf(hoursAgo: number[], maxAgeMs: number, maxBytes: number, ta
       utimesSync(file, ended, ended);
     }
   }
-  tamper(dir);
+  tamper?.(dir);
   const retention = new Retention(dir, { maxAgeMs, maxBytes });
   while (await retention.measureMore());
   await retention.prune(NOW);

@@ -1,7 +1,7 @@
 // The agent beside a real Slurm, read through a real Prometheus. The sandbox has a network of its own.
 import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { expect, test, vi } from "vitest";
+import { assert, expect, test, vi } from "vitest";
 import { Agent, type JobLine } from "../harness/agent.js";
 import { root } from "../harness/build-workload.js";
 import { expectCpu, expectMiB, expectNeeded, MiB, phaseOf } from "../harness/figures.js";
@@ -84,7 +84,8 @@ test("ordinary jobs get their true figures, in Prometheus and from jobgauge jobs
   expectMiB(await peakOf(String(Number(array.id) + 1)), 60);
   expectMiB(await peakOf(array.id), 120);
   expect(await valueOf(`jobgauge_job_memory_limit_bytes{jobid="${killed.id}"}`)).toBe(200 * MiB);
-  const jobidsOf = async (expression: string) => (await query(expression)).map(({ labels }) => labels.jobid).toSorted();
+  const jobidsOf = async (expression: string) =>
+    (await query(expression)).map(({ labels }) => labels.jobid ?? "").toSorted();
   const bothKilled = [killed.id, survivor.id].toSorted();
   expect(await jobidsOf("jobgauge_job_oom_kills_total > 0")).toEqual(bothKilled);
   await expect.poll(() => jobidsOf('ALERTS{alertname="JobgaugeJobOutOfMemory",user="nobody"}')).toEqual(bothKilled);
@@ -100,7 +101,7 @@ test("ordinary jobs get their true figures, in Prometheus and from jobgauge jobs
     .trim()
     .split("\n")
     .map((line) => JSON.parse(line));
-  const recordOf = ({ id }: { id: string }) => records.find(({ overall }) => overall.id === id) ?? expect.unreachable();
+  const recordOf = ({ id }: { id: string }) => records.find(({ overall }) => overall.id === id) ?? assert.fail();
   expect(records.map(({ overall }) => [overall.user, overall.partial])).toEqual(
     Array.from({ length: 6 }, () => ["nobody", false]),
   );

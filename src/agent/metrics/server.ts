@@ -49,10 +49,10 @@ export async function serveMetrics(listen: string, render: () => Promise<string>
     if (method !== "GET" && method !== "HEAD") return send(405, "Only GET is served.\n");
     if (path !== "/metrics") return send(path === "/" ? 200 : 404, "The jobgauge agent serves /metrics.\n");
     try {
-      send(200, await metrics());
+      return send(200, await metrics());
     } catch (error) {
       warn(`cannot gather the metrics: ${messageOf(error)}`);
-      send(500, "The agent's log says what failed.\n");
+      return send(500, "The agent's log says what failed.\n");
     }
   };
 
