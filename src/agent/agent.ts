@@ -61,6 +61,8 @@ export class NodeAgent {
   readonly #discovery: Discovery;
   #server: MetricsServer | undefined;
   #timer: NodeJS.Timeout | undefined;
+  #searchedAtMs = 0;
+  #searchCostMs = 0;
   #closing: Promise<boolean> | undefined;
 
   static async start(settings: AgentSettings, log: (line: string) => void): Promise<NodeAgent> {
@@ -134,7 +136,9 @@ export class NodeAgent {
   async #begin(): Promise<void> {
     const { listen } = this.#settings;
     if (listen !== null) this.#server = await serveMetrics(listen, () => this.metrics(), this.#parts.warn);
-    this.#search(true);
+    this.#search();
+    // This timer is what keeps the process alive.
+    this.#timer = setInterval(() => this.#searchIfDue(), Math.min(this.#settings.rescanMs, HURRIED_RESCAN_MS));
     if (this.#discovery.jobRootCount > 0) return;
     this.#parts.warn(
       `nothing can match yet: beneath ${this.#parts.root.dir} there is no cgroup of Slurm, PBS or Torque, and none that a ` +
@@ -142,26 +146,30 @@ export class NodeAgent {
     );
   }
 
-  #search(isFirst: boolean): void {
+  #search(): void {
     const { roster, warn } = this.#parts;
-    const began = performance.now();
     roster.isSearching = true;
     this.#discovery.scan();
     roster.isSearching = false;
     roster.afterSearch();
+    this.#searchedAtMs = performance.now();
+    if (!this.#discovery.isWatching)
+      warn("inotify cannot be had, so short jobs can be missed; see fs.inotify.max_user_watches");
+  }
 
-    const { isWatching } = this.#discovery;
-    if (!isWatching) warn("inotify cannot be had, so short jobs can be missed; see fs.inotify.max_user_watches");
+  #searchIfDue(): void {
     const { rescanMs, cpuBudget } = this.#settings;
-    const wantedMs = isWatching && roster.unreadableCount === 0 ? rescanMs : Math.min(rescanMs, HURRIED_RESCAN_MS);
-    const affordableMs = isFirst ? 0 : (performance.now() - began) / (cpuBudget * SEARCH_SHARE);
-    // This timer is what keeps the process alive.
-    this.#timer = setTimeout(() => this.#search(false), Math.max(wantedMs, Math.min(affordableMs, 60_000)));
+    const isHurried = !this.#discovery.isWatching || this.#parts.roster.unreadableCount > 0;
+    const affordableMs = Math.min(this.#searchCostMs / (cpuBudget * SEARCH_SHARE), 60_000);
+    const began = performance.now();
+    if (began - this.#searchedAtMs < Math.max(isHurried ? 0 : rescanMs - HURRIED_RESCAN_MS, affordableMs)) return;
+    this.#search();
+    this.#searchCostMs = performance.now() - began;
   }
 
   async #close(): Promise<boolean> {
     const { sampler, history, roster } = this.#parts;
-    clearTimeout(this.#timer);
+    clearInterval(this.#timer);
     this.#discovery.close();
     roster.close();
     sampler.close();

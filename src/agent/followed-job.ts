@@ -14,7 +14,9 @@ import { firstBeginning, resumedBeginning } from "./past.js";
 import { Steps } from "./steps.js";
 
 /** When, after a job or a step has begun, to look again for what was missing from its facts. */
-const RETRY_DELAYS_MS = [15, 50, 200, 1000, 5000, 30_000, 300_000];
+const RETRY_DELAYS_MS = [15, 50, 200, 1000, 5000];
+/** A job can hold a node for hours before its owner starts a process there. */
+const LATER_RETRY_MS = 60_000;
 
 /** What all of an agent's jobs share. */
 export interface JobContext {
@@ -142,11 +144,10 @@ export class FollowedJob {
     const { job, cpuList } = this.#facts;
     const knowsOwner = Boolean(job.uid) || this.sighting.match.uid !== null || job.scheduler === "none";
     const isNew = Date.now() - this.#startedAtMs < 2000;
-    const delay = RETRY_DELAYS_MS[attempt];
-    if (delay === undefined || (knowsOwner && (!isNew || (job.requestedBytes !== null && cpuList !== null)))) return;
+    if (knowsOwner && (!isNew || (job.requestedBytes !== null && cpuList !== null))) return;
     this.#retry = setTimeout(() => {
       this.#refreshFacts();
       this.#retryFacts(attempt + 1);
-    }, delay).unref();
+    }, RETRY_DELAYS_MS[attempt] ?? LATER_RETRY_MS).unref();
   }
 }

@@ -3,6 +3,7 @@ import { chmod, lchown, mkdir, open, rename, rm } from "node:fs/promises";
 import { join } from "node:path";
 import { addon } from "../native/addon.js";
 import type { Summary } from "../sampling/summary.js";
+import { errnoName } from "../support/errors.js";
 import { toJson } from "../support/printable.js";
 import { dayOf, endMsOf, RUNNING, runningName } from "./layout.js";
 
@@ -63,8 +64,13 @@ export class JobFile {
     // In this order, so that a restart can finish the job from any point.
     const dayDir = await makeDay(this.#hostDir, ending.day);
     await this.#saveSummary(ending, join(dayDir, `${this.#stem}.json`));
-    await this.#giveToOwner(this.#path);
-    await rename(this.#path, join(dayDir, `${this.#stem}.jgr`));
+    try {
+      await this.#giveToOwner(this.#path);
+      await rename(this.#path, join(dayDir, `${this.#stem}.jgr`));
+    } catch (error) {
+      // All of the recording was dropped while the disk was full.
+      if (errnoName(error) !== "ENOENT") throw error;
+    }
     this.#ending = undefined;
     return { day: ending.day, bytes: this.#savedBytes + ending.json.length };
   }

@@ -50,7 +50,10 @@ export function readConfig(file: string, readers: Map<string, Reader>): Map<stri
   } catch (cause) {
     if (!(cause instanceof TomlError)) throw fail(reasonOf(cause), cause);
     const [problem] = cause.message.replace(/^Invalid TOML document: /, "").split("\n");
-    throw fail(`line ${cause.line}: ${problem}. Sizes, times and paths go in quotes.`, cause);
+    throw fail(
+      `line ${cause.line}: ${problem}${/value|end-of-line/.test(problem ?? "") ? "; sizes, times and paths go in quotes" : ""}`,
+      cause,
+    );
   }
 
   const values = new Map<string, unknown>();
