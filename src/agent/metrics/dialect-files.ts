@@ -6,7 +6,7 @@ import type { JobView } from "./job-view.js";
 /** What both exporters give for a cgroup without a limit, on v1. */
 export const NO_LIMIT = 9223372036854771712;
 
-/** A job whose usage stands still has its files read again after so many scrapes. */
+/** A job whose usage stands still has its files read again after so many scrapes at most. */
 const MOST_REUSES = 8;
 
 type Figures = Record<string, number | null>;
