@@ -10,7 +10,8 @@ const CGROUP_TESTS = [
 
 const project = (name: string, include: string[], exclude: string[] = []) => ({
   extends: true as const,
-  test: { name, include, exclude },
+  // In the guest, a new process for each file would cost minutes.
+  test: { name, include, exclude, isolate: name !== "v2" },
 });
 
 export default defineConfig({
