@@ -24,9 +24,13 @@ export default defineConfig({
     hookTimeout: 60_000,
     expect: { poll: { timeout: 60_000, interval: 10 } },
     projects: [
-      project("host", ["test/**/*.test.ts"], ["test/v2/**", "test/slurm/**"]),
+      project("host", ["test/**/*.test.ts"], ["test/v2/**", "test/slurm/**", "test/real/**"]),
       project("v2", [...CGROUP_TESTS, "test/v2/*.test.ts"]),
       project("slurm", ["test/slurm/*.test.ts"]),
+      // For a host that has the real scheduler.
+      project("pbs-power", ["test/real/pbs-power/*.test.ts"]),
+      project("pbs-policy", ["test/real/pbs-policy/*.test.ts"]),
+      project("parasol", ["test/real/parasol/*.test.ts"]),
     ],
   },
 });

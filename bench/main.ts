@@ -7,6 +7,9 @@ import { endurance, shortJobs } from "./agent-churn.js";
 import { crowdedNode, quietNode } from "./agent-load.js";
 import { blockedLoop, flatCost, nestedCost, steadyCost } from "./cost.js";
 import { marks, memory, startUp } from "./footprint.js";
+import { PARASOL_BENCHMARKS } from "./parasol.js";
+import { POLICY_BENCHMARKS } from "./policy.js";
+import { POWER_BENCHMARKS } from "./power.js";
 import { reading, recordingCost, week } from "./recordings.js";
 import { spikes, spikesInCache } from "./spikes.js";
 
@@ -33,6 +36,9 @@ const BENCHMARKS: Record<string, () => Promise<void> | void> = {
   "agent-1000": crowdedNode,
   "agent-short": shortJobs,
   "agent-endurance": endurance,
+  ...POWER_BENCHMARKS,
+  ...POLICY_BENCHMARKS,
+  ...PARASOL_BENCHMARKS,
 };
 
 const chosen = process.argv.length > 2 ? process.argv.slice(2) : Object.keys(BENCHMARKS);

@@ -1,6 +1,6 @@
 import { lstatSync, type Stats } from "node:fs";
 import { join } from "node:path";
-import { isTrusted } from "../history/host-folder.js";
+import { isTrusted } from "../support/trust.js";
 import type { Place } from "../systems/cgroup/host.js";
 import { subfolderNames, watchFolder } from "./folder-watch.js";
 import type { Match, Matcher } from "./matcher.js";

@@ -1,13 +1,15 @@
 import type { Command } from "commander";
+import { DEFAULT_SETTINGS } from "../agent/settings.js";
 import { type Findings, findRecords, isJob } from "../history/catalog.js";
 import { type JobRun, overRequesters, runsOf } from "../history/job-runs.js";
 import { formatJobDetails, formatJobs, formatOverRequesters } from "../history/jobs-table.js";
 import { cpuSeconds } from "../report/sentences.js";
 import { printable, toJson } from "../support/printable.js";
 import { formatSeconds, parseMilliseconds } from "../support/units.js";
-import { addSettingOptions, settingsOf } from "./agent-settings.js";
+import { AGENT_TABLE } from "./agent-settings.js";
 import { newCommand, parsedBy, withExamples } from "./arguments.js";
 import { type Console, complain, print, wantsColour } from "./console.js";
+import { addSettingOptions, readSettings } from "./settings.js";
 
 const DEFAULT_SINCE_MS = 7 * 86_400_000;
 const USERS_SHOWN = 5;
@@ -31,9 +33,10 @@ export function define(console: Console): Command {
     .option("--user <name>", "only this user's jobs")
     .option("--by-user", "list every user by the memory that they asked for and did not need")
     .option("--json", "print one line of JSON for each job or user");
-  addSettingOptions(command, (name) => name === "stateDir");
+  addSettingOptions(command, { stateDir: AGENT_TABLE.stateDir });
   return withExamples(command, "jobgauge jobs 1234", "jobgauge jobs --since 30d --by-user").action(
-    (ids: string[], flags: Flags) => list(ids, flags, settingsOf(command).stateDir, console),
+    (ids: string[], flags: Flags) =>
+      list(ids, flags, readSettings(command, AGENT_TABLE)(AGENT_TABLE, DEFAULT_SETTINGS).stateDir, console),
   );
 }
 

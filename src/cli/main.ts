@@ -12,6 +12,9 @@ const COMMANDS = new Map<string, () => Promise<{ define(console: Console): Comma
   ["compare", () => import("./compare.js")],
   ["agent", () => import("./agent.js")],
   ["jobs", () => import("./jobs.js")],
+  ["cray", () => import("./cray.js")],
+  ["pbs", () => import("./pbs.js")],
+  ["parasol", () => import("./parasol.js")],
   ["doctor", () => import("./doctor.js")],
   ["bench", () => import("./bench.js")],
 ]);

@@ -14,15 +14,11 @@ import {
 import { join, resolve } from "node:path";
 import { addon } from "../native/addon.js";
 import { errnoName, JobgaugeError, reasonOf } from "../support/errors.js";
+import { isTrusted } from "../support/trust.js";
 import { FORMAT_FILE, HISTORY_FORMAT, LOCK_FILE, RUNNING, requireKnownHistory, safeName } from "./layout.js";
 
 const { O_RDWR, O_CREAT, O_NOFOLLOW } = constants;
 const STICKY = 0o1000;
-
-/** Whether nobody but root and this process's user can have made it or changed it. */
-export function isTrusted({ uid, mode }: Stats): boolean {
-  return (uid === 0 || uid === process.geteuid?.()) && (mode & 0o022) === 0;
-}
 
 /** Whatever the umask, users must be able to reach their records. */
 function makeFolder(dir: string): void {

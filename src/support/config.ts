@@ -5,6 +5,9 @@ import { JobgaugeError, messageOf, reasonOf } from "./errors.js";
 import { printable } from "./printable.js";
 import { MiB } from "./units.js";
 
+/** A command checks the tables that it reads. A slip in another is not its concern, and does not stop it. */
+const TABLES = ["agent", "history", "energy", "guard", "mail", "pbs", "policy", "cray", "power"];
+
 /** Takes a value as TOML has it, or as the text of a flag. Throws an error that says what was expected. */
 export type Reader = (value: unknown) => unknown;
 
@@ -56,8 +59,11 @@ export function readConfig(file: string, readers: Map<string, Reader>): Map<stri
     );
   }
 
+  const tableOf = (key: string): string => key.slice(0, Math.max(0, key.indexOf(".")));
+  const ours = new Set([...readers.keys()].map(tableOf));
   const values = new Map<string, unknown>();
   for (const [key, value] of entriesOf(table)) {
+    if (TABLES.includes(tableOf(key)) && !ours.has(tableOf(key))) continue;
     const read = readers.get(key);
     if (!read) throw fail(`there is no setting ${key}; the nearest is ${nearest(key, [...readers.keys()])}`);
     try {

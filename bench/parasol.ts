@@ -1,0 +1,1 @@
+export const PARASOL_BENCHMARKS: Record<string, () => Promise<void> | void> = {};

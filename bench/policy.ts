@@ -1,0 +1,1 @@
+export const POLICY_BENCHMARKS: Record<string, () => Promise<void> | void> = {};

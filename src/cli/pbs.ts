@@ -1,0 +1,13 @@
+import type { Command } from "commander";
+import { newCommand, withExamples } from "./arguments.js";
+import type { Console } from "./console.js";
+import * as hook from "./pbs-hook.js";
+import * as memoryPolicy from "./pbs-memory-policy.js";
+
+export function define(console: Console): Command {
+  const command = newCommand("pbs", console)
+    .description("the memory policy for Torque and OpenPBS, and the power hook for OpenPBS")
+    .addCommand(memoryPolicy.define(console))
+    .addCommand(hook.define(console));
+  return withExamples(command, "jobgauge pbs memory-policy --once --dry-run");
+}
