@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <string>
 
+#include "addon/energy.hpp"
+
 namespace jobgauge::addon {
 namespace {
 
@@ -34,12 +36,13 @@ Napi::Object io_to_js(Napi::Env env, const IoBytes& io) {
   return object;
 }
 
-Napi::Object totals_to_js(Napi::Env env, const Totals& totals) {
+Napi::Object totals_to_js(Napi::Env env, const Totals& totals, const energy::Usages& energy) {
   Napi::Object object = Napi::Object::New(env);
   object["cpu"] = or_null(env, totals.cpu, cpu_to_js);
   object["majorFaults"] = or_null(env, totals.major_faults, number);
   object["io"] = or_null(env, totals.io, io_to_js);
   object["oomKills"] = or_null(env, totals.oom_kills, number);
+  add_energy(object, energy);
   return object;
 }
 
@@ -60,7 +63,7 @@ Napi::Object segment_to_js(Napi::Env env, const Segment& segment) {
   object["overheadBytes"] = number(env, segment.peak_overhead);
   object["limitBytes"] = limit(env, segment.limit);
   object["oomLimitBytes"] = limit(env, segment.oom_limit);
-  object["totals"] = totals_to_js(env, segment.totals);
+  object["totals"] = totals_to_js(env, segment.totals, segment.energy);
   object["endedBy"] = or_null(env, segment.ended_by, mark_to_js);
   return object;
 }
@@ -150,7 +153,7 @@ Napi::Object to_js(Napi::Env env, const Gauges& gauges) {
   object["recentNeededBytes"] = number(env, gauges.recent.needed);
   object["recentSharedBytes"] = number(env, gauges.recent.shared);
   object["recentChargedBytes"] = number(env, gauges.recent.charged);
-  object["totals"] = totals_to_js(env, reading.totals);
+  object["totals"] = totals_to_js(env, reading.totals, gauges.energy);
   object["ticks"] = number(env, gauges.counts.ticks);
   object["missed"] = number(env, gauges.counts.missed);
   object["longestGapSeconds"] = seconds(env, gauges.counts.longest_gap);

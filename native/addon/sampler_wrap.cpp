@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "addon/convert.hpp"
+#include "addon/energy.hpp"
 #include "addon/target.hpp"
 
 namespace jobgauge::addon {
@@ -18,6 +19,7 @@ Napi::Function SamplerWrap::define(Napi::Env env) {
                          InstanceMethod<&SamplerWrap::due>("due"),
                          InstanceMethod<&SamplerWrap::take>("take"),
                          InstanceMethod<&SamplerWrap::gauges>("gauges"),
+                         InstanceMethod<&SamplerWrap::reweigh>("reweigh"),
                          InstanceMethod<&SamplerWrap::pin>("pin"),
                          InstanceMethod<&SamplerWrap::stretch>("stretch"),
                          InstanceMethod<&SamplerWrap::finish>("finish"),
@@ -44,6 +46,7 @@ bool SamplerWrap::Threads::stop() {
   const bool running = sampler != nullptr;
   entries.clear();
   sampler.reset();
+  meter.reset();
   return running;
 }
 
@@ -55,7 +58,14 @@ Napi::Value SamplerWrap::start(const Napi::CallbackInfo& info) {
     napi_call_threadsafe_function(function, nullptr, napi_tsfn_nonblocking);
   };
   auto watch = rethrowing_to_js(info.Env(), [&] {
-    return sampler.start(open_target(target, sampler), nanos(info[1]), notify, lifetime_of(target));
+    const auto account = target.Get("energy").As<Napi::Object>();
+    auto& meter = threads_->meter;
+    if (account.IsObject() && !meter)
+      meter = std::make_shared<energy::Meter>(meter_spec_of(account.Get("meter").As<Napi::Object>()));
+    auto started = sampler.start(open_target(target, sampler, meter ? meter->helper_pid() : 0), nanos(info[1]),
+                                 notify, lifetime_of(target));
+    if (account.IsObject()) started->count_energy(open_account(account, meter));
+    return started;
   });
   threads_->entries[++last_id_].watch = std::move(watch);
   return Napi::Number::New(info.Env(), last_id_);
@@ -93,6 +103,10 @@ Napi::Value SamplerWrap::due(const Napi::CallbackInfo& info) {
 
 Napi::Value SamplerWrap::gauges(const Napi::CallbackInfo& info) {
   return to_js(info.Env(), entry(info).watch->gauges(info[1].ToBoolean()));
+}
+
+void SamplerWrap::reweigh(const Napi::CallbackInfo& info) {
+  entry(info).watch->reweigh(info[1].As<Napi::Number>());
 }
 
 void SamplerWrap::pin(const Napi::CallbackInfo& info) {

@@ -31,6 +31,8 @@ class SamplerWrap : public Napi::ObjectWrap<SamplerWrap> {
   // finalized in either order, and the threads must have been joined by the end of the first.
   struct Threads {
     std::unique_ptr<Sampler> sampler;
+    // Opened for the first target that counts energy.
+    std::shared_ptr<energy::Meter> meter;
     std::map<std::uint32_t, Entry> entries;
 
     // Returns whether they were still running.
@@ -43,6 +45,7 @@ class SamplerWrap : public Napi::ObjectWrap<SamplerWrap> {
   Napi::Value due(const Napi::CallbackInfo& info);
   Napi::Value take(const Napi::CallbackInfo& info);
   Napi::Value gauges(const Napi::CallbackInfo& info);
+  void reweigh(const Napi::CallbackInfo& info);
   void pin(const Napi::CallbackInfo& info);
   Napi::Value stretch(const Napi::CallbackInfo& info);
   void finish(const Napi::CallbackInfo& info);

@@ -20,22 +20,23 @@ std::optional<Napi::Object> part(const Napi::Object& object, const char* key) {
 }
 
 std::unique_ptr<Source> open_cgroup(const Napi::Object& cgroup) {
-  const Napi::Value cpu_folder = cgroup.Get("cpuDir");
   return std::make_unique<cgroup::CgroupSource>(cgroup::CgroupSpec{
       cgroup.Get("version").As<Napi::Number>().Int32Value() == 1 ? cgroup::Version::kV1
                                                                  : cgroup::Version::kV2,
       cgroup.Get("memoryDir").As<Napi::String>(),
-      cpu_folder.IsString() ? cpu_folder.As<Napi::String>().Utf8Value() : "",
+      text_or_empty(cgroup.Get("cpuDir")),
       cgroup.Get("owned").ToBoolean(),
   });
 }
 
-std::unique_ptr<Source> open_tree(const Napi::Object& tree) {
+std::unique_ptr<Source> open_tree(const Napi::Object& tree, pid_t meter_pid) {
+  std::vector<int> excluded = integers(tree.Get("excludedPids"));
+  if (meter_pid != 0) excluded.push_back(meter_pid);
   return std::make_unique<proc::TreeSource>(proc::TreeSpec{
       tree.Get("procDir").As<Napi::String>(),
       tree.Get("rootPid").As<Napi::Number>(),
       tree.Get("rootIsLauncher").ToBoolean(),
-      integers(tree.Get("excludedPids")),
+      std::move(excluded),
   });
 }
 
@@ -47,6 +48,10 @@ std::vector<int> integers(const Napi::Value& value) {
   for (std::uint32_t index = 0; index < result.size(); ++index)
     result[index] = array.Get(index).As<Napi::Number>();
   return result;
+}
+
+std::string text_or_empty(const Napi::Value& value) {
+  return value.IsString() ? value.As<Napi::String>().Utf8Value() : "";
 }
 
 Nanos nanos(const Napi::Value& seconds) {
@@ -69,19 +74,19 @@ std::optional<BudgetSpec> budget_of(const Napi::Value& value) {
   return BudgetSpec{budget.Get("share").As<Napi::Number>(), budget.Get("coversProcess").ToBoolean()};
 }
 
-std::unique_ptr<Source> open_target(const Napi::Object& target, Sampler& sampler) {
+std::unique_ptr<Source> open_target(const Napi::Object& target, Sampler& sampler, pid_t meter_pid) {
   const auto cgroup = part(target, "cgroup");
   const auto tree = part(target, "tree");
   std::unique_ptr<Source> source =
-      cgroup ? open_cgroup(*cgroup) : open_tree(target.Get("tree").As<Napi::Object>());
+      cgroup ? open_cgroup(*cgroup) : open_tree(target.Get("tree").As<Napi::Object>(), meter_pid);
 
   if (const auto overhead = part(target, "overhead")) {
     const bool whole_process = overhead->Get("of").As<Napi::String>().Utf8Value() == "process";
     source = std::make_unique<WithoutOverhead>(
-        std::move(source), whole_process ? Overhead::of_process(integers(overhead->Get("helperPids")))
+        std::move(source), whole_process ? Overhead::of_process(integers(overhead->Get("helperPids")), meter_pid)
                                          : Overhead::of_thread(sampler.cpu_clock()));
   }
-  if (cgroup && tree) source = std::make_unique<BorrowedCpu>(std::move(source), open_tree(*tree));
+  if (cgroup && tree) source = std::make_unique<BorrowedCpu>(std::move(source), open_tree(*tree, meter_pid));
   return source;
 }
 

@@ -5,6 +5,7 @@
 
 #include <memory>
 #include <optional>
+#include <string>
 #include <vector>
 
 #include "core/sampling/sampler.hpp"
@@ -12,11 +13,13 @@
 namespace jobgauge::addon {
 
 std::vector<int> integers(const Napi::Value& value);
+std::string text_or_empty(const Napi::Value& value);
 Nanos nanos(const Napi::Value& seconds);
 std::optional<Lifetime> lifetime_of(const Napi::Object& target);
 std::optional<BudgetSpec> budget_of(const Napi::Value& value);
 
 // Opens what a `NativeTarget` of src/native/types.ts describes. Throws std::system_error.
-std::unique_ptr<Source> open_target(const Napi::Object& target, Sampler& sampler);
+// `meter_pid` is the energy meter's helper, or 0.
+std::unique_ptr<Source> open_target(const Napi::Object& target, Sampler& sampler, pid_t meter_pid);
 
 }  // namespace jobgauge::addon

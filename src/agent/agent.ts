@@ -6,6 +6,7 @@ import { Sampler } from "../sampling/sampler.js";
 import { JobgaugeError, reasonOf } from "../support/errors.js";
 import { type CgroupHost, type Place, readCgroupHost } from "../systems/cgroup/host.js";
 import { cgroupAtDir } from "../systems/cgroup/locate.js";
+import { findEnergySources } from "../systems/energy/sources.js";
 import { Discovery } from "./discovery.js";
 import { Matcher } from "./matcher.js";
 import { dialectSeries } from "./metrics/dialects.js";
@@ -74,7 +75,8 @@ export class NodeAgent {
     try {
       const leftovers = await readLeftovers(history, warn);
       const sampler = startSampler(settings);
-      const context = { host, sampler, history, recentWindowSeconds: settings.recentWindowMs / 1000 };
+      const meter = settings.energy ? findEnergySources(process.env, settings.nvidiaSmi).meter : null;
+      const context = { host, sampler, history, meter, recentWindowSeconds: settings.recentWindowMs / 1000 };
       const roster = new Roster(context, leftovers, settings.lingerMs, warn);
       agent = new NodeAgent(settings, { host, root, sampler, history, roster, warn });
       await agent.#begin();

@@ -1,6 +1,7 @@
 import type { History, Shelf } from "../history/history.js";
 import { stemOf } from "../history/layout.js";
 import type { Leftover } from "../history/leftovers.js";
+import type { NativeMeter } from "../native/types.js";
 import { Recorder } from "../recording/recorder.js";
 import { cgroupSource } from "../run/targets.js";
 import { Measurement } from "../sampling/measurement.js";
@@ -23,6 +24,7 @@ export interface JobContext {
   host: CgroupHost;
   sampler: Sampler;
   history: History;
+  meter: NativeMeter | null;
   recentWindowSeconds: number;
 }
 
@@ -33,6 +35,11 @@ export interface Arrival {
   /** Whether it was found by a search, and may be old. */
   wasThere: boolean;
   leftover: Leftover | undefined;
+}
+
+/** Jobs share the node's energy by the CPUs that they are confined to, or equally where they are not. */
+function weightOf({ cpuList }: JobFacts): number {
+  return cpuList?.length || 1;
 }
 
 /** One job on this node, from when the agent finds its cgroup until that is removed. */
@@ -49,10 +56,10 @@ export class FollowedJob {
   #retry: NodeJS.Timeout | undefined;
 
   /** Throws if its cgroup cannot be read, having stored nothing. */
-  constructor({ host, sampler, history, recentWindowSeconds }: JobContext, arrival: Arrival) {
+  constructor({ host, sampler, history, meter, recentWindowSeconds }: JobContext, arrival: Arrival) {
     const { sighting, id, cgroupKey, wasThere, leftover } = arrival;
     const { place, match } = sighting;
-    const { past, lifetime, notes } = leftover
+    const { past, lifetime, notes, energy: earlier } = leftover
       ? resumedBeginning(leftover)
       : firstBeginning(ageSecondsOfJob(host, sighting, wasThere));
     this.id = id;
@@ -68,8 +75,10 @@ export class FollowedJob {
 
     const version = host.memory?.version ?? 2;
     const cgroup = { version, memoryDir: place.dir, cpuDir: cpuDirFor(host, place), owned: false };
+    // A service or a container would take as much as the largest job, since it may use every CPU.
+    const energy = meter && match.scheduler !== "none" ? { meter, weight: weightOf(this.#facts), earlier } : undefined;
     const target = {
-      native: { cgroup, lifetime: { ...lifetime, recentWindowSeconds } },
+      native: { cgroup, lifetime: { ...lifetime, recentWindowSeconds }, energy },
       source: cgroupSource(version, match.scheduler === "none" ? "cgroup" : "job"),
       job: this.#facts.job,
       cpus: this.#facts.cpuList?.length ?? null,
@@ -136,6 +145,7 @@ export class FollowedJob {
     if (JSON.stringify(facts) === JSON.stringify(this.#facts)) return;
     this.#facts = facts;
     this.#shelf.setOwner(facts.job.uid);
+    this.#measurement.watch.reweigh(weightOf(facts));
     this.#measurement.amend({ job: facts.job, cpus: facts.cpuList?.length ?? null });
   }
 

@@ -1,9 +1,10 @@
 // What came before the agent's first reading of a job: nothing much, or a whole earlier recording.
 import type { Leftover } from "../history/leftovers.js";
-import type { Lifetime } from "../native/types.js";
+import type { EnergyTotal, Lifetime } from "../native/types.js";
 import type { Past } from "../sampling/measurement.js";
 import { Summarizer } from "../sampling/summarizer.js";
 import { formatSeconds } from "../support/units.js";
+import { ENERGY_KINDS } from "../systems/energy/sources.js";
 
 /** A shorter wait than this before the first reading is the usual thing. */
 const NOTABLE_SECONDS = 1;
@@ -13,6 +14,15 @@ export interface Beginning {
   past: Past;
   lifetime: Omit<Lifetime, "recentWindowSeconds">;
   notes: string[];
+  energy: EnergyTotal[];
+}
+
+/** What a job had used, with a time since then in which nobody was counting. */
+function energyAfter(gapSeconds: number, totals: EnergyTotal[] = [], countedSeconds = 0): EnergyTotal[] {
+  return ENERGY_KINDS.map((kind) => {
+    const known = totals.find((total) => total.kind === kind) ?? { kind, joules: 0, nodeJoules: 0, missedSeconds: countedSeconds };
+    return { ...known, missedSeconds: known.missedSeconds + gapSeconds };
+  });
 }
 
 export function firstBeginning(ageSeconds: number): Beginning {
@@ -26,6 +36,7 @@ export function firstBeginning(ageSeconds: number): Beginning {
     },
     lifetime: { ageSeconds, oomKills: 0, peakNeededBytes: 0, peakChargedBytes: 0 },
     notes: ageSeconds < NOTABLE_SECONDS ? [] : [late],
+    energy: ageSeconds < NOTABLE_SECONDS ? [] : energyAfter(ageSeconds),
   };
 }
 
@@ -47,5 +58,6 @@ export function resumedBeginning({ replay, start, progress }: Leftover): Beginni
       peakChargedBytes: memory.peakChargedBytes ?? 0,
     },
     notes: [...start.notes.slice(0, MOST_NOTES - 1), gap],
+    energy: energyAfter(gapSeconds, progress.segment.totals.energy, wallSeconds),
   };
 }

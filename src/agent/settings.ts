@@ -26,6 +26,10 @@ export interface AgentSettings {
   lingerMs: number;
   /** Between searches for jobs that inotify did not report. */
   rescanMs: number;
+  /** Whether to share the node's energy among its jobs. */
+  energy: boolean;
+  /** Otherwise it is looked for on PATH. */
+  nvidiaSmi: string | null;
   /** The limits of this host's finished jobs. */
   maxAgeMs: number;
   maxBytes: number;
@@ -43,6 +47,8 @@ export const DEFAULT_SETTINGS: AgentSettings = {
   recentWindowMs: 60_000,
   lingerMs: 300_000,
   rescanMs: 10_000,
+  energy: true,
+  nvidiaSmi: null,
   maxAgeMs: 90 * 86_400_000,
   maxBytes: GiB,
 };

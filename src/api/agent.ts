@@ -1,7 +1,7 @@
 // `jobgauge/agent`. All of it must keep working in every later release.
 import { NodeAgent } from "../agent/agent.js";
 import { type AgentSettings, DEFAULT_SETTINGS, DIALECTS, parseListen, RANGES } from "../agent/settings.js";
-import { checkOptions, FUNCTION, isText, PATH, type Rule } from "./check-options.js";
+import { BOOLEAN, checkOptions, FUNCTION, isText, PATH, type Rule } from "./check-options.js";
 
 export type AgentOptions = { [Name in keyof AgentSettings]?: AgentSettings[Name] | undefined } & {
   /** Gets each warning as a line. By default they go nowhere. */
@@ -42,10 +42,12 @@ const RULES: Record<keyof AgentOptions, Rule> = {
   patterns: listOf("cgroup paths that begin with /", (pattern) => isText(pattern) && pattern.startsWith("/")),
   cgroupRoot: orNull("a path", (value) => PATH.accepts(value)),
   dialect: orNull(DIALECTS.join(" or "), (value) => DIALECTS.some((dialect) => dialect === value)),
-  dialectPeaks: { expected: "true or false", accepts: (value) => typeof value === "boolean" },
+  dialectPeaks: BOOLEAN,
   recentWindowMs: within("recentWindowMs"),
   lingerMs: within("lingerMs"),
   rescanMs: within("rescanMs"),
+  energy: BOOLEAN,
+  nvidiaSmi: orNull("a path", (value) => PATH.accepts(value)),
   maxAgeMs: within("maxAgeMs"),
   maxBytes: within("maxBytes"),
   log: FUNCTION,

@@ -47,6 +47,8 @@ export const OBJECT: Rule = {
 
 export const PATH: Rule = { expected: "a path", accepts: (value) => isText(value) && value !== "" };
 
+export const BOOLEAN: Rule = { expected: "true or false", accepts: (value) => typeof value === "boolean" };
+
 export const FUNCTION: Rule = { expected: "a function", accepts: (value) => typeof value === "function" };
 
 /** The options that `measure` and `watch` share. */
@@ -55,6 +57,7 @@ export const SAMPLING_RULES = {
     expected: `a number from ${MIN_INTERVAL_MS} to ${MAX_INTERVAL_MS}`,
     accepts: (value) => typeof value === "number" && value >= MIN_INTERVAL_MS && value <= MAX_INTERVAL_MS,
   },
+  energy: BOOLEAN,
   onSamples: FUNCTION,
   signal: { expected: "an AbortSignal", accepts: (value) => value instanceof AbortSignal },
 } satisfies Record<string, Rule>;

@@ -74,6 +74,8 @@ export const AGENT_TABLE: SettingsTable<AgentSettings> = {
     "between searches for jobs that inotify missed (default: 10s)",
     ranged(RANGES.rescanMs, parseMilliseconds, "a time from 100ms to 1h"),
   ],
+  energy: ["energy.enabled", "--no-energy", "read no energy counters, and do not run nvidia-smi", onOrOff],
+  nvidiaSmi: ["energy.nvidia_smi", null, "", path],
   maxAgeMs: [
     "history.max_age",
     "--max-age <time>",

@@ -52,6 +52,10 @@ export function intervalOption(): Option {
   );
 }
 
+export function energyOption(): Option {
+  return new Option("--no-energy", "read no energy counters, and do not run nvidia-smi");
+}
+
 /** Reports `error` unless the parser has done so, and gives the status to exit with. */
 export function exitStatusFor(error: unknown, console: Console, statuses: { usage: number; failure: number }): number {
   if (error instanceof CommanderError) return error.exitCode === 0 ? 0 : statuses.usage;

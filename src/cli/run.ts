@@ -7,12 +7,13 @@ import { MIN_MEMORY_LIMIT_BYTES, supervise } from "../run/supervise.js";
 import { SCOPES, type Scope } from "../sampling/summary.js";
 import { parseBytes } from "../support/units.js";
 import { CALLBACK_PATH_VARIABLE, callbackPath } from "../systems/ansible/callback-path.js";
-import { intervalOption, newCommand, parsedBy, withExamples } from "./arguments.js";
+import { energyOption, intervalOption, newCommand, parsedBy, withExamples } from "./arguments.js";
 import type { Console } from "./console.js";
 import { addOutputOptions, Outputs } from "./outputs.js";
 
 interface Flags {
   interval?: number;
+  energy: boolean;
   scope?: Scope;
   memoryLimit?: number;
 }
@@ -24,6 +25,7 @@ export function define(console: Console): Command {
     .usage("[options] -- command...")
     .argument("<command...>", "the command and its arguments, run with no shell")
     .addOption(intervalOption())
+    .addOption(energyOption())
     .addOption(new Option("--scope <scope>", "what to measure; by default the first that works").choices(SCOPES))
     .option(
       "--memory-limit <size>",
@@ -47,7 +49,7 @@ export async function run(words: string[], launcher: Launcher, console: Console)
   if (basename(parser.args[0] ?? "") === "ansible-playbook") {
     launcher.setVariable(CALLBACK_PATH_VARIABLE, `${callbackPath(process.env, process.cwd())}:${ansibleCallbackDir}`);
   }
-  const options = { intervalMs: flags.interval, scope: flags.scope, memoryLimitBytes: flags.memoryLimit };
+  const options = { intervalMs: flags.interval, energy: flags.energy, scope: flags.scope, memoryLimitBytes: flags.memoryLimit };
   await outputs.deliver(() => supervise(launcher, parser.args, { ...options, followers: outputs.followers }));
   outputs.exitIfStuck(0, () => launcher.stopWaitingForUs());
 }

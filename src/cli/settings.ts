@@ -68,15 +68,19 @@ export function readSettings(
   command: Command,
   ...tables: AnyTable[]
 ): <Settings>(table: SettingsTable<Settings>, defaults: Settings) => Settings {
-  const flags = command.opts();
-  const file: string | undefined = flags.config ?? (existsSync(DEFAULT_CONFIG) ? DEFAULT_CONFIG : undefined);
+  const valueOf = (flag: string | null): unknown => {
+    const name = flag && new Option(flag).attributeName();
+    // A flag such as --no-energy has a value even when it is not given.
+    return name && command.getOptionValueSource(name) === "cli" ? command.getOptionValue(name) : undefined;
+  };
+  const file: string | undefined = command.opts().config ?? (existsSync(DEFAULT_CONFIG) ? DEFAULT_CONFIG : undefined);
   const readers = new Map(tables.flatMap((table) => Object.values(table)).map(([key, , , read]) => [key, read]));
   const configured = file === undefined ? new Map<string, unknown>() : readConfig(file, readers);
   return (table, defaults) => {
     const given = Object.entries<AnyTable[string]>(table)
       .map(([name, [key, flag]]) => [
         name,
-        (flag ? flags[new Option(flag).attributeName()] : undefined) ?? configured.get(key),
+        valueOf(flag) ?? configured.get(key),
       ])
       .filter(([, value]) => value !== undefined);
     return { ...defaults, ...Object.fromEntries(given) };

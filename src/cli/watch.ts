@@ -2,7 +2,7 @@ import { type Command, Option } from "commander";
 import { Watching } from "../run/watching.js";
 import type { Selector } from "../sampling/summary.js";
 import { LONGEST_TIMER_MS, parseMilliseconds } from "../support/units.js";
-import { intervalOption, newCommand, parseCount, parsedBy, withExamples } from "./arguments.js";
+import { energyOption, intervalOption, newCommand, parseCount, parsedBy, withExamples } from "./arguments.js";
 import type { Console } from "./console.js";
 import { addOutputOptions, Outputs } from "./outputs.js";
 
@@ -12,6 +12,7 @@ interface Flags {
   job?: string;
   duration?: number;
   interval?: number;
+  energy: boolean;
   markSocket?: string;
 }
 
@@ -32,6 +33,7 @@ export function define(console: Console): Command {
       parsedBy(parseMilliseconds, (ms) => ms > 0, "more than 0"),
     )
     .addOption(intervalOption())
+    .addOption(energyOption())
     .option("--mark-socket <path>", "take marks at this socket; set JOBGAUGE_SOCKET to it for jobgauge-mark");
   return withExamples(addOutputOptions(command), "jobgauge watch --job 1234 --duration 10m").action((flags: Flags) =>
     watch(selectorOf(flags) ?? command.error("expected one of --cgroup, --pid and --job"), command, console),
@@ -59,9 +61,9 @@ async function watch(selector: Selector, command: Command, console: Console): Pr
   for (const signal of ["SIGUSR1", "SIGUSR2"]) process.on(signal, () => {});
 
   const delivered = await outputs.deliver(() => {
-    const { interval: intervalMs, markSocket, duration } = flags;
+    const { interval: intervalMs, energy, markSocket, duration } = flags;
     const { followers } = outputs;
-    const watching = new Watching(selector, true, { intervalMs, markSocket, signal: stop.signal, followers });
+    const watching = new Watching(selector, true, { intervalMs, energy, markSocket, signal: stop.signal, followers });
     if (duration !== undefined) after(duration, () => stop.abort());
     return watching.wait();
   });

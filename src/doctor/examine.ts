@@ -6,7 +6,9 @@ import { type Job, SCOPES, type Scope } from "../sampling/summary.js";
 import { messageOf } from "../support/errors.js";
 import { readWords } from "../systems/cgroup/host.js";
 import { writeControl } from "../systems/cgroup/subtree.js";
+import type { SourceFinding } from "../systems/energy/sources.js";
 import { adviceFor } from "./advice.js";
+import { examineEnergy } from "./energy.js";
 
 export interface ScopeFinding {
   scope: Scope;
@@ -28,6 +30,7 @@ export interface Diagnosis {
   scopes: ScopeFinding[];
   /** What that scope can measure here. */
   offers: Offers;
+  energy: SourceFinding[];
   advice: string[];
 }
 
@@ -121,6 +124,7 @@ export async function examine(surroundings: Surroundings): Promise<Diagnosis> {
     scope,
     scopes,
     offers: offered.get(scope) ?? NOTHING,
+    energy: await examineEnergy(surroundings.env),
     advice: adviceFor(surroundings, scope, offered.has("command")),
   };
 }

@@ -18,6 +18,7 @@ export function formatDiagnosis({
   scope,
   scopes,
   offers,
+  energy,
   advice,
 }: Diagnosis): string {
   const answer = (yes: boolean): string => (yes ? "yes" : "no ");
@@ -31,6 +32,9 @@ export function formatDiagnosis({
     "",
     `"jobgauge run" would use the ${scope} scope, the first that suits. Besides needed memory and CPU time, it gives:`,
     ...OFFERS.map(([key, words]) => `  ${answer(offers[key])}  ${words}`),
+    "",
+    energy.some(({ used }) => used) ? "Energy:" : "Energy is unavailable:",
+    ...energy.map(({ used, kind, reason }) => `  ${answer(used)}  ${kind.padEnd(11)}  ${reason}`),
     ...(advice.length === 0 ? [] : ["", "To do better:", ...advice.map((sentence) => `  ${sentence}`)]),
   ];
   return `${lines.map(printable).join("\n")}\n`;

@@ -32,6 +32,40 @@ export interface Lifetime {
   peakChargedBytes: number;
 }
 
+export interface EnergyCounter {
+  kind: "pm_counters" | "rapl";
+  path: string;
+  joulesPerCount: number;
+  /** 0 if it never does. */
+  wrapsAt: number;
+  /** A file whose number changes when the counter is reset. */
+  epochPath: string | null;
+}
+
+/** No two of these count the same joule. */
+export interface NativeMeter {
+  counters: EnergyCounter[];
+  nvidiaSmi: string | null;
+}
+
+/** What one kind of counter has shown. */
+export interface EnergyTotal {
+  kind: string;
+  /** The target's part, and the whole node's. */
+  joules: number;
+  nodeJoules: number;
+  /** For how long some counter of this kind was not heard from. */
+  missedSeconds: number;
+}
+
+export interface NativeAccount {
+  /** A sampler has one meter, which the first such target describes. */
+  meter: NativeMeter;
+  /** Targets with a weight share the node's energy by it. One without gets the whole. */
+  weight: number | null;
+  earlier: EnergyTotal[];
+}
+
 export interface CpuBudget {
   /** Of one core, averaged over ten seconds. */
   share: number;
@@ -43,6 +77,7 @@ export interface CpuBudget {
 export type NativeTarget = ({ cgroup: NativeCgroup; tree?: NativeTree } | { cgroup?: never; tree: NativeTree }) & {
   overhead?: NativeOverhead;
   lifetime?: Lifetime;
+  energy?: NativeAccount | undefined;
 };
 
 export type MarkKind = "mark" | "begin" | "end";
@@ -54,6 +89,7 @@ export interface Totals {
   majorFaults: number | null;
   io: { readBytes: number; writeBytes: number } | null;
   oomKills: number | null;
+  energy?: EnergyTotal[];
 }
 
 /** The stretch of time between two marks. */
@@ -171,6 +207,7 @@ export interface NativeSampler {
   due(mostPeaks: number, mostRoutine: number): number[];
   take(id: number): Batch;
   gauges(id: number, readNow: boolean): Gauges;
+  reweigh(id: number, weight: number): void;
   pin(cpus: number[]): void;
   /** How many times longer than wanted the budget makes the intervals at present. */
   stretch(): number;

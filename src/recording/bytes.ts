@@ -82,12 +82,12 @@ export class ByteReader {
     return count === 0 ? null : count - 1;
   }
 
-  /** Every float in a recording is a length of time. */
+  /** Every float in a recording is seconds or joules. */
   float(): number {
     const value = this.#bytes.readDoubleLE(this.#offset);
     this.#offset += 8;
     if (value >= 0 && value < 1e15) return value;
-    throw new RangeError(`${value} is not a time`);
+    throw new RangeError(`${value} is no amount of time or energy`);
   }
 
   nested(): Buffer {

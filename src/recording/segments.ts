@@ -1,5 +1,5 @@
 // The blocks that hold segments. Times are stored whole, so that a reader works out the very figures that the run did.
-import type { Segment } from "../native/types.js";
+import type { EnergyTotal, Segment } from "../native/types.js";
 import type { Sampling } from "../sampling/summary.js";
 import { ByteReader, ByteWriter } from "./bytes.js";
 
@@ -20,7 +20,7 @@ export interface Progress {
 
 function encodeSegment({ totals, endedBy, ...segment }: Segment): Buffer {
   const writer = new ByteWriter();
-  writer.count((totals.cpu ? 1 : 0) + (totals.io ? 2 : 0) + (endedBy ? 4 : 0));
+  writer.count((totals.cpu ? 1 : 0) + (totals.io ? 2 : 0) + (endedBy ? 4 : 0) + (totals.energy ? 8 : 0));
   writer.float(segment.endSeconds);
   for (const bytes of [segment.startNeededBytes, segment.peakNeededBytes, segment.overheadBytes]) writer.count(bytes);
   for (const bytes of [segment.peakChargedBytes, segment.chargedAtMostBytes]) writer.optional(bytes);
@@ -35,7 +35,21 @@ function encodeSegment({ totals, endedBy, ...segment }: Segment): Buffer {
     writer.count(MARK_KINDS.indexOf(endedBy.kind));
     writer.nested(Buffer.from(endedBy.name));
   }
+  if (totals.energy) writer.count(totals.energy.length);
+  for (const { kind, joules, nodeJoules, missedSeconds } of totals.energy ?? []) {
+    writer.nested(Buffer.from(kind));
+    for (const amount of [joules, nodeJoules, missedSeconds]) writer.float(amount);
+  }
   return writer.finish();
+}
+
+function decodeEnergy(reader: ByteReader): EnergyTotal[] {
+  const totals: EnergyTotal[] = [];
+  for (let left = reader.count(); left > 0; left--) {
+    const kind = reader.nested().toString();
+    totals.push({ kind, joules: reader.float(), nodeJoules: reader.float(), missedSeconds: reader.float() });
+  }
+  return totals;
 }
 
 function decodeMark(reader: ByteReader): Segment["endedBy"] {
@@ -46,7 +60,7 @@ function decodeMark(reader: ByteReader): Segment["endedBy"] {
 function decodeSegment(bytes: Buffer): Segment {
   const reader = new ByteReader(bytes);
   const flags = reader.count();
-  return {
+  const segment: Segment = {
     endSeconds: reader.float(),
     startNeededBytes: reader.count(),
     peakNeededBytes: reader.count(),
@@ -64,6 +78,8 @@ function decodeSegment(bytes: Buffer): Segment {
     },
     endedBy: flags & 4 ? decodeMark(reader) : null,
   };
+  if (flags & 8) segment.totals.energy = decodeEnergy(reader);
+  return segment;
 }
 
 export function encodeSegments({ firstIndex, segments }: SegmentRun): Buffer {

@@ -29,6 +29,8 @@ const FIGURES: Record<string, (figures: Figures) => Cell> = {
   read_bytes: ({ io }) => io.readBytes,
   write_bytes: ({ io }) => io.writeBytes,
   oom_kills: ({ oom }) => oom?.kills,
+  energy_joules: ({ energy }) => energy?.joules,
+  energy_partial: ({ energy }) => energy?.partial,
 };
 
 /** A row for each phase, and one for the whole of each part. */

@@ -1,7 +1,7 @@
 // The parts of a summary that are said in words. Each is plain text, safe for a terminal.
 import type { Exit, Figures, Summary } from "../sampling/summary.js";
 import { abbreviated, printable } from "../support/printable.js";
-import { countOf, formatBytes, formatPercent, formatSeconds } from "../support/units.js";
+import { countOf, formatBytes, formatJoules, formatPercent, formatSeconds } from "../support/units.js";
 
 export const UNAVAILABLE = "unavailable";
 
@@ -58,6 +58,20 @@ export function describeCpu(summary: Summary): string {
   return `${formatPercent(Math.min(busy / summary.cpus, 1))} efficiency on ${countOf(summary.cpus, "CPU")}, ${average}`;
 }
 
+const METERED = new Map(Object.entries({ pm_counters: "all parts", rapl: "processors and memory", nvidia: "GPUs" }));
+
+export function describeEnergy({ energy, wallSeconds }: Figures): string {
+  if (!energy) return UNAVAILABLE;
+  const { joules, partial, sources } = energy;
+  const nodeJoules = sources.reduce((sum, source) => sum + (source.share > 0 ? source.joules / source.share : 0), 0);
+  const whose = sources.every(({ share }) => share === 1)
+    ? "the whole node's"
+    : `a share of ${formatPercent(nodeJoules > 0 ? joules / nodeJoules : 0)} in the node's`;
+  const parts = sources.map(({ kind }) => METERED.get(kind) ?? printable(kind)).join(", and ");
+  const power = wallSeconds > 0 && !partial ? `, ${Math.round(joules / wallSeconds)} W on average` : "";
+  return `${partial ? "at least " : ""}${formatJoules(joules)}${power}: ${whose} (${parts})`;
+}
+
 export function describeMargin({ request, memory }: Summary): string {
   if (request.guess) return "a guess: twice what proved too little";
   const overhead = memory.overheadBytes > 0 ? ` + ${formatBytes(memory.overheadBytes)} for jobgauge` : "";
@@ -93,4 +107,12 @@ export function figureCells(figures: Figures): string[] {
     formatBytes(peakNeededBytes),
     peakChargedBytes === null ? UNAVAILABLE : `${chargedExact ? "" : "~"}${formatBytes(peakChargedBytes)}`,
   ];
+}
+
+/** The figures of a summary and its phases, with a column for energy if it has any. */
+export function columnsFor(summary: Summary): { headings: string[]; cells: (figures: Figures) => string[] } {
+  if (!summary.energy) return { headings: FIGURE_HEADINGS, cells: figureCells };
+  const energyCell = ({ energy }: Figures): string =>
+    energy ? `${energy.partial ? "≥" : ""}${formatJoules(energy.joules)}` : UNAVAILABLE;
+  return { headings: [...FIGURE_HEADINGS, "energy"], cells: (figures) => [...figureCells(figures), energyCell(figures)] };
 }

@@ -29,9 +29,9 @@ export function formatOom(summary: Summary, paint: Palette, where = ""): string 
   return section(paint.alarm(`jobgauge: ${where}${oom}`), [...lines, LOWER_BOUND, ""]);
 }
 
-function phaseRow(phase: Phase, shown: Phase[]): string[] {
+function phaseLabel(phase: Phase, shown: Phase[]): string {
   const indent = "  ".repeat(Math.min(depthAmong(shown, phase), 6));
-  return [...say.figureCells(phase), `${indent}${abbreviated(phase.name, 48)}${phase.oom?.kills ? "  (OOM)" : ""}`];
+  return `${indent}${abbreviated(phase.name, 48)}${phase.oom?.kills ? "  (OOM)" : ""}`;
 }
 
 /** What a person reads at the end of a job. */
@@ -39,11 +39,12 @@ export function formatTable(summary: Summary, colour: boolean): string {
   const paint = palette(colour);
   const shown = heaviest(summary.phases, MOST_ROWS);
   const hidden = summary.phases.length - shown.length;
+  const { headings, cells } = say.columnsFor(summary);
   const [header = "", ...rows] = alignColumns([
-    [...say.FIGURE_HEADINGS, shown.length > 0 ? "phase" : ""],
-    ...shown.map((phase) => phaseRow(phase, shown)),
-    ...(hidden > 0 ? [["", "", "", "", `… and ${countOf(hidden, "more phase")}, none heavier`]] : []),
-    [...say.figureCells(summary), "total"],
+    [...headings, shown.length > 0 ? "phase" : ""],
+    ...shown.map((phase) => [...cells(phase), phaseLabel(phase, shown)]),
+    ...(hidden > 0 ? [[...headings.map(() => ""), `… and ${countOf(hidden, "more phase")}, none heavier`]] : []),
+    [...cells(summary), "total"],
   ]);
   const total = rows.pop() ?? "";
 
@@ -54,6 +55,7 @@ export function formatTable(summary: Summary, colour: boolean): string {
     "",
     labelled(paint, "needed", `${paint.accent(sparkline(summary.outlineBytes))}  ${say.describePeak(summary)}`),
     labelled(paint, "cpu", say.describeCpu(summary)),
+    labelled(paint, "energy", say.describeEnergy(summary)),
     labelled(paint, "request", `${paint.bold(spellRequest(summary))}  ${paint.dim(say.describeMargin(summary))}`),
     ...say.allNotes(summary).map((note) => labelled(paint, "note", note)),
   ]);

@@ -7,6 +7,7 @@ import { readCgroupHost } from "../systems/cgroup/host.js";
 import { listenPrivately } from "./mark-socket.js";
 import { place } from "./placement.js";
 import { type Surroundings, scopesToTry, survey } from "./scopes.js";
+import { withEnergy } from "./targets.js";
 
 export interface RunOptions extends SamplingOptions {
   /** Insist on this scope, and fail if it cannot be had. */
@@ -47,7 +48,7 @@ export async function supervise(
 
   let measurement: Measurement;
   try {
-    measurement = new Measurement(placement.target, { command, watched: null }, options);
+    measurement = new Measurement(withEnergy(placement.target, options), { command, watched: null }, options);
   } catch (error) {
     await placement.close();
     throw error;

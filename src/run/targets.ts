@@ -1,7 +1,9 @@
 // The parts that the targets of `run` and of `watch` are both made of.
 import type { NativeCgroup } from "../native/types.js";
+import type { SamplingOptions, Target } from "../sampling/measurement.js";
 import type { Source } from "../sampling/summary.js";
 import type { Cgroup } from "../systems/cgroup/host.js";
+import { findEnergySources } from "../systems/energy/sources.js";
 
 export const TREE_SOURCE: Source = { kind: "proc", scope: "tree" };
 
@@ -14,4 +16,10 @@ export function cgroupSource(version: 1 | 2, scope: Source["scope"]): Source {
 /** Someone else's cgroup, which is read and never written. */
 export function readOnlyCounters({ version, memory, cpu }: Cgroup): NativeCgroup {
   return { version, memoryDir: memory.dir, cpuDir: cpu?.dir ?? null, owned: false };
+}
+
+/** With the energy of the whole node, if that is wanted and can be read. */
+export function withEnergy(target: Target, { energy = true }: SamplingOptions): Target {
+  const meter = energy && findEnergySources(process.env).meter;
+  return meter ? { ...target, native: { ...target.native, energy: { meter, weight: null, earlier: [] } } } : target;
 }

@@ -4,6 +4,7 @@ import { type FollowedOptions, Measurement, type SamplingOptions } from "../samp
 import type { Selector, Summary } from "../sampling/summary.js";
 import { LONGEST_TIMER_MS } from "../support/units.js";
 import { readCgroupHost } from "../systems/cgroup/host.js";
+import { withEnergy } from "./targets.js";
 import { findTarget } from "./watch-target.js";
 
 export interface WatchingOptions extends SamplingOptions {
@@ -20,7 +21,7 @@ export class Watching {
 
   /** See `findTarget` for `isDedicated`. */
   constructor(selector: Selector, isDedicated: boolean, options: WatchingOptions & FollowedOptions) {
-    const target = findTarget(readCgroupHost(), selector, isDedicated);
+    const target = withEnergy(findTarget(readCgroupHost(), selector, isDedicated), options);
     const measurement = new Measurement(target, { command: null, watched: selector }, options);
     const finish = (): void => measurement.watch.finish();
     try {

@@ -21,6 +21,8 @@ export interface Target extends Pick<Subject, "job" | "source" | "cpus"> {
 export interface SamplingOptions {
   /** From 0.1 to 3,600,000. The default is 1. */
   intervalMs?: number | undefined;
+  /** Whether to read the node's energy counters, which on a node with GPUs runs nvidia-smi. The default is true. */
+  energy?: boolean | undefined;
   /**
    * Called a few times a second with the new samples, and at once after an OOM kill or near the limit.
    * If the event loop stalls for seconds, neighbouring samples are merged into their maximum.

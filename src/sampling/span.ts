@@ -1,4 +1,5 @@
 import type { Segment, Totals } from "../native/types.js";
+import { energyBetween } from "./energy.js";
 import type { Figures } from "./summary.js";
 
 /** An instant between two segments. */
@@ -83,7 +84,7 @@ export class Span {
         readBytes: difference(totals.io?.readBytes, before?.io?.readBytes),
         writeBytes: difference(totals.io?.writeBytes, before?.io?.writeBytes),
       },
-      energy: null,
+      energy: energyBetween(endSeconds - this.start.seconds, before?.energy, totals.energy),
       oom: kills === null ? null : { kills, phase: null, limitBytes: null, ...this.#firstKill },
     };
   }

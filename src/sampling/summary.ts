@@ -36,7 +36,9 @@ export interface Figures {
 
 export interface Energy {
   joules: number;
+  /** Whether a counter was missed for a while. Nothing is estimated, so the figure is then too low. */
   partial: boolean;
+  /** `share` is the part of the node's energy that `joules` is: 1 is the whole node's. */
   sources: { kind: string; joules: number; share: number }[];
 }
 

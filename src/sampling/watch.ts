@@ -49,6 +49,11 @@ export class Watch {
     return this.#final?.gauges ?? this.#sampler.native.gauges(this.#id, readNow);
   }
 
+  /** Changes its weight in the sharing of energy. */
+  reweigh(weight: number): void {
+    if (!this.#final) this.#sampler.native.reweigh(this.#id, weight);
+  }
+
   takeBatch(): void {
     if (this.#final) return;
     const batch = this.#sampler.native.take(this.#id);

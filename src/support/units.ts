@@ -80,6 +80,11 @@ export function formatSeconds(seconds: number): string {
   return `${Math.floor(whole / 3600)}h ${two((whole / 60) % 60)}m`;
 }
 
+export function formatJoules(joules: number): string {
+  if (joules < 999.5) return `${threeDigits(joules)} J`;
+  return joules < 360_000 ? `${threeDigits(joules / 1000)} kJ` : `${threeDigits(joules / 3_600_000)} kWh`;
+}
+
 export function formatPercent(share: number): string {
   return `${Math.round(share * 100)}%`;
 }

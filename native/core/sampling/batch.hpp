@@ -46,6 +46,7 @@ struct Peaks {
 struct Gauges {
   // Its totals are since the watch began.
   Reading reading;
+  energy::Usages energy;
   Peaks peaks;
   Bytes peak_heap = 0;
   RecentPeak::Value recent;

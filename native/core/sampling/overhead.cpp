@@ -16,16 +16,16 @@ Bytes anonymous_memory(const CounterFile& statm) {
   return statm.read(proc::parse_statm).value_or(proc::Statm{}).anonymous;
 }
 
+CounterFile statm_of(pid_t pid) { return {AT_FDCWD, ("/proc/" + std::to_string(pid) + "/statm").c_str()}; }
+
 }  // namespace
 
-Overhead Overhead::of_process(const std::vector<pid_t>& helpers) {
+Overhead Overhead::of_process(const std::vector<pid_t>& helpers, pid_t busy_helper) {
   Overhead overhead;
   overhead.statm_ = CounterFile(AT_FDCWD, "/proc/self/statm");
   // The helpers only wait, so once is enough.
-  for (const pid_t pid : helpers) {
-    const std::string path = "/proc/" + std::to_string(pid) + "/statm";
-    overhead.helpers_memory_ += anonymous_memory(CounterFile(AT_FDCWD, path.c_str()));
-  }
+  for (const pid_t pid : helpers) overhead.helpers_memory_ += anonymous_memory(statm_of(pid));
+  if (busy_helper != 0) overhead.busy_statm_ = statm_of(busy_helper);
   return overhead;
 }
 
@@ -35,7 +35,7 @@ Overhead Overhead::of_thread(clockid_t cpu_clock) {
   return overhead;
 }
 
-Bytes Overhead::memory() const { return anonymous_memory(statm_) + helpers_memory_; }
+Bytes Overhead::memory() const { return anonymous_memory(statm_) + anonymous_memory(busy_statm_) + helpers_memory_; }
 
 CpuTime Overhead::cpu() const {
   const Nanos total = read_clock(cpu_clock_);

@@ -15,7 +15,7 @@ namespace jobgauge {
 class Overhead {
  public:
   // For a target that holds this process and its `helpers`, none of which is the user's work.
-  static Overhead of_process(const std::vector<pid_t>& helpers);
+  static Overhead of_process(const std::vector<pid_t>& helpers, pid_t busy_helper);
   // For a program that watches itself, where only the sampling thread is ours.
   static Overhead of_thread(clockid_t cpu_clock);
 
@@ -25,6 +25,8 @@ class Overhead {
  private:
   clockid_t cpu_clock_ = CLOCK_PROCESS_CPUTIME_ID;
   CounterFile statm_;
+  // Of a helper whose memory changes.
+  CounterFile busy_statm_;
   Bytes helpers_memory_ = 0;
 };
 

@@ -2,6 +2,7 @@
 
 #include <optional>
 
+#include "core/energy/usage.hpp"
 #include "core/marks/mark.hpp"
 #include "core/source.hpp"
 
@@ -22,6 +23,7 @@ struct Segment {
   Bytes oom_limit = kUnlimited;
   // From the start of the watch to the end of the segment.
   Totals totals;
+  energy::Usages energy;
   // Absent for the last segment.
   std::optional<Mark> ended_by;
 };

@@ -59,6 +59,16 @@ void Watch::inherit(const Lifetime& lifetime) {
   gauges_.peaks = lifetime.peaks;
 }
 
+void Watch::count_energy(std::unique_ptr<energy::Account> account) {
+  const std::lock_guard lock(mutex_);
+  if (source_) account_ = std::move(account);
+}
+
+void Watch::reweigh(std::int64_t weight) {
+  const std::lock_guard lock(mutex_);
+  if (account_) account_->reweigh(weight);
+}
+
 Nanos Watch::serve(Turn& turn) {
   const std::lock_guard lock(mutex_);
   if (!source_) return kNever;
@@ -153,6 +163,7 @@ Gauges Watch::gauges(bool read_now) {
   if (source_) {
     const Segment open = segment_until(read_at_);
     gauges.reading = source_->reading();
+    gauges.energy = open.energy;
     gauges.peaks.raise({open.peak_needed, open.peak_charged});
   }
   gauges.reading.totals = progress_.since_start();
@@ -234,13 +245,14 @@ void Watch::open_segment() {
   watermark_before_ = source_->reset_watermark() ? -1 : source_->reading().watermark.value_or(0);
 }
 
-Segment Watch::segment_until(Nanos time) const {
+Segment Watch::segment_until(Nanos time, bool is_closing) const {
   const Reading& reading = source_->reading();
   Segment segment = open_;
   segment.end = time - status_.started_at;
   segment.limit = reading.limit;
   segment.oom_limit = reading.oom_limit;
   segment.totals = progress_.since_start();
+  if (account_) segment.energy = account_->usages(is_closing);
 
   // A watermark that was read before this segment began says nothing of it, and an old one bounds nothing.
   if (reading.watermark > watermark_before_ && reading.cpu_read_at > opened_at_) {
@@ -253,7 +265,7 @@ Segment Watch::segment_until(Nanos time) const {
 
 void Watch::close_segment(Nanos now, std::optional<Mark> ended_by) {
   schedule_.read_at(now);
-  Segment& segment = closed_.emplace_back(segment_until(now));
+  Segment& segment = closed_.emplace_back(segment_until(now, true));
   segment.ended_by = std::move(ended_by);
   gauges_.peaks.raise({segment.peak_needed, segment.peak_charged});
 }
@@ -262,7 +274,9 @@ void Watch::end(Nanos now) {
   close_segment(now, std::nullopt);
   open_ = closed_.back();
   gauges_.reading = source_->reading();
+  gauges_.energy = open_.energy;
   source_.reset();
+  account_.reset();
   on_event_();
 }
 

@@ -6,6 +6,7 @@
 #include <optional>
 #include <vector>
 
+#include "core/energy/account.hpp"
 #include "core/sampling/attention.hpp"
 #include "core/sampling/batch.hpp"
 #include "core/sampling/limit_alarm.hpp"
@@ -53,6 +54,10 @@ class Watch {
   Watch(std::unique_ptr<Source> source, Nanos epoch, Nanos interval, std::function<void()> on_event,
         const std::optional<Lifetime>& lifetime = {});
 
+  // Call it at once, if at all. The account is closed when the watch ends.
+  void count_energy(std::unique_ptr<energy::Account> account);
+  void reweigh(std::int64_t weight);
+
   // Takes a sample if one is due, and returns the next deadline: kNever once the watch has ended.
   Nanos serve(Turn& turn);
 
@@ -79,13 +84,14 @@ class Watch {
   void include_reading();
   void raise_incident(Nanos now, bool killed);
   void open_segment();
-  [[nodiscard]] Segment segment_until(Nanos time) const;
+  [[nodiscard]] Segment segment_until(Nanos time, bool is_closing = false) const;
   void close_segment(Nanos now, std::optional<Mark> ended_by);
   void end(Nanos now);
 
   std::mutex mutex_;
   // Null once the watch has ended.
   std::unique_ptr<Source> source_;
+  std::unique_ptr<energy::Account> account_;
   std::optional<Attention> attention_;
   LimitAlarm alarm_;
   // The latest glance that found the target at rest.

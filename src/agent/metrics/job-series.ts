@@ -1,3 +1,4 @@
+import { energyBetween } from "../../sampling/energy.js";
 import { labels, ownFamily, type Sample } from "./exposition.js";
 import type { JobView } from "./job-view.js";
 
@@ -18,6 +19,11 @@ const SERIES: [name: string, help: string, value: (view: JobView) => Sample[1]][
   ["memory_limit_bytes", "The tightest limit on the job, its ancestors' included.", ({ gauges }) => gauges.limitBytes],
   ["memory_requested_bytes", "The limit on the job's own cgroup.", ({ job }) => job.requestedBytes],
   ["oom_kills_total", "Processes that the kernel killed for memory.", ({ gauges }) => gauges.totals.oomKills],
+  [
+    "energy_joules_total",
+    "The job's share of the node's energy.",
+    ({ gauges }) => energyBetween(0, [], gauges.totals.energy)?.joules,
+  ],
   ["cpus", "How many CPUs the job is confined to.", ({ cpuList }) => cpuList?.length],
   ["start_time_seconds", "When the job began on this node, in Unix time.", ({ startedAtMs }) => startedAtMs / 1000],
   ["samples_total", "Readings of the job by this agent.", ({ gauges }) => gauges.ticks],

@@ -39,16 +39,17 @@ function oomPanel(summary: Summary): Markup | null {
 
 function phaseTable(summary: Summary, shown: Phase[]): Markup {
   const cells = (texts: string[]): Markup[] => texts.map((text) => html`<td>${text}</td>`);
+  const columns = say.columnsFor(summary);
   const rows = shown.map((phase) => {
     const name = html`<button type="button" data-phase="${phase.id}">${abbreviated(phase.name, 200)}</button>`;
     return html`<tr><td class="depth-${Math.min(depthAmong(shown, phase), 4)}">${name}${
       phase.oom?.kills ? html` <b class="alarm">OOM</b>` : null
-    }</td>${cells([formatSeconds(phase.startSeconds), ...say.figureCells(phase)])}</tr>\n`;
+    }</td>${cells([formatSeconds(phase.startSeconds), ...columns.cells(phase)])}</tr>\n`;
   });
   const hidden = summary.phases.length - shown.length;
-  return html`<table><thead>${row(["start", ...say.FIGURE_HEADINGS, "phase"], "th")}</thead><tbody>${rows}${
-    hidden > 0 && html`<tr><td colspan="6">… and ${countOf(hidden, "more phase")}, none heavier</td></tr>`
-  }</tbody><tfoot>${row(["", ...say.figureCells(summary), "total"], "td")}</tfoot></table>`;
+  return html`<table><thead>${row(["start", ...columns.headings, "phase"], "th")}</thead><tbody>${rows}${
+    hidden > 0 && html`<tr><td colspan="${columns.headings.length + 2}">… and ${countOf(hidden, "more phase")}, none heavier</td></tr>`
+  }</tbody><tfoot>${row(["", ...columns.cells(summary), "total"], "td")}</tfoot></table>`;
 }
 
 export function partSection(summary: Summary, points: Point[]): Markup {
@@ -62,6 +63,7 @@ ${facts([
   ["request", html`<code>${spellRequest(summary)}</code> ${say.describeMargin(summary)}`],
   ["needed", say.describePeak(summary)],
   ["cpu", say.describeCpu(summary)],
+  ["energy", say.describeEnergy(summary)],
   ["started", printable(started)],
   ...say.allNotes(summary).map((note): [string, string] => ["note", note]),
 ])}

@@ -1,0 +1,21 @@
+// Between the energy meter's structs and the objects that src/native/types.ts describes.
+#pragma once
+
+#include <napi.h>
+
+#include <memory>
+
+#include "core/energy/account.hpp"
+
+namespace jobgauge::addon {
+
+// From a `NativeMeter`.
+energy::MeterSpec meter_spec_of(const Napi::Object& meter);
+
+// From a `NativeAccount`.
+std::unique_ptr<energy::Account> open_account(const Napi::Object& account, std::shared_ptr<energy::Meter> meter);
+
+// Sets `energy` in a `Totals`, unless there is none.
+void add_energy(const Napi::Object& totals, const energy::Usages& usages);
+
+}  // namespace jobgauge::addon
