@@ -7,6 +7,7 @@ import { endurance, shortJobs } from "./agent-churn.js";
 import { crowdedNode, quietNode } from "./agent-load.js";
 import { blockedLoop, flatCost, nestedCost, steadyCost } from "./cost.js";
 import { marks, memory, startUp } from "./footprint.js";
+import { guard } from "./guard.js";
 import { PARASOL_BENCHMARKS } from "./parasol.js";
 import { POLICY_BENCHMARKS } from "./policy.js";
 import { POWER_BENCHMARKS } from "./power.js";
@@ -36,6 +37,7 @@ const BENCHMARKS: Record<string, () => Promise<void> | void> = {
   "agent-1000": crowdedNode,
   "agent-short": shortJobs,
   "agent-endurance": endurance,
+  guard,
   ...POWER_BENCHMARKS,
   ...POLICY_BENCHMARKS,
   ...PARASOL_BENCHMARKS,

@@ -14,6 +14,11 @@ Napi::Object to_js(Napi::Env env, const Batch& batch);
 Napi::Object to_js(Napi::Env env, const Gauges& gauges);
 Napi::Object to_js(Napi::Env env, const WatchStatus& status);
 
+// What any thread can call to have `function` called soon. It never blocks.
+inline auto caller_of(napi_threadsafe_function function) {
+  return [function] { napi_call_threadsafe_function(function, nullptr, napi_tsfn_nonblocking); };
+}
+
 // Runs `action`, and turns the system error that it may throw into an Error with an `errno`.
 template <typename Action>
 auto rethrowing_to_js(Napi::Env env, Action action) {

@@ -29,12 +29,14 @@ energy::MeterSpec meter_spec_of(const Napi::Object& meter) {
   for_each_of_a_kind(meter.Get("counters"), [&](size_t kind, const Napi::Object& counter) {
     spec.counters.push_back({static_cast<energy::Kind>(kind), counter.Get("path").As<Napi::String>(),
                              counter.Get("joulesPerCount").As<Napi::Number>(),
-                             counter.Get("wrapsAt").As<Napi::Number>(), text_or_empty(counter.Get("epochPath"))});
+                             counter.Get("wrapsAt").As<Napi::Number>(),
+                             text_or_empty(counter.Get("epochPath"))});
   });
   return spec;
 }
 
-std::unique_ptr<energy::Account> open_account(const Napi::Object& account, std::shared_ptr<energy::Meter> meter) {
+std::unique_ptr<energy::Account> open_account(const Napi::Object& account,
+                                              std::shared_ptr<energy::Meter> meter) {
   energy::Usages earlier;
   for_each_of_a_kind(account.Get("earlier"), [&](size_t kind, const Napi::Object& usage) {
     earlier.at(kind) = {usage.Get("joules").As<Napi::Number>(), usage.Get("nodeJoules").As<Napi::Number>(),
@@ -42,8 +44,8 @@ std::unique_ptr<energy::Account> open_account(const Napi::Object& account, std::
   });
   const Napi::Value weight = account.Get("weight");
   return std::make_unique<energy::Account>(
-      std::move(meter), weight.IsNumber() ? std::optional(weight.As<Napi::Number>().Int64Value()) : std::nullopt,
-      earlier);
+      std::move(meter),
+      weight.IsNumber() ? std::optional(weight.As<Napi::Number>().Int64Value()) : std::nullopt, earlier);
 }
 
 void add_energy(const Napi::Object& totals, const energy::Usages& usages) {

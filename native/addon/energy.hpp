@@ -13,7 +13,8 @@ namespace jobgauge::addon {
 energy::MeterSpec meter_spec_of(const Napi::Object& meter);
 
 // From a `NativeAccount`.
-std::unique_ptr<energy::Account> open_account(const Napi::Object& account, std::shared_ptr<energy::Meter> meter);
+std::unique_ptr<energy::Account> open_account(const Napi::Object& account,
+                                              std::shared_ptr<energy::Meter> meter);
 
 // Sets `energy` in a `Totals`, unless there is none.
 void add_energy(const Napi::Object& totals, const energy::Usages& usages);

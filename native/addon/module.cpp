@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "addon/convert.hpp"
+#include "addon/guard_wrap.hpp"
 #include "addon/sampler_wrap.hpp"
 #include "core/os/acl.hpp"
 #include "core/os/error.hpp"
@@ -66,6 +67,8 @@ class LetUserRead : public Napi::AsyncWorker {
 
 Napi::Object initialize(Napi::Env env, Napi::Object exports) {
   exports["Sampler"] = SamplerWrap::define(env);
+  exports["Guard"] = GuardWrap::define(env);
+  exports["thaw"] = Napi::Function::New<thaw_marked>(env);
   exports["tryLock"] = Napi::Function::New<try_lock>(env);
   exports["ignoreSignals"] = Napi::Function::New<ignore_signals>(env);
   exports["exitNow"] = Napi::Function::New<exit_now>(env);

@@ -53,17 +53,13 @@ bool SamplerWrap::Threads::stop() {
 Napi::Value SamplerWrap::start(const Napi::CallbackInfo& info) {
   Sampler& sampler = running(info);
   const auto target = info[0].As<Napi::Object>();
-  // Called on the sampling thread, on a mark server's, or on this one.
-  const auto notify = [function = static_cast<napi_threadsafe_function>(on_event_)] {
-    napi_call_threadsafe_function(function, nullptr, napi_tsfn_nonblocking);
-  };
   auto watch = rethrowing_to_js(info.Env(), [&] {
     const auto account = target.Get("energy").As<Napi::Object>();
     auto& meter = threads_->meter;
     if (account.IsObject() && !meter)
       meter = std::make_shared<energy::Meter>(meter_spec_of(account.Get("meter").As<Napi::Object>()));
-    auto started = sampler.start(open_target(target, sampler, meter ? meter->helper_pid() : 0), nanos(info[1]),
-                                 notify, lifetime_of(target));
+    auto started = sampler.start(open_target(target, sampler, meter ? meter->helper_pid() : 0),
+                                 nanos(info[1]), caller_of(on_event_), lifetime_of(target));
     if (account.IsObject()) started->count_energy(open_account(account, meter));
     return started;
   });

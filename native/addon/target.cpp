@@ -21,8 +21,7 @@ std::optional<Napi::Object> part(const Napi::Object& object, const char* key) {
 
 std::unique_ptr<Source> open_cgroup(const Napi::Object& cgroup) {
   return std::make_unique<cgroup::CgroupSource>(cgroup::CgroupSpec{
-      cgroup.Get("version").As<Napi::Number>().Int32Value() == 1 ? cgroup::Version::kV1
-                                                                 : cgroup::Version::kV2,
+      version_of(cgroup.Get("version")),
       cgroup.Get("memoryDir").As<Napi::String>(),
       text_or_empty(cgroup.Get("cpuDir")),
       cgroup.Get("owned").ToBoolean(),
@@ -50,6 +49,10 @@ std::vector<int> integers(const Napi::Value& value) {
   return result;
 }
 
+cgroup::Version version_of(const Napi::Value& value) {
+  return value.As<Napi::Number>().Int32Value() == 1 ? cgroup::Version::kV1 : cgroup::Version::kV2;
+}
+
 std::string text_or_empty(const Napi::Value& value) {
   return value.IsString() ? value.As<Napi::String>().Utf8Value() : "";
 }
@@ -71,7 +74,9 @@ std::optional<Lifetime> lifetime_of(const Napi::Object& target) {
 std::optional<BudgetSpec> budget_of(const Napi::Value& value) {
   if (!value.IsObject()) return std::nullopt;
   const auto budget = value.As<Napi::Object>();
-  return BudgetSpec{budget.Get("share").As<Napi::Number>(), budget.Get("coversProcess").ToBoolean()};
+  const Napi::Value exempt = budget.Get("exemptClock");
+  return BudgetSpec{budget.Get("share").As<Napi::Number>(), budget.Get("coversProcess").ToBoolean(),
+                    exempt.IsNumber() ? std::optional(exempt.As<Napi::Number>().Int32Value()) : std::nullopt};
 }
 
 std::unique_ptr<Source> open_target(const Napi::Object& target, Sampler& sampler, pid_t meter_pid) {
@@ -83,8 +88,9 @@ std::unique_ptr<Source> open_target(const Napi::Object& target, Sampler& sampler
   if (const auto overhead = part(target, "overhead")) {
     const bool whole_process = overhead->Get("of").As<Napi::String>().Utf8Value() == "process";
     source = std::make_unique<WithoutOverhead>(
-        std::move(source), whole_process ? Overhead::of_process(integers(overhead->Get("helperPids")), meter_pid)
-                                         : Overhead::of_thread(sampler.cpu_clock()));
+        std::move(source), whole_process
+                               ? Overhead::of_process(integers(overhead->Get("helperPids")), meter_pid)
+                               : Overhead::of_thread(sampler.cpu_clock()));
   }
   if (cgroup && tree) source = std::make_unique<BorrowedCpu>(std::move(source), open_tree(*tree, meter_pid));
   return source;

@@ -8,11 +8,13 @@
 #include <string>
 #include <vector>
 
+#include "core/cgroup/version.hpp"
 #include "core/sampling/sampler.hpp"
 
 namespace jobgauge::addon {
 
 std::vector<int> integers(const Napi::Value& value);
+cgroup::Version version_of(const Napi::Value& value);
 std::string text_or_empty(const Napi::Value& value);
 Nanos nanos(const Napi::Value& seconds);
 std::optional<Lifetime> lifetime_of(const Napi::Object& target);

@@ -2,6 +2,7 @@ import { hostname } from "node:os";
 import { History } from "../history/history.js";
 import { claimHostFolder } from "../history/host-folder.js";
 import { readLeftovers } from "../history/leftovers.js";
+import type { Guard } from "../policy/guard/guard.js";
 import { Sampler } from "../sampling/sampler.js";
 import { JobgaugeError, reasonOf } from "../support/errors.js";
 import { type CgroupHost, type Place, readCgroupHost } from "../systems/cgroup/host.js";
@@ -10,6 +11,7 @@ import { findEnergySources } from "../systems/energy/sources.js";
 import { Discovery } from "./discovery.js";
 import { Matcher } from "./matcher.js";
 import { dialectSeries } from "./metrics/dialects.js";
+import { guardSeries } from "./metrics/guard-series.js";
 import { healthSeries } from "./metrics/health.js";
 import { jobSeries } from "./metrics/job-series.js";
 import { type MetricsServer, serveMetrics } from "./metrics/server.js";
@@ -34,8 +36,8 @@ function rootOf(host: CgroupHost, dir: string | null): Place {
   );
 }
 
-function startSampler({ cpuBudget, pinCpus }: AgentSettings): Sampler {
-  const sampler = new Sampler({ share: cpuBudget, coversProcess: true });
+function startSampler({ cpuBudget, pinCpus }: AgentSettings, guard: Guard | null): Sampler {
+  const sampler = new Sampler({ share: cpuBudget, coversProcess: true, exemptClock: guard?.cpuClock });
   try {
     if (pinCpus.length > 0) sampler.native.pin(pinCpus);
     return sampler;
@@ -52,10 +54,11 @@ interface Parts {
   sampler: Sampler;
   history: History;
   roster: Roster;
+  guard: Guard | null;
   warn: Warn;
 }
 
-/** Follows every job on this node. It reads their cgroups, and changes nothing in them. */
+/** Follows every job on this node. It reads their cgroups, and only a guard changes anything in them. */
 export class NodeAgent {
   readonly #settings: AgentSettings;
   readonly #parts: Parts;
@@ -66,22 +69,29 @@ export class NodeAgent {
   #searchCostMs = 0;
   #closing: Promise<boolean> | undefined;
 
-  static async start(settings: AgentSettings, log: (line: string) => void): Promise<NodeAgent> {
+  static async start(
+    settings: AgentSettings,
+    log: (line: string) => void,
+    startGuard?: (host: CgroupHost) => Promise<Guard | null>,
+  ): Promise<NodeAgent> {
     const warn = warnSparingly(log);
     const host = readCgroupHost();
     const root = rootOf(host, settings.cgroupRoot);
     const history = new History(claimHostFolder(settings.stateDir, hostname()), settings, warn);
     let agent: NodeAgent | undefined;
+    let guard: Guard | null = null;
     try {
+      guard = (await startGuard?.(host)) ?? null;
       const leftovers = await readLeftovers(history, warn);
-      const sampler = startSampler(settings);
+      const sampler = startSampler(settings, guard);
       const meter = settings.energy ? findEnergySources(process.env, settings.nvidiaSmi).meter : null;
-      const context = { host, sampler, history, meter, recentWindowSeconds: settings.recentWindowMs / 1000 };
+      const context = { host, sampler, history, meter, guard, recentWindowSeconds: settings.recentWindowMs / 1000 };
       const roster = new Roster(context, leftovers, settings.lingerMs, warn);
-      agent = new NodeAgent(settings, { host, root, sampler, history, roster, warn });
+      agent = new NodeAgent(settings, { host, root, sampler, history, roster, guard, warn });
       await agent.#begin();
       return agent;
     } catch (error) {
+      if (!agent) guard?.close();
       await (agent ? agent.close() : history.close(CLOSE_PATIENCE_MS));
       throw error;
     }
@@ -99,7 +109,7 @@ export class NodeAgent {
   }
 
   async metrics(): Promise<string> {
-    const { host, sampler, history, roster } = this.#parts;
+    const { host, sampler, history, roster, guard } = this.#parts;
     const { dialect, dialectPeaks, cpuBudget } = this.#settings;
     // So that a peak that has been served is not one that a crash can take back.
     sampler.takePeaks();
@@ -125,6 +135,7 @@ export class NodeAgent {
     return (
       jobSeries(running, finished) +
       (dialect ? dialectSeries(running, { dialect, version, usesPeaks: dialectPeaks }) : "") +
+      (guard ? guardSeries(guard.view()) : "") +
       healthSeries(health, host.procDir)
     );
   }
@@ -170,11 +181,13 @@ export class NodeAgent {
   }
 
   async #close(): Promise<boolean> {
-    const { sampler, history, roster } = this.#parts;
+    const { sampler, history, roster, guard } = this.#parts;
     clearInterval(this.#timer);
     this.#discovery.close();
+    guard?.catchUp();
     roster.close();
     sampler.close();
+    guard?.close();
     await this.#server?.close();
     return history.close(CLOSE_PATIENCE_MS);
   }

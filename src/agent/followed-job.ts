@@ -2,10 +2,13 @@ import type { History, Shelf } from "../history/history.js";
 import { stemOf } from "../history/layout.js";
 import type { Leftover } from "../history/leftovers.js";
 import type { NativeMeter } from "../native/types.js";
+import type { Guard } from "../policy/guard/guard.js";
+import type { Followed } from "../policy/guard/guarded-job.js";
 import { Recorder } from "../recording/recorder.js";
 import { cgroupSource } from "../run/targets.js";
 import { Measurement } from "../sampling/measurement.js";
 import type { Sampler } from "../sampling/sampler.js";
+import type { Loan, Summary } from "../sampling/summary.js";
 import type { CgroupHost } from "../systems/cgroup/host.js";
 import { cpuDirFor } from "../systems/cgroup/locate.js";
 import type { Sighting } from "./discovery.js";
@@ -25,6 +28,7 @@ export interface JobContext {
   sampler: Sampler;
   history: History;
   meter: NativeMeter | null;
+  guard: Guard | null;
   recentWindowSeconds: number;
 }
 
@@ -43,7 +47,7 @@ function weightOf({ cpuList }: JobFacts): number {
 }
 
 /** One job on this node, from when the agent finds its cgroup until that is removed. */
-export class FollowedJob {
+export class FollowedJob implements Followed {
   readonly id: string;
   readonly sighting: Sighting;
   readonly #host: CgroupHost;
@@ -59,9 +63,12 @@ export class FollowedJob {
   constructor({ host, sampler, history, meter, recentWindowSeconds }: JobContext, arrival: Arrival) {
     const { sighting, id, cgroupKey, wasThere, leftover } = arrival;
     const { place, match } = sighting;
-    const { past, lifetime, notes, energy: earlier } = leftover
-      ? resumedBeginning(leftover)
-      : firstBeginning(ageSecondsOfJob(host, sighting, wasThere));
+    const {
+      past,
+      lifetime,
+      notes,
+      energy: earlier,
+    } = leftover ? resumedBeginning(leftover) : firstBeginning(ageSecondsOfJob(host, sighting, wasThere));
     this.id = id;
     this.sighting = sighting;
     this.#host = host;
@@ -81,7 +88,7 @@ export class FollowedJob {
       native: { cgroup, lifetime: { ...lifetime, recentWindowSeconds }, energy },
       source: cgroupSource(version, match.scheduler === "none" ? "cgroup" : "job"),
       job: this.#facts.job,
-      cpus: this.#facts.cpuList?.length ?? null,
+      cpus: this.cpus,
       notes,
     };
     const watched = match.scheduler === "none" ? { cgroup: place.dir } : { job: id };
@@ -108,6 +115,18 @@ export class FollowedJob {
     return this.#steps?.isWatching === false;
   }
 
+  get user(): string | null {
+    return this.#facts.job.user;
+  }
+
+  get cpus(): number | null {
+    return this.#facts.cpuList?.length ?? null;
+  }
+
+  showLoan(loan: Loan): void {
+    this.#setFacts({ ...this.#facts, job: { ...this.#facts.job, requestedBytes: loan.requestedBytes, loan } });
+  }
+
   view(): JobView {
     return {
       ...this.#facts,
@@ -132,21 +151,25 @@ export class FollowedJob {
   }
 
   /** Ends its recording, and leaves its summary. */
-  file(): void {
+  file(): Summary {
     this.stop();
     const summary = this.#measurement.conclude();
     this.#recorder.end(summary);
     this.#shelf.end(summary);
+    return summary;
   }
 
   #refreshFacts(): void {
     const found = factsOf(this.#host, this.sighting, this.id, this.#facts.job);
-    const facts = { job: found.job, cpuList: found.cpuList ?? this.#facts.cpuList };
+    this.#setFacts({ job: found.job, cpuList: found.cpuList ?? this.#facts.cpuList });
+  }
+
+  #setFacts(facts: JobFacts): void {
     if (JSON.stringify(facts) === JSON.stringify(this.#facts)) return;
     this.#facts = facts;
     this.#shelf.setOwner(facts.job.uid);
     this.#measurement.watch.reweigh(weightOf(facts));
-    this.#measurement.amend({ job: facts.job, cpus: facts.cpuList?.length ?? null });
+    this.#measurement.amend({ job: facts.job, cpus: this.cpus });
   }
 
   #retryFacts(attempt: number): void {

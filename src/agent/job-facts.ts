@@ -10,7 +10,7 @@ import { ageSecondsOf } from "../systems/proc/process.js";
 import type { Sighting } from "./discovery.js";
 
 export interface JobFacts {
-  job: Required<Job>;
+  job: Job & Required<Pick<Job, "uid" | "requestedBytes">>;
   cpuList: number[] | null;
 }
 
@@ -35,9 +35,10 @@ export function factsOf(host: CgroupHost, sighting: Sighting, id: string, known?
   const uid = known?.uid || (ownerOf(host, sighting) ?? known?.uid ?? null);
   const [text] = readWords(join(place.dir, host.memory?.version === 2 ? "memory.max" : "memory.limit_in_bytes"));
   const limit = Number(text) <= Number.MAX_SAFE_INTEGER ? Number(text) : null;
-  const requestedBytes = text === undefined ? (known?.requestedBytes ?? null) : limit;
+  const loan = known?.loan;
+  const requestedBytes = loan?.requestedBytes ?? (text === undefined ? (known?.requestedBytes ?? null) : limit);
   const job = { scheduler: match.scheduler, id, user: uid === null ? null : userName(uid), uid, requestedBytes };
-  return { job, cpuList: cpusOf(host, place.path) };
+  return { job: loan ? { ...job, loan } : job, cpuList: cpusOf(host, place.path) };
 }
 
 /**

@@ -6,6 +6,8 @@ import { isPbsRoot } from "../systems/pbs/layout.js";
 import { isSlurmRoot } from "../systems/slurm/layout.js";
 
 export interface Match extends Pick<Job, "scheduler" | "id"> {
+  /** The id as its scheduler spells it, which need not suit a file. */
+  name: string;
   /** Where the path has it. */
   uid: number | null;
 }
@@ -33,10 +35,12 @@ export class Matcher {
   jobAt(path: string): Match | null {
     const place = parseJobPath(path);
     if (place)
-      return place.jobPath === path ? { scheduler: place.scheduler, id: safeName(place.id), uid: place.uid } : null;
+      return place.jobPath === path
+        ? { scheduler: place.scheduler, id: safeName(place.id), name: place.id, uid: place.uid }
+        : null;
     // A pattern such as /system.slice/*.scope must not swallow all of Slurm.
     if (isSchedulerRoot(path) || !this.#patterns.some(({ whole }) => whole.test(path))) return null;
-    return { scheduler: "none", id: safeName(basename(path)), uid: null };
+    return { scheduler: "none", id: safeName(basename(path)), name: basename(path), uid: null };
   }
 
   /** Whether jobs can be expected to appear beneath this cgroup. */

@@ -20,7 +20,12 @@ export interface Beginning {
 /** What a job had used, with a time since then in which nobody was counting. */
 function energyAfter(gapSeconds: number, totals: EnergyTotal[] = [], countedSeconds = 0): EnergyTotal[] {
   return ENERGY_KINDS.map((kind) => {
-    const known = totals.find((total) => total.kind === kind) ?? { kind, joules: 0, nodeJoules: 0, missedSeconds: countedSeconds };
+    const known = totals.find((total) => total.kind === kind) ?? {
+      kind,
+      joules: 0,
+      nodeJoules: 0,
+      missedSeconds: countedSeconds,
+    };
     return { ...known, missedSeconds: known.missedSeconds + gapSeconds };
   });
 }

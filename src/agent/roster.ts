@@ -59,6 +59,13 @@ export class Roster implements Listener {
       this.#finished.delete(id);
       this.#byDir.set(dir, job);
       this.#ids.add(id);
+      const { scheduler } = sighting.match;
+      if (scheduler !== "none") {
+        this.#context.guard?.enrol(
+          { id: sighting.match.name, scheduler, place: sighting.place, inode: sighting.status.ino },
+          job,
+        );
+      }
       void job.ended.then(() => this.#finish(job));
     } catch (error) {
       this.#unreadable.set(dir, cgroupKey);
@@ -114,7 +121,9 @@ export class Roster implements Listener {
     if (this.#byDir.get(dir) !== job) return;
     this.#byDir.delete(dir);
     this.#ids.delete(job.id);
-    job.file();
+    const { guard } = this.#context;
+    if (guard) guard.end(job.sighting.status.ino, () => job.file());
+    else job.file();
     this.counts.finished++;
     this.#finished.set(job.id, { view: job.view(), endedAtMs: performance.now() });
     this.#forgetFinished();

@@ -49,7 +49,12 @@ export async function run(words: string[], launcher: Launcher, console: Console)
   if (basename(parser.args[0] ?? "") === "ansible-playbook") {
     launcher.setVariable(CALLBACK_PATH_VARIABLE, `${callbackPath(process.env, process.cwd())}:${ansibleCallbackDir}`);
   }
-  const options = { intervalMs: flags.interval, energy: flags.energy, scope: flags.scope, memoryLimitBytes: flags.memoryLimit };
+  const options = {
+    intervalMs: flags.interval,
+    energy: flags.energy,
+    scope: flags.scope,
+    memoryLimitBytes: flags.memoryLimit,
+  };
   await outputs.deliver(() => supervise(launcher, parser.args, { ...options, followers: outputs.followers }));
   outputs.exitIfStuck(0, () => launcher.stopWaitingForUs());
 }

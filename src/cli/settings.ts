@@ -78,10 +78,7 @@ export function readSettings(
   const configured = file === undefined ? new Map<string, unknown>() : readConfig(file, readers);
   return (table, defaults) => {
     const given = Object.entries<AnyTable[string]>(table)
-      .map(([name, [key, flag]]) => [
-        name,
-        valueOf(flag) ?? configured.get(key),
-      ])
+      .map(([name, [key, flag]]) => [name, valueOf(flag) ?? configured.get(key)])
       .filter(([, value]) => value !== undefined);
     return { ...defaults, ...Object.fromEntries(given) };
   };

@@ -1,4 +1,5 @@
 // The addon's interface. native/addon/ is its other half, and checks no arguments.
+import type { Freezer, NativeGuard } from "./guard-types.js";
 
 export interface NativeCgroup {
   version: 1 | 2;
@@ -71,6 +72,8 @@ export interface CpuBudget {
   share: number;
   /** Otherwise only the sampling thread's time counts. */
   coversProcess: boolean;
+  /** The CPU clock of a thread that does not count. */
+  exemptClock?: number | undefined;
 }
 
 /** Given both a cgroup and a tree, the tree supplies only CPU time. */
@@ -224,6 +227,13 @@ export interface Addon {
     onEvent: () => void,
     budget?: CpuBudget,
   ) => NativeSampler;
+  /** `onNews` asks for the news to be taken. The pool starts empty. */
+  Guard: new (
+    onNews: () => void,
+    isDryRun: boolean,
+  ) => NativeGuard;
+  /** Does nothing unless its marker is there. */
+  thaw(freezer: Freezer): void;
   /** An exclusive `flock` that does not wait. Returns false if someone else holds it. */
   tryLock(fd: number): boolean;
   /** Ignores every signal that can be ignored, real-time ones too. Never for a library user's process. */

@@ -30,6 +30,7 @@ const subject = {
       user: maybeText,
       uid: v.optional(maybeAmount),
       requestedBytes: v.optional(maybeAmount),
+      loan: v.optional(v.object({ requestedBytes: amount, peakBytes: amount, frozenSeconds: amount })),
     }),
   ),
   source: v.object({ kind: word<Subject["source"]["kind"]>(), scope: word<Subject["source"]["scope"]>() }),

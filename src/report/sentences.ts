@@ -91,8 +91,20 @@ export function describeShortfall({ sampling, wallSeconds }: Summary): string | 
   return longestGapSeconds > 1 + 2 * intervalSeconds ? `Sampling was held up: ${gap}.` : null;
 }
 
+function describeLoan({ job }: Summary): string | null {
+  if (!job?.loan) return null;
+  const { requestedBytes, peakBytes, frozenSeconds } = job.loan;
+  const help = [
+    peakBytes > 0 && `lent it ${formatBytes(peakBytes)}`,
+    frozenSeconds > 0 && `paused it for ${formatSeconds(frozenSeconds)}`,
+  ];
+  return `It came too close to the ${formatBytes(requestedBytes)} that it asked for, so the node ${help.filter(Boolean).join(" and ")}.`;
+}
+
 export function allNotes(summary: Summary): string[] {
-  return [describeShortfall(summary), ...summary.notes].filter((note) => note !== null).map(printable);
+  return [describeLoan(summary), describeShortfall(summary), ...summary.notes]
+    .filter((note) => note !== null)
+    .map(printable);
 }
 
 export const FIGURE_HEADINGS = ["wall", "cpu", "needed", "charged"];
@@ -114,5 +126,8 @@ export function columnsFor(summary: Summary): { headings: string[]; cells: (figu
   if (!summary.energy) return { headings: FIGURE_HEADINGS, cells: figureCells };
   const energyCell = ({ energy }: Figures): string =>
     energy ? `${energy.partial ? "≥" : ""}${formatJoules(energy.joules)}` : UNAVAILABLE;
-  return { headings: [...FIGURE_HEADINGS, "energy"], cells: (figures) => [...figureCells(figures), energyCell(figures)] };
+  return {
+    headings: [...FIGURE_HEADINGS, "energy"],
+    cells: (figures) => [...figureCells(figures), energyCell(figures)],
+  };
 }

@@ -10,8 +10,14 @@ const toMicrojoules = (joules: number): number => Math.round(joules * 1e6) / 1e6
 export function energyBetween(wallSeconds: number, start: EnergyTotal[] = [], end: EnergyTotal[] = []): Energy | null {
   const kinds = end.map((total) => {
     const before = start.find(({ kind }) => kind === total.kind);
-    const gain = (key: "joules" | "nodeJoules" | "missedSeconds"): number => Math.max(total[key] - (before?.[key] ?? 0), 0);
-    return { kind: total.kind, joules: gain("joules"), nodeJoules: gain("nodeJoules"), missedSeconds: gain("missedSeconds") };
+    const gain = (key: "joules" | "nodeJoules" | "missedSeconds"): number =>
+      Math.max(total[key] - (before?.[key] ?? 0), 0);
+    return {
+      kind: total.kind,
+      joules: gain("joules"),
+      nodeJoules: gain("nodeJoules"),
+      missedSeconds: gain("missedSeconds"),
+    };
   });
   const sources = kinds
     .filter(({ nodeJoules, missedSeconds }) => nodeJoules > 0 || missedSeconds === 0)

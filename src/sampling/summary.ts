@@ -63,6 +63,16 @@ export interface Job {
   uid?: number | null;
   /** The limit on the job's own cgroup. */
   requestedBytes?: number | null;
+  /** Only if the guard lent it memory, or froze it. */
+  loan?: Loan | undefined;
+}
+
+export interface Loan {
+  /** The limit without the loan. */
+  requestedBytes: number;
+  /** The most that was lent at one time. */
+  peakBytes: number;
+  frozenSeconds: number;
 }
 
 export interface Source {

@@ -33,10 +33,12 @@ Child::Child(const std::vector<std::string>& words) {
   posix_spawnattr_init(&attributes);
   posix_spawnattr_setsigdefault(&attributes, &pipe_signal);
   posix_spawnattr_setsigmask(&attributes, &others);
-  posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGDEF | POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETPGROUP);
+  posix_spawnattr_setflags(&attributes,
+                           POSIX_SPAWN_SETSIGDEF | POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETPGROUP);
 
   std::vector<char*> arguments(words.size() + 1);
-  for (size_t index = 0; index < words.size(); ++index) arguments[index] = const_cast<char*>(words[index].c_str());
+  for (size_t index = 0; index < words.size(); ++index)
+    arguments[index] = const_cast<char*>(words[index].c_str());
   if (posix_spawn(&pid_, arguments[0], &files, &attributes, arguments.data(), environ) == 0) {
     output_ = std::move(read_end);
   } else {

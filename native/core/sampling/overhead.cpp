@@ -35,7 +35,9 @@ Overhead Overhead::of_thread(clockid_t cpu_clock) {
   return overhead;
 }
 
-Bytes Overhead::memory() const { return anonymous_memory(statm_) + anonymous_memory(busy_statm_) + helpers_memory_; }
+Bytes Overhead::memory() const {
+  return anonymous_memory(statm_) + anonymous_memory(busy_statm_) + helpers_memory_;
+}
 
 CpuTime Overhead::cpu() const {
   const Nanos total = read_clock(cpu_clock_);

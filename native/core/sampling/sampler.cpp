@@ -25,20 +25,27 @@ class Bookkeeper {
   explicit Bookkeeper(const BudgetSpec& spec)
       : budget_(spec.share, monotonic_now()),
         billed_clock_(spec.covers_process ? CLOCK_PROCESS_CPUTIME_ID : CLOCK_THREAD_CPUTIME_ID),
-        billed_(read_clock(billed_clock_)) {}
+        exempt_clock_(spec.exempt),
+        billed_(billable()) {}
 
   void settle_if_due(Nanos now, Turn& turn) {
     if (!budget_.is_due(now)) return;
-    const Nanos billed_before = std::exchange(billed_, read_clock(billed_clock_));
+    const Nanos billed_before = std::exchange(billed_, billable());
     const Nanos own_before = std::exchange(own_, read_clock(CLOCK_THREAD_CPUTIME_ID));
     const Nanos stretchable = own_ - own_before - std::exchange(turn.unstretched, 0);
-    budget_.settle(now, billed_ - billed_before, std::max<Nanos>(stretchable, 0));
+    budget_.settle(now, std::max<Nanos>(billed_ - billed_before, 0), std::max<Nanos>(stretchable, 0));
     turn.stretch = budget_.stretch();
   }
 
  private:
+  [[nodiscard]] Nanos billable() const {
+    const Nanos exempt = exempt_clock_ ? read_clock(*exempt_clock_) : 0;
+    return read_clock(billed_clock_) - exempt;
+  }
+
   Budget budget_;
   clockid_t billed_clock_;
+  std::optional<clockid_t> exempt_clock_;
   Nanos billed_;
   Nanos own_ = read_clock(CLOCK_THREAD_CPUTIME_ID);
 };

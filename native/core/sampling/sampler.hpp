@@ -19,6 +19,8 @@ struct BudgetSpec {
   double share = 0;
   // Otherwise only the sampling thread's time counts.
   bool covers_process = false;
+  // The CPU clock of a thread that does not count. It must outlive the sampler.
+  std::optional<clockid_t> exempt;
 };
 
 // The one thread that serves the ticks of any number of watches.

@@ -17,7 +17,8 @@ const SERIES: [name: string, help: string, value: (view: JobView) => Sample[1]][
   ["memory_charged_bytes", "All that the job is billed for, with file cache.", ({ gauges }) => gauges.chargedBytes],
   ["memory_charged_peak_bytes", "The most charged since the job began.", ({ gauges }) => gauges.peakChargedBytes],
   ["memory_limit_bytes", "The tightest limit on the job, its ancestors' included.", ({ gauges }) => gauges.limitBytes],
-  ["memory_requested_bytes", "The limit on the job's own cgroup.", ({ job }) => job.requestedBytes],
+  ["memory_requested_bytes", "The limit on the job's own cgroup, without a loan.", ({ job }) => job.requestedBytes],
+  ["memory_lent_peak_bytes", "The most that the guard has lent it at one time.", ({ job }) => job.loan?.peakBytes],
   ["oom_kills_total", "Processes that the kernel killed for memory.", ({ gauges }) => gauges.totals.oomKills],
   [
     "energy_joules_total",

@@ -48,7 +48,8 @@ function phaseTable(summary: Summary, shown: Phase[]): Markup {
   });
   const hidden = summary.phases.length - shown.length;
   return html`<table><thead>${row(["start", ...columns.headings, "phase"], "th")}</thead><tbody>${rows}${
-    hidden > 0 && html`<tr><td colspan="${columns.headings.length + 2}">… and ${countOf(hidden, "more phase")}, none heavier</td></tr>`
+    hidden > 0 &&
+    html`<tr><td colspan="${columns.headings.length + 2}">… and ${countOf(hidden, "more phase")}, none heavier</td></tr>`
   }</tbody><tfoot>${row(["", ...columns.cells(summary), "total"], "td")}</tfoot></table>`;
 }
 

@@ -67,6 +67,13 @@ export function cpuDirFor(host: CgroupHost, memory: Place): string | null {
   return host.cpu.mounts.map((mount) => dirOf(mount, path)).find((dir) => dir !== null) ?? null;
 }
 
+/** The cgroup that freezes the processes of a memory cgroup, if there is one. */
+export function freezerDirFor(host: CgroupHost, memory: Place): string | null {
+  if (host.memory?.version !== 1) return memory.dir;
+  const mounts = host.mounts.filter(({ version, options }) => version === 1 && options.includes("freezer"));
+  return counterpart(host, ["memory"], memory, { version: 1, controller: "freezer", mounts })?.dir ?? null;
+}
+
 /**
  * On v1 one job can sit at a different path under each controller. Then the paths of a process give the
  * way from one to the other: a process inside it, or this one if it is beneath ours. The names must agree,

@@ -16,6 +16,12 @@ export function findPmCounters(sysDir: string): Found {
   } catch (error) {
     return { counters: [], reason: `cannot read ${path}: ${reasonOf(error)}` };
   }
-  const counter = { kind: "pm_counters", path, joulesPerCount: 1, wrapsAt: 0, epochPath: join(dir, "startup") } as const;
+  const counter = {
+    kind: "pm_counters",
+    path,
+    joulesPerCount: 1,
+    wrapsAt: 0,
+    epochPath: join(dir, "startup"),
+  } as const;
   return { counters: [counter], reason: `reads ${path}` };
 }

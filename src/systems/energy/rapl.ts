@@ -37,7 +37,13 @@ export function findRapl(sysDir: string): Found {
     const counters = zones.map(({ dir }): EnergyCounter => {
       const path = join(dir, "energy_uj");
       readCount(path);
-      return { kind: "rapl", path, joulesPerCount: 1e-6, wrapsAt: readCount(join(dir, "max_energy_range_uj")), epochPath: null };
+      return {
+        kind: "rapl",
+        path,
+        joulesPerCount: 1e-6,
+        wrapsAt: readCount(join(dir, "max_energy_range_uj")),
+        epochPath: null,
+      };
     });
     return { counters, reason: `reads ${countOf(zones.length, "zone")}: ${zones.map(({ name }) => name).join(", ")}` };
   } catch (error) {

@@ -4,6 +4,7 @@
 //   stat     3173 (a (name)) R 3137 ... 187020 ...
 //   io       read_bytes: 4096
 import { readFileSync } from "node:fs";
+import { constants } from "node:os";
 import { join } from "node:path";
 
 const TICKS_PER_SECOND = 100;
@@ -24,6 +25,13 @@ function numberIn(text: string, pattern: RegExp): number | null {
 /** The real one, which a set-uid program leaves as it was. */
 export function uidOf(procDir: string, pid: number): number | null {
   return numberIn(read(procDir, pid, "status"), /^Uid:\s+(\d+)/m);
+}
+
+/** Whether SIGKILL or SIGTERM has been sent to it and is not yet delivered, as to a frozen process. */
+export function isToldToEnd(procDir: string, pid: number): boolean {
+  const masks = read(procDir, pid, "status").matchAll(/^(?:Sig|Shd)Pnd:\s+\w*(\w{4})$/gm);
+  const { SIGKILL, SIGTERM } = constants.signals;
+  return [...masks].some(([, hex = ""]) => Number.parseInt(hex, 16) & ((1 << (SIGKILL - 1)) | (1 << (SIGTERM - 1))));
 }
 
 export function ageSecondsOf(procDir: string, pid: number): number | null {

@@ -1,0 +1,108 @@
+#include "core/guard/controls.hpp"
+
+#include <cerrno>
+#include <string_view>
+#include <vector>
+
+#include "core/cgroup/limit.hpp"
+#include "core/os/counter_file.hpp"
+#include "core/os/folder.hpp"
+
+namespace jobgauge::guard {
+namespace {
+
+using cgroup::Version;
+
+// A job's owner may be able to make cgroups in it.
+constexpr size_t kMaxSteps = 512;
+
+int write_control(int folder, const char* name, std::string_view text) {
+  const Descriptor file(openat(folder, name, O_WRONLY | O_CLOEXEC));
+  return file && write(file.get(), text.data(), text.size()) >= 0 ? 0 : errno;
+}
+
+Bytes read_limit(int folder, const char* name) {
+  return CounterFile(folder, name).read(cgroup::parse_limit).value_or(kUnlimited);
+}
+
+bool has_gone(int error) { return error == ENOENT || error == ENODEV; }
+
+std::vector<std::string> subfolders(int folder) {
+  std::vector<std::string> names;
+  for_each_subfolder(folder, ".", [&](const char* name) {
+    if (names.size() < kMaxSteps) names.emplace_back(name);
+  });
+  return names;
+}
+
+std::vector<std::string> switches_of(const Freezer& freezer) {
+  const std::string file = freezer.version == Version::kV1 ? "/freezer.state" : "/cgroup.freeze";
+  if (!freezer.steps_only) return {freezer.folder + file};
+  // On v2 a step's daemon is beside its tasks.
+  const std::string in_step = freezer.version == Version::kV1 ? file : "/user" + file;
+  std::vector<std::string> paths;
+  for (const std::string& name : subfolders(open_folder(AT_FDCWD, freezer.folder.c_str()).get())) {
+    if (name.rfind("step_", 0) == 0) paths.push_back((freezer.folder + "/").append(name).append(in_step));
+  }
+  return paths;
+}
+
+bool is_on(const std::string& path) {
+  const auto parse = [](std::string_view text) { return std::optional(text.find_first_of("F1") == 0); };
+  return CounterFile(AT_FDCWD, path.c_str()).read(parse).value_or(false);
+}
+
+int write_all(const std::vector<std::string>& paths, std::string_view text) {
+  int failure = 0;
+  for (const std::string& path : paths) {
+    const int error = write_control(AT_FDCWD, path.c_str(), text);
+    if (error != 0 && !has_gone(error)) failure = error;
+  }
+  return failure;
+}
+
+}  // namespace
+
+int raise_limit(int folder, Version version, Bytes to) {
+  const char* name = cgroup::file_names(version).limit;
+  const Bytes increase = to - read_limit(folder, name);
+  if (increase <= 0) return 0;
+  // v1 refuses a limit above this one.
+  const char* companion = version == Version::kV1 ? "memory.memsw.limit_in_bytes" : "memory.high";
+  if (const Bytes bytes = read_limit(folder, companion); bytes != kUnlimited) {
+    if (const int error = write_control(folder, companion, std::to_string(bytes + increase))) return error;
+  }
+  return write_control(folder, name, std::to_string(to));
+}
+
+int raise_steps(int job_folder, Version version, Bytes requested, Bytes to) {
+  int failure = 0;
+  for (const std::string& step : subfolders(job_folder)) {
+    for (const std::string& path : {step, step + "/user"}) {
+      const Descriptor folder = open_folder(job_folder, path.c_str());
+      if (!folder || read_limit(folder.get(), cgroup::file_names(version).limit) < requested) continue;
+      const int error = raise_limit(folder.get(), version, to);
+      if (error != 0 && !has_gone(error)) failure = error;
+    }
+  }
+  return failure;
+}
+
+int freeze(const Freezer& freezer) {
+  const std::vector<std::string> paths = switches_of(freezer);
+  if (paths.empty()) return ENOENT;
+  if (access(freezer.marker.c_str(), F_OK) != 0) {
+    if (std::any_of(paths.begin(), paths.end(), is_on)) return EBUSY;
+    if (!Descriptor(open(freezer.marker.c_str(), O_WRONLY | O_CREAT | O_CLOEXEC, 0600))) return errno;
+  }
+  return write_all(paths, freezer.version == Version::kV1 ? "FROZEN" : "1");
+}
+
+int thaw(const Freezer& freezer) {
+  if (access(freezer.marker.c_str(), F_OK) != 0) return 0;
+  const int error = write_all(switches_of(freezer), freezer.version == Version::kV1 ? "THAWED" : "0");
+  if (error == 0) unlink(freezer.marker.c_str());
+  return error;
+}
+
+}  // namespace jobgauge::guard

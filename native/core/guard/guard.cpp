@@ -1,0 +1,106 @@
+#include "core/guard/guard.hpp"
+
+#include <pthread.h>
+
+#include <algorithm>
+#include <utility>
+
+#include "core/os/thread.hpp"
+
+namespace jobgauge::guard {
+
+Guard::Guard(bool is_dry_run, std::function<void()> on_news)
+    : on_news_(std::move(on_news)), pool_{0, 0, is_dry_run} {
+  thread_ = start_thread("jobgauge-guard", [this] { run(); });
+}
+
+Guard::~Guard() {
+  {
+    const std::lock_guard lock(mutex_);
+    stopping_ = true;
+  }
+  alarm_.ring();
+  thread_.join();
+  // A loan made now would be in no journal's figures.
+  pool_.size = 0;
+  for (auto& [id, entry] : entries_) entry.ward->thaw(pool_);
+}
+
+Guard::Id Guard::add(std::unique_ptr<Ward> ward) {
+  const std::lock_guard lock(mutex_);
+  entries_[++last_id_].ward = std::move(ward);
+  alarm_.ring();
+  return last_id_;
+}
+
+void Guard::remove(Id id) {
+  // Closing its files takes too long to do with the lock held.
+  std::unique_ptr<Ward> ward;
+  const std::lock_guard lock(mutex_);
+  ward = std::move(entries_.at(id).ward);
+  ward->repay(pool_);
+  entries_.erase(id);
+}
+
+void Guard::with_ward(Id id, const std::function<void(Ward&, Pool&)>& change) {
+  const std::lock_guard lock(mutex_);
+  Entry& entry = entries_.at(id);
+  change(*entry.ward, pool_);
+  entry.deadline = 0;
+  alarm_.ring();
+}
+
+WardStatus Guard::status(Id id) {
+  const std::lock_guard lock(mutex_);
+  return entries_.at(id).ward->status();
+}
+
+std::vector<Guard::Id> Guard::news() {
+  const std::lock_guard lock(mutex_);
+  std::vector<Id> ids;
+  for (auto& [id, entry] : entries_) {
+    if (std::exchange(entry.has_news, false)) ids.push_back(id);
+  }
+  return ids;
+}
+
+void Guard::set_pool_size(Bytes size) {
+  const std::lock_guard lock(mutex_);
+  pool_.size = size;
+}
+
+Pool Guard::pool() {
+  const std::lock_guard lock(mutex_);
+  return pool_;
+}
+
+clockid_t Guard::cpu_clock() {
+  clockid_t clock{};
+  pthread_getcpuclockid(thread_.native_handle(), &clock);
+  return clock;
+}
+
+void Guard::run() {
+  request_prompt_wakeups();
+  for (Nanos deadline = kNever;;) {
+    alarm_.sleep_until(deadline);
+    const std::lock_guard lock(mutex_);
+    if (stopping_) return;
+    const Nanos now = monotonic_now();
+    deadline = kNever;
+    for (auto& [id, entry] : entries_) {
+      if (entry.deadline <= now) {
+        const Nanos next = entry.ward->check(now, pool_);
+        // On whole milliseconds, so that wards share a wake-up.
+        entry.deadline = next == kNever ? kNever : next / kMillisecond * kMillisecond;
+        if (entry.ward->take_news()) {
+          entry.has_news = true;
+          on_news_();
+        }
+      }
+      deadline = std::min(deadline, entry.deadline);
+    }
+  }
+}
+
+}  // namespace jobgauge::guard

@@ -1,0 +1,65 @@
+#pragma once
+
+#include <cstdint>
+#include <ctime>
+#include <functional>
+#include <map>
+#include <memory>
+#include <mutex>
+#include <thread>
+#include <vector>
+
+#include "core/guard/ward.hpp"
+#include "core/os/alarm.hpp"
+
+namespace jobgauge::guard {
+
+// The thread that checks each ward in time. It is apart from the sampler's, so that no budget slows it.
+// Any thread may call any method.
+class Guard {
+ public:
+  using Id = std::uint32_t;
+
+  // The pool starts empty. `on_news` is called with the guard locked, and must not block.
+  // Throws std::system_error if the thread cannot be started.
+  Guard(bool is_dry_run, std::function<void()> on_news);
+  Guard(const Guard&) = delete;
+  Guard& operator=(const Guard&) = delete;
+  // Thaws what it has frozen. Loans stay.
+  ~Guard();
+
+  Id add(std::unique_ptr<Ward> ward);
+  // Its loan goes back to the pool.
+  void remove(Id id);
+
+  // Calls `change(ward, pool)`, and has the ward checked at once. Throws std::out_of_range for an unknown id.
+  void with_ward(Id id, const std::function<void(Ward&, Pool&)>& change);
+  WardStatus status(Id id);
+  // The wards whose status has changed since the last call.
+  std::vector<Id> news();
+
+  void set_pool_size(Bytes size);
+  Pool pool();
+
+  [[nodiscard]] clockid_t cpu_clock();
+
+ private:
+  struct Entry {
+    std::unique_ptr<Ward> ward;
+    Nanos deadline = 0;
+    bool has_news = false;
+  };
+
+  void run();
+
+  std::function<void()> on_news_;
+  Alarm alarm_;
+  std::mutex mutex_;
+  Pool pool_;
+  std::map<Id, Entry> entries_;
+  Id last_id_ = 0;
+  bool stopping_ = false;
+  std::thread thread_;
+};
+
+}  // namespace jobgauge::guard

@@ -1,0 +1,86 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <utility>
+
+#include "core/cgroup/hierarchy.hpp"
+#include "core/guard/controls.hpp"
+#include "core/guard/lending.hpp"
+
+namespace jobgauge::guard {
+
+struct Pool {
+  Bytes size = 0;
+  Bytes lent = 0;
+  // Loans and freezes are counted as usual, and nothing is written.
+  bool is_dry_run = false;
+
+  // Negative if more was on loan than a restart has left in the pool.
+  [[nodiscard]] Bytes free() const { return size - lent; }
+};
+
+struct WardStatus {
+  Bytes needed = 0;
+  // With the loan.
+  Bytes limit = kUnlimited;
+  Bytes lent = 0;
+  Bytes peak_lent = 0;
+  // How often a loan has ended because the scheduler wrote the limit again.
+  std::int64_t resets = 0;
+  bool has_terms = false;
+  bool is_frozen = false;
+  Shortage shortage = Shortage::kNone;
+  // The errno of the latest write, if it failed.
+  int error = 0;
+};
+
+// One job in the guard's care. Without terms it is only watched, for its limit to be set. It loses them
+// when someone sets another limit than the one that it requested.
+class Ward {
+ public:
+  // Throws std::system_error unless `folder` is a cgroup with the memory controller.
+  Ward(const std::string& folder, cgroup::Version version, Nanos now);
+
+  // Acts if need be, and returns when to call again: kNever once the cgroup has gone.
+  Nanos check(Nanos now, Pool& pool);
+
+  // With `may_have_loan`, a limit above the request is a loan from an earlier guard.
+  void set_terms(const Terms& terms, bool may_have_loan, Pool& pool);
+  void set_freezer(std::optional<Freezer> freezer);
+
+  // Lends what it can first. The next check freezes it again if it is still short and has a freezer.
+  void thaw(Pool& pool);
+
+  void repay(Pool& pool);
+
+  [[nodiscard]] const WardStatus& status() const { return status_; }
+  // Whether anything but needed memory has changed since the last call.
+  bool take_news() { return std::exchange(has_news_, false); }
+
+ private:
+  void notice_limit(Bytes limit, Pool& pool);
+  void lend(Pool& pool);
+  void hold(const Pool& pool);
+  void borrow(Bytes bytes, Pool& pool);
+  template <typename T>
+  void report(T& field, T value) {
+    has_news_ |= std::exchange(field, value) != value;
+  }
+
+  cgroup::Version version_;
+  cgroup::Hierarchy memory_;
+  cgroup::ControlFile limit_file_;
+  Nanos found_at_;
+  Nanos steps_raised_at_ = 0;
+  // As the kernel has it.
+  Bytes limit_ = kUnlimited;
+  Terms terms_;
+  std::optional<Freezer> freezer_;
+  // Growth beyond this shows that it is running, whoever has thawed it.
+  std::optional<Bytes> needed_at_freeze_;
+  WardStatus status_;
+  bool has_news_ = false;
+};
+
+}  // namespace jobgauge::guard

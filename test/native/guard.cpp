@@ -1,0 +1,94 @@
+#include "core/guard/guard.hpp"
+
+#include <doctest/doctest.h>
+
+#include <filesystem>
+#include <fstream>
+#include <random>
+
+namespace jobgauge::guard {
+namespace {
+
+constexpr Terms kTerms{512 * kMiB, 1024 * kMiB, 64 * kMiB, 128 * kMiB};
+
+TEST_CASE("a loan begins at the margin, and is cut to the pool and the ceiling") {
+  CHECK(loan_for(448 * kMiB, 512 * kMiB, kTerms, 9999 * kMiB) == 0);
+  CHECK(loan_for(450 * kMiB, 512 * kMiB, kTerms, 9999 * kMiB) == 130 * kMiB);
+  CHECK(loan_for(450 * kMiB, 512 * kMiB, kTerms, 20 * kMiB) == 20 * kMiB);
+  CHECK(loan_for(450 * kMiB, 512 * kMiB, kTerms, -20 * kMiB) == 0);
+  CHECK(loan_for(990 * kMiB, 1000 * kMiB, kTerms, 9999 * kMiB) == 24 * kMiB);
+}
+
+// Ordinary files that look like a job's cgroup.
+class Job {
+ public:
+  explicit Job(std::filesystem::path folder) : folder_(std::move(folder)) {
+    std::filesystem::create_directories(folder_);
+    need(0);
+    set_limit(kTerms.requested);
+  }
+
+  void need(Bytes bytes) const {
+    std::ofstream(folder_ / "memory.current") << bytes;
+    std::ofstream(folder_ / "memory.stat") << "anon " << bytes << '\n';
+  }
+  void set_limit(Bytes bytes) const { std::ofstream(folder_ / "memory.max") << bytes; }
+  [[nodiscard]] Bytes limit() const {
+    return CounterFile(AT_FDCWD, (folder_ / "memory.max").c_str()).read_number().value_or(0);
+  }
+  [[nodiscard]] std::unique_ptr<Ward> ward(Pool& pool) const {
+    auto ward = std::make_unique<Ward>(folder_, cgroup::Version::kV2, 0);
+    ward->set_terms(kTerms, true, pool);
+    return ward;
+  }
+
+ private:
+  std::filesystem::path folder_;
+};
+
+TEST_CASE("no order of growth, resets, ends and crashes passes a ceiling or lends the same memory twice") {
+  const auto top = std::filesystem::temp_directory_path() / ("guard-" + std::to_string(getpid()));
+  constexpr Bytes kPool = 700 * kMiB;
+  const std::array<Job, 3> jobs{Job(top / "a"), Job(top / "b"), Job(top / "c")};
+  std::array<std::unique_ptr<Ward>, 3> wards;
+  Pool pool;
+  const auto restart = [&] {
+    pool = {kPool};
+    for (size_t index = 0; index < jobs.size(); ++index) wards[index] = jobs[index].ward(pool);
+  };
+  restart();
+
+  std::seed_seq seed{2026};
+  std::mt19937 random(seed);
+  Bytes most_lent = 0;
+  for (Nanos now = kSecond; now < 3000 * kSecond; now += kSecond) {
+    const size_t index = random() % jobs.size();
+    const Job& job = jobs[index];
+    const auto event = random() % 12;
+    if (event < 2) {
+      job.need(0);
+      job.set_limit(kTerms.requested);
+    } else if (event == 2) {
+      restart();
+    } else {
+      job.need(job.limit() - static_cast<Bytes>(random() % (100 * kMiB)));
+    }
+    if (event == 1) {
+      wards[index]->repay(pool);
+      wards[index] = job.ward(pool);
+    }
+    wards[index]->check(now, pool);
+
+    Bytes lent = 0;
+    for (const Job& each : jobs) lent += each.limit() - kTerms.requested;
+    REQUIRE(job.limit() <= kTerms.ceiling);
+    REQUIRE(lent <= kPool);
+    REQUIRE(lent == pool.lent);
+    most_lent = std::max(most_lent, lent);
+  }
+  CHECK(most_lent == kPool);
+  std::filesystem::remove_all(top);
+}
+
+}  // namespace
+}  // namespace jobgauge::guard

@@ -1,0 +1,68 @@
+// The guard beside a real Slurm.
+import { writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { expect, test } from "vitest";
+import { Agent, jobsIn } from "../harness/agent.js";
+import { MiB } from "../harness/figures.js";
+import { scratchFolder } from "../harness/fixtures.js";
+import { execute, jobgauge } from "../harness/process.js";
+import { jobSeries } from "../harness/scrape.js";
+import { submit } from "../harness/slurm.js";
+
+async function startGuard(...options: string[]) {
+  const folder = scratchFolder();
+  const stateDir = join(folder, "state");
+  const places = ["--listen", "0", "--state-dir", stateDir, "--guard-state-dir", join(folder, "guard")];
+  return { stateDir, agent: await new Agent([jobgauge, "agent", ...places, ...options]).ready() };
+}
+
+/** A job of 300 MiB whose script begins once the guard may freeze it. */
+async function submitGuarded(agent: Agent, script: string, ...options: string[]) {
+  const job = await submit(`until [ -e go ]; do sleep 0.05; done\n${script}`, "--mem=300M", ...options);
+  await agent.until("jobgauge_guard_jobs_freezable", 1);
+  writeFileSync(join(job.folder, "go"), "");
+  return job;
+}
+
+async function field(id: string, name: string): Promise<string> {
+  return (await execute(["squeue", "-h", "--states=all", "-j", id, "-O", name])).stdout.trim();
+}
+
+test("the script and each step outgrow the job's limit and finish, though Slurm sets it back in between", async () => {
+  const { agent, stateDir } = await startGuard("--guard-pool", "1G");
+  const script = "workload take:400 say:script\nsrun workload take:420 say:first\nsrun workload take:440 say:second";
+  const job = await submit(script, "--mem=300M");
+  await job.ended();
+  expect(job.output()).toBe("script\nfirst\nsecond\n");
+  expect(await agent.value("jobgauge_guard_resets_total")).toBe(2);
+  await expect
+    .poll(async () => (await jobsIn(stateDir, job.id))[0])
+    .toMatchObject({ overall: { running: false, requestedBytes: 300 * MiB, oomKills: 0 }, job: { loan: {} } });
+});
+
+test("a frozen job can be cancelled", async () => {
+  const { agent } = await startGuard("--guard-pool", "1M");
+  const job = await submitGuarded(agent, "srun workload take:400 say:grown");
+  await agent.until(jobSeries("frozen", job.id), 1);
+  await execute(["scancel", job.id]);
+  await job.ended();
+  expect(await field(job.id, "State")).toBe("CANCELLED");
+});
+
+test("when the wait runs out Slurm requeues the job, and of an array only that element", async () => {
+  const { agent } = await startGuard("--guard-pool", "1M", "--guard-max-wait", "200ms");
+  const script = 'if [ "$SLURM_ARRAY_TASK_ID" = 1 ]; then workload take:400; fi';
+  const job = await submitGuarded(agent, script, "--array=0-1%1", "--requeue");
+  await agent.until("jobgauge_guard_requeues_total", 1);
+  await expect.poll(() => field(`${job.id}_1`, "State"), { interval: 100 }).toBe("PENDING");
+  expect(await field(`${job.id}_0`, "State")).toBe("COMPLETED");
+  await execute(["scancel", job.id]);
+});
+
+test("a job submitted with --no-requeue is thawed, and meets its limit", async () => {
+  const { agent } = await startGuard("--guard-pool", "1M", "--guard-max-wait", "200ms");
+  const job = await submitGuarded(agent, "workload take:400", "--no-requeue");
+  await job.ended();
+  expect(await field(job.id, "State")).toBe("OUT_OF_MEMORY");
+  expect(await agent.value("jobgauge_guard_freezes_total")).toBe(1);
+});
