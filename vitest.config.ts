@@ -7,6 +7,8 @@ const CGROUP_TESTS = [
   "test/agent/{figures,restart}.test.ts",
   "test/accounting/*.test.ts",
 ];
+// These change limits and freeze, so they run only in a sandbox or a guest.
+const GUARD_TESTS = "test/guard/*.cgroup.test.ts";
 
 const project = (name: string, include: string[], exclude: string[] = []) => ({
   extends: true as const,
@@ -24,9 +26,9 @@ export default defineConfig({
     hookTimeout: 60_000,
     expect: { poll: { timeout: 60_000, interval: 10 } },
     projects: [
-      project("host", ["test/**/*.test.ts"], ["test/v2/**", "test/slurm/**", "test/real/**"]),
-      project("v2", [...CGROUP_TESTS, "test/v2/*.test.ts"]),
-      project("slurm", ["test/slurm/*.test.ts"]),
+      project("host", ["test/**/*.test.ts"], ["test/v2/**", "test/slurm/**", "test/real/**", GUARD_TESTS]),
+      project("v2", [...CGROUP_TESTS, GUARD_TESTS, "test/v2/*.test.ts"]),
+      project("slurm", ["test/slurm/*.test.ts", GUARD_TESTS]),
       // For a host that has the real scheduler.
       project("pbs-power", ["test/real/pbs-power/*.test.ts"]),
       project("pbs-policy", ["test/real/pbs-policy/*.test.ts"]),

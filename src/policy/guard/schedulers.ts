@@ -1,5 +1,5 @@
 // What the guard needs from a job's scheduler.
-import pLimit from "p-limit";
+import { limitFunction } from "p-limit";
 import { requeueSlurmJob, showSlurmJob } from "../../systems/slurm/client.js";
 import type { JobRecord } from "./records.js";
 import type { GuardSettings } from "./settings.js";
@@ -29,6 +29,6 @@ async function askSlurm({ squeue, scontrol }: GuardSettings, id: string): Promis
 }
 
 export function schedulersOf(settings: GuardSettings): AskScheduler {
-  const limit = pLimit(2);
-  return (_scheduler, id) => limit(() => askSlurm(settings, id));
+  const ask: AskScheduler = (_scheduler, id) => askSlurm(settings, id);
+  return limitFunction(ask, { concurrency: 2 });
 }
