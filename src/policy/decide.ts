@@ -53,8 +53,8 @@ export function decide(job: Situation, rules: Rules, nowMs: number): Decision {
   const increaseBytes = (raiseToBytes ?? limitBytes) - limitBytes;
   const size = formatBytes(raiseToBytes ?? limitBytes);
   if (increaseBytes <= roomBytes) {
-    const reason = `${usage}; there is room for ${size}, with ${formatBytes(roomBytes - increaseBytes)} to spare`;
-    return { action: "resume", cause: "room", raiseToBytes, reason };
+    const spare = Number.isFinite(roomBytes) ? `, with ${formatBytes(roomBytes - increaseBytes)} to spare` : "";
+    return { action: "resume", cause: "room", raiseToBytes, reason: `${usage}; there is room for ${size}${spare}` };
   }
 
   const shortage = `${usage}; the room for ${size} is ${formatBytes(increaseBytes - roomBytes)} short`;
