@@ -45,6 +45,8 @@ export function commonJob({ name: id, attributes }: Item, runCountName: string):
   if ((state === "running" || state === "suspended") && RERUN_SUBSTATES.test(attributes.get("substate") ?? "")) {
     state = "leaving";
   }
+  // Torque shows an array as running, but only its subjobs are anywhere.
+  if (id.includes("[]") && state !== "over") state = "queued";
   const run = attributes.get(runCountName) ?? "0";
   if (!/^\d{1,15}$/.test(run)) throw unexpected(`a number for ${runCountName}`, run);
   return {
@@ -87,8 +89,7 @@ export function listingOf(items: Iterable<Item>, jobOf: (item: Item) => Job): Li
 export async function oneJob(id: string, list: () => Promise<Listing>): Promise<Job> {
   if (!JOB_ID.test(id)) throw unexpected("a job id such as 12.server", id);
   const { jobs, odd } = await list();
-  // The first is the one that was asked for: the rest could be its subjobs, or forged by its environment.
-  const job = odd.length === 0 || jobs[0]?.id === id ? jobs[0] : undefined;
-  if (job && job.id.split(".")[0] === id.split(".")[0]) return job;
+  const job = jobs.find((listed) => listed.id.split(".")[0] === id.split(".")[0]);
+  if (job) return job;
   throw new JobgaugeError("REPLY_INVALID", `qstat of ${id}: ${odd[0]?.problem ?? "the job is not listed"}`);
 }

@@ -48,8 +48,9 @@ export function* parseJsonListing(text: string, section: "Jobs" | "nodes"): Gene
     const [, name, value = ""] = MEMBER.exec(line) ?? [];
     if (name === undefined) continue;
     const opens = value === "{";
-    if (depth === 1 && (opens || value.startsWith("{}"))) {
-      inSection = name === section;
+    if (depth === 1) {
+      // It is the last section, so nothing that a job prints can end it.
+      inSection ||= opens && name === section;
     } else if (depth === 2 && inSection && opens) {
       if (item) yield item;
       item = { name, attributes: new Map() };
