@@ -1,30 +1,13 @@
-import { once } from "node:events";
 import { chmodSync, readFileSync, statSync, writeFileSync } from "node:fs";
-import { connect, createServer } from "node:net";
+import { createServer } from "node:net";
 import { dirname, join } from "node:path";
-import { createInterface } from "node:readline";
 import { describe, expect, onTestFinished, test } from "vitest";
 import { watch } from "../../src/api/index.js";
 import { root, workload } from "../harness/build-workload.js";
 import { expectNeeded, phaseOf } from "../harness/figures.js";
 import { asNobody, needsRoot, publicInstallation, scratchFolder } from "../harness/fixtures.js";
 import { execute, jobgaugeMark, runCommand, summarize, summaryIn } from "../harness/process.js";
-
-function listening() {
-  const markSocket = join(scratchFolder(), "marks");
-  const gauge = watch({ pid: process.pid, markSocket });
-  onTestFinished(() => gauge.stop().then(() => {}));
-  const names = async () => (await gauge.stop()).phases.map((phase) => phase.name);
-  return { markSocket, names, env: { JOBGAUGE_SOCKET: markSocket } };
-}
-
-async function client(path: string) {
-  const socket = connect(path).on("error", () => {});
-  onTestFinished(() => void socket.destroy());
-  await once(socket, "connect");
-  const lines = createInterface({ input: socket })[Symbol.asyncIterator]();
-  return { socket, answer: async () => (await lines.next()).value };
-}
+import { client, listening } from "./listening.js";
 
 describe("jobgauge-mark", () => {
   test("makes phases that follow, nest and overlap", async () => {
