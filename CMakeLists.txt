@@ -1,4 +1,4 @@
-# The development build: warnings as errors, sanitizers, the native unit tests and compile_commands.json.
+# The development build: warnings as errors, sanitizers, the native unit tests, fuzzers and compile_commands.json.
 # binding.gyp builds the same sources for users. Run this through cmake-js, which supplies Node's headers.
 cmake_minimum_required(VERSION 3.20)
 project(jobgauge C CXX)
@@ -7,12 +7,15 @@ set(JOBGAUGE_SANITIZE "" CACHE STRING "What to pass to -fsanitize=, such as addr
 set(CMAKE_CXX_STANDARD 17)
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+# The scripts set CMAKE_UNITY_BUILD, because most of the time goes on the standard headers. Each target is then one
+# translation unit, so two of its files cannot use the same private name.
+set(CMAKE_UNITY_BUILD_BATCH_SIZE 0)
 
 find_package(Threads REQUIRED)
 find_package(doctest REQUIRED)
 
 include_directories(native)
-add_compile_options(-O1 -g -Wall -Wextra -Wno-missing-field-initializers -Werror)
+add_compile_options(-O0 -g1 -Wall -Wextra -Wno-missing-field-initializers -Werror)
 if(JOBGAUGE_SANITIZE)
   add_compile_options(-fsanitize=${JOBGAUGE_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer)
   add_link_options(-fsanitize=${JOBGAUGE_SANITIZE})
@@ -39,8 +42,15 @@ add_executable(spike native/tools/spike.cpp)
 
 file(GLOB test_sources CONFIGURE_DEPENDS test/native/*.cpp)
 add_executable(native-tests ${test_sources})
-target_compile_definitions(native-tests PRIVATE FIXTURES="${CMAKE_SOURCE_DIR}/test/fixtures")
+set_source_files_properties(test/native/main.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+target_compile_definitions(native-tests PRIVATE FIXTURES="${CMAKE_SOURCE_DIR}/test/fixtures" DOCTEST_CONFIG_SUPER_FAST_ASSERTS)
 target_link_libraries(native-tests PRIVATE core doctest::doctest)
+
+# These link only with Clang, and JOBGAUGE_SANITIZE must include fuzzer-no-link.
+foreach(name counters marks)
+  add_executable(fuzz-${name} EXCLUDE_FROM_ALL test/fuzz/${name}.cpp)
+  target_link_libraries(fuzz-${name} PRIVATE core -fsanitize=fuzzer)
+endforeach()
 
 # Here only so that the linter knows how they are compiled.
 add_executable(workload EXCLUDE_FROM_ALL test/harness/workload.cpp)

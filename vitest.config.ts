@@ -26,9 +26,13 @@ export default defineConfig({
     hookTimeout: 60_000,
     expect: { poll: { timeout: 60_000, interval: 10 } },
     projects: [
-      project("host", ["test/**/*.test.ts"], ["test/v2/**", "test/slurm/**", "test/real/**", GUARD_TESTS]),
+      project("host", ["test/**/*.test.ts"], ["test/{v2,slurm,real,package}/**", GUARD_TESTS]),
       project("v2", [...CGROUP_TESTS, GUARD_TESTS, "test/v2/*.test.ts"]),
       project("slurm", ["test/slurm/*.test.ts", GUARD_TESTS]),
+      {
+        extends: true,
+        test: { name: "package", include: ["test/package/*.test.ts"], globalSetup: "test/package/setup.ts" },
+      },
       // For a host that has the real scheduler.
       project("pbs-power", ["test/real/pbs-power/*.test.ts"]),
       project("pbs-policy", ["test/real/pbs-policy/*.test.ts"]),
