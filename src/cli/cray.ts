@@ -1,8 +1,14 @@
 import type { Command } from "commander";
-import { newCommand } from "./arguments.js";
+import { newCommand, withExamples } from "./arguments.js";
 import type { Console } from "./console.js";
+import { defineLedger } from "./cray-ledger.js";
+import { defineNodeCommands } from "./cray-nodes.js";
+import { defineRur } from "./cray-rur.js";
 
 export function define(console: Console): Command {
   const command = newCommand("cray", console).description("energy counters, power caps and node power on a Cray");
-  return command.action(() => command.error("this command is not implemented"));
+  for (const each of [...defineNodeCommands(console), defineRur(console), defineLedger(console)]) {
+    command.addCommand(each);
+  }
+  return withExamples(command, "jobgauge cray energy --nids 12-14", "jobgauge cray cap --vnodes node01 --node 300");
 }

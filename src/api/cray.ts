@@ -1,0 +1,166 @@
+// `jobgauge/cray`. All of it must keep working in every later release.
+import { chunksOf } from "../recording/chunks.js";
+import { LONGEST_TIMER_MS } from "../support/units.js";
+import { capmcRunner, DEFAULT_CAPMC } from "../systems/cray/capmc.js";
+import { type CapChange, changeCaps, MAX_WATTS, type NodeCaps, planCaps, readCaps } from "../systems/cray/caps.js";
+import { type Energy, readCounters, totalOf } from "../systems/cray/counters.js";
+import * as nidLists from "../systems/cray/nids.js";
+import { MAX_WAIT_MS, type NodeState, readStates, switchNodes } from "../systems/cray/node-power.js";
+import type { Outcome } from "../systems/cray/outcome.js";
+import { DEFAULT_RAMP, MAX_PARALLEL, MAX_PAUSE_MS, type Ramp, ramp } from "../systems/cray/ramp.js";
+import { type RurEvent, rurBatches } from "../systems/cray/rur.js";
+import {
+  check,
+  checkOptions,
+  FUNCTION,
+  isText,
+  PATH,
+  type Rule,
+  SAMPLING_RULES,
+  wholeNumber,
+} from "./check-options.js";
+
+export type { NidError } from "../systems/cray/outcome.js";
+export type { RurRecord } from "../systems/cray/rur-line.js";
+export type { CapChange, Energy, NodeCaps, NodeState, Outcome, Ramp, RurEvent };
+
+/** As capmc spells them, such as "3-5,9", or as numbers. An empty list is refused. */
+export type Nids = string | readonly number[];
+
+export interface CapmcOptions {
+  /** By default Cray's own path, or else `capmc` on PATH. */
+  program?: string | undefined;
+  /** For each call to capmc. The default is a minute. */
+  timeoutMs?: number | undefined;
+  /** Makes queries, and only logs the changes. */
+  dryRun?: boolean | undefined;
+  signal?: AbortSignal | undefined;
+  /** Is told of each call. */
+  log?: ((line: string) => void) | undefined;
+}
+
+export interface RampOptions {
+  /** The range from which each pause is drawn. The default is [1000, 10000]. */
+  pauseMs?: [least: number, most: number] | undefined;
+  /** How many nodes ramp at once. The default is 32. */
+  parallel?: number | undefined;
+}
+
+/** A method rejects only if its request fails as a whole. A node's own failure is in the result's `errors`. */
+export interface CapmcClient {
+  energy(nids: Nids): Promise<Energy>;
+  status(nids: Nids): Promise<Outcome<NodeState>>;
+  caps(nids: Nids): Promise<Outcome<NodeCaps>>;
+  /** A control that is left out stays as it is, and 0 is no cap. */
+  setCaps(
+    nids: Nids,
+    caps: { nodeWatts?: number | undefined; accelWatts?: number | undefined },
+  ): Promise<Outcome<CapChange>>;
+  /** Sets each node to exactly these caps, such as those that `caps` gave before a change. */
+  restoreCaps(nodes: readonly NodeCaps[]): Promise<Outcome<NodeCaps>>;
+  /** Without `waitMs`, the switch is only queued. */
+  on(nids: Nids, options?: { waitMs?: number | undefined }): Promise<Outcome<NodeState>>;
+  off(nids: Nids, options?: { waitMs?: number | undefined }): Promise<Outcome<NodeState>>;
+  rampDown(nids: Nids, options?: RampOptions): Promise<Outcome<Ramp>>;
+  rampUp(nids: Nids, options?: RampOptions): Promise<Outcome<Ramp>>;
+}
+
+const WATTS = wholeNumber(0, MAX_WATTS, "a whole number of watts");
+const PAUSE = wholeNumber(0, MAX_PAUSE_MS, "");
+const NID_ARRAY: Rule = {
+  expected: `an array of up to ${nidLists.MAX_NIDS} nids`,
+  accepts: (value) =>
+    Array.isArray(value) && value.length <= nidLists.MAX_NIDS && Array.from(value).every(nidLists.isNid),
+};
+const NODE_CAPS: Rule = {
+  expected: "an array of { nid, nodeWatts, accelWatts } that is not empty",
+  accepts: (value) =>
+    Array.isArray(value) &&
+    value.length > 0 &&
+    value.every(
+      (node) =>
+        nidLists.isNid(node?.nid) &&
+        [node.nodeWatts, node.accelWatts].every((watts) => watts === null || WATTS.accepts(watts)),
+    ),
+};
+const RAMP_RULES: Record<keyof RampOptions, Rule> = {
+  pauseMs: {
+    expected: `[least, most], in whole milliseconds up to ${MAX_PAUSE_MS}`,
+    accepts: (value) =>
+      Array.isArray(value) && value.length === 2 && value.every(PAUSE.accepts) && value[0] <= value[1],
+  },
+  parallel: wholeNumber(1, MAX_PARALLEL, `a number from 1 to ${MAX_PARALLEL}`),
+};
+
+/** Gives them in order, and each once. */
+export function parseNids(text: string): number[] {
+  check("text", text, { expected: "a string", accepts: isText });
+  return nidLists.parseNids(text);
+}
+
+export function formatNids(nids: readonly number[]): string {
+  check("nids", nids, NID_ARRAY);
+  if (nids.length === 0) throw nidLists.noNids();
+  return nidLists.formatNids(nids);
+}
+
+const listOf = (nids: Nids): number[] => parseNids(typeof nids === "string" ? nids : formatNids(nids));
+
+export function createCapmc(options: CapmcOptions = {}): CapmcClient {
+  checkOptions(options, {
+    program: PATH,
+    timeoutMs: wholeNumber(1, LONGEST_TIMER_MS - 1000, "a whole number of milliseconds"),
+    dryRun: { expected: "true or false", accepts: (value) => typeof value === "boolean" },
+    signal: SAMPLING_RULES.signal,
+    log: FUNCTION,
+  });
+  const { program = null, timeoutMs = DEFAULT_CAPMC.timeoutMs, dryRun, signal, log } = options;
+  const { tries } = DEFAULT_CAPMC;
+  const capmc = { run: capmcRunner({ program, timeoutMs, tries }, signal), tries, dryRun, signal, log };
+
+  const switching =
+    (way: "on" | "off"): CapmcClient["on"] =>
+    async (nids, given = {}) => {
+      checkOptions(given, { waitMs: wholeNumber(0, MAX_WAIT_MS, "whole milliseconds, up to a day") });
+      return switchNodes(capmc, listOf(nids), way, given.waitMs ?? null);
+    };
+  const ramping =
+    (way: "down" | "up"): CapmcClient["rampUp"] =>
+    async (nids, given = {}) => {
+      checkOptions(given, RAMP_RULES);
+      const { pauseMs = DEFAULT_RAMP.pauseMs, parallel = DEFAULT_RAMP.parallel } = given;
+      return ramp(capmc, listOf(nids), way, { pauseMs, parallel });
+    };
+  return {
+    energy: async (nids) => totalOf(await readCounters(capmc, listOf(nids))),
+    status: async (nids) => readStates(capmc, listOf(nids)),
+    caps: async (nids) => readCaps(capmc, listOf(nids)),
+    async setCaps(nids, caps) {
+      checkOptions(caps, { nodeWatts: WATTS, accelWatts: WATTS });
+      const { nodeWatts = null, accelWatts = null } = caps;
+      check("caps", caps, { expected: "nodeWatts or accelWatts", accepts: () => (nodeWatts ?? accelWatts) !== null });
+      return changeCaps(capmc, await planCaps(capmc, listOf(nids), { nodeWatts, accelWatts }));
+    },
+    async restoreCaps(nodes) {
+      check("nodes", nodes, NODE_CAPS);
+      return changeCaps(capmc, { nodes: [...nodes], errors: [] });
+    },
+    on: switching("on"),
+    off: switching("off"),
+    rampDown: ramping("down"),
+    rampUp: ramping("up"),
+  };
+}
+
+async function* flatten(batches: AsyncIterable<RurEvent[]>): AsyncGenerator<RurEvent, void> {
+  for await (const events of batches) for (const event of events) yield event;
+}
+
+/** Reads RUR as a stream. A bad line is an event like any other, and the last event has the total. */
+export function readRur(source: string | AsyncIterable<Uint8Array | string>): AsyncGenerator<RurEvent, void> {
+  check("source", source, {
+    expected: "a path, or a stream",
+    accepts: (value) => PATH.accepts(value) || Symbol.asyncIterator in Object(value),
+  });
+  return flatten(rurBatches(typeof source === "string" ? chunksOf(source) : source));
+}

@@ -1,0 +1,65 @@
+// A journal with a folder and a lock of its own. Hooks run side by side, so each holds a lock only while it must.
+import { readdirSync, rmSync, statSync } from "node:fs";
+import { join } from "node:path";
+import type * as v from "valibot";
+import { JobgaugeError } from "../support/errors.js";
+import { journalAt } from "../support/journal.js";
+import { printable } from "../support/printable.js";
+import { claimStateFolder } from "../support/state-folder.js";
+import { isTrusted } from "../support/trust.js";
+
+export interface Format<State> {
+  /** The file is NAME/NAME.json in the state folder. */
+  name: string;
+  version: number;
+  schema: v.GenericSchema<unknown, State>;
+  empty(): State;
+}
+
+export interface Store<State> {
+  /** Needs no lock, because the file is replaced whole. Throws STATE_UNUSABLE or FORMAT_TOO_NEW. */
+  peek(): State;
+  /** `save` writes the state as it is by then. Throws as `peek` does, or STATE_LOCKED. */
+  locked<T>(waitMs: number, use: (state: State, save: () => void) => Promise<T> | T): Promise<T>;
+}
+
+/** In a dry run, nothing is made, locked or written. */
+export function storeIn<State>(stateDir: string, format: Format<State>, dryRun = false): Store<State> {
+  const dir = join(stateDir, format.name);
+  const file = `${format.name}.json`;
+  const journal = journalAt(join(dir, file), format.version, format.schema);
+
+  function checkFolders(): void {
+    for (const folder of [stateDir, dir]) {
+      const status = statSync(folder, { throwIfNoEntry: false });
+      if (status && !isTrusted(status)) {
+        const message = `cannot keep state in ${folder}: another user owns it or can write to it`;
+        throw new JobgaugeError("STATE_UNUSABLE", printable(message));
+      }
+    }
+  }
+
+  function peek(): State {
+    checkFolders();
+    return journal.read() ?? format.empty();
+  }
+
+  return {
+    peek,
+    async locked(waitMs, use) {
+      if (dryRun) return use(peek(), () => {});
+      checkFolders();
+      const folder = await claimStateFolder(dir, waitMs);
+      try {
+        // What a killed writer left half written.
+        for (const name of readdirSync(dir)) {
+          if (name.startsWith(file) && /^\.\d+$/.test(name.slice(file.length))) rmSync(join(dir, name));
+        }
+        const state = peek();
+        return await use(state, () => journal.write(state));
+      } finally {
+        folder.release();
+      }
+    },
+  };
+}

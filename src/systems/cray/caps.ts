@@ -1,0 +1,144 @@
+// Power caps, in watts. 0 is no cap. Setting one of a node's controls resets the other, so both are always sent.
+//
+//   {"nids": [{"nid": 14, "controls": [{"name": "node", "val": 400}, {"name": "accel", "val": 0}]}]}
+//   {"groups": [{"supply": 450, "nids": [14], "controls": [{"name": "node", "min": 330, "max": 580}]}]}
+import * as v from "valibot";
+import { ask, type Capmc, checkReply, tell } from "./capmc.js";
+import { groupNids } from "./nids.js";
+import { blame, type NidError, type Outcome, outcomeOf, readEntries } from "./outcome.js";
+
+export const MAX_WATTS = 1_000_000;
+
+/** capmc's name for each control. */
+const NAMES = { nodeWatts: "node", accelWatts: "accel" } as const;
+export type Control = keyof typeof NAMES;
+export const CONTROLS: Control[] = ["nodeWatts", "accelWatts"];
+
+/** Null where a node has no such control, or a request leaves it as it is. */
+export type Caps = Record<Control, number | null>;
+
+export interface NodeCaps extends Caps {
+  nid: number;
+}
+
+export interface CapChange extends NodeCaps {
+  earlier: Caps;
+}
+
+export interface Capabilities {
+  nid: number;
+  supplyWatts: number;
+  controls: { name: string; min: number; max: number }[];
+}
+
+const Watts = v.pipe(v.number(), v.minValue(0));
+export const Caps = v.object({ nodeWatts: v.nullable(Watts), accelWatts: v.nullable(Watts) });
+const Entry = v.object({ controls: v.array(v.object({ name: v.string(), val: Watts })) });
+const Groups = v.object({
+  groups: v.nullish(
+    v.array(
+      v.object({
+        nids: v.array(v.number()),
+        supply: v.nullish(Watts, 0),
+        controls: v.nullish(v.array(v.object({ name: v.string(), min: Watts, max: Watts })), []),
+      }),
+    ),
+    [],
+  ),
+});
+
+export function capsBy(watts: (control: Control) => number | null): Caps {
+  return { nodeWatts: watts("nodeWatts"), accelWatts: watts("accelWatts") };
+}
+
+export function sameCaps(a: Caps, b: Caps): boolean {
+  return CONTROLS.every((control) => (a[control] ?? 0) === (b[control] ?? 0));
+}
+
+/** "node 300 W, accel 150 W", or "no cap". */
+export function describeCaps(caps: Caps): string {
+  const set = CONTROLS.filter((control) => caps[control]);
+  return set.map((control) => `${NAMES[control]} ${caps[control]} W`).join(", ") || "no cap";
+}
+
+export async function readCaps(capmc: Capmc, nids: number[]): Promise<Outcome<NodeCaps>> {
+  const { replies, errors } = await ask(capmc, "get_power_cap", nids);
+  const read = readEntries(
+    replies.flatMap((reply) => reply.nids),
+    (entry) => {
+      const { controls } = checkReply("get_power_cap", Entry, entry);
+      return {
+        nid: entry.nid,
+        ...capsBy((control) => controls.find(({ name }) => name === NAMES[control])?.val ?? null),
+      };
+    },
+  );
+  return outcomeOf(nids, read.nodes, [...read.errors, ...errors]);
+}
+
+export async function readCapabilities(capmc: Capmc, nids: number[]): Promise<Outcome<Capabilities>> {
+  const applet = "get_power_cap_capabilities";
+  const { replies, errors } = await ask(capmc, applet, nids);
+  const nodes = replies
+    .flatMap((reply) => checkReply(applet, Groups, reply).groups)
+    .flatMap(({ nids, supply, controls }) => nids.map((nid) => ({ nid, supplyWatts: supply || Infinity, controls })));
+  return outcomeOf(nids, nodes, errors);
+}
+
+/** Why the node cannot take this cap, or null if it can. */
+export function objectionTo({ controls }: Capabilities, control: Control, watts: number): string | null {
+  if (watts === 0) return null;
+  const range = controls.find(({ name }) => name === NAMES[control]);
+  if (!range) return `it has no ${NAMES[control]} cap to set`;
+  if (watts >= range.min && watts <= range.max) return null;
+  return `its ${NAMES[control]} cap must be from ${range.min} to ${range.max} W, and not ${watts} W`;
+}
+
+/** What the node will really be capped at. */
+export function clamped({ supplyWatts }: Capabilities, control: Control, watts: number): number {
+  return control === "nodeWatts" ? Math.min(watts, supplyWatts) : watts;
+}
+
+/** Reads the nodes, and works out what `wanted` would make of each. Changes nothing. */
+export async function planCaps(capmc: Capmc, nids: number[], wanted: Caps): Promise<Outcome<CapChange>> {
+  const able = await readCapabilities(capmc, nids);
+  const current = await readCaps(capmc, nids);
+  const earlierOf = new Map(current.nodes.map(({ nid, ...caps }) => [nid, caps]));
+  const errors = [...able.errors, ...current.errors];
+  const changes: CapChange[] = [];
+  for (const node of able.nodes) {
+    const earlier = earlierOf.get(node.nid);
+    if (!earlier) continue;
+    const message = CONTROLS.map((control) => objectionTo(node, control, wanted[control] ?? 0)).find(Boolean);
+    if (message) errors.push({ nid: node.nid, code: null, message });
+    const caps = capsBy((control) => {
+      const watts = wanted[control];
+      return watts === null || (watts === 0 && earlier[control] === null)
+        ? earlier[control]
+        : clamped(node, control, watts);
+    });
+    changes.push({ nid: node.nid, ...caps, earlier });
+  }
+  return outcomeOf(nids, changes, errors);
+}
+
+/** One request for each different pair of caps. Gives the nids that may not have been set. */
+export async function writeCaps(capmc: Capmc, nodes: NodeCaps[]): Promise<NidError[]> {
+  const optionsOf = (caps: Caps): string =>
+    CONTROLS.flatMap((control) => (caps[control] === null ? [] : [`--${NAMES[control]} ${caps[control]}`])).join(" ");
+  let errors: NidError[] = [];
+  for (const { key, nids } of groupNids(nodes, optionsOf)) {
+    if (key === "") continue;
+    errors = errors.concat((await tell(capmc, "set_power_cap", nids, key.split(" ")).catch(blame(nids))).errors);
+  }
+  return errors;
+}
+
+/** Carries out a plan. */
+export async function changeCaps<Node extends NodeCaps>(
+  capmc: Capmc,
+  { nodes, errors }: Outcome<Node>,
+): Promise<Outcome<Node>> {
+  const nids = [...nodes, ...errors].map(({ nid }) => nid);
+  return outcomeOf(nids, nodes, [...errors, ...(await writeCaps(capmc, nodes))]);
+}
