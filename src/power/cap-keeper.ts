@@ -10,13 +10,24 @@ import {
   writeCaps,
 } from "../systems/cray/caps.js";
 import { blame, type NidError, type Outcome } from "../systems/cray/outcome.js";
-import { type CapBook, type CapRecord, DOUBT_MS, isNews, planStep, type Step, type Wish } from "./cap-plan.js";
+import {
+  type CapBook,
+  type CapRecord,
+  DOUBT_MS,
+  isNews,
+  noteCovering,
+  planStep,
+  type Step,
+  type Wish,
+} from "./cap-plan.js";
 
 export interface CapPass {
   capmc: Capmc;
   wishes: Map<number, Wish>;
   /** Whether this event should try again where an earlier one failed. */
   retries(nid: number): boolean;
+  /** Whether the job still has its nodes, so that no other job can have capped them. */
+  holdsNodes(job: string): boolean;
   now(): number;
   /** Gives false if the records could not be written. */
   save(): boolean;
@@ -46,7 +57,17 @@ function confirm(step: Step, seen: Caps, doubtBeforeMs: number): boolean {
   return true;
 }
 
-export async function keepCaps(book: CapBook, { capmc, wishes, retries, now, save, say }: CapPass): Promise<void> {
+/** For a node that has been `seen` as it should be. Returns whether there is nothing left to watch for. */
+function conclude({ record, target }: Step, seen: Caps, nowMs: number): boolean {
+  const { covered } = record;
+  if (covered && (sameCaps(record.earlier, covered.earlier) || nowMs >= covered.untilMs)) record.covered = null;
+  if (nowMs < record.doubtUntilMs) return false;
+  record.ours = record.ours.slice(sameCaps(seen, target) ? -1 : -2);
+  return record.covered === null;
+}
+
+export async function keepCaps(book: CapBook, pass: CapPass): Promise<void> {
+  const { capmc, wishes, retries, holdsNodes, now, save, say } = pass;
   const records = new Map<number, CapRecord>(book.nodes.map((record) => [record.nid, record]));
   const due = [...new Set([...records.keys(), ...wishes.keys()])].filter(
     (nid) => isNews(records.get(nid), wishes.get(nid)) || (!records.get(nid)?.settled && retries(nid)),
@@ -66,6 +87,10 @@ export async function keepCaps(book: CapBook, { capmc, wishes, retries, now, sav
   const found = await byNid(due, (nids) => readCaps(capmc, nids), complain("read the cap"));
   const wished = [...found.keys()].filter((nid) => wishes.has(nid));
   const able = await byNid(wished, (nids) => readCapabilities(capmc, nids), complain("read the range of caps"));
+  for (const [nid, caps] of found) {
+    const record = records.get(nid);
+    if (record && !holdsNodes(record.job)) noteCovering(record, caps, now());
+  }
   const steps = [...found].map(([nid, caps]) => planStep(caps, records.get(nid), wishes.get(nid), able.get(nid)));
   const doubts = new Map(steps.map(({ record }) => [record.nid, record.doubtUntilMs]));
   for (const step of steps) {
@@ -89,7 +114,7 @@ export async function keepCaps(book: CapBook, { capmc, wishes, retries, now, sav
   const seen = await byNid(sent, (nids) => readCaps(capmc, nids), complain("check the cap"));
 
   for (const step of steps) {
-    const { record, target } = step;
+    const { record } = step;
     const { nid, job } = record;
     const caps = isChange(step) ? seen.get(nid) : step.found;
     if (!caps) continue;
@@ -103,8 +128,7 @@ export async function keepCaps(book: CapBook, { capmc, wishes, retries, now, sav
       say(job, nid, `${verb} ${describeCaps(caps)}`);
       if (!took) continue;
     }
-    const isSure = now() >= record.doubtUntilMs;
-    if (isSure) record.ours = record.ours.slice(sameCaps(caps, target) ? -1 : -2);
+    const isSure = conclude(step, caps, now());
     if (record.asked) record.settled = able.has(nid);
     else if (isSure) records.delete(nid);
   }

@@ -17,6 +17,8 @@ import type { Format } from "./store.js";
 
 /** A request that was never answered may still be carried out, for this long. */
 export const DOUBT_MS = 600_000;
+/** How long a covered cap is watched for. */
+const COVERED_MS = 7 * 86_400_000;
 
 const CapRecord = v.object({
   nid: v.number(),
@@ -30,6 +32,8 @@ const CapRecord = v.object({
   /** Whether the node has been seen with what was asked. */
   settled: v.boolean(),
   doubtUntilMs: v.number(),
+  /** A cap of ours that someone has set another over, and may put back. */
+  covered: v.nullable(v.object({ earlier: Caps, ours: v.array(Caps), untilMs: v.number() })),
 });
 export type CapRecord = v.InferOutput<typeof CapRecord>;
 
@@ -61,7 +65,7 @@ export function isNews(record: CapRecord | undefined, wish: Wish | undefined): b
 }
 
 /** What the node would have but for us. Nothing tells our cap from the same one set by the admin. */
-export function adminCaps(found: Caps, record: Pick<CapRecord, "earlier" | "ours"> | undefined): Caps {
+export function adminCaps(found: Caps, record: Pick<CapRecord, "earlier" | "ours"> | null | undefined): Caps {
   return capsBy((control) => {
     const isOurs = found[control] !== null && record?.ours.some((caps) => caps[control] === found[control]);
     return record && isOurs ? (record.earlier[control] ?? 0) : found[control];
@@ -83,7 +87,7 @@ export function planStep(
   wish: Wish | undefined,
   able: Capabilities | undefined,
 ): Step {
-  const earlier = adminCaps(found, record);
+  const earlier = adminCaps(adminCaps(found, record), record?.covered);
   const objections: string[] = [];
   const target = capsBy((control) => {
     const [watts = null, ceiling] = [wish?.caps[control], earlier[control]];
@@ -104,6 +108,7 @@ export function planStep(
       ours: [...(record?.ours ?? []).filter((caps) => !sameCaps(caps, target)), target],
       settled: false,
       doubtUntilMs: record?.doubtUntilMs ?? 0,
+      covered: record?.covered ?? null,
     },
     found,
     target: { nid, ...target },
@@ -111,7 +116,25 @@ export function planStep(
   };
 }
 
+/**
+ * For a cap that has outlived its job. A host with a state folder of its own may have taken it for the admin's, and
+ * capped its own job below it. That host will put it back.
+ */
+export function noteCovering(record: CapRecord, found: Caps, nowMs: number): void {
+  const { earlier, ours } = record;
+  if (!sameCaps(adminCaps(found, record), earlier)) record.covered ??= { earlier, ours, untilMs: nowMs + COVERED_MS };
+}
+
 /** For a job that began under OpenPBS's own module, which set its cap and would have cleared it to 0. */
 export function inheritedRecord(nid: number, { job, caps }: Wish): CapRecord {
-  return { nid, job, asked: caps, earlier: capsBy(() => 0), ours: [caps], settled: false, doubtUntilMs: 0 };
+  return {
+    nid,
+    job,
+    asked: caps,
+    earlier: capsBy(() => 0),
+    ours: [caps],
+    settled: false,
+    doubtUntilMs: 0,
+    covered: null,
+  };
 }

@@ -46,10 +46,13 @@ export async function mendCaps(handling: Handling): Promise<void> {
       handling.log("not capped while it shares a node with another job");
     }
     const own = new Set(run ? parseNids(run.nids) : []);
+    const holders = new Set(ledger.runs.filter(({ state }) => state === "running").map(({ id }) => id));
+    if (job && event.type === "epilogue") holders.add(job.id);
     await keepCaps(book, {
       capmc,
       wishes,
       retries: (nid) => !job || own.has(nid),
+      holdsNodes: (id) => holders.has(id),
       now: setup.now,
       save,
       say: (id, nid, text) => lines.push({ job: id, nid, text }),

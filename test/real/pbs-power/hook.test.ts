@@ -1,0 +1,221 @@
+// power_hook.py under a real OpenPBS with two hosts, and a stand-in capmc. node1 is nid 0, and node2 is nid 25.
+import { execFileSync } from "node:child_process";
+import { existsSync, mkdirSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { afterEach, beforeAll, expect, test } from "vitest";
+import { root } from "../../harness/build-workload.js";
+import { Cray } from "../../harness/cray.js";
+import { execute, jobgauge } from "../../harness/process.js";
+
+const KWH = 3_600_000;
+const NIDS = [0, 25];
+const ADMINS = { 25: "400" };
+const BOTH_HOSTS = "select=1:ncpus=1:vnode=node1+1:ncpus=1:vnode=node2";
+const PATIENCE = { timeout: 120_000, interval: 250 };
+
+const folder = process.env.SANDBOX ?? "";
+const config = join(folder, "jobgauge.toml");
+let cray: Cray;
+
+const run = (program: string, ...words: string[]): string =>
+  execFileSync(program, words, { encoding: "utf8", cwd: folder }).trim();
+const qmgr = (line: string): string => run("qmgr", "-c", line);
+
+function configureHook(changes: object = {}): void {
+  const settings = JSON.stringify({ jobgauge, node: process.execPath, config, timeout_seconds: 50, ...changes });
+  writeFileSync(join(folder, "power_hook.json"), settings);
+  qmgr("import hook jobgauge_power application/x-config default power_hook.json");
+}
+
+async function hookArrives(): Promise<void> {
+  const has = (host: string, name: string): string | false => {
+    const file = join(folder, host, "mom_priv/hooks", name);
+    return existsSync(file) && readFileSync(file, "utf8");
+  };
+  for (const host of ["node1", "node2"]) {
+    const wanted = readFileSync(join(folder, "power_hook.json"), "utf8");
+    await expect.poll(() => has(host, "jobgauge_power.CF"), PATIENCE).toBe(wanted);
+    await expect.poll(() => has(host, "jobgauge_power.PY"), PATIENCE).toBeTruthy();
+    await expect.poll(() => has(host, "jobgauge_power.HK"), PATIENCE).toMatch(/^freq=4$/m);
+  }
+}
+
+const attribute = (id: string, name: string): string | undefined =>
+  new RegExp(`^ +${name} = (.*)$`, "m").exec(run("qstat", "-xfw", id))?.[1];
+
+const energyOf = (id: string): number => Number(attribute(id, "resources_used.energy"));
+
+function logOf(id: string): string {
+  const logs = ["node1", "node2"].map((host) => join(folder, host, "mom_logs"));
+  const text = logs.flatMap((dir) => readdirSync(dir).map((name) => readFileSync(join(dir, name), "utf8"))).join("");
+  return text
+    .split("\n")
+    .filter((line) => line.includes(`;${id};jobgauge: `))
+    .join("\n");
+}
+
+async function running(id: string, runCount = 1): Promise<void> {
+  await expect
+    .poll(() => `${attribute(id, "run_count")} ${attribute(id, "substate")}`, PATIENCE)
+    .toBe(`${runCount} 42`);
+}
+
+/** The job runs until `finish`. */
+async function start(...resources: string[]): Promise<string> {
+  const script = `until [ -e "${folder}/done-$PBS_JOBID" ]; do sleep 0.2; done`;
+  const options = ["-o", "/dev/null", "-e", "/dev/null", ...resources.flatMap((resource) => ["-l", resource])];
+  const id = run("runuser", "-u", "alice", "--", "qsub", ...options, "--", "/bin/sh", "-c", script);
+  await running(id);
+  return id;
+}
+
+async function finish(id: string): Promise<void> {
+  writeFileSync(join(folder, `done-${id}`), "");
+  await expect.poll(() => attribute(id, "job_state"), PATIENCE).toBe("F");
+  expect(attribute(id, "Exit_status")).toBe("0");
+}
+
+beforeAll(async () => {
+  if (folder === "") throw new Error("run this as `npm run test:pbs-power`");
+  mkdirSync(join(folder, "cray"));
+  cray = new Cray(join(folder, "cray"), NIDS);
+  cray.set([25], { nodeWatts: 400 });
+  writeFileSync(
+    config,
+    `[cray]\ncapmc = "${cray.install()}"\n[power]\nstate_dir = "${folder}/state"\nrur_wait = "1s"\n`,
+  );
+
+  qmgr("create resource PBScraynid type = string, flag = h");
+  qmgr("set node node1 resources_available.PBScraynid = 0");
+  qmgr("set node node2 resources_available.PBScraynid = 25");
+  // The lines that the hook's own head gives.
+  const source = join(root, "integrations/pbs");
+  for (const [, line = ""] of readFileSync(join(source, "power_hook.py"), "utf8").matchAll(/^ +qmgr -c "(.*)"$/gm)) {
+    qmgr(line.replace(/power_hook\.\w+$/, (name) => join(source, name)));
+  }
+  configureHook();
+  qmgr("set hook jobgauge_power freq = 4");
+  await hookArrives();
+}, 240_000);
+
+afterEach(async () => {
+  await expect.poll(() => cray.caps, PATIENCE).toEqual(ADMINS);
+});
+
+test("on one host, a job is capped, and its energy is right while it runs and in its record", async () => {
+  const id = await start("select=1:ncpus=1:vnode=node1", "pcap_node=300");
+  expect(cray.caps).toEqual({ ...ADMINS, 0: "300" });
+  cray.use(NIDS, 2 * KWH);
+  await expect.poll(() => energyOf(id), PATIENCE).toBe(2);
+  cray.use(NIDS, KWH / 2);
+  await finish(id);
+  expect(energyOf(id)).toBe(2.5);
+  expect(cray.caps).toEqual(ADMINS);
+  expect(logOf(id)).toContain("capmc set_power_cap --nids 0 --node 300");
+});
+
+test("on two hosts, it is counted once, and one host sets and restores the caps", async () => {
+  const before = cray.callsOf("set_power_cap").length;
+  const id = await start(BOTH_HOSTS, "pcap_node=300");
+  cray.use(NIDS, KWH);
+  await expect.poll(() => energyOf(id), PATIENCE).toBe(2);
+  cray.use([25], KWH);
+  await finish(id);
+  expect(energyOf(id)).toBe(3);
+  expect(cray.callsOf("set_power_cap").slice(before)).toEqual([
+    "set_power_cap --nids 0,25 --node 300",
+    "set_power_cap --nids 0 --node 0",
+    "set_power_cap --nids 25 --node 400",
+  ]);
+});
+
+test("RUR reaches the record and the log", async () => {
+  const id = await start(BOTH_HOSTS);
+  cray.use(NIDS, KWH);
+  const file = join(folder, "node1/spool", `${id}.rur`);
+  writeFileSync(file, `energy : 5001 : {"energy_used": ${10 * KWH}}\n`, { mode: 0o644 });
+  await finish(id);
+  expect(energyOf(id)).toBe(10);
+  expect(logOf(id)).toContain(`apid 5001 used ${10 * KWH} J`);
+  await expect.poll(() => existsSync(file), PATIENCE).toBe(false);
+});
+
+test("jobs that two hosts lead share a node's energy, and the first loses its cap", async () => {
+  const first = await start(BOTH_HOSTS, "pcap_node=300");
+  cray.use([25], KWH);
+  const second = await start("select=1:ncpus=3:vnode=node2");
+  await expect.poll(() => cray.caps, PATIENCE).toEqual(ADMINS);
+  cray.use([25], 4 * KWH);
+  await finish(first);
+  await finish(second);
+  expect([first, second].map(energyOf)).toEqual([2, 3]);
+});
+
+test("a suspended job has no cap and pays nothing", async () => {
+  const id = await start("select=1:ncpus=1:vnode=node2", "pcap_node=300");
+  cray.use(NIDS, KWH);
+  run("qsig", "-s", "suspend", id);
+  await expect.poll(() => cray.caps, PATIENCE).toEqual(ADMINS);
+  cray.use(NIDS, 5 * KWH);
+  run("qsig", "-s", "resume", id);
+  await running(id);
+  await expect.poll(() => cray.caps, PATIENCE).toEqual({ 25: "300" });
+  cray.use(NIDS, KWH);
+  await finish(id);
+  expect(energyOf(id)).toBe(2);
+});
+
+test("a forced rerun takes the cap off, and the next run has its own cap and figure", async () => {
+  const id = await start(BOTH_HOSTS, "pcap_node=300");
+  cray.use(NIDS, 5 * KWH);
+  run("qhold", "-h", "s", id);
+  run("qrerun", "-W", "force", id);
+  await expect.poll(() => cray.caps, PATIENCE).toEqual(ADMINS);
+  await expect.poll(() => attribute(id, "job_state"), PATIENCE).toBe("H");
+  run("qrls", "-h", "s", id);
+  await running(id, 2);
+  expect(cray.caps).toEqual({ 0: "300", 25: "300" });
+  cray.use(NIDS, KWH);
+  await finish(id);
+  expect(energyOf(id)).toBe(2);
+});
+
+test("a job that is deleted by force leaves no cap", async () => {
+  const id = await start(BOTH_HOSTS, "pcap_node=300");
+  expect(cray.caps).toEqual({ 0: "300", 25: "300" });
+  run("qdel", "-W", "force", id);
+});
+
+test("the node commands take the names of vnodes", async () => {
+  const { stdout } = await execute([
+    jobgauge,
+    "cray",
+    "status",
+    "--vnodes",
+    "node2,node1",
+    "--json",
+    "--config",
+    config,
+  ]);
+  expect(stdout).toBe('{"nid":0,"state":"ready","vnodes":["node1"]}\n{"nid":25,"state":"ready","vnodes":["node2"]}\n');
+});
+
+test("a job runs once and to its end when jobgauge is missing", async () => {
+  configureHook({ jobgauge: "/no/such/jobgauge" });
+  await hookArrives();
+  const id = await start(BOTH_HOSTS, "pcap_node=300");
+  await finish(id);
+  expect(attribute(id, "run_count")).toBe("1");
+  expect(logOf(id)).toContain("/no/such/jobgauge");
+});
+
+test("and when capmc hangs", async () => {
+  configureHook({ timeout_seconds: 10 });
+  await hookArrives();
+  cray.fail("get_node_energy_counter", "hang", 999);
+  const id = await start(BOTH_HOSTS);
+  await finish(id);
+  expect(attribute(id, "run_count")).toBe("1");
+  expect(attribute(id, "resources_used.energy")).toBeUndefined();
+  expect(logOf(id)).toMatch(/no energy counter for nids 0,25: .*did not finish/);
+});
