@@ -1,4 +1,4 @@
-// The samplers that are compared. Each prints "ready", samples at 1 kHz until SIGTERM, and prints JSON.
+// The samplers that are compared. Each prints "ready", samples until SIGTERM, and prints JSON.
 import { once } from "node:events";
 import { join } from "node:path";
 import { text } from "node:stream/consumers";
@@ -19,7 +19,11 @@ function counterFiles({ dirs: [memory = "", cpu = ""] }: Cgroup): string[] {
   return [`${memory}/memory.stat`, `${memory}/memory.usage_in_bytes`, `${cpu}/cpuacct.usage`, `${cpu}/cpuacct.stat`];
 }
 
-export const floor = (job: Cgroup): string[] => [join(built, "floor"), ...counterFiles(job)];
+const floorOn = (files: string[], intervalUs = 1000): string[] => [join(built, "floor"), `${intervalUs}`, ...files];
+
+export const floor = (job: Cgroup, intervalUs?: number): string[] => floorOn(counterFiles(job), intervalUs);
+/** No sampler that looks at every tick can cost less. */
+export const usageAlone = (job: Cgroup): string[] => floorOn(counterFiles(job).slice(1, 2));
 export const jsTimer = (job: Cgroup): string[] => [process.execPath, join(built, "js-timer.js"), ...counterFiles(job)];
 export const pythonThread = (job: Cgroup): string[] => [
   "python3",
@@ -36,7 +40,12 @@ export const library = (job: Cgroup, blockSeconds = 0): string[] => [
 
 /** It finds the job by being started in it. */
 export function jobgaugeRun(...options: string[]): string[] {
-  return [launcherPath, "run", "-q", "--summary", "-", ...options, "--", "sh", "-c", "echo ready; exec sleep infinity"];
+  return jobgaugeRunOn(["sh", "-c", "echo ready; exec sleep infinity"], ...options);
+}
+
+/** `command` is to print "ready". */
+export function jobgaugeRunOn(command: string[], ...options: string[]): string[] {
+  return [launcherPath, "run", "-q", "--summary", "-", ...options, "--", ...command];
 }
 
 export interface Result {

@@ -10,6 +10,7 @@ import {
   pidusage,
   pythonThread,
   type Result,
+  usageAlone,
   WARM_UP_MS,
 } from "./contenders.js";
 import { churn, type Job, withJob } from "./jobs.js";
@@ -67,7 +68,21 @@ export async function nestedCost(): Promise<void> {
 }
 
 export async function steadyCost(): Promise<void> {
-  await withJob("nested", (job) => compare("1 kHz on a nested Slurm job whose memory is steady", job, {}));
+  await withJob("nested", (job) =>
+    compare("1 kHz on a nested Slurm job whose memory is steady", job, {
+      "the floor, reading usage alone": usageAlone(job.cgroup),
+    }),
+  );
+}
+
+export async function fastest(): Promise<void> {
+  await withJob("flat", (job) => {
+    churn(job);
+    return compareCosts("10 kHz on a flat job whose memory never rests", job, {
+      floor: floor(job.cgroup, 100),
+      "jobgauge run": jobgaugeRun("--interval", "100us"),
+    });
+  });
 }
 
 /** A blocked event loop takes a core, so the floor gets a spinning process for company. */

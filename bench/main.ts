@@ -5,14 +5,16 @@ import { launcherPath } from "../src/native/paths.js";
 import { version, whyNoCgroups } from "../test/harness/cgroups.js";
 import { endurance, shortJobs } from "./agent-churn.js";
 import { crowdedNode, quietNode } from "./agent-load.js";
-import { blockedLoop, flatCost, nestedCost, steadyCost } from "./cost.js";
+import { blockedLoop, fastest, flatCost, nestedCost, steadyCost } from "./cost.js";
 import { marks, memory, startUp } from "./footprint.js";
 import { guard } from "./guard.js";
 import { PARASOL_BENCHMARKS } from "./parasol.js";
 import { POLICY_BENCHMARKS } from "./policy.js";
 import { POWER_BENCHMARKS } from "./power.js";
 import { reading, recordingCost, week } from "./recordings.js";
+import { slowdown } from "./slowdown.js";
 import { spikes, spikesInCache } from "./spikes.js";
+import { wide } from "./wide.js";
 
 function rates(): void {
   console.log("\njobgauge bench");
@@ -24,6 +26,9 @@ const BENCHMARKS: Record<string, () => Promise<void> | void> = {
   nested: nestedCost,
   steady: steadyCost,
   blocked: blockedLoop,
+  "10khz": fastest,
+  wide,
+  slowdown,
   spikes,
   "spikes-in-cache": spikesInCache,
   "start-up": startUp,

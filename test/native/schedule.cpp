@@ -32,14 +32,14 @@ TEST_CASE("deadlines that have passed are skipped and counted, and lateness does
 }
 
 TEST_CASE("a cheap target gets every tick, even at 10 kHz") {
-  CHECK(simulate(kMillisecond, 90 * kMicrosecond).ticks == 10'000);
+  CHECK(simulate(kMillisecond, 70 * kMicrosecond).ticks == 10'000);
   CHECK(simulate(100 * kMicrosecond, 40 * kMicrosecond).ticks == 100'000);
 }
 
-TEST_CASE("a dear target gets what a tenth of a core buys, after one burst") {
+TEST_CASE("a dear target gets what 7% of a core buys, after one burst") {
   for (const Nanos cost : {500 * kMicrosecond, 5 * kMillisecond}) {
     const TickCounts counts = simulate(kMillisecond, cost);
-    CHECK(to_seconds(counts.ticks * cost) == doctest::Approx(1.1).epsilon(0.01));
+    CHECK(to_seconds(counts.ticks * cost) == doctest::Approx(0.8).epsilon(0.01));
     CHECK(counts.ticks + counts.missed >= 10'000);
     CHECK(counts.throttled > counts.missed / 2);
   }

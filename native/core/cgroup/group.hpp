@@ -2,6 +2,7 @@
 
 #include <sys/types.h>
 
+#include <algorithm>
 #include <cstdlib>
 #include <memory>
 #include <optional>
@@ -54,13 +55,15 @@ class Group {
   [[nodiscard]] Bytes fall() const { return usage_at_stat_ - usage_; }
   // Usage is still on its way, and needed memory cannot yet be 1% from what memory.stat last said.
   [[nodiscard]] bool drifting() const { return moving_ && std::abs(fall()) < stat_.resident / 100; }
+  // Usage is still on its way, and was last seen to move together with needed memory.
+  [[nodiscard]] bool is_following() const { return moving_ && follows_usage_; }
 
   [[nodiscard]] int folder() const { return folder_.get(); }
   [[nodiscard]] const std::string& name() const { return name_; }
   [[nodiscard]] Bytes usage() const { return usage_; }
-  // While it is drifting, usage carries the figure on if the two were last seen to move together.
+  // While it is following, usage carries the figure on.
   [[nodiscard]] Bytes resident() const {
-    return stat_.resident - (follows_usage_ && drifting() ? fall() : 0);
+    return std::max<Bytes>(stat_.resident - (is_following() ? fall() : 0), 0);
   }
   [[nodiscard]] Bytes swapped() const { return stat_.swapped; }
   [[nodiscard]] const MemoryStat& stat() const { return stat_; }

@@ -17,6 +17,8 @@ constexpr Nanos kRefreshPeriod = 50 * kMillisecond;
 constexpr Nanos kChildrenPeriod = 5 * kMillisecond;
 // This often a refresh skips nothing: a resting cgroup can be given a limit, or on v2 a controller.
 constexpr Nanos kThoroughPeriod = kSecond;
+// For this long at most, usage alone may carry needed memory on. See `may_coast`.
+constexpr Nanos kCoastPeriod = 5 * kMillisecond;
 // Smaller movements are noise: usage is counted in steps of 256 KiB per CPU.
 constexpr Bytes kNotable = kMiB;
 constexpr Bytes kNearLimit = 32 * kMiB;
@@ -40,6 +42,8 @@ void Hierarchy::open_ancestors() {
 bool Hierarchy::read(Nanos now, Depth depth) {
   const bool is_due =
       depth == Depth::kExact || (depth == Depth::kTick && now - refreshed_at_ >= kRefreshPeriod);
+  // A mark begins a segment, which has a peak of its own.
+  if (depth == Depth::kExact) highest_ = 0;
   return (!is_due && tick(now)) || refresh(now);
 }
 
@@ -70,6 +74,8 @@ bool Hierarchy::tick(Nanos now) {
   if (!root_->read_usage() || (!parents_.empty() && !read_leaves_usage())) return false;
   const bool look_for_children = now - looked_for_children_at_ >= kChildrenPeriod;
   if (look_for_children) looked_for_children_at_ = now;
+  const bool coasts = may_coast(now);
+  if (!coasts) checked_at_ = now;
 
   for (Group* leaf : leaves_) {
     if (!may_have_changed(*leaf)) continue;
@@ -79,16 +85,26 @@ bool Hierarchy::tick(Nanos now) {
     }
     // A kill frees memory, and Slurm removes the victim's cgroup, with its count, 12-20 ms later.
     if (leaf->fall() > kNotable && note_oom_kills(*leaf)) return false;
-    if (leaf->drifting() && !may_displace_cache(*leaf)) continue;
+    if ((leaf->drifting() || (coasts && leaf->is_following())) && !may_displace_cache(*leaf)) continue;
     if (!leaf->read_stat()) return false;
   }
   add_up(sum_leaves());
   return true;
 }
 
+// Memory that rises and falls is mostly below a level that it has just had, where no peak is at stake.
+bool Hierarchy::may_coast(Nanos now) const {
+  return now - checked_at_ < kCoastPeriod && !is_full() && needed_with(sum_leaves()) < highest_;
+}
+
+Bytes Hierarchy::needed_with(const Sum& leaves) const {
+  return leaves.resident + leaves.swapped + remainder_needed_;
+}
+
 void Hierarchy::add_up(const Sum& leaves) {
   const MemoryKinds remainder = remainder_kinds();
-  needed_ = leaves.resident + leaves.swapped + remainder_needed_;
+  needed_ = needed_with(leaves);
+  highest_ = std::max(highest_, needed_);
   usage_at_rest_ = root_->usage();
   rest_ = is_full() ? Rest::kAtLimit : Rest::kFree;
   if (leaves.is_active || remainder_suspect_) rest_ = Rest::kNone;
@@ -128,7 +144,11 @@ bool Hierarchy::may_displace_cache(const Group& group) const {
 
 bool Hierarchy::refresh(Nanos now) {
   const bool thorough = now - thorough_at_ >= kThoroughPeriod;
-  if (thorough) thorough_at_ = now;
+  if (thorough) {
+    thorough_at_ = now;
+    highest_ = 0;
+  }
+  checked_at_ = now;
   // Its cgroup may be about to go, and limits may have changed.
   pressure_.reset();
   leaves_.clear();

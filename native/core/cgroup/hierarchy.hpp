@@ -62,6 +62,8 @@ class Hierarchy {
 
   void open_ancestors();
   bool tick(Nanos now);
+  [[nodiscard]] bool may_coast(Nanos now) const;
+  [[nodiscard]] Bytes needed_with(const Sum& leaves) const;
   void add_up(const Sum& leaves);
   bool read_leaves_usage();
   [[nodiscard]] bool may_have_changed(const Group& group) const;
@@ -96,7 +98,11 @@ class Hierarchy {
   Nanos refreshed_at_ = 0;
   Nanos thorough_at_ = 0;
   Nanos looked_for_children_at_ = 0;
+  // The latest reading that did not coast.
+  Nanos checked_at_ = 0;
   Bytes needed_ = 0;
+  // Since the latest mark or thorough refresh.
+  Bytes highest_ = 0;
   MemoryParts parts_;
   Bytes remainder_needed_ = 0;
   Bytes remainder_shared_ = 0;

@@ -9,8 +9,8 @@ namespace {
 
 constexpr Bytes kNotable = 2 * kMiB;
 constexpr Nanos kShortestRest = 20 * kMillisecond;
-// Passes take at most a twentieth of a core.
-constexpr Nanos kRestPerCost = 20;
+// Passes take at most a fiftieth of a core.
+constexpr Nanos kRestPerCost = 50;
 
 }  // namespace
 

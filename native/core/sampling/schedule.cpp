@@ -12,7 +12,7 @@ constexpr Nanos kBurst = 100 * kMillisecond;
 Schedule::Schedule(Nanos epoch, Nanos interval, Nanos now)
     : interval_(interval),
       deadline_(epoch + ((now - epoch) / interval + 1) * interval),
-      allowance_(std::max(interval / 10, 100 * kMicrosecond)),
+      allowance_(std::max(interval, kMillisecond) / 100 * 7),
       credit_(kBurst),
       last_read_(now) {}
 

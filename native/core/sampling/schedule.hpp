@@ -23,8 +23,9 @@ struct TickCounts {
 // When one target is next due. It reads no clock.
 //
 // Deadlines are whole intervals after `epoch`, so targets with the same interval share a wake-up, and
-// one that has passed is skipped, never made up for. Reading may cost a tenth of a core, or 100 us a
-// tick if that is more. Short bursts can go beyond that; after them, ticks are left out to repay it.
+// one that has passed is skipped, never made up for. Reading may cost 7% of a core, or 70 us a tick if
+// that is more, which with waking up is a tenth. Short bursts can go beyond that; after them, ticks are left
+// out to repay it.
 class Schedule {
  public:
   Schedule(Nanos epoch, Nanos interval, Nanos now);
