@@ -19,7 +19,7 @@ test("a spike stays in the peak, and leaves the recent peak when the window has 
   const spike = await agent.hold(1, task, 200);
   expectMiB(await agent.of("memory_needed_recent_peak_bytes", 1)(), 220);
   await spike.finish();
-  await execute(task.enter([workload, `write:300:${join(scratchFolder(), "file")}`]));
+  await execute(task.enter([workload, `cache:300:${join(scratchFolder(), "file")}`]));
   await expect.poll(agent.of("memory_needed_recent_peak_bytes", 1), { interval: 100 }).toBeLessThan(30 * MiB);
   await expect.poll(agent.of("memory_charged_peak_bytes", 1)).toBeGreaterThan(320 * MiB);
 

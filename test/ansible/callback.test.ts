@@ -57,7 +57,7 @@ test("under jobgauge run it needs no set-up, keeps the user's plugins, and has n
   const options = playing({
     tasks: [
       task("large", "take:400", "spin:100"),
-      task("cache", "write:300:file"),
+      task("cache", "cache:300:file"),
       { name: "very fast", meta: "noop" },
       { ...task("notifies"), notify: "handles" },
     ],
@@ -107,7 +107,7 @@ test("the old settings locate the cgroup, whose watermark is left alone, and a s
     CGROUP_MAX_MEM_FILE: join(cgroup.memoryDir, watermark),
     JOBGAUGE_ANSIBLE_MEMORY: "charged",
   };
-  const tasks = [task("cache", "write:300:file"), { name: "removes", command: "rm file" }, task("after")];
+  const tasks = [task("cache", "cache:300:file"), { name: "removes", command: "rm file" }, task("after")];
   const recap = recapIn((await execute(cgroup.enter(PLAYBOOK), playing({ tasks }, settings))).stdout);
   expect(recap.cache).toBeGreaterThan(300);
   expect(recap.after).toBeLessThan(200);

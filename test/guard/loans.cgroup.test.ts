@@ -46,8 +46,11 @@ test("file cache alone gets no loan, and growth that displaces it does", async (
   const file = join(scratchFolder(), "sparse");
   writeFileSync(file, "");
   truncateSync(file, 230 * MiB);
-  await execute(job.task.enter(["sh", "-c", 'cat "$0" >/dev/null', file]));
-  await expect.poll(agent.of("memory_charged_bytes", 1)).toBeGreaterThan(190 * MiB);
+  const fill = async () => {
+    await execute(job.task.enter(["sh", "-c", 'cat "$0" >/dev/null', file]));
+    return agent.of("memory_charged_bytes", 1)();
+  };
+  await expect.poll(fill).toBeGreaterThan(190 * MiB);
   expect(job.limitMiB()).toBe(200);
   expect((await job.take(220).finish()).code).toBe(0);
 });

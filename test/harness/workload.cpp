@@ -5,6 +5,7 @@
 //   read  rewrite  free   go over all that has been taken, or give it back
 //   spin:MS               use that much CPU time
 //   write:MIB:PATH        write a file
+//   cache:MIB:PATH        the same, and go on only once all of it has been in the file cache at one time
 //   say:WORD  wait        print a line; wait for a byte of input, or its end
 //   mark:NAME             send a mark to $JOBGAUGE_SOCKET
 //   forks:N ... join      N children do the steps in between and then rest. The parent goes on when all have
@@ -16,6 +17,7 @@
 #include <sys/mman.h>
 #include <sys/wait.h>
 
+#include <algorithm>
 #include <array>
 #include <csignal>
 #include <cstdio>
@@ -106,6 +108,23 @@ void write_file(const std::string& path, std::int64_t mebibytes) {
   require(fsync(file.get()) == 0, "fsync");
 }
 
+// Some hosts reclaim file cache though memory is plentiful.
+void cache_file(const std::string& path, std::int64_t mebibytes) {
+  write_file(path, mebibytes);
+  const Descriptor file(open(path.c_str(), O_RDONLY));
+  const auto size = static_cast<size_t>(mebibytes * kMiB);
+  void* start = mmap(nullptr, size, PROT_READ, MAP_SHARED, file.get(), 0);
+  require(start != MAP_FAILED, "mmap");
+  std::vector<unsigned char> cached(size / kPage);
+  const auto is_cached = [](unsigned char page) { return (page & 1U) != 0; };
+  for (;;) {
+    require(mincore(start, size, cached.data()) == 0, "mincore");
+    if (std::all_of(cached.begin(), cached.end(), is_cached)) break;
+    touch({static_cast<char*>(start), size}, false);
+  }
+  munmap(start, size);
+}
+
 void mark(const std::string& name) {
   const char* path = std::getenv(kSocketVariable);
   ReplyBuffer reply;
@@ -162,6 +181,7 @@ void do_step(State& state, std::string_view verb, std::string_view rest) {
   if (verb == "tables") return make_page_tables(number * kMiB);
   if (verb == "spin") return spin(number * kMillisecond);
   if (verb == "write") return write_file(std::string(rest.substr(rest.find(':') + 1)), number);
+  if (verb == "cache") return cache_file(std::string(rest.substr(rest.find(':') + 1)), number);
   if (verb == "say") return say(std::string(rest));
   if (verb == "wait") return read_one_byte(STDIN_FILENO);
   if (verb == "mark") return mark(std::string(rest));

@@ -71,7 +71,7 @@ describe.for(["flat", "nested"])("in a %s cgroup", (layout) => {
   });
 
   test("writing a 300 MiB file is charged, and not needed", async (context) => {
-    const summary = await measureHeld(context, `write:300:${join(scratchFolder(), "file")}`, ...HOLD);
+    const summary = await measureHeld(context, `cache:300:${join(scratchFolder(), "file")}`, ...HOLD);
     expectNeeded(summary, 0);
     expectMiB(summary.memory.peakChargedBytes, 300, 0.05);
   });

@@ -66,7 +66,7 @@ test("ordinary jobs get their true figures, in Prometheus and from jobgauge jobs
   const spike = await run("sleep 2.5; workload take:200 spin:5 free; sleep 2.5", "--mem=1000M");
   const steps = await run(
     `srun -n 2 workload take:150 spin:1000
-    srun -n 1 workload take:40 write:300:$PWD/file
+    srun -n 1 workload take:40 cache:300:$PWD/file
     jobgauge run --summary summary.json -- srun -n 1 workload take:80 spin:1000`,
     "--mem=1000M",
     "--ntasks=2",

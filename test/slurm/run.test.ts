@@ -14,7 +14,7 @@ test("a script's own work and its steps are measured by phase", async () => {
       jobgauge-mark spin
       srun -n 2 workload spin:2000
       jobgauge-mark cache
-      workload write:300:$PWD/file'`,
+      workload cache:300:$PWD/file'`,
     "--mem=1000M",
     "--ntasks=2",
   );
