@@ -10,6 +10,7 @@ import { deferred } from "../support/deferred.js";
 import { JobgaugeError, messageOf } from "../support/errors.js";
 import { printable } from "../support/printable.js";
 import type { CgroupHost } from "../systems/cgroup/host.js";
+import { DEFAULT_PBS_SETTINGS, type PbsSettings } from "../systems/pbs/commands.js";
 import { bootId } from "../systems/proc/process.js";
 import { AGENT_TABLE } from "./agent-settings.js";
 import { newCommand, withExamples } from "./arguments.js";
@@ -17,6 +18,7 @@ import { type Console, complain } from "./console.js";
 import { GUARD_TABLE } from "./guard-settings.js";
 import { keepHeapSmall } from "./heap.js";
 import { DEFAULT_MAIL_SETTINGS, MAIL_TABLE } from "./mail-settings.js";
+import { PBS_TABLE } from "./policy-settings.js";
 import { addSettingOptions, readSettings } from "./settings.js";
 
 type Log = (line: string) => void;
@@ -51,12 +53,13 @@ async function thaw(command: Command, log: Log): Promise<void> {
 async function startGuard(
   host: CgroupHost,
   settings: GuardSettings,
-  mail: MailSettings,
+  { mail, pbs }: { mail: MailSettings; pbs: PbsSettings },
   log: Log,
 ): Promise<Guard | null> {
   if (settings.poolBytes !== null) {
     const { Guard } = await import("../policy/guard/guard.js");
-    return Guard.start(host, settings, makeNotifier(mail, log), log);
+    const { schedulersOf } = await import("../policy/guard/schedulers.js");
+    return Guard.start({ host, settings, ask: schedulersOf(settings, pbs), notify: makeNotifier(mail, log), log });
   }
   // The last agent may have had one.
   await thawLeftovers(settings.stateDir, bootId(host.procDir), log).catch((error: unknown) => {
@@ -66,10 +69,11 @@ async function startGuard(
 }
 
 async function serve(command: Command, log: Log): Promise<void> {
-  const settingsOf = readSettings(command, AGENT_TABLE, GUARD_TABLE, MAIL_TABLE);
+  const settingsOf = readSettings(command, AGENT_TABLE, GUARD_TABLE, MAIL_TABLE, PBS_TABLE);
   const settings = settingsOf(AGENT_TABLE, DEFAULT_SETTINGS);
   const guard = settingsOf(GUARD_TABLE, DEFAULT_GUARD_SETTINGS);
   const mail = settingsOf(MAIL_TABLE, DEFAULT_MAIL_SETTINGS);
+  const pbs = settingsOf(PBS_TABLE, DEFAULT_PBS_SETTINGS);
   if (settings.dialectPeaks && !settings.dialect) command.error("--dialect-peaks has no effect without --dialect");
   if (guard.dryRun && guard.poolBytes === null) command.error("--guard-dry-run has no effect without --guard-pool");
   keepHeapSmall();
@@ -78,7 +82,7 @@ async function serve(command: Command, log: Log): Promise<void> {
   // It would open Node's debugger to every local user.
   process.on("SIGUSR1", () => {});
 
-  const agent = await NodeAgent.start(settings, log, (host) => startGuard(host, guard, mail, log));
+  const agent = await NodeAgent.start(settings, log, (host) => startGuard(host, guard, { mail, pbs }, log));
   log(printable(`serving http://${agent.address}/metrics, with history in ${settings.stateDir}`));
   await stop.promise;
   if (await agent.close()) return;

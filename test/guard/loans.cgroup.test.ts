@@ -105,8 +105,7 @@ test("a dry run says what it would do, and changes nothing", async (context) => 
 test("a PBS job, which has no steps, gets a loan even while its server cannot be asked", async (context) => {
   const node = new GuardedNode(context);
   const agent = await node.start("--guard-pool", "1G");
-  const job = node.root.child(version === 1 ? "pbs_jobs.service/jobid/7.server" : "pbs_jobs.service/jobs/7");
-  job.limit(200 * MiB);
+  const job = node.pbsJob(version === 1 ? "pbs_jobs.service/jobid/7.server" : "pbs_jobs.service/jobs/7");
   await agent.until("jobgauge_guard_jobs", 1);
   expect((await (await agent.hold(version === 1 ? "7.server" : 7, job, 220)).finish()).code).toBe(0);
   expect(await agent.value("jobgauge_guard_jobs_freezable")).toBe(0);

@@ -82,6 +82,13 @@ export class GuardedNode extends TestNode {
     ];
   }
 
+  /** A job of OpenPBS or Torque, which has one cgroup. */
+  pbsJob(path: string): Cgroup {
+    const job = this.#jobsRoot.child(path);
+    job.limit(200 * MiB);
+    return job;
+  }
+
   /** What squeue is to say of a job. */
   describe(id: number, { nodes = 1, rerunnable = true, state = "RUNNING" }: JobOptions): void {
     writeFileSync(

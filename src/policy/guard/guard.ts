@@ -4,16 +4,15 @@ import type { Summary } from "../../sampling/summary.js";
 import { messageOf } from "../../support/errors.js";
 import { printable } from "../../support/printable.js";
 import { claimStateFolder, type StateFolder } from "../../support/state-folder.js";
-import type { CgroupHost } from "../../systems/cgroup/host.js";
 import { bootId } from "../../systems/proc/process.js";
-import type { Notifier } from "../notify.js";
 import { type Followed, type GuardContext, type GuardCounts, GuardedJob } from "./guarded-job.js";
 import { type GuardJournal, guardJournal, type JobRecord, survivorsIn, thawIfOurs } from "./records.js";
-import { schedulersOf } from "./schedulers.js";
 import type { GuardSettings } from "./settings.js";
 import { Wait } from "./wait.js";
 
 const REVIEW_MS = 500;
+
+type Given = Pick<GuardContext, "host" | "settings" | "ask" | "notify" | "log">;
 
 export type Enrolment = Pick<JobRecord, "id" | "scheduler" | "place" | "inode">;
 
@@ -41,16 +40,11 @@ export class Guard {
   #isClosed = false;
 
   /** Throws STATE_LOCKED, STATE_UNUSABLE or FORMAT_TOO_NEW. */
-  static async start(
-    host: CgroupHost,
-    settings: GuardSettings,
-    notify: Notifier,
-    log: (line: string) => void,
-  ): Promise<Guard> {
+  static async start({ settings, log, ...rest }: Given): Promise<Guard> {
     const folder = await claimStateFolder(settings.stateDir);
     try {
       const prefix = settings.dryRun ? "guard (dry run)" : "guard";
-      const context = { host, settings: { ...settings, stateDir: folder.dir }, notify };
+      const context = { ...rest, settings: { ...settings, stateDir: folder.dir } };
       return new Guard({ ...context, log: (line) => log(printable(`${prefix}: ${line}`)) }, folder);
     } catch (error) {
       folder.release();
@@ -58,7 +52,7 @@ export class Guard {
     }
   }
 
-  private constructor(given: Pick<GuardContext, "host" | "settings" | "notify" | "log">, folder: StateFolder) {
+  private constructor(given: Given, folder: StateFolder) {
     const { host, settings } = given;
     this.#folder = folder;
     this.#journal = guardJournal(folder.dir);
@@ -66,7 +60,7 @@ export class Guard {
     const survivors = survivorsIn(this.#journal, this.#bootId);
     const native = new (addon().Guard)(() => this.catchUp(), settings.dryRun);
     const counts = { loans: 0, resets: 0, freezes: 0, requeues: 0, errors: 0 };
-    this.#context = { ...given, native, counts, ask: schedulersOf(settings), save: (then) => this.#saveSoon(then) };
+    this.#context = { ...given, native, counts, save: (then) => this.#saveSoon(then) };
     // Every earlier loan is counted before there is anything to lend.
     const jobs = survivors.flatMap((record) => this.#add(record) ?? []);
     native.setPoolSize(settings.poolBytes ?? 0);

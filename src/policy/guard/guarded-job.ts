@@ -31,7 +31,7 @@ export interface GuardContext {
   counts: GuardCounts;
   ask: AskScheduler;
   notify: Notifier;
-  log(line: string): void;
+  log: (line: string) => void;
   /** Writes the journal soon, and calls `then` only once that has worked. */
   save(then?: () => void): void;
 }
@@ -172,8 +172,10 @@ export class GuardedJob {
   async #enquire(attempt: number): Promise<void> {
     const { host, native, settings } = this.#context;
     try {
-      const { spansNodes } = await this.standing();
+      const { state, spansNodes } = await this.standing();
       if (this.#hasEnded) return;
+      // PBS makes the cgroup before its server has the job as running.
+      if (state === "ending") throw new Error("its scheduler does not have it as running");
       // Its CPUs are known by now.
       if (this.#status.hasTerms) this.#grant(false);
       if (spansNodes || this.record.isLetGo) return;

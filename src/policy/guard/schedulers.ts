@@ -1,5 +1,8 @@
 // What the guard needs from a job's scheduler.
 import { limitFunction } from "p-limit";
+import { type PbsSettings, programRunner } from "../../systems/pbs/commands.js";
+import { detectServer } from "../../systems/pbs/detect.js";
+import type { JobState, Server } from "../../systems/pbs/server.js";
 import { requeueSlurmJob, showSlurmJob } from "../../systems/slurm/client.js";
 import type { JobRecord } from "./records.js";
 import type { GuardSettings } from "./settings.js";
@@ -28,7 +31,32 @@ async function askSlurm({ squeue, scontrol }: GuardSettings, id: string): Promis
   return { ...job, state, addresses: [], requeue: () => requeueSlurmJob(scontrol, job) };
 }
 
-export function schedulersOf(settings: GuardSettings): AskScheduler {
-  const ask: AskScheduler = (_scheduler, id) => askSlurm(settings, id);
+const PBS_STATES: Partial<Record<JobState, Standing["state"]>> = {
+  running: "running",
+  suspended: "suspended",
+  preempted: "suspended",
+};
+
+async function askPbs(server: Server, id: string): Promise<Standing> {
+  const job = await server.showJob(id);
+  return {
+    state: PBS_STATES[job.state] ?? "ending",
+    spansNodes: job.hostCount > 1,
+    rerunnable: job.rerunnable,
+    addresses: job.mailUsers,
+    requeue: () => server.rerun(job),
+  };
+}
+
+export function schedulersOf(settings: GuardSettings, pbs: PbsSettings): AskScheduler {
+  let server: Server | undefined;
+  const ask: AskScheduler = async (scheduler, id) => {
+    if (scheduler === "slurm") return askSlurm(settings, id);
+    server ??= await detectServer(
+      programRunner(pbs, () => {}),
+      pbs.timeoutMs,
+    );
+    return askPbs(server, id);
+  };
   return limitFunction(ask, { concurrency: 2 });
 }
