@@ -13,23 +13,25 @@ import { printTable } from "./rounds.js";
 
 const AT_A_TIME = 10;
 
-/** Each job holds that much for that long, and is removed as soon as it has exited. */
+/** It holds that much for that long, and is removed as soon as it has exited. */
+export async function runJob(node: Cgroup, id: number, mebibytes: number, holdMs: number): Promise<void> {
+  const job = makeJob(node, id);
+  const [program = "", ...words] = job.task.enter([spikePath]);
+  const child = spawn(program, words, { stdio: ["pipe", "ignore", "inherit"] });
+  child.stdin.end(`${mebibytes} ${Math.round(holdMs * 1000)} 0 0\n`);
+  await once(child, "exit");
+  await job.cgroup.remove();
+}
+
 async function runJobs(node: Cgroup, firstId: number, count: number, mebibytes: number, holdMs: number): Promise<void> {
   let next = firstId;
   const runOneAfterAnother = async (): Promise<void> => {
-    while (next < firstId + count) {
-      const job = makeJob(node, next++);
-      const [program = "", ...words] = job.task.enter([spikePath]);
-      const child = spawn(program, words, { stdio: ["pipe", "ignore", "inherit"] });
-      child.stdin.end(`${mebibytes} ${holdMs * 1000} 0 0\n`);
-      await once(child, "exit");
-      await job.cgroup.remove();
-    }
+    while (next < firstId + count) await runJob(node, next++, mebibytes, holdMs);
   };
   await Promise.all(Array.from({ length: AT_A_TIME }, runOneAfterAnother));
 }
 
-async function settled(agent: RunningAgent): Promise<Map<string, number>> {
+export async function settled(agent: RunningAgent): Promise<Map<string, number>> {
   for (; ; await sleep(500)) {
     const metrics = await scrape(agent.url);
     const isIdle = metrics.get("jobgauge_agent_history_unsaved_bytes") === 0;
@@ -37,7 +39,7 @@ async function settled(agent: RunningAgent): Promise<Map<string, number>> {
   }
 }
 
-function recordsOf({ stateDir }: RunningAgent): Summary[] {
+export function recordsOf({ stateDir }: RunningAgent): Summary[] {
   const lines = execFileSync(launcherPath, ["jobs", "--json", "--state-dir", stateDir], {
     encoding: "utf8",
     maxBuffer: Infinity,

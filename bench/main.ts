@@ -5,6 +5,7 @@ import { launcherPath } from "../src/native/paths.js";
 import { version, whyNoCgroups } from "../test/harness/cgroups.js";
 import { endurance, shortJobs } from "./agent-churn.js";
 import { crowdedNode, quietNode } from "./agent-load.js";
+import { soak } from "./agent-soak.js";
 import { blockedLoop, fastest, flatCost, nestedCost, steadyCost } from "./cost.js";
 import { marks, memory, startUp } from "./footprint.js";
 import { guard } from "./guard.js";
@@ -42,6 +43,7 @@ const BENCHMARKS: Record<string, () => Promise<void> | void> = {
   "agent-1000": crowdedNode,
   "agent-short": shortJobs,
   "agent-endurance": endurance,
+  "agent-soak": soak,
   guard,
   ...POWER_BENCHMARKS,
   ...POLICY_BENCHMARKS,

@@ -45,12 +45,21 @@ export async function withNode<T>(use: (node: Cgroup) => Promise<T>): Promise<T>
   return use(node).finally(() => node.remove());
 }
 
-export async function withAgent<T>(
+export async function withStateDir<T>(use: (stateDir: string) => Promise<T>): Promise<T> {
+  const stateDir = mkdtempSync(join(import.meta.dirname, "state-"));
+  return use(stateDir).finally(() => rmSync(stateDir, { recursive: true }));
+}
+
+export function withAgent<T>(node: Cgroup, options: string[], use: (agent: RunningAgent) => Promise<T>): Promise<T> {
+  return withStateDir((stateDir) => withAgentOn(node, stateDir, options, use));
+}
+
+export async function withAgentOn<T>(
   node: Cgroup,
+  stateDir: string,
   options: string[],
   use: (agent: RunningAgent) => Promise<T>,
 ): Promise<T> {
-  const stateDir = mkdtempSync(join(import.meta.dirname, "state-"));
   const words = ["agent", "--listen", "0", "--state-dir", stateDir, "--cgroup-root", node.memoryDir, ...options];
   const child = spawn(launcherPath, words, { env: environment, stdio: ["ignore", "inherit", "pipe"] });
   let log = "";
@@ -61,7 +70,6 @@ export async function withAgent<T>(
     return await use({ pid: child.pid ?? 0, url: urlIn(log) ?? "", stateDir });
   } finally {
     if (child.kill()) await once(child, "exit");
-    rmSync(stateDir, { recursive: true });
   }
 }
 
