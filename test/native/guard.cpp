@@ -2,9 +2,9 @@
 
 #include <doctest/doctest.h>
 
-#include <filesystem>
-#include <fstream>
 #include <random>
+
+#include "mock_cgroup.hpp"
 
 namespace jobgauge::guard {
 namespace {
@@ -19,37 +19,22 @@ TEST_CASE("a loan begins at the margin, and is cut to the pool and the ceiling")
   CHECK(loan_for(990 * kMiB, 1000 * kMiB, kTerms, 9999 * kMiB) == 24 * kMiB);
 }
 
-// Ordinary files that look like a job's cgroup.
-class Job {
- public:
-  explicit Job(std::filesystem::path folder) : folder_(std::move(folder)) {
-    std::filesystem::create_directories(folder_);
-    need(0);
-    set_limit(kTerms.requested);
-  }
+struct Job : MockCgroup {
+  explicit Job(const std::string& name) : MockCgroup(name) { set_limit(kTerms.requested); }
 
-  void need(Bytes bytes) const {
-    std::ofstream(folder_ / "memory.current") << bytes;
-    std::ofstream(folder_ / "memory.stat") << "anon " << bytes << '\n';
-  }
-  void set_limit(Bytes bytes) const { std::ofstream(folder_ / "memory.max") << bytes; }
   [[nodiscard]] Bytes limit() const {
-    return CounterFile(AT_FDCWD, (folder_ / "memory.max").c_str()).read_number().value_or(0);
+    return CounterFile(AT_FDCWD, (folder() / "memory.max").c_str()).read_number().value_or(0);
   }
   [[nodiscard]] std::unique_ptr<Ward> ward(Pool& pool) const {
-    auto ward = std::make_unique<Ward>(folder_, cgroup::Version::kV2, 0);
+    auto ward = std::make_unique<Ward>(folder(), cgroup::Version::kV2, 0);
     ward->set_terms(kTerms, true, pool);
     return ward;
   }
-
- private:
-  std::filesystem::path folder_;
 };
 
 TEST_CASE("no order of growth, resets, ends and crashes passes a ceiling or lends the same memory twice") {
-  const auto top = std::filesystem::temp_directory_path() / ("guard-" + std::to_string(getpid()));
   constexpr Bytes kPool = 700 * kMiB;
-  const std::array<Job, 3> jobs{Job(top / "a"), Job(top / "b"), Job(top / "c")};
+  const std::array<Job, 3> jobs{Job("a"), Job("b"), Job("c")};
   std::array<std::unique_ptr<Ward>, 3> wards;
   Pool pool;
   const auto restart = [&] {
@@ -66,12 +51,12 @@ TEST_CASE("no order of growth, resets, ends and crashes passes a ceiling or lend
     const Job& job = jobs[index];
     const auto event = random() % 12;
     if (event < 2) {
-      job.need(0);
+      job.hold(0);
       job.set_limit(kTerms.requested);
     } else if (event == 2) {
       restart();
     } else {
-      job.need(job.limit() - static_cast<Bytes>(random() % (100 * kMiB)));
+      job.hold(job.limit() - static_cast<Bytes>(random() % (100 * kMiB)));
     }
     if (event == 1) {
       wards[index]->repay(pool);
@@ -87,7 +72,6 @@ TEST_CASE("no order of growth, resets, ends and crashes passes a ceiling or lend
     most_lent = std::max(most_lent, lent);
   }
   CHECK(most_lent == kPool);
-  std::filesystem::remove_all(top);
 }
 
 }  // namespace

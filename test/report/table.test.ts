@@ -23,6 +23,7 @@ test("a job's table", () => {
 
   needed   ▁▁▁▁▁▁▁▁▁▁▁▁▂▂▂▂▂▂▂▂▂▂▂▂████████████▄▄▄▄▄▄▄▄▄▄▄▄  peak 1.46 GiB of 4.00 GiB allowed
   cpu      25% efficiency on 2 CPUs, 0.50 busy on average
+  energy   unavailable
   request  --mem=1856M  peak + 8.00 MiB for jobgauge + 23% margin
 `,
   );
