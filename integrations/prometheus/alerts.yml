@@ -65,3 +65,11 @@ groups:
           severity: info
         annotations:
           summary: The agent on {{ $labels.instance }} misses short spikes. Raise its CPU budget.
+
+      - alert: JobgaugeGuardPoolEmpty
+        expr: sum without (jobid) (jobgauge_job_frozen) > 0 unless jobgauge_guard_dry_run == 1
+        for: 2m
+        labels:
+          severity: warning
+        annotations:
+          summary: The guard on {{ $labels.instance }} has {{ $value }} jobs frozen, for want of memory to lend.

@@ -110,8 +110,9 @@ test.for(["--guard-thaw", "an agent with no guard", "a guard with room"])(
     await agent.stop("SIGKILL");
     expect(job.isFrozen()).toBe(true);
 
-    if (how === "--guard-thaw") expect((await execute(node.command(how))).code).toBe(0);
-    else await node.start(...(how === "a guard with room" ? ["--guard-pool", "1G"] : []));
+    const thawer = how === "--guard-thaw" ? await execute(node.command(how)) : null;
+    if (!thawer) await node.start(...(how === "a guard with room" ? ["--guard-pool", "1G"] : []));
+    expect(thawer?.code ?? 0).toBe(0);
     expect((await running.finish()).signal).toBe(how === "a guard with room" ? null : "SIGKILL");
     expect(suspended.isFrozen()).toBe(true);
   },

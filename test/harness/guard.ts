@@ -58,6 +58,10 @@ export class GuardedJob {
   }
 }
 
+async function expectAsked(node: GuardedNode, id: number): Promise<void> {
+  await expect.poll(() => node.noted("asked")).toContain(`${id}`);
+}
+
 export class GuardedNode extends TestNode {
   readonly slurmDir = scratchFolder();
   readonly guardDir = join(scratchFolder(), "guard");
@@ -109,7 +113,7 @@ export class GuardedNode extends TestNode {
     const before = await Promise.all(series.map((name) => agent.value(name)));
     this.describe(id, options);
     const job = new GuardedJob(this.#jobsRoot, id, options.limitMiB ?? 200);
-    await expect.poll(() => this.noted("asked")).toContain(`${id}`);
+    await expectAsked(this, id);
     for (const [index, name] of series.entries()) await agent.until(name, (before[index] ?? 0) + 1);
     return job;
   }

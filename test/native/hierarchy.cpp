@@ -25,10 +25,10 @@ struct Sawtooth {
   }
 };
 
-TEST_CASE_FIXTURE(Sawtooth, "below a recent peak, cache passes for needed memory for under 5 ms") {
-  CHECK(tick(110, 5) == 115);
-  for (const Bytes cache : {10, 15}) tick(110, cache);
-  CHECK(tick(110, 20) == 110);
+TEST_CASE_FIXTURE(Sawtooth, "below a recent peak, cache passes for needed memory for two periods at most") {
+  CHECK(tick(110, 1) == 111);
+  for (Bytes cache = 2; cache < 10; ++cache) CHECK(tick(110, cache) < 115);
+  for (Bytes cache = 10; cache < 30; ++cache) CHECK(tick(110, cache + 1) == 110);
 }
 
 TEST_CASE_FIXTURE(Sawtooth, "cache never sets a peak") { CHECK(tick(110, 100) == 110); }

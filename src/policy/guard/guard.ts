@@ -88,7 +88,10 @@ export class Guard {
   /** For a job whose cgroup has gone. It calls `file` once. */
   end(inode: number, file: () => Summary): void {
     const job = this.#jobs.get(inode);
-    if (!job) return void file();
+    if (!job) {
+      file();
+      return;
+    }
     job.end(file);
     job.stop();
     this.#context.native.remove(job.wardId);

@@ -29,7 +29,10 @@ export class Wait {
 
   /** Ends the wait if it can be ended. It never rejects. */
   async review(): Promise<void> {
-    if (this.#isCancelled()) return this.#letGo(null, "it is being cancelled");
+    if (this.#isCancelled()) {
+      this.#letGo(null, "it is being cancelled");
+      return;
+    }
     // Whether it may be rerun matters only once waiting is over, so the scheduler is not asked before.
     if (this.#isAsking || performance.now() < this.#pausedUntilMs || this.#decide(true).action === "wait") return;
     this.#isAsking = true;
@@ -67,15 +70,17 @@ export class Wait {
   }
 
   async #act(standing: Standing): Promise<void> {
-    if (standing.state === "ending") return this.#letGo(null, "its scheduler is ending it");
-    const decision = this.#decide(standing.rerunnable);
+    const { action, reason } = this.#decide(standing.rerunnable);
+    if (standing.state === "ending") this.#letGo(null, "its scheduler is ending it");
     // Slurm suspends with the same freezer, and a thaw would undo that.
-    if (standing.state === "suspended" || decision.action === "wait") return this.#pause();
-    if (decision.action === "resume") return this.#resume(decision.reason);
-    if (decision.action === "give-up") return this.#letGo("released", decision.reason);
-    if (!this.#context.settings.dryRun) await standing.requeue();
-    this.#context.counts.requeues++;
-    this.#letGo("requeued", decision.reason);
+    else if (standing.state === "suspended" || action === "wait") this.#pause();
+    else if (action === "resume") this.#resume(reason);
+    else if (action === "give-up") this.#letGo("released", reason);
+    else {
+      if (!this.#context.settings.dryRun) await standing.requeue();
+      this.#context.counts.requeues++;
+      this.#letGo("requeued", reason);
+    }
   }
 
   /** A scheduler that is down must not keep a job frozen. */
@@ -95,7 +100,10 @@ export class Wait {
     const job = this.#job;
     this.#context.native.thaw(job.wardId);
     job.catchUp();
-    if (job.status.isFrozen) return this.#pause();
+    if (job.status.isFrozen) {
+      this.#pause();
+      return;
+    }
     job.update(job.endOfWait());
     job.tell("resumed", reason);
   }
