@@ -13,7 +13,7 @@ import { simulate } from "./simulation.js";
 const ROUNDS = 5;
 const HOUR_SECONDS = 3600;
 
-async function inFolder(use: (folder: string) => Promise<void>): Promise<void> {
+export async function inFolder(use: (folder: string) => Promise<void>): Promise<void> {
   const folder = mkdtempSync(join(import.meta.dirname, "recordings-"));
   await use(folder).finally(() => rmSync(folder, { recursive: true }));
 }

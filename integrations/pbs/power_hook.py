@@ -120,23 +120,27 @@ def run_jobgauge(settings: Dict[str, Any], message: Dict[str, Any], seconds: flo
     return [json.loads(line.decode()) for line in output.split(b"\n")[:-1]]
 
 
-def handle(event: Any) -> None:
-    began = time.time()
-    name = {getattr(pbs, constant, None): name for constant, name in EVENTS.items()}.get(event.type)
-    if name is None:
-        return
-    # PBS adds up the hosts' figures, so only the host that leads a job acts for it.
-    jobs = {job.id: job for job in (event.job_list.values() if name == "periodic" else [event.job]) if job.in_ms_mom()}
-    job_id = None if name == "periodic" else event.job.id
-    if job_id is not None and not jobs:
-        return
-
+def read_settings(job_id: Optional[str]) -> Dict[str, Any]:
     settings: Dict[str, Any] = dict(DEFAULTS)
     if os.environ.get("PBS_HOOK_CONFIG_FILE"):
         with open(os.environ["PBS_HOOK_CONFIG_FILE"], encoding="utf-8-sig") as file:
-            settings.update(json.load(file))
+            try:
+                settings.update(json.load(file))
+            except (TypeError, ValueError) as error:
+                raise ValueError("expected a JSON object in power_hook.json: %s" % error) from error
     for key in set(settings) - set(DEFAULTS):
         log(job_id, "power_hook.json has no setting %s" % ascii(key))
+    return settings
+
+
+def handle(event: Any, name: str, job_id: Optional[str]) -> None:
+    began = time.time()
+    # PBS adds up the hosts' figures, so only the host that leads a job acts for it.
+    jobs = {job.id: job for job in (event.job_list.values() if job_id is None else [event.job]) if job.in_ms_mom()}
+    if job_id is not None and not jobs:
+        return
+
+    settings = read_settings(job_id)
     seconds = float(settings["timeout_seconds"])
 
     described = [describe_job(job) for job in jobs.values()]
@@ -154,10 +158,14 @@ def handle(event: Any) -> None:
 
 def main() -> None:
     event = pbs.event()
+    job_id = None
     try:
-        handle(event)
+        name = {getattr(pbs, constant, None): name for constant, name in EVENTS.items()}.get(event.type)
+        if name is not None:
+            job_id = None if name == "periodic" else event.job.id
+            handle(event, name, job_id)
     except Exception as error:
-        pbs.logmsg(pbs.LOG_WARNING, "jobgauge: the power hook failed: " + ascii(error))
+        log(job_id, "the power hook failed: %s: %s" % (type(error).__name__, ascii(str(error))))
     event.accept()
 
 

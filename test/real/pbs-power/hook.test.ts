@@ -2,11 +2,12 @@
 import { execFileSync } from "node:child_process";
 import { existsSync, mkdirSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { afterEach, beforeAll, expect, test } from "vitest";
+import { afterEach, beforeAll, expect, test, vi } from "vitest";
 import { root } from "../../harness/build-workload.js";
 import { Cray } from "../../harness/cray.js";
-import { execute, jobgauge } from "../../harness/process.js";
+import { execute, jobgauge, stateOf } from "../../harness/process.js";
 
+const HOMES = "/run/pbs";
 const KWH = 3_600_000;
 const NIDS = [0, 25];
 const ADMINS = { 25: "400" };
@@ -29,15 +30,17 @@ function configureHook(changes: object = {}): void {
 
 async function hookArrives(): Promise<void> {
   const has = (host: string, name: string): string | false => {
-    const file = join(folder, host, "mom_priv/hooks", name);
+    const file = join(HOMES, host, "mom_priv/hooks", name);
     return existsSync(file) && readFileSync(file, "utf8");
   };
-  for (const host of ["node1", "node2"]) {
-    const wanted = readFileSync(join(folder, "power_hook.json"), "utf8");
-    await expect.poll(() => has(host, "jobgauge_power.CF"), PATIENCE).toBe(wanted);
-    await expect.poll(() => has(host, "jobgauge_power.PY"), PATIENCE).toBeTruthy();
-    await expect.poll(() => has(host, "jobgauge_power.HK"), PATIENCE).toMatch(/^freq=4$/m);
-  }
+  const wanted = readFileSync(join(folder, "power_hook.json"), "utf8");
+  await vi.waitFor(() => {
+    for (const host of ["node1", "node2"]) {
+      expect(has(host, "jobgauge_power.CF")).toBe(wanted);
+      expect(has(host, "jobgauge_power.PY")).toBeTruthy();
+      expect(has(host, "jobgauge_power.HK")).toMatch(/^freq=4$/m);
+    }
+  }, PATIENCE);
 }
 
 const attribute = (id: string, name: string): string | undefined =>
@@ -46,7 +49,7 @@ const attribute = (id: string, name: string): string | undefined =>
 const energyOf = (id: string): number => Number(attribute(id, "resources_used.energy"));
 
 function logOf(id: string): string {
-  const logs = ["node1", "node2"].map((host) => join(folder, host, "mom_logs"));
+  const logs = ["node1", "node2"].map((host) => join(HOMES, host, "mom_logs"));
   const text = logs.flatMap((dir) => readdirSync(dir).map((name) => readFileSync(join(dir, name), "utf8"))).join("");
   return text
     .split("\n")
@@ -61,10 +64,13 @@ async function running(id: string, runCount = 1): Promise<void> {
 }
 
 /** The job runs until `finish`. */
+function submit(...options: string[]): string {
+  const script = ["/bin/sh", "-c", `until [ -e "${folder}/done-$PBS_JOBID" ]; do sleep 0.2; done`];
+  return run("runuser", "-u", "alice", "--", "qsub", "-o", "/dev/null", "-e", "/dev/null", ...options, "--", ...script);
+}
+
 async function start(...resources: string[]): Promise<string> {
-  const script = `until [ -e "${folder}/done-$PBS_JOBID" ]; do sleep 0.2; done`;
-  const options = ["-o", "/dev/null", "-e", "/dev/null", ...resources.flatMap((resource) => ["-l", resource])];
-  const id = run("runuser", "-u", "alice", "--", "qsub", ...options, "--", "/bin/sh", "-c", script);
+  const id = submit(...resources.flatMap((resource) => ["-l", resource]));
   await running(id);
   return id;
 }
@@ -132,7 +138,7 @@ test("on two hosts, it is counted once, and one host sets and restores the caps"
 test("RUR reaches the record and the log", async () => {
   const id = await start(BOTH_HOSTS);
   cray.use(NIDS, KWH);
-  const file = join(folder, "node1/spool", `${id}.rur`);
+  const file = join(HOMES, "node1/spool", `${id}.rur`);
   writeFileSync(file, `energy : 5001 : {"energy_used": ${10 * KWH}}\n`, { mode: 0o644 });
   await finish(id);
   expect(energyOf(id)).toBe(10);
@@ -178,6 +184,54 @@ test("a forced rerun takes the cap off, and the next run has its own cap and fig
   cray.use(NIDS, KWH);
   await finish(id);
   expect(energyOf(id)).toBe(2);
+});
+
+test("a job that is run again at once is capped again, and pays only for the second run", async () => {
+  const id = await start(BOTH_HOSTS, "pcap_node=300");
+  cray.use(NIDS, 5 * KWH);
+  run("qrerun", "-W", "force", id);
+  await expect.poll(() => logOf(id).match(/capped: /g)?.length, PATIENCE).toBe(2);
+  await expect.poll(() => attribute(id, "substate"), PATIENCE).toBe("42");
+  cray.use(NIDS, KWH);
+  await expect.poll(() => energyOf(id), PATIENCE).toBe(2);
+  expect(cray.caps).toEqual({ 0: "300", 25: "300" });
+  await finish(id);
+  expect(energyOf(id)).toBe(2);
+});
+
+test("subjobs that start together share their node", async () => {
+  const array = submit("-J", "1-2", "-l", "select=1:ncpus=1:vnode=node1");
+  const ids = [1, 2].map((index) => array.replace("[]", `[${index}]`));
+  for (const id of ids) await running(id);
+  cray.use(NIDS, 3 * KWH);
+  await expect.poll(() => ids.map(energyOf), PATIENCE).toEqual([1.5, 1.5]);
+  for (const id of ids) writeFileSync(join(folder, `done-${id}`), "");
+  await expect.poll(() => attribute(array, "job_state"), PATIENCE).toBe("F");
+  expect(ids.map(energyOf)).toEqual([1.5, 1.5]);
+});
+
+test("a job has forty vnodes of one host, as on an XC", async () => {
+  const nids = Array.from({ length: 40 }, (_, index) => 100 + index);
+  cray.set(nids, {});
+  for (const nid of nids) {
+    qmgr(`create node xc_${nid} Mom = node1, resources_available.ncpus = 16, resources_available.PBScraynid = ${nid}`);
+  }
+  const id = await start("select=40:ncpus=16", "pcap_node=300");
+  expect(Object.keys(cray.caps)).toHaveLength(41);
+  cray.use(nids, KWH);
+  await finish(id);
+  expect(energyOf(id)).toBe(40);
+});
+
+test("a job whose MoM is killed, and comes back without it, leaves no cap", async () => {
+  const id = await start("select=1:ncpus=1:vnode=node1", "pcap_node=300");
+  const pid = Number(readFileSync(join(HOMES, "node1/mom_priv/mom.lock"), "utf8"));
+  process.kill(pid, "SIGKILL");
+  await expect.poll(() => stateOf(pid), PATIENCE).toBeNull();
+  run("qdel", "-W", "force", id);
+  writeFileSync(join(folder, `done-${id}`), "");
+  expect(cray.caps).toEqual({ ...ADMINS, 0: "300" });
+  await vi.waitFor(() => execFileSync("pbs_mom", { stdio: "ignore" }), PATIENCE);
 });
 
 test("a job that is deleted by force leaves no cap", async () => {
