@@ -1,17 +1,8 @@
 // The attributes that both kinds of qstat print alike.
 import { JobgaugeError, messageOf } from "../../support/errors.js";
+import type { Attributes, Item } from "./attributes.js";
 import type { Job, JobState, Listing } from "./server.js";
 import { parseSize, type Sizes, sizesOf, unexpected } from "./size.js";
-
-/** By names such as "job_state" and "Resource_List.mem". */
-export type Attributes = Map<string, string>;
-
-/** One job or node of a listing, or what kept it from being read. */
-export interface Item {
-  name: string;
-  attributes: Attributes;
-  problem?: string;
-}
 
 /** 12.server, the array 12[].server, or its subjob 12[3].server. None can be read as an option. */
 const JOB_ID = /^\d{1,20}(\[\d{0,10}\]|-\d{1,10})?(\.[\w.:@-]{1,255})?$/;
@@ -31,15 +22,15 @@ export function isOnNodes({ state }: Job): boolean {
   return state === "running" || state === "suspended" || state === "preempted";
 }
 
-export function sizesIn(attributes: Attributes, prefix: string, wordBytes: number): Sizes {
+export function sizesIn(attributes: Attributes, prefix: "Resource_List." | "Resource_List.p" | "resources_used.", wordBytes: number): Sizes {
   return sizesOf((resource) => {
-    const text = attributes.get(prefix + resource);
+    const text = attributes.get(`${prefix}${resource}`);
     return text === undefined ? null : parseSize(text, wordBytes);
   });
 }
 
 /** It has no sizes or nodes yet. */
-export function commonJob({ name: id, attributes }: Item, runCountName: string): Job {
+export function commonJob({ name: id, attributes }: Item, runCountName: "run_count" | "start_count"): Job {
   let state = STATES.get(attributes.get("job_state"));
   if (state === undefined) throw unexpected("a job_state such as R", attributes.get("job_state"));
   if ((state === "running" || state === "suspended") && RERUN_SUBSTATES.test(attributes.get("substate") ?? "")) {

@@ -1,5 +1,6 @@
 // The jobs of `qstat -f -F json` and the vnodes of `pbsnodes -av -F json`.
-import { type Attributes, commonJob, type Item, isOnNodes, listingOf, sizesIn } from "./job.js";
+import type { AttributeName, Attributes, Item } from "./attributes.js";
+import { commonJob, isOnNodes, listingOf, sizesIn } from "./job.js";
 import { parseJsonListing } from "./json-listing.js";
 import { parseExecVnode, sharesOf, sumOf } from "./placement.js";
 import type { Cluster, Job, Listing, Node } from "./server.js";
@@ -14,7 +15,7 @@ function jobOf(item: Item): Job {
   job.select = attributes.get("schedselect") ?? attributes.get("Resource_List.select") ?? "";
   if (!isOnNodes(job)) return job;
   if (job.state === "suspended") {
-    if (!attributes.has("substate")) throw unexpected("a substate", undefined);
+    if (attributes.get("substate") === undefined) throw unexpected("a substate", undefined);
     if (attributes.get("substate") !== SUSPENDED_BY_QSIG) job.state = "preempted";
   }
 
@@ -43,7 +44,7 @@ function nodeOf(attributes: Attributes): Node {
     /\b(down|state-unknown|stale|unresolvable|sleep|maintenance)\b/i.exec(attributes.get("state") ?? "") ?? [];
   try {
     // pbsnodes leaves out a size of 0.
-    const bytesOf = (name: string): number => parseSize(attributes.get(name) ?? "0", OPENPBS_WORD_BYTES);
+    const bytesOf = (name: AttributeName): number => parseSize(attributes.get(name) ?? "0", OPENPBS_WORD_BYTES);
     const totalBytes = bytesOf("resources_available.mem");
     const availableBytes = totalBytes - bytesOf("resources_assigned.mem");
     const obstacle = state === undefined ? null : state === "down" ? "is down" : `is in the state ${state}`;

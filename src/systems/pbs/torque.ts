@@ -1,6 +1,7 @@
 // Torque, with Maui or Moab as its scheduler.
+import type { Item } from "./attributes.js";
 import { outputOf, type Runner } from "./commands.js";
-import { commonJob, type Item, isOnNodes, listingOf, oneJob, sizesIn } from "./job.js";
+import { commonJob, isOnNodes, listingOf, oneJob, sizesIn } from "./job.js";
 import { NAME_WIDTH, parseMauiTable } from "./maui-table.js";
 import { parseExecHost, sharesOf, sumOf } from "./placement.js";
 import type { Cluster, Job, Listing, Node, Server } from "./server.js";

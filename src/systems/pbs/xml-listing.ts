@@ -6,14 +6,14 @@
 import { parseXml, XmlElement } from "@rgrove/parse-xml";
 import { messageOf } from "../../support/errors.js";
 import { abbreviated } from "../../support/printable.js";
-import type { Attributes, Item } from "./job.js";
+import { ANY_VALUE_NAME, type Item } from "./attributes.js";
 import { unexpected } from "./size.js";
 
 // oxlint-disable-next-line no-control-regex
 const FORBIDDEN = /[\u0000-\u0008\u000b\u000c\u000e-\u001f\ufffe\uffff]/g;
-const USERS_TEXT = /<(Variable_List|submit_args|Error_Path|Output_Path)>[^<]*<\/\1>/g;
+const UNWANTED = new RegExp(`<(?!(?:${ANY_VALUE_NAME})>)([\\w.]+)>[^<]*</\\1>`, "g");
 
-function addChildren(attributes: Attributes, parent: XmlElement, prefix: string): void {
+function addChildren(attributes: Map<string, string>, parent: XmlElement, prefix: string): void {
   for (const child of parent.children) {
     if (!(child instanceof XmlElement)) continue;
     if (prefix === "" && child.children[0] instanceof XmlElement) addChildren(attributes, child, `${child.name}.`);
@@ -22,9 +22,9 @@ function addChildren(attributes: Attributes, parent: XmlElement, prefix: string)
 }
 
 function itemOf(xml: string): Item {
-  const attributes: Attributes = new Map();
+  const attributes = new Map<string, string>();
   try {
-    const { root } = parseXml(xml.replace(USERS_TEXT, "").replace(FORBIDDEN, "\ufffd"));
+    const { root } = parseXml(xml.replace(UNWANTED, "").replace(FORBIDDEN, "\ufffd"));
     if (root) addChildren(attributes, root, "");
     return { name: attributes.get("Job_Id") ?? "", attributes };
   } catch (error) {
