@@ -23,7 +23,8 @@ function worldOf(flavour: Flavour, suspended: number): World {
 
 /** They print what was made beforehand, so that they add little to the figure. */
 function installCommands(dir: string, world: World): void {
-  const install = (name: string, script: string): void => writeFileSync(join(dir, name), `#!/bin/sh\n${script}\n`, { mode: 0o755 });
+  const install = (name: string, script: string): void =>
+    writeFileSync(join(dir, name), `#!/bin/sh\n${script}\n`, { mode: 0o755 });
   const { stdout, stderr } = answer(world, "qstat", ["--version"]);
   writeFileSync(join(dir, "jobs"), qstatOf(world, world.jobs));
   writeFileSync(join(dir, "nodes"), isTorque(world) ? diagnoseOf(world, world.nodes) : pbsnodesOf(world));
@@ -57,7 +58,13 @@ async function rowFor(flavour: Flavour, suspended: number, options: string[]): P
     installCommands(dir, world);
     const command = [launcherPath, "pbs", "memory-policy", "--once", "--json", "--config", "/dev/null", ...options];
     const results = await alternate(ROUNDS, {
-      pass: () => cpuSecondsOf(dir, [...command, "--state-dir", mkdtempSync(join(dir, "state-"))], '"action":"resume"', suspended),
+      pass: () =>
+        cpuSecondsOf(
+          dir,
+          [...command, "--state-dir", mkdtempSync(join(dir, "state-"))],
+          '"action":"resume"',
+          suspended,
+        ),
       baseline: () => cpuSecondsOf(dir, baselineOf(world), String(JOBS), 1),
     });
     const [pass = [], baseline = []] = results.map(([, seconds]) => seconds);
@@ -73,7 +80,10 @@ async function policy(): Promise<void> {
   for (const flavour of ["torque-6.1", "openpbs"] as const) {
     rows.push(await rowFor(flavour, 0, []), await rowFor(flavour, 100, []), await rowFor(flavour, JOBS, ["--dry-run"]));
   }
-  printTable(`CPU seconds for ${JOBS} jobs on ${NODES} nodes, with start-up and the stand-ins for PBS's commands`, rows);
+  printTable(
+    `CPU seconds for ${JOBS} jobs on ${NODES} nodes, with start-up and the stand-ins for PBS's commands`,
+    rows,
+  );
 }
 
 export const POLICY_BENCHMARKS: Record<string, () => Promise<void> | void> = { policy };

@@ -22,7 +22,11 @@ export function isOnNodes({ state }: Job): boolean {
   return state === "running" || state === "suspended" || state === "preempted";
 }
 
-export function sizesIn(attributes: Attributes, prefix: "Resource_List." | "Resource_List.p" | "resources_used.", wordBytes: number): Sizes {
+export function sizesIn(
+  attributes: Attributes,
+  prefix: "Resource_List." | "Resource_List.p" | "resources_used.",
+  wordBytes: number,
+): Sizes {
   return sizesOf((resource) => {
     const text = attributes.get(`${prefix}${resource}`);
     return text === undefined ? null : parseSize(text, wordBytes);

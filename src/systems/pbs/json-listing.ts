@@ -13,7 +13,10 @@ import { ANY_VALUE_NAME, type Item } from "./attributes.js";
 import { unexpected } from "./size.js";
 
 /** A line that has a wanted value, or that opens an object. */
-const LINE = new RegExp(`\\n([ \\t]+)"(?:(${ANY_VALUE_NAME})":[ \\t]*([^\\n]*)|([^"\\n]*)":[ \\t]*\\{\\r?(?=\\n))`, "g");
+const LINE = new RegExp(
+  `\\n([ \\t]+)"(?:(${ANY_VALUE_NAME})":[ \\t]*([^\\n]*)|([^"\\n]*)":[ \\t]*\\{\\r?(?=\\n))`,
+  "g",
+);
 
 function textOf(value: string): string {
   const bare = value.trimEnd().replace(/,$/, "");

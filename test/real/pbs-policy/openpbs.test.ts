@@ -3,7 +3,20 @@ import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { beforeAll, expect, test } from "vitest";
 import { root } from "../../harness/build-workload.js";
-import { attribute, folder, grow, PATIENCE, type Policy, reaches, run, startPolicy, startsOf, stateDir, submit } from "./cluster.js";
+import {
+  attribute,
+  folder,
+  grow,
+  PATIENCE,
+  type Policy,
+  reaches,
+  run,
+  startPolicy,
+  startsOf,
+  stateDir,
+  submit,
+} from "./cluster.js";
+import { testWhatBothDo } from "./either.js";
 
 const qmgr = (line: string): string => run("qmgr", "-c", line);
 const ON_NODE1 = "select=1:ncpus=1:vnode=node1:mem=100mb";
@@ -41,7 +54,10 @@ test("the hook suspends a job, the policy resumes it as it is, and again when it
   const second = await policy.outcomeFor(id, "--increment", "50M");
   expect([second.action, (second.usedBytes ?? 0) > (allowedBytes ?? Infinity)]).toEqual(["resume", true]);
   await reaches(id, "R");
-  expect([startsOf(id), policy.mails.map(({ recipients }) => recipients[0])]).toEqual([1, ["a@example.net", "a@example.net"]]);
+  expect([startsOf(id), policy.mails.map(({ recipients }) => recipients[0])]).toEqual([
+    1,
+    ["a@example.net", "a@example.net"],
+  ]);
 });
 
 test.for([ON_NODE1, "mem=100mb,host=node1", "select=1:ncpus=1:vnode=node1:mem=90mb+1:ncpus=1:vnode=node2:mem=10mb"])(
@@ -54,7 +70,10 @@ test.for([ON_NODE1, "mem=100mb,host=node1", "select=1:ncpus=1:vnode=node1:mem=90
     expect(await policy.outcomeFor(id)).toMatchObject({ action: "wait", raisedToBytes: null });
     const { raisedToBytes, ...outcome } = await policy.outcomeFor(id, "--max-wait", "1ms");
     expect(outcome).toMatchObject({ action: "requeue", failed: false });
-    expect(Number.parseInt(attribute(id, "Resource_List.mem") ?? "", 10) / ((raisedToBytes ?? 0) / 1024)).toBeCloseTo(1, 4);
+    expect(Number.parseInt(attribute(id, "Resource_List.mem") ?? "", 10) / ((raisedToBytes ?? 0) / 1024)).toBeCloseTo(
+      1,
+      4,
+    );
     expect(attribute(id, "Hold_Types")).toBe("n");
     run("qdel", filler);
     await expect.poll(() => startsOf(id), PATIENCE).toBe(2);
@@ -90,12 +109,11 @@ test("an admin-suspended job is left alone", async () => {
   const id = submit(1, "-l", "select=1:ncpus=1:vnode=node2:mem=100mb");
   await expect.poll(() => startsOf(id), PATIENCE).toBe(1);
   run("qsig", "-s", "admin-suspend", id);
-  expect(await policy.outcomeFor(id, "--resume-others")).toMatchObject({ action: "skip", reason: "it was admin-suspended" });
+  expect(await policy.outcomeFor(id, "--resume-others")).toMatchObject({
+    action: "skip",
+    reason: "it was admin-suspended",
+  });
   run("qsig", "-s", "admin-resume", id);
 });
 
-test("with the server down, a pass fails", async () => {
-  const policy = await startPolicy();
-  run("qterm", "-t", "quick");
-  await expect.poll(() => policy.once(), PATIENCE).toMatchObject({ code: 1, stderr: expect.stringMatching(/cannot connect/i) });
-});
+testWhatBothDo();

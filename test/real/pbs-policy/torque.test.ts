@@ -3,6 +3,7 @@ import { expect, test } from "vitest";
 import { MiB } from "../../../src/support/units.js";
 import { parseMauiTable } from "../../../src/systems/pbs/maui-table.js";
 import { attribute, grow, PATIENCE, reaches, run, startPolicy, startsOf, submit } from "./cluster.js";
+import { testWhatBothDo } from "./either.js";
 
 /** Starts a job of 100 MiB, reserves all but 250 MiB of the node for another, and then lets the first outgrow. */
 async function crowded(...options: string[]): Promise<{ id: string; filler: string }> {
@@ -21,10 +22,14 @@ test("a job that Maui suspends is raised and resumed, loses no work, and its own
   expect(attribute(id, "Resource_List.mem")).toBe(`${(raisedToBytes ?? 0) / 1024}kb`);
   await reaches(id, "R");
   grow(id, 250);
-  await expect.poll(() => Number.parseInt(attribute(id, "resources_used.mem") ?? "", 10), PATIENCE).toBeGreaterThan(250 * 1024);
+  await expect
+    .poll(() => Number.parseInt(attribute(id, "resources_used.mem") ?? "", 10), PATIENCE)
+    .toBeGreaterThan(250 * 1024);
   expect(await policy.once()).toMatchObject({ code: 0, stdout: "" });
   expect(startsOf(id)).toBe(1);
-  expect(policy.mails).toMatchObject([{ recipients: ["a@example.net", "hpc@example.org"], subject: `Job ${id} was resumed` }]);
+  expect(policy.mails).toMatchObject([
+    { recipients: ["a@example.net", "hpc@example.org"], subject: `Job ${id} was resumed` },
+  ]);
 });
 
 test("a subjob is rescued, and its sibling keeps its request", async () => {
@@ -47,7 +52,10 @@ test("with no room a job waits, and when its wait is over it starts again with t
   run("qdel", filler);
   await expect.poll(() => startsOf(id), PATIENCE).toBe(2);
   expect(attribute(id, "Resource_List.mem")).toBe(`${(raisedToBytes ?? 0) / 1024}kb`);
-  expect(policy.mails.map(({ subject }) => subject)).toEqual([`Job ${id} is waiting for memory`, `Job ${id} was requeued`]);
+  expect(policy.mails.map(({ subject }) => subject)).toEqual([
+    `Job ${id} is waiting for memory`,
+    `Job ${id} was requeued`,
+  ]);
 });
 
 test("a job that may not be rerun is reported at the end of its wait, and runs on when there is room", async () => {
@@ -57,12 +65,10 @@ test("a job that may not be rerun is reported at the end of its wait, and runs o
   expect(await policy.outcomeFor(id, "--max-wait", "1ms")).toMatchObject({ action: "skip", failed: false });
   expect(policy.mails.at(-1)?.subject).toContain("its wait is over");
   run("qdel", filler);
-  await expect.poll(() => policy.once().then(() => policy.mails.at(-1)?.subject), PATIENCE).toMatch(/resumed|running again/);
+  await expect
+    .poll(() => policy.once().then(() => policy.mails.at(-1)?.subject), PATIENCE)
+    .toMatch(/resumed|running again/);
   expect([attribute(id, "job_state"), startsOf(id)]).toEqual(["R", 1]);
 });
 
-test("with the server down, a pass fails", async () => {
-  const policy = await startPolicy();
-  run("qterm", "-t", "quick");
-  await expect.poll(() => policy.once(), PATIENCE).toMatchObject({ code: 1, stderr: expect.stringMatching(/cannot connect/i) });
-});
+testWhatBothDo();

@@ -1,0 +1,31 @@
+"""The module that OpenPBS gives a server hook, as far as memory_hook.py uses it. $JOBS has the jobs, as JSON."""
+
+import json
+import os
+from collections import defaultdict
+from types import SimpleNamespace
+from typing import Any, Dict
+
+LOG_WARNING = 2
+
+
+def _job(attributes: Dict[str, Any]) -> SimpleNamespace:
+    # A resource that is not set reads as None.
+    resources = {name: defaultdict(lambda: None, attributes[name]) for name in ("Resource_List", "resources_used")}
+    return SimpleNamespace(**{**attributes, **resources})
+
+
+def server() -> SimpleNamespace:
+    return SimpleNamespace(jobs=lambda: map(_job, json.loads(os.environ["JOBS"])))
+
+
+def get_pbs_conf() -> Dict[str, str]:
+    return {"PBS_EXEC": os.environ["PBS_EXEC"]}
+
+
+def logmsg(_level: int, message: str) -> None:
+    print(message)
+
+
+def logjobmsg(job_id: str, message: str) -> None:
+    print(f"{job_id};{message}")
