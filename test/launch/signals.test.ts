@@ -81,7 +81,11 @@ test("under nohup a hang-up is ignored", async () => {
 test("a job that is terminated still gets its table", async () => {
   const running = new Running(runCommand([workload, "mark:cut short", "say:up", "wait"]));
   await running.until("up");
+  // While the launcher is stopped it reaps nobody, so each is still there for its signal.
+  process.kill(running.pid, "SIGSTOP");
+  await expect.poll(() => stateOf(running.pid)).toBe("T");
   for (const pid of [...childrenOf(running.pid).map((child) => child.pid), running.pid]) process.kill(pid, "SIGTERM");
+  process.kill(running.pid, "SIGCONT");
   const result = await running.finished;
   expect(result).toMatchObject({ signal: "SIGTERM", stderr: expect.stringMatching(/killed by SIGTERM.*cut short/s) });
 });

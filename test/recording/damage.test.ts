@@ -19,6 +19,7 @@ const { bytes, summary } = recordingOf([
   { mebibytes: 10 },
 ]);
 const whole = await readAll(bytes);
+const realBuckets = new Map(whole.buckets.map((bucket) => [bucket.seconds, bucket]));
 const frames = Array.from(new Scanner("test").scan(bytes), ({ kind, start, end }) => ({ kind, start, end }));
 const firstFigures = frames.find(({ kind }) => kind === KINDS.progress)?.end ?? 0;
 
@@ -34,8 +35,11 @@ function expectNoWrongFigure(read: Awaited<ReturnType<typeof readAll>>): void {
     expect(real).toMatchObject(isCutShort ? { startSeconds: phase.startSeconds } : phase);
     expect(phase.memory.peakNeededBytes).toBeLessThanOrEqual(real?.memory.peakNeededBytes ?? 0);
   }
-  const real = new Map(whole.buckets.map((bucket) => [bucket.seconds, `${bucket.peak} ${bucket.last}`]));
-  expect(read.buckets.filter(({ seconds, peak, last }) => real.get(seconds) !== `${peak} ${last}`)).toEqual([]);
+  const wrong = read.buckets.filter(({ seconds, peak, last }) => {
+    const real = realBuckets.get(seconds);
+    return real === undefined || real.peak !== peak || real.last !== last;
+  });
+  expect(wrong).toEqual([]);
 }
 
 test("a whole recording gives its summary and no warning, in chunks of any size", async () => {
