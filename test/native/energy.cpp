@@ -8,15 +8,15 @@
 namespace jobgauge::energy {
 namespace {
 
-const CounterSpec kZone{Kind::kRapl, "", 1e-6, 262'143'328'850, ""};
+CounterSpec zone() { return {Kind::kRapl, "", 1e-6, 262'143'328'850, ""}; }
 
 TEST_CASE("a counter that wraps loses nothing") {
-  CHECK(joules_between(kZone, {0, 262'100'000'000}, {kSecond, 56'671'150}) == doctest::Approx(100));
+  CHECK(joules_between(zone(), {0, 262'100'000'000}, {kSecond, 56'671'150}) == doctest::Approx(100));
 }
 
 TEST_CASE("a fall that no wrap explains, or a gap that could hide a wrap, gives no figure") {
-  CHECK(!joules_between(kZone, {0, 100'000'000'000}, {kSecond, 5}));
-  CHECK(!joules_between(kZone, {0, 5}, {1800 * kSecond, 6}));
+  CHECK(!joules_between(zone(), {0, 100'000'000'000}, {kSecond, 5}));
+  CHECK(!joules_between(zone(), {0, 5}, {1800 * kSecond, 6}));
 }
 
 TEST_CASE("a GPU's power holds until it is stale, in whatever pieces its lines come") {
