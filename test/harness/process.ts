@@ -25,7 +25,8 @@ export class Running {
   stderr = "";
   #seen = 0;
 
-  constructor([program = "", ...words]: string[], options: SpawnOptions = {}) {
+  /** A concurrent test passes the `onTestFinished` of its own context. */
+  constructor([program = "", ...words]: string[], options: SpawnOptions = {}, atEnd = onTestFinished) {
     const child = spawn(program, words, options);
     this.child = child;
     this.pid = child.pid ?? 0;
@@ -36,7 +37,7 @@ export class Running {
       child.on("error", reject);
       child.on("close", (code, signal) => resolve({ code, signal, stdout: this.stdout, stderr: this.stderr }));
     });
-    onTestFinished(() => {
+    atEnd(() => {
       child.stdin?.destroy();
       child.kill("SIGKILL");
     });

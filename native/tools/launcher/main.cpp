@@ -2,13 +2,15 @@
 //
 // By the time JavaScript runs, Node has reset ignored signals, raised the descriptor limit, closed
 // inherited descriptors and decoded the arguments. So for `run` this program keeps all that for the
-// command, and starts Node beside it. For everything else it becomes Node.
+// command, and starts Node beside it. On a Parasol node it runs a job with no Node at all. For
+// everything else it becomes Node.
 #include <fcntl.h>
 #include <sys/prctl.h>
 
 #include <string_view>
 
 #include "tools/launcher/installation.hpp"
+#include "tools/launcher/parasol.hpp"
 #include "tools/launcher/supervisor.hpp"
 
 namespace jobgauge::launcher {
@@ -36,6 +38,7 @@ namespace {
 int main(int count, char** arguments) {
   using namespace jobgauge::launcher;
   const std::string_view subcommand = count > 1 ? arguments[1] : "";
+  if (subcommand == "--for-parasol" && count == 3) run_for_parasol(arguments[2]);
   if (subcommand != "run" && subcommand != "--for-library") exec_node({}, "cli/main.cjs", arguments + 1, 1);
 
   // Orphans become our children, so that their CPU time is counted and they stay in the tree.

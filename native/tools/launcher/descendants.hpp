@@ -1,0 +1,21 @@
+#pragma once
+
+#include <sys/types.h>
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace jobgauge::launcher {
+
+// Nothing if it cannot be read to its end.
+std::optional<std::string> read_file(const std::string& path);
+
+// Of this process. If it is a subreaper, that is everything that it has started and that is still there.
+std::vector<pid_t> descendants();
+
+// The most address space that the process has had since its last exec, or 0 if it has gone.
+std::int64_t peak_address_space_kib(pid_t pid);
+
+}  // namespace jobgauge::launcher

@@ -1,0 +1,205 @@
+#include "tools/launcher/parasol.hpp"
+
+#include <fcntl.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
+#include <sys/stat.h>
+#include <sys/wait.h>
+
+#include <algorithm>
+#include <csignal>
+#include <cstdlib>
+
+#include "core/os/clock.hpp"
+#include "core/os/descriptor.hpp"
+#include "core/text.hpp"
+#include "tools/launcher/descendants.hpp"
+#include "tools/launcher/failure.hpp"
+
+namespace jobgauge::launcher {
+namespace {
+
+// The address space is read at a quarter of the command's age, within these bounds. The kernel keeps its
+// peak.
+constexpr Nanos kSoonestSample = 5 * kMillisecond;
+constexpr Nanos kLatestSample = kSecond;
+
+struct Job {
+  Nanos heartbeat = 0;
+  std::string folder;
+  std::string log;
+  std::vector<std::string> variables;
+  std::vector<std::string> command;
+};
+
+struct Outcome {
+  std::optional<int> status;
+  bool stopped = false;
+  std::int64_t address_space_kib = 0;
+};
+
+Job read_job(const std::string& path) {
+  const std::optional<std::string> text = read_file(path);
+  if (!text) fail("read " + path);
+  std::string_view rest = *text;
+  const auto next = [&rest] { return std::string(take_until(rest, '\0')); };
+  const bool known = next() == "1";
+  Job job{parse_number(next()).value_or(0) * kMillisecond, next(), next()};
+  for (std::string word; !rest.empty() && (word = next()) != "--";) job.variables.push_back(word);
+  while (!rest.empty()) job.command.push_back(next());
+  if (known && job.heartbeat > 0 && !job.command.empty() && text->back() == '\0') return job;
+  complain(path + " is damaged, or is for a newer jobgauge");
+  _exit(kOwnFailure);
+}
+
+std::string field(const char* name, std::int64_t value) {
+  return ' ' + (name + ('=' + std::to_string(value)));
+}
+
+std::string variable(const char* name) {
+  const char* value = std::getenv(name);
+  return value != nullptr ? value : "";
+}
+
+// False if the file was there already.
+bool create(const std::string& path, const std::string& line) {
+  const int fd = open(path.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+  if (fd < 0 && errno == EEXIST) return false;
+  // On NFS it is the close that fails when the disk is full.
+  if (fd < 0 || write(fd, line.data(), line.size()) != static_cast<ssize_t>(line.size()) || close(fd) != 0) {
+    fail("write " + path);
+  }
+  return true;
+}
+
+[[noreturn]] void become_command(Job& job, const Descriptor& log, const sigset_t& inherited_mask) {
+  // A group of its own, so that `kill 0` in the command spares us.
+  setpgid(0, 0);
+  prctl(PR_SET_PDEATHSIG, SIGKILL);
+  sigprocmask(SIG_SETMASK, &inherited_mask, nullptr);
+  if (dup2(log.get(), STDOUT_FILENO) < 0 || dup2(log.get(), STDERR_FILENO) < 0) fail("write " + job.log);
+  if (chdir(job.folder.c_str()) != 0) fail("enter " + job.folder);
+  setenv("PWD", job.folder.c_str(), 1);
+  for (std::string& assignment : job.variables) putenv(assignment.data());
+  std::vector<char*> words;
+  words.reserve(job.command.size() + 1);
+  for (std::string& word : job.command) words.push_back(word.data());
+  words.push_back(nullptr);
+  execvp(job.command[0].c_str(), words.data());
+  fail("run " + job.command[0], errno == ENOENT ? kNotFound : kCannotRun);
+}
+
+// Once each, whichever group they have moved to.
+void signal_all(pid_t command, int signal) {
+  const std::vector<pid_t> everyone = descendants();
+  kill(-command, signal);
+  for (const pid_t pid : everyone) {
+    if (getpgid(pid) != command) kill(pid, signal);
+  }
+}
+
+// Returns whether any child is left.
+bool reap(pid_t command, Outcome& outcome) {
+  int status = 0;
+  pid_t pid = 0;
+  while ((pid = waitpid(-1, &status, WNOHANG)) > 0) {
+    if (pid == command) outcome.status = status;
+  }
+  return pid == 0;
+}
+
+// Returns the signal, or -1 if the time ran out.
+int wait_for(const sigset_t& signals, Nanos longest) {
+  const timespec timeout = to_timespec(std::max<Nanos>(longest, 0));
+  return sigtimedwait(&signals, nullptr, &timeout);
+}
+
+// Shows that we are alive, and returns whether we are still wanted.
+bool beat(const std::string& attempt) {
+  const bool deleted = utimensat(AT_FDCWD, ("claims/" + attempt).c_str(), nullptr, 0) != 0 && errno == ENOENT;
+  return !deleted && access(("stops/" + attempt).c_str(), F_OK) != 0;
+}
+
+// Parasol sends one SIGTERM and never looks back. A process that SIGKILL does not end either is given up on.
+void stop(pid_t command, Nanos grace, const sigset_t& signals, Outcome& outcome) {
+  outcome.stopped = true;
+  signal_all(command, SIGTERM);
+  for (const Nanos since = monotonic_now(); reap(command, outcome); wait_for(signals, 20 * kMillisecond)) {
+    const Nanos waited = monotonic_now() - since;
+    if (waited > 3 * grace) return;
+    if (waited > grace) signal_all(command, SIGKILL);
+  }
+}
+
+Outcome follow(pid_t command, const std::string& attempt, Nanos heartbeat, const sigset_t& signals) {
+  Outcome outcome;
+  const Nanos start = monotonic_now();
+  Nanos sample_at = start + kSoonestSample;
+  Nanos beat_at = start + heartbeat;
+  for (bool wanted = true; wanted;) {
+    wanted = wait_for(signals, std::min(sample_at, beat_at) - monotonic_now()) != SIGTERM;
+    reap(command, outcome);
+    if (outcome.status) return outcome;
+    const Nanos now = monotonic_now();
+    if (now >= sample_at) {
+      for (const pid_t pid : descendants()) {
+        outcome.address_space_kib = std::max(outcome.address_space_kib, peak_address_space_kib(pid));
+      }
+      sample_at = now + std::clamp((now - start) / 4, kSoonestSample, kLatestSample);
+    }
+    if (now >= beat_at) {
+      wanted = beat(attempt) && wanted;
+      beat_at = now + heartbeat;
+    }
+  }
+  // Stopping takes time, in which the driver must not take us for dead.
+  beat(attempt);
+  stop(command, heartbeat, signals, outcome);
+  return outcome;
+}
+
+// Returns the fields of the result.
+std::string run(Job& job, const std::string& attempt, const sigset_t& signals,
+                const sigset_t& inherited_mask) {
+  const Descriptor log(open(job.log.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_APPEND | O_CLOEXEC, 0666));
+  if (!log) return field("status", W_EXITCODE(kOwnFailure, 0)) + " note=no-log";
+  const pid_t command = fork();
+  if (command < 0) fail("start the command");
+  if (command == 0) become_command(job, log, inherited_mask);
+  setpgid(command, command);
+
+  const Outcome outcome = follow(command, attempt, job.heartbeat, signals);
+  rusage used{};
+  getrusage(RUSAGE_CHILDREN, &used);
+  return field("status", outcome.status.value_or(SIGKILL)) + field("stopped", outcome.stopped ? 1 : 0) +
+         field("userUs", to_nanos(used.ru_utime) / kMicrosecond) +
+         field("systemUs", to_nanos(used.ru_stime) / kMicrosecond) + field("residentKiB", used.ru_maxrss) +
+         (outcome.address_space_kib > 0 ? field("addressSpaceKiB", outcome.address_space_kib) : "");
+}
+
+}  // namespace
+
+void run_for_parasol(const char* attempt_name) {
+  const std::string attempt = attempt_name;
+  // From the claim on, SIGTERM must lead to a result.
+  sigset_t signals{};
+  sigset_t inherited_mask{};
+  sigemptyset(&signals);
+  sigaddset(&signals, SIGTERM);
+  sigaddset(&signals, SIGCHLD);
+  sigprocmask(SIG_BLOCK, &signals, &inherited_mask);
+  prctl(PR_SET_CHILD_SUBREAPER, 1);
+
+  Job job = read_job("jobs/" + attempt);
+  const auto now_ms = [] { return read_clock(CLOCK_REALTIME) / kMillisecond; };
+  const std::string started = "host=" + variable("HOST") + field("startMs", now_ms());
+  const std::string claim =
+      " hubId=" + variable("JOB_ID") + field("heartbeatMs", job.heartbeat / kMillisecond);
+  if (!create("claims/" + attempt, started + claim + '\n')) _exit(0);
+
+  const std::string figures = run(job, attempt, signals, inherited_mask);
+  create("ended/" + attempt, started + field("endMs", now_ms()) + figures + '\n');
+  _exit(0);
+}
+
+}  // namespace jobgauge::launcher

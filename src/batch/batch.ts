@@ -1,0 +1,176 @@
+// A run of jobs on Parasol, as the library and the command both see it.
+import { join, resolve } from "node:path";
+import { isDeepStrictEqual } from "node:util";
+import { errnoName, JobgaugeError, messageOf } from "../support/errors.js";
+import { printable } from "../support/printable.js";
+import { claimStateFolder, type StateFolder } from "../support/state-folder.js";
+import { type Capacity, checkFit } from "../systems/parasol/capacity.js";
+import { Hub } from "../systems/parasol/hub.js";
+import { attemptOf } from "./attempts.js";
+import { Engine } from "./engine.js";
+import { type Job, type JobResult, type Request, resultOf } from "./job.js";
+import { Ledger } from "./ledger.js";
+import { Roster } from "./roster.js";
+import type { Run } from "./run.js";
+import { checkFolderName, openRun } from "./run-folder.js";
+import type { Settings } from "./settings.js";
+import { Waiters } from "./waiters.js";
+
+export interface RunningJob {
+  id: string;
+  host: string | null;
+  runSeconds: number;
+}
+
+function explained(error: unknown, dir: string): unknown {
+  if (errnoName(error) === undefined) return error;
+  return new JobgaugeError("STATE_UNUSABLE", printable(`cannot use ${dir}: ${messageOf(error)}`), { cause: error });
+}
+
+export class Batch {
+  readonly #run: Run;
+  readonly #engine: Engine;
+  readonly #folder: StateFolder;
+  readonly #waiters = new Waiters();
+  #working: Promise<void> | null = null;
+  #closed: Promise<void> | null = null;
+  #failure: unknown = null;
+
+  /** Picks up the run that is in the folder, or begins one. Nothing goes to the hub until `start`. */
+  static async open(given: Settings, known?: Capacity): Promise<Batch> {
+    const settings = { ...given, dir: resolve(given.dir), launcher: resolve(given.launcher) };
+    checkFolderName(settings.dir);
+    const hub = new Hub(given.program.includes("/") ? resolve(given.program) : given.program, given.host);
+    const capacity = known ?? (await hub.capacity());
+    const folder = await claimStateFolder(settings.dir);
+    let ledger: Ledger | undefined;
+    try {
+      const attempts = await openRun(hub, settings);
+      ledger = new Ledger(join(attempts.dir, "ledger.jsonl"));
+      const batch = new Batch({ settings, hub, attempts, roster: new Roster(ledger), capacity }, folder);
+      await batch.#engine.catchUp();
+      return batch;
+    } catch (error) {
+      ledger?.close();
+      folder.release();
+      throw explained(error, settings.dir);
+    }
+  }
+
+  private constructor(run: Run, folder: StateFolder) {
+    this.#run = run;
+    this.#folder = folder;
+    this.#engine = new Engine(run);
+  }
+
+  get capacity(): Capacity {
+    return this.#run.capacity;
+  }
+
+  /** Every job of the run, by id. */
+  get jobs(): ReadonlyMap<string, Readonly<Job>> {
+    return this.#run.roster.ledger.jobs;
+  }
+
+  start(): void {
+    this.#working ??= this.#engine
+      .work(() => this.#waiters.check())
+      .catch((error: unknown) => {
+        this.#failure = explained(error, this.#folder.dir);
+        this.#waiters.check();
+      });
+  }
+
+  /** Does nothing if the run has this job already, unless it was killed. */
+  async submit(id: string, request: Request): Promise<void> {
+    if (this.jobs.get(id)?.state === "stopping") await this.kill([id]);
+    this.#requireWorking();
+    const known = this.jobs.get(id);
+    if (known && known.state !== "killed") {
+      if (isDeepStrictEqual([known.request.command, known.request.cwd], [request.command, request.cwd])) return;
+      const message = `${this.#folder.dir} already has a job ${id}, with another command or folder`;
+      throw new JobgaugeError("BAD_OPTION", printable(message));
+    }
+    checkFit(this.capacity, request);
+    const { maxCpus } = this.#run.settings;
+    if (request.cpus > maxCpus) {
+      throw new JobgaugeError("REQUEST_REFUSED", `a job with ${request.cpus} CPUs can never fit in maxCpus ${maxCpus}`);
+    }
+    this.#run.roster.add(id, request);
+    this.#engine.wake();
+  }
+
+  /** Returns the ids of those that were killed. The others had finished. */
+  async kill(ids: readonly string[]): Promise<string[]> {
+    this.#requireWorking();
+    const jobs = Array.from(new Set(ids), (id) => {
+      const job = this.jobs.get(id);
+      if (!job) throw new JobgaugeError("BAD_OPTION", printable(`there is no job ${id} in ${this.#folder.dir}`));
+      return job;
+    });
+    const { stopper } = this.#engine;
+    stopper.begin(jobs);
+    this.#engine.wake();
+    await this.#waiters.until(() => {
+      if (!stopper.behind && jobs.every(({ state }) => state !== "stopping")) return true;
+      return this.#requireWorking();
+    });
+    return jobs.filter(({ state }) => state === "killed").map(({ id }) => id);
+  }
+
+  /** The jobs that have not finished, held back or not. */
+  issued(): string[] {
+    return Array.from(this.#run.roster.unfinished.values(), ({ id }) => id);
+  }
+
+  running(): RunningJob[] {
+    const { attempts, roster } = this.#run;
+    const [claimed, ended, nowMs] = [attempts.claimed(), new Set(attempts.ended()), attempts.now()];
+    return Array.from(roster.sent).flatMap((job) => {
+      const attempt = attemptOf(job);
+      const seen = claimed.has(attempt) && !ended.has(attempt) ? attempts.look(attempt, nowMs) : null;
+      if (!seen?.alive) return [];
+      return [{ id: job.id, host: seen.host, runSeconds: Math.max(0, Date.now() - (seen.startMs ?? Infinity)) / 1000 }];
+    });
+  }
+
+  /** Null once the time is up or the batch is closed. With no time limit, also when there is nothing to wait for. */
+  async next(timeoutMs = Infinity): Promise<JobResult | null> {
+    const { roster } = this.#run;
+    const result = await this.#waiters.until(() => {
+      if (this.#closed) return null;
+      const job = roster.takeToReport();
+      if (job) return this.resultOf(job);
+      return timeoutMs === Infinity && roster.unfinished.size === 0 ? null : this.#requireWorking();
+    }, timeoutMs);
+    return result ?? null;
+  }
+
+  resultOf(job: Job): JobResult {
+    return resultOf(job, this.#run.attempts.logOf(job));
+  }
+
+  /** Leaves the jobs as they are, for the next driver. */
+  close(): Promise<void> {
+    this.#engine.close();
+    this.#closed ??= this.#release();
+    this.#waiters.check();
+    return this.#closed;
+  }
+
+  async #release(): Promise<void> {
+    const { ledger } = this.#run.roster;
+    try {
+      await this.#working;
+      ledger.sync();
+    } finally {
+      ledger.close();
+      this.#folder.release();
+    }
+  }
+
+  #requireWorking(): undefined {
+    if (this.#failure !== null) throw this.#failure;
+    if (this.#closed) throw new JobgaugeError("ABORT_ERR", "the driver has been closed");
+  }
+}

@@ -1,0 +1,94 @@
+// Notices that jobs have ended. Results come from the wrappers, so they need no hub. The hub's results files
+// tell only what a wrapper cannot: that it never started, or was killed.
+import { readdirSync } from "node:fs";
+import { KiB } from "../support/units.js";
+import { parseResultLine, type ResultLine } from "../systems/parasol/results.js";
+import { attemptOf } from "./attempts.js";
+import { type Ending, type Job, UNKNOWN_ENDING } from "./job.js";
+import { LineFollower } from "./line-follower.js";
+import { type Run, takeResult } from "./run.js";
+import type { Claim } from "./wrapper-records.js";
+
+export interface Listener {
+  /** Every line about this run, from the results file at `path`. */
+  heard(path: string, line: ResultLine): void;
+  /** The hub is done with a copy of this job's attempt, and there is no result to show for it. */
+  doubt(job: Job): void;
+}
+
+/** Each discarding costs a sync of the ledger. */
+const DISCARD_EVERY_MS = 1000;
+const HUB_FILES_EVERY_MS = 100;
+const CLOCK_SKEW_MS = 2000;
+
+/** The id alone would not do: the hub gives a job from a node that it thinks dead to another, under the same id. */
+function isAbout(line: ResultLine, { hubId, host, startMs }: Claim): boolean {
+  const sameHost = host?.split(".")[0] === line.host.split(".")[0];
+  return hubId === line.hubId && sameHost && (startMs ?? Infinity) < line.endMs + CLOCK_SKEW_MS;
+}
+
+function endingFrom({ status, host, startMs, endMs, errorFile }: ResultLine): Ending {
+  const note = `the wrapper ended without writing a result${errorFile === null ? "" : `; see ${host}:${errorFile}`}`;
+  return { ...UNKNOWN_ENDING, status, host, startMs, endMs, note };
+}
+
+export class Collector {
+  readonly #run: Run;
+  readonly #listener: Listener;
+  readonly #followers = new Map<string, LineFollower>();
+  readonly #taken = new Set<string>();
+  #discardedAt = performance.now();
+  #hubFilesReadAt = -Infinity;
+
+  constructor(run: Run, listener: Listener) {
+    this.#run = run;
+    this.#listener = listener;
+  }
+
+  collect(): void {
+    const { attempts, roster } = this.#run;
+    for (const attempt of attempts.ended()) {
+      const job = roster.unfinished.get(attempt);
+      if (!job || takeResult(this.#run, job)) this.#taken.add(attempt);
+    }
+    const now = performance.now();
+    if (now - this.#hubFilesReadAt >= HUB_FILES_EVERY_MS) {
+      this.#hubFilesReadAt = now;
+      this.#readHubFiles();
+    }
+    if (now - this.#discardedAt >= DISCARD_EVERY_MS) {
+      this.#discardedAt = now;
+      this.#discard();
+    }
+  }
+
+  /** So that looking for new results costs the same however many there have been. */
+  #discard(): void {
+    this.#run.roster.ledger.sync();
+    for (const attempt of this.#taken) this.#run.attempts.discardResult(attempt);
+    this.#taken.clear();
+  }
+
+  #readHubFiles(): void {
+    const { dir } = this.#run.attempts;
+    // The last is where a hub that has restarted reports the jobs that it found running.
+    for (const path of [...readdirSync(`${dir}/hub`).map((name) => `${dir}/hub/${name}`), `${dir}/para.results`]) {
+      const follower = this.#followers.get(path) ?? new LineFollower(path, 4 * KiB);
+      this.#followers.set(path, follower);
+      follower.read((text) => this.#hear(path, text));
+    }
+  }
+
+  #hear(path: string, text: string): void {
+    const { attempts, roster } = this.#run;
+    const line = parseResultLine(text);
+    const attempt = line && attempts.attemptIn(line.command);
+    if (!line || !attempt) return;
+    this.#listener.heard(path, line);
+    const job = roster.unfinished.get(attempt);
+    if (!job || takeResult(this.#run, job)) return;
+    const claim = line.status === 0 ? null : attempts.look(attemptOf(job), 0);
+    if (claim && isAbout(line, claim)) roster.finish(job, job.state === "stopping" ? null : endingFrom(line));
+    else this.#listener.doubt(job);
+  }
+}

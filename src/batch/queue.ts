@@ -1,0 +1,22 @@
+/** First in, first out. `Array.shift`, and taking the first of a `Set`, both slow down as the queue grows. */
+export class Queue<T> {
+  #front: T[] = [];
+  #back: T[] = [];
+
+  get size(): number {
+    return this.#front.length + this.#back.length;
+  }
+
+  push(item: T): void {
+    this.#back.push(item);
+  }
+
+  pushFront(item: T): void {
+    this.#front.push(item);
+  }
+
+  shift(): T | undefined {
+    if (this.#front.length === 0) [this.#front, this.#back] = [this.#back.toReversed(), []];
+    return this.#front.pop();
+  }
+}

@@ -1,0 +1,46 @@
+// What `parasol list jobs`, `status` and `list sick` print. Lines that are not understood are ignored.
+
+export interface ListedJob {
+  hubId: number;
+  /** Null while it is queued. */
+  host: string | null;
+  command: string;
+}
+
+/**
+ *     11   localhost  nobody     2026/12/25 05:14:47 sleep 24
+ *     12   none       nobody     2026/12/25 05:14:47 sleep 25
+ *
+ * The time is no use: it is in the hub's zone, and starts again when the hub does.
+ */
+export function parseJobs(text: string): ListedJob[] {
+  return Array.from(
+    text.matchAll(/^(\d+) +(\S+) +\S+ +\d{4}\/\d\d\/\d\d \d\d:\d\d:\d\d (.*)$/gm),
+    ([, hubId, host = "", command = ""]) => ({ hubId: Number(hubId), host: host === "none" ? null : host, command }),
+  );
+}
+
+export interface HubStatus {
+  /** Everybody's, running or queued. */
+  jobs: number;
+  /** Dead, or shunned by every batch. */
+  unusableNodes: number;
+  upSeconds: number;
+}
+
+/** Lines such as `Jobs running:  4`. Null if one is missing. */
+export function parseStatus(text: string): HubStatus | null {
+  const fields = new Map(Array.from(text.matchAll(/^(.+): +([\d.]+)$/gm), ([, name, value]) => [name, value]));
+  const field = (name: string): number => Number(fields.get(name));
+  const status = {
+    jobs: field("Jobs running") + field("Jobs waiting"),
+    unusableNodes: field("Nodes dead") + field("Nodes sick?"),
+    upSeconds: Math.round(field("Days up") * 86_400),
+  };
+  return Object.values(status).some(Number.isNaN) ? null : status;
+}
+
+/** A host on each line, and then `Strength of evidence: 1 users`. */
+export function parseSickHosts(text: string): string[] {
+  return text.match(/^\S+$/gm) ?? [];
+}
