@@ -1,1 +1,145 @@
-export const PARASOL_BENCHMARKS: Record<string, () => Promise<void> | void> = {};
+// What the Parasol driver adds to the hub's own cost. It uses the real Parasol if that is on PATH.
+import { execFileSync, spawn } from "node:child_process";
+import { once } from "node:events";
+import { appendFileSync, existsSync, mkdtempSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
+import { openDriver } from "../src/api/parasol.js";
+import { launcherPath } from "../src/native/paths.js";
+import { Cluster, parasolOnPath, realParasol, STAND_IN } from "../test/parasol/cluster.js";
+import { cpuSecondsOf, environment } from "./processes.js";
+import { alternate, formatRatio, median, printTable } from "./rounds.js";
+
+const CPUS = 4;
+const SHORT_JOBS = 1000;
+const ROUNDS = 5;
+const IDLE_JOBS = 1000;
+const IDLE_SECONDS = 60;
+
+function start(cluster: Cluster, [program = "", ...words]: string[]) {
+  const env = { ...environment, PATH: `${cluster.bin}:${process.env.PATH}` };
+  return spawn(program, words, { cwd: cluster.folder, env, stdio: ["ignore", "ignore", "inherit"] });
+}
+
+async function finish(cluster: Cluster, command: string[]): Promise<void> {
+  const [code] = await once(start(cluster, command), "exit");
+  if (code !== 0) throw new Error(`${command.join(" ")} exited ${code}`);
+}
+
+function newFolder(cluster: Cluster): string {
+  return mkdtempSync(join(cluster.folder, "batch-"));
+}
+
+function listCommand(cluster: Cluster, command: string, count: number): string[] {
+  const dir = newFolder(cluster);
+  writeFileSync(`${dir}.txt`, `${command}\n`.repeat(count));
+  return [launcherPath, "parasol", "run", `${dir}.txt`, "--dir", dir];
+}
+
+async function secondsFor(work: () => Promise<void>): Promise<number> {
+  const began = performance.now();
+  await work();
+  return (performance.now() - began) / 1000;
+}
+
+/** Until the last result is in. The pings spare it the hub's wait of up to 15 s, which would flatter the driver. */
+async function bareLoop(cluster: Cluster, job: string): Promise<void> {
+  const results = join(newFolder(cluster), "results");
+  const add = `parasol -results=${results} add job ${job} || exit; [ $((n % 100)) != 1 ] || parasol ping`;
+  await finish(cluster, ["sh", "-c", `exec 2>&1; for n in $(seq ${SHORT_JOBS}); do ${add}; done; parasol ping`]);
+  while (!existsSync(results) || readFileSync(results, "utf8").split("\n").length <= SHORT_JOBS) await sleep(20);
+}
+
+async function shortJobs(cluster: Cluster, hub: string): Promise<void> {
+  const rows = [["bare loop", "jobgauge parasol run", "ratio", "job"]];
+  for (const job of ["true", "sleep 0.05"]) {
+    const [[, bare] = ["", []], [, ours] = ["", []]] = await alternate(ROUNDS, {
+      bare: () => secondsFor(() => bareLoop(cluster, job)),
+      ours: () => secondsFor(() => finish(cluster, listCommand(cluster, job, SHORT_JOBS))),
+    });
+    rows.push([`${median(bare).toFixed(2)} s`, `${median(ours).toFixed(2)} s`, formatRatio(ours, bare), job]);
+  }
+  printTable(`${SHORT_JOBS} short jobs on ${hub}, median of ${ROUNDS} rounds`, rows);
+}
+
+/** With the clients that it has run, which are counted to 10 ms. */
+function driverCpuSeconds(pid = 0): number {
+  const fields = readFileSync(`/proc/${pid}/stat`, "utf8").replace(/.*\) /s, "").split(" ");
+  return cpuSecondsOf({ pid }) + (Number(fields[13]) + Number(fields[14])) / 100;
+}
+
+async function idle(cluster: Cluster, hub: string): Promise<void> {
+  const driver = start(cluster, listCommand(cluster, "sleep 600", IDLE_JOBS));
+  try {
+    while ((await cluster.listed()).length < IDLE_JOBS && driver.exitCode === null) await sleep(500);
+    // Its polling slows down over 5 s, and V8 then tidies its heap.
+    await sleep(20_000);
+    const before = driverCpuSeconds(driver.pid);
+    await sleep(IDLE_SECONDS * 1000);
+    const share = (driverCpuSeconds(driver.pid) - before) / IDLE_SECONDS;
+    printTable(`A driver that waits for ${IDLE_JOBS} jobs on ${hub}, over ${IDLE_SECONDS} s`, [
+      ["share of a core"],
+      [`${(share * 100).toFixed(2)}%`],
+    ]);
+  } finally {
+    driver.kill("SIGKILL");
+  }
+}
+
+/** The files are written here, as the wrappers and the hub would write them. Only the driver's time is counted. */
+async function follow(cluster: Cluster, count: number): Promise<number> {
+  const dir = newFolder(cluster);
+  const driver = await openDriver({ dir, program: cluster.program, maxCpus: 1 });
+  const run = join(dir, readdirSync(dir).find((name) => name.startsWith("run-")) ?? "");
+  // It takes the only CPU, so the others never reach the hub.
+  const first = await driver.submit({ command: "sleep 600" });
+  for (let job = 0; job < count; job++) await driver.submit({ command: "true" });
+  let seconds = 0;
+  for (let from = 2; from < count + 2; from += 1000) {
+    const attempts = Array.from({ length: 1000 }, (_, index) => `${from + index}.1`);
+    const line = (attempt: string): string => `0 n1 1 sh 0 0 1 1 1 me /tmp/e '/bin/sh ${run}/wrapper.sh ${attempt}'\n`;
+    for (const attempt of attempts) writeFileSync(join(run, "ended", attempt), "host=n1 startMs=1 endMs=2 status=0\n");
+    appendFileSync(join(run, "hub", "other.results"), attempts.map(line).join(""));
+    seconds += await secondsFor(async () => {
+      for (const _ of attempts) await driver.next();
+    });
+  }
+  if ((await driver.issued()).length !== 1) throw new Error("some results were not reported");
+  await driver.kill([first]);
+  await driver.close();
+  return seconds;
+}
+
+async function manyResults(cluster: Cluster): Promise<void> {
+  const rows = [["results", "time", "each"]];
+  for (const count of [25_000, 50_000, 100_000]) {
+    const seconds = await follow(cluster, count);
+    rows.push([String(count), `${seconds.toFixed(2)} s`, `${Math.round((seconds / count) * 1e6)} µs`]);
+  }
+  printTable("Following results that come 1000 at a time, written by the benchmark", rows);
+}
+
+function onCluster(name: string, measure: (cluster: Cluster, hub: string) => Promise<void>): () => Promise<void> {
+  return async () => {
+    const real = parasolOnPath() !== undefined;
+    if (real && process.env.SANDBOX === undefined) {
+      const sandbox = join(import.meta.dirname, "../../test/harness/sandbox");
+      execFileSync(sandbox, [process.execPath, process.argv[1] ?? "", name], { stdio: "inherit" });
+      return;
+    }
+    const cluster = new Cluster(real ? realParasol() : STAND_IN, CPUS);
+    try {
+      await cluster.start();
+      const [version] = /(?<=Version: ).*/.exec(await cluster.parasol("status")) ?? [];
+      await measure(cluster, `${real ? `the real Parasol ${version}` : "the stand-in hub"} with ${CPUS} CPUs`);
+    } finally {
+      await cluster.remove();
+    }
+  };
+}
+
+export const PARASOL_BENCHMARKS = Object.fromEntries(
+  Object.entries({ "parasol-short": shortJobs, "parasol-idle": idle, "parasol-results": manyResults }).map(
+    ([name, measure]) => [name, onCluster(name, measure)],
+  ),
+);

@@ -30,7 +30,7 @@ export function parseJobList(bytes: Buffer, name: string): ListEntry[] {
   const encoding = { fffe: "utf-16le", feff: "utf-16be" }[bytes.toString("hex", 0, 2)] ?? "utf-8";
   const entries: ListEntry[] = [];
   let line = 0;
-  for (const [text] of new TextDecoder(encoding).decode(bytes).matchAll(/[^\r\n]*(?:\r*\n|\r|$)/g)) {
+  for (const [text] of new TextDecoder(encoding).decode(bytes).matchAll(/[^\r\n]*(?:\r{0,2}\n|\r|$)/g)) {
     line++;
     const trimmed = text.trim();
     if (trimmed === "" || trimmed.startsWith("#")) continue;

@@ -10,6 +10,9 @@ import { KiB } from "../support/units.js";
 import type { Ending, Request } from "./job.js";
 
 const JOB_FORMAT = "1";
+/** A longer line is taken for one that has not ended. */
+const LONGEST_LINE = 4 * KiB;
+const HIGHEST_STATUS = 0xffff;
 
 export interface Claim {
   host: string | null;
@@ -36,8 +39,8 @@ export function formatJobFile({ command, env, cwd }: Request, log: string, heart
 }
 
 function fieldsOf(text: string) {
-  const line = text.slice(0, text.indexOf("\n") + 1);
-  const fields = new Map(Array.from(line.matchAll(/(\w+)=(\S+)/g), ([, name, value]) => [name, value]));
+  const line = text.slice(0, text.slice(0, LONGEST_LINE).indexOf("\n") + 1);
+  const fields = new Map(Array.from(line.matchAll(/\b(\w+)=(\S+)/g), ([, name, value]) => [name, value]));
   const word = (name: string): string | null => fields.get(name) ?? null;
   const count = (name: string, times = 1, over = 1): number | null =>
     /^\d{1,15}$/.test(word(name) ?? "") ? (Number(word(name)) * times) / over : null;
@@ -54,7 +57,7 @@ export function parseClaim(text: string): Claim {
 export function parseWrapperResult(text: string): WrapperResult | null {
   const { word, count } = fieldsOf(text);
   const status = count("status");
-  if (status === null) return null;
+  if (status === null || status > HIGHEST_STATUS) return null;
   const ending = {
     status,
     host: word("host"),

@@ -1,14 +1,8 @@
 import { cpSync, existsSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import type { LineResult } from "../../src/batch/list-run.js";
 import { MiB } from "../../src/support/units.js";
-import { type Finished, jobgauge, stateOf } from "../harness/process.js";
-import { gated, noted, test } from "./site.js";
-
-function resultsIn({ stdout }: Finished): LineResult[] {
-  const lines = stdout.split("\n").slice(0, -1);
-  return lines.map((line): LineResult => JSON.parse(line)).toSorted((a, b) => a.line - b.line);
-}
+import { jobgauge, stateOf } from "../harness/process.js";
+import { gated, noted, resultsIn, test } from "./site.js";
 
 test("a list runs, and the table shows the failures, their logs and a -ram that is enough", async ({
   expect,

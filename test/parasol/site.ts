@@ -3,7 +3,8 @@ import { existsSync, mkdirSync, readdirSync, readFileSync, writeFileSync } from 
 import { join } from "node:path";
 import { test as plainTest, type TestContext } from "vitest";
 import { type Driver, type DriverOptions, type JobResult, openDriver } from "../../src/api/parasol.js";
-import { jobgauge, Running } from "../harness/process.js";
+import type { LineResult } from "../../src/batch/list-run.js";
+import { type Finished, jobgauge, Running } from "../harness/process.js";
 import { Cluster, STAND_IN, under } from "./cluster.js";
 
 const HEARTBEAT_MS = 300;
@@ -114,4 +115,10 @@ export async function drain(driver: Driver): Promise<JobResult[]> {
 /** Each id with its exit code or signal. An id that came twice shows twice. */
 export async function exits(driver: Driver): Promise<string[]> {
   return (await drain(driver)).map(({ id, exit }) => `${id} ${exit.signal ?? exit.code}`);
+}
+
+/** What `--json` printed, by line. */
+export function resultsIn({ stdout }: Finished): LineResult[] {
+  const lines = stdout.split("\n").slice(0, -1);
+  return lines.map((line): LineResult => JSON.parse(line)).toSorted((a, b) => a.line - b.line);
 }

@@ -10,8 +10,6 @@ export interface ResultLine {
   status: number;
   host: string;
   hubId: number;
-  userSeconds: number;
-  systemSeconds: number;
   /** By the hub's clock, to the second. */
   startMs: number;
   endMs: number;
@@ -20,20 +18,17 @@ export interface ResultLine {
   command: string;
 }
 
-const LINE =
-  /^(\d{1,5}) (\S+) (\d{1,10}) \S* (\d{1,15}) (\d{1,15}) \d{1,12} (\d{1,12}) (\d{1,12}) \S+ (\S+) '([^\n]*)'$/;
+const LINE = /^(\d{1,5}) (\S+) (\d{1,10}) \S* \d{1,20} \d{1,20} \d{1,12} (\d{1,12}) (\d{1,12}) \S+ (\S+) '([^\n]*)'$/;
 
 /** Null for anything else, such as half a line, or either part of a command with a newline in it. */
 export function parseResultLine(line: string): ResultLine | null {
   const match = LINE.exec(line);
   if (!match) return null;
-  const [, status, host = "", hubId, user, system, start, end, errorFile = "", command = ""] = match;
+  const [, status, host = "", hubId, start, end, errorFile = "", command = ""] = match;
   return {
     status: Number(status),
     host,
     hubId: Number(hubId),
-    userSeconds: Number(user) / 100,
-    systemSeconds: Number(system) / 100,
     startMs: Number(start) * 1000,
     endMs: Number(end) * 1000,
     errorFile: errorFile === "(null)" ? null : errorFile,

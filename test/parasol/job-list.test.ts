@@ -1,0 +1,61 @@
+import fc from "fast-check";
+import { expect, test } from "vitest";
+import { parseJobList, readJobList } from "../../src/batch/job-list.js";
+import { JobgaugeError } from "../../src/support/errors.js";
+
+const LINES = ["# a comment", "echo 'é  b' # kept", "", "  \t# another", " sort a | uniq \\\\ "];
+const ENTRIES = [
+  { line: 2, command: "echo 'é  b' # kept" },
+  { line: 5, command: "sort a | uniq \\\\" },
+];
+
+test.for([
+  ["LF", Buffer.from(`${LINES.join("\n")}\n`)],
+  ["no last newline", Buffer.from(LINES.join("\n"))],
+  ["CRLF and a BOM", Buffer.from(`\uFEFF${LINES.join("\r\n")}\r\n`)],
+  ["CR", Buffer.from(LINES.join("\r"))],
+  ["CR CR LF", Buffer.from(LINES.join("\r\r\n"))],
+  ["UTF-16", Buffer.from(`\uFEFF${LINES.join("\r\n")}`, "utf16le")],
+  ["big-endian UTF-16", Buffer.from(`\uFEFF${LINES.join("\n")}`, "utf16le").swap16()],
+] as const)("a list with %s gives the same commands and line numbers", ([, bytes]) => {
+  expect(parseJobList(bytes, "jobs")).toEqual(ENTRIES);
+});
+
+test.for([
+  ["Latin-1", "cat caf\xe9", "expected text in UTF-8"],
+  ["a NUL", "a\0b", "expected text in UTF-8"],
+  ["a continued line", "sort \\\n  file", "it ends in a backslash"],
+  ["para's checks", "blat {check in exists a.fa}", "{check ...} is for para"],
+  ["over 100 KiB", "x".repeat(102_401), "the command is over 100 KiB"],
+] as const)("a command with %s is refused by its line", ([, text, reason]) => {
+  expect(() => parseJobList(Buffer.from(`true\n${text}`, "latin1"), "jobs")).toThrow(`jobs: line 2: ${reason}`);
+});
+
+test("a list that is missing, a folder or endless is refused", async () => {
+  await expect(readJobList("/no/such/list")).rejects.toThrow("cannot read /no/such/list: no such file");
+  await expect(readJobList("/")).rejects.toMatchObject({ code: "INPUT_UNREADABLE" });
+  await expect(readJobList("/dev/zero")).rejects.toThrow("it is over 256 MiB");
+});
+
+test("any bytes give commands that a shell can be handed, or an error that names the line", () => {
+  const piece = fc.oneof(
+    fc.uint8Array({ maxLength: 2 }),
+    fc.constantFrom("\n", "\r", "#", " ", "\\", "\uFEFF", "true").map((text) => Buffer.from(text)),
+  );
+  const outcomeOf = (bytes: Buffer): string[] | string => {
+    try {
+      return parseJobList(bytes, "jobs").map(({ command }) => command);
+    } catch (error) {
+      if (error instanceof JobgaugeError) return error.message;
+      throw error;
+    }
+  };
+  fc.assert(
+    fc.property(fc.array(piece), (pieces) => {
+      const outcome = outcomeOf(Buffer.concat(pieces));
+      if (typeof outcome === "string") expect(outcome).toMatch(/^jobs: line \d+: /);
+      else for (const command of outcome) expect(command).toMatch(/^[^\s#\0][^\r\n\0]*$/);
+    }),
+    { seed: 20_260_131, numRuns: 1000 },
+  );
+});
