@@ -59,7 +59,10 @@ export async function runList(path: string, flags: RunFlags, console: Console): 
   const capacity = await new Hub(settings.program, settings.host).capacity();
   const size = { cpus: cpu, memoryBytes: ram ?? capacity.defaultBytes };
   checkFit(capacity, size);
-  if (dryRun) return showPlan(entries, size, json, console);
+  if (dryRun) {
+    showPlan(entries, size, json, console);
+    return;
+  }
 
   const results: LineResult[] = [];
   let failed = 0;

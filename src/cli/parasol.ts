@@ -45,7 +45,7 @@ function defineRun(console: Console): Command {
     .option(
       "--env <name[=value]>",
       "set a variable for the jobs, or pass on one of yours; repeatable",
-      (text: string, earlier: [string, string][] = []) => [...earlier, parsedBy(parseVariable)(text)],
+      (text: string, earlier?: [string, string][]) => [...(earlier ?? []), parsedBy(parseVariable)(text)],
     )
     .option("--fresh", "kill the jobs of the run that is in --dir, delete its results and logs, and begin anew")
     .option("--dry-run", "check the list and the request, list the jobs, and leave --dir alone")

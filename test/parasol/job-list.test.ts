@@ -1,4 +1,4 @@
-import fc from "fast-check";
+import * as fc from "fast-check";
 import { expect, test } from "vitest";
 import { parseJobList, readJobList } from "../../src/batch/job-list.js";
 import { JobgaugeError } from "../../src/support/errors.js";
@@ -53,8 +53,8 @@ test("any bytes give commands that a shell can be handed, or an error that names
   fc.assert(
     fc.property(fc.array(piece), (pieces) => {
       const outcome = outcomeOf(Buffer.concat(pieces));
-      if (typeof outcome === "string") expect(outcome).toMatch(/^jobs: line \d+: /);
-      else for (const command of outcome) expect(command).toMatch(/^[^\s#\0][^\r\n\0]*$/);
+      const shape = typeof outcome === "string" ? /^jobs: line \d+: / : /^[^\s#\0][^\r\n\0]*$/;
+      for (const text of [outcome].flat()) expect(text).toMatch(shape);
     }),
     { seed: 20_260_131, numRuns: 1000 },
   );

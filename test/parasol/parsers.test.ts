@@ -1,7 +1,7 @@
 import { appendFileSync, readFileSync, renameSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import fc from "fast-check";
-import { describe, expect, test } from "vitest";
+import * as fc from "fast-check";
+import { assert, describe, expect, test } from "vitest";
 import { resultOf } from "../../src/batch/job.js";
 import { LineFollower } from "../../src/batch/line-follower.js";
 import { parseClaim, parseWrapperResult } from "../../src/batch/wrapper-records.js";
@@ -30,7 +30,7 @@ function damaged(text: string): fc.Arbitrary<string> {
 }
 
 function expectCounts(values: unknown[]): void {
-  for (const value of values) if (typeof value === "number") expect(value >= 0 && value < Infinity).toBe(true);
+  expect(values.filter((value) => typeof value === "number" && !(value >= 0 && value < Infinity))).toEqual([]);
 }
 
 describe("the hub's results", () => {
@@ -168,7 +168,8 @@ describe("listings", () => {
 
   test("a request must fit on one machine", () => {
     const twoKinds = capture("plan-idle").replace("Cpu=4", "Cpu=8").replace("-----", "mach: b c=8 cpu units; r=1 ram");
-    const capacity = parseCapacity(twoKinds) ?? expect.unreachable();
+    const capacity = parseCapacity(twoKinds);
+    assert(capacity);
     expect(() => checkFit(capacity, { cpus: 8, memoryBytes: 2 * GiB })).not.toThrow();
     expect(() => checkFit(capacity, { cpus: 8, memoryBytes: 8 * GiB })).toThrow("the most with 8 CPUs is 2.00 GiB");
   });
