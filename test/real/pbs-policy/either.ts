@@ -1,7 +1,8 @@
 import { expect, test } from "vitest";
 import { DEFAULT_PBS_SETTINGS, programRunner } from "../../../src/systems/pbs/commands.js";
 import { detectServer } from "../../../src/systems/pbs/detect.js";
-import { PATIENCE, run, startPolicy, startsOf, submit } from "./cluster.js";
+import { execute } from "../../harness/process.js";
+import { PATIENCE, startPolicy, startsOf, submit } from "./cluster.js";
 
 /** Call this last, because it stops the server. */
 export function testWhatBothDo(): void {
@@ -27,7 +28,8 @@ export function testWhatBothDo(): void {
 
   test("with the server down, a pass fails", async () => {
     const policy = await startPolicy();
-    run("qterm", "-t", "quick");
+    // Torque's qterm can die of SIGPIPE once it has done its work.
+    await execute(["qterm", "-t", "quick"]);
     await expect
       .poll(() => policy.once(), PATIENCE)
       .toMatchObject({ code: 1, stderr: expect.stringMatching(/cannot connect/i) });
