@@ -43,23 +43,22 @@ async function secondsFor(work: () => Promise<void>): Promise<number> {
 }
 
 /** Until the last result is in. The pings spare it the hub's wait of up to 15 s, which would flatter the driver. */
-async function bareLoop(cluster: Cluster, job: string): Promise<void> {
+async function bareLoop(cluster: Cluster): Promise<void> {
   const results = join(newFolder(cluster), "results");
-  const add = `parasol -results=${results} add job ${job} || exit; [ $((n % 100)) != 1 ] || parasol ping`;
+  const add = `parasol -results=${results} add job true || exit; [ $((n % 100)) != 1 ] || parasol ping`;
   await finish(cluster, ["sh", "-c", `exec 2>&1; for n in $(seq ${SHORT_JOBS}); do ${add}; done; parasol ping`]);
   while (!existsSync(results) || readFileSync(results, "utf8").split("\n").length <= SHORT_JOBS) await sleep(20);
 }
 
 async function shortJobs(cluster: Cluster, hub: string): Promise<void> {
-  const rows = [["bare loop", "jobgauge parasol run", "ratio", "job"]];
-  for (const job of ["true", "sleep 0.05"]) {
-    const [[, bare] = ["", []], [, ours] = ["", []]] = await alternate(ROUNDS, {
-      bare: () => secondsFor(() => bareLoop(cluster, job)),
-      ours: () => secondsFor(() => finish(cluster, listCommand(cluster, job, SHORT_JOBS))),
-    });
-    rows.push([`${median(bare).toFixed(2)} s`, `${median(ours).toFixed(2)} s`, formatRatio(ours, bare), job]);
-  }
-  printTable(`${SHORT_JOBS} short jobs on ${hub}, median of ${ROUNDS} rounds`, rows);
+  const [[, bare] = ["", []], [, ours] = ["", []]] = await alternate(ROUNDS, {
+    bare: () => secondsFor(() => bareLoop(cluster)),
+    ours: () => secondsFor(() => finish(cluster, listCommand(cluster, "true", SHORT_JOBS))),
+  });
+  printTable(`${SHORT_JOBS} jobs of \`true\` on ${hub}, median of ${ROUNDS} rounds`, [
+    ["bare loop", "jobgauge parasol run", "ratio"],
+    [`${median(bare).toFixed(2)} s`, `${median(ours).toFixed(2)} s`, formatRatio(ours, bare)],
+  ]);
 }
 
 /** With the clients that it has run, which are counted to 10 ms. */

@@ -21,7 +21,7 @@ jobgauge_setsid=$(command -v setsid) || { echo "jobgauge: setsid is not installe
 
 stopped=0
 trap 'stopped=1' TERM
-started="host=$HOST startMs=$(date +%s)000"
+started="host=$HOST startMs=$(date +%s%3N)"
 set -C
 if ! echo "$started hubId=$JOB_ID heartbeatMs=$heartbeat_ms" >"claims/$attempt"; then
   # Another copy has it, or the driver has cancelled it.
@@ -31,7 +31,7 @@ fi
 set +C
 
 finish() {
-  echo "$started endMs=$(date +%s)000 stopped=$stopped $*" >"ended/$attempt" || exit 125
+  echo "$started endMs=$(date +%s%3N) stopped=$stopped $*" >"ended/$attempt" || exit 125
   exit 0
 }
 

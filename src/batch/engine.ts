@@ -11,6 +11,7 @@ import { Stopper } from "./stopper.js";
 /** How many heartbeats the hub may stay down for. */
 const PATIENT_BEATS = 60;
 const SHORTEST_NAP_MS = 5;
+const BUSY_NAP_MS = 100;
 const LONGEST_NAP_MS = 500;
 
 export class Engine {
@@ -113,11 +114,15 @@ export class Engine {
     throw new JobgaugeError("SERVICE_DOWN", `after ${patience}, ${cause.message}. ${advice}`, { cause });
   }
 
-  /** Polls, since nothing tells of a write on another host. The longer nothing has happened, the less often. */
+  /**
+   * Polls, since nothing tells of a write on another host. The longer nothing has happened, and the more work the hub
+   * has in hand, the less often.
+   */
   #nap(): Promise<void> {
     const { roster, settings } = this.#run;
     const longestMs = Math.min(LONGEST_NAP_MS, settings.heartbeatMs);
-    const napMs = Math.min(Math.max((performance.now() - this.#activeAt) / 10, SHORTEST_NAP_MS), longestMs);
+    const shortestMs = Math.min(SHORTEST_NAP_MS + roster.sent.size / 4, BUSY_NAP_MS);
+    const napMs = Math.min(Math.max((performance.now() - this.#activeAt) / 10, shortestMs), longestMs);
     return new Promise((resolve) => {
       // With no jobs there is no timer, and the process is free to exit.
       const timer = roster.unfinished.size > 0 ? setTimeout(resolve, napMs) : undefined;
