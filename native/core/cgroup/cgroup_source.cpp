@@ -6,6 +6,8 @@
 namespace jobgauge::cgroup {
 namespace {
 
+constexpr Nanos kTotalsPeriod = 50 * kMillisecond;
+
 template <typename T>
 void keep_latest(std::optional<T>& known, const std::optional<T>& latest) {
   if (latest) known = latest;
@@ -41,11 +43,12 @@ bool CgroupSource::read(Nanos now, Depth depth) {
   reading_.charged = memory_.usage();
 
   const bool refreshed = memory_.refreshed_at() == now;
+  const bool is_due = refreshed || (depth == Depth::kTick && now - reading_.cpu_read_at >= kTotalsPeriod);
   // A fall in memory may be the last process exiting, and the cgroup is removed soon after that.
-  if (refreshed || depth == Depth::kGlanceWithTotals || reading_.needed < needed_at_cpu_read_ / 8)
+  if (is_due || depth == Depth::kGlanceWithTotals || reading_.needed < needed_at_cpu_read_ / 8)
     read_totals(now);
+  if (is_due) keep_latest(reading_.totals.io, io_.read(parse_io_stat));
   if (refreshed) {
-    keep_latest(reading_.totals.io, io_.read(parse_io_stat));
     reading_.totals.major_faults = memory_.major_faults();
     reading_.totals.oom_kills = memory_.oom_kills();
     reading_.limit = memory_.limit();

@@ -13,6 +13,8 @@ namespace jobgauge::cgroup {
 namespace {
 
 constexpr Nanos kRefreshPeriod = 50 * kMillisecond;
+// While no memory moves, a refresh can find only a new limit or an empty cgroup.
+constexpr Nanos kRestingRefreshPeriod = 500 * kMillisecond;
 // An active leaf is asked this often whether it has become a parent.
 constexpr Nanos kChildrenPeriod = 5 * kMillisecond;
 // This often a refresh skips nothing: a resting cgroup can be given a limit, or on v2 a controller.
@@ -40,8 +42,8 @@ void Hierarchy::open_ancestors() {
 }
 
 bool Hierarchy::read(Nanos now, Depth depth) {
-  const bool is_due =
-      depth == Depth::kExact || (depth == Depth::kTick && now - refreshed_at_ >= kRefreshPeriod);
+  const Nanos period = has_rested_ ? kRestingRefreshPeriod : kRefreshPeriod;
+  const bool is_due = depth == Depth::kExact || (depth == Depth::kTick && now - refreshed_at_ >= period);
   // A mark begins a segment, which has a peak of its own.
   if (depth == Depth::kExact) highest_ = 0;
   return (!is_due && tick(now)) || refresh(now);
@@ -108,6 +110,7 @@ void Hierarchy::add_up(const Sum& leaves) {
   usage_at_rest_ = root_->usage();
   rest_ = is_full() ? Rest::kAtLimit : Rest::kFree;
   if (leaves.is_active || remainder_suspect_) rest_ = Rest::kNone;
+  has_rested_ &= rest_ == Rest::kFree;
   parts_ = {leaves.heap + remainder.heap, leaves.shared + remainder.shared, leaves.cache + remainder_cache_};
 }
 
@@ -170,6 +173,7 @@ bool Hierarchy::refresh(Nanos now) {
   update_remainder(leaves);
   leaf_blamed_ = false;
   find_closest_limits(thorough);
+  has_rested_ = true;
   add_up(leaves);
   // Of kills from before the first reading, nothing is known but the limit that there is now.
   if (refreshed_at_ == 0 && local_oom_kills_ > 0) scene_at_kill_.limit = limit_;

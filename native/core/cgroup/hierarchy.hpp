@@ -15,7 +15,8 @@ namespace jobgauge::cgroup {
 // A parent's memory.stat can stick for 2 s when it is polled, while a leaf's is always right. So needed
 // memory is the sum of the leaves, read on each tick, plus a remainder: what the parents hold themselves,
 // or kept from removed children. Working out the remainder means reading every level, deepest first.
-// That is a refresh, and happens every 50 ms and whenever usage shows that the remainder has moved.
+// That is a refresh, and happens every 50 ms while memory moves, and whenever usage shows that the remainder
+// has moved.
 class Hierarchy {
  public:
   // Beyond this, cgroups are not followed, and count only towards the remainder.
@@ -96,6 +97,8 @@ class Hierarchy {
   bool truncated_ = false;
 
   Nanos refreshed_at_ = 0;
+  // Ever since then.
+  bool has_rested_ = false;
   Nanos thorough_at_ = 0;
   Nanos looked_for_children_at_ = 0;
   // The latest reading that did not coast.
