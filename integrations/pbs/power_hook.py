@@ -2,6 +2,7 @@
 
 It hands each event to `jobgauge pbs hook`, and applies the answer. Whatever goes wrong, it accepts the event.
 
+    qmgr -c "set pbshook PBS_power enabled = false"
     qmgr -c "create hook jobgauge_power"
     qmgr -c "set hook jobgauge_power event = 'execjob_prologue,execjob_epilogue,execjob_end'"
     qmgr -c "set hook jobgauge_power event += 'execjob_postsuspend,execjob_preresume,exechost_periodic'"

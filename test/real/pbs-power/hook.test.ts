@@ -12,7 +12,7 @@ const KWH = 3_600_000;
 const NIDS = [0, 25];
 const ADMINS = { 25: "400" };
 const BOTH_HOSTS = "select=1:ncpus=1:vnode=node1+1:ncpus=1:vnode=node2";
-const PATIENCE = { timeout: 120_000, interval: 250 };
+const PATIENCE = { timeout: 55_000, interval: 250 };
 
 const folder = process.env.SANDBOX ?? "";
 const config = join(folder, "jobgauge.toml");
@@ -37,6 +37,7 @@ async function hookArrives(): Promise<void> {
   await vi.waitFor(() => {
     for (const host of ["node1", "node2"]) {
       expect(has(host, "jobgauge_power.CF")).toBe(wanted);
+      expect(has(host, "resourcedef")).toMatch(/PBScraynid/);
       expect(has(host, "jobgauge_power.PY")).toBeTruthy();
       expect(has(host, "jobgauge_power.HK")).toMatch(/^freq=4$/m);
     }
