@@ -33,7 +33,7 @@ async function hook(context: TestContext, site: Site, event: string, scene: Scen
   );
   const job = { id: "1.sdb", execVnode: "(n12:ncpus=1)+(n13:ncpus=1)", leads, resources: { pcap_node: 300 } };
   const STAND_IN_PBS = JSON.stringify({ event, job, server });
-  const PYTHONPATH = join(root, "test/stand-ins/pbs-hook");
+  const PYTHONPATH = join(root, "test/stand-ins/pbs/power-hook");
   const env = { PATH: "/bin:/usr/bin", PYTHONPATH, STAND_IN_PBS, PBS_HOOK_CONFIG_FILE, PBS_CONF_FILE };
   const command = [needsProgram(context, "python3"), "-B", join(root, "integrations/pbs/power_hook.py")];
   const { stdout, stderr } = await execute(command, { env });

@@ -47,6 +47,8 @@ async function hookArrives(): Promise<void> {
 const attribute = (id: string, name: string): string | undefined =>
   new RegExp(`^ +${name} = (.*)$`, "m").exec(run("qstat", "-xfw", id))?.[1];
 
+const momPid = (): number => Number(readFileSync(join(HOMES, "node1/mom_priv/mom.lock"), "utf8"));
+
 const energyOf = (id: string): number => Number(attribute(id, "resources_used.energy"));
 
 function logOf(id: string): string {
@@ -214,9 +216,16 @@ test("subjobs that start together share their node", async () => {
 test("a job has forty vnodes of one host, as on an XC", async () => {
   const nids = Array.from({ length: 40 }, (_, index) => 100 + index);
   cray.set(nids, {});
-  for (const nid of nids) {
-    qmgr(`create node xc_${nid} Mom = node1, resources_available.ncpus = 16, resources_available.PBScraynid = ${nid}`);
-  }
+  const vnodes = nids.flatMap((nid) => [
+    `xc_${nid}: resources_available.ncpus = 16`,
+    `xc_${nid}: resources_available.PBScraynid = ${nid}`,
+  ]);
+  writeFileSync(
+    join(folder, "vnodes"),
+    ["$configversion 2", "node1: resources_available.ncpus = 8", ...vnodes, ""].join("\n"),
+  );
+  run("pbs_mom", "-s", "insert", "xc", join(folder, "vnodes"));
+  process.kill(momPid(), "SIGHUP");
   const id = await start("select=40:ncpus=16", "pcap_node=300");
   expect(Object.keys(cray.caps)).toHaveLength(41);
   cray.use(nids, KWH);
@@ -226,7 +235,7 @@ test("a job has forty vnodes of one host, as on an XC", async () => {
 
 test("a job whose MoM is killed, and comes back without it, leaves no cap", async () => {
   const id = await start("select=1:ncpus=1:vnode=node1", "pcap_node=300");
-  const pid = Number(readFileSync(join(HOMES, "node1/mom_priv/mom.lock"), "utf8"));
+  const pid = momPid();
   process.kill(pid, "SIGKILL");
   await expect.poll(() => stateOf(pid), PATIENCE).toBeNull();
   run("qdel", "-W", "force", id);
