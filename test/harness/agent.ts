@@ -75,6 +75,14 @@ export class Agent {
   }
 }
 
+/** An agent that guards the jobs of a real scheduler. */
+export async function startGuard(...options: string[]) {
+  const folder = scratchFolder();
+  const stateDir = join(folder, "state");
+  const places = ["--listen", "0", "--state-dir", stateDir, "--guard-state-dir", join(folder, "guard")];
+  return { stateDir, agent: await new Agent([jobgauge, "agent", ...places, ...options]).ready() };
+}
+
 /** A cgroup to make jobs in, and a state folder for the agents that watch it. */
 export class TestNode {
   readonly root: Cgroup;

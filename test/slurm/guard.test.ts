@@ -2,19 +2,11 @@
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { Agent, jobsIn } from "../harness/agent.js";
+import { type Agent, jobsIn, startGuard } from "../harness/agent.js";
 import { MiB } from "../harness/figures.js";
-import { scratchFolder } from "../harness/fixtures.js";
-import { execute, jobgauge } from "../harness/process.js";
+import { execute } from "../harness/process.js";
 import { jobSeries } from "../harness/scrape.js";
 import { submit } from "../harness/slurm.js";
-
-async function startGuard(...options: string[]) {
-  const folder = scratchFolder();
-  const stateDir = join(folder, "state");
-  const places = ["--listen", "0", "--state-dir", stateDir, "--guard-state-dir", join(folder, "guard")];
-  return { stateDir, agent: await new Agent([jobgauge, "agent", ...places, ...options]).ready() };
-}
 
 /** A job of 300 MiB whose script begins once the guard may freeze it. */
 async function submitGuarded(agent: Agent, script: string, ...options: string[]) {

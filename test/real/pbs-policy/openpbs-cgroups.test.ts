@@ -1,0 +1,64 @@
+// `run`, the agent and the guard, on the cgroups that a real OpenPBS makes with its pbs_cgroups hook.
+import { readFileSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { beforeAll, expect, test } from "vitest";
+import { jobsIn, startGuard } from "../../harness/agent.js";
+import { expectNeeded, MiB } from "../../harness/figures.js";
+import { publicInstallation } from "../../harness/fixtures.js";
+import { jobSeries } from "../../harness/scrape.js";
+import { attribute, folder, grow, PATIENCE, reaches, run, startsOf, submit } from "./cluster.js";
+
+const ON_NODE1 = ["-l", "select=1:ncpus=1:vnode=node1:mem=300mb"];
+
+beforeAll(() => {
+  const settings = JSON.parse(run("qmgr", "-c", "export hook pbs_cgroups application/x-config default"));
+  // The two hosts share one tree of cgroups.
+  Object.assign(settings, { run_only_on_hosts: ["node1"], discover_gpus: false, manage_rlimit_as: false });
+  settings.cgroup.cpuset.enabled = false;
+  settings.cgroup.freezer = { enabled: true };
+  const file = join(folder, "pbs_cgroups.json");
+  writeFileSync(file, JSON.stringify(settings));
+  run("qmgr", "-c", `import hook pbs_cgroups application/x-config default ${file}`);
+  run("qmgr", "-c", "set hook pbs_cgroups enabled = true");
+});
+
+test("run finds its job, and asks in PBS's spelling", async () => {
+  const { folder: place, jobgauge, workload } = publicInstallation();
+  const script = join(place, "job.sh");
+  const words = `run --summary ${place}/summary.json -- ${workload} take:200 spin:200`;
+  writeFileSync(script, `#!/bin/sh\nPATH=${process.env.PATH} ${jobgauge} ${words} 2>${place}/table\n`);
+  const id = run("runuser", "-u", "alice", "--", "qsub", "-W", "block=true", "-k", "oe", ...ON_NODE1, script);
+  const summary = JSON.parse(readFileSync(join(place, "summary.json"), "utf8"));
+  expect(summary).toMatchObject({
+    job: { scheduler: "pbs", id, user: "alice" },
+    source: { scope: "job" },
+    memory: { limitBytes: 300 * MiB },
+  });
+  expectNeeded(summary, 200);
+  expect(readFileSync(join(place, "table"), "utf8")).toMatch(/request {2}-l .*mem=\d+mb/);
+});
+
+test("a job that outgrows its limit gets a loan, and keeps its work", async () => {
+  const { agent, stateDir } = await startGuard("--guard-pool", "1G");
+  const id = submit(1, ...ON_NODE1);
+  await expect.poll(() => startsOf(id), PATIENCE).toBe(1);
+  grow(id, 400);
+  await expect.poll(agent.of("memory_needed_bytes", id), PATIENCE).toBeGreaterThan(400 * MiB);
+  expect([attribute(id, "job_state"), startsOf(id)]).toEqual(["R", 1]);
+  run("qdel", id);
+  await expect
+    .poll(async () => (await jobsIn(stateDir, id))[0], PATIENCE)
+    .toMatchObject({ overall: { running: false, user: "alice", requestedBytes: 300 * MiB }, job: { loan: {} } });
+});
+
+test("with the pool empty a job is frozen, and then requeued", async () => {
+  const { agent } = await startGuard("--guard-pool", "1M", "--guard-max-wait", "3s");
+  const id = submit(1, ...ON_NODE1);
+  await reaches(id, "R");
+  await agent.until("jobgauge_guard_jobs_freezable", 1);
+  grow(id, 400);
+  await agent.until(jobSeries("frozen", id), 1);
+  grow(id, 1);
+  await expect.poll(() => startsOf(id), PATIENCE).toBe(2);
+  expect(await agent.value("jobgauge_guard_requeues_total")).toBe(1);
+});
