@@ -11,9 +11,9 @@ namespace jobgauge {
 
 // Removes and returns what stands before the first `separator`, or everything if there is none.
 inline std::string_view take_until(std::string_view& text, char separator) {
-  const size_t end = std::min(text.find(separator), text.size());
-  const std::string_view head(text.data(), end);
-  text.remove_prefix(std::min(end + 1, text.size()));
+  const size_t end = text.find(separator);
+  const std::string_view head(text.data(), end == std::string_view::npos ? text.size() : end);
+  text.remove_prefix(std::min(head.size() + 1, text.size()));
   return head;
 }
 

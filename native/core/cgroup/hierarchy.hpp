@@ -89,12 +89,12 @@ class Hierarchy {
   std::optional<Pressure> pressure_;
 
   Version version_;
+  bool truncated_ = false;
   std::vector<Ancestor> ancestors_;
   std::vector<Group*> leaves_;
   // Children come before their parents.
   std::vector<Group*> parents_;
   size_t group_count_ = 1;
-  bool truncated_ = false;
 
   Nanos refreshed_at_ = 0;
   // Ever since then.
@@ -113,12 +113,12 @@ class Hierarchy {
   Bytes remainder_usage_ = 0;
   bool remainder_suspect_ = false;
 
+  // Whether a leaf has reported a kill since the last refresh.
+  bool leaf_blamed_ = false;
   Bytes limit_ = kUnlimited;
   Bytes reclaims_at_ = kUnlimited;
   std::int64_t local_oom_kills_ = 0;
   Scene scene_at_kill_;
-  // Whether a leaf has reported a kill since the last refresh.
-  bool leaf_blamed_ = false;
 };
 
 }  // namespace jobgauge::cgroup
