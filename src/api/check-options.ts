@@ -29,6 +29,30 @@ export function checkOptions(options: object, rules: Record<string, Rule>): void
   }
 }
 
+export type Optional<Settings> = { [Name in keyof Settings]?: Settings[Name] | undefined };
+
+/** Checks the options, and lays those that are given over the defaults. */
+export function settled<Settings extends object>(
+  options: object,
+  rules: Record<string, Rule>,
+  defaults: Settings,
+): Settings {
+  checkOptions(options, rules);
+  return { ...defaults, ...Object.fromEntries(Object.entries(options).filter(([, value]) => value !== undefined)) };
+}
+
+export function orNull({ expected, accepts }: Rule): Rule {
+  return { expected: `${expected}, or null`, accepts: (value) => value === null || accepts(value) };
+}
+
+export function textThat(expected: string, accepts: (text: string) => boolean): Rule {
+  return { expected, accepts: (value) => isText(value) && accepts(value) };
+}
+
+export function oneOf(names: readonly string[]): Rule {
+  return textThat(names.join(" or "), (text) => names.includes(text));
+}
+
 export function isText(value: unknown): value is string {
   return typeof value === "string" && !value.includes("\0");
 }

@@ -10,6 +10,7 @@ import type { Outcome } from "../systems/cray/outcome.js";
 import { DEFAULT_RAMP, MAX_PARALLEL, MAX_PAUSE_MS, type Ramp, ramp } from "../systems/cray/ramp.js";
 import { type RurEvent, rurBatches } from "../systems/cray/rur.js";
 import {
+  BOOLEAN,
   check,
   checkOptions,
   FUNCTION,
@@ -110,7 +111,7 @@ export function createCapmc(options: CapmcOptions = {}): CapmcClient {
   checkOptions(options, {
     program: PATH,
     timeoutMs: wholeNumber(1, LONGEST_TIMER_MS - 1000, "a whole number of milliseconds"),
-    dryRun: { expected: "true or false", accepts: (value) => typeof value === "boolean" },
+    dryRun: BOOLEAN,
     signal: SAMPLING_RULES.signal,
     log: FUNCTION,
   });

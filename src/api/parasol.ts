@@ -12,12 +12,25 @@ import {
   VARIABLE_NAME,
 } from "../batch/settings.js";
 import { LONGEST_TIMER_MS } from "../support/units.js";
-import { check, checkOptions, FUNCTION, isText, OBJECT, PATH, type Rule, wholeNumber } from "./check-options.js";
+import {
+  BOOLEAN,
+  check,
+  checkOptions,
+  FUNCTION,
+  isText,
+  OBJECT,
+  type Optional,
+  PATH,
+  type Rule,
+  settled,
+  textThat,
+  wholeNumber,
+} from "./check-options.js";
 import { COMMAND } from "./spawn-rules.js";
 
 export type { JobResult, RunningJob };
 
-export type DriverOptions = Pick<Settings, "dir"> & { [Name in keyof Settings]?: Settings[Name] | undefined };
+export type DriverOptions = Pick<Settings, "dir"> & Optional<Settings>;
 
 export interface JobOptions {
   /** A string is run by `/bin/sh` on the node. An array is a program and its arguments, with no shell. */
@@ -72,9 +85,9 @@ const IDS: Rule = { expected: "an array of job ids", accepts: (value) => Array.i
 const DRIVER_RULES: Record<keyof DriverOptions, Rule> = {
   dir: PATH,
   maxCpus: { ...COUNT, accepts: (value) => value === Infinity || COUNT.accepts(value) },
-  fresh: { expected: "true or false", accepts: (value) => typeof value === "boolean" },
+  fresh: BOOLEAN,
   program: PATH,
-  host: { expected: "a host's name or address", accepts: (value) => isText(value) && HOST_NAME.test(value) },
+  host: textThat("a host's name or address", (text) => HOST_NAME.test(text)),
   launcher: PATH,
   heartbeatMs: wholeNumber(LEAST_HEARTBEAT_MS, MOST_HEARTBEAT_MS, "a whole number from 100 to 3,600,000"),
   searchIntervalMs: wholeNumber(100, Number.MAX_SAFE_INTEGER, "a whole number, at least 100"),
@@ -129,10 +142,9 @@ async function submit(batch: Batch, job: JobOptions): Promise<string> {
 
 /** Picks up the run that is in `dir`, or begins one. One driver at a time can have a folder. */
 export async function openDriver(options: DriverOptions): Promise<Driver> {
-  checkOptions(options, DRIVER_RULES);
+  const settings = settled(options, DRIVER_RULES, DEFAULT_SETTINGS);
   check("dir", options.dir, PATH);
-  const given = Object.fromEntries(Object.entries(options).filter(([, value]) => value !== undefined));
-  const batch = await Batch.open({ ...DEFAULT_SETTINGS, ...given, dir: options.dir });
+  const batch = await Batch.open({ ...settings, dir: options.dir });
   batch.start();
   return {
     submit: (job) => submit(batch, job),

@@ -8,19 +8,21 @@ import { isDomain, isMailbox } from "../systems/mail/address.js";
 import { parseSmtpServer } from "../systems/mail/send.js";
 import { DEFAULT_PBS_SETTINGS, type PbsSettings } from "../systems/pbs/commands.js";
 import {
-  checkOptions,
+  BOOLEAN,
   FUNCTION,
-  isText,
   OBJECT,
+  type Optional,
+  oneOf,
+  orNull,
   PATH,
   type Rule,
   SAMPLING_RULES,
+  settled,
+  textThat,
   wholeNumber,
 } from "./check-options.js";
 
 export type { Outcome };
-
-type Optional<Settings> = { [Name in keyof Settings]?: Settings[Name] | undefined };
 
 export type MemoryPolicyOptions = Optional<
   PolicySettings & {
@@ -39,23 +41,13 @@ function within(name: keyof typeof RANGES): Rule {
   return wholeNumber(least, most, `a whole number from ${least} to ${most}`);
 }
 
-function orNull({ expected, accepts }: Rule): Rule {
-  return { expected: `${expected}, or null`, accepts: (value) => value === null || accepts(value) };
-}
-
-function textOrNull(expected: string, accepts: (text: string) => boolean): Rule {
-  return orNull({ expected, accepts: (value) => isText(value) && accepts(value) });
-}
-
-const SWITCH: Rule = { expected: "true or false", accepts: (value) => typeof value === "boolean" };
-
 const RULES: Record<keyof MemoryPolicyOptions, Rule> = {
   incrementBytes: within("incrementBytes"),
   ceilingBytes: orNull(within("ceilingBytes")),
-  policy: { expected: POLICIES.join(" or "), accepts: (value) => POLICIES.some((policy) => policy === value) },
+  policy: oneOf(POLICIES),
   maxWaitMs: within("maxWaitMs"),
-  resumeOthers: SWITCH,
-  dryRun: SWITCH,
+  resumeOthers: BOOLEAN,
+  dryRun: BOOLEAN,
   stateDir: PATH,
   pbs: OBJECT,
   mail: OBJECT,
@@ -70,21 +62,16 @@ const PBS_RULES: Record<keyof PbsSettings, Rule> = {
 };
 
 const MAIL_RULES: Record<keyof MailSettings, Rule> = {
-  smtp: textOrNull("a server such as localhost:25", (text) => parseSmtpServer(text) !== null),
-  smtpUser: textOrNull("a name", (text) => text !== ""),
+  smtp: orNull(textThat("a server such as localhost:25", (text) => parseSmtpServer(text) !== null)),
+  smtpUser: orNull(textThat("a name", (text) => text !== "")),
   smtpPasswordFile: orNull(PATH),
   sendmail: orNull(PATH),
-  from: textOrNull("one address", isMailbox),
-  admin: textOrNull("one address", isMailbox),
+  from: orNull(textThat("one address", isMailbox)),
+  admin: orNull(textThat("one address", isMailbox)),
   finger: { expected: "a path, or false", accepts: (value) => value === false || PATH.accepts(value) },
-  domain: textOrNull("a domain", isDomain),
+  domain: orNull(textThat("a domain", isDomain)),
   timeoutMs: within("timeoutMs"),
 };
-
-function settled<Settings extends object>(options: object, rules: Record<string, Rule>, defaults: Settings): Settings {
-  checkOptions(options, rules);
-  return { ...defaults, ...Object.fromEntries(Object.entries(options).filter(([, value]) => value !== undefined)) };
-}
 
 /** Makes one pass of `jobgauge pbs memory-policy`, and gives what became of each suspended job. */
 export async function applyMemoryPolicy(options: MemoryPolicyOptions = {}): Promise<Outcome[]> {
