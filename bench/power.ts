@@ -77,11 +77,20 @@ async function periodicPass(folder: string): Promise<void> {
   );
 }
 
-/** One application's records in the syslog form. */
-function rurOf(apid: number, form: "list" | "dict"): string {
+type Form = "syslog, json-list" | "syslog, json-dict" | "spool, json-list";
+
+const FILES: [megabytes: number, Form][] = [
+  [100, "syslog, json-list"],
+  [25, "syslog, json-list"],
+  [100, "syslog, json-dict"],
+  [100, "spool, json-list"],
+];
+
+/** One application's records. */
+function rurOf(apid: number, form: Form): string {
   const header = `2024-03-05T10:05:01.204518-06:00 c0-0c0s1n2 RUR 4410 p0-20240301t080000 [RUR@34] uid: 1500, apid: ${apid}, jobid: ${apid >> 3}.sdb, cmdname: /data/run/solver, plugin:`;
   const payload = (data: object): string =>
-    form === "dict"
+    form.endsWith("dict")
       ? JSON.stringify(data)
       : JSON.stringify(Object.entries(data).flat()).replaceAll('"', "'").replaceAll(",", ", ");
   const records = [
@@ -90,11 +99,13 @@ function rurOf(apid: number, form: "list" | "dict"): string {
     `memory ${payload({ current_freemem: 51_000_000, meminfo: { Slab: 98_000 }, "%_of_boot_mem": ["80.10", "80.05"] })}`,
     "timestamp APP_START 2024-03-05T10:00:00CST APP_STOP 2024-03-05T10:05:00CST",
   ];
-  return records.map((record) => `${header} ${record}\n`).join("");
+  return records
+    .map((record) => `${form.startsWith("spool") ? record.replace(" ", ` : ${apid} : `) : `${header} ${record}`}\n`)
+    .join("");
 }
 
 /** Gives the joules in it. */
-function writeRur(file: string, megabytes: number, form: "list" | "dict"): number {
+function writeRur(file: string, megabytes: number, form: Form): number {
   let apids = 0;
   do appendFileSync(file, Array.from({ length: 1000 }, () => rurOf(++apids, form)).join(""));
   while (statSync(file).size < megabytes * 1e6);
@@ -117,19 +128,20 @@ async function rurParsing(folder: string): Promise<void> {
         done();
       },
     });
-    const { wallSeconds, memory } = await measure([...command, file], { stdout, intervalMs: 5, env: environment });
+    const { wallSeconds, cpu, memory } = await measure([...command, file], { stdout, intervalMs: 5, env: environment });
     if (!tail.includes(`${joules}`)) throw new Error(`expected ${joules} J from ${file}, but got ${tail}`);
-    return { rate: statSync(file).size / 1e6 / wallSeconds, bytes: memory.peakNeededBytes };
+    const megabytes = statSync(file).size / 1e6;
+    return {
+      rate: megabytes / wallSeconds,
+      cpuRate: megabytes / ((cpu.userSeconds ?? Number.NaN) + (cpu.systemSeconds ?? Number.NaN)),
+      bytes: memory.peakNeededBytes,
+    };
   };
   const entries: Record<string, ReturnType<typeof reading>> = {};
-  for (const [megabytes, form] of [
-    [100, "list"],
-    [100, "dict"],
-    [25, "list"],
-  ] as const) {
-    const file = join(folder, `${megabytes}.${form}`);
+  for (const [megabytes, form] of FILES) {
+    const name = `${megabytes} MB, ${form}`;
+    const file = join(folder, name);
     const joules = writeRur(file, megabytes, form);
-    const name = `${megabytes} MB of json-${form}`;
     const isFirst = Object.keys(entries).length === 0;
     if (isFirst) entries[`readline and a pattern, ${name}`] = reading([process.execPath, "-e", BARE_SUM], file, joules);
     entries[`jobgauge cray rur, ${name}`] = reading([launcherPath, "cray", "rur"], file, joules);
@@ -138,10 +150,11 @@ async function rurParsing(folder: string): Promise<void> {
   const results = await alternate(ROUNDS, entries);
   const rates = results.map(([, each]) => each.map(({ rate }) => rate));
   printTable("Reading RUR, start-up included", [
-    ["MB/s", "ratio", "needed", ""],
+    ["MB/s", "ratio", "MB per CPU second", "needed", ""],
     ...results.map(([name, each], index) => [
       median(rates[index] ?? []).toFixed(0),
       formatRatio(rates[index] ?? [], rates[0] ?? []),
+      median(each.map(({ cpuRate }) => cpuRate)).toFixed(0),
       formatBytes(median(each.map(({ bytes }) => bytes))),
       name,
     ]),

@@ -153,7 +153,7 @@ export function createCapmc(options: CapmcOptions = {}): CapmcClient {
   };
 }
 
-async function* flatten(batches: AsyncIterable<RurEvent[]>): AsyncGenerator<RurEvent, void> {
+async function* flatten(batches: AsyncIterable<Iterable<RurEvent>>): AsyncGenerator<RurEvent, void> {
   for await (const events of batches) for (const event of events) yield event;
 }
 

@@ -10,6 +10,8 @@ import { type Console, complain, print } from "./console.js";
 import { keepHeapSmall } from "./heap.js";
 
 const MAX_PROBLEMS = 1000;
+/** More would outlive a collection of garbage, and have to be copied. */
+const RECORDS_PER_WRITE = 64;
 
 interface Totals {
   joules: number | null;
@@ -52,16 +54,20 @@ async function summarize(file: string, writer: Writer, console: Console): Promis
   keepHeapSmall();
   const name = file === "-" ? "standard input" : file;
   const totals: Totals = { joules: null, recordCount: 0, problems: [], problemCount: 0 };
-  for await (const events of rurBatches(chunksOf(file === "-" ? 0 : file, name))) {
-    const found = events.filter((event) => event.type === "record");
+  const found: Found[] = [];
+  const flush = (): void => {
     if (found.length > 0) print(console.out, writer.records(found, totals.recordCount === 0));
-    totals.recordCount += found.length;
+    totals.recordCount += found.splice(0).length;
+  };
+  for await (const events of rurBatches(chunksOf(file === "-" ? 0 : file, name))) {
     for (const event of events) {
+      if (event.type === "record" && found.push(event) === RECORDS_PER_WRITE) flush();
       if (event.type === "end") totals.joules = event.joules;
       if (event.type !== "problem" || ++totals.problemCount > MAX_PROBLEMS) continue;
       totals.problems.push({ line: event.line, message: event.message });
       if (writer === TEXT_WRITER) complain(console, printable(`${name}, line ${event.line}: ${event.message}`));
     }
+    flush();
   }
   print(console.out, writer.end(totals));
 }

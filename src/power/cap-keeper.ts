@@ -25,14 +25,14 @@ export interface CapPass {
   capmc: Capmc;
   wishes: Map<number, Wish>;
   /** Whether this event should try again where an earlier one failed. */
-  retries(nid: number): boolean;
+  retries: (nid: number) => boolean;
   /** Whether the job still has its nodes, so that no other job can have capped them. */
-  holdsNodes(job: string): boolean;
-  now(): number;
+  holdsNodes: (job: string) => boolean;
+  now: () => number;
   /** Gives false if the records could not be written. */
-  save(): boolean;
+  save: () => boolean;
   /** For the log of `job`. */
-  say(job: string, nid: number, text: string): void;
+  say: (job: string, nid: number, text: string) => void;
 }
 
 async function byNid<Node extends { nid: number }>(

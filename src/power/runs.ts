@@ -11,7 +11,7 @@ export interface Facts {
   /** By job id, from `.energy` files. */
   inheritedJoules: Map<string, number>;
   /** Whether this host's MoM has the job at this moment. */
-  isHere(id: string): boolean;
+  isHere: (id: string) => boolean;
 }
 
 /** A line for a job's log. */

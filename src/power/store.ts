@@ -1,5 +1,5 @@
 // A journal with a folder and a lock of its own. Hooks run side by side, so each holds a lock only while it must.
-import { readdirSync, rmSync, statSync } from "node:fs";
+import { readdirSync, readFileSync, rmSync, statSync } from "node:fs";
 import { join } from "node:path";
 import type * as v from "valibot";
 import { JobgaugeError } from "../support/errors.js";
@@ -17,10 +17,19 @@ export interface Format<State> {
 }
 
 export interface Store<State> {
-  /** Needs no lock, because the file is replaced whole. Throws STATE_UNUSABLE or FORMAT_TOO_NEW. */
+  /** The state is not to be changed. Needs no lock, because the file is replaced whole. Throws STATE_UNUSABLE or FORMAT_TOO_NEW. */
   peek(): State;
-  /** `save` writes the state as it is by then. Throws as `peek` does, or STATE_LOCKED. */
+  /** `save` writes the state, and follows its last change. Throws as `peek` does, or STATE_LOCKED. */
   locked<T>(waitMs: number, use: (state: State, save: () => void) => Promise<T> | T): Promise<T>;
+}
+
+/** Null if it cannot be read. The journal says why. */
+function bytesOf(path: string): Buffer | null {
+  try {
+    return readFileSync(path);
+  } catch {
+    return null;
+  }
 }
 
 /** In a dry run, nothing is made, locked or written. */
@@ -39,15 +48,26 @@ export function storeIn<State>(stateDir: string, format: Format<State>, dryRun =
     }
   }
 
+  // Parsing a large ledger costs far more than seeing that it is the same.
+  let known: { bytes: Buffer | null; state: State } | null = null;
+
   function peek(): State {
     checkFolders();
-    return journal.read() ?? format.empty();
+    const bytes = bytesOf(join(dir, file));
+    if (!bytes || !known?.bytes?.equals(bytes)) known = { bytes, state: journal.read() ?? format.empty() };
+    return known.state;
+  }
+
+  function take(): State {
+    const state = peek();
+    known = null;
+    return state;
   }
 
   return {
     peek,
     async locked(waitMs, use) {
-      if (dryRun) return use(peek(), () => {});
+      if (dryRun) return use(take(), () => {});
       checkFolders();
       const folder = await claimStateFolder(dir, waitMs);
       try {
@@ -55,8 +75,12 @@ export function storeIn<State>(stateDir: string, format: Format<State>, dryRun =
         for (const name of readdirSync(dir)) {
           if (name.startsWith(file) && /^\.\d+$/.test(name.slice(file.length))) rmSync(join(dir, name));
         }
-        const state = peek();
-        return await use(state, () => journal.write(state));
+        const state = take();
+        return await use(state, () => {
+          known = null;
+          journal.write(state);
+          known = { bytes: bytesOf(join(dir, file)), state };
+        });
       } finally {
         folder.release();
       }

@@ -10,15 +10,8 @@ import { root } from "./build-workload.js";
 let bundle: string | undefined;
 
 function standIn(): string {
-  if (bundle === undefined) {
-    bundle = join(root, "build/test/capmc.cjs");
-    buildSync({
-      entryPoints: [join(root, "test/stand-ins/cray/capmc.ts")],
-      outfile: bundle,
-      bundle: true,
-      platform: "node",
-    });
-  }
+  const entryPoints = [join(root, "test/stand-ins/cray/capmc.ts")];
+  bundle ??= buildSync({ entryPoints, bundle: true, platform: "node", write: false }).outputFiles[0]?.text ?? "";
   return bundle;
 }
 
@@ -39,7 +32,8 @@ export class Cray {
   /** Gives its path, which is `capmc` in the folder. */
   install(): string {
     const path = join(this.folder, "capmc");
-    const command = `exec env -i '${process.execPath}' '${standIn()}' '${this.#file}' "$@"`;
+    writeFileSync(`${path}.cjs`, standIn());
+    const command = `exec env -i '${process.execPath}' '${path}.cjs' '${this.#file}' "$@"`;
     writeFileSync(path, `#!/bin/sh\n${command}\n`, { mode: 0o755 });
     return path;
   }

@@ -97,8 +97,12 @@ export class Site {
       host: typeof subject === "string" ? subject : subject.host,
       atMs,
       deadlineMs: atMs + 600_000,
-      jobs: jobs.map(({ nids, cpus, host: _, ...job }) => ({
-        ...job,
+      jobs: jobs.map(({ id, runCount, substate, pcapNode, pcapAccelerator, nids, cpus }) => ({
+        id,
+        runCount,
+        substate,
+        pcapNode,
+        pcapAccelerator,
         execVnode: nids.map((nid) => `(n${nid}:ncpus=${cpus})`).join("+"),
       })),
       vnodes: Object.fromEntries(

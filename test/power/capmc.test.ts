@@ -1,7 +1,7 @@
 // The capmc client, on the replies that capmc's manuals describe and on the stand-in.
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
-import fc from "fast-check";
+import * as fc from "fast-check";
 import { expect, test } from "vitest";
 import { createCapmc, formatNids, parseNids } from "../../src/api/cray.js";
 import type { Capmc } from "../../src/systems/cray/capmc.js";

@@ -26,10 +26,11 @@ const linesIn = ({ stdout }: Finished): unknown[] => (stdout.match(/.+/g) ?? [])
 
 test("every --help has an example", async () => {
   const names = ["energy", "status", "cap", "uncap", "on", "off", "ramp-down", "ramp-up", "rur", "ledger"];
-  for (const words of [["cray"], ["pbs", "hook"], ...names.map((name) => ["cray", name])]) {
+  const checks = [["cray"], ["pbs", "hook"], ...names.map((name) => ["cray", name])].map(async (words) => {
     const { stdout } = await execute([jobgauge, ...words, "--help"]);
     expect(stdout).toMatch(new RegExp(`^Usage:.*Example.*jobgauge ${words.join(" ")}`, "s"));
-  }
+  });
+  await Promise.all(checks);
 });
 
 test("energy gives the sum, the nodes and what is missing", async () => {

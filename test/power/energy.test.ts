@@ -1,7 +1,7 @@
 // What the hook charges. Each expected figure is what the test made the nodes use.
 import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import fc from "fast-check";
+import * as fc from "fast-check";
 import { expect, test } from "vitest";
 import { scratchFolder } from "../harness/fixtures.js";
 import { type Job, Site, SUBSTATE } from "../harness/power-site.js";

@@ -67,8 +67,8 @@ async function expectMended(site: Site, job: Job, usedJoules: number): Promise<v
   const figures = site.figuresOf(job);
   expect(figures.length).toBeLessThanOrEqual(1);
   for (const { joules, partial } of figures) {
-    if (partial) expect(joules ?? 0).toBeLessThanOrEqual(usedJoules);
-    else expect(joules).toBe(usedJoules);
+    expect(joules ?? 0).toBeLessThanOrEqual(usedJoules);
+    expect(partial || joules === usedJoules).toBe(true);
   }
   expect(existsSync(site.spoolFile("1.sdb.rur"))).toBe(false);
   expect(readdirSync(join(site.stateDirOf(), "ledger")).toSorted()).toEqual(["ledger.json", "lock"]);

@@ -1,7 +1,7 @@
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { Readable } from "node:stream";
-import fc from "fast-check";
+import * as fc from "fast-check";
 import { expect, test } from "vitest";
 import { type RurEvent, type RurRecord, readRur } from "../../src/api/cray.js";
 import { type Literal, parseLiteral } from "../../src/systems/cray/literal.js";
@@ -55,6 +55,10 @@ test.for(Object.entries(SAMPLES))(
     });
   },
 );
+
+test("a carriage return alone ends a line", async () => {
+  expect(await read(sample("file-list.txt").replaceAll("\n", "\r"), 7)).toEqual(await read(sample("file-list.txt")));
+});
 
 test("a record has its header and its plugin's keys, known or not", async () => {
   const { records } = await read(`${sample("llm-dict.txt")}gpustats : 7 : ['maxmem', 4096]\nnotes : 7 : [just text\n`);

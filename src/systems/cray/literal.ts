@@ -5,7 +5,7 @@ import { abbreviated } from "../../support/printable.js";
 
 export type Literal = null | boolean | number | string | Literal[] | { [key: string]: Literal };
 
-export const MAX_DEPTH = 32;
+const MAX_DEPTH = 32;
 
 const NUMBER = /[-+]?(?:\d+(?:\.\d*)?|\.\d+)(?:e[-+]?\d+)?/iy;
 const WORD = /-?[a-z]+/iy;
@@ -73,9 +73,8 @@ class Parser {
   #value(depth: number): Literal {
     const first = this.#peek();
     if (first === "'" || first === '"') return this.#string(first, first === "'");
-    if (first === "[") return this.#items("]", depth, () => this.#value(depth + 1));
-    if (first === "(") return this.#items(")", depth, () => this.#value(depth + 1));
-    if (first === "{") return Object.fromEntries(this.#items("}", depth, () => this.#entry(depth + 1)));
+    if (first === "[" || first === "(") return this.#list(first === "[" ? "]" : ")", depth);
+    if (first === "{") return this.#dict(depth);
     const number = this.#match(NUMBER);
     if (number !== null) {
       if (this.#text.charAt(this.#at) === "L") this.#at++;
@@ -91,21 +90,29 @@ class Parser {
     throw this.#unexpected("a value");
   }
 
-  #items<Item>(closer: string, depth: number, read: () => Item): Item[] {
+  #open(depth: number): void {
     if (depth >= MAX_DEPTH) throw new SyntaxError(`it is nested more than ${MAX_DEPTH} deep`);
     this.#at++;
-    const items: Item[] = [];
-    while (!this.#take(closer)) {
-      items.push(read());
-      if (!this.#take(",") && this.#peek() !== closer) throw this.#unexpected(`"," or "${closer}"`);
-    }
+  }
+
+  #endItem(closer: string): void {
+    if (!this.#take(",") && this.#peek() !== closer) throw this.#unexpected(`"," or "${closer}"`);
+  }
+
+  #list(closer: string, depth: number): Literal {
+    const items: Literal[] = [];
+    for (this.#open(depth); !this.#take(closer); this.#endItem(closer)) items.push(this.#value(depth + 1));
     return items;
   }
 
-  #entry(depth: number): [string, Literal] {
-    const key = this.#value(depth);
-    if (!this.#take(":")) throw this.#unexpected('":"');
-    return [typeof key === "string" ? key : JSON.stringify(key), this.#value(depth)];
+  #dict(depth: number): Literal {
+    const entries: [string, Literal][] = [];
+    for (this.#open(depth); !this.#take("}"); this.#endItem("}")) {
+      const key = this.#value(depth + 1);
+      if (!this.#take(":")) throw this.#unexpected('":"');
+      entries.push([typeof key === "string" ? key : JSON.stringify(key), this.#value(depth + 1)]);
+    }
+    return Object.fromEntries(entries);
   }
 
   #string(quote: string, isBytes: boolean): string {
@@ -128,17 +135,17 @@ class Parser {
   }
 }
 
-function fitsIn(depth: number, value: Literal): boolean {
-  if (typeof value !== "object" || value === null) return true;
-  return depth > 0 && Object.values(value).every((item) => fitsIn(depth - 1, item));
+function isShallow(text: string): boolean {
+  let openers = 0;
+  for (const opener of "[{") for (let at = -1; (at = text.indexOf(opener, at + 1)) >= 0; ) openers++;
+  return openers <= MAX_DEPTH;
 }
 
 /** Throws a SyntaxError that says what is wrong. */
 export function parseLiteral(text: string): Literal {
-  if (text.startsWith('{"')) {
+  if (text.startsWith('{"') && isShallow(text)) {
     try {
-      const value: Literal = JSON.parse(text);
-      if (fitsIn(MAX_DEPTH, value)) return value;
+      return JSON.parse(text);
     } catch {
       // The slower parser reads more, and explains better.
     }

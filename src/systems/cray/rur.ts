@@ -18,12 +18,12 @@ export type RurEvent =
 /** A sum that takes each apid once, at its highest figure. */
 class Total {
   joules: number | null = null;
-  #recent = new Map<string, number>();
-  #older = new Map<string, number>();
+  #recent = new Map<string | number, number>();
+  #older = new Map<string | number, number>();
 
   add({ jobId, apid }: RurRecord, joules: number): void {
     // Joining copies the id, which would otherwise keep its whole chunk of the file alive.
-    const key = [apid, jobId].join(" ");
+    const key = jobId === null ? apid : [apid, jobId].join(" ");
     const earlier = this.#recent.get(key) ?? this.#older.get(key) ?? 0;
     this.joules = (this.joules ?? 0) + Math.max(0, joules - earlier);
     this.#recent.set(key, Math.max(joules, earlier));
@@ -40,43 +40,49 @@ function energyIn({ data }: RurRecord): { joules: number | null; problem: string
   return { joules, problem: joules === null ? `expected joules in energy_used, but found ${shown(used)}` : null };
 }
 
-/** The events of each chunk together, which is several times faster than one at a time. The last is the end. */
-export async function* rurBatches(chunks: AsyncIterable<Uint8Array | string>): AsyncGenerator<RurEvent[], void> {
+function eventsOf(text: string, line: number, total: Total): RurEvent[] {
+  try {
+    if (text.length > MAX_LINE_LENGTH) throw new SyntaxError(`it is longer than ${MAX_LINE_LENGTH} characters`);
+    // A byte order mark counts as space.
+    const trimmed = text.trim();
+    if (trimmed === "") return [];
+    const record = parseRurLine(trimmed, line);
+    const { joules = null, problem = null } = record.plugin === "energy" ? energyIn(record) : {};
+    if (joules !== null) total.add(record, joules);
+    const found: RurEvent = { type: "record", record, joules };
+    return problem === null ? [found] : [found, { type: "problem", line, message: problem }];
+  } catch (error) {
+    if (!(error instanceof SyntaxError)) throw error;
+    return [{ type: "problem", line, message: error.message }];
+  }
+}
+
+/**
+ * The events of each chunk, which must all be taken before the next batch is. The last is the end. This is several
+ * times faster than awaiting each event, or than holding a chunk's worth.
+ */
+export async function* rurBatches(
+  chunks: AsyncIterable<Uint8Array | string>,
+): AsyncGenerator<Iterable<RurEvent>, void> {
   const decoder = new StringDecoder();
   const total = new Total();
   let line = 0;
   let unfinished = "";
+  let afterReturn = false;
 
-  function read(text: string, events: RurEvent[]): void {
-    line++;
-    try {
-      if (text.length > MAX_LINE_LENGTH) throw new SyntaxError(`it is longer than ${MAX_LINE_LENGTH} characters`);
-      // A byte order mark and a carriage return count as space.
-      const trimmed = text.trim();
-      if (trimmed === "") return;
-      const record = parseRurLine(trimmed, line);
-      const { joules = null, problem = null } = record.plugin === "energy" ? energyIn(record) : {};
-      if (joules !== null) total.add(record, joules);
-      events.push({ type: "record", record, joules });
-      if (problem !== null) events.push({ type: "problem", line, message: problem });
-    } catch (error) {
-      if (!(error instanceof SyntaxError)) throw error;
-      events.push({ type: "problem", line, message: error.message });
-    }
-  }
-
-  for await (const chunk of chunks) {
-    const events: RurEvent[] = [];
-    const pieces = (typeof chunk === "string" ? chunk : decoder.write(chunk)).split("\n");
+  function* read(text: string): Generator<RurEvent> {
+    const pieces = text
+      .slice(afterReturn && text.startsWith("\n") ? 1 : 0)
+      .split(text.includes("\r") ? /\r\n?|\n/ : "\n");
+    if (text !== "") afterReturn = text.endsWith("\r");
     for (const [index, piece] of pieces.entries()) {
       if (unfinished.length <= MAX_LINE_LENGTH) unfinished += piece;
       if (index === pieces.length - 1) break;
-      read(unfinished, events);
+      for (const event of eventsOf(unfinished, ++line, total)) yield event;
       unfinished = "";
     }
-    yield events;
   }
-  const events: RurEvent[] = [];
-  read(unfinished + decoder.end(), events);
-  yield [...events, { type: "end", joules: total.joules }];
+
+  for await (const chunk of chunks) yield read(typeof chunk === "string" ? chunk : decoder.write(chunk));
+  yield [...eventsOf(unfinished + decoder.end(), ++line, total), { type: "end", joules: total.joules }];
 }

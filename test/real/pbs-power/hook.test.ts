@@ -2,7 +2,7 @@
 import { execFileSync } from "node:child_process";
 import { existsSync, mkdirSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { afterEach, beforeAll, expect, test, vi } from "vitest";
+import { afterEach, assert, beforeAll, expect, test, vi } from "vitest";
 import { root } from "../../harness/build-workload.js";
 import { Cray } from "../../harness/cray.js";
 import { execute, jobgauge, stateOf } from "../../harness/process.js";
@@ -107,9 +107,8 @@ beforeAll(async () => {
   await hookArrives();
 }, 240_000);
 
-afterEach(async () => {
-  await expect.poll(() => cray.caps, PATIENCE).toEqual(ADMINS);
-});
+// However a job has ended, its caps come off.
+afterEach(() => vi.waitFor(() => assert.deepEqual(cray.caps, ADMINS), PATIENCE));
 
 test("on one host, a job is capped, and its energy is right while it runs and in its record", async () => {
   const id = await start("select=1:ncpus=1:vnode=node1", "pcap_node=300");
@@ -145,7 +144,7 @@ test("RUR reaches the record and the log", async () => {
   writeFileSync(file, `energy : 5001 : {"energy_used": ${10 * KWH}}\n`, { mode: 0o644 });
   await finish(id);
   expect(energyOf(id)).toBe(10);
-  expect(logOf(id)).toContain(`apid 5001 used ${10 * KWH} J`);
+  expect(run("tracejob", "-w", "500", id)).toContain(`apid 5001 used ${10 * KWH} J`);
   await expect.poll(() => existsSync(file), PATIENCE).toBe(false);
 });
 

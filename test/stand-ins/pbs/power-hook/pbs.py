@@ -47,7 +47,7 @@ _job = Job(_given["job"])
 
 
 def event() -> SimpleNamespace:
-    subject = {"job_list": {_job.id: _job}} if _given["event"] == EXECHOST_PERIODIC else {"job": _job}
+    subject: Dict[str, Any] = {"job_list": {_job.id: _job}} if _given["event"] == EXECHOST_PERIODIC else {"job": _job}
     return SimpleNamespace(type=_given["event"], accept=_accept, **subject)
 
 
