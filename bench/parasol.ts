@@ -13,16 +13,23 @@ import { alternate, formatRatio, median, printTable } from "./rounds.js";
 const CPUS = 4;
 const SHORT_JOBS = 1000;
 const ROUNDS = 5;
+const MOST_TRIES = 5;
 const IDLE_JOBS = 1000;
 const IDLE_SECONDS = 60;
 
-function start(cluster: Cluster, [program = "", ...words]: string[]) {
+function start(cluster: Cluster, [program = "", ...words]: string[], signal?: AbortSignal) {
   const env = { ...environment, PATH: `${cluster.bin}:${process.env.PATH}` };
-  return spawn(program, words, { cwd: cluster.folder, env, stdio: ["ignore", "ignore", "inherit"] });
+  return spawn(program, words, {
+    cwd: cluster.folder,
+    env,
+    signal,
+    killSignal: "SIGKILL",
+    stdio: ["ignore", "ignore", "inherit"],
+  });
 }
 
-async function finish(cluster: Cluster, command: string[]): Promise<void> {
-  const [code] = await once(start(cluster, command), "exit");
+async function finish(cluster: Cluster, command: string[], signal: AbortSignal): Promise<void> {
+  const [code] = await once(start(cluster, command, signal), "exit");
   if (code !== 0) throw new Error(`${command.join(" ")} exited ${code}`);
 }
 
@@ -43,17 +50,43 @@ async function secondsFor(work: () => Promise<void>): Promise<number> {
 }
 
 /** Until the last result is in. The pings spare it the hub's wait of up to 15 s, which would flatter the driver. */
-async function bareLoop(cluster: Cluster): Promise<void> {
+async function bareLoop(cluster: Cluster, signal: AbortSignal): Promise<void> {
   const results = join(newFolder(cluster), "results");
   const add = `parasol -results=${results} add job true || exit; [ $((n % 100)) != 1 ] || parasol ping`;
-  await finish(cluster, ["sh", "-c", `exec 2>&1; for n in $(seq ${SHORT_JOBS}); do ${add}; done; parasol ping`]);
-  while (!existsSync(results) || readFileSync(results, "utf8").split("\n").length <= SHORT_JOBS) await sleep(20);
+  await finish(
+    cluster,
+    ["sh", "-c", `exec 2>&1; for n in $(seq ${SHORT_JOBS}); do ${add}; done; parasol ping`],
+    signal,
+  );
+  while (!existsSync(results) || readFileSync(results, "utf8").split("\n").length <= SHORT_JOBS)
+    await sleep(20, undefined, { signal });
+}
+
+async function nodeDies(cluster: Cluster, signal: AbortSignal): Promise<null> {
+  do await sleep(3000, undefined, { signal });
+  while (/^Nodes dead: 0$/m.test(await cluster.parasol("status")));
+  return null;
+}
+
+/** The real hub sometimes takes a node that is this busy for dead, and looks again only after 20 minutes. */
+async function secondsOnLiveNode(cluster: Cluster, work: (signal: AbortSignal) => Promise<void>): Promise<number> {
+  for (let tries = 0; tries < MOST_TRIES; tries++) {
+    const stop = new AbortController();
+    const seconds = await Promise.race([secondsFor(() => work(stop.signal)), nodeDies(cluster, stop.signal)]);
+    stop.abort();
+    if (seconds !== null) return seconds;
+    console.log("The hub took its node for dead. Restarting both, and timing that run again.");
+    await cluster.crash();
+    await cluster.start();
+  }
+  throw new Error(`the hub took its node for dead ${MOST_TRIES} times in a row`);
 }
 
 async function shortJobs(cluster: Cluster, hub: string): Promise<void> {
   const [[, bare] = ["", []], [, ours] = ["", []]] = await alternate(ROUNDS, {
-    bare: () => secondsFor(() => bareLoop(cluster)),
-    ours: () => secondsFor(() => finish(cluster, listCommand(cluster, "true", SHORT_JOBS))),
+    bare: () => secondsOnLiveNode(cluster, (signal) => bareLoop(cluster, signal)),
+    ours: () =>
+      secondsOnLiveNode(cluster, (signal) => finish(cluster, listCommand(cluster, "true", SHORT_JOBS), signal)),
   });
   printTable(`${SHORT_JOBS} jobs of \`true\` on ${hub}, median of ${ROUNDS} rounds`, [
     ["bare loop", "jobgauge parasol run", "ratio"],
@@ -86,34 +119,38 @@ async function idle(cluster: Cluster, hub: string): Promise<void> {
 }
 
 /** The files are written here, as the wrappers and the hub would write them. Only the driver's time is counted. */
-async function follow(cluster: Cluster, count: number): Promise<number> {
+async function follow(cluster: Cluster, count: number): Promise<{ seconds: number; cpuSeconds: number }> {
   const dir = newFolder(cluster);
   const driver = await openDriver({ dir, program: cluster.program, maxCpus: 1 });
   const run = join(dir, readdirSync(dir).find((name) => name.startsWith("run-")) ?? "");
   // It takes the only CPU, so the others never reach the hub.
   const first = await driver.submit({ command: "sleep 600" });
   for (let job = 0; job < count; job++) await driver.submit({ command: "true" });
-  let seconds = 0;
+  let [seconds, cpuSeconds] = [0, 0];
   for (let from = 2; from < count + 2; from += 1000) {
     const attempts = Array.from({ length: 1000 }, (_, index) => `${from + index}.1`);
     const line = (attempt: string): string => `0 n1 1 sh 0 0 1 1 1 me /tmp/e '/bin/sh ${run}/wrapper.sh ${attempt}'\n`;
     for (const attempt of attempts) writeFileSync(join(run, "ended", attempt), "host=n1 startMs=1 endMs=2 status=0\n");
     appendFileSync(join(run, "hub", "other.results"), attempts.map(line).join(""));
+    const before = process.cpuUsage();
     seconds += await secondsFor(async () => {
       for (const _ of attempts) await driver.next();
     });
+    const { user, system } = process.cpuUsage(before);
+    cpuSeconds += (user + system) / 1e6;
   }
   if ((await driver.issued()).length !== 1) throw new Error("some results were not reported");
   await driver.kill([first]);
   await driver.close();
-  return seconds;
+  return { seconds, cpuSeconds };
 }
 
 async function manyResults(cluster: Cluster): Promise<void> {
-  const rows = [["results", "time", "each"]];
+  const rows = [["results", "time", "each", "cpu for each"]];
   for (const count of [25_000, 50_000, 100_000]) {
-    const seconds = await follow(cluster, count);
-    rows.push([String(count), `${seconds.toFixed(2)} s`, `${Math.round((seconds / count) * 1e6)} µs`]);
+    const { seconds, cpuSeconds } = await follow(cluster, count);
+    const each = (total: number): string => `${Math.round((total / count) * 1e6)} µs`;
+    rows.push([String(count), `${seconds.toFixed(2)} s`, each(seconds), each(cpuSeconds)]);
   }
   printTable("Following results that come 1000 at a time, written by the benchmark", rows);
 }
