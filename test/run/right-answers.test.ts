@@ -1,5 +1,6 @@
 // Real processes in real cgroups. A parent's memory.stat goes stale and a flat cgroup hides that, so every
 // workload runs both ways.
+import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, type TestContext, test } from "vitest";
 import { workload } from "../harness/build-workload.js";
@@ -7,7 +8,7 @@ import type { Cgroup } from "../harness/cgroups.js";
 import { cpuOf, expectCpu, expectMiB, expectNeeded, MiB, phaseOf } from "../harness/figures.js";
 import { scratchCgroup, scratchFolder } from "../harness/fixtures.js";
 import { HOLD, Observer } from "../harness/holding.js";
-import { execute, Running } from "../harness/process.js";
+import { childrenOf, execute, Running, stateOf } from "../harness/process.js";
 
 describe.for(["flat", "nested"])("in a %s cgroup", (layout) => {
   function stage(context: TestContext) {
@@ -97,14 +98,25 @@ describe.for(["flat", "nested"])("in a %s cgroup", (layout) => {
     // Forking and exiting cost CPU too, and in an emulated guest much of it, so they are outside the phase.
     const running = start("forks:40", "say:forked", "wait", "spin:50", "join", ...HOLD, "reap");
     await running.until("(forked\n){40}");
+    // A virtual CPU that is kept waiting bills that to its process, which then overshoots its 50 ms.
+    const pids = [running.pid, ...childrenOf(running.pid).map(({ pid }) => pid)];
+    const secondsAtRest = async (): Promise<number> => {
+      await expect.poll(() => pids.every((pid) => stateOf(pid) === "S")).toBe(true);
+      return (
+        pids.reduce((sum, pid) => sum + Number.parseInt(readFileSync(`/proc/${pid}/schedstat`, "utf8"), 10), 0) / 1e9
+      );
+    };
+    const before = await secondsAtRest();
     observer.mark("spin");
     running.type("\n".repeat(40));
     await observer.sampled(running);
+    const usedSeconds = (await secondsAtRest()) - before;
     observer.mark("exit");
     await running.finish();
 
     const summary = observer.summary();
-    expectCpu(phaseOf(summary, "spin"), 2, 0.03);
+    expect(usedSeconds).toBeGreaterThanOrEqual(2);
+    expectCpu(phaseOf(summary, "spin"), usedSeconds, 0.01);
     expect(cpuOf(summary)).toBeGreaterThanOrEqual(cpuOf(phaseOf(summary, "spin")));
   });
 
