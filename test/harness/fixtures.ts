@@ -1,5 +1,6 @@
 // Things that a test needs, which are cleared away when it ends.
-import { chmodSync, cpSync, existsSync, mkdtempSync, rmSync } from "node:fs";
+import { execFileSync } from "node:child_process";
+import { chmodSync, copyFileSync, existsSync, mkdtempSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { onTestFinished, type TestContext } from "vitest";
 import { root, workload } from "./build-workload.js";
@@ -53,11 +54,16 @@ export interface Installation {
   workload: string;
 }
 
-/** A copy of the package and the workload that any user can reach, wherever the checkout is. */
-export function publicInstallation(): Installation {
+// The library is hundreds of files more, which an emulated guest is slow to copy.
+const COMMANDS = ["dist/bin", "dist/cli", "dist/libexec", "dist/native/jobgauge.node", "dist/page"];
+
+/** A copy of the commands and the workload that any user can reach, wherever the checkout is. */
+export function publicInstallation({ withLibrary = false } = {}): Installation {
   const folder = scratchFolder();
-  for (const part of ["dist", "package.json"]) cpSync(join(root, part), join(folder, part), { recursive: true });
-  cpSync(workload, join(folder, "workload"));
+  execFileSync("cp", ["-r", "--parents", "package.json", ...(withLibrary ? ["dist"] : COMMANDS), folder], {
+    cwd: root,
+  });
+  copyFileSync(workload, join(folder, "workload"));
   return { folder, jobgauge: join(folder, "dist/bin/jobgauge"), workload: join(folder, "workload") };
 }
 

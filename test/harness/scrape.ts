@@ -1,4 +1,6 @@
 // Reading an agent from outside, for tests and benchmarks. It shares no code with the product.
+import { get, type IncomingMessage } from "node:http";
+import { text } from "node:stream/consumers";
 
 /** Values by series, as in `jobgauge_job_running{jobid="1"}`. */
 export function parseMetrics(text: string): Map<string, number> {
@@ -11,7 +13,9 @@ export function parseMetrics(text: string): Map<string, number> {
 }
 
 export async function scrape(url: string): Promise<Map<string, number>> {
-  return parseMetrics(await (await fetch(url)).text());
+  // Not `fetch`, which is slow to start in an emulated guest.
+  const response = await new Promise<IncomingMessage>((resolve, reject) => get(url, resolve).on("error", reject));
+  return parseMetrics(await text(response));
 }
 
 export function jobSeries(name: string, id: number | string): string {

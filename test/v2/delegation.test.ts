@@ -15,7 +15,11 @@ function stage(context: TestContext) {
   ]);
   const expectAsItWas = () =>
     expect([subfolders(scope.memoryDir), scope.read("cgroup.subtree_control").trim()]).toEqual([[], ""]);
-  return { ...publicInstallation(), expectAsItWas, inside: (command: string[]) => scope.enter(asNobody(command)) };
+  return {
+    ...publicInstallation({ withLibrary: true }),
+    expectAsItWas,
+    inside: (command: string[]) => scope.enter(asNobody(command)),
+  };
 }
 
 test("alone in it, a user with no rights gets the command scope and a limit", async (context) => {
