@@ -1,5 +1,5 @@
 // `jobgauge/cray`. All of it must keep working in every later release.
-import { chunksOf } from "../recording/chunks.js";
+import { chunksOf } from "../support/input.js";
 import { LONGEST_TIMER_MS } from "../support/units.js";
 import { capmcRunner, DEFAULT_CAPMC } from "../systems/cray/capmc.js";
 import { type CapChange, changeCaps, MAX_WATTS, type NodeCaps, planCaps, readCaps } from "../systems/cray/caps.js";

@@ -1,6 +1,7 @@
 // `jobgauge/recording`. All of it must keep working in every later release.
-import { chunksOf } from "../recording/chunks.js";
+
 import { eventsOf, type RecordingEvent } from "../recording/reader.js";
+import { chunksOf } from "../support/input.js";
 import { printable } from "../support/printable.js";
 import { check, PATH, type Rule } from "./check-options.js";
 

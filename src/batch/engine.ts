@@ -1,5 +1,5 @@
 // The one loop that talks to the hub. It does one thing at a time, so a search never meets a submission under way.
-import { JobgaugeError } from "../support/errors.js";
+import { hasCode, JobgaugeError } from "../support/errors.js";
 import { formatSeconds } from "../support/units.js";
 import { Collector } from "./collector.js";
 import { Lookout } from "./lookout.js";
@@ -95,7 +95,7 @@ export class Engine {
       this.#outage = null;
       return sent;
     } catch (error) {
-      if (!(error instanceof JobgaugeError) || error.code !== "SERVICE_DOWN") throw error;
+      if (!hasCode(error, "SERVICE_DOWN")) throw error;
       this.#endure(error);
       return false;
     }

@@ -1,6 +1,7 @@
 // A job list: a shell command on each line.
-import { createReadStream } from "node:fs";
-import { JobgaugeError, reasonOf } from "../support/errors.js";
+
+import { JobgaugeError } from "../support/errors.js";
+import { encodingOf, readWhole } from "../support/input.js";
 import { printable } from "../support/printable.js";
 import { countOf, formatBytes, MiB } from "../support/units.js";
 import { MOST_COMMAND_BYTES } from "./job.js";
@@ -27,7 +28,7 @@ function objectionTo(command: string): string | null {
 
 /** `name` is for messages. Throws INPUT_INVALID. */
 export function parseJobList(bytes: Buffer, name: string): ListEntry[] {
-  const encoding = { fffe: "utf-16le", feff: "utf-16be" }[bytes.toString("hex", 0, 2)] ?? "utf-8";
+  const encoding = encodingOf(bytes);
   const entries: ListEntry[] = [];
   let line = 0;
   for (const [text] of new TextDecoder(encoding).decode(bytes).matchAll(/[^\r\n]*(?:\r{0,2}\n|\r|$)/g)) {
@@ -44,16 +45,5 @@ export function parseJobList(bytes: Buffer, name: string): ListEntry[] {
 /** "-" is standard input. Throws INPUT_UNREADABLE or INPUT_INVALID. */
 export async function readJobList(path: string): Promise<ListEntry[]> {
   const name = path === "-" ? "standard input" : path;
-  const chunks: Buffer[] = [];
-  let size = 0;
-  try {
-    for await (const chunk of path === "-" ? process.stdin : createReadStream(path)) {
-      size += chunk.length;
-      if (size > MOST_BYTES) throw new Error(`it is over ${formatBytes(MOST_BYTES)}`);
-      chunks.push(chunk);
-    }
-  } catch (cause) {
-    throw new JobgaugeError("INPUT_UNREADABLE", printable(`cannot read ${name}: ${reasonOf(cause)}`), { cause });
-  }
-  return parseJobList(Buffer.concat(chunks), name);
+  return parseJobList(await readWhole(path === "-" ? 0 : path, name, MOST_BYTES), name);
 }

@@ -1,6 +1,6 @@
 // Killing jobs, and making sure of it. The hub sends one SIGTERM and forgets the job, which proves nothing. So a job
 // is killed when its attempt can no longer start, or its wrapper says that every process has gone, or is dead itself.
-import { JobgaugeError } from "../support/errors.js";
+import { hasCode } from "../support/errors.js";
 import { attemptOf } from "./attempts.js";
 import type { Job } from "./job.js";
 import { type Run, takeResult } from "./run.js";
@@ -60,7 +60,7 @@ export class Stopper {
     try {
       await withdraw(hub, attempts, (attempt) => names.has(attempt));
     } catch (error) {
-      if (!(error instanceof JobgaugeError) || error.code !== "SERVICE_DOWN") throw error;
+      if (!hasCode(error, "SERVICE_DOWN")) throw error;
       settings.warn(`${error.message}. The killed jobs may stay in its lists, but none will go on running.`);
     }
     this.#listed = this.#listed.slice(jobs.length);

@@ -7,7 +7,7 @@ import { thawLeftovers } from "../policy/guard/records.js";
 import { DEFAULT_GUARD_SETTINGS, type GuardSettings } from "../policy/guard/settings.js";
 import { type MailSettings, makeNotifier } from "../policy/notify.js";
 import { deferred } from "../support/deferred.js";
-import { JobgaugeError, messageOf } from "../support/errors.js";
+import { hasCode, messageOf } from "../support/errors.js";
 import { printable } from "../support/printable.js";
 import type { CgroupHost } from "../systems/cgroup/host.js";
 import { DEFAULT_PBS_SETTINGS, type PbsSettings } from "../systems/pbs/commands.js";
@@ -63,7 +63,7 @@ async function startGuard(
   }
   // The last agent may have had one.
   await thawLeftovers(settings.stateDir, bootId(host.procDir), log).catch((error: unknown) => {
-    if (!(error instanceof JobgaugeError && error.code === "STATE_LOCKED")) log(`warning: ${messageOf(error)}`);
+    if (!hasCode(error, "STATE_LOCKED")) log(`warning: ${messageOf(error)}`);
   });
   return null;
 }

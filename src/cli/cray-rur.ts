@@ -1,6 +1,6 @@
 import type { Command } from "commander";
 import { JOULES_PER_KWH } from "../power/figure.js";
-import { chunksOf } from "../recording/chunks.js";
+import { chunksOf } from "../support/input.js";
 import { printable, toJson } from "../support/printable.js";
 import { countOf } from "../support/units.js";
 import { type RurEvent, rurBatches } from "../systems/cray/rur.js";

@@ -5,7 +5,7 @@ import { encodeBlock, type Start } from "../recording/blocks.js";
 import { Recorder } from "../recording/recorder.js";
 import type { Replay } from "../recording/replay.js";
 import type { Progress } from "../recording/segments.js";
-import { JobgaugeError, reasonOf } from "../support/errors.js";
+import { hasCode, reasonOf } from "../support/errors.js";
 import { isTrusted } from "../support/trust.js";
 import type { History, Shelf } from "./history.js";
 import { makeDay } from "./job-file.js";
@@ -47,7 +47,7 @@ async function recover(history: History, path: string, name: RecordName, key: st
 
 /** A file of a newer format, or one that the disk failed to give, is left where it is. */
 function unlessUnreadable(error: unknown): null {
-  if (error instanceof JobgaugeError && error.code === "INPUT_INVALID") return null;
+  if (hasCode(error, "INPUT_INVALID")) return null;
   throw error;
 }
 

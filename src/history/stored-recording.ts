@@ -1,8 +1,8 @@
 import { constants, type Stats } from "node:fs";
 import { type FileHandle, open } from "node:fs/promises";
 import { BlockReader } from "../recording/block-reader.js";
-import { chunksOf } from "../recording/chunks.js";
 import { Replay } from "../recording/replay.js";
+import { chunksOf } from "../support/input.js";
 
 const { O_RDONLY, O_NOFOLLOW, O_NONBLOCK } = constants;
 

@@ -1,6 +1,6 @@
 // Telling a job's owner, and the admin, what was done.
 import { hostname } from "node:os";
-import { JobgaugeError, messageOf } from "../support/errors.js";
+import { hasCode, messageOf } from "../support/errors.js";
 import { abbreviated, printable } from "../support/printable.js";
 import { isAddress, isDomain, isLocalName } from "../systems/mail/address.js";
 import { fingerAddress } from "../systems/mail/finger.js";
@@ -68,7 +68,7 @@ async function addressesOf({ user, addresses = [] }: Notice, settings: MailSetti
     if (listed) return [listed];
   } catch (error) {
     // Most hosts have no finger.
-    const missing = error instanceof JobgaugeError && error.code === "PROGRAM_NOT_FOUND";
+    const missing = hasCode(error, "PROGRAM_NOT_FOUND");
     if (!missing || settings.finger !== DEFAULT_MAIL_SETTINGS.finger) log(messageOf(error));
   }
   return isLocalName(user) && settings.domain !== null ? [complete(user)] : [];

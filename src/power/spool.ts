@@ -4,8 +4,8 @@
 //   ID.rur      RUR's records, appended as each application ends
 import { closeSync, fstatSync, lstatSync, readFileSync, type Stats, unlinkSync } from "node:fs";
 import { join } from "node:path";
-import { chunksOf } from "../recording/chunks.js";
 import { JobgaugeError } from "../support/errors.js";
+import { chunksOf } from "../support/input.js";
 import { abbreviated, printable } from "../support/printable.js";
 import { openTrusted } from "../support/trust.js";
 import { formatBytes, MiB } from "../support/units.js";

@@ -1,10 +1,11 @@
 // The files that `report` and `compare` read: recordings, and summaries as JSON.
-import { chunksOf } from "../recording/chunks.js";
+
 import { SYNC } from "../recording/frame.js";
 import { eventsOf, type RecordingEvent } from "../recording/reader.js";
 import { checkAs, SUMMARY } from "../recording/schemas.js";
 import type { Summary } from "../sampling/summary.js";
 import { JobgaugeError, messageOf } from "../support/errors.js";
+import { chunksOf, encodingOf } from "../support/input.js";
 import { abbreviated, printable } from "../support/printable.js";
 import { formatBytes, MiB } from "../support/units.js";
 
@@ -12,9 +13,9 @@ import { formatBytes, MiB } from "../support/units.js";
 const MOST_JSON_BYTES = 400 * MiB;
 const SNIFFED_BYTES = 64;
 
-/** Null unless these first bytes are those of a JSON object. Some editors and shells save it as UTF-16. */
+/** Null unless these first bytes are those of a JSON object. */
 function jsonEncoding(head: Buffer): string | null {
-  const encoding = { fffe: "utf-16le", feff: "utf-16be" }[head.toString("hex", 0, 2)] ?? "utf-8";
+  const encoding = encodingOf(head);
   const text = new TextDecoder(encoding).decode(head.subarray(0, SNIFFED_BYTES));
   return /^\s*(\{|\s$)/.test(text) && !head.includes(SYNC) ? encoding : null;
 }

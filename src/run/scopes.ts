@@ -1,7 +1,7 @@
 // What each scope takes, and whether this process can have it.
 import { availableParallelism } from "node:os";
 import type { Job, Scope } from "../sampling/summary.js";
-import { JobgaugeError, messageOf } from "../support/errors.js";
+import { hasCode, JobgaugeError, messageOf } from "../support/errors.js";
 import { ChildCgroup } from "../systems/cgroup/child.js";
 import { type Cgroup, type CgroupHost, cgroupOfProcess, placeAt } from "../systems/cgroup/host.js";
 import { requireReadable } from "../systems/cgroup/locate.js";
@@ -75,5 +75,5 @@ export function makeCommandCgroup(surroundings: Surroundings, ownerPid: number):
 }
 
 export function isUnavailable(error: unknown): error is JobgaugeError {
-  return error instanceof JobgaugeError && error.code === "SCOPE_UNAVAILABLE";
+  return hasCode(error, "SCOPE_UNAVAILABLE");
 }

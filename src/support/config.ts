@@ -1,7 +1,8 @@
 // The configuration file: TOML, with a table for each part of jobgauge.
-import { readFileSync, statSync } from "node:fs";
+import { closeSync, openSync, readSync } from "node:fs";
 import { parse, TomlError } from "smol-toml";
 import { JobgaugeError, messageOf, reasonOf } from "./errors.js";
+import { encodingOf } from "./input.js";
 import { printable } from "./printable.js";
 import { MiB } from "./units.js";
 
@@ -29,10 +30,19 @@ function nearest(key: string, known: string[]): string | undefined {
   return known.toSorted((a, b) => editDistance(last(key), last(a)) - editDistance(last(key), last(b)))[0];
 }
 
+/** It may be a pipe or a device, whose size is not known beforehand. */
 function readText(file: string): string {
-  if (statSync(file).size > MiB) throw new Error("it is over 1 MiB");
-  const bytes = readFileSync(file);
-  return new TextDecoder(bytes.toString("hex", 0, 2) === "fffe" ? "utf-16le" : "utf-8").decode(bytes);
+  const buffer = Buffer.allocUnsafe(MiB + 1);
+  const fd = openSync(file, "r");
+  let size = 0;
+  try {
+    for (let count = -1; count !== 0; size += count) count = readSync(fd, buffer.subarray(size));
+  } finally {
+    closeSync(fd);
+  }
+  if (size > MiB) throw new Error("it is over 1 MiB");
+  const bytes = buffer.subarray(0, size);
+  return new TextDecoder(encodingOf(bytes)).decode(bytes);
 }
 
 function* entriesOf(table: object, prefix = ""): Generator<[key: string, value: unknown]> {

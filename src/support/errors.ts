@@ -38,6 +38,10 @@ export class JobgaugeError extends Error {
   }
 }
 
+export function hasCode<Code extends ErrorCode>(error: unknown, code: Code): error is JobgaugeError & { code: Code } {
+  return error instanceof JobgaugeError && error.code === code;
+}
+
 function systemError(error: unknown): [name: string, description: string] | undefined {
   const errno = error instanceof Error && "errno" in error ? error.errno : undefined;
   return typeof errno === "number" ? getSystemErrorMap().get(errno) : undefined;

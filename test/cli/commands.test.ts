@@ -3,21 +3,27 @@ import { workload } from "../harness/build-workload.js";
 import { cgroupsMadeByRun } from "../harness/cgroups.js";
 import { expectNeeded } from "../harness/figures.js";
 import { HOLD } from "../harness/holding.js";
-import { execute, jobgauge, jobgaugeMark, Running, summarize, summaryIn } from "../harness/process.js";
+import { execute, type Finished, jobgauge, jobgaugeMark, Running, summarize, summaryIn } from "../harness/process.js";
 
-test.for([
-  [jobgauge],
-  [jobgauge, "run"],
-  [jobgauge, "watch"],
-  [jobgauge, "doctor"],
-  [jobgauge, "bench"],
-  [jobgaugeMark],
-])("--help has an example: %$", async (command) => {
-  expect(await execute([...command, "--help"])).toMatchObject({
-    code: 0,
-    stdout: expect.stringMatching(/^Usage:.*Example/s),
-    stderr: "",
-  });
+/** The help of a command, and of each that it lists. */
+async function helpTree(command: string[]): Promise<(Finished & { name: string })[]> {
+  const help = await execute([...command, "--help"]);
+  const listed = /^Commands:\n((?:.+\n)+)/m.exec(help.stdout)?.[1]?.match(/(?<=^ {2})(?!help)[a-z-]+/gm) ?? [];
+  const below = await Promise.all(listed.map((name) => helpTree([...command, name])));
+  return [{ ...help, name: command.slice(1).join(" ") }, ...below.flat()];
+}
+
+test("every command's --help has an example", async () => {
+  const helps = [...(await helpTree([jobgauge])), ...(await helpTree([jobgaugeMark]))];
+  expect(helps.map(({ name }) => name)).toEqual(expect.arrayContaining(["run", "cray ramp-up", "parasol run"]));
+  for (const help of helps) {
+    expect(help).toMatchObject({
+      name: help.name,
+      code: 0,
+      stdout: expect.stringMatching(/^Usage:.*Example/s),
+      stderr: "",
+    });
+  }
 });
 
 test.for([

@@ -1,6 +1,6 @@
 // Carrying out one step: first its intent, which the pass saves, and then its commands.
-import { messageOf } from "../../support/errors.js";
-import { hasCode, isOutage } from "../../systems/pbs/commands.js";
+import { hasCode, messageOf } from "../../support/errors.js";
+import { isOutage } from "../../systems/pbs/commands.js";
 import type { Server } from "../../systems/pbs/server.js";
 import { entriesOf, type Sizes } from "../../systems/pbs/size.js";
 import type { Desk } from "./desk.js";

@@ -1,9 +1,8 @@
 // Passes at an interval, or one at a time from cron, and what the admin hears of them.
 import { hostname } from "node:os";
 import { setTimeout as pause } from "node:timers/promises";
-import { JobgaugeError, messageOf } from "../../support/errors.js";
+import { hasCode, JobgaugeError, messageOf } from "../../support/errors.js";
 import { countOf } from "../../support/units.js";
-import { hasCode } from "../../systems/pbs/commands.js";
 import type { Notifier } from "../notify.js";
 import type { MemoryPolicy } from "./policy.js";
 

@@ -1,6 +1,6 @@
 // Bringing the journal up to date with what the jobs have done since, and finishing what a crash cut off.
-import { messageOf } from "../../support/errors.js";
-import { hasCode, isOutage } from "../../systems/pbs/commands.js";
+import { hasCode, messageOf } from "../../support/errors.js";
+import { isOutage } from "../../systems/pbs/commands.js";
 import type { Job, Listing, Restart, Server } from "../../systems/pbs/server.js";
 import { type Sizes, sizesOf } from "../../systems/pbs/size.js";
 import type { Desk } from "./desk.js";

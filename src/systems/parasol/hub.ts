@@ -1,6 +1,6 @@
 // The hub, through the `parasol` program.
 import pRetry from "p-retry";
-import { JobgaugeError, messageOf } from "../../support/errors.js";
+import { hasCode, JobgaugeError, messageOf } from "../../support/errors.js";
 import { type ProgramResult, programFailure, runProgram, tryProgram } from "../../support/program.js";
 import { MiB } from "../../support/units.js";
 import { type Capacity, parseCapacity, type Size } from "./capacity.js";
@@ -92,7 +92,7 @@ export class Hub {
       return reply;
     };
     return pRetry(once, { retries: 1, minTimeout: 100 }).catch((error: unknown) => {
-      if (!(error instanceof JobgaugeError) || error.code !== "PROGRAM_NOT_FOUND") throw this.#down(error);
+      if (!hasCode(error, "PROGRAM_NOT_FOUND")) throw this.#down(error);
       throw new JobgaugeError(error.code, `${error.message}. Put Parasol's programs on PATH.`, { cause: error });
     });
   }

@@ -1,6 +1,6 @@
 // Running the commands of PBS and Maui.
 import { join } from "node:path";
-import { JobgaugeError, messageOf } from "../../support/errors.js";
+import { hasCode, JobgaugeError, messageOf } from "../../support/errors.js";
 import { printable } from "../../support/printable.js";
 import { type ProgramResult, programFailure, tryProgram } from "../../support/program.js";
 import { MiB } from "../../support/units.js";
@@ -27,10 +27,6 @@ const MAX_OUTPUT_BYTES = 500 * MiB;
 const UNREACHABLE = /cannot connect to|server may not be running|connection refused/i;
 const UNKNOWN_JOB_STATUS = 153;
 const MOVED_ON = /job has finished|request invalid for state of job/i;
-
-export function hasCode(error: unknown, code: JobgaugeError["code"]): boolean {
-  return error instanceof JobgaugeError && error.code === code;
-}
 
 /** Whether every other job would meet the same error. */
 export function isOutage(error: unknown): boolean {

@@ -2,9 +2,9 @@
 // qhold, qrerun, wait until the job is back in the queue, qalter, qrls. Without the hold it would start again at once.
 import { setTimeout as pause } from "node:timers/promises";
 import pLimit from "p-limit";
-import { JobgaugeError, messageOf } from "../../support/errors.js";
+import { hasCode, JobgaugeError, messageOf } from "../../support/errors.js";
 import { formatSeconds } from "../../support/units.js";
-import { hasCode, outputOf, type Runner } from "./commands.js";
+import { outputOf, type Runner } from "./commands.js";
 import { isOnNodes, oneJob } from "./job.js";
 import { parseOpenPbsJobs, parseOpenPbsNodes } from "./openpbs-listings.js";
 import { raisedSelect } from "./select.js";
