@@ -64,14 +64,15 @@ test("resource limits, the umask, the folder and the priority are inherited", as
 });
 
 test("a hard limit on address space that Node would crash under is still measured", async () => {
+  // By default Node 20 needs 710 MiB and Node 26 twice that. With no option can Node 26 do with less than 510.
   const result = await execute([
     "bash",
     "-c",
-    'ulimit -v 500000; exec "$@"',
+    'ulimit -v 600000; exec "$@"',
     "bash",
     ...runCommand(["bash", "-c", "ulimit -v"]),
   ]);
-  expect(result.stdout).toMatch(/^500000\n/);
+  expect(result.stdout).toMatch(/^600000\n/);
   expect(summaryIn(result).exit?.code).toBe(0);
 });
 
