@@ -8,7 +8,7 @@ const CGROUP_TESTS = [
   "test/accounting/*.test.ts",
 ];
 // These change limits and freeze, so they run only in a sandbox or a guest.
-const GUARD_TESTS = "test/guard/*.cgroup.test.ts";
+const GUARD_TESTS = "test/guard/*.{cgroup,sandbox}.test.ts";
 
 const project = (name: string, include: string[], exclude: string[] = []) => ({
   extends: true as const,
@@ -27,7 +27,7 @@ export default defineConfig({
     expect: { poll: { timeout: 60_000, interval: 10 } },
     projects: [
       project("host", ["test/**/*.test.ts"], ["test/{v2,slurm,real,package}/**", GUARD_TESTS]),
-      project("v2", [...CGROUP_TESTS, GUARD_TESTS, "test/v2/*.test.ts"]),
+      project("v2", [...CGROUP_TESTS, "test/guard/*.cgroup.test.ts", "test/v2/*.test.ts"]),
       project("slurm", ["test/slurm/*.test.ts", GUARD_TESTS]),
       {
         extends: true,

@@ -55,15 +55,6 @@ test("file cache alone gets no loan, and growth that displaces it does", async (
   expect((await job.take(220).finish()).code).toBe(0);
 });
 
-test("at its ceiling a job is neither lent more nor frozen", async (context) => {
-  const node = new GuardedNode(context);
-  const agent = await node.start("--guard-pool", "1G", "--guard-ceiling", "120%");
-  const job = await node.job(agent, 1);
-  expect((await job.take(260).finish()).signal).toBe("SIGKILL");
-  expect(job.limitMiB()).toBe(240);
-  expect(await agent.value("jobgauge_guard_freezes_total")).toBe(0);
-});
-
 test("a limit that the scheduler writes again ends the loan, and the job can have another", async (context) => {
   const node = new GuardedNode(context);
   const agent = await node.start("--guard-pool", "1G");
@@ -73,33 +64,6 @@ test("a limit that the scheduler writes again ends the loan, and the job can hav
   await agent.until("jobgauge_guard_resets_total", 1);
   expect(await agent.value("jobgauge_guard_lent_bytes")).toBe(0);
   expect((await job.take(210).finish()).code).toBe(0);
-});
-
-test("after kill -9, the next guard counts the loans that are out", async (context) => {
-  const node = new GuardedNode(context);
-  const before = await node.start("--guard-pool", "100M");
-  const first = await node.job(before, 1);
-  await first.take(220).until("held");
-  await before.stop("SIGKILL");
-
-  const agent = await node.start("--guard-pool", "100M");
-  expect(await agent.value("jobgauge_guard_lent_bytes")).toBe(100 * MiB);
-  expect(await agent.of("memory_requested_bytes", 1)()).toBe(200 * MiB);
-  const second = await node.job(agent, 2);
-  second.take(220);
-  await agent.until(jobSeries("frozen", 2), 1);
-  expect(second.limitMiB()).toBe(200);
-});
-
-test("a dry run says what it would do, and changes nothing", async (context) => {
-  const node = new GuardedNode(context);
-  const agent = await node.start("--guard-pool", "1M", "--guard-dry-run", "--guard-max-wait", "100ms");
-  const job = await node.job(agent, 1);
-  await job.take(190).until("held");
-  await expect
-    .poll(() => agent.process.stderr)
-    .toMatch(/guard \(dry run\): job 1: 1.00 MiB is on loan.*frozen.*requeued/s);
-  expect([job.limitMiB(), job.isFrozen(), node.noted("told")]).toEqual([200, false, []]);
 });
 
 test("a PBS job, which has no steps, gets a loan even while its server cannot be asked", async (context) => {

@@ -118,3 +118,10 @@ export class GuardedNode extends TestNode {
     return job;
   }
 }
+
+/** A pool of 1 MiB is as good as empty. */
+export async function starve(context: TestContext, job: JobOptions = {}, ...options: string[]) {
+  const node = new GuardedNode(context);
+  const agent = await node.start("--guard-pool", "1M", ...options);
+  return { node, agent, job: await node.job(agent, 1, job) };
+}

@@ -62,7 +62,8 @@ test("after kill -9 and a restart of the hub, running again picks up, resubmits 
     noted("queued"),
     noted("held"),
   ];
-  const first = site.run(lines.slice(0, 4), "--json");
+  // The hub starts a burst in any order, and the gated jobs must not take both CPUs first.
+  const first = site.run(lines.slice(0, 4), "--json", "--max-cpus=2");
   await site.started("done", "failed", "a", "b");
   await first.until(/(.*\n){2}/);
   first.child.kill("SIGKILL");

@@ -32,7 +32,9 @@ function qstat(world: World, args: string[]): Answer {
     if ((world.exiting[job.id] ?? 0) < 0) backToQueue(world, job);
   }
   const id = args.find((word) => /^\d/.test(word));
-  const jobs = world.jobs.filter((job) => (id ? job.id === id : args.includes("-t") || !isSubjob(job)));
+  const jobs = world.jobs.filter((job) =>
+    id ? [id, `${id}.node01`].includes(job.id) : args.includes("-t") || !isSubjob(job),
+  );
   const answer = id && jobs.length === 0 ? refused(153, `qstat: Unknown Job Id ${id}`) : said();
   return { ...answer, stdout: qstatOf(world, jobs) };
 }
