@@ -34,7 +34,7 @@ test.for([
 test("a list that is missing, a folder or endless is refused", async () => {
   await expect(readJobList("/no/such/list")).rejects.toThrow("cannot read /no/such/list: no such file");
   await expect(readJobList("/")).rejects.toMatchObject({ code: "INPUT_UNREADABLE" });
-  await expect(readJobList("/dev/zero")).rejects.toThrow("it is over 256 MiB");
+  await expect(readJobList("/dev/zero")).rejects.toThrow("/dev/zero is over 256 MiB");
 });
 
 test("any bytes give commands that a shell can be handed, or an error that names the line", () => {
