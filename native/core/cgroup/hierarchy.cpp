@@ -274,6 +274,10 @@ bool Hierarchy::note_oom_kills(Group& group) {
   if (kills <= 0) return false;
   local_oom_kills_ += kills;
   // On v2 the parents go on to report the same kill, and know less about it than the leaf did.
+  // It may have come since the leaves were asked.
+  if (!group.children.empty() && !leaf_blamed_) {
+    for (Group* leaf : leaves_) note_oom_kills(*leaf);
+  }
   if (group.children.empty() || !leaf_blamed_) scene_at_kill_ = blame(group, remainder_kinds());
   leaf_blamed_ |= group.children.empty();
   return true;
