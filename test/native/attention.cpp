@@ -162,5 +162,16 @@ TEST_CASE("of a level stretch, the two ends are kept") {
   CHECK(times == std::vector<Nanos>{0, 59, 60, 99});
 }
 
+TEST_CASE("no room is kept for starting up again") {
+  Budget budget(0.05, 0);
+  budget.settle(Budget::kPeriod, kSecond / 2, 0);
+  for (Nanos now = 2 * Budget::kPeriod; now < 30 * kSecond; now += Budget::kPeriod) {
+    // Sampling that would take 4% of a core.
+    const auto used = static_cast<Nanos>(0.04 * Budget::kPeriod / budget.stretch());
+    budget.settle(now, used, used);
+  }
+  CHECK(budget.stretch() == 1);
+}
+
 }  // namespace
 }  // namespace jobgauge

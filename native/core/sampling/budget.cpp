@@ -5,7 +5,8 @@
 
 namespace jobgauge {
 
-Budget::Budget(double share, Nanos now) : share_(share), settled_at_(now), credit_seconds_(share) {}
+Budget::Budget(double share, Nanos now)
+    : share_(share), began_at_(now), settled_at_(now), credit_seconds_(share) {}
 
 void Budget::settle(Nanos now, Nanos used, Nanos stretchable) {
   constexpr double kWindowSeconds = 10;
@@ -20,7 +21,9 @@ void Budget::settle(Nanos now, Nanos used, Nanos stretchable) {
   settled_at_ = now;
   lump_seconds_ =
       std::clamp(lump_seconds_ + to_seconds(used - stretchable) - share_ * seconds, 0.0, 5 * share_);
-  reserve_seconds_ = std::max(reserve_seconds_ * std::exp(-seconds / kReserveSeconds), lump_seconds_);
+  has_started_ |= lump_seconds_ == 0 && now - began_at_ >= kSecond;
+  if (has_started_)
+    reserve_seconds_ = std::max(reserve_seconds_ * std::exp(-seconds / kReserveSeconds), lump_seconds_);
   const double earned = std::min(kEarned * share_, share_ - reserve_seconds_ / kWindowSeconds) * seconds;
   credit_seconds_ = std::clamp(credit_seconds_ + earned - to_seconds(used), -3 * share_, share_);
   const double latest_demand = to_seconds(stretchable) / seconds * stretch_;

@@ -26,6 +26,9 @@ class Budget {
 
  private:
   double share_;
+  Nanos began_at_;
+  // Starting up is a lump too, but one that does not come again.
+  bool has_started_ = false;
   Nanos settled_at_;
   double credit_seconds_;
   // Unstretchable work beyond the share, while that lasts, and the most that it has lately come to.
