@@ -73,7 +73,9 @@ Scene Hierarchy::scene_now() const {
 
 // Returns false if only a refresh can give the right figure.
 bool Hierarchy::tick(Nanos now) {
-  if (!root_->read_usage() || (!parents_.empty() && !read_leaves_usage())) return false;
+  if (!root_->read_usage()) return false;
+  if (rest_ == Rest::kFree && root_->usage() == usage_at_rest_) return true;
+  if (!parents_.empty() && !read_leaves_usage()) return false;
   const bool look_for_children = now - looked_for_children_at_ >= kChildrenPeriod;
   if (look_for_children) looked_for_children_at_ = now;
   const bool coasts = may_coast(now);
@@ -96,16 +98,18 @@ bool Hierarchy::tick(Nanos now) {
 
 // Memory that rises and falls is mostly below a level that it has just had, where no peak is at stake.
 bool Hierarchy::may_coast(Nanos now) const {
-  return now - checked_at_ < kCoastPeriod && !is_full() && needed_with(sum_leaves()) < highest_;
+  return now - checked_at_ < kCoastPeriod && !is_full() && sum_needed() < highest_;
 }
 
-Bytes Hierarchy::needed_with(const Sum& leaves) const {
-  return leaves.resident + leaves.swapped + remainder_needed_;
+Bytes Hierarchy::sum_needed() const {
+  Bytes needed = remainder_needed_;
+  for (const Group* leaf : leaves_) needed += leaf->resident() + leaf->swapped();
+  return needed;
 }
 
 void Hierarchy::add_up(const Sum& leaves) {
   const MemoryKinds remainder = remainder_kinds();
-  needed_ = needed_with(leaves);
+  needed_ = leaves.resident + leaves.swapped + remainder_needed_;
   highest_ = std::max(highest_, needed_);
   usage_at_rest_ = root_->usage();
   rest_ = is_full() ? Rest::kAtLimit : Rest::kFree;
@@ -122,7 +126,9 @@ bool Hierarchy::read_leaves_usage() {
                        [&](Group* leaf) { return !wanted(*leaf) || leaf->read_usage(); });
   };
   const auto unexplained = [this] {
-    return std::abs(root_->usage() - sum_leaves().usage - remainder_usage_);
+    Bytes explained = remainder_usage_;
+    for (const Group* leaf : leaves_) explained += leaf->usage();
+    return std::abs(root_->usage() - explained);
   };
 
   if (!read_where([this](const Group& leaf) { return may_have_changed(leaf); })) return false;

@@ -64,7 +64,7 @@ class Hierarchy {
   void open_ancestors();
   bool tick(Nanos now);
   [[nodiscard]] bool may_coast(Nanos now) const;
-  [[nodiscard]] Bytes needed_with(const Sum& leaves) const;
+  [[nodiscard]] Bytes sum_needed() const;
   void add_up(const Sum& leaves);
   bool read_leaves_usage();
   [[nodiscard]] bool may_have_changed(const Group& group) const;

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "core/os/clock.hpp"
 #include "core/os/thread.hpp"
 
 namespace jobgauge::guard {

@@ -1,35 +1,51 @@
 #pragma once
 
-#include <linux/futex.h>
-#include <sys/syscall.h>
-#include <unistd.h>
-
+#include <array>
 #include <atomic>
-#include <cstdint>
+#include <mutex>
+#include <optional>
 
-#include "core/os/clock.hpp"
+#include "core/os/descriptor.hpp"
+#include "core/units.hpp"
 
 namespace jobgauge {
 
-// Sleeps to an absolute deadline that another thread can cut short. It is one system call a sleep:
-// a condition variable makes two, and follows the wall clock before glibc 2.30.
+// Sleeps to an absolute deadline that another thread can cut short.
+//
+// A plain sleep sets the CPU's timer twice: the interrupt sets it for the kernel's next tick, and going back
+// to sleep brings it forward. In a virtual machine each of those is an exit to the host, and the second is a
+// fifth of what waking costs. So while deadlines are evenly spaced, two timers take turns. The interrupt of
+// one then finds the other already waiting, and a sleep is still one system call.
 class Alarm {
  public:
-  // Returns whether it was rung since the last call. One thread may sleep at a time.
-  bool sleep_until(Nanos deadline) {
-    const timespec time = to_timespec(deadline);
-    syscall(SYS_futex, &rung_, FUTEX_WAIT_BITSET_PRIVATE, 0, deadline == kNever ? nullptr : &time, nullptr,
-            FUTEX_BITSET_MATCH_ANY);
-    return rung_.exchange(0) != 0;
-  }
+  // Throws std::system_error for want of descriptors.
+  Alarm();
 
-  void ring() {
-    rung_ = 1;
-    syscall(SYS_futex, &rung_, FUTEX_WAKE_PRIVATE, 1);
-  }
+  // Returns whether it was rung since the last call. One thread may sleep at a time.
+  bool sleep_until(Nanos deadline);
+
+  void ring();
 
  private:
-  std::atomic<std::uint32_t> rung_{0};
+  struct Timer {
+    Descriptor fd;
+    // When it will next go off, if that is known.
+    std::optional<Nanos> due;
+    Nanos period = 0;
+
+    void set(Nanos first, Nanos every);
+    void wait();
+  };
+
+  bool take_ring();
+
+  std::array<Timer, 2> timers_;
+  size_t turn_ = 0;
+  Nanos last_deadline_ = 0;
+  Nanos last_spacing_ = 0;
+  std::atomic<bool> is_rung_{false};
+  // Held to set a timer, so that a ring is never undone and never lands after it has been taken.
+  std::mutex mutex_;
 };
 
 }  // namespace jobgauge

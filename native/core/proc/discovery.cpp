@@ -63,6 +63,7 @@ NewPids::NewPids(int proc_root) : loadavg_(proc_root, "loadavg") { unseen_.reser
 bool NewPids::offer(const std::function<bool(pid_t)>& look) {
   const pid_t previous = newest_;
   newest_ = loadavg_.read(parse_newest_pid).value_or(previous);
+  has_moved_ |= previous != 0 && newest_ != previous;
   const bool few = newest_ >= previous && newest_ - previous <= kMostNewPids &&
                    unseen_.size() + kMostNewPids <= kMostUnseen;
   if (few) {

@@ -33,6 +33,9 @@ class NewPids {
   // Returns false if there were too many, and the caller must search by other means.
   bool offer(const std::function<bool(pid_t)>& look);
 
+  // Whether every pid so far has been seen. Some sandboxes show a newest pid that never moves.
+  [[nodiscard]] bool has_seen_all() const { return has_moved_ && unseen_.empty(); }
+
  private:
   struct Unseen {
     pid_t pid;
@@ -41,6 +44,7 @@ class NewPids {
 
   CounterFile loadavg_;
   pid_t newest_ = 0;
+  bool has_moved_ = false;
   std::vector<Unseen> unseen_;
 };
 

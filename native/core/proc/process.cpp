@@ -11,7 +11,7 @@ namespace jobgauge::proc {
 std::optional<Process> Process::open(int proc_root, pid_t pid) {
   Process process(proc_root, pid);
   if (!process.read_stat() || !process.read_memory()) return std::nullopt;
-  if (process.anonymous() > 0) process.read_status();
+  if (process.anonymous() > 0 && process.statm_at_status_.mapped == 0) process.read_status();
   process.io_file_ = open_file(proc_root, pid, "io");
   return process;
 }

@@ -51,8 +51,10 @@ bool TreeSource::read(Nanos now, Depth depth) {
   const bool exact = depth == Depth::kExact;
   read_members();
   const bool kept_up = new_pids_.offer([this](pid_t pid) { return consider(pid); });
-  if (exact || !kept_up || now - searched_at_ >= kSearchPeriod) {
+  may_lack_members_ |= !new_pids_.has_seen_all();
+  if (!kept_up || (exact && may_lack_members_) || now - searched_at_ >= kSearchPeriod) {
     search();
+    may_lack_members_ = false;
     searched_at_ = now;
   }
   const bool totals_due = exact || now - reading_.cpu_read_at >= kTotalsPeriod;

@@ -51,6 +51,8 @@ class TreeSource final : public Source {
   NewPids new_pids_;
   SharedPages shared_pages_;
   Nanos searched_at_ = 0;
+  // Since then, some pid could not be seen at once, and so its children may have been passed over.
+  bool may_lack_members_ = false;
   // What the members that have gone had used when they were last read.
   Usage departed_;
 };

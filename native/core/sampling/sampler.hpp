@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "core/os/alarm.hpp"
+#include "core/os/clock.hpp"
 #include "core/sampling/watch.hpp"
 
 namespace jobgauge {
