@@ -14,20 +14,25 @@ Napi::Object to_js(Napi::Env env, const Batch& batch);
 Napi::Object to_js(Napi::Env env, const Gauges& gauges);
 Napi::Object to_js(Napi::Env env, const WatchStatus& status);
 
+// An Error with an `errno`.
+inline Napi::Error to_js(Napi::Env env, const std::system_error& cause) {
+  Napi::Error error = Napi::Error::New(env, cause.what());
+  error.Set("errno", Napi::Number::New(env, -cause.code().value()));
+  return error;
+}
+
 // What any thread can call to have `function` called soon. It never blocks.
 inline auto caller_of(napi_threadsafe_function function) {
   return [function] { napi_call_threadsafe_function(function, nullptr, napi_tsfn_nonblocking); };
 }
 
-// Runs `action`, and turns the system error that it may throw into an Error with an `errno`.
+// Runs `action`, and turns the system error that it may throw into JavaScript's.
 template <typename Action>
 auto rethrowing_to_js(Napi::Env env, Action action) {
   try {
     return action();
   } catch (const std::system_error& cause) {
-    const Napi::Error error = Napi::Error::New(env, cause.what());
-    error.Set("errno", Napi::Number::New(env, -cause.code().value()));
-    throw Napi::Error(error);
+    throw to_js(env, cause);
   }
 }
 

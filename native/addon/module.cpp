@@ -5,13 +5,12 @@
 #include <unistd.h>
 
 #include <csignal>
-#include <string>
 #include <vector>
 
 #include "addon/convert.hpp"
 #include "addon/guard_wrap.hpp"
+#include "addon/history.hpp"
 #include "addon/sampler_wrap.hpp"
-#include "core/os/acl.hpp"
 #include "core/os/error.hpp"
 
 namespace jobgauge::addon {
@@ -48,23 +47,6 @@ Napi::Value user_name(const Napi::CallbackInfo& info) {
   return found != nullptr ? Napi::String::New(info.Env(), found->pw_name) : info.Env().Null();
 }
 
-// `Execute` runs on a thread of the pool, since the file may be on a network.
-class LetUserRead : public Napi::AsyncWorker {
- public:
-  explicit LetUserRead(const Napi::CallbackInfo& info)
-      : AsyncWorker(info[2].As<Napi::Function>()),
-        path_(info[0].As<Napi::String>()),
-        uid_(info[1].As<Napi::Number>()) {}
-
-  static void start(const Napi::CallbackInfo& info) { (new LetUserRead(info))->Queue(); }
-
- private:
-  void Execute() override { let_user_read(path_.c_str(), uid_); }
-
-  std::string path_;
-  uid_t uid_;
-};
-
 Napi::Object initialize(Napi::Env env, Napi::Object exports) {
   exports["Sampler"] = SamplerWrap::define(env);
   exports["Guard"] = GuardWrap::define(env);
@@ -73,7 +55,8 @@ Napi::Object initialize(Napi::Env env, Napi::Object exports) {
   exports["ignoreSignals"] = Napi::Function::New<ignore_signals>(env);
   exports["exitNow"] = Napi::Function::New<exit_now>(env);
   exports["isTerminal"] = Napi::Function::New<is_terminal>(env);
-  exports["letUserRead"] = Napi::Function::New<LetUserRead::start>(env);
+  exports["appendRecording"] = Napi::Function::New<append_recording>(env);
+  exports["fileJob"] = Napi::Function::New<file_job>(env);
   exports["userName"] = Napi::Function::New<user_name>(env);
   return exports;
 }

@@ -58,8 +58,7 @@ async function startGuard(
 ): Promise<Guard | null> {
   if (settings.poolBytes !== null) {
     const { Guard } = await import("../policy/guard/guard.js");
-    const { schedulersOf } = await import("../policy/guard/schedulers.js");
-    return Guard.start({ host, settings, ask: schedulersOf(settings, pbs), notify: makeNotifier(mail, log), log });
+    return Guard.start({ host, settings, pbs, notify: makeNotifier(mail, log), log });
   }
   // The last agent may have had one.
   await thawLeftovers(settings.stateDir, bootId(host.procDir), log).catch((error: unknown) => {

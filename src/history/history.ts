@@ -1,8 +1,9 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Summary } from "../sampling/summary.js";
 import { reasonOf } from "../support/errors.js";
+import type { StateFolder } from "../support/state-folder.js";
 import { MiB } from "../support/units.js";
-import type { HostFolder } from "./host-folder.js";
+import { Janitor } from "./janitor.js";
 import { JobFile } from "./job-file.js";
 import { type Limits, Retention } from "./retention.js";
 
@@ -12,7 +13,8 @@ const MOST_UNSAVED_BYTES = 32 * MiB;
 /** What a job writes within this time goes to the disk together. */
 const GATHER_MS = 20;
 const RETRY_MS = 2000;
-const PRUNE_PERIOD_MS = 3_600_000;
+/** So that a full disk costs only a few tries. */
+const MOST_FAILURES = 10;
 
 /** Where one job's recording and summary go. Nothing here waits for the disk, or throws. */
 export interface Shelf {
@@ -21,33 +23,35 @@ export interface Shelf {
   end(summary: Summary): void;
 }
 
+async function settlesWithin(patienceMs: number, work: Promise<unknown>): Promise<boolean> {
+  const stop = new AbortController();
+  const timeout = sleep(patienceMs, false, { signal: stop.signal }).catch(() => false);
+  return Promise.race([work.then(() => true), timeout]).finally(() => stop.abort());
+}
+
 /** Writes a host's history, one file at a time, and keeps in memory what the disk will not take yet. */
 export class History {
   readonly dir: string;
   readonly health = { errors: 0, dropped: 0, unsavedBytes: 0 };
-  readonly #folder: HostFolder;
+  readonly #folder: StateFolder;
   readonly #retention: Retention;
+  readonly #janitor: Janitor;
   readonly #warn: (problem: string) => void;
   /** With the bytes that each was last counted for. */
   readonly #unsaved = new Map<JobFile, number>();
-  readonly #pruneTimer: NodeJS.Timeout;
-  #isPruneDue = true;
+  /** Those of them that have nothing on the disk yet, and have not been tried. They go first. */
+  readonly #newcomers = new Set<JobFile>();
   #timer: NodeJS.Timeout | undefined;
   #working: Promise<void> | undefined;
   #isFailing = false;
   #isClosed = false;
 
-  constructor(folder: HostFolder, limits: Limits, warn: (problem: string) => void) {
+  constructor(folder: StateFolder, limits: Limits, warn: (problem: string) => void) {
     this.dir = folder.dir;
     this.#folder = folder;
     this.#retention = new Retention(folder.dir, limits);
     this.#warn = warn;
-    const prune = (): void => {
-      this.#isPruneDue = true;
-      this.#workSoon();
-    };
-    this.#pruneTimer = setInterval(prune, Math.min(Math.max(limits.maxAgeMs / 10, 1000), PRUNE_PERIOD_MS)).unref();
-    this.#workSoon();
+    this.#janitor = new Janitor(this.#retention, limits.maxAgeMs, (error) => this.#fail("tidy", error));
   }
 
   get storedBytes(): number {
@@ -62,6 +66,7 @@ export class History {
         this.#warn(`history is being dropped, because ${this.dir} takes nothing`);
         return;
       }
+      if (!file.isOnDisk && !this.#unsaved.has(file)) this.#newcomers.add(file);
       make();
       this.#account(file, file.unsavedBytes);
       this.#workSoon();
@@ -73,21 +78,17 @@ export class History {
     };
   }
 
-  /** Tries to write what is waiting, for that long at most. Returns false if the disk is still busy with it. */
-  async flush(patienceMs: number): Promise<boolean> {
-    if (this.#unsaved.size === 0 && !this.#working) return true;
-    const stop = new AbortController();
-    const timeout = sleep(patienceMs, false, { signal: stop.signal }).catch(() => false);
-    return Promise.race([this.#work().then(() => true), timeout]).finally(() => stop.abort());
+  /** Tries to write what is waiting, for that long at most. */
+  async flush(patienceMs: number): Promise<void> {
+    if (this.#unsaved.size > 0 || this.#working) await settlesWithin(patienceMs, this.#work());
   }
 
-  /** Returns false if a write is stuck. The lock is then kept until the process ends. */
+  /** Returns false if the disk is stuck. The lock is then kept until the process ends. */
   async close(patienceMs: number): Promise<boolean> {
     this.#isClosed = true;
-    clearInterval(this.#pruneTimer);
     // The first may be a pass that began before the last changes.
-    const isDone = (await this.flush(patienceMs)) && (await this.flush(patienceMs));
-    clearTimeout(this.#timer);
+    const saved = this.#work().then(() => this.#work());
+    const isDone = await settlesWithin(patienceMs, Promise.all([saved, this.#janitor.stop()]));
     if (isDone) this.#folder.release();
     return isDone;
   }
@@ -108,35 +109,42 @@ export class History {
     this.#timer = undefined;
     this.#working ??= this.#pass().finally(() => {
       this.#working = undefined;
-      if (this.#unsaved.size > 0 || this.#isPruneDue) this.#workSoon();
+      if (this.#unsaved.size > 0) this.#workSoon();
     });
     return this.#working;
   }
 
   async #pass(): Promise<void> {
     let failures = 0;
-    const attempt = (action: () => Promise<void>): Promise<void> =>
-      action().catch((error: unknown) => {
-        failures++;
-        this.health.errors++;
-        this.#warn(`cannot write history in ${this.dir}, and will try again: ${reasonOf(error)}`);
-      });
-    for (const file of Array.from(this.#unsaved.keys())) {
-      await attempt(async () => {
-        const filed = await file.save();
-        if (filed) this.#retention.count(filed.day, filed.bytes);
-      });
-      // To the back, so that one bad file holds up no other, and a full disk costs only a few tries.
-      this.#account(file, 0);
-      this.#account(file, file.unsavedBytes);
-      if (failures >= 10) break;
+    const due = new Set(this.#unsaved.keys());
+    while (due.size > 0 && failures < MOST_FAILURES) {
+      const [file] = this.#newcomers.size > 0 ? this.#newcomers : due;
+      if (!file) break;
+      this.#newcomers.delete(file);
+      due.delete(file);
+      if (!(await this.#save(file))) failures++;
     }
-    if (!this.#isClosed && (this.#isPruneDue || this.#retention.isOverSize)) await attempt(() => this.#tidy());
     this.#isFailing = failures > 0;
   }
 
-  async #tidy(): Promise<void> {
-    this.#isPruneDue = await this.#retention.measureMore();
-    if (!this.#isPruneDue) await this.#retention.prune(Date.now());
+  async #save(file: JobFile): Promise<boolean> {
+    try {
+      const filed = await file.save();
+      if (filed) this.#retention.count(filed.day, filed.bytes);
+      if (this.#retention.isOverSize) this.#janitor.tidy();
+      return true;
+    } catch (error) {
+      this.#fail("write", error);
+      return false;
+    } finally {
+      // To the back, so that one bad file holds up no other.
+      this.#account(file, 0);
+      this.#account(file, file.unsavedBytes);
+    }
+  }
+
+  #fail(verb: string, error: unknown): void {
+    this.health.errors++;
+    this.#warn(`cannot ${verb} history in ${this.dir}, and will try again: ${reasonOf(error)}`);
   }
 }

@@ -14,15 +14,17 @@ import {
 import { join, resolve } from "node:path";
 import { addon } from "../native/addon.js";
 import { errnoName, JobgaugeError, reasonOf } from "../support/errors.js";
+import { openLockIn, type StateFolder } from "../support/state-folder.js";
 import { isTrusted } from "../support/trust.js";
-import { FORMAT_FILE, HISTORY_FORMAT, LOCK_FILE, RUNNING, requireKnownHistory, safeName } from "./layout.js";
+import { FORMAT_FILE, HISTORY_FORMAT, RUNNING, requireKnownHistory, safeName } from "./layout.js";
 
 const { O_RDWR, O_CREAT, O_NOFOLLOW } = constants;
 const STICKY = 0o1000;
 
 /** Whatever the umask, users must be able to reach their records. */
-function makeFolder(dir: string): void {
+export function makeFolder(dir: string): string {
   if (mkdirSync(dir, { recursive: true, mode: 0o755 }) !== undefined) chmodSync(dir, 0o755);
+  return dir;
 }
 
 function requireTrusted(dir: string, status: Stats): void {
@@ -30,13 +32,8 @@ function requireTrusted(dir: string, status: Stats): void {
   throw new Error(`${dir} must be a folder that only the agent's user can write to`);
 }
 
-export interface HostFolder {
-  dir: string;
-  release(): void;
-}
-
 /** Makes this host's folder if need be, and locks it. Throws STATE_LOCKED, STATE_UNUSABLE or FORMAT_TOO_NEW. */
-export function claimHostFolder(stateDir: string, host: string): HostFolder {
+export function claimHostFolder(stateDir: string, host: string): StateFolder {
   const dir = resolve(stateDir, safeName(host));
   let lock: number | undefined;
   try {
@@ -50,8 +47,7 @@ export function claimHostFolder(stateDir: string, host: string): HostFolder {
       requireTrusted(each, lstatSync(each));
     }
 
-    // Anyone who can open a file can lock it.
-    lock = openSync(join(dir, LOCK_FILE), O_RDWR | O_CREAT | O_NOFOLLOW, 0o600);
+    lock = openLockIn(dir);
     if (!addon().tryLock(lock)) throw new JobgaugeError("STATE_LOCKED", `another agent is using ${dir}`);
     checkFormat(dir);
     const fd = lock;

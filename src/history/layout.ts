@@ -11,7 +11,6 @@ import { JobgaugeError } from "../support/errors.js";
 export const DEFAULT_STATE_DIR = "/var/lib/jobgauge";
 export const HISTORY_FORMAT = 1;
 export const FORMAT_FILE = "format";
-export const LOCK_FILE = "lock";
 export const RUNNING = "running";
 
 /** What is left of a name is safe in a file's name, a label and a shell. */

@@ -1,6 +1,7 @@
 // What an earlier agent left of the jobs that were running when it stopped.
 import { readdir, rename, rm, truncate } from "node:fs/promises";
 import { join } from "node:path";
+import pLimit from "p-limit";
 import { encodeBlock, type Start } from "../recording/blocks.js";
 import { Recorder } from "../recording/recorder.js";
 import type { Replay } from "../recording/replay.js";
@@ -8,10 +9,12 @@ import type { Progress } from "../recording/segments.js";
 import { hasCode, reasonOf } from "../support/errors.js";
 import { isTrusted } from "../support/trust.js";
 import type { History, Shelf } from "./history.js";
-import { makeDay } from "./job-file.js";
+import { makeFolder } from "./host-folder.js";
 import { dayOf, parseRecordName, type RecordName, RUNNING } from "./layout.js";
 import { replayOf, withRegularFile } from "./stored-recording.js";
 
+/** No job is sampled until all have been read, and on a busy node each step of that waits for a CPU. */
+const READ_AT_ONCE = 16;
 const ENDED_UNSEEN = "The job ended while the agent was not running.";
 
 /** Its open segment has been closed, so its recording is ready to be carried on or ended. */
@@ -32,7 +35,7 @@ async function recover(history: History, path: string, name: RecordName, key: st
   if (!read || !start || !progress) {
     // It was its owner's already, with its summary filed, or it has no figures. Either way it is kept, unread.
     if (status.size === 0) await rm(path);
-    else await rename(path, join(await makeDay(history.dir, dayOf(status.mtimeMs)), `${name.stem}.jgr`));
+    else await rename(path, join(makeFolder(join(history.dir, dayOf(status.mtimeMs))), `${name.stem}.jgr`));
     return null;
   }
 
@@ -53,23 +56,27 @@ function unlessUnreadable(error: unknown): null {
 
 /** By the key of each job's cgroup. */
 export async function readLeftovers(history: History, warn: (problem: string) => void): Promise<Map<string, Leftover>> {
-  const leftovers = new Map<string, Leftover>();
   const dir = join(history.dir, RUNNING);
-  // By name, and so of two recordings of one cgroup, the later comes last.
-  for (const file of (await readdir(dir)).toSorted()) {
+  const read = async (file: string): Promise<[key: string, Leftover] | null> => {
     const path = join(dir, file);
     const name = parseRecordName(file);
     try {
       if (file.endsWith(".draft")) await rm(path);
-      if (!name?.cgroupKey) continue;
+      if (!name?.cgroupKey) return null;
       const leftover = await recover(history, path, name, name.cgroupKey);
-      if (!leftover) continue;
-      const earlier = leftovers.get(name.cgroupKey);
-      if (earlier) endLeftover(earlier);
-      leftovers.set(name.cgroupKey, leftover);
+      return leftover && [name.cgroupKey, leftover];
     } catch (error) {
       warn(`cannot carry on with ${path}: ${reasonOf(error)}`);
+      return null;
     }
+  };
+  // By name, and so of two recordings of one cgroup, the later comes last.
+  const found = await pLimit(READ_AT_ONCE).map((await readdir(dir)).toSorted(), read);
+  const leftovers = new Map<string, Leftover>();
+  for (const [key, leftover] of found.filter((each) => each !== null)) {
+    const earlier = leftovers.get(key);
+    if (earlier) endLeftover(earlier);
+    leftovers.set(key, leftover);
   }
   return leftovers;
 }

@@ -1,5 +1,6 @@
 import { lstat, readdir, rm, rmdir } from "node:fs/promises";
 import { join } from "node:path";
+import { errnoName } from "../support/errors.js";
 import { MiB } from "../support/units.js";
 import { dayOf, isDay, parseRecordName } from "./layout.js";
 
@@ -19,10 +20,20 @@ interface StoredJob {
   endedMs: number;
 }
 
+function unlessGone(error: unknown): string[] {
+  if (errnoName(error) === "ENOENT" || errnoName(error) === "ENOTDIR") return [];
+  throw error;
+}
+
+function bytesOf(jobs: StoredJob[]): number {
+  return jobs.reduce((sum, { bytes }) => sum + bytes, 0);
+}
+
 /** Oldest first. */
-async function jobsIn(dir: string): Promise<StoredJob[]> {
+async function jobsIn(dir: string, signal?: AbortSignal): Promise<StoredJob[]> {
   const jobs = new Map<string, StoredJob>();
-  for (const name of await readdir(dir)) {
+  for (const name of await readdir(dir).catch(unlessGone)) {
+    signal?.throwIfAborted();
     const stem = parseRecordName(name)?.stem;
     const status = stem === undefined ? null : await lstat(join(dir, name)).catch(() => null);
     if (stem === undefined || !status) continue;
@@ -56,43 +67,44 @@ export class Retention {
   }
 
   count(day: string, bytes: number): void {
-    this.#bytesByDay.set(day, (this.#bytesByDay.get(day) ?? 0) + Math.min(bytes, MOST_COUNTED_BYTES));
+    this.#add(day, Math.min(bytes, MOST_COUNTED_BYTES));
   }
 
-  /** Measures one day's folder of those from before the start, so that jobs need not wait for all. False when none is left. */
-  async measureMore(): Promise<boolean> {
+  /** Measures the folders from before the start, unless that has been done. */
+  async measure(signal?: AbortSignal): Promise<void> {
     this.#unmeasured ??= (await readdir(this.#hostDir)).filter(isDay);
-    const day = this.#unmeasured.pop();
-    if (day !== undefined) this.#measured(day, await jobsIn(join(this.#hostDir, day)));
-    return day !== undefined;
+    for (let day = this.#unmeasured.pop(); day !== undefined; day = this.#unmeasured.pop())
+      await this.#list(day, signal);
   }
 
-  async prune(nowMs: number): Promise<void> {
+  async prune(nowMs: number, signal?: AbortSignal): Promise<void> {
     const oldestKeptMs = Math.max(nowMs - this.#limits.maxAgeMs, 0);
-    let excess = this.isOverSize ? this.bytes - SLACK * this.#limits.maxBytes : 0;
+    const isOverSize = this.isOverSize;
+    const hasExcess = (): boolean => isOverSize && this.bytes > SLACK * this.#limits.maxBytes;
     for (const day of [...this.#bytesByDay.keys()].toSorted()) {
-      if (excess <= 0 && day > dayOf(oldestKeptMs)) return;
-      const dir = join(this.#hostDir, day);
-      const kept: StoredJob[] = [];
-      for (const job of await jobsIn(dir).catch(() => [])) {
-        if (excess <= 0 && day >= dayOf(oldestKeptMs) && job.endedMs >= oldestKeptMs) {
-          kept.push(job);
-          continue;
-        }
+      if (!hasExcess() && day > dayOf(oldestKeptMs)) return;
+      for (const job of await this.#list(day, signal)) {
+        if (!hasExcess() && day >= dayOf(oldestKeptMs) && job.endedMs >= oldestKeptMs) break;
+        signal?.throwIfAborted();
         for (const path of job.paths) await rm(path, { force: true });
-        excess -= job.bytes;
+        this.#add(day, -job.bytes);
       }
-      this.#measured(day, kept);
-      if (kept.length === 0) await rmdir(dir).catch(() => {});
+      // A job may be on its way into today's.
+      if (!this.#bytesByDay.has(day) && day !== dayOf(nowMs)) await rmdir(join(this.#hostDir, day)).catch(() => {});
     }
   }
 
-  #measured(day: string, jobs: StoredJob[]): void {
-    if (jobs.length === 0) this.#bytesByDay.delete(day);
-    else
-      this.#bytesByDay.set(
-        day,
-        jobs.reduce((sum, { bytes }) => sum + bytes, 0),
-      );
+  /** Corrects the day's count as well, and keeps what is counted meanwhile. */
+  async #list(day: string, signal?: AbortSignal): Promise<StoredJob[]> {
+    const counted = this.#bytesByDay.get(day) ?? 0;
+    const jobs = await jobsIn(join(this.#hostDir, day), signal);
+    this.#add(day, bytesOf(jobs) - counted);
+    return jobs;
+  }
+
+  #add(day: string, bytes: number): void {
+    const sum = (this.#bytesByDay.get(day) ?? 0) + bytes;
+    if (sum > 0) this.#bytesByDay.set(day, sum);
+    else this.#bytesByDay.delete(day);
   }
 }

@@ -242,7 +242,15 @@ export interface Addon {
   exitNow(status: number): never;
   /** `isatty`, without the 5 ms that node:tty takes to load. */
   isTerminal(fd: number): boolean;
-  /** Sets a POSIX ACL that leaves the file to its owner and this one reader, if the file system has them. */
-  letUserRead(path: string, uid: number, done: () => void): void;
+  /** These two are described in native/core/history/job_file.hpp. A uid of 0 is nobody. */
+  appendRecording(appending: { recording: string; offset: number; bytes: Buffer; readerUid: number }): Promise<void>;
+  fileJob(filing: {
+    recording: string;
+    dayDir: string;
+    stem: string;
+    summary: Buffer;
+    syncs: boolean;
+    ownerUid: number;
+  }): Promise<void>;
   userName(uid: number): string | null;
 }

@@ -12,11 +12,16 @@ export interface StateFolder {
   release(): void;
 }
 
-function openLock(dir: string): number {
+/** It is private, because anyone who can open a file can lock it. */
+export function openLockIn(dir: string): number {
+  return openSync(join(dir, "lock"), constants.O_RDWR | constants.O_CREAT | constants.O_NOFOLLOW, 0o600);
+}
+
+function prepare(dir: string): number {
   try {
     mkdirSync(dir, { recursive: true, mode: 0o700 });
     if (!isTrusted(statSync(dir))) throw new Error("it must be a folder that only this user can write to");
-    return openSync(join(dir, "lock"), constants.O_RDWR | constants.O_CREAT | constants.O_NOFOLLOW, 0o600);
+    return openLockIn(dir);
   } catch (cause) {
     throw new JobgaugeError("STATE_UNUSABLE", printable(`cannot keep state in ${dir}: ${reasonOf(cause)}`), { cause });
   }
@@ -25,7 +30,7 @@ function openLock(dir: string): number {
 /** Makes the folder, private, if need be. Throws STATE_UNUSABLE, or STATE_LOCKED once `waitMs` has passed. */
 export async function claimStateFolder(path: string, waitMs = 0): Promise<StateFolder> {
   const dir = resolve(path);
-  const lock = openLock(dir);
+  const lock = prepare(dir);
   try {
     for (const deadline = performance.now() + waitMs; !addon().tryLock(lock); await pause(10)) {
       if (performance.now() >= deadline) {

@@ -113,6 +113,6 @@ test("it changes nothing in a job's cgroup", async (context) => {
   await job.child("step_1").remove();
   await agent.stop();
   expect(listing()).toEqual(before);
-  const watermark = before.includes("job_1/memory.peak") ? "memory.peak" : "memory.max_usage_in_bytes";
+  const watermark = before.join().includes("job_1/memory.peak") ? "memory.peak" : "memory.max_usage_in_bytes";
   expect(Number(job.read(watermark))).toBeGreaterThan(100 * 2 ** 20);
 });

@@ -23,7 +23,7 @@ async function keptOf(hoursAgo: number[], maxAgeMs: number, maxBytes: number, ta
   }
   tamper?.(dir);
   const retention = new Retention(dir, { maxAgeMs, maxBytes });
-  while (await retention.measureMore());
+  await retention.measure();
   await retention.prune(NOW);
   const files = readdirSync(dir, { recursive: true }).map(String);
   const ids = files.flatMap((path) => /\/(\d+)\+.*\.json$/.exec(path)?.[1] ?? []).map(Number);

@@ -4,15 +4,17 @@ import type { Summary } from "../../sampling/summary.js";
 import { messageOf } from "../../support/errors.js";
 import { printable } from "../../support/printable.js";
 import { claimStateFolder, type StateFolder } from "../../support/state-folder.js";
+import type { PbsSettings } from "../../systems/pbs/commands.js";
 import { bootId } from "../../systems/proc/process.js";
 import { type Followed, type GuardContext, type GuardCounts, GuardedJob } from "./guarded-job.js";
 import { type GuardJournal, guardJournal, type JobRecord, survivorsIn, thawIfOurs } from "./records.js";
+import { schedulersOf } from "./schedulers.js";
 import type { GuardSettings } from "./settings.js";
 import { Wait } from "./wait.js";
 
 const REVIEW_MS = 500;
 
-type Given = Pick<GuardContext, "host" | "settings" | "ask" | "notify" | "log">;
+type Given = Pick<GuardContext, "host" | "settings" | "notify" | "log"> & { pbs: PbsSettings };
 
 export type Enrolment = Pick<JobRecord, "id" | "scheduler" | "place" | "inode">;
 
@@ -52,7 +54,7 @@ export class Guard {
     }
   }
 
-  private constructor(given: Given, folder: StateFolder) {
+  private constructor({ pbs, ...given }: Given, folder: StateFolder) {
     const { host, settings } = given;
     this.#folder = folder;
     this.#journal = guardJournal(folder.dir);
@@ -60,7 +62,13 @@ export class Guard {
     const survivors = survivorsIn(this.#journal, this.#bootId);
     const native = new (addon().Guard)(() => this.catchUp(), settings.dryRun);
     const counts = { loans: 0, resets: 0, freezes: 0, requeues: 0, errors: 0 };
-    this.#context = { ...given, native, counts, save: (then) => this.#saveSoon(then) };
+    this.#context = {
+      ...given,
+      ask: schedulersOf(settings, pbs),
+      native,
+      counts,
+      save: (then) => this.#saveSoon(then),
+    };
     // Every earlier loan is counted before there is anything to lend.
     const jobs = survivors.flatMap((record) => this.#add(record) ?? []);
     native.setPoolSize(settings.poolBytes ?? 0);
@@ -153,8 +161,10 @@ export class Guard {
   #thawInherited(job: GuardedJob): void {
     try {
       const { native } = this.#context;
+      // This lends what can be lent, before the job moves.
       native.thaw(job.wardId);
       if (thawIfOurs(job.record)) job.log("thawed, because the guard that froze it is gone");
+      // The native thread may have frozen it in between, and must not take it to be frozen still.
       native.thaw(job.wardId);
     } catch (error) {
       job.fail("it is still frozen", error);

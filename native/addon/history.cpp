@@ -1,0 +1,74 @@
+#include "addon/history.hpp"
+
+#include <functional>
+#include <optional>
+#include <string>
+#include <system_error>
+#include <utility>
+
+#include "addon/convert.hpp"
+#include "core/history/job_file.hpp"
+
+namespace jobgauge::addon {
+namespace {
+
+class PoolTask : public Napi::AsyncWorker {
+ public:
+  static Napi::Promise start(Napi::Env env, std::function<void()> work) {
+    // It deletes itself once it has settled.
+    auto* task = new PoolTask(env, std::move(work));
+    task->Queue();
+    return task->outcome_.Promise();
+  }
+
+ private:
+  PoolTask(Napi::Env env, std::function<void()> work)
+      : AsyncWorker(env), work_(std::move(work)), outcome_(env) {}
+
+  void Execute() override {
+    try {
+      work_();
+    } catch (const std::system_error& error) {
+      failure_ = error;
+    }
+  }
+
+  void OnOK() override {
+    if (failure_) {
+      outcome_.Reject(to_js(Env(), *failure_).Value());
+    } else {
+      outcome_.Resolve(Env().Undefined());
+    }
+  }
+
+  void OnError(const Napi::Error& error) override { outcome_.Reject(error.Value()); }
+
+  std::function<void()> work_;
+  Napi::Promise::Deferred outcome_;
+  std::optional<std::system_error> failure_;
+};
+
+std::string copy_of_buffer(const Napi::Value& value) {
+  const auto buffer = value.As<Napi::Buffer<char>>();
+  return {buffer.Data(), buffer.Length()};
+}
+
+}  // namespace
+
+Napi::Value append_recording(const Napi::CallbackInfo& info) {
+  const auto given = info[0].As<Napi::Object>();
+  history::Appending appending{given.Get("recording").As<Napi::String>(),
+                               given.Get("offset").As<Napi::Number>(), copy_of_buffer(given.Get("bytes")),
+                               given.Get("readerUid").As<Napi::Number>()};
+  return PoolTask::start(info.Env(), [appending = std::move(appending)] { history::append(appending); });
+}
+
+Napi::Value file_job(const Napi::CallbackInfo& info) {
+  const auto given = info[0].As<Napi::Object>();
+  history::Filing filing{given.Get("recording").As<Napi::String>(), given.Get("dayDir").As<Napi::String>(),
+                         given.Get("stem").As<Napi::String>(),      copy_of_buffer(given.Get("summary")),
+                         given.Get("syncs").As<Napi::Boolean>(),    given.Get("ownerUid").As<Napi::Number>()};
+  return PoolTask::start(info.Env(), [filing = std::move(filing)] { history::file_job(filing); });
+}
+
+}  // namespace jobgauge::addon
