@@ -16,6 +16,7 @@ export class Lookout {
   readonly #sickness: Sickness;
   /** Started, and perhaps unknown to the hub. */
   #unlisted = new Set<Job>();
+  /** Those that have been warned of. Each regular search warns of them anew. */
   #obstacles: string[] = [];
   #suspicious = false;
   #searchedAt = -Infinity;
@@ -44,7 +45,10 @@ export class Lookout {
     else if (!this.#suspicious) return;
 
     const dropped = await this.search();
-    if (dropped > 0) settings.warn(`the hub no longer has ${countOf(dropped, "job")} that never started; resubmitting`);
+    if (dropped === 0) return;
+    settings.warn(`the hub no longer has ${countOf(dropped, "job")} that never started; resubmitting`);
+    // If they failed before their claim, the hub may now shun every node, and would keep them queued without a word.
+    this.suspect();
   }
 
   /** Returns how many jobs the hub turned out not to have. */

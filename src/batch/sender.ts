@@ -1,10 +1,10 @@
 // Gives held jobs to the hub, a burst at a time.
-import { hostsFor } from "../systems/parasol/capacity.js";
+import { hostsFor, type Size } from "../systems/parasol/capacity.js";
 import { attemptOf } from "./attempts.js";
 import { type Run, resultsFileFor } from "./run.js";
 import type { Sickness } from "./sickness.js";
 
-/** The first is small, so that the nodes soon have work. Each costs Node two programs and a sync of the ledger. */
+/** The first is small, so that the nodes soon have work. Each costs two calls to the hub and a ledger sync. */
 const FIRST_BURST = 32;
 const LARGEST_BURST = 256;
 const NUDGE_EVERY_MS = 250;
@@ -17,11 +17,11 @@ export class Sender {
   #burst = FIRST_BURST;
   #nudged = { at: 0, finishedCount: 0 };
 
-  /** `suspect` is called when jobs may be in for a wait that has no end. */
+  /** `suspect` is called when jobs are sent that no machine may ever take. */
   constructor(run: Run, sickness: Sickness, suspect: () => void) {
-    this.#suspect = suspect;
     this.#run = run;
     this.#sickness = sickness;
+    this.#suspect = suspect;
   }
 
   /** Returns whether there was anything to send. */
@@ -39,10 +39,12 @@ export class Sender {
       attempts.prepare(job);
       const { cpus, memoryBytes } = job.request;
       const results = resultsFileFor(this.#run, job.request);
-      if (!this.#resultsFiles.has(results) && hostsFor(this.#run.capacity, job.request).length === 0) this.#suspect();
-      this.#resultsFiles.add(results);
       return { job, command: attempts.commandFor(attemptOf(job)), cwd: attempts.dir, results, cpus, memoryBytes };
     });
+    for (const [results, size] of new Map(submissions.map((each) => [each.results, each]))) {
+      if (this.#mayBeStuck(results, size)) this.#suspect();
+      this.#resultsFiles.add(results);
+    }
     const { confirmed, sick, failure } = await hub.add(submissions).catch((error: unknown) => {
       roster.putBack(jobs);
       throw error;
@@ -54,6 +56,13 @@ export class Sender {
     else if (failure && confirmed.size === 0) throw failure;
     else await hub.schedule();
     return true;
+  }
+
+  /** Sick nodes can be cured. A size that fits no machine can only be warned of, so one search will do for that. */
+  #mayBeStuck(results: string, size: Size): boolean {
+    const hosts = hostsFor(this.#run.capacity, size);
+    if (hosts.length === 0) return !this.#resultsFiles.has(results);
+    return hosts.every((host) => this.#sickness.isSick(results, host));
   }
 
   /** When one size runs out of jobs, the hub leaves its share of the machines idle until it next plans. */

@@ -7,6 +7,9 @@ function resultsFile(site: Site): string {
   return join(folder, readdirSync(folder)[0] ?? "none");
 }
 
+/** A hub counts a node as sick only if every batch shuns it, so with other batches about its status shows nothing. */
+const HIDE_SICK_NODES = `case "$*" in *status) "$real" "$@" | sed 's/sick?: .*/sick?: 0/'; exit;; esac`;
+
 async function removeFromHub(site: Site, which: RegExp): Promise<void> {
   for (const [, id = ""] of (await site.cluster.parasol("list", "jobs")).matchAll(which)) {
     await site.cluster.parasol("remove", "job", id);
@@ -161,6 +164,21 @@ test("jobs that kill their wrappers make the node sick, and all are still report
   expect(site.warnings).toEqual([expect.stringContaining("the hub had given up on the batch")]);
 });
 
+test("a job that joins a batch after its only node fell sick is not left waiting", async ({ expect, startSite }) => {
+  const site = await startSite();
+  const noteSearch = `case "$*" in *"list jobs") echo >>"${site.cwd}/searches";; esac`;
+  const driver = await site.driver({ program: site.meddler(`${HIDE_SICK_NODES}\n${noteSearch}`) });
+  await driver.submit({ id: "other size", command: gated("other"), cpus: 2 });
+  await site.started("other");
+  for (const id of "abc") await driver.submit({ id, command: "kill -KILL $PPID" });
+  for (const _ of "abc") await driver.next();
+  // The search that these failures bring on finds nothing queued.
+  site.write("searches");
+  await expect.poll(() => site.lines("searches")).not.toEqual([]);
+  await driver.submit({ id: "late", command: "true" });
+  expect(await driver.next({ timeoutMs: 30_000 })).toMatchObject({ id: "late", exit: { code: 0 } });
+});
+
 test("a batch that the hub has declared sick is revived, and its dropped jobs run once", async ({
   expect,
   startSite,
@@ -206,7 +224,7 @@ test("if no node can start the wrapper, the driver says where to look and leaves
   startSite,
 }) => {
   const site = await startSite();
-  const driver = await site.driver({ heartbeatMs: 100 });
+  const driver = await site.driver({ heartbeatMs: 100, program: site.meddler(HIDE_SICK_NODES) });
   rmSync(join(site.runFolder, "wrapper.sh"));
   await driver.submit({ id: "a", command: noted("a") });
   const message = expect.stringMatching(/no node can start a job.*on localhost: see \S+\.err there.*Check that/);
