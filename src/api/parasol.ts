@@ -1,7 +1,7 @@
 // `jobgauge/parasol`. All of it must keep working in every later release.
 import { randomUUID } from "node:crypto";
 import { resolve } from "node:path";
-import { Batch, type RunningJob } from "../batch/batch.js";
+import { Batch, type RunningJob, survey } from "../batch/batch.js";
 import { commandBytes, type JobResult, LEAST_MEMORY_BYTES, MOST_COMMAND_BYTES } from "../batch/job.js";
 import {
   DEFAULT_SETTINGS,
@@ -57,6 +57,7 @@ export interface Driver extends AsyncIterable<JobResult> {
   kill(ids: readonly string[]): Promise<string[]>;
   /** The ids of the jobs that have not finished: held back, queued or running. */
   issued(): Promise<string[]>;
+  /** The jobs that have started on a node and show signs of life. */
   running(): Promise<RunningJob[]>;
   /**
    * The next finished job. Each is given once, whichever driver on this folder asks. Null when the time is up or the
@@ -142,9 +143,9 @@ async function submit(batch: Batch, job: JobOptions): Promise<string> {
 
 /** Picks up the run that is in `dir`, or begins one. One driver at a time can have a folder. */
 export async function openDriver(options: DriverOptions): Promise<Driver> {
-  const settings = settled(options, DRIVER_RULES, DEFAULT_SETTINGS);
-  check("dir", options.dir, PATH);
-  const batch = await Batch.open({ ...settings, dir: options.dir });
+  const settings = { ...settled(options, DRIVER_RULES, DEFAULT_SETTINGS), dir: options.dir };
+  check("dir", settings.dir, PATH);
+  const batch = await Batch.open(settings, await survey(settings));
   batch.start();
   return {
     submit: (job) => submit(batch, job),

@@ -1,7 +1,7 @@
 // A run of jobs on Parasol, as the library and the command both see it.
 import { join, resolve } from "node:path";
 import { isDeepStrictEqual } from "node:util";
-import { errnoName, JobgaugeError, messageOf } from "../support/errors.js";
+import { errnoName, hasCode, JobgaugeError, messageOf } from "../support/errors.js";
 import { printable } from "../support/printable.js";
 import { claimStateFolder, type StateFolder } from "../support/state-folder.js";
 import { type Capacity, checkFit } from "../systems/parasol/capacity.js";
@@ -18,13 +18,37 @@ import { Waiters } from "./waiters.js";
 
 export interface RunningJob {
   id: string;
+  /** Null in the instant before its node has said. */
   host: string | null;
   runSeconds: number;
 }
 
+/** A failed system call becomes STATE_UNUSABLE. Any other error is one of ours already, or a bug. */
 function explained(error: unknown, dir: string): unknown {
   if (errnoName(error) === undefined) return error;
   return new JobgaugeError("STATE_UNUSABLE", printable(`cannot use ${dir}: ${messageOf(error)}`), { cause: error });
+}
+
+function runningJobs({ attempts, roster }: Run): RunningJob[] {
+  const [claimed, ended, nowMs] = [attempts.claimed(), new Set(attempts.ended()), attempts.now()];
+  return Array.from(roster.sent).flatMap((job) => {
+    const attempt = attemptOf(job);
+    const seen = claimed.has(attempt) && !ended.has(attempt) ? attempts.look(attempt, nowMs) : null;
+    if (!seen?.alive) return [];
+    const runMs = seen.startMs === null ? 0 : Math.max(0, Date.now() - seen.startMs);
+    return [{ id: job.id, host: seen.host, runSeconds: runMs / 1000 }];
+  });
+}
+
+/** Checks what can be checked without touching the folder, and gives what the cluster can hold. */
+export async function survey({ dir, program, host }: Settings): Promise<Capacity> {
+  checkFolderName(resolve(dir));
+  try {
+    return await new Hub(program, host).capacity();
+  } catch (cause) {
+    if (!hasCode(cause, "SERVICE_DOWN")) throw cause;
+    throw new JobgaugeError(cause.code, `${cause.message}. Start it, or name the host that it runs on.`, { cause });
+  }
 }
 
 export class Batch {
@@ -36,12 +60,10 @@ export class Batch {
   #closed: Promise<void> | null = null;
   #failure: unknown = null;
 
-  /** Picks up the run that is in the folder, or begins one. Nothing goes to the hub until `start`. */
-  static async open(given: Settings, known?: Capacity): Promise<Batch> {
+  /** Picks up the run that is in the folder, or begins one. No job is sent until `start`. `capacity` is from `survey`. */
+  static async open(given: Settings, capacity: Capacity): Promise<Batch> {
     const settings = { ...given, dir: resolve(given.dir), launcher: resolve(given.launcher) };
-    checkFolderName(settings.dir);
-    const hub = new Hub(given.program.includes("/") ? resolve(given.program) : given.program, given.host);
-    const capacity = known ?? (await hub.capacity());
+    const hub = new Hub(settings.program, settings.host);
     const folder = await claimStateFolder(settings.dir);
     let ledger: Ledger | undefined;
     try {
@@ -73,12 +95,7 @@ export class Batch {
   }
 
   start(): void {
-    this.#working ??= this.#engine
-      .work(() => this.#waiters.check())
-      .catch((error: unknown) => {
-        this.#failure = explained(error, this.#folder.dir);
-        this.#waiters.check();
-      });
+    this.#working ??= this.#engine.work(() => this.#waiters.check()).catch((error: unknown) => this.#fail(error));
   }
 
   /** Does nothing if the run has this job already, unless it was killed. */
@@ -88,7 +105,7 @@ export class Batch {
     const known = this.jobs.get(id);
     if (known && known.state !== "killed") {
       if (isDeepStrictEqual([known.request.command, known.request.cwd], [request.command, request.cwd])) return;
-      const message = `${this.#folder.dir} already has a job ${id}, with another command or folder`;
+      const message = `${this.#folder.dir} already has a job ${id}, with another command or folder. Give this one a new id.`;
       throw new JobgaugeError("BAD_OPTION", printable(message));
     }
     checkFit(this.capacity, request);
@@ -109,10 +126,15 @@ export class Batch {
       return job;
     });
     const { stopper } = this.#engine;
-    stopper.begin(jobs);
+    try {
+      stopper.begin(jobs);
+    } catch (error) {
+      // The ledger may have the intent, and only the next driver can carry it out.
+      this.#fail(error);
+    }
     this.#engine.wake();
     await this.#waiters.until(() => {
-      if (!stopper.behind && jobs.every(({ state }) => state !== "stopping")) return true;
+      if (!stopper.behind && jobs.every(({ state }) => state !== "open" && state !== "stopping")) return true;
       return this.#requireWorking();
     });
     return jobs.filter(({ state }) => state === "killed").map(({ id }) => id);
@@ -124,14 +146,12 @@ export class Batch {
   }
 
   running(): RunningJob[] {
-    const { attempts, roster } = this.#run;
-    const [claimed, ended, nowMs] = [attempts.claimed(), new Set(attempts.ended()), attempts.now()];
-    return Array.from(roster.sent).flatMap((job) => {
-      const attempt = attemptOf(job);
-      const seen = claimed.has(attempt) && !ended.has(attempt) ? attempts.look(attempt, nowMs) : null;
-      if (!seen?.alive) return [];
-      return [{ id: job.id, host: seen.host, runSeconds: Math.max(0, Date.now() - (seen.startMs ?? Infinity)) / 1000 }];
-    });
+    this.#requireWorking();
+    try {
+      return runningJobs(this.#run);
+    } catch (error) {
+      throw explained(error, this.#folder.dir);
+    }
   }
 
   /** Null once the time is up or the batch is closed. With no time limit, also when there is nothing to wait for. */
@@ -169,6 +189,14 @@ export class Batch {
     }
   }
 
+  /** The driver cannot go on. Whoever is waiting, or asks later, gets the error. */
+  #fail(error: unknown): void {
+    this.#failure ??= explained(error, this.#folder.dir);
+    this.#engine.close();
+    this.#waiters.check();
+  }
+
+  /** It gives undefined, which to `Waiters` means "keep waiting". */
   #requireWorking(): undefined {
     if (this.#failure !== null) throw this.#failure;
     if (this.#closed) throw new JobgaugeError("ABORT_ERR", "the driver has been closed");

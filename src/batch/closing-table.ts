@@ -3,9 +3,10 @@ import { alignColumns } from "../report/columns.js";
 import { palette } from "../report/palette.js";
 import { UNAVAILABLE } from "../report/sentences.js";
 import { labelled, section } from "../report/table.js";
-import { abbreviated, printable } from "../support/printable.js";
+import { printable } from "../support/printable.js";
 import { countOf, formatBytes, formatSeconds, GiB, MiB } from "../support/units.js";
-import type { LineResult } from "./list-run.js";
+import { describeCommand } from "./job.js";
+import { hasFailed, type LineResult } from "./list-run.js";
 
 const MOST_FAILURES = 100;
 const MOST_SUCCESSES = 10;
@@ -14,29 +15,27 @@ const MARGIN = 0.2;
 /** Libraries and stacks, which are mapped and mostly never touched. */
 const UNTOUCHED_BYTES = 32 * MiB;
 
-export function hasFailed({ exit }: LineResult): boolean {
-  return exit.code !== 0;
-}
-
+/** `Math.max(...values)` would overflow the stack. */
 function most(values: number[]): number {
   return values.reduce((highest, value) => Math.max(highest, value), 0);
 }
 
 /** -ram limits address space. The resident size is exact, and stands in where sampling missed the peak. */
-function neededBytes({ memory }: LineResult): number {
+function addressSpaceBytes({ memory }: LineResult): number {
   const { peakResidentBytes, peakAddressSpaceBytes } = memory;
   return peakResidentBytes === null ? 0 : Math.max(peakResidentBytes + UNTOUCHED_BYTES, peakAddressSpaceBytes ?? 0);
 }
 
 /** Null if no job that succeeded was measured. `askedBytes` is what each was given at first. */
-export function suggestRam(results: LineResult[], askedBytes: number): number | null {
-  const measured = results.filter((result) => !hasFailed(result) && neededBytes(result) > 0);
+function suggestRam(results: LineResult[], askedBytes: number): number | null {
+  const measured = results.filter((result) => !hasFailed(result) && addressSpaceBytes(result) > 0);
   if (measured.length === 0) return null;
-  const bytes = most(results.map(neededBytes)) * (1 + MARGIN);
+  const bytes = most(results.map(addressSpaceBytes)) * (1 + MARGIN);
+  // A round figure: up to the next eighth of a power of two.
   const step = Math.min(Math.max(2 ** Math.floor(Math.log2(bytes) - 3), 16 * MiB), 4 * GiB);
   // If more memory cured a job whose figures do not show why, sampling has missed its peak.
   const cured = measured.filter(
-    (result) => result.memory.limitBytes > askedBytes && result.tries > 1 && neededBytes(result) < askedBytes,
+    (result) => result.memory.limitBytes > askedBytes && result.tries > 1 && addressSpaceBytes(result) < askedBytes,
   );
   return Math.max(Math.ceil(bytes / step) * step, most(cured.map(({ memory }) => memory.limitBytes)));
 }
@@ -51,7 +50,7 @@ function row({ line, exit, wallSeconds, cpu, memory, command, tries }: LineResul
     shown(wallSeconds, formatSeconds),
     shown(cpuSeconds, formatSeconds),
     shown(memory.peakResidentBytes, formatBytes),
-    abbreviated(command, 60) + (tries > 1 ? `  (try ${tries}, with ${formatBytes(memory.limitBytes)})` : ""),
+    describeCommand({ command }) + (tries > 1 ? `  (try ${tries}, with ${formatBytes(memory.limitBytes)})` : ""),
   ];
 }
 
@@ -86,7 +85,9 @@ export function formatClosingTable(results: LineResult[], total: number, askedBy
 
   const byLine = (a: LineResult, b: LineResult): number => a.line - b.line;
   const failures = results.filter(hasFailed).toSorted(byLine);
-  const successes = results.filter((result) => !hasFailed(result)).toSorted((a, b) => neededBytes(b) - neededBytes(a));
+  const successes = results
+    .filter((result) => !hasFailed(result))
+    .toSorted((a, b) => addressSpaceBytes(b) - addressSpaceBytes(a));
   const shown = [...successes.slice(0, MOST_SUCCESSES).toSorted(byLine), ...failures.slice(0, MOST_FAILURES)];
   const [header = "", ...rows] = alignColumns([
     ["line", "exit", "wall", "cpu", "resident", "command"],

@@ -3,18 +3,11 @@
 import { readdirSync } from "node:fs";
 import { KiB } from "../support/units.js";
 import { parseResultLine, type ResultLine } from "../systems/parasol/results.js";
-import { attemptOf } from "./attempts.js";
-import { type Ending, type Job, UNKNOWN_ENDING } from "./job.js";
+import { type Ending, UNKNOWN_ENDING } from "./job.js";
 import { LineFollower } from "./line-follower.js";
 import { type Run, takeResult } from "./run.js";
+import type { Sickness } from "./sickness.js";
 import type { Claim } from "./wrapper-records.js";
-
-export interface Listener {
-  /** Every line about this run, from the results file at `path`. */
-  heard(path: string, line: ResultLine): void;
-  /** The hub is done with a copy of this job's attempt, and there is no result to show for it. */
-  doubt(job: Job): void;
-}
 
 /** Each discarding costs a sync of the ledger. */
 const DISCARD_EVERY_MS = 1000;
@@ -34,15 +27,19 @@ function endingFrom({ status, host, startMs, endMs, errorFile }: ResultLine): En
 
 export class Collector {
   readonly #run: Run;
-  readonly #listener: Listener;
+  readonly #sickness: Sickness;
+  readonly #suspect: () => void;
   readonly #followers = new Map<string, LineFollower>();
+  /** The attempts whose result files are no longer wanted. */
   readonly #taken = new Set<string>();
   #discardedAt = performance.now();
   #hubFilesReadAt = -Infinity;
 
-  constructor(run: Run, listener: Listener) {
+  /** `suspect` is called when a wrapper has failed, or the hub is done with a job that has no result. */
+  constructor(run: Run, sickness: Sickness, suspect: () => void) {
     this.#run = run;
-    this.#listener = listener;
+    this.#sickness = sickness;
+    this.#suspect = suspect;
   }
 
   collect(): void {
@@ -84,11 +81,12 @@ export class Collector {
     const line = parseResultLine(text);
     const attempt = line && attempts.attemptIn(line.command);
     if (!line || !attempt) return;
-    this.#listener.heard(path, line);
+    this.#sickness.hear(path, line);
+    if (line.status !== 0) this.#suspect();
     const job = roster.unfinished.get(attempt);
     if (!job || takeResult(this.#run, job)) return;
-    const claim = line.status === 0 ? null : attempts.look(attemptOf(job), 0);
+    const claim = line.status === 0 ? null : attempts.look(attempt, 0);
     if (claim && isAbout(line, claim)) roster.finish(job, job.state === "stopping" ? null : endingFrom(line));
-    else this.#listener.doubt(job);
+    else this.#suspect();
   }
 }

@@ -29,18 +29,13 @@ export class Engine {
 
   constructor(run: Run) {
     const sickness = new Sickness(run);
+    const suspect = (): void => this.#lookout.suspect();
     this.#run = run;
     this.#sickness = sickness;
     this.stopper = new Stopper(run);
     this.#lookout = new Lookout(run, sickness);
-    this.#sender = new Sender(run, sickness, () => this.#lookout.suspect());
-    this.#collector = new Collector(run, {
-      heard: (path, line) => {
-        sickness.hear(path, line);
-        if (line.status !== 0) this.#lookout.suspect();
-      },
-      doubt: () => this.#lookout.suspect(),
-    });
+    this.#sender = new Sender(run, sickness, suspect);
+    this.#collector = new Collector(run, sickness, suspect);
   }
 
   /** Finds out what has become of an earlier driver's jobs. It sends none. */

@@ -1,6 +1,7 @@
 // What a job asks for, and what it comes to. docs/parasol.md is the reference.
 import { constants } from "node:os";
 import * as v from "valibot";
+import { abbreviated } from "../support/printable.js";
 import { KiB, MiB } from "../support/units.js";
 
 /** Below this, a shell may not start. */
@@ -57,6 +58,7 @@ export interface Job {
   attempt: number;
   /** The attempts that started and were then lost. */
   losses: number;
+  /** It goes from open to ended and then, once its result is handed over, reported; or by way of stopping to killed. */
   state: "open" | "stopping" | "killed" | "ended" | "reported";
   ending: Ending | null;
 }
@@ -115,6 +117,11 @@ export function resultOf({ id, request, losses, ending }: Job, log: string): Job
     losses,
     note,
   };
+}
+
+/** Short, and safe for a terminal. */
+export function describeCommand({ command }: Pick<Request, "command">): string {
+  return abbreviated([command].flat().join(" "), 60);
 }
 
 export function commandBytes({ command, env }: Pick<Request, "command" | "env">): number {

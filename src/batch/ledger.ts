@@ -32,7 +32,7 @@ export class Ledger {
         this.#apply(v.parse(Event, JSON.parse(line)));
       });
     } catch (cause) {
-      throw this.#unusable(`read line ${lineNumber} of`, cause);
+      throw this.#unusable(`read line ${lineNumber} of`, cause, "Restore the file, or begin a fresh run");
     }
     this.#fd = openSync(path, "a", 0o600);
     // A crash can leave half a line. Nothing was done on the strength of it.
@@ -92,9 +92,8 @@ export class Ledger {
     return job;
   }
 
-  #unusable(verb: string, cause: unknown): JobgaugeError {
-    return new JobgaugeError("STATE_UNUSABLE", printable(`cannot ${verb} ${this.#path}: ${reasonOf(cause)}`), {
-      cause,
-    });
+  #unusable(verb: string, cause: unknown, advice = "Put that right, and start again on this folder"): JobgaugeError {
+    const message = `cannot ${verb} ${this.#path}: ${reasonOf(cause)}. ${advice}.`;
+    return new JobgaugeError("STATE_UNUSABLE", printable(message), { cause });
   }
 }

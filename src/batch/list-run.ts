@@ -1,12 +1,13 @@
-// Runs a job list, with retries. It keeps no state of its own: a try's id says which command it is for.
+// Runs a job list, with retries. It stores nothing of its own: each try is a job of the batch, with the id
+// DIGEST.COPY.TRY, which says what command it is for. So the shape of that id is part of the folder's format.
 import { createHash } from "node:crypto";
 import { setImmediate as breathe } from "node:timers/promises";
 import { JobgaugeError } from "../support/errors.js";
-import { abbreviated, printable } from "../support/printable.js";
-import { MiB } from "../support/units.js";
+import { printable } from "../support/printable.js";
+import { formatBytes, MiB } from "../support/units.js";
 import { mostMemoryFor } from "../systems/parasol/capacity.js";
 import type { Batch } from "./batch.js";
-import { commandBytes, type JobResult, MOST_COMMAND_BYTES, type Request } from "./job.js";
+import { commandBytes, describeCommand, type JobResult, MOST_COMMAND_BYTES, type Request } from "./job.js";
 import type { ListEntry } from "./job-list.js";
 
 export interface ListPlan extends Pick<Request, "cpus" | "memoryBytes" | "env" | "cwd"> {
@@ -28,6 +29,18 @@ interface Line extends ListEntry {
   tries: number;
 }
 
+export function hasFailed({ exit }: Pick<JobResult, "exit">): boolean {
+  return exit.code !== 0;
+}
+
+/** Throws BAD_OPTION if a line and the variables are too much for a node to start. */
+export function checkLengths(entries: ListEntry[], env: Request["env"]): void {
+  const tooLong = entries.find(({ command }) => commandBytes({ command, env }) > MOST_COMMAND_BYTES);
+  if (!tooLong) return;
+  const problem = `line ${tooLong.line} and --env are over ${formatBytes(MOST_COMMAND_BYTES)} together`;
+  throw new JobgaugeError("BAD_OPTION", `${problem}. Put the command or the variables in a script.`);
+}
+
 function keyed(entries: ListEntry[]): Line[] {
   const counts = new Map<string, number>();
   return entries.map((entry) => {
@@ -45,14 +58,12 @@ export class ListRun {
   readonly #awaited = new Map<string, Line>();
   #interrupted = false;
 
-  /** Throws if the list cannot be run as planned, and then nothing has been submitted. */
+  /** Throws BAD_OPTION if the batch holds the run of another list. */
   constructor(batch: Batch, entries: ListEntry[], plan: ListPlan, report: (result: LineResult) => void) {
     this.#batch = batch;
     this.#lines = keyed(entries);
     this.#plan = plan;
     this.#report = report;
-    const tooLong = entries.find(({ command }) => commandBytes({ command, env: plan.env }) > MOST_COMMAND_BYTES);
-    if (tooLong) throw new JobgaugeError("BAD_OPTION", `line ${tooLong.line} and --env are over 100 KiB together`);
     this.#requireSameRun();
   }
 
@@ -60,6 +71,8 @@ export class ListRun {
   async run(): Promise<void> {
     const batch = this.#batch;
     batch.start();
+    // An earlier run's kills come first. A submission would otherwise wait for one, and slip past an interruption.
+    await batch.kill(batch.issued().filter((id) => batch.jobs.get(id)?.state === "stopping"));
     for (const [index, line] of this.#lines.entries()) {
       // A long list must not keep the first jobs from the hub, or Ctrl-C from being heard.
       if (index % 1000 === 999) await breathe();
@@ -92,7 +105,7 @@ export class ListRun {
       }
       const { id: _, ...result } = this.#batch.resultOf(job);
       const wasRetried = (jobs.get(`${line.key}.${line.tries + 1}`)?.state ?? "killed") !== "killed";
-      if (result.exit.code === 0 || (line.tries > retries && !wasRetried)) {
+      if (!hasFailed(result) || (line.tries > retries && !wasRetried)) {
         const { line: number, command, tries } = line;
         return this.#report({ line: number, ...result, command, tries, earlier: id !== justReported });
       }
@@ -114,7 +127,7 @@ export class ListRun {
         throw refuse(`the run in this --dir was started from ${request.cwd}`, "Go there");
       }
       if (state !== "open") continue;
-      const command = abbreviated([request.command].flat().join(" "), 60);
+      const command = describeCommand(request);
       throw refuse(`the run in this --dir has an unfinished job that the list lacks: ${command}`, "Put it back");
     }
   }

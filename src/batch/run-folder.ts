@@ -21,7 +21,7 @@ import { listAttempts, withdraw } from "./withdraw.js";
 const FORMAT = 1;
 const State = v.object({ run: v.pipe(v.string(), v.regex(/^run-[0-9a-f]{8}$/)) });
 
-/** It is in a message three times, and a message of more than about 1,350 bytes is cut short or hangs the client. */
+/** The path is in each submission three times, and one of more than about 1,350 bytes is cut short or hangs the client. */
 const LONGEST_PATH_BYTES = 300;
 
 function objectionTo(dir: string): string | null {
@@ -51,6 +51,7 @@ async function stopEverything(hub: Hub, attempts: Attempts): Promise<void> {
   for (let left = stillRunning(listed); left.length > 0; left = stillRunning(left)) await pause(50);
 }
 
+/** Gives a run's folder all that a node expects to find there. */
 function furnish(dir: string, launcher: string): void {
   for (const name of [...ATTEMPT_FOLDERS, "hub"]) mkdirSync(join(dir, name), { recursive: true, mode: 0o700 });
   // Jobs may be starting, so both are replaced in one step.

@@ -1,9 +1,9 @@
 // The search for lost jobs: what the hub lists, against what the folder shows.
-import { abbreviated, printable } from "../support/printable.js";
+import { printable } from "../support/printable.js";
 import { countOf } from "../support/units.js";
 import { describeSize, hostsFor } from "../systems/parasol/capacity.js";
 import { attemptOf, type Sighting } from "./attempts.js";
-import { type Job, UNKNOWN_ENDING } from "./job.js";
+import { describeCommand, type Job, UNKNOWN_ENDING } from "./job.js";
 import { type Run, resultsFileFor, takeResult } from "./run.js";
 import type { Sickness } from "./sickness.js";
 import { listAttempts } from "./withdraw.js";
@@ -14,7 +14,7 @@ const MOST_LOSSES = 3;
 export interface Findings {
   /** They are running, and the hub does not know it. Only their heartbeats will tell if they die. */
   unlisted: Set<Job>;
-  /** The hub has no copy of them, and they never started. */
+  /** How many never started, and are not on the hub either. They are held again. */
   dropped: number;
   /** What keeps jobs waiting that the driver cannot put right. */
   obstacles: string[];
@@ -26,8 +26,7 @@ function lose({ attempts, roster, settings }: Run, job: Job, { host, startMs }: 
   const where = host === null ? "" : ` on ${host}`;
   if (job.losses + 1 < MOST_LOSSES) {
     roster.retry(job);
-    const command = abbreviated([job.request.command].flat().join(" "), 60);
-    settings.warn(printable(`a job was lost${where}, and will run again: ${command}`));
+    settings.warn(printable(`a job was lost${where}, and will run again: ${describeCommand(job.request)}`));
   } else {
     roster.finish(job, { ...UNKNOWN_ENDING, host, startMs, note: `it was lost ${MOST_LOSSES} times, lastly${where}` });
   }

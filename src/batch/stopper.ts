@@ -42,8 +42,10 @@ export class Stopper {
     const { attempts, roster } = this.#run;
     const nowMs = attempts.now();
     for (const job of this.#dying) {
-      const alive = job.state === "stopping" && attempts.look(attemptOf(job), nowMs)?.alive;
-      if (job.state === "stopping" && !takeResult(this.#run, job) && !alive) roster.finish(job, null);
+      if (job.state !== "stopping") continue;
+      // The look comes first: a wrapper that has fallen silent by ending has written its result by then.
+      const alive = attempts.look(attemptOf(job), nowMs)?.alive;
+      if (!takeResult(this.#run, job) && !alive) roster.finish(job, null);
     }
     this.#dying = this.#dying.filter(({ state }) => state === "stopping");
   }

@@ -1,14 +1,11 @@
-import { resolve } from "node:path";
-import { Batch } from "../batch/batch.js";
-import { formatClosingTable, hasFailed } from "../batch/closing-table.js";
+import { Batch, survey } from "../batch/batch.js";
+import { formatClosingTable } from "../batch/closing-table.js";
 import { type ListEntry, readJobList } from "../batch/job-list.js";
-import { type LineResult, ListRun } from "../batch/list-run.js";
-import { checkFolderName } from "../batch/run-folder.js";
+import { checkLengths, hasFailed, type LineResult, ListRun } from "../batch/list-run.js";
 import { DEFAULT_SETTINGS, type Settings } from "../batch/settings.js";
 import { printable, toJson } from "../support/printable.js";
 import { countOf } from "../support/units.js";
 import { checkFit, describeSize, type Size } from "../systems/parasol/capacity.js";
-import { Hub } from "../systems/parasol/hub.js";
 import { type Console, complain, print, wantsColour } from "./console.js";
 import { ProgressLine } from "./parasol-progress.js";
 
@@ -38,8 +35,9 @@ function onInterrupt(act: (signal: NodeJS.Signals) => void): () => void {
 }
 
 function showPlan(entries: ListEntry[], size: Size, json: boolean, console: Console): void {
-  for (const entry of entries)
+  for (const entry of entries) {
     print(console.out, `${json ? toJson(entry) : printable(`${entry.line}: ${entry.command}`)}\n`);
+  }
   complain(
     console,
     `the list has ${countOf(entries.length, "job")}, each for ${describeSize(size)}; none was submitted`,
@@ -54,9 +52,10 @@ export async function runList(path: string, flags: RunFlags, console: Console): 
   settings.heartbeatMs = heartbeat ?? settings.heartbeatMs;
 
   // All this comes before --fresh can delete anything.
-  checkFolderName(resolve(flags.dir));
   const entries = await readJobList(path);
-  const capacity = await new Hub(settings.program, settings.host).capacity();
+  const variables = Object.fromEntries(env);
+  checkLengths(entries, variables);
+  const capacity = await survey(settings);
   const size = { cpus: cpu, memoryBytes: ram ?? capacity.defaultBytes };
   checkFit(capacity, size);
   if (dryRun) {
@@ -71,7 +70,7 @@ export async function runList(path: string, flags: RunFlags, console: Console): 
     if (hasFailed(result)) failed++;
     if (json) progress.above(() => print(console.out, `${toJson(result)}\n`));
   };
-  const plan = { ...size, env: Object.fromEntries(env), cwd: process.cwd(), retries, memoryFactor: ramFactor };
+  const plan = { ...size, env: variables, cwd: process.cwd(), retries, memoryFactor: ramFactor };
 
   const batch = await Batch.open(settings, capacity);
   let interruption: { signal: NodeJS.Signals; done: Promise<unknown> } | undefined;

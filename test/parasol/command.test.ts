@@ -1,5 +1,8 @@
 import { cpSync, existsSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
+import { Batch, survey } from "../../src/batch/batch.js";
+import { ListRun } from "../../src/batch/list-run.js";
+import { DEFAULT_SETTINGS } from "../../src/batch/settings.js";
 import { MiB } from "../../src/support/units.js";
 import { jobgauge, stateOf } from "../harness/process.js";
 import { gated, noted, resultsIn, test } from "./site.js";
@@ -136,6 +139,32 @@ test("Ctrl-C on a terminal removes the batch's jobs and no others, and the next 
   expect(site.starts()).toEqual([...interrupted, "done", "a", "b", "c", "d"].toSorted());
 });
 
+test("a run that is interrupted while it finishes an earlier run's kill starts nothing", async ({
+  expect,
+  startSite,
+  onTestFinished,
+}) => {
+  const site = await startSite();
+  const settings = { ...DEFAULT_SETTINGS, dir: site.dir, program: site.cluster.program, heartbeatMs: 500 };
+  const entries = [{ line: 1, command: `trap '' TERM; ${gated("a")}` }];
+  const plan = { cpus: 1, memoryBytes: 100 * MiB, env: {}, cwd: site.cwd, retries: 0, memoryFactor: 1 };
+  const begin = async () => {
+    const batch = await Batch.open(settings, await survey(settings));
+    onTestFinished(() => batch.close());
+    const list = new ListRun(batch, entries, plan, () => {});
+    return { batch, list, running: list.run() };
+  };
+  const first = await begin();
+  await site.started("a");
+  await Promise.allSettled([first.list.interrupt(), first.batch.close(), first.running]);
+
+  const second = await begin();
+  await second.list.interrupt();
+  expect(second.batch.issued()).toEqual([]);
+  await second.running;
+  expect(site.starts()).toEqual(["a"]);
+});
+
 test("an earlier run is cleared only by --fresh, which spares the user's files and a copy's original", async ({
   expect,
   startSite,
@@ -178,6 +207,7 @@ test("wrong usage exits 2, and what cannot be done exits 1, each with its reason
     [["--cpu", "3", "--max-cpus", "2"], 2, "no job could run"],
     [["--cpu", "64"], 1, "no machine has 64 CPUs"],
     [["--dir", "here"], 1, "white space"],
+    [["--env", `LONG=${"x".repeat(102_400)}`], 1, "line 1 and --env are over 100 KiB"],
   ] as const) {
     const stderr = expect.stringContaining(reason);
     expect(await site.run(["true"], ...options).finished).toMatchObject({ code, stdout: "", stderr });

@@ -1,4 +1,4 @@
-import { chmodSync, existsSync, mkdirSync, statSync } from "node:fs";
+import { chmodSync, existsSync, mkdirSync, rmSync, statSync } from "node:fs";
 import { join } from "node:path";
 import type { JobOptions } from "../../src/api/parasol.js";
 import { GiB, MiB } from "../../src/support/units.js";
@@ -152,6 +152,18 @@ test("a folder is private, has one driver, and has a name that the hub can bear"
   await driver.close();
   expect(await waiting).toBeNull();
   await expect(driver.submit({ command: "true" })).rejects.toMatchObject({ code: "ABORT_ERR" });
+  await expect(driver.running()).rejects.toMatchObject({ code: "ABORT_ERR" });
+});
+
+test("a folder that is taken from under the driver is an error with a code of ours", async ({ expect, startSite }) => {
+  const site = await startSite();
+  const driver = await site.driver({ heartbeatMs: 60_000 });
+  await driver.submit({ id: "a", command: gated("a") });
+  await site.started("a");
+  rmSync(site.runFolder, { recursive: true });
+  const unusable = { status: "rejected", reason: { code: "STATE_UNUSABLE" } };
+  const calls = [driver.running(), driver.kill(["a"]), driver.next()];
+  expect(await Promise.allSettled(calls)).toMatchObject([unusable, unusable, unusable]);
 });
 
 test("the longest path that a folder may have reaches the node whole", async ({ expect, startSite }) => {

@@ -1,4 +1,5 @@
 // The hub, through the `parasol` program.
+import { resolve } from "node:path";
 import pRetry from "p-retry";
 import { hasCode, JobgaugeError, messageOf } from "../../support/errors.js";
 import { type ProgramResult, programFailure, runProgram, tryProgram } from "../../support/program.js";
@@ -33,7 +34,8 @@ export class Hub {
   readonly #host: string;
 
   constructor(program: string, host: string) {
-    this.#program = program;
+    // It is run in another folder.
+    this.#program = program.includes("/") ? resolve(program) : program;
     this.#host = host;
   }
 
@@ -83,8 +85,8 @@ export class Hub {
     await this.#runEach(hubIds.map((id) => ["remove", "job", String(id)]));
   }
 
-  #read<T>(words: string[], parse: (text: string) => T | null, limits = {}): Promise<T> {
-    // The client keeps its folder's name in a small buffer.
+  #read<T>(words: string[], parse: (text: string) => T | null, limits?: typeof LISTING): Promise<T> {
+    // The client keeps the name of its working folder in a small buffer, which a deep one would overflow.
     const options = { timeoutMs: TIMEOUT_SECONDS * 1000, cwd: "/", ...limits };
     const once = async (): Promise<T> => {
       const reply = parse(await runProgram(this.#program, [`-host=${this.#host}`, ...words], options));
