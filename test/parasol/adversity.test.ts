@@ -16,6 +16,20 @@ async function removeFromHub(site: Site, which: RegExp): Promise<void> {
   }
 }
 
+// Tests start in order, five at a time, so those that wait longest come first.
+test("a hub that stays down is an error that says how to carry on", async ({ expect, startSite }) => {
+  const site = await startSite();
+  const driver = await site.driver({ heartbeatMs: 100 });
+  await site.cluster.stopHub();
+  await driver.submit({ id: "a", command: noted("a") });
+  const down = { code: "SERVICE_DOWN", message: expect.stringContaining("hub on localhost does not answer") };
+  await expect(site.driver({ dir: `${site.dir}2` })).rejects.toMatchObject(down);
+  await expect(driver.next()).rejects.toMatchObject({ ...down, message: expect.stringContaining("Nothing is lost") });
+  await driver.close();
+  await site.cluster.startHub();
+  expect(await exits(await site.driver())).toEqual(["a 0"]);
+});
+
 test("a submission that a paused hub accepts after the client has given up runs once", async ({
   expect,
   startSite,
@@ -29,6 +43,21 @@ test("a submission that a paused hub accepts after the client has given up runs 
   expect(await exits(driver)).toEqual(["a 0"]);
   await expect.poll(() => site.cluster.listed()).toEqual([]);
   expect(site.starts()).toEqual(["a"]);
+});
+
+test("if no node can start the wrapper, the driver says where to look and leaves nothing queued", async ({
+  expect,
+  startSite,
+}) => {
+  const site = await startSite();
+  const driver = await site.driver({ heartbeatMs: 100, program: site.meddler(HIDE_SICK_NODES) });
+  rmSync(join(site.runFolder, "wrapper.sh"));
+  await driver.submit({ id: "a", command: noted("a") });
+  const message = expect.stringMatching(/no node can start a job.*on localhost: see \S+\.err there.*Check that/);
+  await expect(driver.next()).rejects.toMatchObject({ code: "REQUEST_REFUSED", message });
+  expect(await site.cluster.listed()).toEqual([]);
+  await driver.close();
+  expect(await exits(await site.driver())).toEqual(["a 0"]);
 });
 
 test("a submission counts only if the client prints an id", async ({ expect, startSite }) => {
@@ -101,19 +130,6 @@ test("a job that is lost with its node runs again, but not for ever", async ({ e
   }
   const exit = { code: null, signal: null };
   expect(await drain(driver)).toMatchObject([{ exit, losses: 2, note: "it was lost 3 times, lastly on localhost" }]);
-});
-
-test("a hub that stays down is an error that says how to carry on", async ({ expect, startSite }) => {
-  const site = await startSite();
-  const driver = await site.driver({ heartbeatMs: 100 });
-  await site.cluster.stopHub();
-  await driver.submit({ id: "a", command: noted("a") });
-  const down = { code: "SERVICE_DOWN", message: expect.stringContaining("hub on localhost does not answer") };
-  await expect(site.driver({ dir: `${site.dir}2` })).rejects.toMatchObject(down);
-  await expect(driver.next()).rejects.toMatchObject({ ...down, message: expect.stringContaining("Nothing is lost") });
-  await driver.close();
-  await site.cluster.startHub();
-  expect(await exits(await site.driver())).toEqual(["a 0"]);
 });
 
 test("when someone else removes jobs, the queued one is submitted again and the running one has failed", async ({
@@ -217,21 +233,6 @@ test("a submission that the hub refuses as sick is made again", async ({ expect,
 
   await driver.submit({ id: "second", command: "true" });
   expect(await exits(driver)).toEqual(["second 0"]);
-});
-
-test("if no node can start the wrapper, the driver says where to look and leaves nothing queued", async ({
-  expect,
-  startSite,
-}) => {
-  const site = await startSite();
-  const driver = await site.driver({ heartbeatMs: 100, program: site.meddler(HIDE_SICK_NODES) });
-  rmSync(join(site.runFolder, "wrapper.sh"));
-  await driver.submit({ id: "a", command: noted("a") });
-  const message = expect.stringMatching(/no node can start a job.*on localhost: see \S+\.err there.*Check that/);
-  await expect(driver.next()).rejects.toMatchObject({ code: "REQUEST_REFUSED", message });
-  expect(await site.cluster.listed()).toEqual([]);
-  await driver.close();
-  expect(await exits(await site.driver())).toEqual(["a 0"]);
 });
 
 test("no damage to the hub's results file loses, repeats or invents a result", async ({ expect, startSite }) => {
