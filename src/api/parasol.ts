@@ -35,7 +35,10 @@ export type DriverOptions = Pick<Settings, "dir"> & Optional<Settings>;
 export interface JobOptions {
   /** A string is run by `/bin/sh` on the node. An array is a program and its arguments, with no shell. */
   command: string | readonly string[];
-  /** Submitting an id that the run already has does nothing, unless that job was killed. The default is a new one. */
+  /**
+   * The default is a new one. Unless that job was killed, an id that the run has is ignored, or refused if `command`
+   * or `cwd` differs.
+   */
   id?: string | undefined;
   /** Parasol limits the address space of each process to this. The default is the hub's. */
   memoryBytes?: number | undefined;
