@@ -182,15 +182,15 @@ test("jobs that kill their wrappers make the node sick, and all are still report
 
 test("a job that joins a batch after its only node fell sick is not left waiting", async ({ expect, startSite }) => {
   const site = await startSite();
-  const noteSearch = `case "$*" in *"list jobs") echo >>"${site.cwd}/searches";; esac`;
+  const countFailures = `cat ${site.dir}/run-*/hub/* | grep -c '^9 '`;
+  const noteSearch = `case "$*" in *"list jobs") ${countFailures} >>"${site.cwd}/searches";; esac`;
   const driver = await site.driver({ program: site.meddler(`${HIDE_SICK_NODES}\n${noteSearch}`) });
   await driver.submit({ id: "other size", command: gated("other"), cpus: 2 });
   await site.started("other");
   for (const id of "abc") await driver.submit({ id, command: "kill -KILL $PPID" });
   for (const _ of "abc") await driver.next();
   // The search that these failures bring on finds nothing queued.
-  site.write("searches");
-  await expect.poll(() => site.lines("searches")).not.toEqual([]);
+  await expect.poll(() => site.lines("searches")).toContain("3");
   await driver.submit({ id: "late", command: "true" });
   expect(await driver.next({ timeoutMs: 30_000 })).toMatchObject({ id: "late", exit: { code: 0 } });
 });
