@@ -7,11 +7,28 @@ function resultsFile(site: Site): string {
   return join(folder, readdirSync(folder)[0] ?? "none");
 }
 
+/** A hub counts a node as sick only if every batch shuns it, so with other batches about its status shows nothing. */
+const HIDE_SICK_NODES = `case "$*" in *status) "$real" "$@" | sed 's/sick?: .*/sick?: 0/'; exit;; esac`;
+
 async function removeFromHub(site: Site, which: RegExp): Promise<void> {
   for (const [, id = ""] of (await site.cluster.parasol("list", "jobs")).matchAll(which)) {
     await site.cluster.parasol("remove", "job", id);
   }
 }
+
+// Tests start in order, five at a time, so those that wait longest come first.
+test("a hub that stays down is an error that says how to carry on", async ({ expect, startSite }) => {
+  const site = await startSite();
+  const driver = await site.driver({ heartbeatMs: 100 });
+  await site.cluster.stopHub();
+  await driver.submit({ id: "a", command: noted("a") });
+  const down = { code: "SERVICE_DOWN", message: expect.stringContaining("hub on localhost does not answer") };
+  await expect(site.driver({ dir: `${site.dir}2` })).rejects.toMatchObject(down);
+  await expect(driver.next()).rejects.toMatchObject({ ...down, message: expect.stringContaining("Nothing is lost") });
+  await driver.close();
+  await site.cluster.startHub();
+  expect(await exits(await site.driver())).toEqual(["a 0"]);
+});
 
 test("a submission that a paused hub accepts after the client has given up runs once", async ({
   expect,
@@ -26,6 +43,21 @@ test("a submission that a paused hub accepts after the client has given up runs 
   expect(await exits(driver)).toEqual(["a 0"]);
   await expect.poll(() => site.cluster.listed()).toEqual([]);
   expect(site.starts()).toEqual(["a"]);
+});
+
+test("if no node can start the wrapper, the driver says where to look and leaves nothing queued", async ({
+  expect,
+  startSite,
+}) => {
+  const site = await startSite();
+  const driver = await site.driver({ heartbeatMs: 100, program: site.meddler(HIDE_SICK_NODES) });
+  rmSync(join(site.runFolder, "wrapper.sh"));
+  await driver.submit({ id: "a", command: noted("a") });
+  const message = expect.stringMatching(/no node can start a job.*on localhost: see \S+\.err there.*Check that/);
+  await expect(driver.next()).rejects.toMatchObject({ code: "REQUEST_REFUSED", message });
+  expect(await site.cluster.listed()).toEqual([]);
+  await driver.close();
+  expect(await exits(await site.driver())).toEqual(["a 0"]);
 });
 
 test("a submission counts only if the client prints an id", async ({ expect, startSite }) => {
@@ -100,19 +132,6 @@ test("a job that is lost with its node runs again, but not for ever", async ({ e
   expect(await drain(driver)).toMatchObject([{ exit, losses: 2, note: "it was lost 3 times, lastly on localhost" }]);
 });
 
-test("a hub that stays down is an error that says how to carry on", async ({ expect, startSite }) => {
-  const site = await startSite();
-  const driver = await site.driver({ heartbeatMs: 100 });
-  await site.cluster.stopHub();
-  await driver.submit({ id: "a", command: noted("a") });
-  const down = { code: "SERVICE_DOWN", message: expect.stringContaining("hub on localhost does not answer") };
-  await expect(site.driver({ dir: `${site.dir}2` })).rejects.toMatchObject(down);
-  await expect(driver.next()).rejects.toMatchObject({ ...down, message: expect.stringContaining("Nothing is lost") });
-  await driver.close();
-  await site.cluster.startHub();
-  expect(await exits(await site.driver())).toEqual(["a 0"]);
-});
-
 test("when someone else removes jobs, the queued one is submitted again and the running one has failed", async ({
   expect,
   startSite,
@@ -161,6 +180,21 @@ test("jobs that kill their wrappers make the node sick, and all are still report
   expect(site.warnings).toEqual([expect.stringContaining("the hub had given up on the batch")]);
 });
 
+test("a job that joins a batch after its only node fell sick is not left waiting", async ({ expect, startSite }) => {
+  const site = await startSite();
+  const countFailures = `cat ${site.dir}/run-*/hub/* | grep -c '^9 '`;
+  const noteSearch = `case "$*" in *"list jobs") ${countFailures} >>"${site.cwd}/searches";; esac`;
+  const driver = await site.driver({ program: site.meddler(`${HIDE_SICK_NODES}\n${noteSearch}`) });
+  await driver.submit({ id: "other size", command: gated("other"), cpus: 2 });
+  await site.started("other");
+  for (const id of "abc") await driver.submit({ id, command: "kill -KILL $PPID" });
+  for (const _ of "abc") await driver.next();
+  // The search that these failures bring on finds nothing queued.
+  await expect.poll(() => site.lines("searches")).toContain("3");
+  await driver.submit({ id: "late", command: "true" });
+  expect(await driver.next({ timeoutMs: 30_000 })).toMatchObject({ id: "late", exit: { code: 0 } });
+});
+
 test("a batch that the hub has declared sick is revived, and its dropped jobs run once", async ({
   expect,
   startSite,
@@ -199,21 +233,6 @@ test("a submission that the hub refuses as sick is made again", async ({ expect,
 
   await driver.submit({ id: "second", command: "true" });
   expect(await exits(driver)).toEqual(["second 0"]);
-});
-
-test("if no node can start the wrapper, the driver says where to look and leaves nothing queued", async ({
-  expect,
-  startSite,
-}) => {
-  const site = await startSite();
-  const driver = await site.driver({ heartbeatMs: 100 });
-  rmSync(join(site.runFolder, "wrapper.sh"));
-  await driver.submit({ id: "a", command: noted("a") });
-  const message = expect.stringMatching(/no node can start a job.*on localhost: see \S+\.err there.*Check that/);
-  await expect(driver.next()).rejects.toMatchObject({ code: "REQUEST_REFUSED", message });
-  expect(await site.cluster.listed()).toEqual([]);
-  await driver.close();
-  expect(await exits(await site.driver())).toEqual(["a 0"]);
 });
 
 test("no damage to the hub's results file loses, repeats or invents a result", async ({ expect, startSite }) => {
