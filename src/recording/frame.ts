@@ -1,4 +1,4 @@
-// The outside of a recording. docs/recordings.md describes the whole format.
+// The outside of a recording. docs/recording-format.md describes the whole format.
 //
 //   file    "JOBGAUGE"  format:u16  crc32          frame...
 //   frame   FF 4A  kind:u8  length:u24  check:u16  payload  crc32
