@@ -84,6 +84,19 @@ test("what Python 2 prints is read", () => {
   ]);
 });
 
+test("long numbers, escaped quotes and a key named __proto__ are read as they are", () => {
+  expect(parseLiteral("[999999999999999, 90071992547409919, 12.5, 3 , 'a\\'b', 'c\\\\', 'é']")).toEqual([
+    1e15 - 1,
+    90_071_992_547_409_920,
+    12.5,
+    3,
+    "a'b",
+    "c\\",
+    "é",
+  ]);
+  expect(JSON.stringify(parseLiteral("{'a': 1, '__proto__': {'b': 2}}"))).toBe('{"a":1,"__proto__":{"b":2}}');
+});
+
 test.for([
   ["energy : 2 : ['energy_used', 14", /cut off/],
   ["energy : 2 : ['energy_used']", /keys and values/],

@@ -6,6 +6,9 @@ import { abbreviated } from "../../support/printable.js";
 export type Literal = null | boolean | number | string | Literal[] | { [key: string]: Literal };
 
 const MAX_DEPTH = 32;
+/** A whole number of this many digits is exact in a double. */
+const EXACT_DIGITS = 15;
+const ZERO = "0".charCodeAt(0);
 
 const NUMBER = /[-+]?(?:\d+(?:\.\d*)?|\.\d+)(?:e[-+]?\d+)?/iy;
 const WORD = /-?[a-z]+/iy;
@@ -33,12 +36,19 @@ function unescaped(text: string, isBytes: boolean): string {
   return decoded.includes("\ufffd") ? plain : decoded;
 }
 
+function unescapedIndexOf(text: string, quote: string, from: number): number {
+  for (let at = from; at < text.length; at += text[at] === "\\" ? 2 : 1) if (text[at] === quote) return at;
+  return -1;
+}
+
 class Parser {
   readonly #text: string;
+  readonly #hasEscapes: boolean;
   #at = 0;
 
   constructor(text: string) {
     this.#text = text;
+    this.#hasEscapes = text.includes("\\");
   }
 
   whole(): Literal {
@@ -52,10 +62,13 @@ class Parser {
     return new SyntaxError(rest ? `expected ${expected}, but found "${abbreviated(rest, 20)}"` : "it is cut off");
   }
 
+  /** Skips blanks. It never reads past the end, because V8 would then stop inlining the read. */
   #peek(): string {
-    let next = this.#text.charAt(this.#at);
-    while (next === " " || next === "\t") next = this.#text.charAt(++this.#at);
-    return next;
+    for (; this.#at < this.#text.length; this.#at++) {
+      const next = this.#text.charAt(this.#at);
+      if (next !== " " && next !== "\t") return next;
+    }
+    return "";
   }
 
   #take(character: string): boolean {
@@ -75,11 +88,33 @@ class Parser {
     if (first === "'" || first === '"') return this.#string(first, first === "'");
     if (first === "[" || first === "(") return this.#list(first === "[" ? "]" : ")", depth);
     if (first === "{") return this.#dict(depth);
-    const number = this.#match(NUMBER);
-    if (number !== null) {
-      if (this.#text.charAt(this.#at) === "L") this.#at++;
-      return Number(number);
+    return this.#plainInteger() ?? this.#number() ?? this.#word();
+  }
+
+  /** Digits that end an item, as most values are. Adding them up takes a fraction of the time of `#number`. */
+  #plainInteger(): number | null {
+    let value = 0;
+    let end = this.#at;
+    for (; end < this.#at + EXACT_DIGITS; end++) {
+      const digit = this.#text.charCodeAt(end) - ZERO;
+      if (!(digit >= 0 && digit <= 9)) break;
+      value = 10 * value + digit;
     }
+    const next = this.#text.charAt(end);
+    if (end === this.#at || (next !== "," && next !== "]" && next !== "}")) return null;
+    this.#at = end;
+    return value;
+  }
+
+  #number(): number | null {
+    const number = this.#match(NUMBER);
+    if (number === null) return null;
+    if (this.#text.charAt(this.#at) === "L") this.#at++;
+    return Number(number);
+  }
+
+  /** A constant, or a string with a prefix. */
+  #word(): Literal {
     const start = this.#at;
     const word = this.#match(WORD)?.toLowerCase() ?? "";
     const quote = this.#text.charAt(this.#at);
@@ -106,32 +141,25 @@ class Parser {
   }
 
   #dict(depth: number): Literal {
-    const entries: [string, Literal][] = [];
+    let dict: { [key: string]: Literal } = {};
     for (this.#open(depth); !this.#take("}"); this.#endItem("}")) {
       const key = this.#value(depth + 1);
       if (!this.#take(":")) throw this.#unexpected('":"');
-      entries.push([typeof key === "string" ? key : JSON.stringify(key), this.#value(depth + 1)]);
+      const value = this.#value(depth + 1);
+      // Assigning to __proto__ would set the prototype.
+      if (key === "__proto__") dict = { ...dict, [key]: value };
+      else dict[typeof key === "string" ? key : JSON.stringify(key)] = value;
     }
-    return Object.fromEntries(entries);
+    return dict;
   }
 
   #string(quote: string, isBytes: boolean): string {
     const start = this.#at + 1;
-    const closer = quote.charCodeAt(0);
-    let hasEscapes = false;
-    for (let end = start; end < this.#text.length; end++) {
-      const code = this.#text.charCodeAt(end);
-      if (code === closer) {
-        this.#at = end + 1;
-        const text = this.#text.slice(start, end);
-        return hasEscapes ? unescaped(text, isBytes) : text;
-      }
-      if (code === 0x5c) {
-        hasEscapes = true;
-        end++;
-      }
-    }
-    throw new SyntaxError("it is cut off");
+    const end = this.#hasEscapes ? unescapedIndexOf(this.#text, quote, start) : this.#text.indexOf(quote, start);
+    if (end < 0) throw new SyntaxError("it is cut off");
+    this.#at = end + 1;
+    const text = this.#text.slice(start, end);
+    return this.#hasEscapes && text.includes("\\") ? unescaped(text, isBytes) : text;
   }
 }
 

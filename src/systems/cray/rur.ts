@@ -70,17 +70,15 @@ export async function* rurBatches(
   let unfinished = "";
   let afterReturn = false;
 
-  function* read(text: string): Generator<RurEvent> {
-    const pieces = text
-      .slice(afterReturn && text.startsWith("\n") ? 1 : 0)
-      .split(text.includes("\r") ? /\r\n?|\n/ : "\n");
-    if (text !== "") afterReturn = text.endsWith("\r");
-    for (const [index, piece] of pieces.entries()) {
-      if (unfinished.length <= MAX_LINE_LENGTH) unfinished += piece;
-      if (index === pieces.length - 1) break;
-      for (const event of eventsOf(unfinished, ++line, total)) yield event;
+  function* read(chunk: string): Generator<RurEvent> {
+    const text = chunk.includes("\r") ? chunk.replace(/\r\n?/g, "\n") : chunk;
+    let start = afterReturn && chunk.startsWith("\n") ? 1 : 0;
+    if (chunk !== "") afterReturn = chunk.endsWith("\r");
+    for (let end: number; (end = text.indexOf("\n", start)) >= 0; start = end + 1) {
+      for (const event of eventsOf(unfinished + text.slice(start, end), ++line, total)) yield event;
       unfinished = "";
     }
+    if (unfinished.length <= MAX_LINE_LENGTH) unfinished += text.slice(start);
   }
 
   for await (const chunk of chunks) yield read(typeof chunk === "string" ? chunk : decoder.write(chunk));
