@@ -9,7 +9,7 @@ import { type Format, storeIn } from "./store.js";
 const LOCK_WAIT_MS = 60_000;
 
 const Book = v.object({ nodes: v.array(v.object({ nid: v.number(), earlier: Caps, ours: v.array(Caps) })) });
-export const MANUAL_CAPS: Format<v.InferOutput<typeof Book>> = {
+const MANUAL_CAPS: Format<v.InferOutput<typeof Book>> = {
   name: "manual-caps",
   version: 1,
   schema: Book,
@@ -32,15 +32,19 @@ export function capByHand(capmc: Capmc, stateDir: string, nids: number[], wanted
   });
 }
 
-/** A node whose cap `cap` did not set is left with none. */
+/** Puts back the controls that `cap` changed. A node that `cap` did not set is left with no cap. */
 export function uncapByHand(capmc: Capmc, stateDir: string, nids: number[]): Promise<Outcome<CapChange>> {
   return storeIn(stateDir, MANUAL_CAPS, capmc.dryRun).locked(LOCK_WAIT_MS, async (book, save) => {
     const records = new Map(book.nodes.map((record) => [record.nid, record]));
     const { nodes, errors } = await readCaps(capmc, nids);
     const changes = nodes.map(({ nid, ...found }) => {
       const record = records.get(nid);
-      const isKnown = record && [record.earlier, ...record.ours].some((caps) => sameCaps(caps, found));
-      const target = isKnown ? record.earlier : capsBy((control) => (found[control] === null ? null : 0));
+      const target = capsBy((control) => {
+        if (found[control] === null) return null;
+        if (!record) return 0;
+        const wasChanged = record.ours.some((caps) => caps[control] !== record.earlier[control]);
+        return wasChanged ? (record.earlier[control] ?? 0) : found[control];
+      });
       return { nid, ...target, earlier: found };
     });
     const outcome = await changeCaps(capmc, { nodes: changes, errors });

@@ -4,6 +4,7 @@ import { join } from "node:path";
 import * as fc from "fast-check";
 import { expect, test } from "vitest";
 import { createCapmc, formatNids, parseNids } from "../../src/api/cray.js";
+import { capByHand, uncapByHand } from "../../src/power/manual-caps.js";
 import type { Capmc } from "../../src/systems/cray/capmc.js";
 import { changeCaps, planCaps, readCaps, writeCaps } from "../../src/systems/cray/caps.js";
 import { readCounters, totalOf } from "../../src/systems/cray/counters.js";
@@ -185,6 +186,18 @@ test("a node's own return code stops its ramp", async () => {
   expect(cray.callsOf("set_sleep_state_limit")).toHaveLength(1);
 });
 
+test("uncap puts back the controls that cap changed and no other, whatever has been set since", async () => {
+  const { cray, capmc } = standIn();
+  const stateDir = join(cray.folder, "state");
+  cray.set([12, 14], { nodeWatts: 400 });
+  cray.set([14], { accelWatts: 0 });
+  await capByHand(capmc, stateDir, [12], { nodeWatts: 300, accelWatts: null });
+  await capByHand(capmc, stateDir, [14], { nodeWatts: null, accelWatts: 160 });
+  cray.set([12, 13, 14], { nodeWatts: 250 });
+  await uncapByHand(capmc, stateDir, [12, 13, 14]);
+  expect(cray.caps).toEqual({ 12: "400", 14: "250" });
+});
+
 test("the library sets one control without losing the other, and restores both", async () => {
   const { cray } = standIn();
   cray.set([14], { nodeWatts: 400, accelWatts: 200 });
@@ -224,6 +237,14 @@ test("a capmc that hangs runs out of time, and a pause can be aborted", async ()
   await expect.poll(() => cray.callsOf("set_sleep_state_limit")).toHaveLength(1);
   abort.abort();
   await expect(ramping).rejects.toMatchObject({ code: "ABORT_ERR" });
+});
+
+test("once it is aborted, the client starts no capmc", async () => {
+  const calls: string[] = [];
+  const program = standIn().cray.install();
+  const client = createCapmc({ program, signal: AbortSignal.abort(), log: (line) => calls.push(line) });
+  await expect(client.off([12])).rejects.toMatchObject({ code: "ABORT_ERR" });
+  expect(calls).toEqual([]);
 });
 
 test("jobgauge/cray exports little", async () => {

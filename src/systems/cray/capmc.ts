@@ -2,6 +2,7 @@
 //
 //   {"e": 52, "err_msg": "Invalid exchange", "nids": [{"nid": 13, "e": 52, "err_msg": "Invalid exchange"}]}
 import { existsSync } from "node:fs";
+import { setTimeout } from "node:timers/promises";
 import * as v from "valibot";
 import { JobgaugeError } from "../../support/errors.js";
 import { abbreviated } from "../../support/printable.js";
@@ -45,11 +46,18 @@ const Reply = v.looseObject({
   e: v.number(),
   nids: v.nullish(v.array(v.looseObject({ ...Verdict, nid: v.number() })), []),
 });
-export type Reply = v.InferOutput<typeof Reply>;
+type Reply = v.InferOutput<typeof Reply>;
 
 export function capmcRunner({ program, timeoutMs }: CapmcSettings, signal?: AbortSignal): Capmc["run"] {
   const file = program ?? (existsSync(CRAYS_OWN) ? CRAYS_OWN : "capmc");
   return (args) => tryProgram(file, args, { timeoutMs, maxOutputBytes: 64 * MiB, signal });
+}
+
+/** Throws ABORT_ERR. */
+export function pause({ signal }: Capmc, ms: number): Promise<void> {
+  return setTimeout(ms, undefined, { signal }).catch((cause: unknown) => {
+    throw new JobgaugeError("ABORT_ERR", "the wait was aborted", { cause });
+  });
 }
 
 function isFailure({ e, err_msg }: { e: number; err_msg: string }): boolean {
@@ -96,6 +104,10 @@ function refusal(applet: string, { e, err_msg }: Reply): JobgaugeError {
 async function call(capmc: Capmc, args: string[], nids: Set<number>): Promise<{ reply: Reply; errors: NidError[] }> {
   const { default: retry } = await import("p-retry");
   const attempt = async (): Promise<{ reply: Reply; errors: NidError[] }> => {
+    // A capmc that is started only to be killed may still get its request through.
+    if (capmc.signal?.aborted) {
+      throw new JobgaugeError("ABORT_ERR", `capmc ${args[0]} was aborted`, { cause: capmc.signal.reason });
+    }
     capmc.log?.(abbreviated(`capmc ${args.join(" ")}`, 300));
     const result = await capmc.run(args);
     if (result.stderr.trim()) capmc.log?.(`capmc said: ${abbreviated(result.stderr.trim(), 300)}`);

@@ -2,7 +2,7 @@
 import { JobgaugeError } from "../../support/errors.js";
 import { abbreviated } from "../../support/printable.js";
 
-export const MAX_NID = 99_999_999;
+const MAX_NID = 99_999_999;
 export const MAX_NIDS = 1_000_000;
 
 /** A number may have the prefix and the zeros of its host's name: nid00012. */

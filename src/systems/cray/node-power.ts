@@ -1,11 +1,9 @@
 // The nodes' states, and switching them on and off. capmc only queues a switch.
 //
 //   {"e": 0, "err_msg": "", "ready": [13, 12], "off": [14]}
-import { setTimeout } from "node:timers/promises";
 import * as v from "valibot";
-import { JobgaugeError } from "../../support/errors.js";
 import { formatSeconds } from "../../support/units.js";
-import { ask, type Capmc, tell } from "./capmc.js";
+import { ask, type Capmc, pause, tell } from "./capmc.js";
 import { blame, type NidError, type Outcome, outcomeOf, without } from "./outcome.js";
 
 export const MAX_WAIT_MS = 86_400_000;
@@ -19,13 +17,6 @@ export interface NodeState {
 }
 
 const Nids = v.array(v.number());
-
-/** Throws ABORT_ERR. */
-export function pause({ signal }: Capmc, ms: number): Promise<void> {
-  return setTimeout(ms, undefined, { signal }).catch((cause: unknown) => {
-    throw new JobgaugeError("ABORT_ERR", "the wait was aborted", { cause });
-  });
-}
 
 export async function readStates(capmc: Capmc, nids: number[]): Promise<Outcome<NodeState>> {
   const { replies, errors } = await ask(capmc, "node_status", nids);

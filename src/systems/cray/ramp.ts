@@ -3,8 +3,7 @@
 //   {"nid": 12, "data": {"PWR_Attrs": [{"PWR_AttrValueCapabilities": [0, 1, 2], "PWR_ReturnCode": 0}], "PWR_ReturnCode": 0}}
 import * as v from "valibot";
 import { JobgaugeError } from "../../support/errors.js";
-import { ask, type Capmc, checkReply, tell } from "./capmc.js";
-import { pause } from "./node-power.js";
+import { ask, type Capmc, checkReply, pause, tell } from "./capmc.js";
 import { blame, type NidError, type Outcome, outcomeOf, readEntries } from "./outcome.js";
 
 export interface RampSettings {
