@@ -20,7 +20,7 @@ function start(pbs: StandIns, options: string[], smtp?: string): Running {
     ? `[mail]\nsmtp = "${smtp}"\nadmin = "hpc@example.org"\ndomain = "example.org"\nfinger = false`
     : "";
   writeFileSync(config, `[policy]\nstate_dir = "${stateDirOf(pbs)}"\n${mail}`);
-  const env = { ...process.env, PATH: `${pbs.bin}:${process.env.PATH}` };
+  const env = { PATH: `${pbs.bin}:${process.env.PATH}` };
   return new Running([jobgauge, "pbs", "memory-policy", "--json", "--config", config, ...options], { env });
 }
 
@@ -121,12 +121,12 @@ test.for([
   [["--increment", "300000"], /--increment.*with its unit/],
   [["--policy", "kill"], /wait or requeue/],
 ] as const)("%j is wrong usage", async ([options, message]) => {
-  const run = await execute([jobgauge, "pbs", "memory-policy", ...options]);
+  const run = await execute([jobgauge, "pbs", "memory-policy", ...options], { env: { PATH: process.env.PATH } });
   expect(run).toMatchObject({ code: 2, stderr: expect.stringMatching(message) });
 });
 
 test("--help has an example", async () => {
-  const { stdout } = await execute([jobgauge, "pbs", "memory-policy", "--help"]);
+  const { stdout } = await execute([jobgauge, "pbs", "memory-policy", "--help"], { env: { PATH: process.env.PATH } });
   expect(stdout).toMatch(/^Usage:.*Example.*--once --dry-run/s);
 });
 

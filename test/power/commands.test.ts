@@ -26,8 +26,9 @@ const linesIn = ({ stdout }: Finished): unknown[] => (stdout.match(/.+/g) ?? [])
 
 test("every --help has an example", async () => {
   const names = ["energy", "status", "cap", "uncap", "on", "off", "ramp-down", "ramp-up", "rur", "ledger"];
+  const site = newSite();
   const checks = [["cray"], ["pbs", "hook"], ...names.map((name) => ["cray", name])].map(async (words) => {
-    const { stdout } = await execute([jobgauge, ...words, "--help"]);
+    const { stdout } = await command(site, `${words.join(" ")} --help`);
     expect(stdout).toMatch(new RegExp(`^Usage:.*Example.*jobgauge ${words.join(" ")}`, "s"));
   });
   await Promise.all(checks);

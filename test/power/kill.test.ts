@@ -1,20 +1,24 @@
-// Kills `jobgauge pbs hook` before each call to capmc, each replacing of a state file, and each deleting of a spool file.
+// A kill of `jobgauge pbs hook` before each call to capmc, replacing of a state file, and deleting of a spool file.
 import { cpSync, existsSync, readdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { root } from "../harness/build-workload.js";
 import { scratchFolder } from "../harness/fixtures.js";
 import { type Job, Site, SUBSTATE } from "../harness/power-site.js";
-import { Running } from "../harness/process.js";
+import { type Finished, Running } from "../harness/process.js";
 
 const NIDS = [12, 13];
 const ADMINS = { 13: "400" };
-const AT_ONCE = 2;
 
 type Event = "prologue" | "epilogue" | "end";
 
+interface Scene {
+  site: Site;
+  job: Job;
+}
+
 /** Just before the event. Once started, the job has used 2000 J, which is also what RUR says. */
-async function siteBefore(event: Event): Promise<{ site: Site; job: Job }> {
+async function siteBefore(event: Event): Promise<Scene> {
   const site = new Site(scratchFolder());
   site.cray.set([13], { nodeWatts: 400 });
   if (event === "prologue")
@@ -26,33 +30,40 @@ async function siteBefore(event: Event): Promise<{ site: Site; job: Job }> {
   return { site, job };
 }
 
-async function killedAt(step: number, event: Event): Promise<{ site: Site; job: Job } | null> {
-  const { site, job } = await siteBefore(event);
+async function runHook({ site, job }: Scene, event: Event, more: NodeJS.ProcessEnv): Promise<Finished> {
   const config = join(site.folder, "jobgauge.toml");
   writeFileSync(config, `[cray]\ncapmc = "${site.cray.install()}"\n[power]\nrur_wait = "0s"\n`);
-  const node = [process.execPath, "--require", join(import.meta.dirname, "kill-at-step.cjs")];
-  const env = { PBS_HOME: site.homeOf(), KILL_AT_STEP: `${step}` };
+  const node = [process.execPath, "--require", join(import.meta.dirname, "each-step.cjs")];
+  const env = { PBS_HOME: site.homeOf(), SITE: site.folder, ...more };
   const hook = new Running([...node, join(root, "dist/cli/main.cjs"), "pbs", "hook", "--config", config], { env });
   hook.type(site.message(event, job));
-  const { code, signal, stderr } = await hook.finish();
-  expect({ ending: signal ?? code, stderr }).toEqual({ ending: signal ? "SIGKILL" : 0, stderr: "" });
-  return signal ? { site, job } : null;
+  return hook.finish();
 }
 
-/** What each kill leaves, until the event has too few steps to be killed. */
-async function* aftermaths(event: Event): AsyncGenerator<{ site: Site; job: Job }> {
-  for (let first = 1; ; first += AT_ONCE) {
-    for (const left of await Promise.all(Array.from({ length: AT_ONCE }, (_, at) => killedAt(first + at, event)))) {
-      if (!left) return;
-      yield left;
-    }
-  }
+function copyOf(folder: string, { id, nids, ...more }: Job): Scene {
+  const site = new Site(scratchFolder());
+  cpSync(folder, site.folder, { recursive: true });
+  return { site, job: site.place(id, nids, more) };
 }
 
-function copyOf(site: Site, { id, nids, ...more }: Job): { site: Site; job: Job } {
-  const copy = new Site(scratchFolder());
-  cpSync(site.folder, copy.folder, { recursive: true });
-  return { site: copy, job: copy.place(id, nids, more) };
+/** A half-written file's name ends in a number that differs from run to run. */
+function tracesOn({ site }: Scene): object {
+  const files = readdirSync(site.homeOf(), { recursive: true, encoding: "utf8" });
+  return { calls: site.cray.machine.calls, files: files.map((file) => file.replace(/\d+$/, "")).toSorted() };
+}
+
+/**
+ * What a kill before each step leaves, which is the files as they are at that instant. So one run copies them at every
+ * step, and one more is really killed at the last, to show that it comes to the same and that no lock outlives it.
+ */
+async function aftermaths(event: Event): Promise<Scene[]> {
+  const [copied, killed, COPIES] = [await siteBefore(event), await siteBefore(event), scratchFolder()];
+  expect(await runHook(copied, event, { COPIES })).toMatchObject({ code: 0, stderr: "" });
+  const copies = readdirSync(COPIES).map((_, at) => copyOf(join(COPIES, `${at + 1}`), copied.job));
+  const KILL_AT_STEP = `${copies.length}`;
+  expect(await runHook(killed, event, { KILL_AT_STEP })).toMatchObject({ signal: "SIGKILL", stderr: "" });
+  expect(copies.splice(-1, 1, killed).map(tracesOn)).toEqual([tracesOn(killed)]);
+  return copies;
 }
 
 /** The job has used `usedJoules`, and is gone. */
@@ -76,9 +87,9 @@ async function expectMended(site: Site, job: Job, usedJoules: number): Promise<v
 
 test("killed at any step of a job's start, it leaves no cap and no double charge", async () => {
   const capsSeen: string[] = [];
-  for await (const { site, job } of aftermaths("prologue")) {
+  for (const { site, job } of await aftermaths("prologue")) {
     capsSeen.push(site.cray.caps[12] ?? "none");
-    const gone = copyOf(site, job);
+    const gone = copyOf(site.folder, job);
     gone.site.remove(gone.job);
     await expectMended(gone.site, gone.job, 0);
 
@@ -96,9 +107,9 @@ test("killed at any step of a job's start, it leaves no cap and no double charge
 
 test.for(["epilogue", "end"] as const)("killed at any step of a job's %s, it does the same", async (event) => {
   const capsSeen: string[] = [];
-  for await (const { site, job } of aftermaths(event)) {
+  for (const { site, job } of await aftermaths(event)) {
     capsSeen.push(JSON.stringify(site.cray.caps));
-    const again = copyOf(site, job);
+    const again = copyOf(site.folder, job);
     await again.site.fire(event, again.job);
     await again.site.fire("end", again.job);
     again.site.remove(again.job);
