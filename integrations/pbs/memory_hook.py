@@ -34,7 +34,7 @@ def journal_path() -> str:
     config = os.environ.get("PBS_HOOK_CONFIG_FILE")
     if not config:
         return DEFAULT_JOURNAL
-    with open(config, encoding="utf-8") as file:
+    with open(config, encoding="utf-8-sig") as file:
         return str(json.load(file).get("journal", DEFAULT_JOURNAL))
 
 

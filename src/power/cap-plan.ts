@@ -25,12 +25,13 @@ const CapRecord = v.object({
   job: v.string(),
   /** Null once the cap is to come off. */
   asked: v.nullable(Caps),
-  /** The admin's. */
+  /** The admin's caps, which the node goes back to. */
   earlier: Caps,
   /** All that we may have left on the node. Any other value is the admin's. */
   ours: v.array(Caps),
   /** Whether the node has been seen with what was asked. */
   settled: v.boolean(),
+  /** Until then a request to cap it may still land, so the record is kept. */
   doubtUntilMs: v.number(),
   /** A cap of ours that someone has set another over, and may put back. */
   covered: v.nullable(v.object({ earlier: Caps, ours: v.array(Caps), untilMs: v.number() })),
@@ -59,6 +60,7 @@ export function wishesIn(ledger: Ledger): Map<number, Wish> {
   return wishes;
 }
 
+/** Whether what is wished for the node differs from what was last asked of it. */
 export function isNews(record: CapRecord | undefined, wish: Wish | undefined): boolean {
   if (!record?.asked || !wish) return Boolean(record?.asked) !== Boolean(wish);
   return record.job !== wish.job || !sameCaps(record.asked, wish.caps);

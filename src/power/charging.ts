@@ -12,6 +12,7 @@ const LINGER_MS = 120_000;
 const IDLE_METER_MS = 3_600_000;
 const MAX_FINISHED = 2000;
 
+/** A stranger is a job that the server lists on a node and that this ledger does not keep, such as another host's. */
 function noteStrangers(ledger: Ledger, { event, nowMs }: Facts): void {
   const current = ledger.runs.filter((run) => !isFinished(run) || nowMs - run.changedAtMs < LINGER_MS);
   const ours = new Set([...current, ...event.jobs].map(({ id }) => id));
@@ -80,6 +81,7 @@ function prune(ledger: Ledger, nowMs: number, keepMs: number): void {
   ledger.meters = ledger.meters.filter(({ nid, readAtMs }) => busy.has(nid) || nowMs - readAtMs < IDLE_METER_MS);
 }
 
+/** Brings the runs up to date with the event, and charges them up to `counters`. Gives lines for the jobs' logs. */
 export function enter(ledger: Ledger, facts: Facts, counters: Outcome<Counter>, keepMs: number): Note[] {
   const notes = catchUp(ledger, facts);
   const before = occupancyOf(ledger);

@@ -23,7 +23,7 @@ async function readAllCounters(handling: Handling, ledger: Ledger): Promise<Outc
   return counters;
 }
 
-async function readOldFiles(handling: Handling, ledger: Ledger): Promise<Map<string, number>> {
+async function readEnergyFiles(handling: Handling, ledger: Ledger): Promise<Map<string, number>> {
   const { event, spool } = handling;
   const find = runFinder(ledger);
   const found = new Map<string, number>();
@@ -34,7 +34,7 @@ async function readOldFiles(handling: Handling, ledger: Ledger): Promise<Map<str
   return found;
 }
 
-/** Only in the epilogue. After it, PBS takes no notice. */
+/** Notes the figure that PBS is given. Only in the epilogue, because PBS takes no notice of a later one. */
 export function bill({ event, job }: Handling, ledger: Ledger): void {
   const run = job && event.type === "epilogue" ? runFinder(ledger)(job) : undefined;
   if (run) run.billedJoules = figuresIn(ledger)(run).joules;
@@ -44,7 +44,7 @@ export async function charge(handling: Handling): Promise<void> {
   const { folders, settings, now } = handling.setup;
   // Both before the lock is taken, so that a slow capmc holds up no other job's event.
   const unlocked = handling.ledger.read();
-  const inheritedJoules = await readOldFiles(handling, unlocked);
+  const inheritedJoules = await readEnergyFiles(handling, unlocked);
   const counters = await readAllCounters(handling, unlocked);
 
   const isHere = (id: string): boolean => existsSync(join(folders.momHome, "mom_priv", "jobs", `${id}.JB`));

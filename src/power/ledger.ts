@@ -19,7 +19,7 @@ const Run = v.object({
   startedAtMs: v.number(),
   changedAtMs: v.number(),
   caps: Caps,
-  /** As capmc spells them. */
+  /** As capmc spells them. It stays when `nodes` is emptied. */
   nids: v.string(),
   /** These two are emptied when it has ended. */
   vnodes: v.array(v.string()),
@@ -31,13 +31,19 @@ const Run = v.object({
   shared: v.boolean(),
   /** From the `.energy` file of OpenPBS's own module: the sum of its counters when it began. */
   inherited: v.nullable(v.object({ startJoules: v.number(), counted: v.boolean() })),
+  /** The joules of each apid, and the stamp of the spool file that was last read. */
   rur: v.nullable(v.object({ apids: v.record(v.string(), v.number()), damaged: v.boolean(), stamp: v.string() })),
   /** What the epilogue gave PBS. */
   billedJoules: Joules,
 });
 
-/** A run by its serial, or a job that this ledger does not keep by its id. */
-const Tenant = v.object({ who: v.union([v.number(), v.string()]), cpus: v.number(), throughout: v.boolean() });
+const Tenant = v.object({
+  /** A run's serial, or the id of a job that this ledger does not keep. */
+  who: v.union([v.number(), v.string()]),
+  cpus: v.number(),
+  /** Whether it has been on the node for all the time since the last reading. Only then does it pay. */
+  throughout: v.boolean(),
+});
 
 const Meter = v.object({
   nid: v.number(),

@@ -37,6 +37,7 @@ export function read(meter: Meter, { joules, time }: Counter, nowMs: number): Re
   // If a counter is back above where it fell from, the fall was a bad sample. Counting from there would bill years.
   const from = meter.fellFromJoules !== null && joules >= meter.fellFromJoules ? meter.fellFromJoules : meter.joules;
   const fell = from !== null && joules < from;
+  // A counter that has not moved since it fell may yet come back.
   const stillDown = joules === from ? meter.fellFromJoules : null;
   Object.assign(meter, { joules, sampledAtMs, readAtMs: nowMs, fellFromJoules: fell ? from : stillDown });
   if (from === null) return { kind: "mark" };

@@ -17,9 +17,9 @@ export interface Format<State> {
 }
 
 export interface Store<State> {
-  /** The state is not to be changed. Needs no lock, because the file is replaced whole. Throws STATE_UNUSABLE or FORMAT_TOO_NEW. */
+  /** For reading only. It takes no lock, because the file is replaced whole. Throws STATE_UNUSABLE or FORMAT_TOO_NEW. */
   peek(): State;
-  /** `save` writes the state, and follows its last change. Throws as `peek` does, or STATE_LOCKED. */
+  /** `use` may change the state, and must call `save` after its last change. Throws as `peek` does, or STATE_LOCKED. */
   locked<T>(waitMs: number, use: (state: State, save: () => void) => Promise<T> | T): Promise<T>;
 }
 
@@ -58,6 +58,7 @@ export function storeIn<State>(stateDir: string, format: Format<State>, dryRun =
     return known.state;
   }
 
+  /** For a caller that will change it, so it must not be remembered as what is on the disk. */
   function take(): State {
     const state = peek();
     known = null;

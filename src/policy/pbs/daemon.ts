@@ -6,7 +6,8 @@ import { countOf } from "../../support/units.js";
 import type { Notifier } from "../notify.js";
 import type { MemoryPolicy } from "./policy.js";
 
-export interface Shift {
+/** What the daemon or a single pass needs to run. */
+interface Shift {
   open: () => Promise<MemoryPolicy>;
   intervalMs: number;
   errorLimit: number;

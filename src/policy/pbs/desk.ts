@@ -1,4 +1,4 @@
-// The state while a pass works on it.
+// The journal's state while a pass works on it: an entry for each job, and the mail that is waiting.
 import type { Journal } from "../../support/journal.js";
 import type { Job } from "../../systems/pbs/server.js";
 import { entriesOf } from "../../systems/pbs/size.js";

@@ -1,7 +1,7 @@
 import type { Job } from "../../systems/pbs/server.js";
 import type { Sizes } from "../../systems/pbs/size.js";
-import { footprintOf } from "./ledger.js";
 import type { Step } from "./plan.js";
+import { footprintOf } from "./room.js";
 
 /** What one pass did about one suspended job. In a dry run, what it would have done. */
 export interface Outcome {
@@ -17,7 +17,7 @@ export interface Outcome {
   requestedBytes: number | null;
   /** On OpenPBS, what a job that this pass resumed may use in spite of its request. */
   allowedBytes: number | null;
-  /** A command for this job failed. The action is then "skip", and the next pass tries again. */
+  /** A command for this job failed. Unless it was requeued even so, the action is "skip" and the next pass tries again. */
   failed: boolean;
 }
 

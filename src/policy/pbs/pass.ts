@@ -4,10 +4,10 @@ import { isOutage } from "../../systems/pbs/commands.js";
 import type { Server } from "../../systems/pbs/server.js";
 import { carryOut, expectedOutcome, noteIntent } from "./act.js";
 import type { Desk } from "./desk.js";
-import { Ledger } from "./ledger.js";
 import { type Outcome, skipped } from "./outcome.js";
 import { isSuspended, needsRoom, plan, type Step } from "./plan.js";
 import { finishRestarts, review } from "./review.js";
+import { Room } from "./room.js";
 import type { PolicySettings } from "./settings.js";
 
 /** So that one node that hangs does not hold up the rest. */
@@ -58,8 +58,8 @@ export async function runPass(context: PassContext): Promise<void> {
   const candidates = suspended.filter((job) => needsRoom(job, desk.entries.get(job.id), settings));
   const wanted = new Set(candidates.flatMap(({ shares }) => [...shares.keys()]));
   const cluster = wanted.size > 0 ? await server.listNodes(wanted, jobs) : { nodes: new Map(), largestHostBytes: 0 };
-  const ledger = new Ledger(cluster, jobs, desk.entries);
-  const steps = plan(suspended, { entries: desk.entries, ledger, settings, nowMs: desk.now() });
+  const room = new Room(cluster, jobs, desk.entries);
+  const steps = plan(suspended, { entries: desk.entries, room, settings, nowMs: desk.now() });
 
   if (settings.dryRun) for (const step of steps) report(expectedOutcome(server, step));
   else await carryOutAll(steps, context);

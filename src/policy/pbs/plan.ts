@@ -3,7 +3,7 @@ import { formatBytes, formatSeconds, KiB } from "../../support/units.js";
 import type { Job } from "../../systems/pbs/server.js";
 import { entriesOf, type Sizes, sizesOf } from "../../systems/pbs/size.js";
 import { type Decision, decide } from "../decide.js";
-import { footprintOf, type Ledger } from "./ledger.js";
+import { footprintOf, type Room } from "./room.js";
 import type { PolicySettings } from "./settings.js";
 import { type Entry, exceeds, limitsOf } from "./state.js";
 
@@ -20,7 +20,7 @@ export interface Step {
 
 export interface Scene {
   entries: Map<string, Entry>;
-  ledger: Ledger;
+  room: Room;
   settings: PolicySettings;
   nowMs: number;
 }
@@ -55,7 +55,7 @@ function describeOther(job: Job, limits: Sizes): string {
 }
 
 /** One decision for each resource that it asked for. The gravest stands. */
-function judge(job: Job, entry: Entry | undefined, rerunnable: boolean, { ledger, settings, nowMs }: Scene): Step {
+function judge(job: Job, entry: Entry | undefined, rerunnable: boolean, { room, settings, nowMs }: Scene): Step {
   // PBS counts in KiB.
   const ceilingBytes = settings.ceilingBytes && Math.floor(settings.ceilingBytes / KiB) * KiB;
   const rules = { ...settings, incrementBytes: Math.ceil(settings.incrementBytes / KiB) * KiB };
@@ -68,7 +68,7 @@ function judge(job: Job, entry: Entry | undefined, rerunnable: boolean, { ledger
     // Address space takes no room of its own in a job whose mem is bounded.
     const takesRoom = resource === footprintOf(job);
     if (!takesRoom && usedBytes <= limitBytes) continue;
-    const roomBytes = takesRoom ? ledger.mostFor(job) - limitBytes : Infinity;
+    const roomBytes = takesRoom ? room.mostFor(job) - limitBytes : Infinity;
     const situation = { usedBytes, limitBytes, ceilingBytes, roomBytes, rerunnable, waitingSinceMs };
     const { action, cause, raiseToBytes, reason } = decide(situation, rules, nowMs);
     sizes[resource] = raiseToBytes ?? limitBytes;
@@ -97,14 +97,14 @@ function stepForOurs(job: Job, entry: Entry | undefined, scene: Scene): Step {
   const step = judged(job, entry, job.rerunnable, scene);
   if (step.verdict?.action !== "requeue") return step;
   const bytes = { ...job.requested, ...step.wanted }[footprintOf(job)] ?? 0;
-  if (!entry?.unraisable && scene.ledger.couldHold(job, bytes)) return step;
+  if (!entry?.unraisable && scene.room.couldHold(job, bytes)) return step;
   const stuck = judged(job, entry, false, scene);
   const why = entry?.unraisable ? "PBS has refused it a larger request" : "no node is large enough for it";
   return { ...stuck, reason: `${stuck.reason} (a rerun would not help, because ${why})` };
 }
 
 function stepFor(job: Job, scene: Scene): Step {
-  const { entries, ledger, settings } = scene;
+  const { entries, room, settings } = scene;
   const entry = entries.get(job.id);
   const limits = limitsOf(job, entry);
   const leave = (reason: string): Step => ({ job, verdict: null, isOurs: false, wanted: {}, reason });
@@ -112,13 +112,13 @@ function stepFor(job: Job, scene: Scene): Step {
     if (job.state === "preempted") return leave("it was preempted, and is the scheduler's to resume");
     return leave(`${describeOther(job, limits)}, so it was not suspended for its memory`);
   }
-  const obstacle = ledger.obstacleTo(job);
+  const obstacle = room.obstacleTo(job);
   if (obstacle !== null) return leave(obstacle);
   if (isOurs(job, entry)) return stepForOurs(job, entry, scene);
 
   const limitBytes = limits[footprintOf(job)] ?? 0;
   const reason = describeOther(job, limits);
-  if (limitBytes > 0 && limitBytes > ledger.mostFor(job)) return leave(`${reason}, and there is no room to resume it`);
+  if (limitBytes > 0 && limitBytes > room.mostFor(job)) return leave(`${reason}, and there is no room to resume it`);
   return { ...leave(`${reason}, and other jobs are to be resumed too`), verdict: { action: "resume", cause: "room" } };
 }
 
@@ -132,7 +132,7 @@ export function plan(suspended: Job[], scene: Scene): Step[] {
   return queue.map(({ job }) => {
     const step = stepFor(job, scene);
     const sizes = { ...limitsOf(job, scene.entries.get(job.id)), ...step.wanted };
-    if (step.verdict?.action === "resume") scene.ledger.promise(job, sizes[footprintOf(job)] ?? 0);
+    if (step.verdict?.action === "resume") scene.room.promise(job, sizes[footprintOf(job)] ?? 0);
     return step;
   });
 }

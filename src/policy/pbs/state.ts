@@ -8,6 +8,7 @@ import { type Sizes, sizesOf } from "../../systems/pbs/size.js";
 const FORMAT = 1;
 
 const Count = v.pipe(v.number(), v.minValue(0));
+/** In bytes. */
 const SizesSchema = v.object({ mem: v.exactOptional(Count), vmem: v.exactOptional(Count) });
 
 /** From the pass that finds a job over its limit until the job runs again. */
@@ -20,9 +21,11 @@ const RescueSchema = v.object({
   used: SizesSchema,
   /** What it should have in place of that request. */
   wanted: SizesSchema,
+  /** When it was last seen suspended. If that has moved on, it has run since. */
   walltime: v.string(),
   /** Whether a system hold on it is somebody else's. */
   wasHeld: v.boolean(),
+  /** Whether the last pass saw it running within its limits. Two such passes in a row end the rescue. */
   seenRunning: v.boolean(),
   /** What has been mailed, so that it is not mailed again. */
   told: v.array(v.string()),

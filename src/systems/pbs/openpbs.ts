@@ -79,7 +79,6 @@ export function openPbs(run: Runner, timeoutMs: number): Server {
   // Two subjobs must not both read their array's request and then both write it.
   const inTurn = pLimit(1);
   return {
-    name: "OpenPBS",
     listJobs: () => listJobs(run),
     showJob: (id) => readJob(run, id),
     listNodes: async () => parseOpenPbsNodes(await outputOf(run, "pbsnodes", "-a", "-v", "-F", "json")),

@@ -70,7 +70,6 @@ export interface Restart {
 
 /** Each of these throws as `outputOf` does. */
 export interface Server {
-  name: "Torque" | "OpenPBS";
   listJobs(): Promise<Listing>;
   /** `id` may leave out the server's name. */
   showJob(id: string): Promise<Job>;

@@ -31,7 +31,7 @@ export function parseTorqueJobs(text: string): Listing {
 
 /**
  * Maui does not count a suspended job. But it resumes one whose request fits, and suspends it again if it is over that
- * request, so such a job may be in the table or not. This takes it out; the ledger checks the sum against the jobs.
+ * request, so such a job may be in the table or not. This takes it out; the policy checks the sum against the jobs.
  */
 function unbookFlapping(nodes: Map<string, Node>, jobs: Job[]): void {
   for (const { state, requested, used, shares } of jobs) {
@@ -65,7 +65,6 @@ export function torque(run: Runner): Server {
     await outputOf(run, "qrerun", id);
   };
   return {
-    name: "Torque",
     showJob: (id) => oneJob(id, async () => parseTorqueJobs(await outputOf(run, "qstat", "-x", id))),
     rerun,
     listJobs: async () => parseTorqueJobs(await outputOf(run, "qstat", "-x", "-t")),

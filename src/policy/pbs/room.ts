@@ -16,7 +16,7 @@ function claimOf(job: Job, entry: Entry | undefined): number {
   return Math.max(job.bookedBytes, job.used[resource] ?? 0, mayRun ? (limitsOf(job, entry)[resource] ?? 0) : 0);
 }
 
-export class Ledger {
+export class Room {
   readonly #cluster: Cluster;
   readonly #freeBytes = new Map<string, number>();
   readonly #claims = new Map<Job, number>();
