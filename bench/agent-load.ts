@@ -7,9 +7,10 @@ import { promisify } from "node:util";
 import { Spiker } from "../src/bench/spiker.js";
 import { formatBytes, formatSeconds, MiB } from "../src/support/units.js";
 import { jobSeries, scrape } from "../test/harness/scrape.js";
-import { contend, floor } from "./contenders.js";
+import { floor } from "./contenders.js";
 import { formatShare, loadOf, makeQuietJobs, type RunningAgent, type SlurmJob, withAgent, withNode } from "./node.js";
 import { median, printTable } from "./rounds.js";
+import { contend } from "./turns.js";
 
 const SPIKES = 40;
 const SPIKE_BYTES = 200 * MiB;

@@ -1,50 +1,41 @@
 // What a tick costs, and how many are delivered.
 import { setTimeout as sleep } from "node:timers/promises";
 import { formatSeconds } from "../src/support/units.js";
-import {
-  contend,
-  floor,
-  jobgaugeRun,
-  jsTimer,
-  library,
-  pidusage,
-  pythonThread,
-  type Result,
-  usageAlone,
-  WARM_UP_MS,
-} from "./contenders.js";
+import { floor, jobgaugeRun, jsTimer, library, pidusage, pythonThread, usageAlone } from "./contenders.js";
 import { churn, type Job, withJob } from "./jobs.js";
 import { start } from "./processes.js";
-import { alternate, formatRatio, median, printTable } from "./rounds.js";
+import { alternate, formatMedian, formatRatio, median, printTable, ratiosOf } from "./rounds.js";
+import { contend, type Result, type Turns, takeTurns, WARM_UP_MS } from "./turns.js";
 
-const ROUNDS = 11;
-const SECONDS = 2;
+const TURNS = 61;
+const TURN_MS = 500;
+const BLOCKED_ROUNDS = 11;
+const BLOCKED_MS = 2000;
 
-const costs = (results: Result[]): number[] => results.map((result) => result.cpuSecondsPerTick);
 const rates = (results: Result[]): number[] => results.map((result) => result.rateHz);
 
 function compare(title: string, job: Job, others: Record<string, string[]>): Promise<void> {
   return compareCosts(title, job, { floor: floor(job.cgroup), "jobgauge run": jobgaugeRun(), ...others });
 }
 
-/** The first of `contenders` is the baseline. */
-export async function compareCosts(title: string, job: Job, contenders: Record<string, string[]>): Promise<void> {
-  const commands = Object.entries(contenders);
-  const results = await alternate(
-    ROUNDS,
-    Object.fromEntries(
-      commands.map(([name, command]) => [name, () => contend(job.script.enter(command), () => sleep(SECONDS * 1000))]),
-    ),
+/** The first of `commands` is the baseline. */
+export async function compareCosts(title: string, job: Job, commands: Record<string, string[]>): Promise<void> {
+  const results = await takeTurns(
+    TURNS,
+    Object.entries(commands).map(([name, command]) => [name, job.script.enter(command)]),
+    () => sleep(TURN_MS),
   );
-  const baseline = results[0]?.[1] ?? [];
+  const [baseline] = results;
+  const costsOf = ({ cpuShares, rateHz }: Turns<void>): number[] => cpuShares.map((share) => share / rateHz);
+  if (!baseline) return;
   printTable(title, [
     ["cpu/tick", "ratio", "ticks/s", "ratio", ""],
-    ...results.map(([name, each]) => [
-      formatSeconds(median(costs(each))),
-      formatRatio(costs(each), costs(baseline)),
-      median(rates(each)).toFixed(0),
-      formatRatio(rates(each), rates(baseline)),
-      name,
+    ...results.map((each) => [
+      formatSeconds(median(costsOf(each))),
+      formatMedian(ratiosOf(costsOf(each), costsOf(baseline)), (ratio) => ratio.toFixed(2)),
+      each.rateHz.toFixed(0),
+      (each.rateHz / baseline.rateHz).toFixed(2),
+      each.name,
     ]),
   ]);
 }
@@ -89,13 +80,13 @@ export async function fastest(): Promise<void> {
 export async function blockedLoop(): Promise<void> {
   await withJob("flat", async (job) => {
     churn(job);
-    const results = await alternate(ROUNDS, {
+    const results = await alternate(BLOCKED_ROUNDS, {
       "floor, beside a spinning process": async () => {
         const spinner = start(["sh", "-c", "while :; do :; done"]);
-        return contend(floor(job.cgroup), () => sleep(SECONDS * 1000)).finally(() => spinner.kill());
+        return contend(floor(job.cgroup), () => sleep(BLOCKED_MS)).finally(() => spinner.kill());
       },
       "watch(), event loop spinning": () =>
-        contend(library(job.cgroup, SECONDS + WARM_UP_MS / 1000), () => sleep(SECONDS * 1000)),
+        contend(library(job.cgroup, (BLOCKED_MS + WARM_UP_MS) / 1000), () => sleep(BLOCKED_MS)),
     });
     const baseline = rates(results[0]?.[1] ?? []);
     printTable("Ticks at 1 kHz with the event loop blocked", [

@@ -23,12 +23,20 @@ function sum(values: number[]): number {
   return values.reduce((total, value) => total + value, 0);
 }
 
+function ownCpuSeconds(pid: number): number {
+  const nanoseconds = (thread: string): number =>
+    Number.parseInt(readFileSync(`/proc/${pid}/task/${thread}/schedstat`, "utf8"), 10);
+  return sum(readdirSync(`/proc/${pid}/task`).map(nanoseconds)) / 1e9;
+}
+
 /** Of every thread of the process and of its descendants. */
 export function cpuSecondsOf({ pid = 0 }: { pid?: number }): number {
-  const threads = family(pid).flatMap((each) =>
-    readdirSync(`/proc/${each}/task`).map((id) => `/proc/${each}/task/${id}`),
-  );
-  return sum(threads.map((thread) => Number.parseInt(readFileSync(`${thread}/schedstat`, "utf8"), 10))) / 1e9;
+  return sum(family(pid).map(ownCpuSeconds));
+}
+
+/** Of the process and its descendants, the one that has used most CPU time. */
+export function busiestOf({ pid = 0 }: Child): number {
+  return family(pid).reduce((a, b) => (ownCpuSeconds(b) > ownCpuSeconds(a) ? b : a));
 }
 
 /** Of the process and of its descendants, but for those called `except`. */

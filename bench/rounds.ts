@@ -18,10 +18,22 @@ export async function alternate<T>(
   return results.map(({ name, values }) => [name, values]);
 }
 
+export function ratiosOf(values: number[], baseline: number[]): number[] {
+  return values.map((value, round) => value / (baseline[round] ?? Number.NaN));
+}
+
 /** The median of the ratios within each round, and their range. */
 export function formatRatio(values: number[], baseline: number[]): string {
-  const ratios = values.map((value, round) => value / (baseline[round] ?? Number.NaN));
+  const ratios = ratiosOf(values, baseline);
   return `${median(ratios).toFixed(2)} (${Math.min(...ratios).toFixed(2)}-${Math.max(...ratios).toFixed(2)})`;
+}
+
+/** The median, and the values that bound it with 95% confidence. */
+export function formatMedian(values: number[], format: (value: number) => string): string {
+  const sorted = values.toSorted((a, b) => a - b);
+  const rank = Math.floor((sorted.length - 1.96 * Math.sqrt(sorted.length)) / 2) - 1;
+  const [low = Number.NaN, high = Number.NaN] = [sorted.at(rank), sorted.at(-1 - rank)];
+  return `${format(median(values))} (${format(low)} to ${format(high)})`;
 }
 
 export function printTable(title: string, rows: string[][]): void {

@@ -1,48 +1,42 @@
 // How much longer a job takes for being sampled.
 import { execFileSync } from "node:child_process";
 import { MiB } from "../src/support/units.js";
-import { contend, floor, jobgaugeRun } from "./contenders.js";
+import { floor, jobgaugeRun } from "./contenders.js";
 import { type Job, withJob } from "./jobs.js";
-import { alternate, median, printTable } from "./rounds.js";
+import { formatMedian, printTable, ratiosOf } from "./rounds.js";
+import { takeTurns } from "./turns.js";
 
-const ROUNDS = 21;
-const SPIKES = 8;
+// The machine's speed drifts by several times what is looked for, so the turns are short and many.
+const ROUNDS = 401;
 const IDLE = ["sh", "-c", `trap 'kill $!; echo {}; exit' TERM; echo ready; sleep infinity & wait`];
 
-/** The seconds that it takes to fault in 256 MiB of small pages and free them: the median of several goes. */
+/** The seconds that it takes to fault in 256 MiB of small pages and free them. */
 async function faultingSeconds({ spiker }: Job): Promise<number> {
-  const plan = { sizeBytes: 256 * MiB, holdMs: 0, restMs: 0, hugePages: false };
-  const spikes = await spiker.make(Array.from({ length: SPIKES }, () => plan));
-  return median(spikes.map(({ beganSeconds, endedSeconds }) => endedSeconds - beganSeconds));
-}
-
-/** The median of the rounds, and the ranks that bound it with 95% confidence. */
-function formatSlowdown(seconds: number[], baseline: number[]): string {
-  const percents = seconds.map((value, round) => 100 * (value / (baseline[round] ?? 0) - 1)).toSorted((a, b) => a - b);
-  const rank = Math.floor((ROUNDS - 1.96 * Math.sqrt(ROUNDS)) / 2) - 1;
-  return `${median(percents).toFixed(1)}% (${percents.at(rank)?.toFixed(1)} to ${percents.at(-1 - rank)?.toFixed(1)})`;
+  const [spike] = await spiker.make([{ sizeBytes: 256 * MiB, holdMs: 0, restMs: 0, hugePages: false }]);
+  return spike ? spike.endedSeconds - spike.beganSeconds : Number.NaN;
 }
 
 export function slowdown(): Promise<void> {
   return withJob("nested", async (job) => {
     execFileSync("taskset", ["-cp", "0", `${job.spiker.pid}`]);
-    const beside = (cpu: number, command: string[]) => async (): Promise<number> => {
-      let seconds = 0;
-      await contend(job.script.enter(["taskset", "-c", `${cpu}`, ...command]), async () => {
-        seconds = await faultingSeconds(job);
-      });
-      return seconds;
-    };
-    const [alone, ...others] = await alternate(ROUNDS, {
-      alone: beside(1, IDLE),
-      "jobgauge run, with a core to spare": beside(1, jobgaugeRun()),
-      "jobgauge run, on the job's only core": beside(0, jobgaugeRun()),
-      "the floor, on the job's only core": beside(0, floor(job.cgroup)),
-      "nothing, for the noise": beside(1, IDLE),
+    const on = (cpu: number, command: string[]): string[] => job.script.enter(["taskset", "-c", `${cpu}`, ...command]);
+    const commands = Object.entries({
+      "jobgauge run, with a core to spare": on(1, jobgaugeRun()),
+      "nothing, for the noise": on(1, IDLE),
+      alone: on(1, IDLE),
+      "jobgauge run, on the job's only core": on(0, jobgaugeRun()),
+      "the floor, on the job's only core": on(0, floor(job.cgroup)),
     });
+    const results = await takeTurns(ROUNDS, commands, () => faultingSeconds(job));
+    const alone = results.find(({ name }) => name === "alone")?.values ?? [];
     printTable(
       "How much slower a job of page faults runs beside a sampler",
-      others.map(([name, seconds]) => [formatSlowdown(seconds, alone?.[1] ?? []), name]),
+      results
+        .filter(({ name }) => name !== "alone")
+        .map(({ name, values }) => [
+          formatMedian(ratiosOf(values, alone), (ratio) => `${(100 * (ratio - 1)).toFixed(1)}%`),
+          name,
+        ]),
     );
   });
 }

@@ -7,9 +7,10 @@ import type { Spike } from "../src/bench/spiker.js";
 import { planSpikes } from "../src/bench/trial.js";
 import { MiB } from "../src/support/units.js";
 import { Cgroup, dirsOfProcess } from "../test/harness/cgroups.js";
-import { contend, jsTimer, library, pidusage, pythonThread } from "./contenders.js";
+import { jsTimer, library, pidusage, pythonThread } from "./contenders.js";
 import { type Job, withJob } from "./jobs.js";
 import { printTable } from "./rounds.js";
+import { contend } from "./turns.js";
 
 const HOLDS_MS = [0, 1, 2, 5];
 const EACH = 40;

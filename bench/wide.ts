@@ -3,9 +3,10 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { Spiker } from "../src/bench/spiker.js";
 import { MiB } from "../src/support/units.js";
 import type { Cgroup } from "../test/harness/cgroups.js";
-import { contend, floor, jobgaugeRun, jobgaugeRunOn } from "./contenders.js";
+import { floor, jobgaugeRun, jobgaugeRunOn } from "./contenders.js";
 import { formatShare, withNode } from "./node.js";
 import { printTable } from "./rounds.js";
+import { contend } from "./turns.js";
 
 const WIDTH = 64;
 const SECONDS = 15;
