@@ -10,10 +10,13 @@ const CGROUP_TESTS = [
 // These change limits and freeze, so they run only in a sandbox or a guest.
 const GUARD_TESTS = "test/guard/*.{cgroup,sandbox}.test.ts";
 
+// Reading extra certificates can triple the start-up of each Node that a test runs.
+const ENV = { NODE_EXTRA_CA_CERTS: "" };
+
 const project = (name: string, include: string[], exclude: string[] = []) => ({
   extends: true as const,
   // In the guest, a new process for each file would cost minutes.
-  test: { name, include, exclude, isolate: name !== "v2" },
+  test: { name, include, exclude, isolate: name !== "v2", env: ENV },
 });
 
 export default defineConfig({

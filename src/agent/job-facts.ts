@@ -1,7 +1,7 @@
 // What the agent can find out about a job without asking its scheduler. Nothing here is the job's to choose.
 import { join } from "node:path";
-import { addon } from "../native/addon.js";
 import type { Job } from "../sampling/summary.js";
+import { userName } from "../support/users.js";
 import { cpusOf } from "../systems/cgroup/cpuset.js";
 import { type CgroupHost, readWords } from "../systems/cgroup/host.js";
 import { ownerOfProcesses } from "../systems/cgroup/owner.js";
@@ -12,15 +12,6 @@ import type { Sighting } from "./discovery.js";
 export interface JobFacts {
   job: Job & Required<Pick<Job, "uid" | "requestedBytes">>;
   cpuList: number[] | null;
-}
-
-/** A name can be a trip to a directory server. */
-const userNames = new Map<number, string | null>();
-
-function userName(uid: number): string | null {
-  const name = userNames.get(uid) ?? addon().userName(uid);
-  userNames.set(uid, name);
-  return name;
 }
 
 function ownerOf(host: CgroupHost, { place, status, match }: Sighting): number | null {

@@ -1,15 +1,18 @@
 // Finding records in a state folder. A finished job's files are its owner's, and so are read as untrusted.
 import { existsSync, readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
-import { addon } from "../native/addon.js";
+import pLimit from "p-limit";
 import { parseAs, SUMMARY } from "../recording/schemas.js";
 import type { Summary } from "../sampling/summary.js";
 import { errnoName, JobgaugeError, reasonOf } from "../support/errors.js";
 import { MiB } from "../support/units.js";
+import { userName } from "../support/users.js";
 import { dayOf, endMsOf, FORMAT_FILE, isDay, parseRecordName, RUNNING, requireKnownHistory } from "./layout.js";
 import { replayOf, withRegularFile } from "./stored-recording.js";
 
 const MOST_SUMMARY_BYTES = 128 * MiB;
+/** The folder is often on a file server. */
+const READ_AT_ONCE = 8;
 
 /** One job on one node. */
 export interface NodeRecord {
@@ -48,14 +51,11 @@ function hostsIn(stateDir: string): string[] {
   }
 }
 
-const userNames = new Map<number, string>();
-
 function userOf(fileUid: number, { job }: Summary): string | null {
   // Only a file that is root's can be believed about whose job it is.
   const uid = fileUid === 0 ? (job?.uid ?? null) : fileUid;
   if (uid === null || (fileUid === 0 && job?.user)) return job?.user ?? null;
-  if (!userNames.has(uid)) userNames.set(uid, addon().userName(uid) ?? String(uid));
-  return userNames.get(uid) ?? null;
+  return userName(uid) ?? String(uid);
 }
 
 function readRecord(path: string, running: boolean): Promise<{ summary: Summary | null; uid: number }> {
@@ -79,21 +79,24 @@ async function searchFolder(
 ): Promise<void> {
   const dir = join(stateDir, host, folder);
   const running = folder === RUNNING;
-  for (const file of readdirSync(dir)) {
+  const read = async (file: string): Promise<NodeRecord | null> => {
     const name = parseRecordName(file);
-    if (!name || name.isSummary === running) continue;
+    if (!name || name.isSummary === running) return null;
     const { id, stem } = name;
-    if (query.ids.length > 0 && !query.ids.some((wanted) => isJob(wanted, id))) continue;
+    if (query.ids.length > 0 && !query.ids.some((wanted) => isJob(wanted, id))) return null;
     try {
       const { summary, uid } = await readRecord(join(dir, file), running);
-      if (!summary || (!running && endMsOf(summary) < query.endedSinceMs)) continue;
+      if (!summary || (!running && endMsOf(summary) < query.endedSinceMs)) return null;
       const recording = join(dir, running ? file : `${stem}.jgr`);
-      findings.records.push({ id, host, user: userOf(uid, summary), running, recording, summary });
+      return { id, host, user: userOf(uid, summary), running, recording, summary };
     } catch (error) {
       if (errnoName(error) === "EACCES") findings.forbidden.add(id);
       else if (errnoName(error) !== "ENOENT") findings.problems.push(`skipped ${join(dir, file)}: ${reasonOf(error)}`);
+      return null;
     }
-  }
+  };
+  for (const record of await pLimit(READ_AT_ONCE).map(readdirSync(dir), read))
+    if (record) findings.records.push(record);
 }
 
 /** Throws STATE_UNUSABLE. What is wrong with one host or file is a problem in the findings. */

@@ -22,7 +22,7 @@ export class Janitor {
 
   /** Without waiting for its timer. */
   tidy(): void {
-    if (this.#state === "idle" && !this.#stopping.signal.aborted) this.#running = this.#run();
+    if (this.#state === "idle" && !this.#stopping.signal.aborted) this.#start();
   }
 
   /** Settles after the step that it is in. */
@@ -30,6 +30,10 @@ export class Janitor {
     this.#stopping.abort();
     clearTimeout(this.#timer);
     await this.#running;
+  }
+
+  #start(): void {
+    this.#running = this.#run();
   }
 
   async #run(): Promise<void> {
@@ -46,6 +50,6 @@ export class Janitor {
     }
     if (signal.aborted) return;
     const isUnfinished = this.#state === "failing" || this.#retention.isOverSize;
-    this.#timer = setTimeout(() => (this.#running = this.#run()), isUnfinished ? RETRY_MS : this.#periodMs).unref();
+    this.#timer = setTimeout(() => this.#start(), isUnfinished ? RETRY_MS : this.#periodMs).unref();
   }
 }

@@ -1,7 +1,7 @@
 // Scheduler jobs, as they show in cgroup paths and in a job's environment.
 import { join } from "node:path";
-import { addon } from "../native/addon.js";
 import type { Job } from "../sampling/summary.js";
+import { userName } from "../support/users.js";
 import type { CgroupHost } from "../systems/cgroup/host.js";
 import { childNames } from "../systems/cgroup/subtree.js";
 import { parsePbsPath } from "../systems/pbs/layout.js";
@@ -48,7 +48,7 @@ function jobInEnvironment(env: NodeJS.ProcessEnv): Pick<Job, "scheduler" | "id">
  */
 export function ownJob(place: JobPlace | null, env: NodeJS.ProcessEnv): Job | null {
   const job = place && /^\d/.test(place.id) ? place : (jobInEnvironment(env) ?? place);
-  return job && { scheduler: job.scheduler, id: job.id, user: addon().userName(process.getuid?.() ?? 0) };
+  return job && { scheduler: job.scheduler, id: job.id, user: userName(process.getuid?.() ?? 0) };
 }
 
 /** How many CPUs the scheduler says that it gave to this task, or to the job on this node. */

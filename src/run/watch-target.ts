@@ -1,12 +1,12 @@
 // Targets that are running already.
 import { availableParallelism } from "node:os";
 import { join } from "node:path";
-import { addon } from "../native/addon.js";
 import type { NativeOverhead } from "../native/types.js";
 import type { Target } from "../sampling/measurement.js";
 import type { Selector } from "../sampling/summary.js";
 import { JobgaugeError } from "../support/errors.js";
 import { printable } from "../support/printable.js";
+import { userName } from "../support/users.js";
 import { cpusOf } from "../systems/cgroup/cpuset.js";
 import { type Cgroup, type CgroupHost, cgroupOfProcess, placeAt } from "../systems/cgroup/host.js";
 import { cgroupAt, cgroupAtDir, requireReadable } from "../systems/cgroup/locate.js";
@@ -80,5 +80,5 @@ function cgroupOfJob(host: CgroupHost, id: string): Cgroup {
 
 function ownerOf(host: CgroupHost, place: JobPlace, cgroup: Cgroup): string | null {
   const uid = place.uid ?? ownerOfProcesses(host.procDir, cgroup.memory.dir);
-  return uid === null ? null : addon().userName(uid);
+  return uid === null ? null : userName(uid);
 }

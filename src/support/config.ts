@@ -45,6 +45,13 @@ function readText(file: string): string {
   return new TextDecoder(encodingOf(bytes)).decode(bytes);
 }
 
+/** TOML allows neither the lone CR of some editors, nor the no-break spaces of a line pasted from a web page. */
+function asTyped(text: string): string {
+  return text
+    .replace(/\r\n?/g, "\n")
+    .replace(/^[^"'\n]+|\u00a0[\u00a0 ]*$/gm, (bare) => bare.replaceAll("\u00a0", " "));
+}
+
 function* entriesOf(table: object, prefix = ""): Generator<[key: string, value: unknown]> {
   for (const [name, value] of Object.entries(table)) {
     const isTable = typeof value === "object" && value !== null && !Array.isArray(value) && !(value instanceof Date);
@@ -59,7 +66,7 @@ export function readConfig(file: string, readers: Map<string, Reader>): Map<stri
     new JobgaugeError("BAD_CONFIG", printable(`${file}: ${problem}`), { cause });
   let table: object;
   try {
-    table = parse(readText(file));
+    table = parse(asTyped(readText(file)));
   } catch (cause) {
     if (!(cause instanceof TomlError)) throw fail(reasonOf(cause), cause);
     const [problem] = cause.message.replace(/^Invalid TOML document: /, "").split("\n");

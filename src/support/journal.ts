@@ -37,8 +37,12 @@ export function journalAt<State>(
   format: number,
   schema: v.GenericSchema<unknown, State>,
 ): Journal<State> {
-  const unusable = (verb: string, cause: unknown): JobgaugeError =>
-    new JobgaugeError("STATE_UNUSABLE", printable(`cannot ${verb} ${path}: ${reasonOf(cause)}`), { cause });
+  const unusable = (verb: string, cause: unknown): JobgaugeError => {
+    const remedy = errnoName(cause) ? "" : ". Mend it, or move it away to go on without what it held.";
+    return new JobgaugeError("STATE_UNUSABLE", printable(`cannot ${verb} ${path}: ${reasonOf(cause)}${remedy}`), {
+      cause,
+    });
+  };
   return {
     read() {
       let found: number;

@@ -30,6 +30,10 @@ export async function tryProgram(file: string, args: string[], options: ProgramO
   const { timeoutMs, input = "", maxOutputBytes = 16 * MiB, signal, ...place } = options;
   // It takes longer to load than all the rest of a command.
   const { execa } = await import("execa");
+  const name = nameOf(file, args);
+  const aborted = (): JobgaugeError => new JobgaugeError("ABORT_ERR", `${name} was aborted`, { cause: signal?.reason });
+  // A program that is started only to be killed may still get its request through.
+  if (signal?.aborted) throw aborted();
   const child = execa(file, args, {
     ...place,
     ...(signal && { cancelSignal: signal }),
@@ -46,8 +50,7 @@ export async function tryProgram(file: string, args: string[], options: ProgramO
   const giveUp = setTimeout(() => [child.stdout, child.stderr].map((pipe) => pipe.destroy()), timeoutMs + 100);
   const result = await child.finally(() => clearTimeout(giveUp));
 
-  const name = nameOf(file, args);
-  if (result.isCanceled) throw new JobgaugeError("ABORT_ERR", `${name} was aborted`, { cause: signal?.reason });
+  if (result.isCanceled) throw aborted();
   if (result.timedOut) {
     throw new JobgaugeError("PROGRAM_TIMED_OUT", `${name} did not finish within ${formatSeconds(timeoutMs / 1000)}`);
   }

@@ -104,7 +104,7 @@ test("it changes nothing in a job's cgroup", async (context) => {
   const node = new TestNode(context);
   const job = node.root.slurmJob(1);
   const task = job.slurmTask(0);
-  const listing = () => readdirSync(dirname(job.memoryDir), { recursive: true });
+  const listing = () => readdirSync(dirname(job.memoryDir), { recursive: true, encoding: "utf8" });
   const before = listing();
   const agent = await node.start();
   const holder = await agent.hold(1, task, 100);
@@ -113,6 +113,6 @@ test("it changes nothing in a job's cgroup", async (context) => {
   await job.child("step_1").remove();
   await agent.stop();
   expect(listing()).toEqual(before);
-  const watermark = before.join().includes("job_1/memory.peak") ? "memory.peak" : "memory.max_usage_in_bytes";
+  const watermark = before.includes("job_1/memory.peak") ? "memory.peak" : "memory.max_usage_in_bytes";
   expect(Number(job.read(watermark))).toBeGreaterThan(100 * 2 ** 20);
 });

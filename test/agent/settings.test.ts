@@ -3,6 +3,7 @@ import { hostname } from "node:os";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { startAgent } from "../../src/api/agent.js";
+import { readConfig } from "../../src/support/config.js";
 import { Agent, TestNode } from "../harness/agent.js";
 import { scratchFolder } from "../harness/fixtures.js";
 import { execute, jobgauge } from "../harness/process.js";
@@ -32,6 +33,12 @@ test("a file as Windows saves it is read, and a flag wins over it", async (conte
   const metrics = await scrape((await new Agent(command).ready()).url);
   expect(metrics.get("jobgauge_agent_cpu_budget_ratio")).toBe(0.07);
   expect(metrics.get('cgroup_uid{jobid="service"}')).toBe(0);
+});
+
+test("lone CRs and no-break spaces read as line ends and spaces, but a quoted one is kept", () => {
+  const file = configFile('[history]\r\u00a0state_dir\u00a0=\u00a0"/a\u00a0b"\u00a0\rmax_size = "1G"\r');
+  const readers = new Map(["history.state_dir", "history.max_size"].map((key) => [key, String]));
+  expect([...readConfig(file, readers).values()]).toEqual(["/a\u00a0b", "1G"]);
 });
 
 test.for([

@@ -10,8 +10,8 @@ const PATIENCE_MS = 60_000;
 function historyAfter(prepare: (hostDir: string) => void = () => {}) {
   const folder = claimHostFolder(scratchFolder(), "node1");
   prepare(folder.dir);
-  const history = new History(folder, { maxAgeMs: 1e12, maxBytes: 1e9 }, expect.fail);
-  onTestFinished(async () => void (await history.close(PATIENCE_MS)));
+  const history = new History(folder, { maxAgeMs: 1e12, maxBytes: 1e9 }, (problem) => expect.fail(problem));
+  onTestFinished(async () => expect(await history.close(PATIENCE_MS)).toBe(true));
   return { history, running: join(folder.dir, "running") };
 }
 
