@@ -49,7 +49,8 @@ class Sampler {
  private:
   void run(const std::optional<BudgetSpec>& budget);
 
-  const Nanos epoch_ = monotonic_now();
+  // On a whole millisecond, as the kernel's own tick is, so that the two share an interrupt.
+  const Nanos epoch_ = monotonic_now() / kMillisecond * kMillisecond;
   Alarm alarm_;
   std::mutex mutex_;
   std::vector<std::shared_ptr<Watch>> arriving_;
