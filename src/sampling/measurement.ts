@@ -75,6 +75,7 @@ export class Measurement {
     const { overhead } = target.native;
     this.#ownPids = overhead?.of === "process" ? [process.pid, ...overhead.helperPids] : [];
     this.watch = new Watch(target.native, this.#intervalMs, (batch) => this.#receive(batch), options.sampler);
+    if (this.#onSamples || this.#followers.length > 0) this.watch.hurry();
     this.amend({});
   }
 

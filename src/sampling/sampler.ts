@@ -2,6 +2,8 @@ import { addon } from "../native/addon.js";
 import type { CpuBudget, NativeSampler } from "../native/types.js";
 
 const BATCH_PERIOD_MS = 250;
+/** While only a summary is being made. Each batch costs as much as ten ticks. */
+const IDLE_BATCH_PERIOD_MS = 1000;
 /** Each batch of one of many jobs costs about 0.3 ms, so these bound that to 1% of a core. */
 const PEAKS_PER_PERIOD = 6;
 const ROUTINE_PER_PERIOD = 2;
@@ -12,11 +14,12 @@ export class Sampler {
 
   readonly native: NativeSampler;
   readonly #watches = new Map<number, { takeBatch(): void }>();
-  readonly #timer: NodeJS.Timeout;
+  #timer: NodeJS.Timeout;
+  #isHurried = false;
 
   constructor(budget?: CpuBudget) {
     this.native = new (addon().Sampler)(() => this.#take(0, 0), budget);
-    this.#timer = setInterval(() => this.#take(PEAKS_PER_PERIOD, ROUTINE_PER_PERIOD), BATCH_PERIOD_MS).unref();
+    this.#timer = this.#takeEvery(IDLE_BATCH_PERIOD_MS);
   }
 
   /** The one that exists while any ordinary watch of this JavaScript thread does. */
@@ -27,6 +30,14 @@ export class Sampler {
 
   add(id: number, watch: { takeBatch(): void }): void {
     this.#watches.set(id, watch);
+  }
+
+  /** From now on, someone is waiting for the batches. */
+  hurry(): void {
+    if (this.#isHurried) return;
+    this.#isHurried = true;
+    clearInterval(this.#timer);
+    this.#timer = this.#takeEvery(BATCH_PERIOD_MS);
   }
 
   /** For a watch that has ended, or with no id, one that failed to start. */
@@ -47,6 +58,10 @@ export class Sampler {
     clearInterval(this.#timer);
     this.#watches.clear();
     this.native.close();
+  }
+
+  #takeEvery(periodMs: number): NodeJS.Timeout {
+    return setInterval(() => this.#take(PEAKS_PER_PERIOD, ROUTINE_PER_PERIOD), periodMs).unref();
   }
 
   #take(mostPeaks: number, mostRoutine: number): void {

@@ -13,7 +13,7 @@ export class Watch {
   readonly #onBatch: (batch: Batch) => void;
   #final: { status: WatchStatus; gauges: Gauges } | undefined;
 
-  /** Takes the first reading. `onBatch` is called a few times a second, at once on an event, and last with `ended`. */
+  /** Takes the first reading. `onBatch` is called every second, at once on an event, and last with `ended`. */
   constructor(target: NativeTarget, intervalMs: number, onBatch: (batch: Batch) => void, sampler = Sampler.shared()) {
     this.#sampler = sampler;
     this.#onBatch = onBatch;
@@ -25,6 +25,11 @@ export class Watch {
       throw new JobgaugeError(gone ? "TARGET_NOT_FOUND" : "TARGET_UNREADABLE", messageOf(cause), { cause });
     }
     this.#sampler.add(this.#id, this);
+  }
+
+  /** Has batches come a few times a second. */
+  hurry(): void {
+    this.#sampler.hurry();
   }
 
   /** Takes marks from a socket, which is removed when the watch ends. */

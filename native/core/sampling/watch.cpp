@@ -9,7 +9,7 @@
 namespace jobgauge {
 namespace {
 
-// Four seconds' worth. Batches are taken several times a second.
+// Four seconds' worth. Batches are taken at least once a second.
 size_t buffer_capacity(Nanos interval) {
   return static_cast<size_t>(std::max<Nanos>(4 * kSecond / interval, 1024));
 }
