@@ -15,6 +15,7 @@ const floorOn = (files: string[], intervalUs = 1000): string[] => [join(built, "
 
 export const floor = (job: Cgroup, intervalUs?: number): string[] => floorOn(counterFiles(job), intervalUs);
 export const usageAlone = (job: Cgroup): string[] => floorOn(counterFiles(job).slice(1, 2));
+export const wakeUps = (): string[] => floorOn([]);
 export const jsTimer = (job: Cgroup): string[] => [process.execPath, join(built, "js-timer.js"), ...counterFiles(job)];
 export const pythonThread = (job: Cgroup): string[] => [
   "python3",

@@ -1,7 +1,7 @@
 // How much longer a job takes for being sampled.
 import { execFileSync } from "node:child_process";
 import { MiB } from "../src/support/units.js";
-import { floor, jobgaugeRun } from "./contenders.js";
+import { floor, jobgaugeRun, wakeUps } from "./contenders.js";
 import { type Job, withJob } from "./jobs.js";
 import { formatMedian, printTable, ratiosOf } from "./rounds.js";
 import { takeTurns } from "./turns.js";
@@ -26,6 +26,7 @@ export function slowdown(): Promise<void> {
       alone: on(1, IDLE),
       "jobgauge run, on the job's only core": on(0, jobgaugeRun()),
       "the floor, on the job's only core": on(0, floor(job.cgroup)),
+      "wake-ups that read nothing, on the job's only core": on(0, wakeUps()),
     });
     const results = await takeTurns(ROUNDS, commands, () => faultingSeconds(job));
     const alone = results.find(({ name }) => name === "alone")?.values ?? [];
