@@ -2,7 +2,8 @@ import { lstatSync, type Stats } from "node:fs";
 import { join } from "node:path";
 import { isTrusted } from "../support/trust.js";
 import type { Place } from "../systems/cgroup/host.js";
-import { subfolderNames, watchFolder } from "./folder-watch.js";
+import { childNames } from "../systems/cgroup/subtree.js";
+import { watchFolder } from "./folder-watch.js";
 import type { Match, Matcher } from "./matcher.js";
 
 const MOST_DEPTH = 12;
@@ -91,7 +92,7 @@ export class Discovery {
     }
     // A folder has two links and one for each subfolder, but a new one may have gained some before it was watched.
     if (!isNew && status.nlink === 2) return;
-    for (const name of subfolderNames(place.dir) ?? []) {
+    for (const name of childNames(place.dir)) {
       const child = childOf(place, name);
       if (!this.#listener.isFollowed(child.dir)) this.#visit(child, depth + 1);
     }

@@ -1,4 +1,4 @@
-import { readdirSync, watch } from "node:fs";
+import { watch } from "node:fs";
 import { errnoName } from "../support/errors.js";
 
 /** Calls `onChange` when a child is made or removed. Returns what stops that, or null if inotify cannot be had. */
@@ -12,16 +12,5 @@ export function watchFolder(dir: string, onChange: (name: string) => void): (() 
     return () => watcher.close();
   } catch (error) {
     return errnoName(error) === "ENOENT" ? () => {} : null;
-  }
-}
-
-/** Null if it cannot be listed, which for want of a descriptor is not the same as having none. */
-export function subfolderNames(dir: string): string[] | null {
-  try {
-    return readdirSync(dir, { withFileTypes: true })
-      .filter((entry) => entry.isDirectory())
-      .map(({ name }) => name);
-  } catch {
-    return null;
   }
 }

@@ -1,5 +1,6 @@
 import type { Watch } from "../sampling/watch.js";
-import { subfolderNames, watchFolder } from "./folder-watch.js";
+import { listChildren } from "../systems/cgroup/subtree.js";
+import { watchFolder } from "./folder-watch.js";
 
 /** It only holds the job's place on a node, and lasts as long as the job. */
 const EXTERN = "step_extern";
@@ -25,7 +26,7 @@ export class Steps {
 
   /** Returns whether a step has begun. */
   catchUp(): boolean {
-    const folders = subfolderNames(this.#dir)?.filter((name) => name.startsWith("step_") && name !== EXTERN);
+    const folders = listChildren(this.#dir)?.filter((name) => name.startsWith("step_") && name !== EXTERN);
     if (!folders) return false;
     // The script's own step goes first, since the others nest in it.
     const rank = (name: string): number => Number(/\d+$/.exec(name)?.[0] ?? -1);

@@ -117,7 +117,7 @@ export class History {
   async #pass(): Promise<void> {
     let failures = 0;
     const due = new Set(this.#unsaved.keys());
-    while (due.size > 0 && failures < MOST_FAILURES) {
+    while (failures < MOST_FAILURES && due.size > 0) {
       const [file] = this.#newcomers.size > 0 ? this.#newcomers : due;
       if (!file) break;
       this.#newcomers.delete(file);

@@ -9,8 +9,7 @@ namespace jobgauge {
 //
 //   growing, or near its limit   every millisecond
 //   in its first two seconds     every 10 ms with the watermark, whatever the budget: it may soon be gone
-//   otherwise                    a glance every 60 ms and when the `Lookout` calls, or without one every 20
-//   ms
+//   otherwise                    a glance every 60 ms and at the `Lookout`'s call, or with none every 20 ms
 class Attention {
  public:
   static constexpr Nanos kBusyInterval = kMillisecond;

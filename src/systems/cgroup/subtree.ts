@@ -4,14 +4,19 @@ import { join } from "node:path";
 import { errnoName } from "../../support/errors.js";
 import { readWords } from "./host.js";
 
-export function childNames(dir: string): string[] {
+/** Null if it cannot be listed, which for want of a descriptor is not the same as having none. */
+export function listChildren(dir: string): string[] | null {
   try {
     return readdirSync(dir, { withFileTypes: true })
       .filter((entry) => entry.isDirectory())
       .map((entry) => entry.name);
   } catch {
-    return [];
+    return null;
   }
+}
+
+export function childNames(dir: string): string[] {
+  return listChildren(dir) ?? [];
 }
 
 /** `dir` comes last. Of more than `most`, the deepest are left out. */
