@@ -1,7 +1,7 @@
 // `run`, the agent and the guard, on the cgroups that a real OpenPBS makes with its pbs_cgroups hook.
 import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { beforeAll, expect, test } from "vitest";
+import { beforeAll, expect, test, vi } from "vitest";
 import { jobsIn, startGuard } from "../../harness/agent.js";
 import { expectNeeded, MiB } from "../../harness/figures.js";
 import { publicInstallation } from "../../harness/fixtures.js";
@@ -10,7 +10,7 @@ import { attribute, folder, grow, PATIENCE, reaches, run, startsOf, submit } fro
 
 const ON_NODE1 = ["-l", "select=1:ncpus=1:vnode=node1:mem=300mb"];
 
-beforeAll(() => {
+beforeAll(async () => {
   const settings = JSON.parse(run("qmgr", "-c", "export hook pbs_cgroups application/x-config default"));
   // The two hosts share one tree of cgroups.
   Object.assign(settings, { run_only_on_hosts: ["node1"], discover_gpus: false, manage_rlimit_as: false });
@@ -20,7 +20,15 @@ beforeAll(() => {
   writeFileSync(file, JSON.stringify(settings));
   run("qmgr", "-c", `import hook pbs_cgroups application/x-config default ${file}`);
   run("qmgr", "-c", "set hook pbs_cgroups enabled = true");
-});
+
+  // The server sends hooks in the background, and would start a job without this one.
+  const arrived = (suffix: string): string =>
+    readFileSync(`/run/pbs/node1/mom_priv/hooks/pbs_cgroups.${suffix}`, "utf8");
+  await vi.waitFor(() => {
+    expect(arrived("CF")).toBe(JSON.stringify(settings));
+    expect(arrived("HK")).not.toMatch(/^enabled=false$/m);
+  }, PATIENCE);
+}, PATIENCE.timeout);
 
 test("run finds its job, and asks in PBS's spelling", async () => {
   const { folder: place, jobgauge, workload } = publicInstallation();
