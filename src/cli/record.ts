@@ -45,7 +45,7 @@ export class Recording {
     }
     if (this.file.isRegular) this.#createdFd = this.file.guarded(() => create(name, flags.overwrite ?? false));
     const resolutionSeconds = flags.resolution === undefined ? undefined : flags.resolution / 1000;
-    this.recorder = new Recorder((bytes) => this.#open()?.write(bytes), { resolutionSeconds });
+    this.recorder = new Recorder((bytes, markBytes) => this.#open()?.write(bytes, markBytes), { resolutionSeconds });
   }
 
   /** For when nothing was measured after all. */

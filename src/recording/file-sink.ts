@@ -25,14 +25,15 @@ export class FileSink {
     this.#onFailure = onFailure;
   }
 
-  write(bytes: Buffer): void {
+  /** `markBytes` of them may wait beyond the limit: marks can come faster than a disk writes, and have a limit of their own. */
+  write(bytes: Buffer, markBytes = 0): void {
     if (this.#failed) return;
     if (this.#waitingBytes > MOST_WAITING_BYTES) {
       this.#fail(`the disk has stalled, with ${formatBytes(this.#waitingBytes)} waiting`);
       return;
     }
     this.#waiting.push(bytes);
-    this.#waitingBytes += bytes.length;
+    this.#waitingBytes += bytes.length - markBytes;
     if (!this.#busy) this.#writeWaiting();
   }
 

@@ -25,9 +25,12 @@ export interface RecorderOptions {
   segmentsBefore?: number | undefined;
 }
 
+/** `markBytes` says how many of the bytes hold marks. */
+type Write = (bytes: Buffer, markBytes?: number) => void;
+
 /** Decides what goes into a recording and when. It reads no clock and no file, and gives its bytes to `write`. */
 export class Recorder implements Follower {
-  readonly #write: (bytes: Buffer) => void;
+  readonly #write: Write;
   readonly #options: RecorderOptions;
   #start: Buffer = Buffer.alloc(0);
   #bucketer = new Bucketer(0);
@@ -38,7 +41,7 @@ export class Recorder implements Follower {
   #approachCredit = APPROACH_BURST;
   #approachedAt = 0;
 
-  constructor(write: (bytes: Buffer) => void, options: RecorderOptions = {}) {
+  constructor(write: Write, options: RecorderOptions = {}) {
     this.#write = write;
     this.#options = options;
     this.#segmentCount = options.segmentsBefore ?? 0;
@@ -61,17 +64,17 @@ export class Recorder implements Follower {
     if (!isDue) return;
 
     // Figures come before the series, so that a write that is cut short loses the lesser part.
-    const blocks: Block[] = [];
+    const marks: Buffer[] = [];
     for (let first = 0; first < segments.length; first += SEGMENTS_PER_BLOCK) {
       const run = {
         firstIndex: this.#segmentCount + first,
         segments: segments.slice(first, first + SEGMENTS_PER_BLOCK),
       };
-      blocks.push({ type: "segments", run });
+      marks.push(encodeBlock({ type: "segments", run }));
     }
     this.#segmentCount += segments.length;
     const index = this.#segmentCount - (ended ? 1 : 0);
-    blocks.push({ type: "progress", progress: { index, segment: latest, sampling: update.sampling() } });
+    const blocks: Block[] = [{ type: "progress", progress: { index, segment: latest, sampling: update.sampling() } }];
     if (tellsAll && postMortem) blocks.push({ type: "postMortem", postMortem });
     const series = isUnmerged ? seriesOf(samples) : this.#bucketer.take(ended);
     if (series.seconds.length > 0) blocks.push({ type: "series", series });
@@ -79,7 +82,8 @@ export class Recorder implements Follower {
 
     this.#written = latest;
     const repeat = REPEAT_START_AT.has(++this.#writes) || ended ? [this.#start] : [];
-    this.#write(Buffer.concat([...blocks.map(encodeBlock), ...repeat]));
+    const markBytes = marks.reduce((total, block) => total + block.length, 0);
+    this.#write(Buffer.concat([...marks, ...blocks.map(encodeBlock), ...repeat]), markBytes);
   }
 
   end(summary: Summary): void {
