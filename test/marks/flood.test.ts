@@ -2,22 +2,26 @@
 import { once } from "node:events";
 import { readdirSync, readFileSync } from "node:fs";
 import { connect } from "node:net";
+import { join } from "node:path";
 import { Readable } from "node:stream";
 import { pipeline } from "node:stream/promises";
 import { expect, onTestFinished, test } from "vitest";
 import { MiB } from "../harness/figures.js";
-import { Running, runCommand, sidecarOf, summaryIn } from "../harness/process.js";
+import { scratchFolder } from "../harness/fixtures.js";
+import { execute, jobgauge, Running, runCommand, sidecarOf, stateOf, summaryIn } from "../harness/process.js";
 import { client } from "./listening.js";
 
 /** A job that sends a mark for each line of its input, and the sampler beside it. */
-async function startJob() {
+async function startJob(...options: string[]) {
   const script = 'echo "$JOBGAUGE_SOCKET"; while read -r name; do jobgauge-mark "$name"; echo sent; done';
-  const job = new Running(runCommand(["sh", "-c", script], "--quiet"));
+  const job = new Running(runCommand(["sh", "-c", script], "--quiet", ...options));
   const [, path = ""] = await job.until(/(.+)\n/);
-  const sampler = `/proc/${sidecarOf(job.pid)}`;
+  const samplerPid = sidecarOf(job.pid);
+  const sampler = `/proc/${samplerPid}`;
   return {
     job,
     path,
+    samplerPid,
     mark: (name: string) => {
       job.type(`${name}\n`);
       return job.until("sent\n");
@@ -40,11 +44,27 @@ async function flood(path: string, line: string, count: number): Promise<void> {
   if (!socket.closed) await once(socket.resume(), "close");
 }
 
+/** Settles once the main thread has been at rest, has woken for a batch, and is at rest again. */
+async function takesNextBatch(pid: number): Promise<void> {
+  const runTime = (): string => readFileSync(`/proc/${pid}/schedstat`, "utf8");
+  let seen = "";
+  const hasRested = (): boolean => {
+    const before = seen;
+    seen = runTime();
+    return seen === before && stateOf(pid) === "S";
+  };
+  await expect.poll(hasRested, { interval: 200 }).toBe(true);
+  await expect.poll(runTime).not.toBe(seen);
+  await expect.poll(hasRested, { interval: 200 }).toBe(true);
+}
+
 test("marks past the limit are refused and cost no memory, and the job ends as it would have", async () => {
-  const { job, path, mark, samplerPeakBytes } = await startJob();
+  const { job, path, mark, samplerPid, samplerPeakBytes } = await startJob();
   const line = `end ${"x".repeat(512)}`;
   await mark("first");
   await flood(path, line, 100_000);
+  // A mark is answered before JavaScript has it, and those still on their way are not past the limit.
+  await takesNextBatch(samplerPid);
   const atLimit = samplerPeakBytes();
   expect(atLimit).toBeLessThan(300 * MiB);
 
@@ -58,6 +78,17 @@ test("marks past the limit are refused and cost no memory, and the job ends as i
   const summary = summaryIn(result);
   expect(summary.phases.map((phase) => phase.name)).toEqual(["first"]);
   expect(summary.notes).toContainEqual(expect.stringContaining("Refused 500,002 marks"));
+});
+
+test("a burst of marks that outruns the disk is recorded whole", async () => {
+  const recording = join(scratchFolder(), "job.jgr");
+  const { job, path, mark } = await startJob("--record", recording);
+  // Their names come to 48 MiB, and a recording stops when 16 MiB of anything else is waiting.
+  await flood(path, `end ${"x".repeat(512)}`, 99_000);
+  await mark("last");
+  expect(await job.finish()).toMatchObject({ code: 0, stderr: "" });
+  const replayed = JSON.parse((await execute([jobgauge, "report", recording, "--format", "json"])).stdout);
+  expect(replayed).toMatchObject({ complete: true, phases: [{ name: "last" }] });
 });
 
 test.for(["nonsense", "peaks"])("the job's marks are taken, and it ends, amid an endless flood of %s", async (line) => {
