@@ -24,10 +24,10 @@ beforeAll(async () => {
   // The server sends hooks in the background, and would start a job without this one.
   const arrived = (suffix: string): string =>
     readFileSync(`/run/pbs/node1/mom_priv/hooks/pbs_cgroups.${suffix}`, "utf8");
-  await vi.waitFor(() => {
-    expect(arrived("CF")).toBe(JSON.stringify(settings));
-    expect(arrived("HK")).not.toMatch(/^enabled=false$/m);
-  }, PATIENCE);
+  await vi.waitUntil(
+    () => arrived("CF") === JSON.stringify(settings) && !arrived("HK").includes("enabled=false"),
+    PATIENCE,
+  );
 }, PATIENCE.timeout);
 
 test("run finds its job, and asks in PBS's spelling", async () => {
