@@ -58,9 +58,9 @@ export async function nestedCost(): Promise<void> {
   });
 }
 
-export async function steadyCost(): Promise<void> {
-  await withJob("nested", (job) =>
-    compare("1 kHz on a nested Slurm job whose memory is steady", job, {
+export async function steadyCost(layout: "flat" | "nested"): Promise<void> {
+  await withJob(layout, (job) =>
+    compare(`1 kHz on a ${layout} job whose memory is steady`, job, {
       "the floor, reading usage alone": usageAlone(job.cgroup),
     }),
   );

@@ -25,7 +25,8 @@ function rates(): void {
 const BENCHMARKS: Record<string, () => Promise<void> | void> = {
   flat: flatCost,
   nested: nestedCost,
-  steady: steadyCost,
+  steady: () => steadyCost("nested"),
+  "steady-flat": () => steadyCost("flat"),
   blocked: blockedLoop,
   "10khz": fastest,
   wide,
