@@ -2,13 +2,13 @@ import { defineConfig } from "vitest/config";
 
 // Tests that make or read real cgroups. The guest runs these again, on cgroup v2.
 const CGROUP_TESTS = [
-  "test/run/{right-answers,command-scope,job-scope,oom,post-mortem}.test.ts",
-  "test/cli/watch-cgroup.test.ts",
+  "test/core/measure/{right-answers,command-scope,job-scope,oom,post-mortem}.test.ts",
+  "test/core/measure/watch-cgroup.test.ts",
   "test/agent/{figures,restart}.test.ts",
   "test/accounting/*.test.ts",
 ];
 // These change limits and freeze, so they run only in a sandbox or a guest.
-const GUARD_TESTS = "test/guard/*.{cgroup,sandbox}.test.ts";
+const GUARD_TESTS = "test/rescue/guard/*.{cgroup,sandbox}.test.ts";
 
 // Reading extra certificates can triple the start-up of each Node that a test runs.
 const ENV = { NODE_EXTRA_CA_CERTS: "" };
@@ -30,7 +30,7 @@ export default defineConfig({
     expect: { poll: { timeout: 60_000, interval: 10 } },
     projects: [
       project("host", ["test/**/*.test.ts"], ["test/{v2,slurm,real,package}/**", GUARD_TESTS]),
-      project("v2", [...CGROUP_TESTS, "test/guard/*.cgroup.test.ts", "test/v2/*.test.ts"]),
+      project("v2", [...CGROUP_TESTS, "test/rescue/guard/*.cgroup.test.ts", "test/v2/*.test.ts"]),
       project("slurm", ["test/slurm/*.test.ts", GUARD_TESTS]),
       {
         extends: true,

@@ -2,9 +2,9 @@
 import { execFileSync, spawn } from "node:child_process";
 import { once } from "node:events";
 import { setTimeout as sleep } from "node:timers/promises";
-import { launcherPath, spikePath } from "../src/native/paths.js";
-import type { Summary } from "../src/sampling/summary.js";
-import { formatBytes, formatSeconds, MiB } from "../src/support/units.js";
+import { launcherPath, spikePath } from "../src/base/package-files.js";
+import { formatBytes, formatSeconds, MiB } from "../src/base/units.js";
+import type { Summary } from "../src/core/sampling/summary.js";
 import type { Cgroup } from "../test/harness/cgroups.js";
 import { scrape } from "../test/harness/scrape.js";
 import { makeJob, type RunningAgent, withAgent, withNode } from "./node.js";

@@ -1,7 +1,7 @@
 // Twenty minutes of jobs that come and go, while the agent is killed, stopped and started again.
 import { readdirSync } from "node:fs";
 import { setTimeout as sleep } from "node:timers/promises";
-import { formatBytes, formatSeconds, MiB } from "../src/support/units.js";
+import { formatBytes, formatSeconds, MiB } from "../src/base/units.js";
 import { scrape } from "../test/harness/scrape.js";
 import { recordsOf, runJob, settled } from "./agent-churn.js";
 import { type RunningAgent, withAgentOn, withNode, withStateDir } from "./node.js";

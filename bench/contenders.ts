@@ -1,6 +1,6 @@
 // The samplers that are compared. Each prints "ready", samples until SIGTERM, and prints JSON.
 import { join } from "node:path";
-import { launcherPath } from "../src/native/paths.js";
+import { launcherPath } from "../src/base/package-files.js";
 import { type Cgroup, version } from "../test/harness/cgroups.js";
 
 const built = import.meta.dirname;

@@ -1,6 +1,6 @@
 // What a tick costs, and how many are delivered.
 import { setTimeout as sleep } from "node:timers/promises";
-import { formatSeconds } from "../src/support/units.js";
+import { formatSeconds } from "../src/base/units.js";
 import { floor, jobgaugeRun, jsTimer, library, pidusage, pythonThread, usageAlone } from "./contenders.js";
 import { churn, type Job, withJob } from "./jobs.js";
 import { start } from "./processes.js";

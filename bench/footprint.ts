@@ -2,8 +2,8 @@
 import { execFileSync } from "node:child_process";
 import { once } from "node:events";
 import { setTimeout as sleep } from "node:timers/promises";
-import { launcherPath, markClientPath } from "../src/native/paths.js";
-import { formatBytes, formatSeconds } from "../src/support/units.js";
+import { launcherPath, markClientPath } from "../src/base/package-files.js";
+import { formatBytes, formatSeconds } from "../src/base/units.js";
 import { jobgaugeRun } from "./contenders.js";
 import { churn, withJob } from "./jobs.js";
 import { environment, reapedCpuSeconds, residentBytesOf, start } from "./processes.js";

@@ -3,7 +3,7 @@ import { execFileSync, spawnSync } from "node:child_process";
 import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
-import { spikePath } from "../src/native/paths.js";
+import { spikePath } from "../src/base/package-files.js";
 import type { Cgroup } from "../test/harness/cgroups.js";
 import { formatShare, loadOf, makeJob, makeQuietJobs, withAgent, withNode } from "./node.js";
 import { printTable } from "./rounds.js";

@@ -1,6 +1,7 @@
 // The jobs that the contenders sample: real cgroups, laid out as the schedulers lay them out.
-import { Spiker } from "../src/bench/spiker.js";
-import { MiB } from "../src/support/units.js";
+
+import { MiB } from "../src/base/units.js";
+import { Spiker } from "../src/core/rate-bench/spiker.js";
 import { Cgroup } from "../test/harness/cgroups.js";
 
 export interface Job {

@@ -1,7 +1,7 @@
 // npm run bench [-- NAME...]. docs/performance.md has the method and the latest figures.
 import { execFileSync } from "node:child_process";
 import { cpus, release } from "node:os";
-import { launcherPath } from "../src/native/paths.js";
+import { launcherPath } from "../src/base/package-files.js";
 import { version, whyNoCgroups } from "../test/harness/cgroups.js";
 import { endurance, shortJobs } from "./agent-churn.js";
 import { crowdedNode, quietNode } from "./agent-load.js";

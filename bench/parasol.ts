@@ -5,7 +5,7 @@ import { appendFileSync, existsSync, mkdtempSync, readdirSync, readFileSync, wri
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { openDriver } from "../src/api/parasol.js";
-import { launcherPath } from "../src/native/paths.js";
+import { launcherPath } from "../src/base/package-files.js";
 import { Cluster, parasolOnPath, realParasol, STAND_IN } from "../test/parasol/cluster.js";
 import { cpuSecondsOf, environment } from "./processes.js";
 import { alternate, formatRatio, median, printTable } from "./rounds.js";

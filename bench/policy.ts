@@ -2,7 +2,7 @@
 import { spawnSync } from "node:child_process";
 import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { launcherPath } from "../src/native/paths.js";
+import { launcherPath } from "../src/base/package-files.js";
 import { answer } from "../test/stand-ins/pbs/commands.js";
 import { diagnoseOf, pbsnodesOf, qstatOf } from "../test/stand-ins/pbs/listings.js";
 import { type Flavour, fakeJob, fakeWorld, isTorque, MB, type World } from "../test/stand-ins/pbs/world.js";

@@ -2,8 +2,8 @@
 import { mkdtempSync, rmSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { measure } from "../src/api/index.js";
-import { launcherPath } from "../src/native/paths.js";
-import { formatBytes, formatSeconds } from "../src/support/units.js";
+import { launcherPath } from "../src/base/package-files.js";
+import { formatBytes, formatSeconds } from "../src/base/units.js";
 import { jobgaugeRun } from "./contenders.js";
 import { compareCosts } from "./cost.js";
 import { churn, withJob } from "./jobs.js";

@@ -1,10 +1,10 @@
 // Recordings of jobs too long to wait for: the real recorder, fed batches as the sampler would give them.
 import { closeSync, openSync, writeSync } from "node:fs";
-import type { Segment } from "../src/native/types.js";
-import { Recorder } from "../src/recording/recorder.js";
-import { Summarizer } from "../src/sampling/summarizer.js";
-import type { Subject } from "../src/sampling/summary.js";
-import { GiB } from "../src/support/units.js";
+import type { Segment } from "../src/base/addon/types.js";
+import { GiB } from "../src/base/units.js";
+import { Recorder } from "../src/core/recording/recorder.js";
+import { Summarizer } from "../src/core/sampling/summarizer.js";
+import type { Subject } from "../src/core/sampling/summary.js";
 
 const BATCH = 250;
 const BATCHES_PER_PHASE = 4 * 600;

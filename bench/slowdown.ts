@@ -1,6 +1,6 @@
 // How much longer a job takes for being sampled.
 import { execFileSync } from "node:child_process";
-import { MiB } from "../src/support/units.js";
+import { MiB } from "../src/base/units.js";
 import { floor, jobgaugeRun, wakeUps } from "./contenders.js";
 import { type Job, withJob } from "./jobs.js";
 import { formatMedian, printTable, ratiosOf } from "./rounds.js";

@@ -2,10 +2,10 @@
 import { execFileSync } from "node:child_process";
 import { rmSync } from "node:fs";
 import { join } from "node:path";
-import { countCatches } from "../src/bench/catches.js";
-import type { Spike } from "../src/bench/spiker.js";
-import { planSpikes } from "../src/bench/trial.js";
-import { MiB } from "../src/support/units.js";
+import { MiB } from "../src/base/units.js";
+import { countCatches } from "../src/core/rate-bench/catches.js";
+import type { Spike } from "../src/core/rate-bench/spiker.js";
+import { planSpikes } from "../src/core/rate-bench/trial.js";
 import { Cgroup, dirsOfProcess } from "../test/harness/cgroups.js";
 import { jsTimer, library, pidusage, pythonThread } from "./contenders.js";
 import { type Job, withJob } from "./jobs.js";

@@ -2,7 +2,7 @@
 import { once } from "node:events";
 import { text } from "node:stream/consumers";
 import { setTimeout as sleep } from "node:timers/promises";
-import type { Trace } from "../src/bench/catches.js";
+import type { Trace } from "../src/core/rate-bench/catches.js";
 import { busiestOf, type Child, cpuSecondsOf, start } from "./processes.js";
 import { alternate } from "./rounds.js";
 

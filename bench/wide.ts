@@ -1,7 +1,7 @@
 // What a job of many processes costs, and the rate that it is really sampled at.
 import { setTimeout as sleep } from "node:timers/promises";
-import { Spiker } from "../src/bench/spiker.js";
-import { MiB } from "../src/support/units.js";
+import { MiB } from "../src/base/units.js";
+import { Spiker } from "../src/core/rate-bench/spiker.js";
 import type { Cgroup } from "../test/harness/cgroups.js";
 import { floor, jobgaugeRun, jobgaugeRunOn } from "./contenders.js";
 import { formatShare, withNode } from "./node.js";

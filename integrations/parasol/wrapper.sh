@@ -5,7 +5,7 @@
 # result. It exits 0 however the command ended, or the hub would take the node for sick.
 #
 # The launcher does all that and measures memory too. The rest of this file is for a node that does not have it.
-# src/batch/attempts.ts and wrapper-records.ts describe the files.
+# src/parasol/folder/attempts.ts and wrapper-records.ts describe the files.
 attempt=$1
 if [ $# -eq 1 ]; then
   [ -x launcher ] && exec ./launcher --for-parasol "$attempt"

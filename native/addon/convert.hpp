@@ -1,4 +1,4 @@
-// Between the core's structs and the objects that src/native/types.ts describes.
+// Between the core's structs and the objects that src/base/addon/types.ts describes.
 // JavaScript has checked the arguments already. All of this runs on its thread.
 #pragma once
 

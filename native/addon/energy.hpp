@@ -1,4 +1,4 @@
-// Between the energy meter's structs and the objects that src/native/types.ts describes.
+// Between the energy meter's structs and the objects that src/base/addon/types.ts describes.
 #pragma once
 
 #include <napi.h>

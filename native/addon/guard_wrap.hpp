@@ -8,7 +8,7 @@
 
 namespace jobgauge::addon {
 
-// `NativeGuard` of src/native/guard-types.ts. Every method is called on the JavaScript thread.
+// `NativeGuard` of src/base/addon/guard-types.ts. Every method is called on the JavaScript thread.
 class GuardWrap : public Napi::ObjectWrap<GuardWrap> {
  public:
   static Napi::Function define(Napi::Env env);

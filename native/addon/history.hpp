@@ -1,5 +1,5 @@
-// The writes of an agent's history, as src/native/types.ts describes them. Each is called on the JavaScript
-// thread, runs on a thread of the pool, and returns a promise.
+// The writes of an agent's history, as src/base/addon/types.ts describes them. Each is called on the
+// JavaScript thread, runs on a thread of the pool, and returns a promise.
 #pragma once
 
 #include <napi.h>

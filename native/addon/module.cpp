@@ -1,4 +1,4 @@
-// The addon's exports: `Addon` of src/native/types.ts. All are called on the JavaScript thread.
+// The addon's exports: `Addon` of src/base/addon/types.ts. All are called on the JavaScript thread.
 #include <napi.h>
 #include <pwd.h>
 #include <sys/file.h>

@@ -11,7 +11,7 @@
 
 namespace jobgauge::addon {
 
-// `NativeSampler` of src/native/types.ts. Every method is called on the JavaScript thread.
+// `NativeSampler` of src/base/addon/types.ts. Every method is called on the JavaScript thread.
 class SamplerWrap : public Napi::ObjectWrap<SamplerWrap> {
  public:
   static Napi::Function define(Napi::Env env);

@@ -5,8 +5,8 @@
 #include <utility>
 #include <vector>
 
-#include "core/cgroup/cgroup_source.hpp"
-#include "core/proc/tree_source.hpp"
+#include "core/cgroup/cgroup_reader.hpp"
+#include "core/proc/tree_reader.hpp"
 #include "core/sampling/borrowed_cpu.hpp"
 #include "core/sampling/overhead.hpp"
 

@@ -1,4 +1,4 @@
-// From the arguments that src/native/types.ts describes to the core's structs.
+// From the arguments that src/base/addon/types.ts describes to the core's structs.
 #pragma once
 
 #include <napi.h>
@@ -20,7 +20,7 @@ Nanos nanos(const Napi::Value& seconds);
 std::optional<Lifetime> lifetime_of(const Napi::Object& target);
 std::optional<BudgetSpec> budget_of(const Napi::Value& value);
 
-// Opens what a `NativeTarget` of src/native/types.ts describes. Throws std::system_error.
+// Opens what a `NativeTarget` of src/base/addon/types.ts describes. Throws std::system_error.
 // `meter_pid` is the energy meter's helper, or 0.
 std::unique_ptr<Source> open_target(const Napi::Object& target, Sampler& sampler, pid_t meter_pid);
 

@@ -1,7 +1,7 @@
-import { Sampler } from "../sampling/sampler.js";
-import { JobgaugeError, messageOf } from "../support/errors.js";
-import { type Cgroup, type CgroupHost, cgroupOfProcess, readCgroupHost } from "../systems/cgroup/host.js";
-import { cgroupAtDir } from "../systems/cgroup/locate.js";
+import { JobgaugeError, messageOf } from "../base/errors.js";
+import { type Cgroup, type CgroupHost, cgroupOfProcess, readCgroupHost } from "../core/linux/cgroup/host.js";
+import { cgroupAtDir } from "../core/linux/cgroup/locate.js";
+import { Sampler } from "../core/sampling/sampler.js";
 import { CountedTask } from "./counted-task.js";
 import { type SpawnedTask, spawnTask, type TaskSpawnOptions } from "./spawn-task.js";
 import { TaskCgroups, type TaskPlace } from "./task-cgroups.js";

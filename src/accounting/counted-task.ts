@@ -1,10 +1,10 @@
-import type { Totals } from "../native/types.js";
-import type { Sampler } from "../sampling/sampler.js";
-import { cpuBetween } from "../sampling/span.js";
-import { DEFAULT_INTERVAL_MS, Watch } from "../sampling/watch.js";
-import type { Cgroup } from "../systems/cgroup/host.js";
-import { processesBeneath } from "../systems/cgroup/subtree.js";
-import { ioOf } from "../systems/proc/process.js";
+import type { Totals } from "../base/addon/types.js";
+import type { Cgroup } from "../core/linux/cgroup/host.js";
+import { processesBeneath } from "../core/linux/cgroup/subtree.js";
+import { ioOf } from "../core/linux/proc/process.js";
+import type { Sampler } from "../core/sampling/sampler.js";
+import { cpuBetween } from "../core/sampling/span.js";
+import { DEFAULT_INTERVAL_MS, Watch } from "../core/sampling/watch.js";
 import type { TaskCgroup, TaskPlace } from "./task-cgroups.js";
 import type { Usage } from "./usage.js";
 

@@ -1,7 +1,7 @@
-import { couldNotRun } from "../launch/failure.js";
-import { requireFolder, type SpawnOptions, spawnLauncher } from "../launch/spawn.js";
-import type { Exit } from "../sampling/summary.js";
-import { JobgaugeError, reasonOf } from "../support/errors.js";
+import { JobgaugeError, reasonOf } from "../base/errors.js";
+import { couldNotRun } from "../core/measure/launcher/failure.js";
+import { requireFolder, type SpawnOptions, spawnLauncher } from "../core/measure/launcher/spawn.js";
+import type { Exit } from "../core/sampling/summary.js";
 import type { CountedTask } from "./counted-task.js";
 
 export interface TaskSpawnOptions extends SpawnOptions {

@@ -1,11 +1,11 @@
 import { chownSync, existsSync, mkdirSync, rmdirSync } from "node:fs";
 import { writeFile } from "node:fs/promises";
 import { dirname, join } from "node:path";
-import type { NativeCgroup } from "../native/types.js";
-import { errnoName, JobgaugeError, reasonOf } from "../support/errors.js";
-import { evacuateAndRemove } from "../systems/cgroup/evacuate.js";
-import { type Cgroup, readWords } from "../systems/cgroup/host.js";
-import { childNames, writeControl } from "../systems/cgroup/subtree.js";
+import type { NativeCgroup } from "../base/addon/types.js";
+import { errnoName, JobgaugeError, reasonOf } from "../base/errors.js";
+import { evacuateAndRemove } from "../core/linux/cgroup/evacuate.js";
+import { type Cgroup, readWords } from "../core/linux/cgroup/host.js";
+import { childNames, writeControl } from "../core/linux/cgroup/subtree.js";
 
 const PATH_MAX = 4096;
 /** The longest name of a file that is opened in a cgroup. */

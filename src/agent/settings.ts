@@ -1,5 +1,5 @@
-import { DEFAULT_STATE_DIR } from "../history/layout.js";
-import { GiB } from "../support/units.js";
+import { GiB } from "../base/units.js";
+import { DEFAULT_STATE_DIR } from "./history/layout.js";
 
 export const DIALECTS = ["treydock", "jobstats"] as const;
 export type Dialect = (typeof DIALECTS)[number];

@@ -1,4 +1,4 @@
-import { printable } from "../support/printable.js";
+import { printable } from "../base/printable.js";
 
 const REPEAT_MS = 600_000;
 const MOST_KINDS = 100;

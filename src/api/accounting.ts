@@ -3,7 +3,7 @@ import { Accountant } from "../accounting/accountant.js";
 import type { SpawnedTask, TaskSpawnOptions } from "../accounting/spawn-task.js";
 import type { TaskPlace } from "../accounting/task-cgroups.js";
 import type { StepUsage, Usage } from "../accounting/usage.js";
-import { check, checkOptions, OBJECT, PATH, type Rule, wholeNumber } from "./check-options.js";
+import { check, checkOptions, OBJECT, PATH, type Rule, wholeNumber } from "../base/settings/check-options.js";
 import { COMMAND, SPAWN_RULES } from "./spawn-rules.js";
 
 export type { SpawnedTask, TaskSpawnOptions } from "../accounting/spawn-task.js";

@@ -12,7 +12,7 @@ import {
   type Rule,
   settled,
   textThat,
-} from "./check-options.js";
+} from "../base/settings/check-options.js";
 
 export type AgentOptions = Optional<AgentSettings> & {
   /** Gets each warning as a line. By default they go nowhere. */

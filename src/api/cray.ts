@@ -1,14 +1,5 @@
 // `jobgauge/cray`. All of it must keep working in every later release.
-import { chunksOf } from "../support/input.js";
-import { LONGEST_TIMER_MS } from "../support/units.js";
-import { capmcRunner, DEFAULT_CAPMC } from "../systems/cray/capmc.js";
-import { type CapChange, changeCaps, MAX_WATTS, type NodeCaps, planCaps, readCaps } from "../systems/cray/caps.js";
-import { type Energy, readCounters, totalOf } from "../systems/cray/counters.js";
-import * as nidLists from "../systems/cray/nids.js";
-import { MAX_WAIT_MS, type NodeState, readStates, switchNodes } from "../systems/cray/node-power.js";
-import type { Outcome } from "../systems/cray/outcome.js";
-import { DEFAULT_RAMP, MAX_PARALLEL, MAX_PAUSE_MS, type Ramp, ramp } from "../systems/cray/ramp.js";
-import { type RurEvent, rurBatches } from "../systems/cray/rur.js";
+import { chunksOf } from "../base/files/input.js";
 import {
   BOOLEAN,
   check,
@@ -19,10 +10,19 @@ import {
   type Rule,
   SAMPLING_RULES,
   wholeNumber,
-} from "./check-options.js";
+} from "../base/settings/check-options.js";
+import { LONGEST_TIMER_MS } from "../base/units.js";
+import { capmcRunner, DEFAULT_CAPMC } from "../cray/capmc/capmc.js";
+import { type CapChange, changeCaps, MAX_WATTS, type NodeCaps, planCaps, readCaps } from "../cray/capmc/caps.js";
+import { type Energy, readCounters, totalOf } from "../cray/capmc/counters.js";
+import * as nidLists from "../cray/capmc/nids.js";
+import { MAX_WAIT_MS, type NodeState, readStates, switchNodes } from "../cray/capmc/node-power.js";
+import type { Outcome } from "../cray/capmc/outcome.js";
+import { DEFAULT_RAMP, MAX_PARALLEL, MAX_PAUSE_MS, type Ramp, ramp } from "../cray/capmc/ramp.js";
+import { type RurEvent, rurBatches } from "../cray/rur/rur.js";
 
-export type { NidError } from "../systems/cray/outcome.js";
-export type { RurRecord } from "../systems/cray/rur-line.js";
+export type { NidError } from "../cray/capmc/outcome.js";
+export type { RurRecord } from "../cray/rur/rur-line.js";
 export type { CapChange, Energy, NodeCaps, NodeState, Outcome, Ramp, RurEvent };
 
 /** As capmc spells them, such as "3-5,9", or as numbers. An empty list is refused. */

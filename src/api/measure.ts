@@ -1,9 +1,9 @@
-import type { Launcher } from "../launch/launcher.js";
-import { type SpawnOptions, spawnLauncher } from "../launch/spawn.js";
-import { MIN_MEMORY_LIMIT_BYTES, type RunOptions, supervise } from "../run/supervise.js";
-import { SCOPES, type Summary } from "../sampling/summary.js";
-import { JobgaugeError } from "../support/errors.js";
-import { check, checkOptions, type Rule, SAMPLING_RULES, wholeNumber } from "./check-options.js";
+import { JobgaugeError } from "../base/errors.js";
+import { check, checkOptions, type Rule, SAMPLING_RULES, wholeNumber } from "../base/settings/check-options.js";
+import type { Launcher } from "../core/measure/launcher/launcher.js";
+import { type SpawnOptions, spawnLauncher } from "../core/measure/launcher/spawn.js";
+import { MIN_MEMORY_LIMIT_BYTES, type RunOptions, supervise } from "../core/measure/supervise.js";
+import { SCOPES, type Summary } from "../core/sampling/summary.js";
 import { COMMAND, SPAWN_RULES } from "./spawn-rules.js";
 
 export interface MeasureOptions extends RunOptions, SpawnOptions {

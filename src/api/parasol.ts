@@ -1,17 +1,6 @@
 // `jobgauge/parasol`. All of it must keep working in every later release.
 import { randomUUID } from "node:crypto";
 import { resolve } from "node:path";
-import { Batch, type RunningJob, survey } from "../batch/batch.js";
-import { commandBytes, type JobResult, LEAST_MEMORY_BYTES, MOST_COMMAND_BYTES } from "../batch/job.js";
-import {
-  DEFAULT_SETTINGS,
-  HOST_NAME,
-  LEAST_HEARTBEAT_MS,
-  MOST_HEARTBEAT_MS,
-  type Settings,
-  VARIABLE_NAME,
-} from "../batch/settings.js";
-import { LONGEST_TIMER_MS } from "../support/units.js";
 import {
   BOOLEAN,
   check,
@@ -25,7 +14,18 @@ import {
   settled,
   textThat,
   wholeNumber,
-} from "./check-options.js";
+} from "../base/settings/check-options.js";
+import { LONGEST_TIMER_MS } from "../base/units.js";
+import { Batch, type RunningJob, survey } from "../parasol/batch.js";
+import { commandBytes, type JobResult, LEAST_MEMORY_BYTES, MOST_COMMAND_BYTES } from "../parasol/job.js";
+import {
+  DEFAULT_SETTINGS,
+  HOST_NAME,
+  LEAST_HEARTBEAT_MS,
+  MOST_HEARTBEAT_MS,
+  type Settings,
+  VARIABLE_NAME,
+} from "../parasol/settings.js";
 import { COMMAND } from "./spawn-rules.js";
 
 export type { JobResult, RunningJob };

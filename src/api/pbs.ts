@@ -1,12 +1,5 @@
 // `jobgauge/pbs`. All of it must keep working in every later release.
-import { POLICIES } from "../policy/decide.js";
-import { DEFAULT_MAIL_SETTINGS, type MailSettings, makeNotifier } from "../policy/notify.js";
-import type { Outcome } from "../policy/pbs/outcome.js";
-import { MemoryPolicy } from "../policy/pbs/policy.js";
-import { DEFAULT_POLICY_SETTINGS, type PolicySettings, RANGES } from "../policy/pbs/settings.js";
-import { isDomain, isMailbox } from "../systems/mail/address.js";
-import { parseSmtpServer } from "../systems/mail/send.js";
-import { DEFAULT_PBS_SETTINGS, type PbsSettings } from "../systems/pbs/commands.js";
+
 import {
   BOOLEAN,
   FUNCTION,
@@ -20,7 +13,15 @@ import {
   settled,
   textThat,
   wholeNumber,
-} from "./check-options.js";
+} from "../base/settings/check-options.js";
+import { isDomain, isMailbox } from "../clients/mail/address.js";
+import { parseSmtpServer } from "../clients/mail/send.js";
+import { DEFAULT_PBS_SETTINGS, type PbsSettings } from "../clients/pbs/commands.js";
+import { POLICIES } from "../rescue/decide.js";
+import { DEFAULT_MAIL_SETTINGS, type MailSettings, makeNotifier } from "../rescue/mail.js";
+import type { Outcome } from "../rescue/pbs-policy/outcome.js";
+import { MemoryPolicy } from "../rescue/pbs-policy/policy.js";
+import { DEFAULT_POLICY_SETTINGS, type PolicySettings, RANGES } from "../rescue/pbs-policy/settings.js";
 
 export type { Outcome };
 

@@ -1,12 +1,12 @@
 // `jobgauge/recording`. All of it must keep working in every later release.
 
-import { eventsOf, type RecordingEvent } from "../recording/reader.js";
-import { chunksOf } from "../support/input.js";
-import { printable } from "../support/printable.js";
-import { check, PATH, type Rule } from "./check-options.js";
+import { chunksOf } from "../base/files/input.js";
+import { printable } from "../base/printable.js";
+import { check, PATH, type Rule } from "../base/settings/check-options.js";
+import { eventsOf, type RecordingEvent } from "../core/recording/reader.js";
 
-export type { RecordingEvent } from "../recording/reader.js";
-export type { Series } from "../recording/series.js";
+export type { RecordingEvent } from "../core/recording/reader.js";
+export type { Series } from "../core/recording/series.js";
 
 const SOURCE: Rule = {
   expected: "a path, or a stream of bytes",

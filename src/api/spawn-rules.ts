@@ -1,6 +1,7 @@
 // The arguments of whatever starts a command.
-import type { SpawnOptions } from "../launch/spawn.js";
-import { isText, OBJECT, PATH, type Rule } from "./check-options.js";
+
+import { isText, OBJECT, PATH, type Rule } from "../base/settings/check-options.js";
+import type { SpawnOptions } from "../core/measure/launcher/spawn.js";
 
 function stream(kind: string, method: string): Rule {
   return {

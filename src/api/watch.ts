@@ -1,8 +1,8 @@
-import type { MarkKind } from "../native/types.js";
-import { Watching, type WatchingOptions } from "../run/watching.js";
-import type { Selector, Summary } from "../sampling/summary.js";
-import { JobgaugeError } from "../support/errors.js";
-import { check, checkOptions, PATH, type Rule, SAMPLING_RULES, wholeNumber } from "./check-options.js";
+import type { MarkKind } from "../base/addon/types.js";
+import { JobgaugeError } from "../base/errors.js";
+import { check, checkOptions, PATH, type Rule, SAMPLING_RULES, wholeNumber } from "../base/settings/check-options.js";
+import { Watching, type WatchingOptions } from "../core/measure/attached-measurement.js";
+import type { Selector, Summary } from "../core/sampling/summary.js";
 
 /** One of `pid` (with its descendants), `cgroup` (a folder) and `job` (a Slurm or PBS id), and any of the rest. */
 export type WatchOptions = Selector & WatchingOptions;

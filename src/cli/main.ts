@@ -1,22 +1,22 @@
 // Every command but `run`, which the launcher sends to sidecar.ts.
 import { readFileSync } from "node:fs";
 import type { Command } from "commander";
-import { packageFile } from "../native/paths.js";
-import { exitStatusFor, newCommand, withExamples } from "./arguments.js";
-import type { Console } from "./console.js";
+import { exitStatusFor, newCommand, withExamples } from "../base/command-line/arguments.js";
+import type { Console } from "../base/command-line/console.js";
+import { packageFile } from "../base/package-files.js";
 
 const COMMANDS = new Map<string, () => Promise<{ define(console: Console): Command }>>([
-  ["run", () => import("./run.js")],
-  ["watch", () => import("./watch.js")],
-  ["report", () => import("./report.js")],
-  ["compare", () => import("./compare.js")],
-  ["agent", () => import("./agent.js")],
-  ["jobs", () => import("./jobs.js")],
-  ["cray", () => import("./cray.js")],
+  ["run", () => import("../core/measure/run-command.js")],
+  ["watch", () => import("../core/measure/watch-command.js")],
+  ["report", () => import("../core/report/report-command.js")],
+  ["compare", () => import("../core/report/compare-command.js")],
+  ["agent", () => import("../agent/command.js")],
+  ["jobs", () => import("../agent/history/jobs-command.js")],
+  ["cray", () => import("../cray/commands/cray.js")],
   ["pbs", () => import("./pbs.js")],
-  ["parasol", () => import("./parasol.js")],
-  ["doctor", () => import("./doctor.js")],
-  ["bench", () => import("./bench.js")],
+  ["parasol", () => import("../parasol/command.js")],
+  ["doctor", () => import("../core/doctor/command.js")],
+  ["bench", () => import("../core/rate-bench/command.js")],
 ]);
 
 const console = { out: 1, error: 2 };

@@ -1,8 +1,8 @@
 import type { Command } from "commander";
-import { newCommand, withExamples } from "./arguments.js";
-import type { Console } from "./console.js";
-import * as hook from "./pbs-hook.js";
-import * as memoryPolicy from "./pbs-memory-policy.js";
+import { newCommand, withExamples } from "../base/command-line/arguments.js";
+import type { Console } from "../base/command-line/console.js";
+import * as hook from "../cray/commands/pbs-hook.js";
+import * as memoryPolicy from "../rescue/pbs-policy/command.js";
 
 export function define(console: Console): Command {
   const command = newCommand("pbs", console)

@@ -1,9 +1,10 @@
 // The Node half of `jobgauge run`. native/tools/launcher/sidecar.hpp says how it is started.
-import { Launcher } from "../launch/launcher.js";
-import { linkOverDescriptor } from "../launch/link.js";
-import { addon } from "../native/addon.js";
-import { exitStatusFor } from "./arguments.js";
-import { run } from "./run.js";
+
+import { addon } from "../base/addon/load.js";
+import { exitStatusFor } from "../base/command-line/arguments.js";
+import { Launcher } from "../core/measure/launcher/launcher.js";
+import { linkOverDescriptor } from "../core/measure/launcher/link.js";
+import { run } from "../core/measure/run-command.js";
 
 const OWN_FAILURE = 125;
 const PRINTED_HELP = 64;

@@ -3,7 +3,7 @@ import { hostname } from "node:os";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { startAgent } from "../../src/api/agent.js";
-import { readConfig } from "../../src/support/config.js";
+import { readConfig } from "../../src/base/settings/config-file.js";
 import { Agent, TestNode } from "../harness/agent.js";
 import { scratchFolder } from "../harness/fixtures.js";
 import { execute, jobgauge } from "../harness/process.js";

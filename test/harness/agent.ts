@@ -1,7 +1,7 @@
 import { join } from "node:path";
 import { expect, type TestContext, vi } from "vitest";
+import type { Overall } from "../../src/agent/history/job-runs.js";
 import type { Summary } from "../../src/api/index.js";
-import type { Overall } from "../../src/history/job-runs.js";
 import { workload } from "./build-workload.js";
 import type { Cgroup } from "./cgroups.js";
 import { MiB } from "./figures.js";

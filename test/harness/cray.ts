@@ -2,8 +2,8 @@
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { buildSync } from "esbuild";
-import { JobgaugeError } from "../../src/support/errors.js";
-import type { ProgramResult } from "../../src/support/program.js";
+import { JobgaugeError } from "../../src/base/errors.js";
+import type { ProgramResult } from "../../src/base/program.js";
 import { type Fault, type Machine, type Node, record, replay, respond } from "../stand-ins/cray/machine.js";
 import { root } from "./build-workload.js";
 

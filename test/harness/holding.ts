@@ -1,10 +1,10 @@
 import { setImmediate as nextTurn } from "node:timers/promises";
 import { onTestFinished } from "vitest";
 import type { Summary } from "../../src/api/index.js";
-import { findTarget } from "../../src/run/watch-target.js";
-import { Measurement } from "../../src/sampling/measurement.js";
-import type { Selector } from "../../src/sampling/summary.js";
-import { readCgroupHost } from "../../src/systems/cgroup/host.js";
+import { readCgroupHost } from "../../src/core/linux/cgroup/host.js";
+import { findTarget } from "../../src/core/measure/find-target.js";
+import { Measurement } from "../../src/core/sampling/measurement.js";
+import type { Selector } from "../../src/core/sampling/summary.js";
 import type { Running } from "./process.js";
 
 /** The workload's steps for standing still until `Observer.release` lets it go on. */

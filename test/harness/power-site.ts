@@ -1,13 +1,13 @@
 // OpenPBS as the power hook sees it, on a stand-in Cray. Vnode `n12` is nid 12.
 import { mkdirSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { type Figure, figuresIn } from "../../src/power/figure.js";
-import type { Answer } from "../../src/power/handling.js";
-import { handleEvent } from "../../src/power/hook.js";
-import { LEDGER } from "../../src/power/ledger.js";
-import { DEFAULT_POWER } from "../../src/power/settings.js";
-import { storeIn } from "../../src/power/store.js";
-import { type HookEvent, parseHookEvent } from "../../src/systems/pbs/hook-event.js";
+import type { Answer } from "../../src/cray/hook/context.js";
+import { type HookEvent, parseHookEvent } from "../../src/cray/hook/event.js";
+import { handleEvent } from "../../src/cray/hook/hook.js";
+import { LEDGER } from "../../src/cray/hook/ledger.js";
+import { type Figure, figuresIn } from "../../src/cray/hook/run-energy.js";
+import { DEFAULT_POWER } from "../../src/cray/hook/settings.js";
+import { storeIn } from "../../src/cray/store.js";
 import { Cray } from "./cray.js";
 
 export interface Job {

@@ -1,7 +1,7 @@
 // Recordings made from steps written out by hand, and ways to read them back.
 import { type RecordingEvent, readRecording } from "../../src/api/recording.js";
-import { Recorder, type RecorderOptions } from "../../src/recording/recorder.js";
-import type { Subject, Summary } from "../../src/sampling/summary.js";
+import { Recorder, type RecorderOptions } from "../../src/core/recording/recorder.js";
+import type { Subject, Summary } from "../../src/core/sampling/summary.js";
 import { MiB } from "./figures.js";
 import { type Step, SUBJECT, segmentsOf, summaryOf } from "./summaries.js";
 

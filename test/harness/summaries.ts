@@ -1,7 +1,7 @@
 // Summaries made from segments written out by hand, for the tests of what is pure.
-import type { Segment } from "../../src/native/types.js";
-import { type Ending, Summarizer } from "../../src/sampling/summarizer.js";
-import type { Subject, Summary } from "../../src/sampling/summary.js";
+import type { Segment } from "../../src/base/addon/types.js";
+import { type Ending, Summarizer } from "../../src/core/sampling/summarizer.js";
+import type { Subject, Summary } from "../../src/core/sampling/summary.js";
 import { MiB } from "./figures.js";
 
 export interface Step extends Partial<Omit<Segment, "totals" | "endedBy">> {

@@ -10,7 +10,7 @@
 
 #include "core/marks/client.hpp"
 #include "core/marks/server.hpp"
-#include "core/proc/tree_source.hpp"
+#include "core/proc/tree_reader.hpp"
 #include "core/sampling/sampler.hpp"
 
 namespace jobgauge {

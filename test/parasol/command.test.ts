@@ -1,9 +1,9 @@
 import { cpSync, existsSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { Batch, survey } from "../../src/batch/batch.js";
-import { ListRun } from "../../src/batch/list-run.js";
-import { DEFAULT_SETTINGS } from "../../src/batch/settings.js";
-import { MiB } from "../../src/support/units.js";
+import { MiB } from "../../src/base/units.js";
+import { Batch, survey } from "../../src/parasol/batch.js";
+import { ListRun } from "../../src/parasol/list/list-run.js";
+import { DEFAULT_SETTINGS } from "../../src/parasol/settings.js";
 import { jobgauge, stateOf } from "../harness/process.js";
 import { gated, noted, resultsIn, test } from "./site.js";
 

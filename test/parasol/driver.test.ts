@@ -1,7 +1,7 @@
 import { chmodSync, existsSync, mkdirSync, rmSync, statSync } from "node:fs";
 import { join } from "node:path";
 import type { JobOptions } from "../../src/api/parasol.js";
-import { GiB, MiB } from "../../src/support/units.js";
+import { GiB, MiB } from "../../src/base/units.js";
 import { root } from "../harness/build-workload.js";
 import { exits, gated, noted, test } from "./site.js";
 

@@ -1,7 +1,7 @@
 import * as fc from "fast-check";
 import { expect, test } from "vitest";
-import { parseJobList, readJobList } from "../../src/batch/job-list.js";
-import { JobgaugeError } from "../../src/support/errors.js";
+import { JobgaugeError } from "../../src/base/errors.js";
+import { parseJobList, readJobList } from "../../src/parasol/list/job-list.js";
 
 const LINES = ["# a comment", "echo 'é  b' # kept", "", "  \t# another", " sort a | uniq \\\\ "];
 const ENTRIES = [

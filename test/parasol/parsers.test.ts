@@ -2,13 +2,13 @@ import { appendFileSync, readFileSync, renameSync, writeFileSync } from "node:fs
 import { join } from "node:path";
 import * as fc from "fast-check";
 import { assert, describe, expect, test } from "vitest";
-import { resultOf } from "../../src/batch/job.js";
-import { LineFollower } from "../../src/batch/line-follower.js";
-import { parseClaim, parseWrapperResult } from "../../src/batch/wrapper-records.js";
-import { GiB } from "../../src/support/units.js";
-import { checkFit, parseCapacity } from "../../src/systems/parasol/capacity.js";
-import { parseJobs, parseSickHosts, parseStatus } from "../../src/systems/parasol/listings.js";
-import { parseResultLine } from "../../src/systems/parasol/results.js";
+import { GiB } from "../../src/base/units.js";
+import { LineFollower } from "../../src/parasol/folder/line-follower.js";
+import { parseClaim, parseWrapperResult } from "../../src/parasol/folder/wrapper-records.js";
+import { checkFit, parseCapacity } from "../../src/parasol/hub/capacity.js";
+import { parseJobs, parseSickHosts, parseStatus } from "../../src/parasol/hub/listings.js";
+import { parseResultLine } from "../../src/parasol/hub/results.js";
+import { resultOf } from "../../src/parasol/job.js";
 import { scratchFolder } from "../harness/fixtures.js";
 
 const FUZZ = { seed: 20_260_131, numRuns: 1000 };

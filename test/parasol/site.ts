@@ -3,7 +3,7 @@ import { existsSync, mkdirSync, readdirSync, readFileSync, writeFileSync } from 
 import { join } from "node:path";
 import { test as plainTest, type TestContext } from "vitest";
 import { type Driver, type DriverOptions, type JobResult, openDriver } from "../../src/api/parasol.js";
-import type { LineResult } from "../../src/batch/list-run.js";
+import type { LineResult } from "../../src/parasol/list/list-run.js";
 import { type Finished, jobgauge, Running } from "../harness/process.js";
 import { Cluster, STAND_IN, under } from "./cluster.js";
 

@@ -1,7 +1,7 @@
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe } from "vitest";
-import { MiB } from "../../src/support/units.js";
+import { MiB } from "../../src/base/units.js";
 import { stateOf } from "../harness/process.js";
 import { drain, exits, gated, noted, test } from "./site.js";
 

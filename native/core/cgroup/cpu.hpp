@@ -8,7 +8,7 @@
 #include <string_view>
 
 #include "core/cgroup/control_file.hpp"
-#include "core/source.hpp"
+#include "core/target_reader.hpp"
 
 namespace jobgauge::cgroup {
 

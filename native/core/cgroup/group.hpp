@@ -11,7 +11,7 @@
 
 #include "core/cgroup/limit.hpp"
 #include "core/cgroup/memory_stat.hpp"
-#include "core/scene.hpp"
+#include "core/oom_snapshot.hpp"
 
 namespace jobgauge::cgroup {
 

@@ -5,7 +5,7 @@
 #include <cstdlib>
 #include <utility>
 
-#include "core/cgroup/blame.hpp"
+#include "core/cgroup/oom_snapshot.hpp"
 #include "core/os/error.hpp"
 #include "core/os/folder.hpp"
 

@@ -5,8 +5,8 @@
 #include <vector>
 
 #include "core/cgroup/group.hpp"
-#include "core/cgroup/pressure.hpp"
-#include "core/source.hpp"
+#include "core/cgroup/limit_hits.hpp"
+#include "core/target_reader.hpp"
 
 namespace jobgauge::cgroup {
 

@@ -8,7 +8,7 @@
 #include <optional>
 #include <string_view>
 
-#include "core/source.hpp"
+#include "core/target_reader.hpp"
 #include "core/text.hpp"
 
 namespace jobgauge::cgroup {

@@ -9,8 +9,8 @@
 #include <thread>
 #include <vector>
 
-#include "core/guard/ward.hpp"
-#include "core/os/alarm.hpp"
+#include "core/guard/guarded_cgroup.hpp"
+#include "core/os/sleeper.hpp"
 
 namespace jobgauge::guard {
 

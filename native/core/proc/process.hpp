@@ -5,7 +5,7 @@
 #include "core/os/counter_file.hpp"
 #include "core/proc/memory.hpp"
 #include "core/proc/stat.hpp"
-#include "core/source.hpp"
+#include "core/target_reader.hpp"
 
 namespace jobgauge::proc {
 

@@ -3,7 +3,7 @@
 #include <memory>
 #include <utility>
 
-#include "core/source.hpp"
+#include "core/target_reader.hpp"
 
 namespace jobgauge {
 

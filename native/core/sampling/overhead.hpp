@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "core/os/counter_file.hpp"
-#include "core/source.hpp"
+#include "core/target_reader.hpp"
 
 namespace jobgauge {
 

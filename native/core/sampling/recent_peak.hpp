@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <array>
 
-#include "core/source.hpp"
+#include "core/target_reader.hpp"
 
 namespace jobgauge {
 

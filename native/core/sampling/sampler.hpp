@@ -9,8 +9,8 @@
 #include <thread>
 #include <vector>
 
-#include "core/os/alarm.hpp"
 #include "core/os/clock.hpp"
+#include "core/os/sleeper.hpp"
 #include "core/sampling/watch.hpp"
 
 namespace jobgauge {

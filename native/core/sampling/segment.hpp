@@ -4,7 +4,7 @@
 
 #include "core/energy/usage.hpp"
 #include "core/marks/mark.hpp"
-#include "core/source.hpp"
+#include "core/target_reader.hpp"
 
 namespace jobgauge {
 

@@ -7,11 +7,11 @@
 #include <vector>
 
 #include "core/energy/account.hpp"
-#include "core/sampling/attention.hpp"
+#include "core/sampling/adaptive_rate.hpp"
 #include "core/sampling/batch.hpp"
-#include "core/sampling/limit_alarm.hpp"
-#include "core/sampling/lookout.hpp"
-#include "core/sampling/progress.hpp"
+#include "core/sampling/host_growth_trigger.hpp"
+#include "core/sampling/near_limit_latch.hpp"
+#include "core/sampling/running_totals.hpp"
 
 namespace jobgauge {
 

@@ -1,5 +1,5 @@
 // Messages on a socket, each a verb, a space and an argument, ended by a NUL.
-// src/launch/launcher.ts lists those between the launcher and the process that samples.
+// src/core/measure/launcher/launcher.ts lists those between the launcher and the process that samples.
 #pragma once
 
 #include <array>

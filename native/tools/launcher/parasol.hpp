@@ -6,7 +6,7 @@ namespace jobgauge::launcher {
 // which could not start within a small limit on address space.
 //
 // It claims the attempt, runs its command and writes the result. It exits 0 however the command ended, or the
-// hub would take the node for sick. src/batch/attempts.ts and wrapper-records.ts describe the files.
+// hub would take the node for sick. src/parasol/folder/attempts.ts and wrapper-records.ts describe the files.
 [[noreturn]] void run_for_parasol(const char* attempt);
 
 }  // namespace jobgauge::launcher

@@ -1,6 +1,6 @@
 import { readdirSync, statSync } from "node:fs";
 import { join } from "node:path";
-import { descriptorLimit } from "../../systems/proc/process.js";
+import { descriptorLimit } from "../../core/linux/proc/process.js";
 import { ownFamily } from "./exposition.js";
 
 const HELP = {

@@ -1,6 +1,6 @@
-import type { Gauges } from "../../native/types.js";
-import type { Place } from "../../systems/cgroup/host.js";
-import type { JobFacts } from "../job-facts.js";
+import type { Gauges } from "../../base/addon/types.js";
+import type { Place } from "../../core/linux/cgroup/host.js";
+import type { JobFacts } from "../jobs/job-facts.js";
 
 /** A job as a scrape sees it. */
 export interface JobView extends JobFacts {

@@ -1,7 +1,7 @@
 import { once } from "node:events";
 import { createServer, type IncomingMessage, type ServerResponse } from "node:http";
 import type { Socket } from "node:net";
-import { JobgaugeError, messageOf, reasonOf } from "../../support/errors.js";
+import { JobgaugeError, messageOf, reasonOf } from "../../base/errors.js";
 import { parseListen } from "../settings.js";
 import type { Warn } from "../warnings.js";
 import { CONTENT_TYPE } from "./exposition.js";

@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
-import { DEFAULT_PBS_SETTINGS, programRunner } from "../../../src/systems/pbs/commands.js";
-import { detectServer } from "../../../src/systems/pbs/detect.js";
+import { DEFAULT_PBS_SETTINGS, programRunner } from "../../../src/clients/pbs/commands.js";
+import { detectServer } from "../../../src/clients/pbs/detect.js";
 import { execute } from "../../harness/process.js";
 import { PATIENCE, startPolicy, startsOf, submit } from "./cluster.js";
 

@@ -1,7 +1,7 @@
 // The memory policy under a real Torque, whose jobs a real Maui suspends.
 import { expect, test } from "vitest";
-import { MiB } from "../../../src/support/units.js";
-import { parseMauiTable } from "../../../src/systems/pbs/maui-table.js";
+import { MiB } from "../../../src/base/units.js";
+import { parseMauiTable } from "../../../src/clients/pbs/maui-table.js";
 import { attribute, grow, PATIENCE, reaches, run, startPolicy, startsOf, submit } from "./cluster.js";
 import { testWhatBothDo } from "./either.js";
 

@@ -1,0 +1,46 @@
+#pragma once
+
+#include <string>
+
+#include "core/cgroup/cpu.hpp"
+#include "core/cgroup/hierarchy.hpp"
+#include "core/cgroup/top_processes.hpp"
+#include "core/target_reader.hpp"
+
+namespace jobgauge::cgroup {
+
+struct CgroupSpec {
+  Version version = Version::kV1;
+  std::string memory_folder;
+  // Empty where the cgroup has no CPU counters. On v1 a scheduler may make it later than the other.
+  std::string cpu_folder;
+  // Whether we made the cgroup. Only then is anything written to it.
+  bool owned = false;
+  std::string proc_root = "/proc";
+};
+
+class CgroupSource final : public Source {
+ public:
+  // Throws std::system_error if a folder cannot be read.
+  explicit CgroupSource(const CgroupSpec& spec);
+
+  bool read(Nanos now, Depth depth) override;
+  bool is_at_rest() override { return memory_.is_at_rest(); }
+  bool reset_watermark() override;
+  [[nodiscard]] Scene scene(bool at_kill) const override;
+
+ private:
+  void read_totals(Nanos now);
+
+  Hierarchy memory_;
+  Census census_;
+  std::string cpu_folder_;
+  CpuCounters cpu_;
+  ControlFile io_;
+  ControlFile watermark_;
+  // Held while resetting it works.
+  CounterFile own_watermark_;
+  Bytes needed_at_cpu_read_ = 0;
+};
+
+}  // namespace jobgauge::cgroup

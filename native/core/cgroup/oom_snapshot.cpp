@@ -1,0 +1,37 @@
+#include "core/cgroup/oom_snapshot.hpp"
+
+#include <string>
+
+namespace jobgauge::cgroup {
+namespace {
+
+const Group& root_of(const Group& group) { return group.parent != nullptr ? root_of(*group.parent) : group; }
+
+// The root's name is its whole path.
+std::string path_of(const Group& group) {
+  return group.parent != nullptr ? path_of(*group.parent) + '/' + group.name() : group.name();
+}
+
+MemoryKinds kinds_beneath(const Group& group, const Group& victim) {
+  if (&group == &victim) return group.kinds_at_peak();
+  if (group.children.empty()) return group.kinds();
+  MemoryKinds sum;
+  for (const auto& child : group.children) sum += kinds_beneath(*child, victim);
+  return sum;
+}
+
+}  // namespace
+
+Scene blame(const Group& victim, const MemoryKinds& leftovers) {
+  const ClosestLimit& closest = victim.closest;
+  const Group& top = closest.owner != nullptr ? *closest.owner : root_of(victim);
+  Scene scene;
+  scene.limit = closest.bytes;
+  scene.kinds = kinds_beneath(top, victim);
+  if (top.parent == nullptr && &top != &victim) scene.kinds += leftovers;
+  if (closest.owner != nullptr || closest.levels_up > 0) scene.limit_folder = path_of(top);
+  for (int level = 0; level < closest.levels_up; ++level) scene.limit_folder += "/..";
+  return scene;
+}
+
+}  // namespace jobgauge::cgroup

@@ -1,0 +1,77 @@
+#include "core/cgroup/top_processes.hpp"
+
+#include <algorithm>
+#include <optional>
+#include <string_view>
+#include <utility>
+
+#include "core/os/clock.hpp"
+#include "core/os/folder.hpp"
+#include "core/proc/memory.hpp"
+#include "core/proc/path.hpp"
+
+namespace jobgauge::cgroup {
+namespace {
+
+constexpr Nanos kSteadyPeriod = 5 * kSecond;
+constexpr int kRestPerCost = 200;
+
+void list_processes(const Group& group, std::vector<ProcessSize>& found) {
+  const Descriptor file(openat(group.folder(), "cgroup.procs", O_RDONLY | O_CLOEXEC));
+  std::array<char, 8 * Census::kMaxProcesses> buffer;
+  const ssize_t size = read(file.get(), buffer.data(), buffer.size());
+  std::string_view text(buffer.data(), static_cast<size_t>(std::max<ssize_t>(size, 0)));
+  while (text.find('\n') != std::string_view::npos && found.size() < Census::kMaxProcesses) {
+    found.push_back({static_cast<pid_t>(parse_number(take_until(text, '\n')).value_or(0))});
+  }
+  for (const auto& child : group.children) list_processes(*child, found);
+}
+
+std::optional<std::string> parse_comm(std::string_view text) {
+  return std::string(text.substr(0, text.rfind('\n')));
+}
+
+}  // namespace
+
+Census::Census(std::string proc_root)
+    : proc_root_(std::move(proc_root)), host_memory_(sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE)) {}
+
+bool Census::count_if_due(Nanos now, const Hierarchy& memory) {
+  const Bytes room = std::min(memory.reclaims_at(), host_memory_);
+  const Bytes cache = memory.root().stat().cache;
+  lowest_ = std::min(lowest_, memory.needed());
+  if (std::max(memory.needed(), memory.usage() - cache) < room / 2 || now < affordable_at_) return false;
+  if (memory.needed() - lowest_ < room / 50 && now - taken_at_ < kSteadyPeriod) return false;
+
+  // The thread's own clock, because a job at its limit keeps the CPUs busy with reclaim.
+  const Nanos began = read_clock(CLOCK_THREAD_CPUTIME_ID);
+  count(memory.root());
+  lowest_ = memory.needed();
+  affordable_at_ = now + kRestPerCost * (read_clock(CLOCK_THREAD_CPUTIME_ID) - began);
+  return true;
+}
+
+void Census::confirm(Nanos now) {
+  largest_.swap(counted_);
+  taken_at_ = now;
+}
+
+void Census::count(const Group& root) {
+  const Descriptor proc = open_folder(AT_FDCWD, proc_root_.c_str());
+  std::vector<ProcessSize> all;
+  list_processes(root, all);
+  for (ProcessSize& process : all) {
+    const auto statm = proc::open_file(proc.get(), process.pid, "statm").read(proc::parse_statm);
+    if (statm) process.resident = statm->anonymous + statm->backed;
+  }
+  std::sort(all.begin(), all.end(), [](const auto& a, const auto& b) { return a.resident > b.resident; });
+
+  counted_.clear();
+  for (const ProcessSize& process : all) {
+    if (counted_.size() == kKept || process.resident == 0) break;
+    auto name = proc::open_file(proc.get(), process.pid, "comm").read(parse_comm);
+    if (name) counted_.push_back({process.pid, process.resident, std::move(*name)});
+  }
+}
+
+}  // namespace jobgauge::cgroup

@@ -1,0 +1,43 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "core/cgroup/hierarchy.hpp"
+#include "core/oom_snapshot.hpp"
+
+namespace jobgauge::cgroup {
+
+// The largest processes of a cgroup that may run out of memory. A victim cannot be asked afterwards,
+// so they are counted ahead of time: as memory grows past half its room, in 0.5% of the time at most.
+class Census {
+ public:
+  static constexpr size_t kKept = 8;
+  // Beyond this many, processes are not looked at.
+  static constexpr size_t kMaxProcesses = 2048;
+
+  explicit Census(std::string proc_root);
+
+  // Returns whether it has counted. The count is dropped unless `confirm` follows, because one that is
+  // made just after a kill lacks the victim.
+  bool count_if_due(Nanos now, const Hierarchy& memory);
+  void confirm(Nanos now);
+
+  // Largest first.
+  [[nodiscard]] const std::vector<ProcessSize>& largest() const { return largest_; }
+  [[nodiscard]] Nanos taken_at() const { return taken_at_; }
+
+ private:
+  void count(const Group& root);
+
+  std::string proc_root_;
+  Bytes host_memory_;
+  std::vector<ProcessSize> counted_;
+  std::vector<ProcessSize> largest_;
+  Nanos taken_at_ = 0;
+  Nanos affordable_at_ = 0;
+  // The least that was needed since the last census.
+  Bytes lowest_ = 0;
+};
+
+}  // namespace jobgauge::cgroup

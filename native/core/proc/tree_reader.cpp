@@ -1,0 +1,155 @@
+#include "core/proc/tree_reader.hpp"
+
+#include <algorithm>
+#include <cerrno>
+
+#include "core/os/error.hpp"
+#include "core/os/folder.hpp"
+#include "core/proc/path.hpp"
+
+namespace jobgauge::proc {
+namespace {
+
+constexpr Nanos kTotalsPeriod = 50 * kMillisecond;
+// A backstop: new pids are normally noticed on the next tick.
+constexpr Nanos kSearchPeriod = 250 * kMillisecond;
+
+Usage larger(const Usage& a, const Usage& b) {
+  const Usage& cpu = a.user + a.system >= b.user + b.system ? a : b;
+  return {cpu.user, cpu.system, std::max(a.major_faults, b.major_faults)};
+}
+
+Descriptor open_proc_root(const std::string& path) {
+  Descriptor root = open_folder(AT_FDCWD, path.c_str());
+  if (!root) throw_errno("cannot open " + path);
+  return root;
+}
+
+}  // namespace
+
+TreeSource::TreeSource(const TreeSpec& spec)
+    : proc_root_(open_proc_root(spec.proc_root)),
+      root_(spec.root),
+      lists_children_(lists_children(proc_root_.get())),
+      known_(spec.excluded.begin(), spec.excluded.end()),
+      excluded_(spec.excluded),
+      new_pids_(proc_root_.get()),
+      shared_pages_(proc_root_.get()) {
+  auto root = Process::open(proc_root_.get(), root_);
+  if (!root) throw_errno("cannot read process " + std::to_string(root_), errno == ENOENT ? ESRCH : errno);
+  known_.insert(root_);
+  if (spec.root_is_launcher) {
+    launcher_ = std::move(root);
+  } else {
+    members_.push_back(std::move(*root));
+  }
+  search();
+  for (const Process& member : members_) departed_ += member.stat().reaped;
+}
+
+bool TreeSource::read(Nanos now, Depth depth) {
+  const bool exact = depth == Depth::kExact;
+  read_members();
+  const bool kept_up = new_pids_.offer([this](pid_t pid) { return consider(pid); });
+  may_lack_members_ |= !new_pids_.has_seen_all();
+  if (!kept_up || (exact && may_lack_members_) || now - searched_at_ >= kSearchPeriod) {
+    search();
+    may_lack_members_ = false;
+    searched_at_ = now;
+  }
+  const bool totals_due = exact || now - reading_.cpu_read_at >= kTotalsPeriod;
+  const bool present = launcher_ ? !totals_due || (launcher_->read_totals() && !launcher_->stat().exited())
+                                 : root_is_running();
+  if (totals_due || !present) add_up_totals(now);
+  if (present) reading_.needed = shared_pages_.needed(now, members_);
+  return present;
+}
+
+bool TreeSource::root_is_running() const {
+  return !members_.empty() && members_.front().pid() == root_ && !members_.front().stat().exited();
+}
+
+void TreeSource::read_members() {
+  size_t kept = 0;
+  for (Process& member : members_) {
+    const Bytes held = member.anonymous() - member.inherited;
+    const bool present = member.read_memory();
+    if (held > 0 && (!present || member.anonymous() == 0))
+      SharedPages::bequeath(member.pid(), held, members_);
+    if (!present) {
+      departed_ += member.stat().own;
+      known_.erase(member.pid());
+    } else if (Process& slot = members_[kept++]; &slot != &member) {
+      std::swap(slot, member);
+    }
+  }
+  members_.erase(members_.begin() + static_cast<std::ptrdiff_t>(kept), members_.end());
+}
+
+void TreeSource::search() {
+  if (!lists_children_) {
+    for_each_process(proc_root_.get(), [this](pid_t pid) { consider(pid); });
+    return;
+  }
+  const PidVisitor adopt_child = [this](pid_t child) { adopt(child); };
+  if (launcher_) for_each_child(proc_root_.get(), root_, adopt_child);
+  // NOLINTNEXTLINE(modernize-loop-convert): adopting appends to the list.
+  for (size_t index = 0; index < members_.size(); ++index) {
+    for_each_child(proc_root_.get(), members_[index].pid(), adopt_child);
+  }
+}
+
+// Adopts the process if its parent is in the tree. Returns false if it cannot be seen.
+bool TreeSource::consider(pid_t pid) {
+  if (known_.count(pid) != 0) return true;
+  const auto stat = open_file(proc_root_.get(), pid, "stat").read(parse_stat);
+  if (!stat) return false;
+  const bool parent_excluded = std::find(excluded_.begin(), excluded_.end(), stat->parent) != excluded_.end();
+  if (!stat->is_thread && known_.count(stat->parent) != 0 && !parent_excluded) adopt(pid);
+  return true;
+}
+
+void TreeSource::adopt(pid_t pid) {
+  if (known_.count(pid) != 0) return;
+  auto process = members_.size() < kMaxProcesses ? Process::open(proc_root_.get(), pid) : std::nullopt;
+  if (!process) {
+    reading_.truncated |= members_.size() >= kMaxProcesses || (errno != ENOENT && errno != ESRCH);
+    return;
+  }
+  const auto parent = std::find_if(members_.begin(), members_.end(), [&](const Process& member) {
+    return member.pid() == process->stat().parent;
+  });
+  shared_pages_.join(*process, parent == members_.end() ? nullptr : &*parent);
+  known_.insert(pid);
+  members_.push_back(std::move(*process));
+}
+
+// Parents are read first. A child reaped in between is then missed until the next time, not counted twice.
+void TreeSource::add_up_totals(Nanos now) {
+  Usage usage;
+  Usage reaped;
+  std::optional<IoBytes> io;
+  const auto add_reaped = [&](const Process& process) {
+    reaped += process.stat().reaped;
+    if (const auto& bytes = process.io()) {
+      const IoBytes sum = io.value_or(IoBytes{});
+      io = IoBytes{sum.read + bytes->read, sum.written + bytes->written};
+    }
+  };
+  if (launcher_) add_reaped(*launcher_);
+  for (Process& member : members_) {
+    if (!member.read_totals()) continue;
+    usage += member.stat().own;
+    add_reaped(member);
+  }
+  // Two lower bounds on what the dead used. Parents know all about those they reaped, and we know
+  // something about orphans that were reaped outside the tree.
+  usage += larger(reaped, departed_);
+
+  reading_.totals.cpu = CpuTime{usage.user + usage.system, usage.user, usage.system};
+  reading_.totals.major_faults = usage.major_faults;
+  if (io) reading_.totals.io = io;
+  reading_.cpu_read_at = now;
+}
+
+}  // namespace jobgauge::proc

@@ -1,0 +1,60 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <unordered_set>
+#include <vector>
+
+#include "core/proc/discovery.hpp"
+#include "core/proc/shared_pages.hpp"
+#include "core/target_reader.hpp"
+
+namespace jobgauge::proc {
+
+struct TreeSpec {
+  std::string proc_root = "/proc";
+  pid_t root = 0;
+  // The root is our launcher: only what it reaps and what is beneath it count.
+  bool root_is_launcher = false;
+  // Processes to leave out, with their descendants.
+  std::vector<pid_t> excluded;
+};
+
+// A process and its descendants, followed through /proc. One that has been seen stays in the tree when
+// it is orphaned. The target has gone when the root has exited.
+class TreeSource final : public Source {
+ public:
+  static constexpr size_t kMaxProcesses = 4096;
+
+  // Throws std::system_error if the root cannot be read.
+  explicit TreeSource(const TreeSpec& spec);
+
+  bool read(Nanos now, Depth depth) override;
+
+ private:
+  [[nodiscard]] bool root_is_running() const;
+  void read_members();
+  void search();
+  bool consider(pid_t pid);
+  void adopt(pid_t pid);
+  void add_up_totals(Nanos now);
+
+  Descriptor proc_root_;
+  pid_t root_;
+  bool lists_children_;
+  std::optional<Process> launcher_;
+  // Parents come before their children.
+  std::vector<Process> members_;
+  // The members, the launcher and the excluded.
+  std::unordered_set<pid_t> known_;
+  std::vector<pid_t> excluded_;
+  NewPids new_pids_;
+  SharedPages shared_pages_;
+  Nanos searched_at_ = 0;
+  // Since then, some pid could not be seen at once, and so its children may have been passed over.
+  bool may_lack_members_ = false;
+  // What the members that have gone had used when they were last read.
+  Usage departed_;
+};
+
+}  // namespace jobgauge::proc

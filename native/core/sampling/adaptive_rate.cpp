@@ -1,0 +1,54 @@
+#include "core/sampling/adaptive_rate.hpp"
+
+#include <algorithm>
+
+namespace jobgauge {
+namespace {
+
+constexpr Nanos kNewFor = 2 * kSecond;
+// Long enough to sit out a job's wait for a CPU in the middle of a climb.
+constexpr Nanos kBusyFor = 50 * kMillisecond;
+constexpr Nanos kRefreshPeriod = 50 * kMillisecond;
+// A quiet job's dearer readings go by its glances, and so are stretched along with them.
+constexpr std::int64_t kGlancesPerRefresh = 320;
+constexpr std::int64_t kGlancesPerTotals = 32;
+constexpr Nanos kLongestTotalsPeriod = 10 * kSecond;
+
+}  // namespace
+
+Attention::Attention(Nanos born_at, Nanos now, Bytes needed)
+    : born_at_(born_at), refreshed_at_(now), totals_at_(now), glances_(now % 1009), floor_(needed) {}
+
+bool Attention::is_new(Nanos now) const { return now - born_at_ < kNewFor; }
+
+Depth Attention::choose_depth(Nanos now, double stretch) {
+  const bool quiet = is_quiet(now);
+  if (quiet) ++glances_;
+  const Nanos refresh_period = Pace{kRefreshPeriod, is_new(now) ? 1 : stretch}.period();
+  if (quiet ? glances_ % kGlancesPerRefresh == 0 : now - refreshed_at_ >= refresh_period) {
+    refreshed_at_ = totals_at_ = now;
+    return Depth::kTick;
+  }
+  const Nanos totals_period = is_new(now) ? kNewInterval / 2 : kLongestTotalsPeriod;
+  if (now - totals_at_ < totals_period && (!quiet || glances_ % kGlancesPerTotals != 0))
+    return Depth::kGlance;
+  totals_at_ = now;
+  return Depth::kGlanceWithTotals;
+}
+
+void Attention::observe(Nanos now, Bytes needed, bool near_limit, double stretch) {
+  // Slower growth than this, from one glance to the next, is followed well enough by glances.
+  const bool grew = needed - floor_ > std::max(kMiB, needed / 200);
+  if (grew || near_limit) busy_until_ = now + Pace{kBusyFor, std::min(stretch, 10.0)}.period();
+  floor_ = now < busy_until_ && !grew ? std::min(floor_, needed) : needed;
+}
+
+Pace Attention::pace(Nanos now, bool is_covered, double stretch) const {
+  constexpr double kMostStretchWhileNew = static_cast<double>(kNewInterval) / kBusyInterval;
+  if (now < busy_until_)
+    return {kBusyInterval, is_new(now) ? std::min(stretch, kMostStretchWhileNew) : stretch};
+  if (is_new(now)) return {kNewInterval, 1};
+  return {is_covered ? kCoveredInterval : kQuietInterval, stretch};
+}
+
+}  // namespace jobgauge

@@ -1,0 +1,37 @@
+#include "core/sampling/host_growth_trigger.hpp"
+
+#include <algorithm>
+
+#include "core/sampling/pace.hpp"
+
+namespace jobgauge {
+namespace {
+
+std::optional<Bytes> parse_needed(std::string_view meminfo) {
+  const auto size_of = [&](std::string_view key) {
+    const size_t start = meminfo.find(key);
+    if (start == std::string_view::npos) return Bytes{0};
+    return std::min(parse_number(meminfo.substr(start + key.size())).value_or(0), Bytes{1} << 42) * kKiB;
+  };
+  return size_of("\nAnonPages:") + size_of("\nShmem:");
+}
+
+}  // namespace
+
+bool Lookout::look(Nanos now, double stretch) {
+  constexpr Bytes kAlarming = 24 * kMiB;
+  constexpr int kAlertsAtOnce = 3;
+  if (now < deadline()) return false;
+  // It is the cheapest part of sampling and the most telling, so it is the last to be slowed.
+  deadline_ = now + Pace{8 * kMillisecond, std::max(stretch / 8, 1.0)}.period();
+
+  const Bytes needed = meminfo_.read(parse_needed).value_or(0);
+  expected_ = std::min(expected_, needed);
+  if (needed - expected_ < kAlarming || now < affordable_at_) return false;
+  const Nanos price = Pace{50 * kMillisecond, stretch}.period();
+  affordable_at_ = std::max(affordable_at_, now - (kAlertsAtOnce - 1) * price) + price;
+  expected_ = needed;
+  return true;
+}
+
+}  // namespace jobgauge

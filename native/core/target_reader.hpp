@@ -1,0 +1,93 @@
+// What the sampler needs from a target, whether it is a cgroup or a process tree.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+
+#include "core/oom_snapshot.hpp"
+#include "core/units.hpp"
+
+namespace jobgauge {
+
+struct CpuTime {
+  Nanos total = 0;
+  // The kernel counts these two in whole ticks, so they give the split and `total` gives the amount.
+  Nanos user = 0;
+  Nanos system = 0;
+};
+
+struct IoBytes {
+  Bytes read = 0;
+  Bytes written = 0;
+};
+
+// Counters that only rise. Their origin is arbitrary, and one that cannot be measured is absent.
+struct Totals {
+  std::optional<CpuTime> cpu;
+  std::optional<std::int64_t> major_faults;
+  std::optional<IoBytes> io;
+  std::optional<std::int64_t> oom_kills;
+};
+
+// Of a cgroup's memory. The first two are parts of needed memory.
+struct MemoryParts {
+  Bytes heap = 0;
+  Bytes shared = 0;
+  Bytes cache = 0;
+};
+
+struct Reading {
+  Bytes needed = 0;
+  MemoryParts parts;
+  std::optional<Bytes> charged;
+  // The kernel's own peak of `charged`.
+  std::optional<Bytes> watermark;
+  // The tightest limit on the target as a whole, its ancestors' included.
+  Bytes limit = kUnlimited;
+  // The limit that the latest OOM victim was up against, which may be one inside the target.
+  Bytes oom_limit = kUnlimited;
+  // jobgauge's own memory, already taken out of `needed`.
+  Bytes overhead = 0;
+  // Whether some of the target's cgroups or processes could not be followed.
+  bool truncated = false;
+
+  Totals totals;
+  // When `totals.cpu` was read. Most ticks leave it alone.
+  Nanos cpu_read_at = 0;
+};
+
+enum class Depth {
+  kGlance,            // Memory is fresh, and nothing else is read unless memory calls for it.
+  kGlanceWithTotals,  // The same, with CPU time and the watermark.
+  kTick,              // Memory is fresh, and the rest as fresh as is cheap.
+  kExact,             // Everything is fresh: for the start, a mark and the end.
+};
+
+// One thread at a time calls a source, though not always the same one.
+class Source {
+ public:
+  Source() = default;
+  Source(const Source&) = delete;
+  Source& operator=(const Source&) = delete;
+  virtual ~Source() = default;
+
+  // Returns false once the target has gone. `reading()` then keeps what was last known.
+  virtual bool read(Nanos now, Depth depth) = 0;
+
+  // The cheapest look there is. If it returns true, a reading would give the same memory as the last did.
+  virtual bool is_at_rest() { return false; }
+
+  // Starts the watermark again from current usage. Returns false where that is not possible or not ours to
+  // do.
+  virtual bool reset_watermark() { return false; }
+
+  // Just before the latest OOM kill, or else at the latest reading.
+  [[nodiscard]] virtual Scene scene(bool /*at_kill*/) const { return {}; }
+
+  [[nodiscard]] const Reading& reading() const { return reading_; }
+
+ protected:
+  Reading reading_;
+};
+
+}  // namespace jobgauge

@@ -1,0 +1,90 @@
+import type { Command } from "commander";
+import { addon } from "../base/addon/load.js";
+import { newCommand, withExamples } from "../base/command-line/arguments.js";
+import { type Console, complain } from "../base/command-line/console.js";
+import { keepHeapSmall } from "../base/command-line/heap.js";
+import { deferred } from "../base/deferred.js";
+import { hasCode, messageOf } from "../base/errors.js";
+import { printable } from "../base/printable.js";
+import { addSettingOptions, readSettings } from "../base/settings/flags.js";
+import { DEFAULT_PBS_SETTINGS, type PbsSettings } from "../clients/pbs/commands.js";
+import type { CgroupHost } from "../core/linux/cgroup/host.js";
+import { bootId } from "../core/linux/proc/process.js";
+import { GUARD_TABLE } from "../rescue/guard/flags.js";
+import type { Guard } from "../rescue/guard/guard.js";
+import { thawLeftovers } from "../rescue/guard/records.js";
+import { DEFAULT_GUARD_SETTINGS, type GuardSettings } from "../rescue/guard/settings.js";
+import { type MailSettings, makeNotifier } from "../rescue/mail.js";
+import { DEFAULT_MAIL_SETTINGS, MAIL_TABLE } from "../rescue/mail-settings.js";
+import { PBS_TABLE } from "../rescue/pbs-policy/flags.js";
+import { NodeAgent } from "./agent.js";
+import { AGENT_TABLE } from "./flags.js";
+import { DEFAULT_SETTINGS } from "./settings.js";
+
+type Log = (line: string) => void;
+
+export function define(console: Console): Command {
+  const command = newCommand("agent", console).description(
+    "follow every job on this node: serve their figures to Prometheus, and keep their history",
+  );
+  const log: Log = (line) => complain(console, line);
+  return withExamples(
+    addSettingOptions(command, AGENT_TABLE, GUARD_TABLE).option(
+      "--guard-thaw",
+      "only thaw the jobs that a guard has left frozen",
+    ),
+    "jobgauge agent --state-dir /shared/jobgauge",
+    "jobgauge agent --listen 0.0.0.0:9306 --dialect jobstats --dialect-peaks",
+    "jobgauge agent --guard-pool 8G --guard-dry-run",
+  ).action((flags: { guardThaw?: boolean }) => (flags.guardThaw ? thaw(command, log) : serve(command, log)));
+}
+
+async function thaw(command: Command, log: Log): Promise<void> {
+  let stateDir: string = command.opts().guardStateDir ?? DEFAULT_GUARD_SETTINGS.stateDir;
+  try {
+    ({ stateDir } = readSettings(command, GUARD_TABLE)(GUARD_TABLE, DEFAULT_GUARD_SETTINGS));
+  } catch (error) {
+    // A slip in the configuration must not keep jobs frozen.
+    log(`${messageOf(error)}; looking in ${printable(stateDir)}`);
+  }
+  if (!(await thawLeftovers(stateDir, bootId("/proc"), log))) process.exitCode = 1;
+}
+
+async function startGuard(
+  host: CgroupHost,
+  settings: GuardSettings,
+  { mail, pbs }: { mail: MailSettings; pbs: PbsSettings },
+  log: Log,
+): Promise<Guard | null> {
+  if (settings.poolBytes !== null) {
+    const { Guard } = await import("../rescue/guard/guard.js");
+    return Guard.start({ host, settings, pbs, notify: makeNotifier(mail, log), log });
+  }
+  // The last agent may have had one.
+  await thawLeftovers(settings.stateDir, bootId(host.procDir), log).catch((error: unknown) => {
+    if (!hasCode(error, "STATE_LOCKED")) log(`warning: ${messageOf(error)}`);
+  });
+  return null;
+}
+
+async function serve(command: Command, log: Log): Promise<void> {
+  const settingsOf = readSettings(command, AGENT_TABLE, GUARD_TABLE, MAIL_TABLE, PBS_TABLE);
+  const settings = settingsOf(AGENT_TABLE, DEFAULT_SETTINGS);
+  const guard = settingsOf(GUARD_TABLE, DEFAULT_GUARD_SETTINGS);
+  const mail = settingsOf(MAIL_TABLE, DEFAULT_MAIL_SETTINGS);
+  const pbs = settingsOf(PBS_TABLE, DEFAULT_PBS_SETTINGS);
+  if (settings.dialectPeaks && !settings.dialect) command.error("--dialect-peaks has no effect without --dialect");
+  if (guard.dryRun && guard.poolBytes === null) command.error("--guard-dry-run has no effect without --guard-pool");
+  keepHeapSmall();
+  const stop = deferred();
+  for (const signal of ["SIGINT", "SIGTERM", "SIGHUP"]) process.on(signal, () => stop.resolve());
+  // It would open Node's debugger to every local user.
+  process.on("SIGUSR1", () => {});
+
+  const agent = await NodeAgent.start(settings, log, (host) => startGuard(host, guard, { mail, pbs }, log));
+  log(printable(`serving http://${agent.address}/metrics, with history in ${settings.stateDir}`));
+  await stop.promise;
+  if (await agent.close()) return;
+  log(`some history is unsaved, because a write to ${printable(settings.stateDir)} is stuck`);
+  addon().exitNow(1);
+}

@@ -1,0 +1,150 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import { reasonOf } from "../../base/errors.js";
+import type { StateFolder } from "../../base/files/state-folder.js";
+import { MiB } from "../../base/units.js";
+import type { Summary } from "../../core/sampling/summary.js";
+import { Janitor } from "./janitor.js";
+import { JobFile } from "./job-file.js";
+import { type Limits, Retention } from "./retention.js";
+
+/** While the disk takes nothing, recordings wait up to the first of these, and summaries up to the second. */
+const MOST_RECORDING_BYTES = 16 * MiB;
+const MOST_UNSAVED_BYTES = 32 * MiB;
+/** What a job writes within this time goes to the disk together. */
+const GATHER_MS = 20;
+const RETRY_MS = 2000;
+/** So that a full disk costs only a few tries. */
+const MOST_FAILURES = 10;
+
+/** Where one job's recording and summary go. Nothing here waits for the disk, or throws. */
+export interface Shelf {
+  append(bytes: Buffer): void;
+  setOwner(uid: number | null): void;
+  end(summary: Summary): void;
+}
+
+async function settlesWithin(patienceMs: number, work: Promise<unknown>): Promise<boolean> {
+  const stop = new AbortController();
+  const timeout = sleep(patienceMs, false, { signal: stop.signal }).catch(() => false);
+  return Promise.race([work.then(() => true), timeout]).finally(() => stop.abort());
+}
+
+/** Writes a host's history, one file at a time, and keeps in memory what the disk will not take yet. */
+export class History {
+  readonly dir: string;
+  readonly health = { errors: 0, dropped: 0, unsavedBytes: 0 };
+  readonly #folder: StateFolder;
+  readonly #retention: Retention;
+  readonly #janitor: Janitor;
+  readonly #warn: (problem: string) => void;
+  /** With the bytes that each was last counted for. */
+  readonly #unsaved = new Map<JobFile, number>();
+  /** Those of them that have nothing on the disk yet, and have not been tried. They go first. */
+  readonly #newcomers = new Set<JobFile>();
+  #timer: NodeJS.Timeout | undefined;
+  #working: Promise<void> | undefined;
+  #isFailing = false;
+  #isClosed = false;
+
+  constructor(folder: StateFolder, limits: Limits, warn: (problem: string) => void) {
+    this.dir = folder.dir;
+    this.#folder = folder;
+    this.#retention = new Retention(folder.dir, limits);
+    this.#warn = warn;
+    this.#janitor = new Janitor(this.#retention, limits.maxAgeMs, (error) => this.#fail("tidy", error));
+  }
+
+  get storedBytes(): number {
+    return this.#retention.bytes;
+  }
+
+  shelf(stem: string, cgroupKey: string, savedBytes = 0): Shelf {
+    const file = new JobFile(this.dir, stem, cgroupKey, savedBytes);
+    const change = (mostBytes: number, make: () => void): void => {
+      if (this.health.unsavedBytes > mostBytes) {
+        this.health.dropped++;
+        this.#warn(`history is being dropped, because ${this.dir} takes nothing`);
+        return;
+      }
+      if (!file.isOnDisk && !this.#unsaved.has(file)) this.#newcomers.add(file);
+      make();
+      this.#account(file, file.unsavedBytes);
+      this.#workSoon();
+    };
+    return {
+      append: (bytes) => change(MOST_RECORDING_BYTES, () => file.append(bytes)),
+      setOwner: (uid) => file.setOwner(uid),
+      end: (summary) => change(MOST_UNSAVED_BYTES, () => file.end(summary)),
+    };
+  }
+
+  /** Tries to write what is waiting, for that long at most. */
+  async flush(patienceMs: number): Promise<void> {
+    if (this.#unsaved.size > 0 || this.#working) await settlesWithin(patienceMs, this.#work());
+  }
+
+  /** Returns false if the disk is stuck. The lock is then kept until the process ends. */
+  async close(patienceMs: number): Promise<boolean> {
+    this.#isClosed = true;
+    // The first may be a pass that began before the last changes.
+    const saved = this.#work().then(() => this.#work());
+    const isDone = await settlesWithin(patienceMs, Promise.all([saved, this.#janitor.stop()]));
+    if (isDone) this.#folder.release();
+    return isDone;
+  }
+
+  #account(file: JobFile, bytes: number): void {
+    this.health.unsavedBytes += bytes - (this.#unsaved.get(file) ?? 0);
+    if (bytes > 0) this.#unsaved.set(file, bytes);
+    else this.#unsaved.delete(file);
+  }
+
+  #workSoon(): void {
+    if (this.#timer || this.#working || this.#isClosed) return;
+    this.#timer = setTimeout(() => void this.#work(), this.#isFailing ? RETRY_MS : GATHER_MS).unref();
+  }
+
+  #work(): Promise<void> {
+    clearTimeout(this.#timer);
+    this.#timer = undefined;
+    this.#working ??= this.#pass().finally(() => {
+      this.#working = undefined;
+      if (this.#unsaved.size > 0) this.#workSoon();
+    });
+    return this.#working;
+  }
+
+  async #pass(): Promise<void> {
+    let failures = 0;
+    const due = new Set(this.#unsaved.keys());
+    while (failures < MOST_FAILURES && due.size > 0) {
+      const [file] = this.#newcomers.size > 0 ? this.#newcomers : due;
+      if (!file) break;
+      this.#newcomers.delete(file);
+      due.delete(file);
+      if (!(await this.#save(file))) failures++;
+    }
+    this.#isFailing = failures > 0;
+  }
+
+  async #save(file: JobFile): Promise<boolean> {
+    try {
+      const filed = await file.save();
+      if (filed) this.#retention.count(filed.day, filed.bytes);
+      if (this.#retention.isOverSize) this.#janitor.tidy();
+      return true;
+    } catch (error) {
+      this.#fail("write", error);
+      return false;
+    } finally {
+      // To the back, so that one bad file holds up no other.
+      this.#account(file, 0);
+      this.#account(file, file.unsavedBytes);
+    }
+  }
+
+  #fail(verb: string, error: unknown): void {
+    this.health.errors++;
+    this.#warn(`cannot ${verb} history in ${this.dir}, and will try again: ${reasonOf(error)}`);
+  }
+}

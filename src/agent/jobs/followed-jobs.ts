@@ -1,0 +1,143 @@
+import { existsSync } from "node:fs";
+import { errnoName, JobgaugeError, reasonOf } from "../../base/errors.js";
+import { bootId } from "../../core/linux/proc/process.js";
+import { endLeftover, type Leftover } from "../history/leftovers.js";
+import type { JobView } from "../metrics/job-view.js";
+import type { Warn } from "../warnings.js";
+import type { Listener, Sighting } from "./discovery.js";
+import { FollowedJob, type JobContext } from "./followed-job.js";
+
+/** However many end within the time that they linger for, so that the number of series is bounded. */
+const MOST_FINISHED = 2000;
+
+/** The jobs of this node: those being followed, those that cannot be, and those that have lately finished. */
+export class Roster implements Listener {
+  readonly counts = { finished: 0, missed: 0 };
+  /** Whether what is found now comes from a search, and not from inotify. */
+  isSearching = false;
+  readonly #context: JobContext;
+  readonly #lingerMs: number;
+  readonly #warn: Warn;
+  readonly #bootId: string;
+  readonly #leftovers: Map<string, Leftover>;
+  readonly #byDir = new Map<string, FollowedJob>();
+  readonly #ids = new Set<string>();
+  /** The cgroup's key, by its folder. */
+  readonly #unreadable = new Map<string, string>();
+  /** Oldest first. */
+  readonly #finished = new Map<string, { view: JobView; endedAtMs: number }>();
+
+  constructor(context: JobContext, leftovers: Map<string, Leftover>, lingerMs: number, warn: Warn) {
+    this.#context = context;
+    this.#leftovers = leftovers;
+    this.#lingerMs = lingerMs;
+    this.#warn = warn;
+    this.#bootId = bootId(context.host.procDir);
+  }
+
+  get unreadableCount(): number {
+    return this.#unreadable.size;
+  }
+
+  isFollowed(dir: string): boolean {
+    return this.#byDir.has(dir);
+  }
+
+  found(sighting: Sighting): void {
+    const { dir } = sighting.place;
+    const known = this.#byDir.get(dir);
+    if (known?.sighting.status.ino === sighting.status.ino) return;
+    if (known) this.#finish(known);
+
+    const cgroupKey = `${this.#bootId}-${sighting.status.ino}`;
+    const leftover = this.#leftovers.get(cgroupKey);
+    const id = leftover?.id ?? this.#unusedId(sighting.match.id);
+    try {
+      const job = new FollowedJob(this.#context, { sighting, id, cgroupKey, wasThere: this.isSearching, leftover });
+      this.#leftovers.delete(cgroupKey);
+      this.#unreadable.delete(dir);
+      this.#finished.delete(id);
+      this.#byDir.set(dir, job);
+      this.#ids.add(id);
+      const { scheduler } = sighting.match;
+      if (scheduler !== "none") {
+        this.#context.guard?.enrol(
+          { id: sighting.match.name, scheduler, place: sighting.place, inode: sighting.status.ino },
+          job,
+        );
+      }
+      void job.ended.then(() => this.#finish(job));
+    } catch (error) {
+      this.#unreadable.set(dir, cgroupKey);
+      const cause = error instanceof JobgaugeError ? error.cause : error;
+      if (!existsSync(dir)) this.gone(dir);
+      else this.#warn(`cannot follow a job, and will try again: ${explain(cause)}`, `job ${id} in ${dir}`);
+    }
+  }
+
+  gone(dir: string): void {
+    const job = this.#byDir.get(dir);
+    if (job) this.#finish(job);
+    if (this.#unreadable.delete(dir)) this.counts.missed++;
+  }
+
+  /** Call after each search of the whole tree. */
+  afterSearch(): void {
+    for (const dir of this.#unreadable.keys()) if (!existsSync(dir)) this.gone(dir);
+    const stillThere = new Set(this.#unreadable.values());
+    for (const [key, leftover] of this.#leftovers) {
+      if (stillThere.has(key)) continue;
+      this.#leftovers.delete(key);
+      endLeftover(leftover);
+    }
+    for (const job of this.#byDir.values()) if (job.needsPolling) job.catchUp();
+    this.#forgetFinished();
+  }
+
+  views(): { running: JobView[]; finished: JobView[] } {
+    this.#forgetFinished();
+    return {
+      running: Array.from(this.#byDir.values(), (job) => job.view()),
+      finished: Array.from(this.#finished.values(), ({ view }) => view),
+    };
+  }
+
+  /** Leaves the running jobs for the next agent to carry on with. */
+  close(): void {
+    const jobs = [...this.#byDir.values()];
+    this.#byDir.clear();
+    for (const job of jobs) job.stop();
+  }
+
+  /** Two series with one label would fail the whole scrape. */
+  #unusedId(id: string): string {
+    let unused = id;
+    for (let count = 2; this.#ids.has(unused); count++) unused = `${id}~${count}`;
+    return unused;
+  }
+
+  #finish(job: FollowedJob): void {
+    const { dir } = job.sighting.place;
+    if (this.#byDir.get(dir) !== job) return;
+    this.#byDir.delete(dir);
+    this.#ids.delete(job.id);
+    const { guard } = this.#context;
+    if (guard) guard.end(job.sighting.status.ino, () => job.file());
+    else job.file();
+    this.counts.finished++;
+    this.#finished.set(job.id, { view: job.view(), endedAtMs: performance.now() });
+    this.#forgetFinished();
+  }
+
+  #forgetFinished(): void {
+    for (const [id, { endedAtMs }] of this.#finished) {
+      if (this.#finished.size <= MOST_FINISHED && performance.now() - endedAtMs < this.#lingerMs) return;
+      this.#finished.delete(id);
+    }
+  }
+}
+
+function explain(error: unknown): string {
+  if (errnoName(error) === "EMFILE") return "there are too many open files; raise the limit (LimitNOFILE)";
+  return errnoName(error) === "ENOENT" ? "its cgroup has no memory controller" : reasonOf(error);
+}

@@ -1,0 +1,44 @@
+// Standard output and error, written through their descriptors. Touching `process.stdout` would make a
+// pipe non-blocking for everyone who shares it, the measured command included.
+import { writeSync } from "node:fs";
+import { addon } from "../addon/load.js";
+import { errnoName, messageOf } from "../errors.js";
+
+export interface Console {
+  out: number;
+  error: number;
+}
+
+export function writeAll(fd: number, text: string): void {
+  const bytes = Buffer.from(text);
+  for (let written = 0; written < bytes.length; ) {
+    try {
+      written += writeSync(fd, bytes, written);
+    } catch (error) {
+      if (errnoName(error) !== "EAGAIN") throw error;
+      // Someone else has made it non-blocking, and its reader is behind.
+      Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 5);
+    }
+  }
+}
+
+/** For text whose reader may have gone, as after `| head`. */
+export function print(fd: number, text: string): void {
+  try {
+    writeAll(fd, text);
+  } catch (error) {
+    if (errnoName(error) !== "EPIPE") throw error;
+  }
+}
+
+export function complain(console: Console, problem: unknown): void {
+  try {
+    writeAll(console.error, `jobgauge: ${messageOf(problem)}\n`);
+  } catch {
+    // There is nowhere left to say it.
+  }
+}
+
+export function wantsColour(fd: number): boolean {
+  return !process.env.NO_COLOR && process.env.TERM !== "dumb" && addon().isTerminal(fd);
+}

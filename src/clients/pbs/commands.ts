@@ -1,0 +1,68 @@
+// Running the commands of PBS and Maui.
+import { join } from "node:path";
+import { hasCode, JobgaugeError, messageOf } from "../../base/errors.js";
+import { printable } from "../../base/printable.js";
+import { type ProgramResult, programFailure, tryProgram } from "../../base/program.js";
+import { MiB } from "../../base/units.js";
+
+export interface PbsSettings {
+  /** The folder of qstat and the rest. With null they are found on PATH. */
+  binDir: string | null;
+  /** Maui's diagnose or Moab's mdiag. With null, whichever is on PATH. */
+  diagnose: string | null;
+  /** For each command, and for a job to get back to the queue. */
+  timeoutMs: number;
+}
+
+export const DEFAULT_PBS_SETTINGS: PbsSettings = { binDir: null, diagnose: null, timeoutMs: 60_000 };
+
+export type Command = "qstat" | "qalter" | "qsig" | "qrerun" | "qhold" | "qrls" | "pbsnodes" | "diagnose";
+
+/** Gives the result whatever the exit status. Throws as `tryProgram` does. */
+export type Runner = (command: Command, args: string[]) => Promise<ProgramResult>;
+
+/** Just under the longest string that Node can hold. It is about 200,000 jobs. */
+const MAX_OUTPUT_BYTES = 500 * MiB;
+
+const UNREACHABLE = /cannot connect to|server may not be running|connection refused/i;
+const UNKNOWN_JOB_STATUS = 153;
+const MOVED_ON = /job has finished|request invalid for state of job/i;
+
+/** Whether every other job would meet the same error. */
+export function isOutage(error: unknown): boolean {
+  return hasCode(error, "SERVICE_DOWN") || hasCode(error, "PROGRAM_NOT_FOUND");
+}
+
+export function programRunner(settings: PbsSettings, trace: (line: string) => void): Runner {
+  const { binDir, diagnose, timeoutMs } = settings;
+  return async (command, args) => {
+    const ofMaui = command === "diagnose";
+    const files = ofMaui ? (diagnose ? [diagnose] : ["diagnose", "mdiag"]) : [join(binDir ?? "", command)];
+    let cause: unknown;
+    for (const file of files) {
+      try {
+        const result = await tryProgram(file, args, { timeoutMs, maxOutputBytes: MAX_OUTPUT_BYTES });
+        trace(printable(`${[file, ...args].join(" ")} exited ${result.status}`));
+        return result;
+      } catch (error) {
+        if (!hasCode(error, "PROGRAM_NOT_FOUND")) throw error;
+        cause ??= error;
+      }
+    }
+    const advice = ofMaui ? "name Maui's diagnose or Moab's mdiag in pbs.diagnose" : "name its folder in pbs.bin_dir";
+    throw new JobgaugeError("PROGRAM_NOT_FOUND", `${messageOf(cause)}. Put it on PATH, or ${advice}.`, { cause });
+  };
+}
+
+/**
+ * Gives the standard output. With the server down, qstat prints a valid and empty listing, so the status decides.
+ * Throws SERVICE_DOWN, TARGET_NOT_FOUND for a job that has ended or changed its state, or as `runProgram` does.
+ */
+export async function outputOf(run: Runner, command: Command, ...args: string[]): Promise<string> {
+  const result = await run(command, args);
+  if (result.status === 0) return result.stdout;
+  const failure = programFailure(command, args, result);
+  if (UNREACHABLE.test(result.stderr)) throw new JobgaugeError("SERVICE_DOWN", failure.message);
+  const hasMovedOn = result.status === UNKNOWN_JOB_STATUS || MOVED_ON.test(result.stderr);
+  throw hasMovedOn ? new JobgaugeError("TARGET_NOT_FOUND", failure.message) : failure;
+}

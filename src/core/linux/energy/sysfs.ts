@@ -1,0 +1,24 @@
+import { existsSync, readdirSync, readFileSync } from "node:fs";
+import type { EnergyCounter } from "../../../base/addon/types.js";
+
+export interface Found {
+  counters: EnergyCounter[];
+  /** What would be read, or what stands in the way. */
+  reason: string;
+}
+
+export function namesIn(dir: string): string[] {
+  try {
+    // Most hosts have no such folder, and an exception costs more than a look.
+    return existsSync(dir) ? readdirSync(dir).toSorted() : [];
+  } catch {
+    return [];
+  }
+}
+
+/** Throws unless the file can be read and begins with a number. */
+export function readCount(path: string): number {
+  const digits = /^\s*(\d+)/.exec(readFileSync(path, "latin1"))?.[1];
+  if (digits === undefined) throw new Error(`${path} holds no number`);
+  return Number(digits);
+}

@@ -1,0 +1,62 @@
+import { resolve } from "node:path";
+import type { MarkKind } from "../../base/addon/types.js";
+import { LONGEST_TIMER_MS } from "../../base/units.js";
+import { readCgroupHost } from "../linux/cgroup/host.js";
+import { type FollowedOptions, Measurement, type SamplingOptions } from "../sampling/measurement.js";
+import type { Selector, Summary } from "../sampling/summary.js";
+import { findTarget } from "./find-target.js";
+import { withEnergy } from "./target-parts.js";
+
+export interface WatchingOptions extends SamplingOptions {
+  /** Also take marks from a Unix socket at this path, for `jobgauge-mark` with `JOBGAUGE_SOCKET` set to it. */
+  markSocket?: string | undefined;
+  /** Stops the watch, as `stop` does. */
+  signal?: AbortSignal | undefined;
+}
+
+/** A measurement of something that is running already. It ends with its target, or when it is stopped. */
+export class Watching {
+  readonly #measurement: Measurement;
+  readonly #summary: Promise<Summary>;
+
+  /** See `findTarget` for `isDedicated`. */
+  constructor(selector: Selector, isDedicated: boolean, options: WatchingOptions & FollowedOptions) {
+    const target = withEnergy(findTarget(readCgroupHost(), selector, isDedicated), options);
+    const measurement = new Measurement(target, { command: null, watched: selector }, options);
+    const finish = (): void => measurement.watch.finish();
+    try {
+      if (options.markSocket !== undefined) measurement.watch.listen(resolve(options.markSocket));
+    } catch (error) {
+      finish();
+      throw error;
+    }
+    const { signal } = options;
+    if (signal?.aborted) finish();
+    else signal?.addEventListener("abort", finish, { once: true });
+
+    this.#measurement = measurement;
+    this.#summary = measurement.ended.then(() => {
+      signal?.removeEventListener("abort", finish);
+      return measurement.conclude();
+    });
+  }
+
+  mark(kind: MarkKind, name: string): void {
+    this.#measurement.watch.mark(kind, name);
+  }
+
+  stop(): Promise<Summary> {
+    this.#measurement.watch.finish();
+    return this.#summary;
+  }
+
+  /** Keeps the process alive until the end. */
+  async wait(): Promise<Summary> {
+    const keepAlive = setInterval(() => {}, LONGEST_TIMER_MS);
+    try {
+      return await this.#summary;
+    } finally {
+      clearInterval(keepAlive);
+    }
+  }
+}

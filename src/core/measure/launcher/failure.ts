@@ -1,0 +1,10 @@
+import { errnoName, JobgaugeError, reasonOf } from "../../../base/errors.js";
+import { printable } from "../../../base/printable.js";
+
+/** For a launcher's outcome of "failed". */
+export function couldNotRun(command: readonly string[], cause: Error): JobgaugeError {
+  const name = printable(command[0] ?? "");
+  return errnoName(cause) === "ENOENT"
+    ? new JobgaugeError("COMMAND_NOT_FOUND", `cannot run "${name}": command not found`, { cause })
+    : new JobgaugeError("COMMAND_NOT_RUNNABLE", `cannot run "${name}": ${reasonOf(cause)}`, { cause });
+}

@@ -1,0 +1,79 @@
+// What each scope takes, and whether this process can have it.
+import { availableParallelism } from "node:os";
+import { hasCode, JobgaugeError, messageOf } from "../../base/errors.js";
+import { ChildCgroup } from "../linux/cgroup/child.js";
+import { type Cgroup, type CgroupHost, cgroupOfProcess, placeAt } from "../linux/cgroup/host.js";
+import { requireReadable } from "../linux/cgroup/locate.js";
+import type { Job, Scope } from "../sampling/summary.js";
+import { allocatedCpus, type JobPlace, ownJob, parseJobPath } from "../schedulers/jobs.js";
+
+/** Where this process finds itself. */
+export interface Surroundings {
+  host: CgroupHost;
+  own: Cgroup | null;
+  place: JobPlace | null;
+  job: Job | null;
+  env: NodeJS.ProcessEnv;
+}
+
+export function survey(host: CgroupHost, env: NodeJS.ProcessEnv): Surroundings {
+  const own = cgroupOfProcess(host, "self");
+  const place = own && parseJobPath(own.memory.path);
+  return { host, own, place, job: ownJob(place, env), env };
+}
+
+/** The scopes that `run` tries when it is not told which, best first. */
+export function scopesToTry({ place }: Surroundings): Scope[] {
+  // For one task of several, the job's figures would be everyone's.
+  return [place?.inParallelStep ? "task" : "job", "command", "tree"];
+}
+
+export function cpusIn({ job, place, env }: Surroundings, scope: Scope): number {
+  const asTask = scope !== "job" && place?.inParallelStep === true;
+  return (job && allocatedCpus(env, asTask)) ?? availableParallelism();
+}
+
+function unavailable(reason: string, cause?: unknown): JobgaugeError {
+  return new JobgaugeError("SCOPE_UNAVAILABLE", reason, { cause });
+}
+
+function requireOwnCgroup({ host, own }: Surroundings): Cgroup {
+  if (own) return own;
+  throw unavailable(host.memory ? "this process's cgroup is not mounted here" : "this host has no memory cgroups");
+}
+
+/** The cgroup of the job, or of the task, that this process is in. Throws SCOPE_UNAVAILABLE. */
+export function enclosingCgroup(surroundings: Surroundings, scope: "job" | "task"): Cgroup {
+  const { host, place, job } = surroundings;
+  const own = requireOwnCgroup(surroundings);
+  if (!place) {
+    throw unavailable(
+      job ? `job ${job.id} has no memory cgroup that can be seen from here` : "this is not a Slurm or PBS job",
+    );
+  }
+  const level = scope === "job" ? "jobPath" : "taskPath";
+  const memory = placeAt(host.memory, place[level]);
+  if (!memory) throw unavailable(`job ${place.id} has no cgroup for ${scope === "job" ? "itself here" : "each task"}`);
+
+  const cpuPlace = own.cpu && parseJobPath(own.cpu.path);
+  const cgroup = {
+    version: own.version,
+    memory,
+    cpu: cpuPlace?.id === place.id ? placeAt(host.cpu, cpuPlace[level]) : null,
+  };
+  try {
+    requireReadable(cgroup);
+  } catch (cause) {
+    throw unavailable(messageOf(cause), cause);
+  }
+  return cgroup;
+}
+
+/** A new cgroup for the `command` scope. Throws SCOPE_UNAVAILABLE. */
+export function makeCommandCgroup(surroundings: Surroundings, ownerPid: number): ChildCgroup {
+  return new ChildCgroup(surroundings.host, requireOwnCgroup(surroundings), ownerPid);
+}
+
+export function isUnavailable(error: unknown): error is JobgaugeError {
+  return hasCode(error, "SCOPE_UNAVAILABLE");
+}

@@ -1,0 +1,92 @@
+import { JobgaugeError, messageOf } from "../../base/errors.js";
+import { readCgroupHost } from "../linux/cgroup/host.js";
+import { type FollowedOptions, Measurement, type SamplingOptions } from "../sampling/measurement.js";
+import type { Scope, Summary } from "../sampling/summary.js";
+import { couldNotRun } from "./launcher/failure.js";
+import type { Launcher, Outcome } from "./launcher/launcher.js";
+import { listenPrivately } from "./mark-socket.js";
+import { place } from "./placement.js";
+import { type Surroundings, scopesToTry, survey } from "./scopes.js";
+import { withEnergy } from "./target-parts.js";
+
+export interface RunOptions extends SamplingOptions {
+  /** Insist on this scope, and fail if it cannot be had. */
+  scope?: Scope | undefined;
+  /** Have the kernel kill the command if it needs more. This needs the `command` scope. */
+  memoryLimitBytes?: number | undefined;
+}
+
+export const MIN_MEMORY_LIMIT_BYTES = 1024 * 1024;
+
+function scopesFor({ scope, memoryLimitBytes }: RunOptions, surroundings: Surroundings, isSidecar: boolean): Scope[] {
+  if (memoryLimitBytes !== undefined) {
+    if (scope === undefined || scope === "command") return ["command"];
+    throw new JobgaugeError(
+      "BAD_OPTION",
+      `a memory limit needs the command scope, but the ${scope} scope was asked for`,
+    );
+  }
+  if (scope !== undefined) return [scope];
+  // Calls of the library that run at the same time must not see each other.
+  return isSidecar ? scopesToTry(surroundings) : ["command", "tree"];
+}
+
+/**
+ * Places the command that `launcher` holds, lets it run, and measures it to its end. Anything thrown
+ * means that the command did not run: from then on, a failure becomes a note in the summary.
+ */
+export async function supervise(
+  launcher: Launcher,
+  command: string[],
+  options: RunOptions & FollowedOptions,
+): Promise<Summary> {
+  const surroundings = survey(readCgroupHost(), process.env);
+  const scopes = scopesFor(options, surroundings, launcher.ownsUs);
+  const { witnessPid } = await launcher.held();
+  const { memoryLimitBytes } = options;
+  const placement = await place(scopes, { surroundings, launcher, witnessPid, memoryLimitBytes });
+
+  let measurement: Measurement;
+  try {
+    measurement = new Measurement(withEnergy(placement.target, options), { command, watched: null }, options);
+  } catch (error) {
+    await placement.close();
+    throw error;
+  }
+  const removeSocket = openMarkSocket(measurement, launcher);
+  launcher.start(command.length);
+  const outcome = await launcher.outcome();
+  measurement.watch.finish();
+
+  for (const tidy of [async () => removeSocket(), () => placement.close()]) {
+    try {
+      await tidy();
+    } catch (error) {
+      measurement.note(`Could not tidy up: ${messageOf(error)}.`);
+    }
+  }
+  return conclude(measurement, outcome, command, placement.target.source.scope === "job");
+}
+
+function openMarkSocket(measurement: Measurement, launcher: Launcher): () => void {
+  try {
+    const socket = listenPrivately(measurement.watch, launcher.pid);
+    launcher.announceMarkSocket(socket.path);
+    launcher.removeIfAbandoned(socket.dir);
+    return () => socket.remove();
+  } catch (error) {
+    measurement.note(`Marks could not be taken: ${messageOf(error)}.`);
+    return () => {};
+  }
+}
+
+function conclude(measurement: Measurement, outcome: Outcome, command: string[], wholeJob: boolean): Summary {
+  if (outcome.kind === "failed") throw couldNotRun(command, outcome.error);
+  if (outcome.kind === "lost") {
+    measurement.note("jobgauge was killed. These figures end there, and the command may have run on.");
+    return measurement.conclude({ complete: false });
+  }
+  const { code, signal, readBytes, writeBytes } = outcome;
+  // The launcher knows the I/O of all that it reaped. A job has steps that are not its descendants.
+  return measurement.conclude({ exit: { code, signal }, io: wholeJob ? null : { readBytes, writeBytes } });
+}

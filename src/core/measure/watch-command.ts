@@ -1,0 +1,79 @@
+import { type Command, Option } from "commander";
+import {
+  energyOption,
+  intervalOption,
+  newCommand,
+  parseCount,
+  parsedBy,
+  withExamples,
+} from "../../base/command-line/arguments.js";
+import type { Console } from "../../base/command-line/console.js";
+import { LONGEST_TIMER_MS, parseMilliseconds } from "../../base/units.js";
+import type { Selector } from "../sampling/summary.js";
+import { Watching } from "./attached-measurement.js";
+import { addOutputOptions, Outputs } from "./outputs.js";
+
+interface Flags {
+  cgroup?: string;
+  pid?: number;
+  job?: string;
+  duration?: number;
+  interval?: number;
+  energy: boolean;
+  markSocket?: string;
+}
+
+export function define(console: Console): Command {
+  const command = newCommand("watch", console)
+    .description("measure something that is running already, until it ends or you press Ctrl-C")
+    .usage("(--cgroup <dir> | --pid <pid> | --job <id>) [options]")
+    .addOption(new Option("--cgroup <dir>", "a cgroup and all beneath it").conflicts(["pid", "job"]))
+    .addOption(
+      new Option("--pid <pid>", "a process and its descendants")
+        .argParser(parsedBy(parseCount, (pid) => pid > 0 && pid < 2 ** 31, "a process id"))
+        .conflicts("job"),
+    )
+    .option("--job <id>", "a Slurm or PBS job, on this node")
+    .option(
+      "--duration <time>",
+      "stop after this long",
+      parsedBy(parseMilliseconds, (ms) => ms > 0, "more than 0"),
+    )
+    .addOption(intervalOption())
+    .addOption(energyOption())
+    .option("--mark-socket <path>", "take marks at this socket; set JOBGAUGE_SOCKET to it for jobgauge-mark");
+  return withExamples(addOutputOptions(command), "jobgauge watch --job 1234 --duration 10m").action((flags: Flags) =>
+    watch(selectorOf(flags) ?? command.error("expected one of --cgroup, --pid and --job"), command, console),
+  );
+}
+
+function selectorOf({ cgroup, pid, job }: Flags): Selector | null {
+  if (cgroup !== undefined) return { cgroup };
+  if (pid !== undefined) return { pid };
+  return job === undefined ? null : { job };
+}
+
+/** A timer of any length. */
+function after(ms: number, action: () => void): void {
+  const step = Math.min(ms, LONGEST_TIMER_MS);
+  setTimeout(() => (ms > step ? after(ms - step, action) : action()), step).unref();
+}
+
+async function watch(selector: Selector, command: Command, console: Console): Promise<void> {
+  const flags = command.opts<Flags>();
+  const outputs = new Outputs(command, console, process.pid);
+  const stop = new AbortController();
+  for (const signal of ["SIGINT", "SIGTERM", "SIGHUP"]) process.on(signal, () => stop.abort());
+  // Batch systems send these to a whole job, and SIGUSR1 would open Node's debugger.
+  for (const signal of ["SIGUSR1", "SIGUSR2"]) process.on(signal, () => {});
+
+  const delivered = await outputs.deliver(() => {
+    const { interval: intervalMs, energy, markSocket, duration } = flags;
+    const { followers } = outputs;
+    const watching = new Watching(selector, true, { intervalMs, energy, markSocket, signal: stop.signal, followers });
+    if (duration !== undefined) after(duration, () => stop.abort());
+    return watching.wait();
+  });
+  if (!delivered) process.exitCode = 1;
+  outputs.exitIfStuck(1);
+}

@@ -1,0 +1,66 @@
+import { constants } from "node:os";
+import type { Command } from "commander";
+import { newCommand, parseCount, parsedBy, withExamples } from "../../base/command-line/arguments.js";
+import { type Console, print } from "../../base/command-line/console.js";
+import { readCgroupHost } from "../linux/cgroup/host.js";
+import { survey } from "../measure/scopes.js";
+import { buildStage } from "./stage.js";
+import { formatHeading, formatTrial } from "./text.js";
+import { HOLDS_MS, planSpikes, runTrial, SPIKE_BYTES } from "./trial.js";
+
+interface Flags {
+  rates: number[];
+  targets: number[];
+  spikes: number;
+  json?: boolean;
+}
+
+function countsUpTo(most: number): (text: string) => number[] {
+  return parsedBy(
+    (text) => text.split(",").map(parseCount),
+    (counts) => counts.every((count) => count >= 1 && count <= most),
+    `whole numbers from 1 to ${most}, with commas between them`,
+  );
+}
+
+export function define(console: Console): Command {
+  const command = newCommand("bench", console)
+    .description("measure what each sampling rate costs and catches on this host")
+    .option("--rates <list>", "samples a second", countsUpTo(10_000), [100, 1000, 10_000])
+    .option("--targets <list>", "numbers of targets sampled at once", countsUpTo(1024), [1, 16, 128])
+    .option(
+      "--spikes <count>",
+      "spikes of each length in each trial",
+      parsedBy(parseCount, (count) => count >= 1 && count <= 1000, "a whole number from 1 to 1000"),
+      20,
+    )
+    .option("--json", "print one line of JSON for each trial");
+  return withExamples(command, "jobgauge bench --rates 200,1000 --targets 1").action((flags: Flags) =>
+    bench(flags, console),
+  );
+}
+
+async function bench({ rates, targets, spikes, json }: Flags, console: Console): Promise<void> {
+  const surroundings = survey(readCgroupHost(), process.env);
+  for (const [index, count] of targets.entries()) {
+    const stage = await buildStage(surroundings, count);
+    // Ending the workload ends the trial, and so lets the stage be cleared before we exit.
+    let interruptedBy: NodeJS.Signals | undefined;
+    const interrupt = (signal: NodeJS.Signals): void => {
+      interruptedBy = signal;
+      void stage.spiker.close();
+    };
+    process.on("SIGINT", interrupt).on("SIGTERM", interrupt);
+    try {
+      if (index === 0 && !json) print(console.out, formatHeading(stage.scope));
+      for (const rate of rates) {
+        const trial = await runTrial(stage, rate, planSpikes(HOLDS_MS, spikes, SPIKE_BYTES));
+        print(console.out, json ? `${JSON.stringify(trial)}\n` : formatTrial(trial));
+      }
+    } finally {
+      await stage.close();
+      process.off("SIGINT", interrupt).off("SIGTERM", interrupt);
+      if (interruptedBy) process.exit(128 + constants.signals[interruptedBy]);
+    }
+  }
+}

@@ -1,0 +1,75 @@
+import type { Samples } from "../../base/addon/types.js";
+import { MiB } from "../../base/units.js";
+import type { Scope } from "../sampling/summary.js";
+import { Watch } from "../sampling/watch.js";
+import { type CatchRate, countCatches } from "./catches.js";
+import type { SpikePlan } from "./spiker.js";
+import type { Stage } from "./stage.js";
+
+export const SPIKE_BYTES = 32 * MiB;
+export const HOLDS_MS = [0.1, 0.5, 1, 2, 5, 20];
+
+/** One rate on one number of targets. Rate and lateness are those of the target that fared worst. */
+export interface Trial {
+  scope: Scope;
+  rateHz: number;
+  targets: number;
+  achievedHz: number;
+  latenessP50Seconds: number | null;
+  latenessP99Seconds: number | null;
+  /** Of this whole process, for one round of all the targets. */
+  cpuSecondsPerTick: number | null;
+  /** Of one core. */
+  cpuShare: number;
+  spikes: CatchRate[];
+}
+
+/** The rests are random, so that the spikes cannot fall into step with the ticks. */
+export function planSpikes(holdsMs: number[], each: number, sizeBytes: number): SpikePlan[] {
+  return Array.from({ length: each }, () => holdsMs)
+    .flat()
+    .map((holdMs) => ({ sizeBytes, holdMs, restMs: 10 + 20 * Math.random(), hugePages: true }));
+}
+
+function worst(values: (number | null)[]): number | null {
+  const known = values.filter((value) => value !== null);
+  return known.length === 0 ? null : Math.max(...known);
+}
+
+export async function runTrial(stage: Stage, rateHz: number, plans: SpikePlan[]): Promise<Trial> {
+  const batches: Samples[] = [];
+  const watches: Watch[] = [];
+  try {
+    for (const [index, target] of stage.targets.entries()) {
+      watches.push(new Watch(target, 1000 / rateHz, ({ samples }) => index === 0 && batches.push(samples)));
+    }
+    const ticksBefore = watches.map((watch) => watch.status().ticks);
+    const began = performance.now();
+    const cpuBefore = process.cpuUsage();
+    const spikes = await stage.spiker.make(plans);
+    const { user, system } = process.cpuUsage(cpuBefore);
+    const wallSeconds = (performance.now() - began) / 1000;
+    const statuses = watches.map((watch) => watch.status());
+    watches[0]?.finish();
+
+    const ticks = Math.min(...statuses.map((status, index) => status.ticks - (ticksBefore[index] ?? 0)));
+    const origin = statuses[0]?.startedAtMonotonicSeconds ?? 0;
+    const cpuSeconds = (user + system) / 1e6;
+    return {
+      scope: stage.scope,
+      rateHz,
+      targets: watches.length,
+      achievedHz: ticks / wallSeconds,
+      latenessP50Seconds: worst(statuses.map((status) => status.latenessP50Seconds)),
+      latenessP99Seconds: worst(statuses.map((status) => status.latenessP99Seconds)),
+      cpuSecondsPerTick: ticks === 0 ? null : cpuSeconds / ticks,
+      cpuShare: cpuSeconds / wallSeconds,
+      spikes: countCatches(spikes, {
+        seconds: batches.flatMap(({ seconds }) => Array.from(seconds, (since) => origin + since)),
+        neededBytes: batches.flatMap(({ neededBytes }) => Array.from(neededBytes)),
+      }),
+    };
+  } finally {
+    for (const watch of watches) watch.finish();
+  }
+}

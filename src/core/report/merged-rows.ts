@@ -1,0 +1,68 @@
+// What the terminal and the page both say about several parts. The last cell of a row is free text.
+import { abbreviated, printable } from "../../base/printable.js";
+import { countOf, formatBytes, formatSeconds } from "../../base/units.js";
+import { spellRequest } from "../advice/spelling.js";
+import { type Merged, mostDemanding, type Part, type Spread } from "./merge.js";
+import * as say from "./sentences.js";
+
+export function describeMerged({ parts }: Merged): string {
+  const jobs = new Set(parts.map(({ summary }) => say.describeJob(summary)));
+  const hosts = new Set(parts.map(({ summary }) => summary.host));
+  const [job] = jobs;
+  const ofJob = jobs.size === 1 && job ? ` of ${job}` : "";
+  return `${countOf(parts.length, "part")}${ofJob}, on ${countOf(hosts.size, "host")}`;
+}
+
+export function describePart({ file, summary }: Part): string {
+  const remarks = [
+    file !== summary.host && printable(summary.host),
+    summary.exit && summary.exit.code !== 0 && say.describeExit(summary.exit),
+    summary.oom?.kills && "OOM",
+    !summary.complete && "incomplete",
+  ];
+  const text = remarks.filter(Boolean).join(", ");
+  return text === "" ? printable(file) : `${printable(file)} (${text})`;
+}
+
+export function partRows({ parts }: Merged): string[][] {
+  return [
+    [...say.FIGURE_HEADINGS, "part"],
+    ...parts.map((part) => [...say.figureCells(part.summary), describePart(part)]),
+  ];
+}
+
+const times = ({ imbalance }: Spread): string => `${imbalance.toFixed(2)}x`;
+
+/** For the `most` phases that needed most. */
+export function phaseRows({ phases, parts }: Merged, most: number): string[][] {
+  const byPeak = phases.toSorted((a, b) => b.peakNeededBytes.highest - a.peakNeededBytes.highest);
+  const shown = new Set(byPeak.slice(0, most));
+  const rows = phases
+    .filter((phase) => shown.has(phase))
+    .map(({ name, partCount, peakNeededBytes, wallSeconds }) => [
+      formatSeconds(wallSeconds.highest),
+      times(wallSeconds),
+      formatBytes(peakNeededBytes.highest),
+      times(peakNeededBytes),
+      `${abbreviated(name, 48)}${partCount < parts.length ? `  (in ${partCount} of ${parts.length})` : ""}`,
+    ]);
+  const hidden = phases.length - shown.size;
+  if (hidden > 0) rows.push(["", "", "", "", `… and ${countOf(hidden, "more phase")}, none heavier`]);
+  return rows.length === 0 ? [] : [["longest", "imbalance", "most needed", "imbalance", "phase"], ...rows];
+}
+
+export function mergedFacts(merged: Merged): [label: string, text: string][] {
+  const spread = (figure: Spread | null, format: (value: number) => string): string =>
+    figure
+      ? `${format(figure.lowest)} to ${format(figure.highest)}, imbalance ${times(figure)}; most in ${printable(figure.file)}`
+      : say.UNAVAILABLE;
+  const { summary } = mostDemanding(merged.parts);
+  return [
+    ["needed", spread(merged.peakNeededBytes, formatBytes)],
+    ["cpu", spread(merged.cpuSeconds, formatSeconds)],
+    ["wall", spread(merged.wallSeconds, formatSeconds)],
+    ["request", `${spellRequest(summary)}  for each: ${say.describeMargin(summary)}`],
+    ["note", "Imbalance is the highest over the mean. Peaks came at different instants, and are not added up."],
+    ...merged.notes.map((note): [string, string] => ["note", note]),
+  ];
+}

@@ -1,0 +1,134 @@
+// The parts of a summary that are said in words. Each is plain text, safe for a terminal.
+
+import { abbreviated, printable } from "../../base/printable.js";
+import { countOf, formatBytes, formatJoules, formatPercent, formatSeconds } from "../../base/units.js";
+import type { Exit, Figures, Summary } from "../sampling/summary.js";
+
+export const UNAVAILABLE = "unavailable";
+
+const SCHEDULERS = new Map(Object.entries({ slurm: "Slurm", pbs: "PBS", torque: "Torque" }));
+
+export function cpuSeconds({ cpu }: Figures): number | null {
+  return cpu.userSeconds === null || cpu.systemSeconds === null ? null : cpu.userSeconds + cpu.systemSeconds;
+}
+
+function describeWatch({ watched, host }: Summary): string {
+  if (watched && "cgroup" in watched) return printable(watched.cgroup);
+  return `${watched && "pid" in watched ? `process ${watched.pid}` : "watched"} on ${printable(host)}`;
+}
+
+export function describeExit({ code, signal }: Exit): string {
+  return signal === null ? `exit ${code}` : `killed by ${printable(signal)}`;
+}
+
+export function describeJob({ job }: Pick<Summary, "job">): string | null {
+  if (job?.scheduler === "none") return printable(`job ${job.id}`);
+  return job && printable(`${SCHEDULERS.get(job.scheduler) ?? job.scheduler} job ${job.id}`);
+}
+
+export function describeRun(summary: Summary): string {
+  const { command, exit, source } = summary;
+  const what = command ? abbreviated(command.join(" "), 48) : describeWatch(summary);
+  const remarks = [exit && describeExit(exit), describeJob(summary), `${printable(source.scope)} scope`];
+  return `${what} (${remarks.filter(Boolean).join(", ")})`;
+}
+
+export function describeOom({ oom, postMortem }: Summary): string | null {
+  if (postMortem?.cause === "cut-off") {
+    const phase = postMortem.phase === null ? "" : `, in phase "${abbreviated(postMortem.phase, 48)}"`;
+    return `NEAR THE LIMIT when the recording ends${phase}. If the job is gone, it probably ran out of memory.`;
+  }
+  if (!oom || oom.kills === 0) return null;
+  const phase = oom.phase === null ? "" : `${oom.kills > 1 ? ", first" : ""} in phase "${abbreviated(oom.phase, 48)}"`;
+  const limit =
+    oom.limitBytes === null ? "when the host itself ran out" : `at a limit of ${formatBytes(oom.limitBytes)}`;
+  return `OUT OF MEMORY: the kernel killed ${countOf(oom.kills, "process", "processes")}${phase}, ${limit}.`;
+}
+
+export function describePeak({ memory, request }: Summary): string {
+  const peak = `peak ${request.guess ? "at least " : ""}${formatBytes(memory.peakNeededBytes)}`;
+  return memory.limitBytes === null ? peak : `${peak} of ${formatBytes(memory.limitBytes)} allowed`;
+}
+
+export function describeCpu(summary: Summary): string {
+  const seconds = cpuSeconds(summary);
+  if (seconds === null || summary.wallSeconds === 0) return UNAVAILABLE;
+  const busy = seconds / summary.wallSeconds;
+  const average = `${busy.toFixed(2)} busy on average`;
+  if (summary.cpus === null) return average;
+  return `${formatPercent(Math.min(busy / summary.cpus, 1))} efficiency on ${countOf(summary.cpus, "CPU")}, ${average}`;
+}
+
+const METERED = new Map(Object.entries({ pm_counters: "all parts", rapl: "processors and memory", nvidia: "GPUs" }));
+
+export function describeEnergy({ energy, wallSeconds }: Figures): string {
+  if (!energy) return UNAVAILABLE;
+  const { joules, partial, sources } = energy;
+  const nodeJoules = sources.reduce((sum, source) => sum + (source.share > 0 ? source.joules / source.share : 0), 0);
+  const whose = sources.every(({ share }) => share === 1)
+    ? "the whole node's"
+    : `a share of ${formatPercent(nodeJoules > 0 ? joules / nodeJoules : 0)} in the node's`;
+  const parts = sources.map(({ kind }) => METERED.get(kind) ?? printable(kind)).join(", and ");
+  const power = wallSeconds > 0 && !partial ? `, ${Math.round(joules / wallSeconds)} W on average` : "";
+  return `${partial ? "at least " : ""}${formatJoules(joules)}${power}: ${whose} (${parts})`;
+}
+
+export function describeMargin({ request, memory }: Summary): string {
+  if (request.guess) return "a guess: twice what proved too little";
+  const overhead = memory.overheadBytes > 0 ? ` + ${formatBytes(memory.overheadBytes)} for jobgauge` : "";
+  const share = request.marginBytes / (request.memoryBytes - request.marginBytes);
+  // For a small job the margin is a fixed amount, and as a share it would be absurd.
+  return `peak${overhead} + ${share < 0.5 ? formatPercent(share) : formatBytes(request.marginBytes)} margin`;
+}
+
+/** Says so when sampling fell well short of what was asked, since a spike could have hidden in the gaps. */
+export function describeShortfall({ sampling, wallSeconds }: Summary): string | null {
+  const { ticks, missed, throttled, longestGapSeconds, intervalSeconds } = sampling;
+  const gap = `the longest gap was ${formatSeconds(longestGapSeconds)}`;
+  if (missed > 100 && missed > ticks / 10) {
+    const reason = throttled > missed / 2 ? "to keep within the CPU budget" : "because the host was busy";
+    return `Sampled every ${formatSeconds(wallSeconds / Math.max(ticks, 1))} on average ${reason}; ${gap}.`;
+  }
+  return longestGapSeconds > 1 + 2 * intervalSeconds ? `Sampling was held up: ${gap}.` : null;
+}
+
+function describeLoan({ job }: Summary): string | null {
+  if (!job?.loan) return null;
+  const { requestedBytes, peakBytes, frozenSeconds } = job.loan;
+  const help = [
+    peakBytes > 0 && `lent it ${formatBytes(peakBytes)}`,
+    frozenSeconds > 0 && `paused it for ${formatSeconds(frozenSeconds)}`,
+  ];
+  return `It came too close to the ${formatBytes(requestedBytes)} that it asked for, so the node ${help.filter(Boolean).join(" and ")}.`;
+}
+
+export function allNotes(summary: Summary): string[] {
+  return [describeLoan(summary), describeShortfall(summary), ...summary.notes]
+    .filter((note) => note !== null)
+    .map(printable);
+}
+
+export const FIGURE_HEADINGS = ["wall", "cpu", "needed", "charged"];
+
+/** The cells under `FIGURE_HEADINGS`. */
+export function figureCells(figures: Figures): string[] {
+  const { peakNeededBytes, peakChargedBytes, chargedExact } = figures.memory;
+  const cpu = cpuSeconds(figures);
+  return [
+    formatSeconds(figures.wallSeconds),
+    cpu === null ? UNAVAILABLE : formatSeconds(cpu),
+    formatBytes(peakNeededBytes),
+    peakChargedBytes === null ? UNAVAILABLE : `${chargedExact ? "" : "~"}${formatBytes(peakChargedBytes)}`,
+  ];
+}
+
+/** The figures of a summary and its phases, with a column for energy if it has any. */
+export function columnsFor(summary: Summary): { headings: string[]; cells: (figures: Figures) => string[] } {
+  if (!summary.energy) return { headings: FIGURE_HEADINGS, cells: figureCells };
+  const energyCell = ({ energy }: Figures): string =>
+    energy ? `${energy.partial ? "≥" : ""}${formatJoules(energy.joules)}` : UNAVAILABLE;
+  return {
+    headings: [...FIGURE_HEADINGS, "energy"],
+    cells: (figures) => [...figureCells(figures), energyCell(figures)],
+  };
+}

@@ -1,0 +1,63 @@
+import { abbreviated } from "../../base/printable.js";
+import { countOf } from "../../base/units.js";
+import { spellRequest } from "../advice/spelling.js";
+import type { Phase, Summary } from "../sampling/summary.js";
+import { alignColumns } from "./columns.js";
+import { type Palette, palette } from "./palette.js";
+import { depthAmong, heaviest } from "./phase-order.js";
+import { describePostMortem, LOWER_BOUND } from "./post-mortem.js";
+import * as say from "./sentences.js";
+import { sparkline } from "./sparkline.js";
+
+export const MOST_ROWS = 12;
+
+export function labelled(paint: Palette, label: string, text: string): string {
+  return `${paint.dim(label.padEnd(9))}${text}`;
+}
+
+/** A heading, and lines indented beneath it. */
+export function section(heading: string, lines: string[]): string {
+  return [heading, ...lines.map((line) => line && `  ${line}`), ""].join("\n");
+}
+
+/** Empty unless memory ran out. `where` says which of several parts this is. */
+export function formatOom(summary: Summary, paint: Palette, where = ""): string {
+  const oom = say.describeOom(summary);
+  if (oom === null) return "";
+  const details = summary.postMortem ? describePostMortem(summary.postMortem) : [];
+  const lines = details.map(([label, text]) => labelled(paint, label, text));
+  return section(paint.alarm(`jobgauge: ${where}${oom}`), [...lines, LOWER_BOUND, ""]);
+}
+
+function phaseLabel(phase: Phase, shown: Phase[]): string {
+  const indent = "  ".repeat(Math.min(depthAmong(shown, phase), 6));
+  return `${indent}${abbreviated(phase.name, 48)}${phase.oom?.kills ? "  (OOM)" : ""}`;
+}
+
+/** What a person reads at the end of a job. */
+export function formatTable(summary: Summary, colour: boolean): string {
+  const paint = palette(colour);
+  const shown = heaviest(summary.phases, MOST_ROWS);
+  const hidden = summary.phases.length - shown.length;
+  const { headings, cells } = say.columnsFor(summary);
+  const [header = "", ...rows] = alignColumns([
+    [...headings, shown.length > 0 ? "phase" : ""],
+    ...shown.map((phase) => [...cells(phase), phaseLabel(phase, shown)]),
+    ...(hidden > 0 ? [[...headings.map(() => ""), `… and ${countOf(hidden, "more phase")}, none heavier`]] : []),
+    [...cells(summary), "total"],
+  ]);
+  const total = rows.pop() ?? "";
+
+  const table = section(`${paint.bold("jobgauge:")} ${say.describeRun(summary)}`, [
+    paint.dim(header),
+    ...rows,
+    paint.bold(total),
+    "",
+    labelled(paint, "needed", `${paint.accent(sparkline(summary.outlineBytes))}  ${say.describePeak(summary)}`),
+    labelled(paint, "cpu", say.describeCpu(summary)),
+    labelled(paint, "energy", say.describeEnergy(summary)),
+    labelled(paint, "request", `${paint.bold(spellRequest(summary))}  ${paint.dim(say.describeMargin(summary))}`),
+    ...say.allNotes(summary).map((note) => labelled(paint, "note", note)),
+  ]);
+  return formatOom(summary, paint) + table;
+}

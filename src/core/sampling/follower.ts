@@ -1,0 +1,24 @@
+import type { Batch, Samples } from "../../base/addon/types.js";
+import type { PostMortem, Sampling, Subject } from "./summary.js";
+
+/** What is known about a measurement at its first reading. */
+export interface Opening {
+  subject: Subject;
+  intervalSeconds: number;
+  notes: string[];
+}
+
+export interface Update extends Omit<Batch, "incident"> {
+  /** Comes with the first OOM kill and, until then, with each step closer to the limit. */
+  postMortem: PostMortem | null;
+  /** The last seconds at full rate, with a post-mortem and at the end. It is good only during the call. */
+  detail: Samples | null;
+  sampling(): Sampling;
+}
+
+/** Keeps up with a measurement as it goes, as a recording does. It must not throw. */
+export interface Follower {
+  /** It is called again when more becomes known of the subject. */
+  begin(opening: Opening): void;
+  add(update: Update): void;
+}

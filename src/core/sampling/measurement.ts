@@ -1,0 +1,151 @@
+import { hostname } from "node:os";
+import type { Batch, NativeTarget, Samples, WatchStatus } from "../../base/addon/types.js";
+import { deferred } from "../../base/deferred.js";
+import { messageOf } from "../../base/errors.js";
+import { countOf } from "../../base/units.js";
+import type { Follower } from "./follower.js";
+import { examine } from "./post-mortem.js";
+import type { Sampler } from "./sampler.js";
+import { toMicroseconds } from "./span.js";
+import { type Ending, Summarizer } from "./summarizer.js";
+import type { PostMortem, Sampling, Subject, Summary } from "./summary.js";
+import { Tail } from "./tail.js";
+import { DEFAULT_INTERVAL_MS, Watch } from "./watch.js";
+
+/** What to sample, and what the summary is to say about it. */
+export interface Target extends Pick<Subject, "job" | "source" | "cpus"> {
+  native: NativeTarget;
+  notes: string[];
+}
+
+export interface SamplingOptions {
+  /** From 0.1 to 3,600,000. The default is 1. */
+  intervalMs?: number | undefined;
+  /** Whether to read the node's energy counters, which on a node with GPUs runs nvidia-smi. The default is true. */
+  energy?: boolean | undefined;
+  /**
+   * Called a few times a second with the new samples, and at once after an OOM kill or near the limit.
+   * If the event loop stalls for seconds, neighbouring samples are merged into their maximum.
+   */
+  onSamples?: ((samples: Samples) => void) | undefined;
+}
+
+/** What is known of a target's life before this measurement of it. */
+export interface Past {
+  startedAt: string;
+  summarizer: Summarizer;
+  postMortem: PostMortem | null;
+  sampling: Omit<Sampling, "intervalSeconds">;
+}
+
+/** What jobgauge itself can ask for, beyond the library's options. */
+export interface FollowedOptions extends SamplingOptions {
+  followers?: Follower[];
+  sampler?: Sampler;
+  past?: Past;
+}
+
+/** A watch on its way to a summary. */
+export class Measurement {
+  readonly watch: Watch;
+  readonly #intervalMs: number;
+  readonly #notes: string[];
+  readonly #summarizer: Summarizer;
+  readonly #pastSampling: Past["sampling"];
+  readonly #ended = deferred();
+  readonly #tail = new Tail();
+  readonly #followers: Follower[];
+  readonly #ownPids: number[];
+  #onSamples: SamplingOptions["onSamples"];
+  #subject: Subject;
+  #postMortem: PostMortem | null;
+
+  constructor(target: Target, { command, watched }: Pick<Subject, "command" | "watched">, options: FollowedOptions) {
+    const { job, source, cpus } = target;
+    const { past } = options;
+    const startedAt = past?.startedAt ?? new Date().toISOString();
+    this.#subject = { command, watched, host: hostname(), startedAt, job, source, cpus };
+    this.#summarizer = past?.summarizer ?? new Summarizer();
+    this.#postMortem = past?.postMortem ?? null;
+    this.#pastSampling = past?.sampling ?? { ticks: 0, missed: 0, throttled: 0, longestGapSeconds: 0 };
+    this.#intervalMs = options.intervalMs ?? DEFAULT_INTERVAL_MS;
+    this.#notes = [...target.notes];
+    this.#onSamples = options.onSamples;
+    this.#followers = options.followers ?? [];
+    const { overhead } = target.native;
+    this.#ownPids = overhead?.of === "process" ? [process.pid, ...overhead.helperPids] : [];
+    this.watch = new Watch(target.native, this.#intervalMs, (batch) => this.#receive(batch), options.sampler);
+    if (this.#onSamples || this.#followers.length > 0) this.watch.hurry();
+    this.amend({});
+  }
+
+  /** For what becomes known only after the start. */
+  amend(facts: Partial<Pick<Subject, "job" | "cpus">>): void {
+    this.#subject = { ...this.#subject, ...facts };
+    const opening = { subject: this.#subject, intervalSeconds: this.#intervalMs / 1000, notes: this.#notes };
+    for (const follower of this.#followers) follower.begin(opening);
+  }
+
+  /** Settles when the target has gone or the watch has been finished. */
+  get ended(): Promise<void> {
+    return this.#ended.promise;
+  }
+
+  note(sentence: string): void {
+    this.#notes.push(sentence);
+  }
+
+  #receive(batch: Batch): void {
+    this.#summarizer.add(batch);
+    this.#tail.add(batch.samples);
+    const { incident, latest, ended } = batch;
+    const detail = incident || ended ? this.#tail.around(incident?.seconds ?? latest.endSeconds) : null;
+    const postMortem =
+      incident &&
+      detail &&
+      examine(incident, { tail: detail, whole: this.#summarizer.outline.curve(), ownPids: this.#ownPids });
+    if (incident?.killed) this.#postMortem = postMortem;
+    const sampling = (): Sampling => this.#sampling(this.watch.status());
+    for (const follower of this.#followers) follower.add({ ...batch, postMortem, detail, sampling });
+    try {
+      if (batch.samples.seconds.length > 0) this.#onSamples?.(batch.samples);
+    } catch (error) {
+      this.#onSamples = undefined;
+      this.note(`onSamples threw, and was not called again: ${messageOf(error)}`);
+    }
+    if (batch.ended) this.#ended.resolve();
+  }
+
+  /** Finishes the watch if it is still running. */
+  conclude({
+    exit = null,
+    complete = true,
+    io = null,
+  }: Partial<Pick<Ending, "exit" | "complete" | "io">> = {}): Summary {
+    this.watch.finish();
+    const status = this.watch.status();
+    const notes = [...this.#notes, ...notesOn(status)];
+    const ending = { exit, complete, io, sampling: this.#sampling(status), postMortem: this.#postMortem, notes };
+    return this.#summarizer.summary(this.#subject, ending);
+  }
+
+  #sampling(status: WatchStatus): Sampling {
+    const past = this.#pastSampling;
+    return {
+      intervalSeconds: this.#intervalMs / 1000,
+      ticks: past.ticks + status.ticks,
+      missed: past.missed + status.missed,
+      throttled: past.throttled + status.throttled,
+      longestGapSeconds: toMicroseconds(Math.max(past.longestGapSeconds, status.longestGapSeconds)),
+    };
+  }
+}
+
+function notesOn({ refusedMarks, truncated }: WatchStatus): string[] {
+  const notes: string[] = [];
+  if (refusedMarks > 0) {
+    notes.push(`Refused ${countOf(refusedMarks, "mark")}: a name is 1 to 512 bytes, and there can be 100,000 marks.`);
+  }
+  if (truncated) notes.push("There were more cgroups or processes than could be followed, so the peak may be low.");
+  return notes;
+}

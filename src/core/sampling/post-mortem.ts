@@ -1,0 +1,55 @@
+import { basename, normalize } from "node:path";
+import type { Incident, Samples } from "../../base/addon/types.js";
+import { RUN_PREFIX } from "../linux/cgroup/child.js";
+import { parsePbsPath } from "../schedulers/pbs.js";
+import { parseSlurmPath } from "../schedulers/slurm.js";
+import { type Curve, climbIn } from "./growth.js";
+import { Outline } from "./outline.js";
+import { toMicroseconds } from "./span.js";
+import type { PostMortem } from "./summary.js";
+import { firstAfter, sliceSamples } from "./tail.js";
+
+const MOST_PROCESSES = 5;
+
+function ownerOf(dir: string): string | null {
+  if (basename(dir).startsWith(RUN_PREFIX)) return "the command";
+  const slurm = parseSlurmPath(dir);
+  const job = slurm ?? parsePbsPath(dir);
+  if (!job) return null;
+  if (dir === job.jobPath) return `job ${job.id}`;
+  if (dir === slurm?.taskPath) return `task ${basename(dir).slice("task_".length)} of step ${slurm.step}`;
+  const stepDir = `${job.jobPath}/step_${slurm?.step}`;
+  return dir === stepDir || dir === `${stepDir}/user` ? `step ${slurm?.step} of job ${job.id}` : null;
+}
+
+export interface Evidence {
+  /** The last seconds at full rate. They may go on past the incident. */
+  tail: Samples;
+  /** The whole run, coarsely, for a leak too slow to show in the tail. */
+  whole: Curve;
+  ownPids: number[];
+}
+
+/** The phase is left for the summary to fill in. */
+export function examine(incident: Incident, { tail, whole, ownPids }: Evidence): PostMortem {
+  const before = sliceSamples(tail, 0, firstAfter(tail.seconds, incident.seconds));
+  const start = before.seconds[0] ?? incident.seconds;
+  const outline = new Outline();
+  outline.add(
+    before.seconds.map((seconds) => seconds - start),
+    before.neededBytes,
+  );
+  const cgroup = incident.limitDir === null ? null : normalize(incident.limitDir);
+  const largest = incident.processes.filter(({ pid }) => !ownPids.includes(pid)).slice(0, MOST_PROCESSES);
+  return {
+    cause: incident.killed ? "oom-kill" : "cut-off",
+    atSeconds: toMicroseconds(incident.seconds),
+    phase: null,
+    limit:
+      incident.limitBytes === null ? null : { bytes: incident.limitBytes, cgroup, owner: cgroup && ownerOf(cgroup) },
+    memory: incident.kinds,
+    growth: climbIn(before) ?? climbIn(whole),
+    before: { wallSeconds: toMicroseconds(incident.seconds - start), outlineBytes: outline.slices() },
+    processes: largest.length === 0 ? null : { atSeconds: toMicroseconds(incident.countedAtSeconds), largest },
+  };
+}

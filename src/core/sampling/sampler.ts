@@ -1,0 +1,70 @@
+import { addon } from "../../base/addon/load.js";
+import type { CpuBudget, NativeSampler } from "../../base/addon/types.js";
+
+const BATCH_PERIOD_MS = 250;
+/** While only a summary is being made. Each batch costs as much as ten ticks. */
+const IDLE_BATCH_PERIOD_MS = 1000;
+/** Each batch of one of many jobs costs about 0.3 ms, so these bound that to 1% of a core. */
+const PEAKS_PER_PERIOD = 6;
+const ROUTINE_PER_PERIOD = 2;
+
+/** One native thread, and the timer that has its watches take their batches. It does not keep the process alive. */
+export class Sampler {
+  static #shared: Sampler | undefined;
+
+  readonly native: NativeSampler;
+  readonly #watches = new Map<number, { takeBatch(): void }>();
+  #timer: NodeJS.Timeout;
+  #isHurried = false;
+
+  constructor(budget?: CpuBudget) {
+    this.native = new (addon().Sampler)(() => this.#take(0, 0), budget);
+    this.#timer = this.#takeEvery(IDLE_BATCH_PERIOD_MS);
+  }
+
+  /** The one that exists while any ordinary watch of this JavaScript thread does. */
+  static shared(): Sampler {
+    Sampler.#shared ??= new Sampler();
+    return Sampler.#shared;
+  }
+
+  add(id: number, watch: { takeBatch(): void }): void {
+    this.#watches.set(id, watch);
+  }
+
+  /** From now on, someone is waiting for the batches. */
+  hurry(): void {
+    if (this.#isHurried) return;
+    this.#isHurried = true;
+    clearInterval(this.#timer);
+    this.#timer = this.#takeEvery(BATCH_PERIOD_MS);
+  }
+
+  /** For a watch that has ended, or with no id, one that failed to start. */
+  release(id?: number): void {
+    if (id !== undefined && this.#watches.delete(id)) this.native.remove(id);
+    if (this !== Sampler.#shared || this.#watches.size > 0) return;
+    Sampler.#shared = undefined;
+    this.close();
+  }
+
+  /** Takes the batches that have a new peak, without waiting for the timer. */
+  takePeaks(): void {
+    this.#take(PEAKS_PER_PERIOD, 0);
+  }
+
+  /** Its watches must not be used again. */
+  close(): void {
+    clearInterval(this.#timer);
+    this.#watches.clear();
+    this.native.close();
+  }
+
+  #takeEvery(periodMs: number): NodeJS.Timeout {
+    return setInterval(() => this.#take(PEAKS_PER_PERIOD, ROUTINE_PER_PERIOD), periodMs).unref();
+  }
+
+  #take(mostPeaks: number, mostRoutine: number): void {
+    for (const id of this.native.due(mostPeaks, mostRoutine)) this.#watches.get(id)?.takeBatch();
+  }
+}

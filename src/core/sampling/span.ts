@@ -1,0 +1,91 @@
+import type { Segment, Totals } from "../../base/addon/types.js";
+import { energyBetween } from "./energy.js";
+import type { Figures } from "./summary.js";
+
+/** An instant between two segments. */
+export interface Boundary {
+  seconds: number;
+  totals: Totals | null;
+}
+
+export type Peaks = Pick<Segment, "peakNeededBytes" | "peakChargedBytes">;
+
+function difference(end: number | null | undefined, start: number | null | undefined): number | null {
+  return end === null || end === undefined ? null : end - (start ?? 0);
+}
+
+/** Times are measured to the microsecond at best, and the rest is noise from subtraction. */
+export function toMicroseconds(seconds: number): number {
+  return Math.round(seconds * 1e6) / 1e6;
+}
+
+export function cpuBetween(start: Totals["cpu"] | undefined, end: Totals["cpu"]): Figures["cpu"] {
+  if (!end) return { userSeconds: null, systemSeconds: null };
+  const total = end.totalSeconds - (start?.totalSeconds ?? 0);
+  const user = end.userSeconds - (start?.userSeconds ?? 0);
+  const system = end.systemSeconds - (start?.systemSeconds ?? 0);
+  const systemShare = system > 0 ? system / (user + system) : 0;
+  return { userSeconds: toMicroseconds(total * (1 - systemShare)), systemSeconds: toMicroseconds(total * systemShare) };
+}
+
+/** Gathers a run of segments into figures. */
+export class Span {
+  readonly start: Boundary;
+  #last: Segment;
+  #startNeededBytes: number;
+  #peakNeededBytes = 0;
+  #peakChargedBytes = 0;
+  #chargedAtMostBytes = 0;
+  #overheadBytes = 0;
+  #firstKill: { phase: string | null; limitBytes: number | null } | null = null;
+
+  /** `innermost` is the name of the phase that began last among those open during the segment. */
+  constructor(start: Boundary, first: Segment, innermost: string | null) {
+    this.start = start;
+    this.#last = first;
+    this.#startNeededBytes = first.startNeededBytes;
+    this.add(first, innermost);
+  }
+
+  add(segment: Segment, innermost: string | null): void {
+    this.#last = segment;
+    this.raise(segment);
+    this.#chargedAtMostBytes = Math.max(this.#chargedAtMostBytes, segment.chargedAtMostBytes ?? Infinity);
+    this.#overheadBytes = Math.max(this.#overheadBytes, segment.overheadBytes);
+    if ((segment.totals.oomKills ?? 0) > (this.start.totals?.oomKills ?? 0)) {
+      this.#firstKill ??= { phase: innermost, limitBytes: segment.oomLimitBytes };
+    }
+  }
+
+  raise({ peakNeededBytes, peakChargedBytes }: Peaks): void {
+    this.#peakNeededBytes = Math.max(this.#peakNeededBytes, peakNeededBytes);
+    this.#peakChargedBytes = Math.max(this.#peakChargedBytes, peakChargedBytes ?? 0);
+  }
+
+  figures(): Figures {
+    const { endSeconds, totals, limitBytes, peakChargedBytes } = this.#last;
+    const before = this.start.totals;
+    const inCgroup = peakChargedBytes !== null;
+    const kills = difference(totals.oomKills, before?.oomKills);
+    return {
+      wallSeconds: toMicroseconds(endSeconds - this.start.seconds),
+      cpu: cpuBetween(before?.cpu, totals.cpu),
+      memory: {
+        peakNeededBytes: this.#peakNeededBytes,
+        peakChargedBytes: inCgroup ? this.#peakChargedBytes : null,
+        chargedExact: inCgroup && this.#peakChargedBytes >= this.#chargedAtMostBytes,
+        startNeededBytes: this.#startNeededBytes,
+        overheadBytes: this.#overheadBytes,
+        limited: inCgroup ? limitBytes !== null : null,
+        limitBytes,
+      },
+      majorFaults: difference(totals.majorFaults, before?.majorFaults),
+      io: {
+        readBytes: difference(totals.io?.readBytes, before?.io?.readBytes),
+        writeBytes: difference(totals.io?.writeBytes, before?.io?.writeBytes),
+      },
+      energy: energyBetween(endSeconds - this.start.seconds, before?.energy, totals.energy),
+      oom: kills === null ? null : { kills, phase: null, limitBytes: null, ...this.#firstKill },
+    };
+  }
+}

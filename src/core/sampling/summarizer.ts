@@ -1,0 +1,46 @@
+import type { Batch } from "../../base/addon/types.js";
+import { suggestRequest } from "../advice/request.js";
+import { Outline } from "./outline.js";
+import { Phases } from "./phases.js";
+import type { Exit, Figures, PostMortem, Sampling, Subject, Summary } from "./summary.js";
+
+/** What is known about a measurement only once it is over. */
+export interface Ending {
+  exit: Exit | null;
+  complete: boolean;
+  sampling: Sampling;
+  /** For a source that does not count I/O itself. */
+  io: Figures["io"] | null;
+  postMortem: PostMortem | null;
+  notes: string[];
+}
+
+/** Makes a summary out of batches. It reads no clock and no file. */
+export class Summarizer {
+  readonly phases = new Phases();
+  readonly outline = new Outline();
+
+  add({ samples, segments }: Pick<Batch, "samples" | "segments">): void {
+    this.outline.add(samples.seconds, samples.neededBytes);
+    for (const segment of segments) this.phases.add(segment);
+  }
+
+  summary(subject: Subject, { exit, complete, sampling, io, postMortem, notes }: Ending): Summary {
+    const figures = this.phases.whole();
+    if (io && figures.io.readBytes === null) figures.io = io;
+    const phase = postMortem?.cause === "oom-kill" ? (figures.oom?.phase ?? null) : this.phases.innermost();
+    return {
+      schema: 1,
+      ...subject,
+      exit,
+      complete,
+      ...figures,
+      sampling,
+      request: suggestRequest(figures, postMortem !== null),
+      postMortem: postMortem && { ...postMortem, phase },
+      outlineBytes: this.outline.slices(),
+      notes: [...notes, ...this.phases.notes()],
+      phases: this.phases.list(),
+    };
+  }
+}

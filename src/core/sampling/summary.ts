@@ -1,0 +1,163 @@
+// What a measurement comes to. docs/summary.md is its reference.
+// A figure that could not be measured is null. Later versions add fields and values, and remove none.
+import type { MemoryKinds, ProcessSize } from "../../base/addon/types.js";
+
+/** The figures that a phase and a whole measurement both have. */
+export interface Figures {
+  wallSeconds: number;
+  cpu: { userSeconds: number | null; systemSeconds: number | null };
+  memory: {
+    /** What the kernel could not have dropped: heap, shared memory, tmpfs and swap, with no file cache. */
+    peakNeededBytes: number;
+    /** All that the cgroup was billed for, file cache included. */
+    peakChargedBytes: number | null;
+    /** Whether `peakChargedBytes` is the kernel's own watermark, and not just the highest sample. */
+    chargedExact: boolean;
+    /** What was needed already at the start. It is part of the peak. */
+    startNeededBytes: number;
+    /** jobgauge's own memory, where it lives in the cgroup that it measures. It is not part of the needed peak. */
+    overheadBytes: number;
+    /** Whether a memory limit applied. */
+    limited: boolean | null;
+    limitBytes: number | null;
+  };
+  majorFaults: number | null;
+  /** To and from block devices. */
+  io: { readBytes: number | null; writeBytes: number | null };
+  energy: Energy | null;
+  oom: {
+    kills: number;
+    /** The innermost phase at the first kill. */
+    phase: string | null;
+    /** The limit that the victim was up against. For a step of a job it may be lower than the job's. */
+    limitBytes: number | null;
+  } | null;
+}
+
+export interface Energy {
+  joules: number;
+  /** Whether a counter was missed for a while. Nothing is estimated, so the figure is then too low. */
+  partial: boolean;
+  /** `share` is the part of the node's energy that `joules` is: 1 is the whole node's. */
+  sources: { kind: string; joules: number; share: number }[];
+}
+
+export interface Phase extends Figures {
+  /** From 1, in the order in which phases began. Names can repeat. */
+  id: number;
+  name: string;
+  startSeconds: number;
+}
+
+export const SCOPES = ["job", "task", "command", "tree"] as const;
+
+/** What is measured along with a command. */
+export type Scope = (typeof SCOPES)[number];
+
+export interface Job {
+  /** "none" is a cgroup that the agent follows because it matches a pattern. */
+  scheduler: "slurm" | "pbs" | "torque" | "none";
+  id: string;
+  user: string | null;
+  /** These two are only in the agent's summaries. */
+  uid?: number | null;
+  /** The limit on the job's own cgroup. */
+  requestedBytes?: number | null;
+  /** Only if the guard lent it memory, or froze it. */
+  loan?: Loan | undefined;
+}
+
+export interface Loan {
+  /** The limit without the loan. */
+  requestedBytes: number;
+  /** The most that was lent at one time. */
+  peakBytes: number;
+  frozenSeconds: number;
+}
+
+export interface Source {
+  kind: "cgroup-v1" | "cgroup-v2" | "proc";
+  /** "cgroup" is a watched cgroup that is neither a job nor a task. */
+  scope: Scope | "cgroup";
+}
+
+export interface Exit {
+  code: number | null;
+  signal: string | null;
+}
+
+export interface Sampling {
+  intervalSeconds: number;
+  ticks: number;
+  /** Ticks that were due and not taken. */
+  missed: number;
+  /** Those of the missed that were left out to stay within the CPU budget. */
+  throttled: number;
+  longestGapSeconds: number;
+}
+
+export interface Request {
+  memoryBytes: number;
+  /** How much of `memoryBytes` is beyond the needed peak and jobgauge's own memory. */
+  marginBytes: number;
+  /** After an OOM kill the real need is unknown, and this is only the next thing to try. */
+  guess: boolean;
+}
+
+export interface Growth {
+  bytesPerSecond: number;
+  overSeconds: number;
+}
+
+/** How things stood when memory ran out. */
+export interface PostMortem {
+  /** "cut-off" is a recording that ends close to the limit, as when jobgauge is killed along with the job. */
+  cause: "oom-kill" | "cut-off";
+  atSeconds: number;
+  /** The innermost one. */
+  phase: string | null;
+  /** Null if the host itself ran out. `owner` is a phrase such as "step 0 of job 42". */
+  limit: { bytes: number; cgroup: string | null; owner: string | null } | null;
+  /** What filled the limit, as far as that lies within the target. */
+  memory: MemoryKinds;
+  /** The last climb of needed memory, or null if it was level. */
+  growth: Growth | null;
+  /** The last seconds, as the peak of needed memory in each of some equal slices. */
+  before: { wallSeconds: number; outlineBytes: number[] };
+  /** Null if memory ran out before they could be counted. */
+  processes: { atSeconds: number; largest: ProcessSize[] } | null;
+}
+
+/** What to watch: a cgroup by its folder, a process with its descendants, or a job by its id. */
+export type Selector = { cgroup: string } | { pid: number } | { job: string };
+
+/** What is known about a measurement before it begins. */
+export interface Subject {
+  /** Null for a watch. */
+  command: string[] | null;
+  /** Null for a command. */
+  watched: Selector | null;
+  host: string;
+  startedAt: string;
+  job: Job | null;
+  source: Source;
+  /** How many CPUs the target was given: the basis of CPU efficiency. */
+  cpus: number | null;
+}
+
+export interface Summary extends Subject, Figures {
+  schema: 1;
+  exit: Exit | null;
+  /** False if the measurement was cut short before its target ended. */
+  complete: boolean;
+  sampling: Sampling;
+  /** The memory to ask a scheduler for. */
+  request: Request;
+  /** About the first OOM kill, if there was one. */
+  postMortem: PostMortem | null;
+  /** The peak of needed memory in each of some equal slices of the wall time. */
+  outlineBytes: number[];
+  /** What a reader should know about these figures, in sentences. */
+  notes: string[];
+  phases: Phase[];
+}

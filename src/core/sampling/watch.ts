@@ -1,0 +1,77 @@
+import type { Batch, Gauges, MarkKind, NativeTarget, WatchStatus } from "../../base/addon/types.js";
+import { errnoName, JobgaugeError, messageOf } from "../../base/errors.js";
+import { Sampler } from "./sampler.js";
+
+export const DEFAULT_INTERVAL_MS = 1;
+export const MIN_INTERVAL_MS = 0.1;
+export const MAX_INTERVAL_MS = 3_600_000;
+
+/** One target being sampled. It does not keep the process alive. */
+export class Watch {
+  readonly #sampler: Sampler;
+  readonly #id: number;
+  readonly #onBatch: (batch: Batch) => void;
+  #final: { status: WatchStatus; gauges: Gauges } | undefined;
+
+  /** Takes the first reading. `onBatch` is called every second, at once on an event, and last with `ended`. */
+  constructor(target: NativeTarget, intervalMs: number, onBatch: (batch: Batch) => void, sampler = Sampler.shared()) {
+    this.#sampler = sampler;
+    this.#onBatch = onBatch;
+    try {
+      this.#id = this.#sampler.native.start(target, intervalMs / 1000);
+    } catch (cause) {
+      this.#sampler.release();
+      const gone = errnoName(cause) === "ESRCH" || errnoName(cause) === "ENOENT";
+      throw new JobgaugeError(gone ? "TARGET_NOT_FOUND" : "TARGET_UNREADABLE", messageOf(cause), { cause });
+    }
+    this.#sampler.add(this.#id, this);
+  }
+
+  /** Has batches come a few times a second. */
+  hurry(): void {
+    this.#sampler.hurry();
+  }
+
+  /** Takes marks from a socket, which is removed when the watch ends. */
+  listen(path: string, launcherPid = 0): void {
+    try {
+      this.#sampler.native.listen(this.#id, path, launcherPid);
+    } catch (cause) {
+      throw new JobgaugeError("SOCKET_UNAVAILABLE", messageOf(cause), { cause });
+    }
+  }
+
+  /** Reads the target now. Returns whether the mark was taken. */
+  mark(kind: MarkKind, name: string): boolean {
+    return !this.#final && this.#sampler.native.mark(this.#id, kind, name);
+  }
+
+  status(): WatchStatus {
+    return this.#final?.status ?? this.#sampler.native.status(this.#id);
+  }
+
+  gauges(readNow = false): Gauges {
+    return this.#final?.gauges ?? this.#sampler.native.gauges(this.#id, readNow);
+  }
+
+  /** Changes its weight in the sharing of energy. */
+  reweigh(weight: number): void {
+    if (!this.#final) this.#sampler.native.reweigh(this.#id, weight);
+  }
+
+  takeBatch(): void {
+    if (this.#final) return;
+    const batch = this.#sampler.native.take(this.#id);
+    if (batch.ended) {
+      this.#final = { status: this.status(), gauges: this.gauges() };
+      this.#sampler.release(this.#id);
+    }
+    this.#onBatch(batch);
+  }
+
+  /** Takes the last reading and hands over the last batch, unless the watch has ended already. */
+  finish(): void {
+    if (!this.#final) this.#sampler.native.finish(this.#id);
+    this.takeBatch();
+  }
+}

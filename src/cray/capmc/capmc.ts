@@ -1,0 +1,166 @@
+// Asking capmc. Its exit status says only that a request was delivered: the verdict is in the reply.
+//
+//   {"e": 52, "err_msg": "Invalid exchange", "nids": [{"nid": 13, "e": 52, "err_msg": "Invalid exchange"}]}
+import { existsSync } from "node:fs";
+import { setTimeout } from "node:timers/promises";
+import * as v from "valibot";
+import { JobgaugeError } from "../../base/errors.js";
+import { abbreviated } from "../../base/printable.js";
+import { type ProgramResult, programFailure, tryProgram } from "../../base/program.js";
+import { MiB } from "../../base/units.js";
+import { distinct, formatNids, noNids } from "./nids.js";
+import { blame, type NidError, without } from "./outcome.js";
+
+const CRAYS_OWN = "/opt/cray/capmc/default/bin/capmc";
+/** Linux passes no argument over 128 KiB. */
+const MAX_LIST_LENGTH = 120_000;
+/** What capmc says while its server is restarting. */
+const TRANSIENT = /Could not lookup|Internal server error/i;
+/** With these, the nids that are named spoilt the request, and nothing was done for the others. */
+const REFUSED_WHOLE = new Set([22, 400]);
+
+export interface CapmcSettings {
+  /** Null for Cray's own path, or failing that, PATH. */
+  program: string | null;
+  timeoutMs: number;
+  tries: number;
+}
+
+export const DEFAULT_CAPMC: CapmcSettings = { program: null, timeoutMs: 60_000, tries: 3 };
+
+export interface Capmc {
+  run(args: string[]): Promise<ProgramResult>;
+  tries: number;
+  /** Queries are made, and changes only logged. */
+  dryRun?: boolean | undefined;
+  signal?: AbortSignal | undefined;
+  /** Is told of each call, and of what capmc says on its standard error. */
+  log?: ((line: string) => void) | undefined;
+  /** Is told of each change that a dry run leaves out. By default, `log` is. */
+  onDryRun?: ((line: string) => void) | undefined;
+}
+
+const Verdict = { e: v.nullish(v.number(), 0), err_msg: v.nullish(v.string(), "") };
+const Reply = v.looseObject({
+  ...Verdict,
+  e: v.number(),
+  nids: v.nullish(v.array(v.looseObject({ ...Verdict, nid: v.number() })), []),
+});
+type Reply = v.InferOutput<typeof Reply>;
+
+export function capmcRunner({ program, timeoutMs }: CapmcSettings, signal?: AbortSignal): Capmc["run"] {
+  const file = program ?? (existsSync(CRAYS_OWN) ? CRAYS_OWN : "capmc");
+  return (args) => tryProgram(file, args, { timeoutMs, maxOutputBytes: 64 * MiB, signal });
+}
+
+/** Throws ABORT_ERR. */
+export function pause({ signal }: Capmc, ms: number): Promise<void> {
+  return setTimeout(ms, undefined, { signal }).catch((cause: unknown) => {
+    throw new JobgaugeError("ABORT_ERR", "the wait was aborted", { cause });
+  });
+}
+
+function isFailure({ e, err_msg }: { e: number; err_msg: string }): boolean {
+  return e !== 0 || (err_msg !== "" && err_msg !== "Success");
+}
+
+/** Throws REPLY_INVALID. */
+export function checkReply<T>(applet: string, schema: v.GenericSchema<unknown, T>, reply: unknown): T {
+  const { success, output, issues } = v.safeParse(schema, reply, { abortEarly: true });
+  if (success) return output;
+  const problem = abbreviated(`${v.getDotPath(issues[0]) ?? "the reply"}: ${issues[0].message}`, 200);
+  throw new JobgaugeError("REPLY_INVALID", `cannot understand capmc ${applet}: ${problem}`);
+}
+
+function replyIn(result: ProgramResult, args: string[]): Reply {
+  const [applet = ""] = args;
+  let reply: Reply;
+  try {
+    reply = checkReply(applet, Reply, JSON.parse(result.stdout));
+  } catch (cause) {
+    if (result.status !== 0) throw programFailure("capmc", args, result);
+    if (cause instanceof JobgaugeError) throw cause;
+    const found = abbreviated(result.stdout.trim() || result.stderr.trim(), 200);
+    throw new JobgaugeError("REPLY_INVALID", `expected JSON from capmc ${applet}, but got "${found}"`, { cause });
+  }
+  if (result.status !== 0 && !isFailure(reply)) throw programFailure("capmc", args, result);
+  return reply;
+}
+
+function errorsIn(reply: Reply): NidError[] {
+  const unknown = /nids not found: \[([\d ,]+)\]/.exec(reply.err_msg)?.[1]?.match(/\d+/g) ?? [];
+  return [
+    ...unknown.map((nid) => ({ nid: Number(nid), code: reply.e, message: "no such nid" })),
+    ...reply.nids
+      .filter(isFailure)
+      .map(({ nid, e, err_msg }) => ({ nid, code: e, message: abbreviated(err_msg || "it failed", 200) })),
+  ];
+}
+
+function refusal(applet: string, { e, err_msg }: Reply): JobgaugeError {
+  return new JobgaugeError("REQUEST_REFUSED", `capmc ${applet} failed: ${abbreviated(err_msg, 200)} (e=${e})`);
+}
+
+async function call(capmc: Capmc, args: string[], nids: Set<number>): Promise<{ reply: Reply; errors: NidError[] }> {
+  const { default: retry } = await import("p-retry");
+  const attempt = async (): Promise<{ reply: Reply; errors: NidError[] }> => {
+    // A capmc that is started only to be killed may still get its request through.
+    if (capmc.signal?.aborted) {
+      throw new JobgaugeError("ABORT_ERR", `capmc ${args[0]} was aborted`, { cause: capmc.signal.reason });
+    }
+    capmc.log?.(abbreviated(`capmc ${args.join(" ")}`, 300));
+    const result = await capmc.run(args);
+    if (result.stderr.trim()) capmc.log?.(`capmc said: ${abbreviated(result.stderr.trim(), 300)}`);
+    const reply = replyIn(result, args);
+    const errors = errorsIn(reply).filter(({ nid }) => nids.has(nid));
+    if (errors.length > 0 || !isFailure(reply)) return { reply, errors };
+    throw refusal(args[0] ?? "", reply);
+  };
+  return retry(attempt, {
+    retries: capmc.tries - 1,
+    minTimeout: 250,
+    maxTimeout: 5000,
+    shouldRetry: ({ error }) => TRANSIENT.test(error.message),
+  });
+}
+
+/**
+ * One request, or more if the list is too long for one or a bad nid spoilt it. Throws when capmc fails
+ * without blaming a nid: REQUEST_REFUSED, REPLY_INVALID, or as `tryProgram` does.
+ */
+export async function ask(
+  capmc: Capmc,
+  applet: string,
+  given: number[],
+  options: string[] = [],
+  rounds = 3,
+): Promise<{ replies: Reply[]; errors: NidError[] }> {
+  const nids = distinct(given);
+  if (nids.length === 0) throw noNids();
+  const list = formatNids(nids);
+  if (list.length > MAX_LIST_LENGTH) {
+    const first = await ask(capmc, applet, nids.splice(0, nids.length >> 1), options);
+    const second = await ask(capmc, applet, nids, options);
+    return { replies: [...first.replies, ...second.replies], errors: [...first.errors, ...second.errors] };
+  }
+
+  const { reply, errors } = await call(capmc, [applet, "--nids", list, ...options], new Set(nids));
+  const rest = without(nids, errors);
+  if (!REFUSED_WHOLE.has(reply.e) || rest.length === 0) return { replies: [reply], errors };
+  if (rounds === 1) throw refusal(applet, reply);
+  const again = await ask(capmc, applet, rest, options, rounds - 1).catch(blame(rest));
+  return { replies: again.replies, errors: [...errors, ...again.errors] };
+}
+
+/** `ask`, for a request that changes something. */
+export async function tell(
+  capmc: Capmc,
+  applet: string,
+  nids: number[],
+  options: string[] = [],
+): ReturnType<typeof ask> {
+  if (!capmc.dryRun) return ask(capmc, applet, nids, options);
+  if (nids.length === 0) throw noNids();
+  (capmc.onDryRun ?? capmc.log)?.(["would run: capmc", applet, "--nids", formatNids(nids), ...options].join(" "));
+  return { replies: [], errors: [] };
+}

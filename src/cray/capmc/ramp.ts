@@ -1,0 +1,83 @@
+// Walking nodes through their sleep-state limits, with random pauses so that the site's load moves gently.
+//
+//   {"nid": 12, "data": {"PWR_Attrs": [{"PWR_AttrValueCapabilities": [0, 1, 2], "PWR_ReturnCode": 0}], "PWR_ReturnCode": 0}}
+import * as v from "valibot";
+import { JobgaugeError } from "../../base/errors.js";
+import { ask, type Capmc, checkReply, pause, tell } from "./capmc.js";
+import { blame, type NidError, type Outcome, outcomeOf, readEntries } from "./outcome.js";
+
+export interface RampSettings {
+  /** Each pause is drawn from this range. */
+  pauseMs: [least: number, most: number];
+  /** How many nodes are on their way at once. */
+  parallel: number;
+}
+
+export const DEFAULT_RAMP: RampSettings = { pauseMs: [1000, 10_000], parallel: 32 };
+export const MAX_PAUSE_MS = 600_000;
+export const MAX_PARALLEL = 1024;
+
+export interface Ramp {
+  nid: number;
+  /** The limits that it was taken through, in order. */
+  limits: number[];
+}
+
+const Limit = v.pipe(v.union([v.number(), v.pipe(v.string(), v.digits())]), v.transform(Number), v.integer());
+const Code = v.nullish(v.number(), 0);
+const Entry = v.object({
+  data: v.object({
+    PWR_ReturnCode: Code,
+    PWR_Attrs: v.nullish(
+      v.array(
+        v.object({
+          PWR_ReturnCode: Code,
+          PWR_AttrValueCapabilities: v.nullish(v.pipe(v.array(Limit), v.maxLength(64)), []),
+        }),
+      ),
+      [],
+    ),
+  }),
+});
+
+/** The node and each attribute have a verdict of their own. */
+function limitsIn(applet: string, entry: unknown): number[] {
+  const { data } = checkReply(applet, Entry, entry);
+  const code = [data, ...data.PWR_Attrs].find(({ PWR_ReturnCode }) => PWR_ReturnCode !== 0)?.PWR_ReturnCode;
+  if (code !== undefined) throw new JobgaugeError("REQUEST_REFUSED", `${applet} gave PWR_ReturnCode ${code}`);
+  return (data.PWR_Attrs[0]?.PWR_AttrValueCapabilities ?? []).filter((limit) => limit !== 0);
+}
+
+async function walk(capmc: Capmc, { nid, limits }: Ramp, [least, most]: RampSettings["pauseMs"]): Promise<NidError[]> {
+  const applet = "set_sleep_state_limit";
+  if (limits.length === 0) return [{ nid, code: null, message: "it has no sleep-state limits" }];
+  for (const [step, limit] of limits.entries()) {
+    if (step > 0 && !capmc.dryRun) await pause(capmc, least + Math.random() * (most - least));
+    const { replies, errors } = await tell(capmc, applet, [nid], ["--limit", `${limit}`]).catch(blame([nid]));
+    const entries = replies.flatMap((reply) => reply.nids).filter((entry) => entry.data !== undefined);
+    const [error] = [...errors, ...readEntries(entries, (entry) => limitsIn(applet, entry)).errors];
+    if (error) return [{ ...error, nid, message: `stopped before limit ${limit}: ${error.message}` }];
+  }
+  return [];
+}
+
+export async function ramp(
+  capmc: Capmc,
+  nids: number[],
+  way: "down" | "up",
+  { pauseMs, parallel }: RampSettings,
+): Promise<Outcome<Ramp>> {
+  const applet = "get_sleep_state_limit_capabilities";
+  const { replies, errors } = await ask(capmc, applet, nids);
+  const read = readEntries(
+    replies.flatMap((reply) => reply.nids),
+    (entry) => {
+      const limits = limitsIn(applet, entry);
+      return { nid: entry.nid, limits: way === "down" ? limits : limits.toReversed() };
+    },
+  );
+  const able = outcomeOf(nids, read.nodes, [...read.errors, ...errors]);
+  const { default: limitTo } = await import("p-limit");
+  const stopped = await limitTo(parallel).map(able.nodes, (node) => walk(capmc, node, pauseMs));
+  return outcomeOf(nids, able.nodes, [...able.errors, ...stopped.flat()]);
+}

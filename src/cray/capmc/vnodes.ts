@@ -1,0 +1,59 @@
+// Which Cray node each vnode is, from `pbsnodes -v NAME...`. Its JSON would leave out a nid of 0.
+//
+//   crayxc_24
+//        resources_available.PBScraynid = 24
+import { existsSync } from "node:fs";
+import { delimiter, join } from "node:path";
+import { JobgaugeError } from "../../base/errors.js";
+import { abbreviated } from "../../base/printable.js";
+import { runProgram } from "../../base/program.js";
+import { MiB } from "../../base/units.js";
+import { readPbsFolders } from "../../clients/pbs/conf.js";
+import { isNid } from "./nids.js";
+
+const MAX_VNODES = 20_000;
+/** It can never be read as an option. */
+const NAME = /^\w[\w.@#:[\]^/-]{0,254}$/;
+
+/** Throws BAD_OPTION. */
+export function parseVnodeNames(text: string): string[] {
+  const names = [...new Set(text.split(",").map((name) => name.trim()))];
+  const bad = names.find((name) => !NAME.test(name));
+  if (bad === undefined && names.length <= MAX_VNODES) return names;
+  const expected = `up to ${MAX_VNODES} names of vnodes, with commas between`;
+  throw new JobgaugeError("BAD_OPTION", `expected ${expected}, but got "${abbreviated(bad ?? text, 40)}"`);
+}
+
+/** The value of PBScraynid, or null if it is not a nid. */
+export function nidFrom(value: string | null): number | null {
+  return value !== null && /^\d+$/.test(value) && isNid(Number(value)) ? Number(value) : null;
+}
+
+function findPbsnodes(environment: NodeJS.ProcessEnv): string {
+  if (environment.PATH?.split(delimiter).some((folder) => existsSync(join(folder, "pbsnodes")))) return "pbsnodes";
+  const { exec } = readPbsFolders(environment);
+  return exec === null ? "pbsnodes" : join(exec, "bin", "pbsnodes");
+}
+
+/** By name. Throws unless every one has a nid, so that a slip does not leave a request half done. */
+export async function nidsOfVnodes(
+  names: string[],
+  pbsnodes: string | null,
+  timeoutMs: number,
+): Promise<Map<string, number>> {
+  const program = pbsnodes ?? findPbsnodes(process.env);
+  const listing = await runProgram(program, ["-v", ...names], { timeoutMs, maxOutputBytes: 64 * MiB });
+  const found = new Map<string, number | null>();
+  for (const block of listing.split(/\n(?=\S)/)) {
+    const value = /^ +resources_available\.PBScraynid = (.*)$/m.exec(block)?.[1];
+    found.set(block.split("\n", 1).join().trim(), nidFrom(value ?? null));
+  }
+  return new Map(
+    names.map((name) => {
+      const nid = found.get(name);
+      if (typeof nid === "number") return [name, nid];
+      const problem = nid === null ? "has no nid in resources_available.PBScraynid" : "is not known to PBS";
+      throw new JobgaugeError("TARGET_NOT_FOUND", `the vnode ${name} ${problem}`);
+    }),
+  );
+}

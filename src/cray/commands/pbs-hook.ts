@@ -1,0 +1,37 @@
+import type { Command } from "commander";
+import { newCommand, withExamples } from "../../base/command-line/arguments.js";
+import { type Console, print } from "../../base/command-line/console.js";
+import { readWhole } from "../../base/files/input.js";
+import { toJson } from "../../base/printable.js";
+import { addSettingOptions, readSettings } from "../../base/settings/flags.js";
+import { MiB } from "../../base/units.js";
+import { readPbsFolders } from "../../clients/pbs/conf.js";
+import { capmcRunner } from "../capmc/capmc.js";
+import { parseHookEvent } from "../hook/event.js";
+import { handleEvent } from "../hook/hook.js";
+import { DEFAULT_POWER } from "../hook/settings.js";
+import { CRAY_TABLE, defaultCraySettings, POWER_TABLE } from "../settings.js";
+
+const MAX_EVENT_BYTES = 64 * MiB;
+
+export function define(console: Console): Command {
+  const command = newCommand("hook", console)
+    .summary("answer one event of the OpenPBS power hook")
+    .description("Answers one event of the OpenPBS power hook. power_hook.py sends it as JSON on standard input.")
+    .option("--dry-run", "ask capmc, but change no cap and write nothing");
+  addSettingOptions(command, { stateDir: POWER_TABLE.stateDir });
+  return withExamples(command, "jobgauge pbs hook --dry-run < event.json").action(async ({ dryRun = false }) => {
+    const settingsOf = readSettings(command, CRAY_TABLE, POWER_TABLE);
+    const cray = settingsOf(CRAY_TABLE, defaultCraySettings());
+    const event = new TextDecoder().decode(await readWhole(0, "the event", MAX_EVENT_BYTES));
+    await handleEvent(parseHookEvent(event), {
+      folders: readPbsFolders(process.env),
+      settings: settingsOf(POWER_TABLE, DEFAULT_POWER),
+      runCapmc: (args, timeoutMs) => capmcRunner({ ...cray, timeoutMs: Math.min(timeoutMs, cray.timeoutMs) })(args),
+      tries: cray.tries,
+      dryRun,
+      now: Date.now,
+      answer: (answer) => print(console.out, `${toJson(answer)}\n`),
+    });
+  });
+}

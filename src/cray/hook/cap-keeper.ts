@@ -1,0 +1,128 @@
+// Brings the nodes' caps into line with the ledger. Every event ends with this, so each mends what an earlier one left.
+import type { Capmc } from "../capmc/capmc.js";
+import { type Caps, capsBy, describeCaps, readCapabilities, readCaps, sameCaps, writeCaps } from "../capmc/caps.js";
+import { blame, type NidError, type Outcome } from "../capmc/outcome.js";
+import {
+  type CapBook,
+  type CapRecord,
+  DOUBT_MS,
+  isNews,
+  noteCovering,
+  planStep,
+  type Step,
+  type Wish,
+} from "./cap-plan.js";
+
+export interface CapPass {
+  capmc: Capmc;
+  wishes: Map<number, Wish>;
+  /** Whether this event should try again where an earlier one failed. */
+  retries: (nid: number) => boolean;
+  /** Whether the job still has its nodes, so that no other job can have capped them. */
+  holdsNodes: (job: string) => boolean;
+  now: () => number;
+  /** Gives false if the records could not be written. */
+  save: () => boolean;
+  /** For the log of `job`. */
+  say: (job: string, nid: number, text: string) => void;
+}
+
+async function byNid<Node extends { nid: number }>(
+  nids: number[],
+  read: (nids: number[]) => Promise<Outcome<Node>>,
+  complain: (error: NidError) => void,
+): Promise<Map<number, Node>> {
+  const { nodes, errors } = nids.length > 0 ? await read(nids).catch(blame(nids)) : { nodes: [], errors: [] };
+  errors.forEach(complain);
+  return new Map(nodes.map((node) => [node.nid, node]));
+}
+
+const isCapping = ({ record, target }: Step): boolean => !sameCaps(target, record.earlier);
+const isChange = ({ found, target }: Step): boolean => !sameCaps(found, target);
+
+/** Takes in what the node was `seen` with after a change. Returns whether the change took. */
+function confirm(step: Step, seen: Caps, doubtBeforeMs: number): boolean {
+  // A node may round a cap. Whatever it made of ours is ours to take off.
+  if (!sameCaps(seen, step.target) && (sameCaps(seen, step.found) || !isCapping(step))) return false;
+  step.record.ours.push(capsBy((control) => seen[control]));
+  step.record.doubtUntilMs = doubtBeforeMs;
+  return true;
+}
+
+/** For a node that has been `seen` as it should be. Returns whether there is nothing left to watch for. */
+function conclude({ record, target }: Step, seen: Caps, nowMs: number): boolean {
+  const { covered } = record;
+  if (covered && (sameCaps(record.earlier, covered.earlier) || nowMs >= covered.untilMs)) record.covered = null;
+  if (nowMs < record.doubtUntilMs) return false;
+  record.ours = record.ours.slice(sameCaps(seen, target) ? -1 : -2);
+  return record.covered === null;
+}
+
+export async function keepCaps(book: CapBook, pass: CapPass): Promise<void> {
+  const { capmc, wishes, retries, holdsNodes, now, save, say } = pass;
+  const records = new Map<number, CapRecord>(book.nodes.map((record) => [record.nid, record]));
+  const due = [...new Set([...records.keys(), ...wishes.keys()])].filter(
+    (nid) => isNews(records.get(nid), wishes.get(nid)) || (!records.get(nid)?.settled && retries(nid)),
+  );
+  if (due.length === 0) return;
+  const commit = (): boolean => {
+    book.nodes = [...records.values()];
+    return save();
+  };
+  const complain =
+    (what: string) =>
+    ({ nid, code, message }: NidError) => {
+      const job = wishes.get(nid)?.job ?? records.get(nid)?.job ?? "";
+      say(job, nid, `cannot ${what}, and will try again: ${message}${code ? ` (e=${code})` : ""}`);
+    };
+
+  const found = await byNid(due, (nids) => readCaps(capmc, nids), complain("read the cap"));
+  const wished = [...found.keys()].filter((nid) => wishes.has(nid));
+  const able = await byNid(wished, (nids) => readCapabilities(capmc, nids), complain("read the range of caps"));
+  for (const [nid, caps] of found) {
+    const record = records.get(nid);
+    if (record && !holdsNodes(record.job)) noteCovering(record, caps, now());
+  }
+  const steps = [...found].map(([nid, caps]) => planStep(caps, records.get(nid), wishes.get(nid), able.get(nid)));
+  const doubts = new Map(steps.map(({ record }) => [record.nid, record.doubtUntilMs]));
+  for (const step of steps) {
+    const { record, objections } = step;
+    records.set(record.nid, record);
+    if (isChange(step) && isCapping(step)) record.doubtUntilMs = now() + DOUBT_MS;
+    for (const objection of objections) say(record.job, record.nid, `not capped as asked: ${objection}`);
+  }
+
+  // A cap that is not on record must not be set. Taking one off needs no record.
+  const changes = steps.filter(isChange);
+  const allowed = changes.some(isCapping) && !commit() ? changes.filter((step) => !isCapping(step)) : changes;
+  const failures = await writeCaps(
+    capmc,
+    allowed.map(({ target }) => target),
+  );
+  if (capmc.dryRun) return;
+  failures.forEach(complain("set the cap"));
+  const failed = new Set(failures.map(({ nid }) => nid));
+  const sent = allowed.map(({ record }) => record.nid).filter((nid) => !failed.has(nid));
+  const seen = await byNid(sent, (nids) => readCaps(capmc, nids), complain("check the cap"));
+
+  for (const step of steps) {
+    const { record } = step;
+    const { nid, job } = record;
+    const caps = isChange(step) ? seen.get(nid) : step.found;
+    if (!caps) continue;
+    if (isChange(step)) {
+      const took = confirm(step, caps, doubts.get(nid) ?? 0);
+      const verb = !took
+        ? "the change has not taken, and will be tried again; it has"
+        : isCapping(step)
+          ? "capped:"
+          : "restored:";
+      say(job, nid, `${verb} ${describeCaps(caps)}`);
+      if (!took) continue;
+    }
+    const isSure = conclude(step, caps, now());
+    if (record.asked) record.settled = able.has(nid);
+    else if (isSure) records.delete(nid);
+  }
+  commit();
+}

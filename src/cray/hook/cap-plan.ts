@@ -1,0 +1,142 @@
+// Which caps the nodes should have, and the record that lets each be taken off again. Nothing here calls capmc.
+//
+// A record is written before its cap is set, and dropped only once the node has been seen without it.
+import * as v from "valibot";
+import {
+  type Capabilities,
+  Caps,
+  CONTROLS,
+  capsBy,
+  clamped,
+  type NodeCaps,
+  objectionTo,
+  sameCaps,
+} from "../capmc/caps.js";
+import type { Format } from "../store.js";
+import { type Ledger, occupancyOf } from "./ledger.js";
+
+/** A request that was never answered may still be carried out, for this long. */
+export const DOUBT_MS = 600_000;
+/** How long a covered cap is watched for. */
+const COVERED_MS = 7 * 86_400_000;
+
+const CapRecord = v.object({
+  nid: v.number(),
+  job: v.string(),
+  /** Null once the cap is to come off. */
+  asked: v.nullable(Caps),
+  /** The admin's caps, which the node goes back to. */
+  earlier: Caps,
+  /** All that we may have left on the node. Any other value is the admin's. */
+  ours: v.array(Caps),
+  /** Whether the node has been seen with what was asked. */
+  settled: v.boolean(),
+  /** Until then a request to cap it may still land, so the record is kept. */
+  doubtUntilMs: v.number(),
+  /** A cap of ours that someone has set another over, and may put back. */
+  covered: v.nullable(v.object({ earlier: Caps, ours: v.array(Caps), untilMs: v.number() })),
+});
+export type CapRecord = v.InferOutput<typeof CapRecord>;
+
+const CapBook = v.object({ nodes: v.array(CapRecord) });
+export type CapBook = v.InferOutput<typeof CapBook>;
+export const CAPS: Format<CapBook> = { name: "caps", version: 1, schema: CapBook, empty: () => ({ nodes: [] }) };
+
+export interface Wish {
+  job: string;
+  caps: Caps;
+}
+
+/** By nid. A job has its caps for as long as it is running, with all its nodes to itself. */
+export function wishesIn(ledger: Ledger): Map<number, Wish> {
+  const occupancy = occupancyOf(ledger);
+  const visited = new Set(ledger.meters.filter(({ strangers }) => strangers.length > 0).map(({ nid }) => nid));
+  const wishes = new Map<number, Wish>();
+  for (const { id, state, caps, nodes } of ledger.runs) {
+    if (state !== "running" || CONTROLS.every((control) => caps[control] === null)) continue;
+    if (nodes.some(({ nid }) => visited.has(nid) || occupancy.get(nid)?.length !== 1)) continue;
+    for (const { nid } of nodes) wishes.set(nid, { job: id, caps });
+  }
+  return wishes;
+}
+
+/** Whether what is wished for the node differs from what was last asked of it. */
+export function isNews(record: CapRecord | undefined, wish: Wish | undefined): boolean {
+  if (!record?.asked || !wish) return Boolean(record?.asked) !== Boolean(wish);
+  return record.job !== wish.job || !sameCaps(record.asked, wish.caps);
+}
+
+/** What the node would have but for us. Nothing tells our cap from the same one set by the admin. */
+export function adminCaps(found: Caps, record: Pick<CapRecord, "earlier" | "ours"> | null | undefined): Caps {
+  return capsBy((control) => {
+    const isOurs = found[control] !== null && record?.ours.some((caps) => caps[control] === found[control]);
+    return record && isOurs ? (record.earlier[control] ?? 0) : found[control];
+  });
+}
+
+export interface Step {
+  record: CapRecord;
+  found: NodeCaps;
+  target: NodeCaps;
+  /** Why the job will not get what it asked for. */
+  objections: string[];
+}
+
+/** Without `able`, a wish has to wait, and only an earlier job's cap is taken off. */
+export function planStep(
+  found: NodeCaps,
+  record: CapRecord | undefined,
+  wish: Wish | undefined,
+  able: Capabilities | undefined,
+): Step {
+  const earlier = adminCaps(adminCaps(found, record), record?.covered);
+  const objections: string[] = [];
+  const target = capsBy((control) => {
+    const [watts = null, ceiling] = [wish?.caps[control], earlier[control]];
+    if (watts === null || !able) return ceiling;
+    const isAbove = ceiling && clamped(able, control, watts) > ceiling;
+    const objection = isAbove ? `the admin's cap of ${ceiling} W stays` : objectionTo(able, control, watts);
+    if (objection === null) return clamped(able, control, watts);
+    objections.push(objection);
+    return ceiling;
+  });
+  const { nid } = found;
+  return {
+    record: {
+      nid,
+      job: wish?.job ?? record?.job ?? "",
+      asked: wish?.caps ?? null,
+      earlier,
+      ours: [...(record?.ours ?? []).filter((caps) => !sameCaps(caps, target)), target],
+      settled: false,
+      doubtUntilMs: record?.doubtUntilMs ?? 0,
+      covered: record?.covered ?? null,
+    },
+    found,
+    target: { nid, ...target },
+    objections,
+  };
+}
+
+/**
+ * For a cap that has outlived its job. A host with a state folder of its own may have taken it for the admin's, and
+ * capped its own job below it. That host will put it back.
+ */
+export function noteCovering(record: CapRecord, found: Caps, nowMs: number): void {
+  const { earlier, ours } = record;
+  if (!sameCaps(adminCaps(found, record), earlier)) record.covered ??= { earlier, ours, untilMs: nowMs + COVERED_MS };
+}
+
+/** For a job that began under OpenPBS's own module, which set its cap and would have cleared it to 0. */
+export function inheritedRecord(nid: number, { job, caps }: Wish): CapRecord {
+  return {
+    nid,
+    job,
+    asked: caps,
+    earlier: capsBy(() => 0),
+    ours: [caps],
+    settled: false,
+    doubtUntilMs: 0,
+    covered: null,
+  };
+}

@@ -1,0 +1,64 @@
+// The hook's stage that sets and restores caps.
+import { messageOf } from "../../base/errors.js";
+import { CONTROLS } from "../capmc/caps.js";
+import { groupNids, nameNids, parseNids } from "../capmc/nids.js";
+import { storeIn } from "../store.js";
+import { keepCaps } from "./cap-keeper.js";
+import { CAPS, type CapBook, inheritedRecord, wishesIn } from "./cap-plan.js";
+import type { Handling } from "./context.js";
+import type { Ledger, Run } from "./ledger.js";
+
+const asksForCaps = ({ caps }: Run): boolean => CONTROLS.some((control) => caps[control] !== null);
+
+/** A `.energy` file is the only sign that OpenPBS's own module set a cap, so it stays until that is on record too. */
+function takeOver({ event, spool, ledger: kept }: Handling, ledger: Ledger, book: CapBook, save: () => boolean): void {
+  const runs = ledger.runs.filter((run) => run.inherited && run.host === event.host && spool.glance(run.id, "energy"));
+  if (runs.length === 0) return;
+  const recorded = new Set(book.nodes.map(({ nid }) => nid));
+  for (const { id, nids, caps } of runs.filter(asksForCaps)) {
+    for (const nid of parseNids(nids).filter((each) => !recorded.has(each))) {
+      book.nodes.push(inheritedRecord(nid, { job: id, caps }));
+      recorded.add(nid);
+    }
+  }
+  if (save() && kept.isSafe) for (const { id } of runs) spool.remove(id, "energy");
+}
+
+export async function mendCaps(handling: Handling): Promise<void> {
+  const { event, job, capmc, setup } = handling;
+  const lines: { job: string; nid: number; text: string }[] = [];
+  await storeIn(handling.stateDir, CAPS, setup.dryRun).locked(handling.allowanceMs(), async (book, write) => {
+    const save = (): boolean => {
+      try {
+        write();
+        return true;
+      } catch (error) {
+        handling.log(`${messageOf(error)}; no cap is set until it can be recorded`);
+        return false;
+      }
+    };
+    // Under the lock, so that whichever event comes last acts on the latest.
+    const ledger = handling.ledger.read();
+    await handling.attempt(() => takeOver(handling, ledger, book, save));
+    const wishes = wishesIn(ledger);
+    const run = ledger.runs.findLast(({ id }) => id === job?.id);
+    if (event.type === "prologue" && run && asksForCaps(run) && !run.nodes.some(({ nid }) => wishes.has(nid))) {
+      handling.log("not capped while it shares a node with another job");
+    }
+    const own = new Set(run ? parseNids(run.nids) : []);
+    const holders = new Set(ledger.runs.filter(({ state }) => state === "running").map(({ id }) => id));
+    if (job && event.type === "epilogue") holders.add(job.id);
+    await keepCaps(book, {
+      capmc,
+      wishes,
+      retries: (nid) => !job || own.has(nid),
+      holdsNodes: (id) => holders.has(id),
+      now: setup.now,
+      save,
+      say: (id, nid, text) => lines.push({ job: id, nid, text }),
+    });
+  });
+  for (const { first, nids } of groupNids(lines, (line) => `${line.job} ${line.text}`)) {
+    handling.log(`${nameNids(nids)}: ${first.text}`, first.job);
+  }
+}

@@ -1,0 +1,85 @@
+// The hook's stage that takes RUR into the ledger. It is kept by apid, so a file can be read any number of times.
+import { setTimeout as pause } from "node:timers/promises";
+import { messageOf } from "../../base/errors.js";
+import type { RurFile } from "../rur/spool.js";
+import type { Handling } from "./context.js";
+import type { HookEvent } from "./event.js";
+import { bill } from "./hook-energy.js";
+import { isFinished, type Ledger, type Run, runFinder } from "./ledger.js";
+import { describeFigure, figuresIn } from "./run-energy.js";
+
+const POLL_MS = 50;
+
+/** An earlier application's records must not end the wait for the last one's, so the file has to be a recent one. */
+async function waitForRur(handling: Handling, id: string): Promise<void> {
+  const { event, spool, setup } = handling;
+  const { rurWaitMs } = setup.settings;
+  const deadline = performance.now() + Math.min(rurWaitMs, handling.allowanceMs());
+  for (let last: string | undefined; performance.now() < deadline; await pause(POLL_MS)) {
+    const found = spool.glance(id, "rur");
+    if (found && found.stamp === last && found.writtenAtMs >= event.atMs - rurWaitMs) return;
+    last = found?.stamp;
+  }
+}
+
+/** The runs that the spool's RUR files are for: each job's last finished one, unless it is running again. */
+function awaitingRur({ runs }: Ledger, { type, host, jobs }: HookEvent): Run[] {
+  const concerned = runs.filter((run) => run.host === host && (type === "periodic" || run.id === jobs[0]?.id));
+  // What is there as a new run starts is the last run's.
+  const candidates = type === "prologue" ? concerned.filter(isFinished) : concerned;
+  return [...new Map(candidates.map((run) => [run.id, run])).values()].filter(isFinished);
+}
+
+function absorb(ledger: Ledger, run: Run, { stamp, apids, problems }: RurFile): string[] {
+  const others = ledger.runs.filter((other) => other.id === run.id && other !== run);
+  const known = run.rur?.apids ?? {};
+  const lines: string[] = [];
+  for (const [apid, joules] of apids) {
+    if (joules <= (known[apid] ?? -1) || others.some(({ rur }) => rur?.apids[apid] !== undefined)) continue;
+    known[apid] = joules;
+    lines.push(`RUR: apid ${apid} used ${joules} J`);
+  }
+  if (Object.keys(known).length === 0) lines.push("RUR has no energy for it");
+  run.rur = { apids: known, damaged: problems.length > 0, stamp };
+  return [...lines, ...problems, ...(problems.length > 0 ? ["its RUR file is left in the spool"] : [])];
+}
+
+/** By serial. A file that cannot be used counts as damaged, and so is reported once and never deleted. */
+async function readChanged({ spool }: Handling, runs: Run[]): Promise<Map<number, RurFile>> {
+  const files = new Map<number, RurFile>();
+  for (const { id, serial, rur } of runs) {
+    const stamp = spool.glance(id, "rur")?.stamp;
+    if (stamp === undefined || stamp === rur?.stamp) continue;
+    const file = await spool.rur(id).catch((error) => ({ stamp, apids: new Map(), problems: [messageOf(error)] }));
+    if (file) files.set(serial, file);
+  }
+  return files;
+}
+
+export async function takeRur(handling: Handling): Promise<void> {
+  const { event, job, spool, ledger: kept } = handling;
+  const isEpilogue = event.type === "epilogue";
+  let latest = kept.read();
+  const own = job && runFinder(latest)(job);
+  if (isEpilogue && own && !own.shared) await waitForRur(handling, own.id);
+
+  const files = await readChanged(handling, awaitingRur(latest, event));
+  if (files.size > 0 || isEpilogue) {
+    latest = await kept.update(handling.allowanceMs(), (ledger) => {
+      for (const run of ledger.runs) {
+        const file = files.get(run.serial);
+        if (!file) continue;
+        const before = figuresIn(ledger)(run).joules;
+        for (const line of absorb(ledger, run, file)) handling.log(line, run.id);
+        const figure = figuresIn(ledger)(run);
+        if (isEpilogue || figure.joules === before) continue;
+        handling.log(`RUR came too late for PBS; the ledger now has ${describeFigure(figure, false)}`, run.id);
+      }
+      bill(handling, ledger);
+      return ledger;
+    });
+  }
+  // RUR may still be writing during the epilogue.
+  if (isEpilogue || !kept.isSafe) return;
+  for (const { id, rur } of awaitingRur(latest, event)) if (rur && !rur.damaged) spool.remove(id, "rur", rur.stamp);
+}

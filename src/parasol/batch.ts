@@ -1,0 +1,204 @@
+// A run of jobs on Parasol, as the library and the command both see it.
+import { join, resolve } from "node:path";
+import { isDeepStrictEqual } from "node:util";
+import { errnoName, hasCode, JobgaugeError, messageOf } from "../base/errors.js";
+import { claimStateFolder, type StateFolder } from "../base/files/state-folder.js";
+import { printable } from "../base/printable.js";
+import type { Run } from "./engine/context.js";
+import { Engine } from "./engine/engine.js";
+import { Roster } from "./engine/job-queues.js";
+import { Waiters } from "./engine/waiters.js";
+import { attemptOf } from "./folder/attempts.js";
+import { Ledger } from "./folder/event-log.js";
+import { checkFolderName, openRun } from "./folder/run-folder.js";
+import { type Capacity, checkFit } from "./hub/capacity.js";
+import { Hub } from "./hub/hub.js";
+import { type Job, type JobResult, type Request, resultOf } from "./job.js";
+import type { Settings } from "./settings.js";
+
+export interface RunningJob {
+  id: string;
+  /** Null in the instant before its node has said. */
+  host: string | null;
+  runSeconds: number;
+}
+
+/** A failed system call becomes STATE_UNUSABLE. Any other error is one of ours already, or a bug. */
+function explained(error: unknown, dir: string): unknown {
+  if (errnoName(error) === undefined) return error;
+  return new JobgaugeError("STATE_UNUSABLE", printable(`cannot use ${dir}: ${messageOf(error)}`), { cause: error });
+}
+
+function runningJobs({ attempts, roster }: Run): RunningJob[] {
+  const [claimed, ended, nowMs] = [attempts.claimed(), new Set(attempts.ended()), attempts.now()];
+  return Array.from(roster.sent).flatMap((job) => {
+    const attempt = attemptOf(job);
+    const seen = claimed.has(attempt) && !ended.has(attempt) ? attempts.look(attempt, nowMs) : null;
+    if (!seen?.alive) return [];
+    const runMs = seen.startMs === null ? 0 : Math.max(0, Date.now() - seen.startMs);
+    return [{ id: job.id, host: seen.host, runSeconds: runMs / 1000 }];
+  });
+}
+
+/** Checks what can be checked without touching the folder, and gives what the cluster can hold. */
+export async function survey({ dir, program, host }: Settings): Promise<Capacity> {
+  checkFolderName(resolve(dir));
+  try {
+    return await new Hub(program, host).capacity();
+  } catch (cause) {
+    if (!hasCode(cause, "SERVICE_DOWN")) throw cause;
+    throw new JobgaugeError(cause.code, `${cause.message}. Start it, or name the host that it runs on.`, { cause });
+  }
+}
+
+export class Batch {
+  readonly #run: Run;
+  readonly #engine: Engine;
+  readonly #folder: StateFolder;
+  readonly #waiters = new Waiters();
+  #working: Promise<void> | null = null;
+  #closed: Promise<void> | null = null;
+  #failure: unknown = null;
+
+  /** Picks up the run that is in the folder, or begins one. No job is sent until `start`. `capacity` is from `survey`. */
+  static async open(given: Settings, capacity: Capacity): Promise<Batch> {
+    const settings = { ...given, dir: resolve(given.dir), launcher: resolve(given.launcher) };
+    const hub = new Hub(settings.program, settings.host);
+    const folder = await claimStateFolder(settings.dir);
+    let ledger: Ledger | undefined;
+    try {
+      const attempts = await openRun(hub, settings);
+      ledger = new Ledger(join(attempts.dir, "ledger.jsonl"));
+      const batch = new Batch({ settings, hub, attempts, roster: new Roster(ledger), capacity }, folder);
+      await batch.#engine.catchUp();
+      return batch;
+    } catch (error) {
+      ledger?.close();
+      folder.release();
+      throw explained(error, settings.dir);
+    }
+  }
+
+  private constructor(run: Run, folder: StateFolder) {
+    this.#run = run;
+    this.#folder = folder;
+    this.#engine = new Engine(run);
+  }
+
+  get capacity(): Capacity {
+    return this.#run.capacity;
+  }
+
+  /** Every job of the run, by id. */
+  get jobs(): ReadonlyMap<string, Readonly<Job>> {
+    return this.#run.roster.ledger.jobs;
+  }
+
+  start(): void {
+    this.#working ??= this.#engine.work(() => this.#waiters.check()).catch((error: unknown) => this.#fail(error));
+  }
+
+  /** Does nothing if the run has this job already, unless it was killed. */
+  async submit(id: string, request: Request): Promise<void> {
+    if (this.jobs.get(id)?.state === "stopping") await this.kill([id]);
+    this.#requireWorking();
+    const known = this.jobs.get(id);
+    if (known && known.state !== "killed") {
+      if (isDeepStrictEqual([known.request.command, known.request.cwd], [request.command, request.cwd])) return;
+      const message = `${this.#folder.dir} already has a job ${id}, with another command or folder. Give this one a new id.`;
+      throw new JobgaugeError("BAD_OPTION", printable(message));
+    }
+    checkFit(this.capacity, request);
+    const { maxCpus } = this.#run.settings;
+    if (request.cpus > maxCpus) {
+      throw new JobgaugeError("REQUEST_REFUSED", `a job with ${request.cpus} CPUs can never fit in maxCpus ${maxCpus}`);
+    }
+    this.#run.roster.add(id, request);
+    this.#engine.wake();
+  }
+
+  /** Returns the ids of those that were killed. The others had finished. */
+  async kill(ids: readonly string[]): Promise<string[]> {
+    this.#requireWorking();
+    const jobs = Array.from(new Set(ids), (id) => {
+      const job = this.jobs.get(id);
+      if (!job) throw new JobgaugeError("BAD_OPTION", printable(`there is no job ${id} in ${this.#folder.dir}`));
+      return job;
+    });
+    const { stopper } = this.#engine;
+    try {
+      stopper.begin(jobs);
+    } catch (error) {
+      // The ledger may have the intent, and only the next driver can carry it out.
+      this.#fail(error);
+    }
+    this.#engine.wake();
+    await this.#waiters.until(() => {
+      if (!stopper.behind && jobs.every(({ state }) => state !== "open" && state !== "stopping")) return true;
+      return this.#requireWorking();
+    });
+    return jobs.filter(({ state }) => state === "killed").map(({ id }) => id);
+  }
+
+  /** The jobs that have not finished, held back or not. */
+  issued(): string[] {
+    return Array.from(this.#run.roster.unfinished.values(), ({ id }) => id);
+  }
+
+  running(): RunningJob[] {
+    this.#requireWorking();
+    try {
+      return runningJobs(this.#run);
+    } catch (error) {
+      throw explained(error, this.#folder.dir);
+    }
+  }
+
+  /** Null once the time is up or the batch is closed. With no time limit, also when there is nothing to wait for. */
+  async next(timeoutMs = Infinity): Promise<JobResult | null> {
+    const { roster } = this.#run;
+    const result = await this.#waiters.until(() => {
+      if (this.#closed) return null;
+      const job = roster.takeToReport();
+      if (job) return this.resultOf(job);
+      return timeoutMs === Infinity && roster.unfinished.size === 0 ? null : this.#requireWorking();
+    }, timeoutMs);
+    return result ?? null;
+  }
+
+  resultOf(job: Job): JobResult {
+    return resultOf(job, this.#run.attempts.logOf(job));
+  }
+
+  /** Leaves the jobs as they are, for the next driver. */
+  close(): Promise<void> {
+    this.#engine.close();
+    this.#closed ??= this.#release();
+    this.#waiters.check();
+    return this.#closed;
+  }
+
+  async #release(): Promise<void> {
+    const { ledger } = this.#run.roster;
+    try {
+      await this.#working;
+      ledger.sync();
+    } finally {
+      ledger.close();
+      this.#folder.release();
+    }
+  }
+
+  /** The driver cannot go on. Whoever is waiting, or asks later, gets the error. */
+  #fail(error: unknown): void {
+    this.#failure ??= explained(error, this.#folder.dir);
+    this.#engine.close();
+    this.#waiters.check();
+  }
+
+  /** It gives undefined, which to `Waiters` means "keep waiting". */
+  #requireWorking(): undefined {
+    if (this.#failure !== null) throw this.#failure;
+    if (this.#closed) throw new JobgaugeError("ABORT_ERR", "the driver has been closed");
+  }
+}

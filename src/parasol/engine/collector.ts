@@ -1,0 +1,92 @@
+// Notices that jobs have ended. Results come from the wrappers, so they need no hub. The hub's results files
+// tell only what a wrapper cannot: that it never started, or was killed.
+import { readdirSync } from "node:fs";
+import { KiB } from "../../base/units.js";
+import { LineFollower } from "../folder/line-follower.js";
+import type { Claim } from "../folder/wrapper-records.js";
+import { parseResultLine, type ResultLine } from "../hub/results.js";
+import { type Ending, UNKNOWN_ENDING } from "../job.js";
+import { type Run, takeResult } from "./context.js";
+import type { Sickness } from "./sickness.js";
+
+/** Each discarding costs a sync of the ledger. */
+const DISCARD_EVERY_MS = 1000;
+const HUB_FILES_EVERY_MS = 100;
+const CLOCK_SKEW_MS = 2000;
+
+/** The id alone would not do: the hub gives a job from a node that it thinks dead to another, under the same id. */
+function isAbout(line: ResultLine, { hubId, host, startMs }: Claim): boolean {
+  const sameHost = host?.split(".")[0] === line.host.split(".")[0];
+  return hubId === line.hubId && sameHost && (startMs ?? Infinity) < line.endMs + CLOCK_SKEW_MS;
+}
+
+function endingFrom({ status, host, startMs, endMs, errorFile }: ResultLine): Ending {
+  const note = `the wrapper ended without writing a result${errorFile === null ? "" : `; see ${host}:${errorFile}`}`;
+  return { ...UNKNOWN_ENDING, status, host, startMs, endMs, note };
+}
+
+export class Collector {
+  readonly #run: Run;
+  readonly #sickness: Sickness;
+  readonly #suspect: () => void;
+  readonly #followers = new Map<string, LineFollower>();
+  /** The attempts whose result files are no longer wanted. */
+  readonly #taken = new Set<string>();
+  #discardedAt = performance.now();
+  #hubFilesReadAt = -Infinity;
+
+  /** `suspect` is called when a wrapper has failed, or the hub is done with a job that has no result. */
+  constructor(run: Run, sickness: Sickness, suspect: () => void) {
+    this.#run = run;
+    this.#sickness = sickness;
+    this.#suspect = suspect;
+  }
+
+  collect(): void {
+    const { attempts, roster } = this.#run;
+    for (const attempt of attempts.ended()) {
+      const job = roster.unfinished.get(attempt);
+      if (!job || takeResult(this.#run, job)) this.#taken.add(attempt);
+    }
+    const now = performance.now();
+    if (now - this.#hubFilesReadAt >= HUB_FILES_EVERY_MS) {
+      this.#hubFilesReadAt = now;
+      this.#readHubFiles();
+    }
+    if (now - this.#discardedAt >= DISCARD_EVERY_MS) {
+      this.#discardedAt = now;
+      this.#discard();
+    }
+  }
+
+  /** So that looking for new results costs the same however many there have been. */
+  #discard(): void {
+    this.#run.roster.ledger.sync();
+    for (const attempt of this.#taken) this.#run.attempts.discardResult(attempt);
+    this.#taken.clear();
+  }
+
+  #readHubFiles(): void {
+    const { dir } = this.#run.attempts;
+    // The last is where a hub that has restarted reports the jobs that it found running.
+    for (const path of [...readdirSync(`${dir}/hub`).map((name) => `${dir}/hub/${name}`), `${dir}/para.results`]) {
+      const follower = this.#followers.get(path) ?? new LineFollower(path, 4 * KiB);
+      this.#followers.set(path, follower);
+      follower.read((text) => this.#hear(path, text));
+    }
+  }
+
+  #hear(path: string, text: string): void {
+    const { attempts, roster } = this.#run;
+    const line = parseResultLine(text);
+    const attempt = line && attempts.attemptIn(line.command);
+    if (!line || !attempt) return;
+    this.#sickness.hear(path, line);
+    if (line.status !== 0) this.#suspect();
+    const job = roster.unfinished.get(attempt);
+    if (!job || takeResult(this.#run, job)) return;
+    const claim = line.status === 0 ? null : attempts.look(attempt, 0);
+    if (claim && isAbout(line, claim)) roster.finish(job, job.state === "stopping" ? null : endingFrom(line));
+    else this.#suspect();
+  }
+}

@@ -1,0 +1,110 @@
+// Which jobs are held back, which are with the hub, and which results have yet to be handed over.
+import { attemptOf } from "../folder/attempts.js";
+import type { Ledger } from "../folder/event-log.js";
+import type { Ending, Job, Request } from "../job.js";
+import { Queue } from "./queue.js";
+
+export class Roster {
+  readonly ledger: Ledger;
+  readonly #unfinished = new Map<string, Job>();
+  readonly #sent = new Set<Job>();
+  /** The jobs of which the hub may have a copy, whether or not it said so. */
+  readonly #offered = new WeakSet<Job>();
+  /** It may also have jobs that have since been sent or have finished. They are dropped when their turn comes. */
+  readonly #held = new Queue<Job>();
+  readonly #unreported = new Queue<Job>();
+  #sentCpus = 0;
+  #finishedCount = 0;
+
+  /** What an earlier driver left unfinished counts as sent, until a search shows otherwise. */
+  constructor(ledger: Ledger) {
+    this.ledger = ledger;
+    for (const job of ledger.jobs.values()) {
+      if (job.state === "ended") this.#unreported.push(job);
+      if (job.state !== "open" && job.state !== "stopping") continue;
+      this.#unfinished.set(attemptOf(job), job);
+      this.#markSent(job);
+    }
+  }
+
+  /** By the name of their current attempt. */
+  get unfinished(): ReadonlyMap<string, Job> {
+    return this.#unfinished;
+  }
+
+  get sent(): ReadonlySet<Job> {
+    return this.#sent;
+  }
+
+  /** Since this roster was made. */
+  get finishedCount(): number {
+    return this.#finishedCount;
+  }
+
+  wasOffered(job: Job): boolean {
+    return this.#offered.has(job);
+  }
+
+  add(id: string, request: Request): void {
+    const job = this.ledger.record({ event: "submitted", id, request });
+    this.#unfinished.set(attemptOf(job), job);
+    this.#held.push(job);
+  }
+
+  /** Takes held jobs in order while their CPUs fit. One that an earlier driver let in with more goes alone. */
+  takeToSend(most: number, maxCpus: number): Job[] {
+    const jobs: Job[] = [];
+    for (let job; jobs.length < most && (job = this.#held.shift()); ) {
+      if (job.state !== "open" || this.#sent.has(job)) continue;
+      if (this.#sentCpus > 0 && this.#sentCpus + job.request.cpus > maxCpus) {
+        this.#held.pushFront(job);
+        break;
+      }
+      this.#markSent(job);
+      jobs.push(job);
+    }
+    return jobs;
+  }
+
+  /** To be sent again before any other, in this order. They keep their attempts, so none can run twice. */
+  putBack(jobs: Job[]): void {
+    for (const job of jobs.toReversed()) {
+      if (job.state === "open" && this.#release(job)) this.#held.pushFront(job);
+    }
+  }
+
+  /** The job started and was lost. It gets a new attempt. */
+  retry(job: Job): void {
+    const lost = attemptOf(job);
+    this.ledger.record({ event: "lost", id: job.id });
+    this.#unfinished.delete(lost);
+    this.#unfinished.set(attemptOf(job), job);
+    this.putBack([job]);
+  }
+
+  /** With null, it was killed and has no result. */
+  finish(job: Job, ending: Ending | null): void {
+    this.ledger.record(ending ? { event: "ended", id: job.id, ending } : { event: "killed", id: job.id });
+    this.#unfinished.delete(attemptOf(job));
+    this.#release(job);
+    this.#finishedCount++;
+    if (ending) this.#unreported.push(job);
+  }
+
+  takeToReport(): Job | undefined {
+    const job = this.#unreported.shift();
+    return job && this.ledger.record({ event: "reported", id: job.id });
+  }
+
+  #markSent(job: Job): void {
+    this.#sent.add(job);
+    this.#offered.add(job);
+    this.#sentCpus += job.request.cpus;
+  }
+
+  #release(job: Job): boolean {
+    const wasSent = this.#sent.delete(job);
+    if (wasSent) this.#sentCpus -= job.request.cpus;
+    return wasSent;
+  }
+}

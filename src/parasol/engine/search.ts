@@ -1,0 +1,82 @@
+// The search for lost jobs: what the hub lists, against what the folder shows.
+import { printable } from "../../base/printable.js";
+import { countOf } from "../../base/units.js";
+import { attemptOf, type Sighting } from "../folder/attempts.js";
+import { describeSize, hostsFor } from "../hub/capacity.js";
+import { describeCommand, type Job, UNKNOWN_ENDING } from "../job.js";
+import { type Run, resultsFileFor, takeResult } from "./context.js";
+import type { Sickness } from "./sickness.js";
+import { listAttempts } from "./withdraw.js";
+
+/** A job that brings down its node must not go through the whole cluster. */
+const MOST_LOSSES = 3;
+
+export interface Findings {
+  /** They are running, and the hub does not know it. Only their heartbeats will tell if they die. */
+  unlisted: Set<Job>;
+  /** How many never started, and are not on the hub either. They are held again. */
+  dropped: number;
+  /** What keeps jobs waiting that the driver cannot put right. */
+  obstacles: string[];
+}
+
+function lose({ attempts, roster, settings }: Run, job: Job, { host, startMs }: Sighting): void {
+  // Its node may only have been cut off, and come back.
+  attempts.cancel(attemptOf(job));
+  const where = host === null ? "" : ` on ${host}`;
+  if (job.losses + 1 < MOST_LOSSES) {
+    roster.retry(job);
+    settings.warn(printable(`a job was lost${where}, and will run again: ${describeCommand(job.request)}`));
+  } else {
+    roster.finish(job, { ...UNKNOWN_ENDING, host, startMs, note: `it was lost ${MOST_LOSSES} times, lastly${where}` });
+  }
+}
+
+/** Sees that each size of queued job has a machine to wait for. */
+async function unblock(run: Run, sickness: Sickness, queued: Job[]): Promise<string[]> {
+  if (queued.length === 0) return [];
+  const shunned = new Set(await run.hub.sickHosts());
+  const obstacles: string[] = [];
+  for (const [results, size] of new Map(queued.map(({ request }) => [resultsFileFor(run, request), request]))) {
+    const hosts = hostsFor(run.capacity, size);
+    if (hosts.length === 0) {
+      obstacles.push(`jobs are waiting for ${describeSize(size)}, and no live machine has that to offer`);
+    } else if (hosts.every((host) => shunned.has(host) || sickness.isSick(results, host))) {
+      await sickness.cure(results);
+    }
+  }
+  return obstacles;
+}
+
+export async function search(run: Run, sickness: Sickness): Promise<Findings> {
+  const { hub, attempts, roster } = run;
+  run.capacity = await hub.capacity();
+  // The listing comes first: a job that leaves it by ending has written its result by then.
+  const listed = new Map((await listAttempts(hub, attempts)).map(({ attempt, host }) => [attempt, host]));
+  const claimed = attempts.claimed();
+  const nowMs = attempts.now();
+
+  const [queued, dropped, silent]: [Job[], Job[], Job[]] = [[], [], []];
+  const unlisted = new Set<Job>();
+  for (const job of Array.from(roster.sent).filter(({ state }) => state === "open")) {
+    const attempt = attemptOf(job);
+    const sighting = claimed.has(attempt) ? attempts.look(attempt, nowMs) : null;
+    if (!sighting) {
+      if (!listed.has(attempt)) dropped.push(job);
+      else if (listed.get(attempt) === null) queued.push(job);
+    } else if (!takeResult(run, job)) {
+      // It takes both the hub and the heartbeat to call a job lost. Either alone can be wrong.
+      if (listed.get(attempt)) {
+        if (!sighting.alive) silent.push(job);
+      } else if (sighting.alive) unlisted.add(job);
+      else lose(run, job, sighting);
+    }
+  }
+  roster.putBack(dropped);
+
+  const obstacles = await unblock(run, sickness, queued);
+  if (silent.length > 0) {
+    obstacles.push(`the hub lists ${countOf(silent.length, "job")} as running that gave no sign of life lately`);
+  }
+  return { unlisted, dropped: dropped.length, obstacles };
+}

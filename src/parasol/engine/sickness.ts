@@ -1,0 +1,74 @@
+// After 3 failures in a row on a node the hub stops using it for that batch, and after 25 in a row it drops the
+// batch's queue. A command's failure never counts, because the wrapper exits 0 once it has written the result. So a
+// sick node is one where the wrapper itself fails, and the hub is right to shun it, as long as there is another.
+import { JobgaugeError } from "../../base/errors.js";
+import { printable } from "../../base/printable.js";
+import type { ResultLine } from "../hub/results.js";
+import type { Run } from "./context.js";
+import { withdraw } from "./withdraw.js";
+
+const SICK_AFTER_FAILURES = 3;
+const MOST_VAIN_CURES = 2;
+
+export class Sickness {
+  readonly #run: Run;
+  /** By results file and host: the hub's ids of the failures since the last success. */
+  readonly #failures = new Map<string, Map<string, Set<number>>>();
+  /** By results file: the cures since anything last ran. */
+  readonly #cures = new Map<string, number>();
+  #lastFailure: ResultLine | null = null;
+  #finishedAtLastCure = 0;
+
+  constructor(run: Run) {
+    this.#run = run;
+  }
+
+  /** Counts as the hub does. */
+  hear(results: string, line: ResultLine): void {
+    const byHost = this.#failures.get(results) ?? new Map<string, Set<number>>();
+    this.#failures.set(results, byHost);
+    if (line.status === 0) {
+      byHost.delete(line.host);
+    } else {
+      byHost.set(line.host, (byHost.get(line.host) ?? new Set<number>()).add(line.hubId));
+      this.#lastFailure = line;
+    }
+  }
+
+  isSick(results: string, host: string): boolean {
+    return (this.#failures.get(results)?.get(host)?.size ?? 0) >= SICK_AFTER_FAILURES;
+  }
+
+  /** Has the hub forget the failures of a batch. */
+  async forget(results: string): Promise<void> {
+    await this.#run.hub.clearSick(results);
+    this.#failures.delete(results);
+  }
+
+  /** For a batch that the hub has given up on. Throws REQUEST_REFUSED if forgetting keeps making no difference. */
+  async cure(results: string): Promise<void> {
+    const { hub, attempts, roster, settings } = this.#run;
+    const claimed = attempts.claimed();
+    const anyStarted = [...roster.unfinished.keys()].some((attempt) => claimed.has(attempt));
+    if (anyStarted || roster.finishedCount > this.#finishedAtLastCure) this.#cures.clear();
+    this.#finishedAtLastCure = roster.finishedCount;
+
+    const cures = this.#cures.get(results) ?? 0;
+    if (cures === MOST_VAIN_CURES) {
+      // They would be queued for ever. The ledger keeps them for the next driver.
+      await withdraw(hub, attempts, () => true);
+      const advice = `Check that the nodes see ${settings.dir} at that path, and that you can write to it there.`;
+      throw new JobgaugeError("REQUEST_REFUSED", printable(`no node can start a job${this.#evidence()}. ${advice}`));
+    }
+    await this.forget(results);
+    await hub.schedule();
+    this.#cures.set(results, cures + 1);
+    settings.warn(printable(`the hub had given up on the batch${this.#evidence()}; trying again`));
+  }
+
+  #evidence(): string {
+    if (!this.#lastFailure) return "";
+    const { host, errorFile } = this.#lastFailure;
+    return ` (the wrapper last failed on ${host}${errorFile === null ? "" : `: see ${errorFile} there`})`;
+  }
+}

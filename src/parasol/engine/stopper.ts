@@ -1,0 +1,71 @@
+// Killing jobs, and making sure of it. The hub sends one SIGTERM and forgets the job, which proves nothing. So a job
+// is killed when its attempt can no longer start, or its wrapper says that every process has gone, or is dead itself.
+import { hasCode } from "../../base/errors.js";
+import { attemptOf } from "../folder/attempts.js";
+import type { Job } from "../job.js";
+import { type Run, takeResult } from "./context.js";
+import { withdraw } from "./withdraw.js";
+
+export class Stopper {
+  readonly #run: Run;
+  /** Yet to be taken off the hub. */
+  #listed: Job[] = [];
+  /** Yet to be seen dead. */
+  #dying: Job[] = [];
+
+  /** Carries on with what an earlier driver was killing. */
+  constructor(run: Run) {
+    this.#run = run;
+    this.#cancel(Array.from(run.roster.sent).filter(({ state }) => state === "stopping"));
+  }
+
+  /** Whether the hub has yet to be told of some. */
+  get behind(): boolean {
+    return this.#listed.length > 0;
+  }
+
+  begin(jobs: Job[]): void {
+    const { roster } = this.#run;
+    const offered: Job[] = [];
+    for (const job of jobs) {
+      if (job.state !== "open") continue;
+      if (roster.wasOffered(job)) offered.push(roster.ledger.record({ event: "stopping", id: job.id }));
+      else roster.finish(job, null);
+    }
+    roster.ledger.sync();
+    this.#cancel(offered);
+  }
+
+  async tend(): Promise<void> {
+    if (this.behind) await this.#withdraw();
+    if (this.#dying.length === 0) return;
+    const { attempts, roster } = this.#run;
+    const nowMs = attempts.now();
+    for (const job of this.#dying) {
+      if (job.state !== "stopping") continue;
+      // The look comes first: a wrapper that has fallen silent by ending has written its result by then.
+      const alive = attempts.look(attemptOf(job), nowMs)?.alive;
+      if (!takeResult(this.#run, job) && !alive) roster.finish(job, null);
+    }
+    this.#dying = this.#dying.filter(({ state }) => state === "stopping");
+  }
+
+  #cancel(jobs: Job[]): void {
+    for (const job of jobs) this.#run.attempts.cancel(attemptOf(job));
+    this.#listed = this.#listed.concat(jobs);
+  }
+
+  async #withdraw(): Promise<void> {
+    const { hub, attempts, settings } = this.#run;
+    const jobs = [...this.#listed];
+    const names = new Set(jobs.map(attemptOf));
+    try {
+      await withdraw(hub, attempts, (attempt) => names.has(attempt));
+    } catch (error) {
+      if (!hasCode(error, "SERVICE_DOWN")) throw error;
+      settings.warn(`${error.message}. The killed jobs may stay in its lists, but none will go on running.`);
+    }
+    this.#listed = this.#listed.slice(jobs.length);
+    this.#dying = this.#dying.concat(jobs);
+  }
+}

@@ -1,0 +1,132 @@
+// The files through which the driver and the nodes agree on each attempt. Its name is JOB.ATTEMPT, such as 12.1.
+//
+//   jobs/12.1       what to run
+//   claims/12.1     made with O_EXCL by whoever comes first, and touched by the wrapper at each heartbeat
+//   stops/12.1      tells the wrapper to end the command
+//   ended/12.1      the wrapper's result, until it is safely in the ledger
+//   logs/12.1.log
+import {
+  closeSync,
+  fstatSync,
+  openSync,
+  readdirSync,
+  readFileSync,
+  realpathSync,
+  unlinkSync,
+  writeFileSync,
+} from "node:fs";
+import { basename } from "node:path";
+import writeFileAtomic from "write-file-atomic";
+import { errnoName } from "../../base/errors.js";
+import type { Job } from "../job.js";
+import { type Claim, formatJobFile, parseClaim, parseWrapperResult, type WrapperResult } from "./wrapper-records.js";
+
+export const ATTEMPT_FOLDERS = ["jobs", "claims", "stops", "ended", "logs"];
+
+/** So many heartbeats without a touch, and the wrapper is taken for dead. */
+const SILENT_BEATS = 4;
+const OUR_CLAIM = "cancelled\n";
+
+export function attemptOf(job: Job): string {
+  return `${job.number}.${job.attempt}`;
+}
+
+function unless<T>(errno: string, action: () => T): T | null {
+  try {
+    return action();
+  } catch (error) {
+    if (errnoName(error) === errno) return null;
+    throw error;
+  }
+}
+
+function create(path: string, content: string): boolean {
+  return unless("EEXIST", () => writeFileSync(path, content, { flag: "wx" })) !== null;
+}
+
+/** `alive` is false for an attempt that was cancelled before it began, or whose wrapper has fallen silent. */
+export type Sighting = Claim & { alive: boolean };
+
+export class Attempts {
+  readonly dir: string;
+  readonly #heartbeatMs: number;
+
+  constructor(dir: string, heartbeatMs: number) {
+    this.dir = dir;
+    this.#heartbeatMs = heartbeatMs;
+  }
+
+  /** All that the hub is told. It has nothing of the job's in it. */
+  commandFor(attempt: string): string {
+    return `/bin/sh ${this.dir}/wrapper.sh ${attempt}`;
+  }
+
+  /** Null for another batch's command. The hub's ids could not tell: after a restart they may be given out again. */
+  attemptIn(command: string): string | null {
+    const [, dir, attempt = null] = /^\/bin\/sh (\S+)\/wrapper\.sh (\d+\.\d+)$/.exec(command) ?? [];
+    if (dir === undefined || basename(dir) !== basename(this.dir)) return null;
+    try {
+      // It may be this folder by another path, or a copy of it.
+      return dir === this.dir || realpathSync(dir) === realpathSync(this.dir) ? attempt : null;
+    } catch {
+      return null;
+    }
+  }
+
+  logOf(job: Job): string {
+    return job.request.log ?? `${this.dir}/logs/${attemptOf(job)}.log`;
+  }
+
+  prepare(job: Job): void {
+    const path = `${this.dir}/jobs/${attemptOf(job)}`;
+    const content = formatJobFile(job.request, this.logOf(job), this.#heartbeatMs);
+    // A node may be reading the one that is there.
+    if (!create(path, content) && readFileSync(path, "utf8") !== content) writeFileAtomic.sync(path, content);
+  }
+
+  /** If it has not begun it never will, and if it has, its wrapper ends it at the next heartbeat. */
+  cancel(attempt: string): void {
+    if (!create(`${this.dir}/claims/${attempt}`, OUR_CLAIM)) create(`${this.dir}/stops/${attempt}`, "");
+  }
+
+  claimed(): Set<string> {
+    return new Set(readdirSync(`${this.dir}/claims`));
+  }
+
+  /** The time by the clock that stamps the files, which need not agree with ours. */
+  now(): number {
+    const fd = openSync(`${this.dir}/clock`, "w");
+    try {
+      writeFileSync(fd, "\n");
+      return fstatSync(fd).mtimeMs;
+    } finally {
+      closeSync(fd);
+    }
+  }
+
+  /** Null if nobody has claimed it. `nowMs` is from `now()`. */
+  look(attempt: string, nowMs: number): Sighting | null {
+    const fd = unless("ENOENT", () => openSync(`${this.dir}/claims/${attempt}`, "r"));
+    if (fd === null) return null;
+    try {
+      const text = readFileSync(fd, "utf8");
+      const claim = parseClaim(text);
+      const silenceMs = SILENT_BEATS * (claim.heartbeatMs ?? this.#heartbeatMs);
+      return { ...claim, alive: text !== OUR_CLAIM && nowMs - fstatSync(fd).mtimeMs < silenceMs };
+    } finally {
+      closeSync(fd);
+    }
+  }
+
+  ended(): string[] {
+    return readdirSync(`${this.dir}/ended`).filter((name) => /^\d+\.\d+$/.test(name));
+  }
+
+  result(attempt: string): WrapperResult | null {
+    return parseWrapperResult(unless("ENOENT", () => readFileSync(`${this.dir}/ended/${attempt}`, "utf8")) ?? "");
+  }
+
+  discardResult(attempt: string): void {
+    unless("ENOENT", () => unlinkSync(`${this.dir}/ended/${attempt}`));
+  }
+}

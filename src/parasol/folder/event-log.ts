@@ -1,0 +1,99 @@
+// Every job of a run and all that has become of it: a file that only grows, with a line of JSON for each event.
+import { closeSync, fdatasyncSync, ftruncateSync, openSync, writeFileSync } from "node:fs";
+import * as v from "valibot";
+import { JobgaugeError, reasonOf } from "../../base/errors.js";
+import { printable } from "../../base/printable.js";
+import { MiB } from "../../base/units.js";
+import { Ending, type Job, Request } from "../job.js";
+import { LineFollower } from "./line-follower.js";
+
+const Event = v.variant("event", [
+  v.object({ event: v.literal("submitted"), id: v.string(), request: Request }),
+  v.object({ event: v.literal("ended"), id: v.string(), ending: Ending }),
+  v.object({ event: v.picklist(["lost", "stopping", "killed", "reported"]), id: v.string() }),
+]);
+type Event = v.InferOutput<typeof Event>;
+
+export class Ledger {
+  readonly #path: string;
+  readonly #fd: number;
+  readonly #jobs = new Map<string, Job>();
+  #unsynced = false;
+  #damage: JobgaugeError | null = null;
+
+  /** Throws STATE_UNUSABLE, as do its methods. */
+  constructor(path: string) {
+    this.#path = path;
+    const lines = new LineFollower(path, 2 * MiB);
+    let lineNumber = 0;
+    try {
+      lines.read((line) => {
+        lineNumber++;
+        this.#apply(v.parse(Event, JSON.parse(line)));
+      });
+    } catch (cause) {
+      throw this.#unusable(`read line ${lineNumber} of`, cause, "Restore the file, or begin a fresh run");
+    }
+    this.#fd = openSync(path, "a", 0o600);
+    // A crash can leave half a line. Nothing was done on the strength of it.
+    ftruncateSync(this.#fd, lines.wholeBytes);
+  }
+
+  /** By id, in the order of submission. */
+  get jobs(): ReadonlyMap<string, Job> {
+    return this.#jobs;
+  }
+
+  /** Once this returns, the event outlives the process. */
+  record(event: Event): Job {
+    if (this.#damage) throw this.#damage;
+    try {
+      writeFileSync(this.#fd, `${JSON.stringify(event)}\n`);
+    } catch (cause) {
+      // Half a line does no harm as long as it is the last.
+      this.#damage = this.#unusable("write", cause);
+      throw this.#damage;
+    }
+    this.#unsynced = true;
+    return this.#apply(event);
+  }
+
+  /** Once this returns, every event outlives the host. */
+  sync(): void {
+    try {
+      if (this.#unsynced) fdatasyncSync(this.#fd);
+    } catch (cause) {
+      throw this.#unusable("write", cause);
+    }
+    this.#unsynced = false;
+  }
+
+  close(): void {
+    closeSync(this.#fd);
+  }
+
+  #apply(event: Event): Job {
+    const { id } = event;
+    let job = this.#jobs.get(id);
+    if (event.event === "submitted") {
+      // A job that was killed can be submitted again. Its old attempt must stay dead.
+      const [number, attempt] = job ? [job.number, job.attempt + 1] : [this.#jobs.size + 1, 1];
+      job = { number, id, request: event.request, attempt, losses: 0, state: "open", ending: null };
+      this.#jobs.set(id, job);
+    } else if (!job) {
+      throw new Error(`job ${id} was never submitted`);
+    } else if (event.event === "lost") {
+      job.attempt++;
+      job.losses++;
+    } else {
+      job.state = event.event;
+      if (event.event === "ended") job.ending = event.ending;
+    }
+    return job;
+  }
+
+  #unusable(verb: string, cause: unknown, advice = "Put that right, and start again on this folder"): JobgaugeError {
+    const message = `cannot ${verb} ${this.#path}: ${reasonOf(cause)}. ${advice}.`;
+    return new JobgaugeError("STATE_UNUSABLE", printable(message), { cause });
+  }
+}

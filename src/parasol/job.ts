@@ -1,0 +1,129 @@
+// What a job asks for, and what it comes to. docs/parasol.md is the reference.
+import { constants } from "node:os";
+import * as v from "valibot";
+import { abbreviated } from "../base/printable.js";
+import { KiB, MiB } from "../base/units.js";
+
+/** Below this, a shell may not start. */
+export const LEAST_MEMORY_BYTES = 16 * MiB;
+/** For the command and its environment together. Linux takes 128 KiB in one argument, and xargs in all. */
+export const MOST_COMMAND_BYTES = 100 * KiB;
+
+export const Request = v.object({
+  /** A string is for `sh -c`. */
+  command: v.union([v.string(), v.array(v.string())]),
+  cpus: v.number(),
+  memoryBytes: v.number(),
+  env: v.record(v.string(), v.string()),
+  cwd: v.string(),
+  log: v.nullable(v.string()),
+});
+export type Request = v.InferOutput<typeof Request>;
+
+const Figure = v.nullable(v.number());
+
+/** How an attempt ended. */
+export const Ending = v.object({
+  /** As `waitpid` gives it. Null if nobody saw the end. */
+  status: Figure,
+  host: v.nullable(v.string()),
+  startMs: Figure,
+  endMs: Figure,
+  userSeconds: Figure,
+  systemSeconds: Figure,
+  residentBytes: Figure,
+  addressSpaceBytes: Figure,
+  note: v.nullable(v.string()),
+});
+export type Ending = v.InferOutput<typeof Ending>;
+
+export const UNKNOWN_ENDING: Ending = {
+  status: null,
+  host: null,
+  startMs: null,
+  endMs: null,
+  userSeconds: null,
+  systemSeconds: null,
+  residentBytes: null,
+  addressSpaceBytes: null,
+  note: null,
+};
+
+export interface Job {
+  /** From 1. It names the job's files. */
+  readonly number: number;
+  readonly id: string;
+  request: Request;
+  /** From 1. However often an attempt is given to the hub, it starts once at most. */
+  attempt: number;
+  /** The attempts that started and were then lost. */
+  losses: number;
+  /** It goes from open to ended and then, once its result is handed over, reported; or by way of stopping to killed. */
+  state: "open" | "stopping" | "killed" | "ended" | "reported";
+  ending: Ending | null;
+}
+
+/** A figure that could not be measured is null. */
+export interface JobResult {
+  id: string;
+  command: string | string[];
+  /** Both are null for a job that was lost too often to try again. */
+  exit: { code: number | null; signal: string | null };
+  host: string | null;
+  startedAt: string | null;
+  endedAt: string | null;
+  wallSeconds: number | null;
+  cpu: { userSeconds: number | null; systemSeconds: number | null };
+  memory: {
+    /** The largest resident size that any one of its processes reached. Exact. */
+    peakResidentBytes: number | null;
+    /** The largest address space of any one of its processes, which is what Parasol limits. Sampled. */
+    peakAddressSpaceBytes: number | null;
+    limitBytes: number;
+  };
+  /** The file with its standard output and error. */
+  log: string;
+  /** How many earlier attempts started and were lost. */
+  losses: number;
+  /** Why figures are missing, or why the command was not run. */
+  note: string | null;
+}
+
+function exitOf(status: number | null): JobResult["exit"] {
+  if (status === null) return { code: null, signal: null };
+  if (status % 128 === 0) return { code: (status >> 8) % 256, signal: null };
+  const [name] = Object.entries(constants.signals).find(([, number]) => number === status % 128) ?? [];
+  return { code: null, signal: name ?? `SIG${status % 128}` };
+}
+
+export function resultOf({ id, request, losses, ending }: Job, log: string): JobResult {
+  const { status, host, startMs, endMs, userSeconds, systemSeconds, note, ...sizes } = ending ?? UNKNOWN_ENDING;
+  const date = (ms: number | null): string | null => (ms === null ? null : new Date(ms).toISOString());
+  return {
+    id,
+    command: structuredClone(request.command),
+    exit: exitOf(status),
+    host,
+    startedAt: date(startMs),
+    endedAt: date(endMs),
+    wallSeconds: startMs === null || endMs === null ? null : Math.max(0, endMs - startMs) / 1000,
+    cpu: { userSeconds, systemSeconds },
+    memory: {
+      peakResidentBytes: sizes.residentBytes,
+      peakAddressSpaceBytes: sizes.addressSpaceBytes,
+      limitBytes: request.memoryBytes,
+    },
+    log,
+    losses,
+    note,
+  };
+}
+
+/** Short, and safe for a terminal. */
+export function describeCommand({ command }: Pick<Request, "command">): string {
+  return abbreviated([command].flat().join(" "), 60);
+}
+
+export function commandBytes({ command, env }: Pick<Request, "command" | "env">): number {
+  return Buffer.byteLength([command, ...Object.entries(env)].flat().join("\0"));
+}

@@ -1,0 +1,125 @@
+// What a person reads when a job list has run.
+
+import { printable } from "../../base/printable.js";
+import { countOf, formatBytes, formatSeconds, GiB, MiB } from "../../base/units.js";
+import { alignColumns } from "../../core/report/columns.js";
+import { palette } from "../../core/report/palette.js";
+import { UNAVAILABLE } from "../../core/report/sentences.js";
+import { labelled, section } from "../../core/report/table.js";
+import { describeCommand } from "../job.js";
+import { hasFailed, type LineResult } from "./list-run.js";
+
+const MOST_FAILURES = 100;
+const MOST_SUCCESSES = 10;
+
+const MARGIN = 0.2;
+/** Libraries and stacks, which are mapped and mostly never touched. */
+const UNTOUCHED_BYTES = 32 * MiB;
+
+/** `Math.max(...values)` would overflow the stack. */
+function most(values: number[]): number {
+  return values.reduce((highest, value) => Math.max(highest, value), 0);
+}
+
+/** -ram limits address space. The resident size is exact, and stands in where sampling missed the peak. */
+function addressSpaceBytes({ memory }: LineResult): number {
+  const { peakResidentBytes, peakAddressSpaceBytes } = memory;
+  return peakResidentBytes === null ? 0 : Math.max(peakResidentBytes + UNTOUCHED_BYTES, peakAddressSpaceBytes ?? 0);
+}
+
+/** Null if no job that succeeded was measured. `askedBytes` is what each was given at first. */
+function suggestRam(results: LineResult[], askedBytes: number): number | null {
+  const measured = results.filter((result) => !hasFailed(result) && addressSpaceBytes(result) > 0);
+  if (measured.length === 0) return null;
+  const bytes = most(results.map(addressSpaceBytes)) * (1 + MARGIN);
+  // A round figure: up to the next eighth of a power of two.
+  const step = Math.min(Math.max(2 ** Math.floor(Math.log2(bytes) - 3), 16 * MiB), 4 * GiB);
+  // If more memory cured a job whose figures do not show why, sampling has missed its peak.
+  const cured = measured.filter(
+    (result) => result.memory.limitBytes > askedBytes && result.tries > 1 && addressSpaceBytes(result) < askedBytes,
+  );
+  return Math.max(Math.ceil(bytes / step) * step, most(cured.map(({ memory }) => memory.limitBytes)));
+}
+
+function row({ line, exit, wallSeconds, cpu, memory, command, tries }: LineResult): string[] {
+  const shown = (value: number | null, format: (value: number) => string): string =>
+    value === null ? UNAVAILABLE : format(value);
+  const cpuSeconds = cpu.userSeconds === null ? null : cpu.userSeconds + (cpu.systemSeconds ?? 0);
+  return [
+    String(line),
+    String(exit.signal ?? exit.code ?? "lost"),
+    shown(wallSeconds, formatSeconds),
+    shown(cpuSeconds, formatSeconds),
+    shown(memory.peakResidentBytes, formatBytes),
+    describeCommand({ command }) + (tries > 1 ? `  (try ${tries}, with ${formatBytes(memory.limitBytes)})` : ""),
+  ];
+}
+
+function spellRam(bytes: number): string {
+  const size = bytes % GiB === 0 ? `${bytes / GiB}g` : `${Math.ceil(bytes / MiB)}m`;
+  return `--ram ${size} (jobgauge) or -ram=${size} (para)`;
+}
+
+function heading(results: LineResult[], total: number): string {
+  const failed = results.filter(hasFailed).length;
+  const counts = { succeeded: results.length - failed, failed, "did not finish": total - results.length };
+  const parts = Object.entries(counts).filter(([, count]) => count > 0);
+  return [countOf(total, "job"), ...parts.map(([what, count]) => countOf(count, what, what))].join(", ");
+}
+
+function notesOn(results: LineResult[]): string[] {
+  const counts = new Map<string, number>();
+  const count = (note: string): void => void counts.set(note, (counts.get(note) ?? 0) + 1);
+  for (const { earlier, losses, note } of results) {
+    if (earlier) count("finished in an earlier run, and not repeated");
+    if (losses > 0) count("lost while running, and started again");
+    if (note !== null) count(printable(note));
+  }
+  return Array.from(counts, ([note, jobs]) => `${countOf(jobs, "job")}: ${note}`).slice(0, MOST_FAILURES);
+}
+
+/** `total` counts the jobs that have no result as well. */
+export function formatClosingTable(results: LineResult[], total: number, askedBytes: number, colour: boolean): string {
+  const paint = palette(colour);
+  const title = `${paint.bold("jobgauge:")} ${heading(results, total)}`;
+  if (results.length === 0) return section(title, []);
+
+  const byLine = (a: LineResult, b: LineResult): number => a.line - b.line;
+  const failures = results.filter(hasFailed).toSorted(byLine);
+  const successes = results
+    .filter((result) => !hasFailed(result))
+    .toSorted((a, b) => addressSpaceBytes(b) - addressSpaceBytes(a));
+  const shown = [...successes.slice(0, MOST_SUCCESSES).toSorted(byLine), ...failures.slice(0, MOST_FAILURES)];
+  const [header = "", ...rows] = alignColumns([
+    ["line", "exit", "wall", "cpu", "resident", "command"],
+    ...shown.map(row),
+  ]);
+  const under = (text: string): string => " ".repeat(header.indexOf("command")) + text;
+  const more = (count: number, words: string): string[] =>
+    count > 0 ? [under(paint.dim(`… and ${countOf(count, words, words)}; --json lists all`))] : [];
+  const successRows = rows.splice(0, Math.min(successes.length, MOST_SUCCESSES));
+
+  const suggestion = suggestRam(results, askedBytes);
+  const basis = failures.length > 0 ? "a job that failed may need more" : `the largest job + ${MARGIN * 100}% margin`;
+  return section(title, [
+    paint.dim(header),
+    ...successRows,
+    ...more(successes.length - MOST_SUCCESSES, "more that succeeded, none larger"),
+    ...failures.slice(0, MOST_FAILURES).flatMap(({ log, host }, index) => {
+      return [
+        paint.alarm(rows[index] ?? ""),
+        under(printable(`log: ${log}${host === null ? "" : ` (ran on ${host})`}`)),
+      ];
+    }),
+    ...more(failures.length - MOST_FAILURES, "more that failed"),
+    "",
+    labelled(
+      paint,
+      "request",
+      suggestion === null
+        ? `${UNAVAILABLE}: no job succeeded and was measured. Each had -ram=${Math.ceil(askedBytes / MiB)}m at first.`
+        : `${paint.bold(spellRam(suggestion))}  ${paint.dim(basis)}`,
+    ),
+    ...notesOn(results).map((note) => labelled(paint, "note", note)),
+  ]);
+}

@@ -1,0 +1,102 @@
+import { type Console, complain, print, wantsColour } from "../../base/command-line/console.js";
+import { printable, toJson } from "../../base/printable.js";
+import { countOf } from "../../base/units.js";
+import { Batch, survey } from "../batch.js";
+import { checkFit, describeSize, type Size } from "../hub/capacity.js";
+import { DEFAULT_SETTINGS, type Settings } from "../settings.js";
+import { formatClosingTable } from "./closing-table.js";
+import { type ListEntry, readJobList } from "./job-list.js";
+import { checkLengths, hasFailed, type LineResult, ListRun } from "./list-run.js";
+import { ProgressLine } from "./progress-line.js";
+
+export interface RunFlags extends Partial<Pick<Settings, "maxCpus" | "fresh" | "host" | "launcher">> {
+  dir: string;
+  ram?: number;
+  cpu: number;
+  retries: number;
+  ramFactor: number;
+  env?: [string, string][];
+  heartbeat?: number;
+  dryRun?: boolean;
+  json?: boolean;
+}
+
+const INTERRUPTS = ["SIGINT", "SIGTERM"] as const;
+
+/** A second signal ends the process at once. Returns a function that stops listening. */
+function onInterrupt(act: (signal: NodeJS.Signals) => void): () => void {
+  const stop = (): void => INTERRUPTS.forEach((signal) => process.off(signal, hear));
+  const hear = (signal: NodeJS.Signals): void => {
+    stop();
+    act(signal);
+  };
+  for (const signal of INTERRUPTS) process.on(signal, hear);
+  return stop;
+}
+
+function showPlan(entries: ListEntry[], size: Size, json: boolean, console: Console): void {
+  for (const entry of entries) {
+    print(console.out, `${json ? toJson(entry) : printable(`${entry.line}: ${entry.command}`)}\n`);
+  }
+  complain(
+    console,
+    `the list has ${countOf(entries.length, "job")}, each for ${describeSize(size)}; none was submitted`,
+  );
+}
+
+export async function runList(path: string, flags: RunFlags, console: Console): Promise<void> {
+  const { ram, cpu, retries, ramFactor, env = [], heartbeat, dryRun, json = false, ...chosen } = flags;
+  const progress = new ProgressLine(console.error);
+  const say = (text: string): void => progress.above(() => complain(console, text));
+  const settings = { ...DEFAULT_SETTINGS, ...chosen, warn: (text: string) => say(`warning: ${text}`) };
+  settings.heartbeatMs = heartbeat ?? settings.heartbeatMs;
+
+  // All this comes before --fresh can delete anything.
+  const entries = await readJobList(path);
+  const variables = Object.fromEntries(env);
+  checkLengths(entries, variables);
+  const capacity = await survey(settings);
+  const size = { cpus: cpu, memoryBytes: ram ?? capacity.defaultBytes };
+  checkFit(capacity, size);
+  if (dryRun) {
+    showPlan(entries, size, json, console);
+    return;
+  }
+
+  const results: LineResult[] = [];
+  let failed = 0;
+  const report = (result: LineResult): void => {
+    results.push(result);
+    if (hasFailed(result)) failed++;
+    if (json) progress.above(() => print(console.out, `${toJson(result)}\n`));
+  };
+  const plan = { ...size, env: variables, cwd: process.cwd(), retries, memoryFactor: ramFactor };
+
+  const batch = await Batch.open(settings, capacity);
+  let interruption: { signal: NodeJS.Signals; done: Promise<unknown> } | undefined;
+  let stopListening = (): void => {};
+  try {
+    const run = new ListRun(batch, entries, plan, report);
+    stopListening = onInterrupt((signal) => {
+      say(`removing ${countOf(batch.issued().length, "job")}; run the same command again to carry on`);
+      interruption = { signal, done: run.interrupt().catch(say) };
+    });
+    progress.show(() => {
+      const running = batch.running().length;
+      const waiting = entries.length - results.length - running;
+      return `${results.length} of ${entries.length} done, ${failed} failed, ${running} running, ${waiting} waiting`;
+    });
+    await run.run();
+    await interruption?.done;
+  } finally {
+    progress.remove();
+    stopListening();
+    await batch.close();
+  }
+
+  const fd = json ? console.error : console.out;
+  print(fd, formatClosingTable(results, entries.length, size.memoryBytes, wantsColour(fd)));
+  if (failed > 0) process.exitCode = 1;
+  // So that a script that started us stops too.
+  if (interruption) process.kill(process.pid, interruption.signal);
+}

@@ -1,0 +1,80 @@
+// The guard's journal. A job is in it before its limit is first raised, so its loan is always the limit less the request.
+import { existsSync, statSync } from "node:fs";
+import { join } from "node:path";
+import * as v from "valibot";
+import { addon } from "../../base/addon/load.js";
+import { JobgaugeError, reasonOf } from "../../base/errors.js";
+import { type Journal, journalAt } from "../../base/files/journal.js";
+import { claimStateFolder } from "../../base/files/state-folder.js";
+
+const FILE = "guard.json";
+const FORMAT = 1;
+
+const RECORD = v.object({
+  id: v.string(),
+  scheduler: v.picklist(["slurm", "pbs", "torque"]),
+  /** Its memory cgroup. */
+  place: v.object({ path: v.string(), dir: v.string() }),
+  inode: v.number(),
+  /** Null until the scheduler has set a limit. */
+  requestedBytes: v.nullable(v.number()),
+  peakLentBytes: v.number(),
+  /** Of the waits that are over. */
+  frozenSeconds: v.number(),
+  /** Null unless it may be frozen. */
+  freezer: v.nullable(
+    v.object({ version: v.picklist([1, 2]), dir: v.string(), stepsOnly: v.boolean(), marker: v.string() }),
+  ),
+  waitingSinceMs: v.nullable(v.number()),
+  /** Whether the guard has stopped freezing it for good. */
+  isLetGo: v.boolean(),
+});
+
+const STATE = v.object({ bootId: v.string(), jobs: v.array(RECORD) });
+
+export type JobRecord = v.InferOutput<typeof RECORD>;
+export type GuardJournal = Journal<v.InferOutput<typeof STATE>>;
+
+export function guardJournal(dir: string): GuardJournal {
+  return journalAt(join(dir, FILE), FORMAT, STATE);
+}
+
+/** Those of the journal's jobs that are still running. */
+export function survivorsIn(journal: GuardJournal, bootId: string): JobRecord[] {
+  const state = journal.read();
+  if (state?.bootId !== bootId) return [];
+  return state.jobs.filter(({ place, inode }) => statSync(place.dir, { throwIfNoEntry: false })?.ino === inode);
+}
+
+/** Returns whether a guard had left it frozen. Throws CGROUP_UNWRITABLE. */
+export function thawIfOurs({ id, freezer }: JobRecord): boolean {
+  if (!freezer || !existsSync(freezer.marker)) return false;
+  try {
+    addon().thaw(freezer);
+    return true;
+  } catch (cause) {
+    throw new JobgaugeError("CGROUP_UNWRITABLE", `cannot thaw job ${id} in ${freezer.dir}: ${reasonOf(cause)}`, {
+      cause,
+    });
+  }
+}
+
+/** Thaws what a guard that is gone left frozen. Returns false if some job could not be. Throws STATE_LOCKED if one is running. */
+export async function thawLeftovers(dir: string, bootId: string, log: (line: string) => void): Promise<boolean> {
+  if (!existsSync(join(dir, FILE))) return true;
+  const folder = await claimStateFolder(dir);
+  try {
+    const thaw = (record: JobRecord): boolean => {
+      try {
+        if (thawIfOurs(record)) log(`guard: job ${record.id} is thawed, because the guard that froze it is gone`);
+        return true;
+      } catch (error) {
+        log(`guard: ${reasonOf(error)}`);
+        return false;
+      }
+    };
+    return survivorsIn(guardJournal(dir), bootId).map(thaw).every(Boolean);
+  } finally {
+    folder.release();
+  }
+}

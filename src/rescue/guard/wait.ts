@@ -1,0 +1,122 @@
+import { deepestFirst, processesIn } from "../../core/linux/cgroup/subtree.js";
+import { isToldToEnd } from "../../core/linux/proc/process.js";
+import { type Decision, decide } from "../decide.js";
+import type { GuardContext, GuardedJob } from "./guarded-job.js";
+import type { Outcome } from "./letters.js";
+import type { Standing } from "./schedulers.js";
+import { termsFor } from "./settings.js";
+
+const MOST_FAILURES = 3;
+/** Between questions to the scheduler, after one that led nowhere. */
+const PAUSE_MS = 5000;
+
+/** A frozen job's wait for memory, from the freeze to the thaw. */
+export class Wait {
+  readonly #context: GuardContext;
+  readonly #job: GuardedJob;
+  #failures = 0;
+  #pausedUntilMs = 0;
+  #isAsking = false;
+
+  constructor(context: GuardContext, job: GuardedJob) {
+    this.#context = context;
+    this.#job = job;
+    if (job.record.waitingSinceMs !== null) return;
+    context.counts.freezes++;
+    job.update({ waitingSinceMs: Date.now() });
+    job.tell("frozen", this.#decide(false).reason);
+  }
+
+  /** Ends the wait if it can be ended. It never rejects. */
+  async review(): Promise<void> {
+    if (this.#isCancelled()) {
+      this.#letGo(null, "it is being cancelled");
+      return;
+    }
+    // Whether it may be rerun matters only once waiting is over, so the scheduler is not asked before.
+    if (this.#isAsking || performance.now() < this.#pausedUntilMs || this.#decide(true).action === "wait") return;
+    this.#isAsking = true;
+    try {
+      const standing = await this.#job.standing();
+      if (this.#isOn()) await this.#act(standing);
+    } catch (error) {
+      if (this.#isOn()) this.#actAlone(error);
+    } finally {
+      this.#isAsking = false;
+    }
+  }
+
+  #isOn(): boolean {
+    return !this.#job.hasEnded && this.#job.status.isFrozen;
+  }
+
+  /** On v1 not even SIGKILL reaches a frozen process. */
+  #isCancelled(): boolean {
+    const pids = deepestFirst(this.#job.record.place.dir, 64).flatMap((dir) => processesIn(dir).slice(0, 16));
+    return pids.some((pid) => isToldToEnd(this.#context.host.procDir, pid));
+  }
+
+  #decide(rerunnable: boolean): Decision {
+    const { native, settings } = this.#context;
+    const { record, wardId, cpus } = this.#job;
+    const { neededBytes: usedBytes, limitBytes: limit } = native.status(wardId);
+    const limitBytes = limit ?? Number.MAX_SAFE_INTEGER;
+    const { ceilingBytes, marginBytes } = termsFor(record.requestedBytes ?? limitBytes, cpus, settings);
+    const roomBytes = Math.max((settings.poolBytes ?? 0) - native.lentBytes(), 0);
+    const situation = { usedBytes, marginBytes, limitBytes, ceilingBytes, roomBytes, rerunnable };
+    // To run at all is better than to wait for a whole increment.
+    const rules = { ...settings, incrementBytes: 0 };
+    return decide({ ...situation, waitingSinceMs: record.waitingSinceMs }, rules, Date.now());
+  }
+
+  async #act(standing: Standing): Promise<void> {
+    const { action, reason } = this.#decide(standing.rerunnable);
+    if (standing.state === "ending") this.#letGo(null, "its scheduler is ending it");
+    // Slurm suspends with the same freezer, and a thaw would undo that.
+    else if (standing.state === "suspended" || action === "wait") this.#pause();
+    else if (action === "resume") this.#resume(reason);
+    else if (action === "give-up") this.#letGo("released", reason);
+    else {
+      if (!this.#context.settings.dryRun) await standing.requeue();
+      this.#context.counts.requeues++;
+      this.#letGo("requeued", reason);
+    }
+  }
+
+  /** A scheduler that is down must not keep a job frozen. */
+  #actAlone(error: unknown): void {
+    this.#job.fail("its scheduler has failed", error);
+    const decision = this.#decide(false);
+    if (decision.action === "resume") this.#resume(decision.reason);
+    else if (++this.#failures < MOST_FAILURES || decision.action === "wait") this.#pause();
+    else this.#letGo("released", `${this.#decide(true).reason}, but its scheduler would not requeue it`);
+  }
+
+  #pause(): void {
+    this.#pausedUntilMs = performance.now() + Math.min(PAUSE_MS, this.#context.settings.maxWaitMs);
+  }
+
+  #resume(reason: string): void {
+    const job = this.#job;
+    this.#context.native.thaw(job.wardId);
+    job.catchUp();
+    if (job.status.isFrozen) {
+      this.#pause();
+      return;
+    }
+    job.update(job.endOfWait());
+    job.tell("resumed", reason);
+  }
+
+  #letGo(outcome: Outcome | null, reason: string): void {
+    const job = this.#job;
+    // A job that was requeued may be gone by the time that its scheduler says so.
+    if (!job.hasEnded) {
+      this.#context.native.stopFreezing(job.wardId);
+      job.update({ ...job.endOfWait(), isLetGo: true });
+      job.catchUp();
+    }
+    if (outcome) job.tell(outcome, reason);
+    else job.log(`thawed, because ${reason}`);
+  }
+}

@@ -1,0 +1,137 @@
+// Telling a job's owner, and the admin, what was done.
+import { hostname } from "node:os";
+import { hasCode, messageOf } from "../base/errors.js";
+import { abbreviated, printable } from "../base/printable.js";
+import { isAddress, isDomain, isLocalName } from "../clients/mail/address.js";
+import { fingerAddress } from "../clients/mail/finger.js";
+import { type Message, parseSmtpServer, sendBySendmail, sendBySmtp } from "../clients/mail/send.js";
+
+/** With neither `smtp` nor `sendmail`, nothing is sent. With both, sendmail takes what the server did not. */
+export interface MailSettings {
+  /** HOST, HOST:PORT or smtps://HOST. */
+  smtp: string | null;
+  /** A password is only ever sent over TLS, to a server whose certificate is valid. */
+  smtpUser: string | null;
+  smtpPasswordFile: string | null;
+  sendmail: string | null;
+  /** By default, jobgauge at this host. */
+  from: string | null;
+  /** Gets a copy of everything. */
+  admin: string | null;
+  /** The program to ask for a user's address, or false for none. */
+  finger: string | false;
+  /** A user with no other address is mailed at this domain. */
+  domain: string | null;
+  /** For each try at sending, and for finger. */
+  timeoutMs: number;
+}
+
+export const DEFAULT_MAIL_SETTINGS: MailSettings = {
+  smtp: null,
+  smtpUser: null,
+  smtpPasswordFile: null,
+  sendmail: null,
+  from: null,
+  admin: null,
+  finger: "finger",
+  domain: null,
+  timeoutMs: 20_000,
+};
+
+export interface Notice {
+  /** The job's owner, or null for a notice to the admin alone. */
+  user: string | null;
+  /** Where the job asked for its mail to go. These are not trusted. */
+  addresses?: string[];
+  subject: string;
+  body: string;
+}
+
+/** Only "failed" is worth another try. "unsent" means that there is no mail, or nobody to send it to. */
+export type Delivery = "sent" | "unsent" | "failed";
+
+/** Never throws or rejects: what goes wrong is logged. */
+export type Notifier = (notice: Notice) => Promise<Delivery>;
+
+type Log = (line: string) => void;
+
+const MAX_ADDRESSES = 8;
+
+async function addressesOf({ user, addresses = [] }: Notice, settings: MailSettings, log: Log): Promise<string[]> {
+  if (user === null) return [];
+  const complete = (name: string): string =>
+    isLocalName(name) && settings.domain !== null ? `${name}@${settings.domain}` : name;
+  const asked = [...new Set(addresses.map((address) => complete(address.trim())).filter(isAddress))];
+  if (asked.length > 0) return asked.slice(0, MAX_ADDRESSES);
+  try {
+    const listed = settings.finger && (await fingerAddress(settings.finger, user, settings.timeoutMs));
+    if (listed) return [listed];
+  } catch (error) {
+    // Most hosts have no finger.
+    const missing = hasCode(error, "PROGRAM_NOT_FOUND");
+    if (!missing || settings.finger !== DEFAULT_MAIL_SETTINGS.finger) log(messageOf(error));
+  }
+  return isLocalName(user) && settings.domain !== null ? [complete(user)] : [];
+}
+
+async function compose(notice: Notice, settings: MailSettings, log: Log): Promise<Message> {
+  const owner = await addressesOf(notice, settings, log);
+  const admin = settings.admin === null || owner.includes(settings.admin) ? [] : [settings.admin];
+  let body = notice.body.split("\n").map(printable).join("\n");
+  if (notice.user !== null && owner.length === 0) {
+    const unknown = `${abbreviated(notice.user, 64)} has not been told, because no address is known`;
+    log(`${unknown}; set mail.domain`);
+    body = `${body.trimEnd()}\n\n${unknown}.\n`;
+  }
+  return {
+    from: settings.from ?? `jobgauge@${isDomain(hostname()) ? hostname() : "localhost"}`,
+    ...(owner.length > 0 ? { to: owner, cc: admin } : { to: admin, cc: [] }),
+    subject: abbreviated(notice.subject, 200),
+    body,
+  };
+}
+
+function routesOf(settings: MailSettings, log: Log): Map<string, (message: Message) => Promise<void>> {
+  const { smtp, smtpUser: user, smtpPasswordFile: passwordFile, sendmail, timeoutMs } = settings;
+  const routes: ReturnType<typeof routesOf> = new Map();
+  const server = smtp === null ? null : parseSmtpServer(smtp);
+  if (smtp !== null && server) {
+    const login = user !== null && passwordFile !== null ? { user, passwordFile } : null;
+    if (!login && (user ?? passwordFile) !== null) log("a login needs both mail.smtp_user and mail.smtp_password_file");
+    routes.set(smtp, async (message) => {
+      const refused = await sendBySmtp(message, server, login, timeoutMs);
+      if (refused.length > 0) log(`${smtp} refused mail for ${refused.join(", ")}`);
+    });
+  }
+  if (sendmail !== null) routes.set(sendmail, (message) => sendBySendmail(message, sendmail, timeoutMs));
+  return routes;
+}
+
+/** A 5xx reply to the recipients or to the text. It would be the same next time. */
+function isRefusal(error: unknown): boolean {
+  const isAboutMessage = error instanceof Error && "command" in error && /^(RCPT|DATA)/.test(String(error.command));
+  return isAboutMessage && "responseCode" in error && Number(error.responseCode) >= 500;
+}
+
+export function makeNotifier(settings: MailSettings, log: Log): Notifier {
+  const routes = routesOf(settings, log);
+  if (routes.size === 0 && (settings.admin ?? settings.domain) !== null) {
+    log("no mail will be sent, because neither mail.smtp nor mail.sendmail is set");
+  }
+  return async (notice) => {
+    if (routes.size === 0) return "unsent";
+    const message = await compose(notice, settings, log);
+    if (message.to.length === 0) return "unsent";
+    let delivery: Delivery = "unsent";
+    for (const [name, send] of routes) {
+      try {
+        await send(message);
+        return "sent";
+      } catch (error) {
+        log(abbreviated(`cannot mail ${message.to.join(", ")} through ${name}: ${messageOf(error)}`, 600));
+        if (!isRefusal(error)) delivery = "failed";
+      }
+    }
+    return delivery;
+  };
+}

@@ -1,0 +1,69 @@
+// Passes at an interval, or one at a time from cron, and what the admin hears of them.
+import { hostname } from "node:os";
+import { setTimeout as pause } from "node:timers/promises";
+import { hasCode, JobgaugeError, messageOf } from "../../base/errors.js";
+import { countOf } from "../../base/units.js";
+import type { Notifier } from "../mail.js";
+import type { MemoryPolicy } from "./policy.js";
+
+/** What the daemon or a single pass needs to run. */
+interface Shift {
+  open: () => Promise<MemoryPolicy>;
+  intervalMs: number;
+  errorLimit: number;
+  notify: Notifier;
+  warn: (line: string) => void;
+  /** Its reason says who stopped it. */
+  signal: AbortSignal;
+}
+
+function failures(count: number, last: unknown): string {
+  return `${countOf(count, "pass", "passes")} in a row failed, the last with: ${messageOf(last)}`;
+}
+
+async function tellAdmin({ notify }: Shift, headline: string, why: string): Promise<void> {
+  const body = `Reason: ${why}\n\nUntil it works again, jobs that are suspended for their memory stay suspended.\n`;
+  await notify({ user: null, subject: `The memory policy on ${hostname()} ${headline}`, body });
+}
+
+export async function runOnce(shift: Shift): Promise<void> {
+  const policy = await shift.open();
+  try {
+    await policy.pass(shift.signal);
+  } catch (error) {
+    const { errorLimit } = shift;
+    if (policy.failedPasses === errorLimit)
+      await tellAdmin(shift, "is at its error limit", failures(errorLimit, error));
+    throw error;
+  } finally {
+    policy.close();
+  }
+}
+
+async function keepPassing(policy: MemoryPolicy, { intervalMs, errorLimit, warn, signal }: Shift): Promise<void> {
+  for (let failed = 0; !signal.aborted; await pause(intervalMs, null, { signal }).catch(() => {})) {
+    try {
+      await policy.pass(signal);
+      failed = 0;
+    } catch (cause) {
+      if (++failed >= errorLimit) {
+        const code = cause instanceof JobgaugeError ? cause.code : "PROGRAM_FAILED";
+        throw new JobgaugeError(code, `the error limit is reached: ${failures(failed, cause)}`, { cause });
+      }
+      warn(`the pass failed (${failed} of ${errorLimit} in a row): ${messageOf(cause)}`);
+    }
+  }
+}
+
+/** Returns when the signal is aborted. Throws at the error limit, or if it cannot start. */
+export async function runDaemon(shift: Shift): Promise<void> {
+  try {
+    const policy = await shift.open();
+    await keepPassing(policy, shift).finally(() => policy.close());
+  } catch (error) {
+    // Whoever holds the lock is still at work.
+    if (!hasCode(error, "STATE_LOCKED")) await tellAdmin(shift, "has stopped with an error", messageOf(error));
+    throw error;
+  }
+  await tellAdmin(shift, "has stopped", `it received ${messageOf(shift.signal.reason)}`);
+}

@@ -1,0 +1,66 @@
+// One pass: list the jobs, settle the journal, decide, write down the intents, and carry them out.
+import pLimit from "p-limit";
+import { isOutage } from "../../clients/pbs/commands.js";
+import type { Server } from "../../clients/pbs/server.js";
+import { carryOut, expectedOutcome, noteIntent } from "./act.js";
+import { type Outcome, skipped } from "./outcome.js";
+import { isSuspended, needsRoom, plan, type Step } from "./plan.js";
+import type { Desk } from "./policy-state.js";
+import { finishRestarts, review } from "./review.js";
+import { Room } from "./room.js";
+import type { PolicySettings } from "./settings.js";
+
+/** So that one node that hangs does not hold up the rest. */
+const JOBS_AT_ONCE = 4;
+
+export interface PassContext {
+  server: Server;
+  desk: Desk;
+  settings: PolicySettings;
+  /** Gets a line for each suspended job, even in a pass that then fails. */
+  report: (outcome: Outcome) => void;
+  /** Gets each odd job that is not suspended, or not known by its id. */
+  warn: (line: string) => void;
+  /** Once it is aborted no other job is begun. */
+  signal?: AbortSignal | undefined;
+}
+
+async function carryOutAll(steps: Step[], { server, desk, report, signal }: PassContext): Promise<void> {
+  for (const step of steps) noteIntent(desk, server, step);
+  desk.save();
+
+  let outage: unknown;
+  const outcomes = await pLimit(JOBS_AT_ONCE).map(steps, async (step) => {
+    if (outage !== undefined || signal?.aborted) return skipped(step.job.id, "the pass was cut short");
+    const { outcome, error } = await carryOut(desk, server, step);
+    if (isOutage(error)) outage = error;
+    return outcome;
+  });
+  for (const outcome of outcomes) report(outcome);
+  if (outage !== undefined) throw outage;
+}
+
+/** The caller saves the desk afterwards, whether or not this throws. One job's trouble does not make it throw. */
+export async function runPass(context: PassContext): Promise<void> {
+  const { server, desk, settings, report, warn } = context;
+  const listing = await server.listJobs();
+  const { jobs } = listing;
+  for (const { id, maybeSuspended, problem } of listing.odd) {
+    if (id !== null && maybeSuspended) report(skipped(id, `it cannot be read: ${problem}`));
+    else warn(`${id ?? "a job"} cannot be read: ${problem}`);
+  }
+
+  const errors = settings.dryRun ? new Map<string, string>() : await finishRestarts(desk, server, jobs);
+  for (const [id, error] of errors) report(skipped(id, error, true));
+  review(desk, listing);
+
+  const suspended = jobs.filter((job) => isSuspended(job) && !errors.has(job.id));
+  const candidates = suspended.filter((job) => needsRoom(job, desk.entries.get(job.id), settings));
+  const wanted = new Set(candidates.flatMap(({ shares }) => [...shares.keys()]));
+  const cluster = wanted.size > 0 ? await server.listNodes(wanted, jobs) : { nodes: new Map(), largestHostBytes: 0 };
+  const room = new Room(cluster, jobs, desk.entries);
+  const steps = plan(suspended, { entries: desk.entries, room, settings, nowMs: desk.now() });
+
+  if (settings.dryRun) for (const step of steps) report(expectedOutcome(server, step));
+  else await carryOutAll(steps, context);
+}

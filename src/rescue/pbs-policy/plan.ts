@@ -1,0 +1,138 @@
+// From one listing and the journal to a step for each suspended job. It runs nothing and reads no clock.
+import { formatBytes, formatSeconds, KiB } from "../../base/units.js";
+import type { Job } from "../../clients/pbs/server.js";
+import { entriesOf, type Sizes, sizesOf } from "../../clients/pbs/size.js";
+import { type Decision, decide } from "../decide.js";
+import { type Entry, exceeds, limitsOf } from "./records.js";
+import { footprintOf, type Room } from "./room.js";
+import type { PolicySettings } from "./settings.js";
+
+export interface Step {
+  job: Job;
+  /** Null to leave the job alone. */
+  verdict: Pick<Decision, "action" | "cause"> | null;
+  /** Whether it is suspended for its memory, and so belongs in the journal. */
+  isOurs: boolean;
+  /** What it should have, where that is more than its request. */
+  wanted: Sizes;
+  reason: string;
+}
+
+export interface Scene {
+  entries: Map<string, Entry>;
+  room: Room;
+  settings: PolicySettings;
+  nowMs: number;
+}
+
+const GRAVEST_FIRST = ["give-up", "requeue", "wait", "resume"];
+
+export function isSuspended({ state }: Job): boolean {
+  return state === "suspended" || state === "preempted";
+}
+
+function isOurs(job: Job, entry: Entry | undefined): boolean {
+  if (job.state === "preempted") return entry?.rescue?.step === "resumed";
+  const limits = limitsOf(job, entry);
+  return entriesOf(limits).length > 0 && (Boolean(entry?.rescue) || exceeds(job.used, limits));
+}
+
+/** Whether deciding about a suspended job takes the room on its nodes. */
+export function needsRoom(job: Job, entry: Entry | undefined, settings: PolicySettings): boolean {
+  return isOurs(job, entry) || (settings.resumeOthers && job.state === "suspended");
+}
+
+function beyondRequest({ requested }: Job, sizes: Sizes): Sizes {
+  return sizesOf((resource) => ((sizes[resource] ?? 0) > (requested[resource] ?? Infinity) ? sizes[resource] : null));
+}
+
+function describeOther(job: Job, limits: Sizes): string {
+  const resource = footprintOf(job);
+  const [usedBytes, limitBytes] = [job.used[resource], limits[resource]];
+  if (limitBytes === undefined) return "it asked for no memory";
+  if (usedBytes === undefined) return "it has no recorded usage";
+  return `${resource} uses only ${formatBytes(usedBytes)} of ${formatBytes(limitBytes)}`;
+}
+
+/** One decision for each resource that it asked for. The gravest stands. */
+function judge(job: Job, entry: Entry | undefined, rerunnable: boolean, { room, settings, nowMs }: Scene): Step {
+  // PBS counts in KiB.
+  const ceilingBytes = settings.ceilingBytes && Math.floor(settings.ceilingBytes / KiB) * KiB;
+  const rules = { ...settings, incrementBytes: Math.ceil(settings.incrementBytes / KiB) * KiB };
+  const waitingSinceMs = entry?.rescue?.sinceMs ?? null;
+  const sizes = limitsOf(job, entry);
+  const reasons: string[] = [];
+  let verdict: Step["verdict"] = null;
+  for (const [resource, limitBytes] of entriesOf(sizes)) {
+    const usedBytes = Math.ceil((job.used[resource] ?? 0) / KiB) * KiB;
+    // Address space takes no room of its own in a job whose mem is bounded.
+    const takesRoom = resource === footprintOf(job);
+    if (!takesRoom && usedBytes <= limitBytes) continue;
+    const roomBytes = takesRoom ? room.mostFor(job) - limitBytes : Infinity;
+    const situation = { usedBytes, limitBytes, ceilingBytes, roomBytes, rerunnable, waitingSinceMs };
+    const { action, cause, raiseToBytes, reason } = decide(situation, rules, nowMs);
+    sizes[resource] = raiseToBytes ?? limitBytes;
+    reasons.push(`${resource} ${reason}`);
+    const isGraver: boolean = !verdict || GRAVEST_FIRST.indexOf(action) < GRAVEST_FIRST.indexOf(verdict.action);
+    if (isGraver || cause === "ceiling") verdict = { action, cause };
+  }
+  const wanted = verdict?.cause === "ceiling" ? {} : beyondRequest(job, sizes);
+  return { job, verdict, isOurs: true, wanted, reason: reasons.join("; ") };
+}
+
+/** OpenPBS took the resume, but its scheduler has since given the job's CPUs or memory to another. */
+function judgePending(job: Job, entry: Entry | undefined, rerunnable: boolean, { settings, nowMs }: Scene): Step {
+  const waitedMs = Math.max(0, nowMs - (entry?.rescue?.sinceMs ?? nowMs));
+  const waited = `${formatSeconds(waitedMs / 1000)} of ${formatSeconds(settings.maxWaitMs / 1000)}`;
+  const step = { job, isOurs: true, wanted: beyondRequest(job, limitsOf(job, entry)) };
+  const reason = `the scheduler has not yet carried out its resume; it has waited ${waited}`;
+  if (waitedMs < settings.maxWaitMs) return { ...step, verdict: { action: "wait", cause: "no-room" }, reason };
+  return rerunnable
+    ? { ...step, verdict: { action: "requeue", cause: "wait-over" }, reason }
+    : { ...step, verdict: { action: "give-up", cause: "wait-over" }, reason: `${reason}, but it may not be rerun` };
+}
+
+function stepForOurs(job: Job, entry: Entry | undefined, scene: Scene): Step {
+  const judged = job.state === "preempted" ? judgePending : judge;
+  const step = judged(job, entry, job.rerunnable, scene);
+  if (step.verdict?.action !== "requeue") return step;
+  const bytes = { ...job.requested, ...step.wanted }[footprintOf(job)] ?? 0;
+  if (!entry?.unraisable && scene.room.couldHold(job, bytes)) return step;
+  const stuck = judged(job, entry, false, scene);
+  const why = entry?.unraisable ? "PBS has refused it a larger request" : "no node is large enough for it";
+  return { ...stuck, reason: `${stuck.reason} (a rerun would not help, because ${why})` };
+}
+
+function stepFor(job: Job, scene: Scene): Step {
+  const { entries, room, settings } = scene;
+  const entry = entries.get(job.id);
+  const limits = limitsOf(job, entry);
+  const leave = (reason: string): Step => ({ job, verdict: null, isOurs: false, wanted: {}, reason });
+  if (!needsRoom(job, entry, settings)) {
+    if (job.state === "preempted") return leave("it was preempted, and is the scheduler's to resume");
+    return leave(`${describeOther(job, limits)}, so it was not suspended for its memory`);
+  }
+  const obstacle = room.obstacleTo(job);
+  if (obstacle !== null) return leave(obstacle);
+  if (isOurs(job, entry)) return stepForOurs(job, entry, scene);
+
+  const limitBytes = limits[footprintOf(job)] ?? 0;
+  const reason = describeOther(job, limits);
+  if (limitBytes > 0 && limitBytes > room.mostFor(job)) return leave(`${reason}, and there is no room to resume it`);
+  return { ...leave(`${reason}, and other jobs are to be resumed too`), verdict: { action: "resume", cause: "room" } };
+}
+
+/** The job that has waited longest gets room first. */
+export function plan(suspended: Job[], scene: Scene): Step[] {
+  const turnOf = (job: Job): number => {
+    const entry = scene.entries.get(job.id);
+    return isOurs(job, entry) ? (entry?.rescue?.sinceMs ?? scene.nowMs) : Number.MAX_SAFE_INTEGER;
+  };
+  const queue = suspended.map((job) => ({ job, turn: turnOf(job) })).toSorted((a, b) => a.turn - b.turn);
+  return queue.map(({ job }) => {
+    const step = stepFor(job, scene);
+    const sizes = { ...limitsOf(job, scene.entries.get(job.id)), ...step.wanted };
+    if (step.verdict?.action === "resume") scene.room.promise(job, sizes[footprintOf(job)] ?? 0);
+    return step;
+  });
+}

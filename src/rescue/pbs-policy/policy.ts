@@ -1,0 +1,92 @@
+// The memory policy with all that it holds open: the state folder, the server and the mail.
+import { claimStateFolder } from "../../base/files/state-folder.js";
+import { type PbsSettings, programRunner } from "../../clients/pbs/commands.js";
+import { detectServer } from "../../clients/pbs/detect.js";
+import type { Server } from "../../clients/pbs/server.js";
+import type { Notifier } from "../mail.js";
+import { deliver } from "./outbox.js";
+import type { Outcome } from "./outcome.js";
+import { runPass } from "./pass.js";
+import { Desk } from "./policy-state.js";
+import { policyJournal } from "./records.js";
+import type { PolicySettings } from "./settings.js";
+
+export interface Listeners {
+  report: (outcome: Outcome) => void;
+  warn: (line: string) => void;
+  /** Each command that is run. */
+  trace: (line: string) => void;
+}
+
+export interface Surroundings extends Omit<Listeners, "trace"> {
+  connect: () => Promise<Server>;
+  openDesk: () => Desk;
+  notify: Notifier;
+  release: () => void;
+}
+
+export class MemoryPolicy {
+  readonly #settings: PolicySettings;
+  readonly #world: Surroundings;
+  #desk: Desk;
+  #server: Server | null = null;
+
+  constructor(settings: PolicySettings, world: Surroundings) {
+    this.#settings = settings;
+    this.#world = world;
+    this.#desk = world.openDesk();
+  }
+
+  /** A dry run takes no lock, so it can be made beside the daemon. Throws STATE_LOCKED, STATE_UNUSABLE or FORMAT_TOO_NEW. */
+  static async open(
+    settings: PolicySettings,
+    pbs: PbsSettings,
+    notify: Notifier,
+    listeners: Listeners,
+  ): Promise<MemoryPolicy> {
+    const folder = settings.dryRun ? null : await claimStateFolder(settings.stateDir);
+    try {
+      return new MemoryPolicy(settings, {
+        ...listeners,
+        connect: () => detectServer(programRunner(pbs, listeners.trace), pbs.timeoutMs),
+        openDesk: () => new Desk(policyJournal(settings.stateDir), Date.now),
+        notify,
+        release: () => folder?.release(),
+      });
+    } catch (error) {
+      folder?.release();
+      throw error;
+    }
+  }
+
+  /** In a row, counting those of earlier processes. */
+  get failedPasses(): number {
+    return this.#desk.failedPasses;
+  }
+
+  async pass(signal?: AbortSignal): Promise<void> {
+    const settings = this.#settings;
+    const { report, warn, notify, connect, openDesk } = this.#world;
+    if (settings.dryRun) this.#desk = openDesk();
+    const desk = this.#desk;
+    try {
+      this.#server ??= await connect();
+      await runPass({ server: this.#server, desk, settings, report, warn, signal });
+      desk.failedPasses = 0;
+    } catch (error) {
+      desk.failedPasses++;
+      throw error;
+    } finally {
+      if (!settings.dryRun) {
+        desk.save();
+        const waiting = desk.outbox.length;
+        await deliver(desk, notify, warn, signal);
+        if (waiting > 0) desk.save();
+      }
+    }
+  }
+
+  close(): void {
+    this.#world.release();
+  }
+}

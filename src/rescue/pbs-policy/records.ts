@@ -1,0 +1,74 @@
+// What the policy remembers between passes. integrations/pbs/memory_hook.py reads `jobs[].id`, `run` and `allowed`.
+import { join } from "node:path";
+import * as v from "valibot";
+import { type Journal, journalAt } from "../../base/files/journal.js";
+import type { Job } from "../../clients/pbs/server.js";
+import { type Sizes, sizesOf } from "../../clients/pbs/size.js";
+
+const FORMAT = 1;
+
+const Count = v.pipe(v.number(), v.minValue(0));
+/** In bytes. */
+const SizesSchema = v.object({ mem: v.exactOptional(Count), vmem: v.exactOptional(Count) });
+
+/** From the pass that finds a job over its limit until the job runs again. */
+const RescueSchema = v.object({
+  sinceMs: Count,
+  /** "resuming" and "restarting" are written before they are begun. "resumed" is pending in OpenPBS's scheduler. */
+  step: v.picklist(["waiting", "resuming", "resumed", "restarting"]),
+  /** What it had asked for when it was found, and what it had used when it was last seen suspended. */
+  requested: SizesSchema,
+  used: SizesSchema,
+  /** What it should have in place of that request. */
+  wanted: SizesSchema,
+  /** When it was last seen suspended. If that has moved on, it has run since. */
+  walltime: v.string(),
+  /** Whether a system hold on it is somebody else's. */
+  wasHeld: v.boolean(),
+  /** Whether the last pass saw it running within its limits. Two such passes in a row end the rescue. */
+  seenRunning: v.boolean(),
+  /** What has been mailed, so that it is not mailed again. */
+  told: v.array(v.string()),
+});
+
+const EntrySchema = v.object({
+  id: v.string(),
+  run: Count,
+  /** What it may use in this run, though its request could not be changed. */
+  allowed: SizesSchema,
+  /** It has been restarted once and refused a larger request, so another restart would only lose more work. */
+  unraisable: v.boolean(),
+  rescue: v.nullable(RescueSchema),
+});
+
+const LetterSchema = v.object({
+  writtenMs: Count,
+  user: v.nullable(v.string()),
+  addresses: v.array(v.string()),
+  subject: v.string(),
+  body: v.string(),
+});
+
+const StateSchema = v.object({ failedPasses: Count, jobs: v.array(EntrySchema), outbox: v.array(LetterSchema) });
+
+export type Rescue = v.InferOutput<typeof RescueSchema>;
+export type Entry = v.InferOutput<typeof EntrySchema>;
+export type Letter = v.InferOutput<typeof LetterSchema>;
+export type State = v.InferOutput<typeof StateSchema>;
+
+export function policyJournal(stateDir: string): Journal<State> {
+  return journalAt(join(stateDir, "memory-policy.json"), FORMAT, StateSchema);
+}
+
+export function emptyState(): State {
+  return { failedPasses: 0, jobs: [], outbox: [] };
+}
+
+/** What the job may use: its request, or more if that has been allowed. */
+export function limitsOf({ requested }: Job, entry: Entry | undefined): Sizes {
+  return sizesOf((resource) => requested[resource] && Math.max(requested[resource], entry?.allowed[resource] ?? 0));
+}
+
+export function exceeds(sizes: Sizes, limits: Sizes): boolean {
+  return (sizes.mem ?? 0) > (limits.mem ?? Infinity) || (sizes.vmem ?? 0) > (limits.vmem ?? Infinity);
+}

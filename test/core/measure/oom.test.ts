@@ -1,0 +1,61 @@
+import { beforeEach, expect, test } from "vitest";
+import { workload } from "../../harness/build-workload.js";
+import { expectNeeded, MiB, phaseOf } from "../../harness/figures.js";
+import { needsCgroups, scratchCgroup } from "../../harness/fixtures.js";
+import { Observer } from "../../harness/holding.js";
+import { execute, runCommand, summaryIn } from "../../harness/process.js";
+
+beforeEach(needsCgroups);
+
+test("a kill is the first thing said, with its phase and limit", async () => {
+  const result = await execute(
+    runCommand([workload, "mark:fits", "take:50", "mark:grows", "take:500"], "--memory-limit", "200M"),
+  );
+  expect(result.signal).toBe("SIGKILL");
+  expect(result.stderr.split("\n")[0]).toBe(
+    'jobgauge: OUT OF MEMORY: the kernel killed 1 process in phase "grows", at a limit of 200 MiB.',
+  );
+  const summary = summaryIn(result);
+  expect(summary).toMatchObject({
+    exit: { code: null, signal: "SIGKILL" },
+    oom: { kills: 1, phase: "grows", limitBytes: 200 * MiB },
+    request: { memoryBytes: 400 * MiB, guess: true },
+  });
+  expect(phaseOf(summary, "fits").oom).toEqual({ kills: 0, phase: null, limitBytes: null });
+  expectNeeded(summary, 200);
+});
+
+test("a kill is reported when the victim was a child and the command succeeded", async () => {
+  const script = `jobgauge-mark child; ${workload} take:500; jobgauge-mark after; true`;
+  const summary = summaryIn(await execute(runCommand(["sh", "-c", script], "--memory-limit", "100M")));
+  expect(summary).toMatchObject({ exit: { code: 0 }, oom: { kills: 1, phase: "child" } });
+  expect(phaseOf(summary, "after").oom?.kills).toBe(0);
+});
+
+test("a kill in a step outlasts the step's cgroup, and names the step's limit", async (context) => {
+  const job = scratchCgroup(context).slurmJob(1);
+  job.limit(1000 * MiB);
+  job.slurmTask("batch");
+  const observer = new Observer({ cgroup: job.memoryDir });
+  const step = job.child("step_0");
+  step.limit(100 * MiB);
+  await execute(job.slurmTask(0).enter([workload, "take:500"]));
+  await observer.ticks();
+  await step.remove();
+
+  expect(observer.summary()).toMatchObject({
+    oom: { kills: 1, limitBytes: 100 * MiB },
+    memory: { limitBytes: 1000 * MiB },
+  });
+});
+
+test("a kill from before the watch is not counted, and an ancestor's limit is found", async (context) => {
+  const job = scratchCgroup(context).slurmJob(1);
+  job.limit(50 * MiB);
+  const task = job.slurmTask(0);
+  expect((await execute(task.enter([workload, "take:500"]))).signal).toBe("SIGKILL");
+  expect(new Observer({ cgroup: task.memoryDir }).summary()).toMatchObject({
+    oom: { kills: 0 },
+    memory: { limited: true, limitBytes: 50 * MiB },
+  });
+});

@@ -1,0 +1,97 @@
+import { join } from "node:path";
+import { PassThrough } from "node:stream";
+import { expect, test } from "vitest";
+import { measure, type Summary } from "../../../src/api/index.js";
+import { workload } from "../../harness/build-workload.js";
+import { cpuOf, expectCpu, expectNeeded, MiB, phaseOf } from "../../harness/figures.js";
+import { scratchFolder } from "../../harness/fixtures.js";
+import { HOLD, Observer } from "../../harness/holding.js";
+import { Running, summarize } from "../../harness/process.js";
+
+const TOLERANCE = 0.1;
+
+function inTree(...steps: string[]): Promise<Summary> {
+  return summarize([workload, ...steps], "--scope", "tree");
+}
+
+/** For what only the background pass can see: the workload waits until the samples have reached `mebibytes`. */
+function heldUntil(mebibytes: number, ...steps: string[]): Promise<Summary> {
+  const stdin = new PassThrough();
+  const onSamples = ({ neededBytes }: { neededBytes: Float64Array }) => {
+    if ((neededBytes.at(-1) ?? 0) > mebibytes * MiB * (1 - TOLERANCE)) stdin.end();
+  };
+  return measure([workload, ...steps], { scope: "tree", stdin, onSamples, signal: AbortSignal.timeout(60_000) });
+}
+
+test("the ticks see a spike in a process that started after the watch", async () => {
+  const running = new Running([workload, ...HOLD, "forks:1", "take:200", ...HOLD, "free", "join", "reap", ...HOLD]);
+  const observer = new Observer({ pid: running.pid });
+  await observer.release(running);
+  await observer.release(running);
+  await observer.sampled(running);
+  expectNeeded(observer.summary(), 200, TOLERANCE);
+});
+
+test("growing to 200 MiB and exiting at once is 200", async () => {
+  expectNeeded(await inTree("take:200", "exit"), 200, TOLERANCE);
+});
+
+test("four processes of 100 MiB are 400", async () => {
+  expectNeeded(await inTree("forks:4", "take:100", "join", "mark:held", "reap"), 400, TOLERANCE);
+});
+
+test("five processes mapping one 200 MiB region are 200", async () => {
+  expectNeeded(await inTree("share:200", "forks:4", "read", "join", "mark:held", "spin:300", "reap"), 200, TOLERANCE);
+});
+
+test("eight forks of a 200 MiB process are 200, and what it takes afterwards is added", async () => {
+  const summary = await inTree(
+    "take:200",
+    "mark:forked",
+    "forks:8",
+    "read",
+    "join",
+    "spin:500",
+    "reap",
+    "mark:alone",
+    "take:100",
+    "mark:end",
+  );
+  expectNeeded(phaseOf(summary, "forked"), 200, TOLERANCE);
+  expectNeeded(phaseOf(summary, "alone"), 300, TOLERANCE);
+});
+
+test("pages that forks have copied count once for each copy", async () => {
+  expectNeeded(await heldUntil(300, "take:100", "forks:2", "rewrite", "join", "wait", "reap"), 300, TOLERANCE);
+});
+
+test("separate shared regions add up", async () => {
+  expectNeeded(await heldUntil(300, "forks:3", "share:100", "join", "wait", "reap"), 300, TOLERANCE);
+});
+
+test("a double-forked child of 150 MiB is counted, and so is its CPU", async () => {
+  const summary = await inTree("daemon", "take:150", "spin:500", "join", "mark:held", "reap");
+  expectNeeded(summary, 150, TOLERANCE);
+  expect(cpuOf(summary)).toBeGreaterThanOrEqual(0.5);
+});
+
+test("40 children of 50 ms CPU each are 2.0 s", async () => {
+  expectCpu(await inTree("forks:40", "spin:50", "join", "reap"), 2, TOLERANCE);
+});
+
+test("jobgauge's own processes are not part of the tree", async () => {
+  const summary = await summarize(["sh", "-c", "jobgauge-mark idle"], "--scope", "tree");
+  expectNeeded(summary, 0, 0);
+  expect(cpuOf(summary)).toBeLessThan(0.03);
+});
+
+test("what a tree cannot see is unavailable, and a note says so", async () => {
+  const summary = await inTree("mark:write", `write:20:${join(scratchFolder(), "file")}`);
+  expect(summary).toMatchObject({
+    source: { kind: "proc", scope: "tree" },
+    memory: { peakChargedBytes: null, chargedExact: false, limited: null, limitBytes: null },
+    oom: null,
+    notes: [expect.stringMatching(/file cache.*tmpfs/)],
+  });
+  expect(phaseOf(summary, "write").io.writeBytes).toBeGreaterThanOrEqual(20 * MiB);
+});

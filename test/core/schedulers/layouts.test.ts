@@ -1,0 +1,67 @@
+import { expect, test } from "vitest";
+import { parsePbsPath } from "../../../src/core/schedulers/pbs.js";
+import { parseSlurmPath } from "../../../src/core/schedulers/slurm.js";
+
+test.for([
+  { job: "/slurm_node1/uid_1000/job_2", below: "/step_1/task_0", id: "2", uid: 1000, step: "1", task: true },
+  { job: "/slurm/uid_0/job_42", below: "/step_batch", id: "42", uid: 0, step: "batch", task: false },
+  { job: "/slurm/uid_0/job_42", below: "", id: "42", uid: 0, step: null, task: false },
+  {
+    job: "/system.slice/slurmstepd.scope/job_7",
+    below: "/step_0/user/task_12",
+    id: "7",
+    uid: null,
+    step: "0",
+    task: true,
+  },
+  {
+    job: "/system.slice/n1_slurmstepd.scope/job_7",
+    below: "/step_0/slurm",
+    id: "7",
+    uid: null,
+    step: "0",
+    task: false,
+  },
+  {
+    job: "/system.slice/slurmstepd.scope/job_7",
+    below: "/step_0/user/task_special",
+    id: "7",
+    uid: null,
+    step: "0",
+    task: false,
+  },
+  {
+    job: "/system.slice/slurmstepd.scope/s5K1KKYAYG5D00",
+    below: "/step_batch/user/task_0",
+    id: "s5K1KKYAYG5D00",
+    uid: null,
+    step: "batch",
+    task: true,
+  },
+])("Slurm: $job$below", ({ job, below, id, uid, step, task }) => {
+  expect(parseSlurmPath(job + below)).toEqual({ id, uid, jobPath: job, step, taskPath: task ? job + below : null });
+});
+
+test("a cgroup beneath a task is in that task", () => {
+  expect(parseSlurmPath("/slurm/uid_1/job_2/step_0/task_3/mine")?.taskPath).toBe("/slurm/uid_1/job_2/step_0/task_3");
+});
+
+test.for([
+  { job: "/pbs_jobs.service/jobid/123.node01", below: "", scheduler: "pbs", id: "123.node01" },
+  { job: "/pbs_jobs.service/jobid/123[4].node01", below: "", scheduler: "pbs", id: "123[4].node01" },
+  { job: "/pbs_jobs.service/jobs/123", below: "/child", scheduler: "pbs", id: "123" },
+  { job: "/pbs_jobs.service/jobs/123.4", below: "", scheduler: "pbs", id: "123[4]" },
+  { job: "/torque/9.head", below: "/R0.t0", scheduler: "torque", id: "9.head" },
+])("PBS: $job$below", ({ job, below, scheduler, id }) => {
+  expect(parsePbsPath(job + below)).toEqual({ scheduler, id, jobPath: job });
+});
+
+test.for([
+  "/",
+  "/user.slice/job_1",
+  "/slurm/uid_1",
+  "/slurm/uid_1/job_2x",
+  "/system.slice/slurmstepd.scope/system",
+  "/pbs_jobs.service/jobid",
+  "/mytorque/1",
+])("%s is no job", (path) => expect([parseSlurmPath(path), parsePbsPath(path)]).toEqual([null, null]));

@@ -1,0 +1,45 @@
+#include "core/os/sleeper.hpp"
+
+#include <doctest/doctest.h>
+
+#include <thread>
+
+#include "core/os/clock.hpp"
+
+namespace jobgauge {
+namespace {
+
+TEST_CASE("an alarm never wakes early, as deadlines fall in and out of step") {
+  Alarm alarm;
+  Nanos deadline = monotonic_now();
+  for (const int steps : {1, 1, 1, 1, 1, 3, 1, 1, 1, 2, 2, 2, 2, 1, 5, 0, 0, 0, 1, 1, 1, 4}) {
+    deadline += steps * kMillisecond;
+    CHECK(!alarm.sleep_until(deadline));
+    CHECK(monotonic_now() >= deadline);
+  }
+}
+
+TEST_CASE("each ring ends one sleep, whenever it comes") {
+  constexpr int kRings = 2000;
+  Alarm alarm;
+  Alarm answer;
+  std::thread ringer([&] {
+    for (int ring = 0; ring < kRings; ++ring) {
+      alarm.ring();
+      answer.sleep_until(kNever);
+    }
+  });
+  Nanos deadline = monotonic_now();
+  for (int heard = 0; heard < kRings;) {
+    // Evenly spaced ones for a while, and then none.
+    deadline += 20 * kMicrosecond;
+    if (!alarm.sleep_until(heard % 100 < 50 ? deadline : kNever)) continue;
+    ++heard;
+    answer.ring();
+  }
+  ringer.join();
+  CHECK(!alarm.sleep_until(monotonic_now() + kMillisecond));
+}
+
+}  // namespace
+}  // namespace jobgauge
