@@ -1,4 +1,5 @@
 // `jobgauge/cray`. All of it must keep working in every later release.
+
 import { chunksOf } from "../base/files/input.js";
 import {
   BOOLEAN,
@@ -8,7 +9,6 @@ import {
   isText,
   PATH,
   type Rule,
-  SAMPLING_RULES,
   wholeNumber,
 } from "../base/settings/check-options.js";
 import { LONGEST_TIMER_MS } from "../base/units.js";
@@ -20,6 +20,7 @@ import { MAX_WAIT_MS, type NodeState, readStates, switchNodes } from "../cray/ca
 import type { Outcome } from "../cray/capmc/outcome.js";
 import { DEFAULT_RAMP, MAX_PARALLEL, MAX_PAUSE_MS, type Ramp, ramp } from "../cray/capmc/ramp.js";
 import { type RurEvent, rurBatches } from "../cray/rur/rur.js";
+import { SAMPLING_RULES } from "./sampling-rules.js";
 
 export type { NidError } from "../cray/capmc/outcome.js";
 export type { RurRecord } from "../cray/rur/rur-line.js";

@@ -1,9 +1,10 @@
 import { JobgaugeError } from "../base/errors.js";
-import { check, checkOptions, type Rule, SAMPLING_RULES, wholeNumber } from "../base/settings/check-options.js";
+import { check, checkOptions, type Rule, wholeNumber } from "../base/settings/check-options.js";
 import type { Launcher } from "../core/measure/launcher/launcher.js";
 import { type SpawnOptions, spawnLauncher } from "../core/measure/launcher/spawn.js";
 import { MIN_MEMORY_LIMIT_BYTES, type RunOptions, supervise } from "../core/measure/supervise.js";
 import { SCOPES, type Summary } from "../core/sampling/summary.js";
+import { SAMPLING_RULES } from "./sampling-rules.js";
 import { COMMAND, SPAWN_RULES } from "./spawn-rules.js";
 
 export interface MeasureOptions extends RunOptions, SpawnOptions {

@@ -9,7 +9,6 @@ import {
   orNull,
   PATH,
   type Rule,
-  SAMPLING_RULES,
   settled,
   textThat,
   wholeNumber,
@@ -22,6 +21,7 @@ import { DEFAULT_MAIL_SETTINGS, type MailSettings, makeNotifier } from "../rescu
 import type { Outcome } from "../rescue/pbs-policy/outcome.js";
 import { MemoryPolicy } from "../rescue/pbs-policy/policy.js";
 import { DEFAULT_POLICY_SETTINGS, type PolicySettings, RANGES } from "../rescue/pbs-policy/settings.js";
+import { SAMPLING_RULES } from "./sampling-rules.js";
 
 export type { Outcome };
 

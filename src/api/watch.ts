@@ -1,8 +1,9 @@
 import type { MarkKind } from "../base/addon/types.js";
 import { JobgaugeError } from "../base/errors.js";
-import { check, checkOptions, PATH, type Rule, SAMPLING_RULES, wholeNumber } from "../base/settings/check-options.js";
+import { check, checkOptions, PATH, type Rule, wholeNumber } from "../base/settings/check-options.js";
 import { Watching, type WatchingOptions } from "../core/measure/attached-measurement.js";
 import type { Selector, Summary } from "../core/sampling/summary.js";
+import { SAMPLING_RULES } from "./sampling-rules.js";
 
 /** One of `pid` (with its descendants), `cgroup` (a folder) and `job` (a Slurm or PBS id), and any of the rest. */
 export type WatchOptions = Selector & WatchingOptions;

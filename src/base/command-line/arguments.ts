@@ -1,8 +1,6 @@
 // What the commands' parsers have in common.
-import { Command, CommanderError, InvalidArgumentError, Option } from "commander";
-import { MAX_INTERVAL_MS, MIN_INTERVAL_MS } from "../../core/sampling/watch.js";
+import { Command, CommanderError, InvalidArgumentError } from "commander";
 import { messageOf } from "../errors.js";
-import { parseMilliseconds } from "../units.js";
 import { type Console, complain, print } from "./console.js";
 
 /** A command that writes to `console`, and throws in place of exiting. */
@@ -43,17 +41,6 @@ export function parsedBy<T>(
 
 export function parseCount(text: string): number {
   return /^\s*\d+\s*$/.test(text) ? Number(text) : Number.NaN;
-}
-
-export function intervalOption(): Option {
-  const inRange = (ms: number): boolean => ms >= MIN_INTERVAL_MS && ms <= MAX_INTERVAL_MS;
-  return new Option("--interval <time>", "time between samples, from 100us to 1h (default: 1ms)").argParser(
-    parsedBy(parseMilliseconds, inRange, "a time from 100us to 1h"),
-  );
-}
-
-export function energyOption(): Option {
-  return new Option("--no-energy", "read no energy counters, and do not run nvidia-smi");
 }
 
 /** Reports `error` unless the parser has done so, and gives the status to exit with. */

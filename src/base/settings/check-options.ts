@@ -1,6 +1,5 @@
 // Arguments are checked here, misspelt options included, so that nothing further in has to.
 import { inspect } from "node:util";
-import { MAX_INTERVAL_MS, MIN_INTERVAL_MS } from "../../core/sampling/watch.js";
 import { JobgaugeError } from "../errors.js";
 
 export interface Rule {
@@ -74,14 +73,3 @@ export const PATH: Rule = { expected: "a path", accepts: (value) => isText(value
 export const BOOLEAN: Rule = { expected: "true or false", accepts: (value) => typeof value === "boolean" };
 
 export const FUNCTION: Rule = { expected: "a function", accepts: (value) => typeof value === "function" };
-
-/** The options that `measure` and `watch` share. */
-export const SAMPLING_RULES = {
-  intervalMs: {
-    expected: `a number from ${MIN_INTERVAL_MS} to ${MAX_INTERVAL_MS}`,
-    accepts: (value) => typeof value === "number" && value >= MIN_INTERVAL_MS && value <= MAX_INTERVAL_MS,
-  },
-  energy: BOOLEAN,
-  onSamples: FUNCTION,
-  signal: { expected: "an AbortSignal", accepts: (value) => value instanceof AbortSignal },
-} satisfies Record<string, Rule>;

@@ -1,10 +1,11 @@
 import { closeSync } from "node:fs";
 import { basename } from "node:path";
 import { type Command, Option } from "commander";
-import { energyOption, intervalOption, newCommand, parsedBy, withExamples } from "../../base/command-line/arguments.js";
+import { newCommand, parsedBy, withExamples } from "../../base/command-line/arguments.js";
 import type { Console } from "../../base/command-line/console.js";
 import { ansibleCallbackDir } from "../../base/package-files.js";
 import { parseBytes } from "../../base/units.js";
+import { energyOption, intervalOption } from "../sampling/settings.js";
 import { SCOPES, type Scope } from "../sampling/summary.js";
 import { CALLBACK_PATH_VARIABLE, callbackPath } from "./ansible-callback.js";
 import type { Launcher } from "./launcher/launcher.js";

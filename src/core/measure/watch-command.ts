@@ -1,14 +1,8 @@
 import { type Command, Option } from "commander";
-import {
-  energyOption,
-  intervalOption,
-  newCommand,
-  parseCount,
-  parsedBy,
-  withExamples,
-} from "../../base/command-line/arguments.js";
+import { newCommand, parseCount, parsedBy, withExamples } from "../../base/command-line/arguments.js";
 import type { Console } from "../../base/command-line/console.js";
 import { LONGEST_TIMER_MS, parseMilliseconds } from "../../base/units.js";
+import { energyOption, intervalOption } from "../sampling/settings.js";
 import type { Selector } from "../sampling/summary.js";
 import { Watching } from "./attached-measurement.js";
 import { addOutputOptions, Outputs } from "./outputs.js";
