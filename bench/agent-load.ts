@@ -6,7 +6,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { promisify } from "node:util";
 import { formatBytes, formatSeconds, MiB } from "../src/base/units.js";
 import { Spiker } from "../src/core/rate-bench/spiker.js";
-import { jobSeries, scrape } from "../test/harness/scrape.js";
+import { jobMetrics, scrape } from "../test/harness/scrape.js";
 import { floor } from "./contenders.js";
 import { formatShare, loadOf, makeQuietJobs, type RunningAgent, type SlurmJob, withAgent, withNode } from "./node.js";
 import { median, printTable } from "./rounds.js";
@@ -51,7 +51,7 @@ async function spikeEach(agent: RunningAgent, jobs: SlurmJob[], inCache: boolean
   await spiker.close();
   const metrics = await scrape(agent.url);
   const errorOf = ({ id }: SlurmJob): number =>
-    (metrics.get(jobSeries("memory_needed_peak_bytes", id)) ?? 0) / SPIKE_BYTES - 1;
+    (metrics.get(jobMetrics("memory_needed_peak_bytes", id)) ?? 0) / SPIKE_BYTES - 1;
   return jobs.filter((job) => Math.abs(errorOf(job)) <= 0.05).length;
 }
 
@@ -90,7 +90,7 @@ export function quietNode(): Promise<void> {
 
 async function crowdedRow(agent: RunningAgent, baseline: number): Promise<string[]> {
   await sleep(2 * SETTLE_MS);
-  const readings = async (): Promise<number> => (await scrape(agent.url)).get(jobSeries("samples_total", 500)) ?? 0;
+  const readings = async (): Promise<number> => (await scrape(agent.url)).get(jobMetrics("samples_total", 500)) ?? 0;
   const before = await readings();
   const load = await loadOf(agent, () => sleep(CROWDED_MS));
   const intervalSeconds = CROWDED_MS / 1000 / ((await readings()) - before);

@@ -81,21 +81,22 @@ Napi::Array processes_to_js(Napi::Env env, const std::vector<ProcessSize>& proce
 }
 
 Napi::Object incident_to_js(Napi::Env env, const Incident& incident) {
-  const Scene& scene = incident.scene;
+  const OomSnapshot& snapshot = incident.snapshot;
   Napi::Object kinds = Napi::Object::New(env);
-  kinds["heapBytes"] = number(env, scene.kinds.heap);
-  kinds["sharedBytes"] = number(env, scene.kinds.shared);
-  kinds["kernelBytes"] = number(env, scene.kinds.kernel);
-  kinds["swappedBytes"] = number(env, scene.kinds.swapped);
+  kinds["heapBytes"] = number(env, snapshot.kinds.heap);
+  kinds["sharedBytes"] = number(env, snapshot.kinds.shared);
+  kinds["kernelBytes"] = number(env, snapshot.kinds.kernel);
+  kinds["swappedBytes"] = number(env, snapshot.kinds.swapped);
 
   Napi::Object object = Napi::Object::New(env);
   object["seconds"] = seconds(env, incident.time);
   object["killed"] = incident.killed;
-  object["limitBytes"] = limit(env, scene.limit);
-  object["limitDir"] = scene.limit_folder.empty() ? env.Null() : Napi::String::New(env, scene.limit_folder);
+  object["limitBytes"] = limit(env, snapshot.limit);
+  object["limitDir"] =
+      snapshot.limit_folder.empty() ? env.Null() : Napi::String::New(env, snapshot.limit_folder);
   object["kinds"] = kinds;
-  object["processes"] = processes_to_js(env, scene.processes);
-  object["countedAtSeconds"] = seconds(env, scene.counted_at);
+  object["processes"] = processes_to_js(env, snapshot.processes);
+  object["countedAtSeconds"] = seconds(env, snapshot.counted_at);
   return object;
 }
 

@@ -10,8 +10,8 @@
 namespace jobgauge::addon {
 namespace {
 
+using guard::GuardedCgroup;
 using guard::Pool;
-using guard::Ward;
 
 guard::Guard::Id id_of(const Napi::CallbackInfo& info) { return info[0].As<Napi::Number>(); }
 
@@ -58,10 +58,10 @@ void GuardWrap::stop() {
 }
 
 Napi::Value GuardWrap::add(const Napi::CallbackInfo& info) {
-  auto ward = rethrowing_to_js(info.Env(), [&] {
-    return std::make_unique<Ward>(info[0].As<Napi::String>(), version_of(info[1]), monotonic_now());
+  auto guarded = rethrowing_to_js(info.Env(), [&] {
+    return std::make_unique<GuardedCgroup>(info[0].As<Napi::String>(), version_of(info[1]), monotonic_now());
   });
-  return Napi::Number::New(info.Env(), running(info).add(std::move(ward)));
+  return Napi::Number::New(info.Env(), running(info).add(std::move(guarded)));
 }
 
 void GuardWrap::set_terms(const Napi::CallbackInfo& info) {
@@ -71,29 +71,31 @@ void GuardWrap::set_terms(const Napi::CallbackInfo& info) {
   const guard::Terms terms{bytes("requestedBytes"), bytes("ceilingBytes"), bytes("marginBytes"),
                            bytes("incrementBytes")};
   const bool may_have_loan = info[2].ToBoolean();
-  running(info).with_ward(id_of(info),
-                          [&](Ward& ward, Pool& pool) { ward.set_terms(terms, may_have_loan, pool); });
+  running(info).with_cgroup(id_of(info), [&](GuardedCgroup& guarded, Pool& pool) {
+    guarded.set_terms(terms, may_have_loan, pool);
+  });
 }
 
 void GuardWrap::set_freezer(const Napi::CallbackInfo& info) {
   const guard::Freezer freezer = freezer_of(info[1]);
-  running(info).with_ward(id_of(info), [&](Ward& ward, Pool&) { ward.set_freezer(freezer); });
+  running(info).with_cgroup(id_of(info),
+                            [&](GuardedCgroup& guarded, Pool&) { guarded.set_freezer(freezer); });
 }
 
 void GuardWrap::thaw(const Napi::CallbackInfo& info) {
-  running(info).with_ward(id_of(info), [](Ward& ward, Pool& pool) { ward.thaw(pool); });
+  running(info).with_cgroup(id_of(info), [](GuardedCgroup& guarded, Pool& pool) { guarded.thaw(pool); });
 }
 
 void GuardWrap::stop_freezing(const Napi::CallbackInfo& info) {
-  running(info).with_ward(id_of(info), [](Ward& ward, Pool& pool) {
-    ward.thaw(pool);
-    if (!ward.status().is_frozen) ward.set_freezer(std::nullopt);
+  running(info).with_cgroup(id_of(info), [](GuardedCgroup& guarded, Pool& pool) {
+    guarded.thaw(pool);
+    if (!guarded.status().is_frozen) guarded.set_freezer(std::nullopt);
   });
 }
 
 Napi::Value GuardWrap::status(const Napi::CallbackInfo& info) {
   constexpr std::array<const char*, 3> kShortages{"none", "pool-empty", "at-ceiling"};
-  const guard::WardStatus status = running(info).status(id_of(info));
+  const guard::GuardedStatus status = running(info).status(id_of(info));
   const Napi::Object object = Napi::Object::New(info.Env());
   object.Set("neededBytes", status.needed);
   object.Set("limitBytes", status.limit);

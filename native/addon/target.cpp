@@ -19,8 +19,8 @@ std::optional<Napi::Object> part(const Napi::Object& object, const char* key) {
   return value.As<Napi::Object>();
 }
 
-std::unique_ptr<Source> open_cgroup(const Napi::Object& cgroup) {
-  return std::make_unique<cgroup::CgroupSource>(cgroup::CgroupSpec{
+std::unique_ptr<TargetReader> open_cgroup(const Napi::Object& cgroup) {
+  return std::make_unique<cgroup::CgroupReader>(cgroup::CgroupSpec{
       version_of(cgroup.Get("version")),
       cgroup.Get("memoryDir").As<Napi::String>(),
       text_or_empty(cgroup.Get("cpuDir")),
@@ -28,10 +28,10 @@ std::unique_ptr<Source> open_cgroup(const Napi::Object& cgroup) {
   });
 }
 
-std::unique_ptr<Source> open_tree(const Napi::Object& tree, pid_t meter_pid) {
+std::unique_ptr<TargetReader> open_tree(const Napi::Object& tree, pid_t meter_pid) {
   std::vector<int> excluded = integers(tree.Get("excludedPids"));
   if (meter_pid != 0) excluded.push_back(meter_pid);
-  return std::make_unique<proc::TreeSource>(proc::TreeSpec{
+  return std::make_unique<proc::TreeReader>(proc::TreeSpec{
       tree.Get("procDir").As<Napi::String>(),
       tree.Get("rootPid").As<Napi::Number>(),
       tree.Get("rootIsLauncher").ToBoolean(),
@@ -79,10 +79,10 @@ std::optional<BudgetSpec> budget_of(const Napi::Value& value) {
                     exempt.IsNumber() ? std::optional(exempt.As<Napi::Number>().Int32Value()) : std::nullopt};
 }
 
-std::unique_ptr<Source> open_target(const Napi::Object& target, Sampler& sampler, pid_t meter_pid) {
+std::unique_ptr<TargetReader> open_target(const Napi::Object& target, Sampler& sampler, pid_t meter_pid) {
   const auto cgroup = part(target, "cgroup");
   const auto tree = part(target, "tree");
-  std::unique_ptr<Source> source =
+  std::unique_ptr<TargetReader> source =
       cgroup ? open_cgroup(*cgroup) : open_tree(target.Get("tree").As<Napi::Object>(), meter_pid);
 
   if (const auto overhead = part(target, "overhead")) {

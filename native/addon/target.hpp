@@ -22,6 +22,6 @@ std::optional<BudgetSpec> budget_of(const Napi::Value& value);
 
 // Opens what a `NativeTarget` of src/base/addon/types.ts describes. Throws std::system_error.
 // `meter_pid` is the energy meter's helper, or 0.
-std::unique_ptr<Source> open_target(const Napi::Object& target, Sampler& sampler, pid_t meter_pid);
+std::unique_ptr<TargetReader> open_target(const Napi::Object& target, Sampler& sampler, pid_t meter_pid);
 
 }  // namespace jobgauge::addon

@@ -32,7 +32,7 @@ struct ProcessSize {
   std::string name;
 };
 
-struct Scene {
+struct OomSnapshot {
   Bytes limit = kUnlimited;
   // The cgroup that has the limit. Empty if there is no limit, or if a container hides its cgroup.
   std::string limit_folder;

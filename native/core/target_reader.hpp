@@ -64,12 +64,12 @@ enum class Depth {
 };
 
 // One thread at a time calls a source, though not always the same one.
-class Source {
+class TargetReader {
  public:
-  Source() = default;
-  Source(const Source&) = delete;
-  Source& operator=(const Source&) = delete;
-  virtual ~Source() = default;
+  TargetReader() = default;
+  TargetReader(const TargetReader&) = delete;
+  TargetReader& operator=(const TargetReader&) = delete;
+  virtual ~TargetReader() = default;
 
   // Returns false once the target has gone. `reading()` then keeps what was last known.
   virtual bool read(Nanos now, Depth depth) = 0;
@@ -82,7 +82,7 @@ class Source {
   virtual bool reset_watermark() { return false; }
 
   // Just before the latest OOM kill, or else at the latest reading.
-  [[nodiscard]] virtual Scene scene(bool /*at_kill*/) const { return {}; }
+  [[nodiscard]] virtual OomSnapshot snapshot(bool /*at_kill*/) const { return {}; }
 
   [[nodiscard]] const Reading& reading() const { return reading_; }
 

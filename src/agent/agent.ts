@@ -1,6 +1,6 @@
 import { hostname } from "node:os";
 import { JobgaugeError, reasonOf } from "../base/errors.js";
-import { type CgroupHost, type Place, readCgroupHost } from "../core/linux/cgroup/host.js";
+import { type CgroupHost, type CgroupPath, readCgroupHost } from "../core/linux/cgroup/host.js";
 import { cgroupAtDir } from "../core/linux/cgroup/locate.js";
 import { findEnergySources } from "../core/linux/energy/sources.js";
 import { Sampler } from "../core/sampling/sampler.js";
@@ -9,12 +9,12 @@ import { History } from "./history/history.js";
 import { claimHostFolder } from "./history/host-folder.js";
 import { readLeftovers } from "./history/leftovers.js";
 import { Discovery } from "./jobs/discovery.js";
-import { Roster } from "./jobs/followed-jobs.js";
+import { FollowedJobs } from "./jobs/followed-jobs.js";
 import { Matcher } from "./jobs/matcher.js";
-import { dialectSeries } from "./metrics/dialects.js";
-import { guardSeries } from "./metrics/guard-metrics.js";
-import { healthSeries } from "./metrics/health.js";
-import { jobSeries } from "./metrics/job-metrics.js";
+import { dialectMetrics } from "./metrics/dialects.js";
+import { guardMetrics } from "./metrics/guard-metrics.js";
+import { healthMetrics } from "./metrics/health.js";
+import { jobMetrics } from "./metrics/job-metrics.js";
 import { type MetricsServer, serveMetrics } from "./metrics/server.js";
 import type { AgentSettings } from "./settings.js";
 import { type Warn, warnSparingly } from "./warnings.js";
@@ -26,7 +26,7 @@ const SEARCH_SHARE = 0.2;
 const SCRAPE_PATIENCE_MS = 50;
 const CLOSE_PATIENCE_MS = 10_000;
 
-function rootOf(host: CgroupHost, dir: string | null): Place {
+function rootOf(host: CgroupHost, dir: string | null): CgroupPath {
   if (dir !== null) return cgroupAtDir(host, dir).memory;
   const mount = host.memory?.mounts[0];
   if (mount) return { path: mount.root, dir: mount.mountPoint };
@@ -50,10 +50,10 @@ function startSampler({ cpuBudget, pinCpus }: AgentSettings, guard: Guard | null
 
 interface Parts {
   host: CgroupHost;
-  root: Place;
+  root: CgroupPath;
   sampler: Sampler;
   history: History;
-  roster: Roster;
+  jobs: FollowedJobs;
   guard: Guard | null;
   warn: Warn;
 }
@@ -86,8 +86,8 @@ export class NodeAgent {
       const sampler = startSampler(settings, guard);
       const meter = settings.energy ? findEnergySources(process.env, settings.nvidiaSmi).meter : null;
       const context = { host, sampler, history, meter, guard, recentWindowSeconds: settings.recentWindowMs / 1000 };
-      const roster = new Roster(context, leftovers, settings.lingerMs, warn);
-      agent = new NodeAgent(settings, { host, root, sampler, history, roster, guard, warn });
+      const jobs = new FollowedJobs(context, leftovers, settings.lingerMs, warn);
+      agent = new NodeAgent(settings, { host, root, sampler, history, jobs, guard, warn });
       await agent.#begin();
       return agent;
     } catch (error) {
@@ -100,7 +100,7 @@ export class NodeAgent {
   private constructor(settings: AgentSettings, parts: Parts) {
     this.#settings = settings;
     this.#parts = parts;
-    this.#discovery = new Discovery(parts.root, new Matcher(settings.patterns), parts.roster);
+    this.#discovery = new Discovery(parts.root, new Matcher(settings.patterns), parts.jobs);
   }
 
   /** Where /metrics is served, as HOST:PORT. */
@@ -109,20 +109,20 @@ export class NodeAgent {
   }
 
   async metrics(): Promise<string> {
-    const { host, sampler, history, roster, guard } = this.#parts;
+    const { host, sampler, history, jobs, guard } = this.#parts;
     const { dialect, dialectPeaks, cpuBudget } = this.#settings;
     // So that a peak that has been served is not one that a crash can take back.
     sampler.takePeaks();
     await history.flush(SCRAPE_PATIENCE_MS);
     if (this.#closing) throw new JobgaugeError("ABORT_ERR", "the agent has been closed");
 
-    const { running, finished } = roster.views();
+    const { running, finished } = jobs.views();
     const version = host.memory?.version ?? 2;
     const health = {
       jobs: running.length,
-      jobs_unreadable: roster.unreadableCount,
-      jobs_finished_total: roster.counts.finished,
-      jobs_missed_total: roster.counts.missed,
+      jobs_unreadable: jobs.unreadableCount,
+      jobs_finished_total: jobs.counts.finished,
+      jobs_missed_total: jobs.counts.missed,
       job_roots: this.#discovery.jobRootCount,
       inotify_up: this.#discovery.isWatching ? 1 : 0,
       cpu_budget_ratio: cpuBudget,
@@ -133,10 +133,10 @@ export class NodeAgent {
       history_dropped_total: history.health.dropped,
     };
     return (
-      jobSeries(running, finished) +
-      (dialect ? dialectSeries(running, { dialect, version, usesPeaks: dialectPeaks }) : "") +
-      (guard ? guardSeries(guard.view()) : "") +
-      healthSeries(health, host.procDir)
+      jobMetrics(running, finished) +
+      (dialect ? dialectMetrics(running, { dialect, version, usesPeaks: dialectPeaks }) : "") +
+      (guard ? guardMetrics(guard.view()) : "") +
+      healthMetrics(health, host.procDir)
     );
   }
 
@@ -160,11 +160,11 @@ export class NodeAgent {
   }
 
   #search(): void {
-    const { roster, warn } = this.#parts;
-    roster.isSearching = true;
+    const { jobs, warn } = this.#parts;
+    jobs.isSearching = true;
     this.#discovery.scan();
-    roster.isSearching = false;
-    roster.afterSearch();
+    jobs.isSearching = false;
+    jobs.afterSearch();
     this.#searchedAtMs = performance.now();
     if (!this.#discovery.isWatching)
       warn("inotify cannot be had, so short jobs can be missed; see fs.inotify.max_user_watches");
@@ -172,7 +172,7 @@ export class NodeAgent {
 
   #searchIfDue(): void {
     const { rescanMs, cpuBudget } = this.#settings;
-    const isHurried = !this.#discovery.isWatching || this.#parts.roster.unreadableCount > 0;
+    const isHurried = !this.#discovery.isWatching || this.#parts.jobs.unreadableCount > 0;
     const affordableMs = Math.min(this.#searchCostMs / (cpuBudget * SEARCH_SHARE), 60_000);
     const began = performance.now();
     if (began - this.#searchedAtMs < Math.max(isHurried ? 0 : rescanMs - HURRIED_RESCAN_MS, affordableMs)) return;
@@ -181,11 +181,11 @@ export class NodeAgent {
   }
 
   async #close(): Promise<boolean> {
-    const { sampler, history, roster, guard } = this.#parts;
+    const { sampler, history, jobs, guard } = this.#parts;
     clearInterval(this.#timer);
     this.#discovery.close();
     guard?.catchUp();
-    roster.close();
+    jobs.close();
     sampler.close();
     guard?.close();
     await this.#server?.close();

@@ -1,12 +1,12 @@
 import type { MarkKind } from "../base/addon/types.js";
 import { JobgaugeError } from "../base/errors.js";
 import { check, checkOptions, PATH, type Rule, wholeNumber } from "../base/settings/check-options.js";
-import { Watching, type WatchingOptions } from "../core/measure/attached-measurement.js";
+import { AttachedMeasurement, type AttachOptions } from "../core/measure/attached-measurement.js";
 import type { Selector, Summary } from "../core/sampling/summary.js";
 import { SAMPLING_RULES } from "./sampling-rules.js";
 
 /** One of `pid` (with its descendants), `cgroup` (a folder) and `job` (a Slurm or PBS id), and any of the rest. */
-export type WatchOptions = Selector & WatchingOptions;
+export type WatchOptions = Selector & AttachOptions;
 
 /** A running watch. A mark reads the target before it returns; once the watch has ended, it does nothing. */
 export interface Gauge {
@@ -22,7 +22,7 @@ export interface Gauge {
   wait(): Promise<Summary>;
 }
 
-const RULES: Record<keyof WatchingOptions | "pid" | "cgroup" | "job", Rule> = {
+const RULES: Record<keyof AttachOptions | "pid" | "cgroup" | "job", Rule> = {
   pid: wholeNumber(1, 2 ** 31 - 1, "a process id"),
   cgroup: PATH,
   job: { ...PATH, expected: "a job id, as a string" },
@@ -48,7 +48,7 @@ function selectorOf({ pid, cgroup, job }: { pid?: number; cgroup?: string; job?:
 /** Starts sampling something that is running already. Throws at once if it cannot be found or read. */
 export function watch(options: WatchOptions): Gauge {
   checkOptions(options, RULES);
-  const watching = new Watching(selectorOf(options), false, options);
+  const watching = new AttachedMeasurement(selectorOf(options), false, options);
   const marker = (kind: MarkKind) => (name: string) => {
     check("name", name, NAME);
     watching.mark(kind, name);

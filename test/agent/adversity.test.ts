@@ -6,7 +6,7 @@ import { assert, expect, onTestFinished, test } from "vitest";
 import { Agent, jobsIn, TestNode } from "../harness/agent.js";
 import { expectNeeded } from "../harness/figures.js";
 import { asNobody, NOBODY, needsRoot, publicInstallation } from "../harness/fixtures.js";
-import { jobSeries, scrape } from "../harness/scrape.js";
+import { jobMetrics, scrape } from "../harness/scrape.js";
 
 test("silent, slow and malformed clients stop neither a scrape nor the sampling", async (context) => {
   const node = new TestNode(context);
@@ -46,7 +46,7 @@ test("while the disk is full it goes on sampling, and it saves the record once t
   await agent.follows(1);
   await agent.hold(1, job.slurmTask(0), 70);
   await job.remove();
-  await agent.until(jobSeries("running", 1), 0);
+  await agent.until(jobMetrics("running", 1), 0);
   expect(await agent.value("jobgauge_agent_history_errors_total")).toBeGreaterThan(0);
   expect(agent.process.stderr.match(/no space left/g)).toHaveLength(1);
 
@@ -80,7 +80,7 @@ test("with few descriptors it follows the jobs that fit, and the rest as those e
   expect(agent.process.stderr).toContain("too many open files");
 
   const metrics = await scrape(agent.url);
-  const followed = jobs.map((_, index) => index).filter((index) => metrics.has(jobSeries("running", index + 1)));
+  const followed = jobs.map((_, index) => index).filter((index) => metrics.has(jobMetrics("running", index + 1)));
   expect(followed.length).toBeGreaterThan(10);
   expect(metrics.get("jobgauge_agent_jobs_unreadable")).toBe(40 - followed.length);
   const middle = followed[5] ?? 0;

@@ -1,7 +1,7 @@
 import { expect, test } from "vitest";
 import { Agent, TestNode } from "../harness/agent.js";
 import { FakeNode } from "../harness/energy.js";
-import { jobSeries } from "../harness/scrape.js";
+import { jobMetrics } from "../harness/scrape.js";
 
 function start(node: TestNode, { dir }: FakeNode, ...options: string[]): Promise<Agent> {
   return new Agent(["env", `JOBGAUGE_SYSFS=${dir}`, ...node.command(...options)]).ready();
@@ -17,7 +17,7 @@ test("jobs share the node's energy while they share the node, and the shares add
   const second = node.root.slurmJob(2);
   await agent.follows(2);
   sys.setCray(1400);
-  await agent.until(jobSeries("energy_joules_total", 2), 150);
+  await agent.until(jobMetrics("energy_joules_total", 2), 150);
   await first.remove();
   const { energy } = await node.finished(1);
   expect(energy).toEqual({

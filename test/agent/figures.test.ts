@@ -7,7 +7,7 @@ import { version } from "../harness/cgroups.js";
 import { expectCpu, expectMiB, expectNeeded, MiB, phaseOf } from "../harness/figures.js";
 import { scratchFolder } from "../harness/fixtures.js";
 import { execute, jobgauge, Running } from "../harness/process.js";
-import { jobSeries, scrape } from "../harness/scrape.js";
+import { jobMetrics, scrape } from "../harness/scrape.js";
 
 test("a spike stays in the peak, and leaves the recent peak when the window has passed", async (context) => {
   const node = new TestNode(context);
@@ -24,9 +24,9 @@ test("a spike stays in the peak, and leaves the recent peak when the window has 
   await expect.poll(agent.of("memory_charged_peak_bytes", 1)).toBeGreaterThan(320 * MiB);
 
   const metrics = await scrape(agent.url);
-  expectMiB(metrics.get(jobSeries("memory_needed_peak_bytes", 1)), 220);
-  expectMiB(metrics.get(jobSeries("memory_needed_bytes", 1)), 20);
-  expect(metrics.get(jobSeries("memory_limit_bytes", 1))).toBe(1000 * MiB);
+  expectMiB(metrics.get(jobMetrics("memory_needed_peak_bytes", 1)), 220);
+  expectMiB(metrics.get(jobMetrics("memory_needed_bytes", 1)), 20);
+  expect(metrics.get(jobMetrics("memory_limit_bytes", 1))).toBe(1000 * MiB);
 });
 
 test("steps are phases, a step's kill outlasts it, and the recording gives the summary", async (context) => {
@@ -42,7 +42,7 @@ test("steps are phases, a step's kill outlasts it, and the recording gives the s
 
   job.child("step_1").limit(60 * MiB);
   await execute(job.slurmTask(1).enter([workload, "spin:100", "take:500"]));
-  await agent.until(jobSeries("oom_kills_total", 1), 1);
+  await agent.until(jobMetrics("oom_kills_total", 1), 1);
   await job.remove();
 
   const { overall, nodes, ...summary } = await node.finished(1);
@@ -109,10 +109,10 @@ test("a finished job stays for a while with its last values, and then nothing of
   await agent.follows(1);
   await agent.hold(1, job.slurmTask(0), 80);
   await job.remove();
-  await agent.until(jobSeries("running", 1), 0);
+  await agent.until(jobMetrics("running", 1), 0);
   expectMiB(await agent.of("memory_needed_peak_bytes", 1)(), 80);
 
-  await agent.until(jobSeries("running", 1), undefined);
+  await agent.until(jobMetrics("running", 1), undefined);
   expect([...(await scrape(agent.url)).keys()]).toEqual([...before.keys()]);
   const open = readdirSync(`/proc/${agent.process.pid}/fd`).map((fd) =>
     readlinkSync(`/proc/${agent.process.pid}/fd/${fd}`),
@@ -157,7 +157,7 @@ test("a budget that is too small slows every job alike, and the metrics say so",
   await expect.poll(() => agent.value("jobgauge_agent_interval_stretch_ratio"), { interval: 200 }).toBeGreaterThan(2);
   const allMissed = async () => {
     const metrics = await scrape(agent.url);
-    return Math.min(...ids.map((id) => metrics.get(jobSeries("samples_missed_total", id)) ?? 0));
+    return Math.min(...ids.map((id) => metrics.get(jobMetrics("samples_missed_total", id)) ?? 0));
   };
   await expect.poll(allMissed, { interval: 200 }).toBeGreaterThan(20);
 

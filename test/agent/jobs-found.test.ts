@@ -6,7 +6,7 @@ import { dirsOfProcess } from "../harness/cgroups.js";
 import { expectNeeded } from "../harness/figures.js";
 import { asNobody, NOBODY, needsRoot } from "../harness/fixtures.js";
 import { Running } from "../harness/process.js";
-import { jobSeries, scrape } from "../harness/scrape.js";
+import { jobMetrics, scrape } from "../harness/scrape.js";
 
 const LAYOUTS = [
   ["slurm/uid_65534/job_1", "step_0/task_0", "1", "slurm"],
@@ -75,7 +75,7 @@ test("two jobs with one id get a label each, and a requeued job gets a record fo
     await agent.follows(5);
     await agent.hold(5, job.slurmTask(0), mebibytes);
     await job.remove();
-    await agent.until(jobSeries("running", 5), 0);
+    await agent.until(jobMetrics("running", 5), 0);
   }
   await expect
     .poll(async () => (await jobsIn(node.stateDir, "5")).map(({ overall }) => overall.running))

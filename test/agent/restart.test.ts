@@ -7,7 +7,7 @@ import { workload } from "../harness/build-workload.js";
 import { expectMiB, expectNeeded, MiB, phaseOf } from "../harness/figures.js";
 import { execute } from "../harness/process.js";
 import { readAll } from "../harness/recordings.js";
-import { jobSeries } from "../harness/scrape.js";
+import { jobMetrics } from "../harness/scrape.js";
 
 test.for(["SIGTERM", "SIGKILL"] as const)(
   "after %s it carries on with a job, and keeps its peak and its kill",
@@ -19,7 +19,7 @@ test.for(["SIGTERM", "SIGKILL"] as const)(
     await first.hold(1, job.slurmTask(0), 200);
     job.child("step_1").limit(30 * MiB);
     await execute(job.slurmTask(1).enter([workload, "spin:100", "take:100"]));
-    await first.until(jobSeries("oom_kills_total", 1), 1);
+    await first.until(jobMetrics("oom_kills_total", 1), 1);
     for (const step of ["step_0", "step_1"]) await job.child(step).remove();
     await expect.poll(async () => (await jobsIn(node.stateDir, "1"))[0]?.oom?.kills).toBe(1);
     const startedAt = await first.of("start_time_seconds", 1)();

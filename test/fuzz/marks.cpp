@@ -19,7 +19,7 @@ namespace {
 
 constexpr size_t kLongestLine = 4096;
 
-struct StillSource : Source {
+struct StillSource : TargetReader {
   bool read(Nanos /*now*/, Depth /*depth*/) override { return true; }
 };
 

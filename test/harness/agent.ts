@@ -7,7 +7,7 @@ import type { Cgroup } from "./cgroups.js";
 import { MiB } from "./figures.js";
 import { scratchCgroup, scratchFolder } from "./fixtures.js";
 import { execute, jobgauge, Running } from "./process.js";
-import { jobSeries, scrape, urlIn } from "./scrape.js";
+import { jobMetrics, scrape, urlIn } from "./scrape.js";
 
 export type JobLine = Summary & { overall: Overall; nodes: { host: string; recording: string }[] };
 
@@ -49,7 +49,7 @@ export class Agent {
 
   /** For `expect.poll`. */
   of(name: string, id: number | string): () => Promise<number | undefined> {
-    return () => this.value(jobSeries(name, id));
+    return () => this.value(jobMetrics(name, id));
   }
 
   async until(series: string, value: number | undefined): Promise<void> {
@@ -57,7 +57,7 @@ export class Agent {
   }
 
   follows(id: number | string): Promise<void> {
-    return this.until(jobSeries("running", id), 1);
+    return this.until(jobMetrics("running", id), 1);
   }
 
   /** Starts a process that takes that much memory, and waits for the agent to have seen it. It ends with its input. */

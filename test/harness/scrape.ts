@@ -18,7 +18,7 @@ export async function scrape(url: string): Promise<Map<string, number>> {
   return parseMetrics(await text(response));
 }
 
-export function jobSeries(name: string, id: number | string): string {
+export function jobMetrics(name: string, id: number | string): string {
   return `jobgauge_job_${name}{jobid="${id}"}`;
 }
 

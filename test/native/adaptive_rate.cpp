@@ -21,14 +21,14 @@ namespace {
 constexpr Nanos kNow = 1000 * kSecond;
 
 TEST_CASE("a quiet job gets glances, and every millisecond while it grows or is near its limit") {
-  Attention attention(0, kNow, 100 * kMiB);
+  AdaptiveRate rate(0, kNow, 100 * kMiB);
   const auto interval = [&](Nanos millis, Bytes mebibytes, bool near_limit = false) {
-    attention.observe(kNow + millis * kMillisecond, mebibytes * kMiB, near_limit, 1);
-    return attention.pace(kNow + millis * kMillisecond, false, 1).interval;
+    rate.observe(kNow + millis * kMillisecond, mebibytes * kMiB, near_limit, 1);
+    return rate.pace(kNow + millis * kMillisecond, false, 1).interval;
   };
   CHECK(interval(25, 101) == 20 * kMillisecond);
   CHECK(interval(50, 102) == 20 * kMillisecond);
-  CHECK(attention.pace(kNow, true, 1).interval == 60 * kMillisecond);
+  CHECK(rate.pace(kNow, true, 1).interval == 60 * kMillisecond);
   CHECK(interval(75, 150) == kMillisecond);
   CHECK(interval(110, 150) == kMillisecond);
   CHECK(interval(130, 20) == 20 * kMillisecond);
@@ -36,19 +36,19 @@ TEST_CASE("a quiet job gets glances, and every millisecond while it grows or is 
 }
 
 TEST_CASE("a new job's watermark is read every 10 ms, however short the budget is") {
-  Attention attention(kNow, kNow, 0);
+  AdaptiveRate rate(kNow, kNow, 0);
   for (Nanos now = kNow + 10 * kMillisecond; now < kNow + kSecond; now += 10 * kMillisecond) {
-    REQUIRE(attention.choose_depth(now, 100) != Depth::kGlance);
-    attention.observe(now, now % 3 * 50 * kMiB, false, 100);
-    REQUIRE(attention.pace(now, true, 100).period() <= 10 * kMillisecond);
+    REQUIRE(rate.choose_depth(now, 100) != Depth::kGlance);
+    rate.observe(now, now % 3 * 50 * kMiB, false, 100);
+    REQUIRE(rate.pace(now, true, 100).period() <= 10 * kMillisecond);
   }
-  CHECK(attention.pace(kNow + 3 * kSecond, true, 100).stretch == 100);
+  CHECK(rate.pace(kNow + 3 * kSecond, true, 100).stretch == 100);
 }
 
 TEST_CASE("the lookout raises an alert for growth that no job accounts for") {
   const std::string path = "/tmp/jobgauge-lookout-test-" + std::to_string(getpid());
   std::ofstream(path) << 0;
-  Lookout lookout(path.c_str());
+  HostGrowthTrigger lookout(path.c_str());
   Nanos now = kNow;
   const auto alerts_at = [&](Bytes mebibytes) {
     std::ofstream(path) << "Cached: 999999 kB\nAnonPages: " << (mebibytes - 5) * 1024
@@ -144,7 +144,7 @@ TEST_CASE("a recent peak stays for its window, with the shared memory of its own
 
 TEST_CASE("kills that a cgroup has forgotten still count, and those that it shows count once") {
   for (const auto& [shown, known, expected] : {std::array{0, 2, 3}, {2, 2, 3}, {3, 2, 4}}) {
-    Progress progress;
+    RunningTotals progress;
     Totals totals;
     totals.oom_kills = shown;
     progress.count_from_origin(totals, known);

@@ -25,21 +25,21 @@ struct Job : MockCgroup {
   [[nodiscard]] Bytes limit() const {
     return CounterFile(AT_FDCWD, (folder() / "memory.max").c_str()).read_number().value_or(0);
   }
-  [[nodiscard]] std::unique_ptr<Ward> ward(Pool& pool) const {
-    auto ward = std::make_unique<Ward>(folder(), cgroup::Version::kV2, 0);
-    ward->set_terms(kTerms, true, pool);
-    return ward;
+  [[nodiscard]] std::unique_ptr<GuardedCgroup> guarded(Pool& pool) const {
+    auto guarded = std::make_unique<GuardedCgroup>(folder(), cgroup::Version::kV2, 0);
+    guarded->set_terms(kTerms, true, pool);
+    return guarded;
   }
 };
 
 TEST_CASE("no order of growth, resets, ends and crashes passes a ceiling or lends the same memory twice") {
   constexpr Bytes kPool = 700 * kMiB;
   const std::array<Job, 3> jobs{Job("a"), Job("b"), Job("c")};
-  std::array<std::unique_ptr<Ward>, 3> wards;
+  std::array<std::unique_ptr<GuardedCgroup>, 3> cgroups;
   Pool pool;
   const auto restart = [&] {
     pool = {kPool};
-    for (size_t index = 0; index < jobs.size(); ++index) wards[index] = jobs[index].ward(pool);
+    for (size_t index = 0; index < jobs.size(); ++index) cgroups[index] = jobs[index].guarded(pool);
   };
   restart();
 
@@ -59,10 +59,10 @@ TEST_CASE("no order of growth, resets, ends and crashes passes a ceiling or lend
       job.hold(job.limit() - static_cast<Bytes>(random() % (100 * kMiB)));
     }
     if (event == 1) {
-      wards[index]->repay(pool);
-      wards[index] = job.ward(pool);
+      cgroups[index]->repay(pool);
+      cgroups[index] = job.guarded(pool);
     }
-    wards[index]->check(now, pool);
+    cgroups[index]->check(now, pool);
 
     Bytes lent = 0;
     for (const Job& each : jobs) lent += each.limit() - kTerms.requested;

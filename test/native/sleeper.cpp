@@ -9,23 +9,23 @@
 namespace jobgauge {
 namespace {
 
-TEST_CASE("an alarm never wakes early, as deadlines fall in and out of step") {
-  Alarm alarm;
+TEST_CASE("an sleeper never wakes early, as deadlines fall in and out of step") {
+  Sleeper sleeper;
   Nanos deadline = monotonic_now();
   for (const int steps : {1, 1, 1, 1, 1, 3, 1, 1, 1, 2, 2, 2, 2, 1, 5, 0, 0, 0, 1, 1, 1, 4}) {
     deadline += steps * kMillisecond;
-    CHECK(!alarm.sleep_until(deadline));
+    CHECK(!sleeper.sleep_until(deadline));
     CHECK(monotonic_now() >= deadline);
   }
 }
 
-TEST_CASE("each ring ends one sleep, whenever it comes") {
+TEST_CASE("each wake ends one sleep, whenever it comes") {
   constexpr int kRings = 2000;
-  Alarm alarm;
-  Alarm answer;
+  Sleeper sleeper;
+  Sleeper answer;
   std::thread ringer([&] {
-    for (int ring = 0; ring < kRings; ++ring) {
-      alarm.ring();
+    for (int wake = 0; wake < kRings; ++wake) {
+      sleeper.wake();
       answer.sleep_until(kNever);
     }
   });
@@ -33,12 +33,12 @@ TEST_CASE("each ring ends one sleep, whenever it comes") {
   for (int heard = 0; heard < kRings;) {
     // Evenly spaced ones for a while, and then none.
     deadline += 20 * kMicrosecond;
-    if (!alarm.sleep_until(heard % 100 < 50 ? deadline : kNever)) continue;
+    if (!sleeper.sleep_until(heard % 100 < 50 ? deadline : kNever)) continue;
     ++heard;
-    answer.ring();
+    answer.wake();
   }
   ringer.join();
-  CHECK(!alarm.sleep_until(monotonic_now() + kMillisecond));
+  CHECK(!sleeper.sleep_until(monotonic_now() + kMillisecond));
 }
 
 }  // namespace

@@ -22,7 +22,7 @@ struct Dial {
   std::atomic<int> reads{0};
 };
 
-class DialSource final : public Source {
+class DialSource final : public TargetReader {
  public:
   explicit DialSource(Dial& dial) : dial_(dial) {}
 
@@ -67,7 +67,7 @@ TEST_CASE("a peak is kept, and events are raised near the limit and at the end, 
 }
 
 TEST_CASE("the alarm rings at each new step towards the limit, and is set again well below it") {
-  LimitAlarm alarm;
+  NearLimitLatch alarm;
   std::vector<Bytes> rang;
   for (const Bytes used : {500, 901, 910, 925, 860, 930, 990, 840, 905}) {
     if (alarm.check(used, 1000)) rang.push_back(used);
@@ -124,7 +124,7 @@ TEST_CASE("the background pass finds the pages that a fork has copied") {
   }
   const Bytes parent_alone = proc::Process::open(open("/proc", O_PATH), getpid()).value().anonymous();
   Sampler sampler;
-  const auto watch = sampler.start(std::make_unique<proc::TreeSource>(proc::TreeSpec{"/proc", getpid()}),
+  const auto watch = sampler.start(std::make_unique<proc::TreeReader>(proc::TreeSpec{"/proc", getpid()}),
                                    kMillisecond, [] {});
   Bytes latest = 0;
   const Nanos deadline = monotonic_now() + 60 * kSecond;

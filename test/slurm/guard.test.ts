@@ -5,7 +5,7 @@ import { expect, test } from "vitest";
 import { type Agent, jobsIn, startGuard } from "../harness/agent.js";
 import { MiB } from "../harness/figures.js";
 import { execute } from "../harness/process.js";
-import { jobSeries } from "../harness/scrape.js";
+import { jobMetrics } from "../harness/scrape.js";
 import { submit } from "../harness/slurm.js";
 
 /** A job of 300 MiB whose script begins once the guard may freeze it. */
@@ -35,7 +35,7 @@ test("the script and each step outgrow the job's limit and finish, though Slurm 
 test("a frozen job can be cancelled", async () => {
   const { agent } = await startGuard("--guard-pool", "1M");
   const job = await submitGuarded(agent, "srun workload take:400 say:grown");
-  await agent.until(jobSeries("frozen", job.id), 1);
+  await agent.until(jobMetrics("frozen", job.id), 1);
   await execute(["scancel", job.id]);
   await job.ended();
   expect(await field(job.id, "State")).toBe("CANCELLED");

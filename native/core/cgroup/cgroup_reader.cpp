@@ -15,16 +15,16 @@ void keep_latest(std::optional<T>& known, const std::optional<T>& latest) {
 
 }  // namespace
 
-CgroupSource::CgroupSource(const CgroupSpec& spec)
+CgroupReader::CgroupReader(const CgroupSpec& spec)
     : memory_(spec.memory_folder, spec.version),
-      census_(spec.proc_root),
+      top_processes_(spec.proc_root),
       cpu_folder_(spec.cpu_folder),
       watermark_(memory_.folder(), file_names(spec.version).watermark) {
   if (spec.version == Version::kV2) io_ = ControlFile(memory_.folder(), "io.stat");
   if (spec.owned) own_watermark_ = CounterFile(memory_.folder(), file_names(spec.version).watermark, O_RDWR);
 }
 
-void CgroupSource::read_totals(Nanos now) {
+void CgroupReader::read_totals(Nanos now) {
   if (!cpu_ && !cpu_folder_.empty()) cpu_ = CpuCounters(open_folder(AT_FDCWD, cpu_folder_.c_str()));
   keep_latest(reading_.totals.cpu, cpu_.read());
   keep_latest(reading_.watermark, own_watermark_ ? own_watermark_.read_number() : watermark_.read_number());
@@ -32,11 +32,11 @@ void CgroupSource::read_totals(Nanos now) {
   reading_.cpu_read_at = now;
 }
 
-bool CgroupSource::read(Nanos now, Depth depth) {
+bool CgroupReader::read(Nanos now, Depth depth) {
   if (!memory_.read(now, depth)) return false;
-  if (memory_.oom_kills() == reading_.totals.oom_kills && census_.count_if_due(now, memory_)) {
+  if (memory_.oom_kills() == reading_.totals.oom_kills && top_processes_.count_if_due(now, memory_)) {
     if (!memory_.read(now, Depth::kExact)) return false;
-    if (memory_.oom_kills() == reading_.totals.oom_kills) census_.confirm(now);
+    if (memory_.oom_kills() == reading_.totals.oom_kills) top_processes_.confirm(now);
   }
   reading_.needed = memory_.needed();
   reading_.parts = memory_.parts();
@@ -52,21 +52,21 @@ bool CgroupSource::read(Nanos now, Depth depth) {
     reading_.totals.major_faults = memory_.major_faults();
     reading_.totals.oom_kills = memory_.oom_kills();
     reading_.limit = memory_.limit();
-    reading_.oom_limit = memory_.scene_at_kill().limit;
+    reading_.oom_limit = memory_.snapshot_at_kill().limit;
     reading_.truncated = memory_.truncated();
   }
   return true;
 }
 
-Scene CgroupSource::scene(bool at_kill) const {
-  Scene scene = at_kill ? memory_.scene_at_kill() : memory_.scene_now();
-  scene.processes = census_.largest();
-  scene.counted_at = census_.taken_at();
-  return scene;
+OomSnapshot CgroupReader::snapshot(bool at_kill) const {
+  OomSnapshot snapshot = at_kill ? memory_.snapshot_at_kill() : memory_.snapshot_now();
+  snapshot.processes = top_processes_.largest();
+  snapshot.counted_at = top_processes_.taken_at();
+  return snapshot;
 }
 
 // v1 resets it for every reader. v2 resets it for this descriptor from Linux 6.12, and refuses before.
-bool CgroupSource::reset_watermark() {
+bool CgroupReader::reset_watermark() {
   if (own_watermark_ && pwrite(own_watermark_.fd(), "0\n", 2, 0) != 2) own_watermark_ = {};
   return static_cast<bool>(own_watermark_);
 }

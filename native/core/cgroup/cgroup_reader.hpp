@@ -19,21 +19,21 @@ struct CgroupSpec {
   std::string proc_root = "/proc";
 };
 
-class CgroupSource final : public Source {
+class CgroupReader final : public TargetReader {
  public:
   // Throws std::system_error if a folder cannot be read.
-  explicit CgroupSource(const CgroupSpec& spec);
+  explicit CgroupReader(const CgroupSpec& spec);
 
   bool read(Nanos now, Depth depth) override;
   bool is_at_rest() override { return memory_.is_at_rest(); }
   bool reset_watermark() override;
-  [[nodiscard]] Scene scene(bool at_kill) const override;
+  [[nodiscard]] OomSnapshot snapshot(bool at_kill) const override;
 
  private:
   void read_totals(Nanos now);
 
   Hierarchy memory_;
-  Census census_;
+  TopProcesses top_processes_;
   std::string cpu_folder_;
   CpuCounters cpu_;
   ControlFile io_;

@@ -56,8 +56,8 @@ bool Hierarchy::is_at_rest() {
   const auto usage = root_->peek_usage();
   if (rest_ == Rest::kFree) return usage && std::abs(*usage - usage_at_rest_) <= kNotable / 2;
   if (tightest_ == nullptr) return false;
-  if (!pressure_) pressure_.emplace(tightest_->folder(), version_, tightest_->limit.bytes());
-  return !pressure_->has_risen() && usage == usage_at_rest_;
+  if (!limit_hits_) limit_hits_.emplace(tightest_->folder(), version_, tightest_->limit.bytes());
+  return !limit_hits_->has_risen() && usage == usage_at_rest_;
 }
 
 std::optional<std::int64_t> Hierarchy::oom_kills() const {
@@ -66,9 +66,9 @@ std::optional<std::int64_t> Hierarchy::oom_kills() const {
   return local_oom_kills_;
 }
 
-Scene Hierarchy::scene_now() const {
+OomSnapshot Hierarchy::snapshot_now() const {
   const auto smaller = [](const Group* a, const Group* b) { return a->resident() < b->resident(); };
-  return blame(**std::max_element(leaves_.begin(), leaves_.end(), smaller), remainder_kinds());
+  return oom_snapshot(**std::max_element(leaves_.begin(), leaves_.end(), smaller), remainder_kinds());
 }
 
 // Returns false if only a refresh can give the right figure.
@@ -159,7 +159,7 @@ bool Hierarchy::refresh(Nanos now) {
   }
   checked_at_ = now;
   // Its cgroup may be about to go, and limits may have changed.
-  pressure_.reset();
+  limit_hits_.reset();
   leaves_.clear();
   parents_.clear();
   rescan(*root_, thorough);
@@ -177,12 +177,12 @@ bool Hierarchy::refresh(Nanos now) {
   }
   const Sum leaves = sum_leaves();
   update_remainder(leaves);
-  leaf_blamed_ = false;
+  leaf_had_kill_ = false;
   find_closest_limits(thorough);
   has_rested_ = true;
   add_up(leaves);
   // Of kills from before the first reading, nothing is known but the limit that there is now.
-  if (refreshed_at_ == 0 && local_oom_kills_ > 0) scene_at_kill_.limit = limit_;
+  if (refreshed_at_ == 0 && local_oom_kills_ > 0) snapshot_at_kill_.limit = limit_;
   refreshed_at_ = now;
   return true;
 }
@@ -281,11 +281,11 @@ bool Hierarchy::note_oom_kills(Group& group) {
   local_oom_kills_ += kills;
   // On v2 the parents go on to report the same kill, and know less about it than the leaf did.
   // It may have come since the leaves were asked.
-  if (!group.children.empty() && !leaf_blamed_) {
+  if (!group.children.empty() && !leaf_had_kill_) {
     for (Group* leaf : leaves_) note_oom_kills(*leaf);
   }
-  if (group.children.empty() || !leaf_blamed_) scene_at_kill_ = blame(group, remainder_kinds());
-  leaf_blamed_ |= group.children.empty();
+  if (group.children.empty() || !leaf_had_kill_) snapshot_at_kill_ = oom_snapshot(group, remainder_kinds());
+  leaf_had_kill_ |= group.children.empty();
   return true;
 }
 

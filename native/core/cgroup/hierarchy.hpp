@@ -40,8 +40,8 @@ class Hierarchy {
   [[nodiscard]] Bytes limit() const { return limit_; }
   // The usage at which some cgroup, above or below, would start to reclaim.
   [[nodiscard]] Bytes reclaims_at() const { return reclaims_at_; }
-  [[nodiscard]] const Scene& scene_at_kill() const { return scene_at_kill_; }
-  [[nodiscard]] Scene scene_now() const;
+  [[nodiscard]] const OomSnapshot& snapshot_at_kill() const { return snapshot_at_kill_; }
+  [[nodiscard]] OomSnapshot snapshot_now() const;
   [[nodiscard]] std::int64_t major_faults() const { return root_->stat().major_faults; }
   [[nodiscard]] std::optional<std::int64_t> oom_kills() const;
   [[nodiscard]] bool truncated() const { return truncated_; }
@@ -86,7 +86,7 @@ class Hierarchy {
   std::unique_ptr<Group> root_;
   // Whose limit `reclaims_at_` comes from, or null for one above the target.
   const Group* tightest_ = nullptr;
-  std::optional<Pressure> pressure_;
+  std::optional<LimitHits> limit_hits_;
 
   Version version_;
   bool truncated_ = false;
@@ -114,11 +114,11 @@ class Hierarchy {
   bool remainder_suspect_ = false;
 
   // Whether a leaf has reported a kill since the last refresh.
-  bool leaf_blamed_ = false;
+  bool leaf_had_kill_ = false;
   Bytes limit_ = kUnlimited;
   Bytes reclaims_at_ = kUnlimited;
   std::int64_t local_oom_kills_ = 0;
-  Scene scene_at_kill_;
+  OomSnapshot snapshot_at_kill_;
 };
 
 }  // namespace jobgauge::cgroup

@@ -13,9 +13,9 @@
 namespace jobgauge::cgroup {
 
 // Whether a cgroup has run into its limit again. While it is full of cache, that is the sign of growth.
-class Pressure {
+class LimitHits {
  public:
-  Pressure(int folder, Version version, Bytes limit) {
+  LimitHits(int folder, Version version, Bytes limit) {
     if (version == Version::kV2) {
       files_[0] = ControlFile(folder, "memory.events");
       return;

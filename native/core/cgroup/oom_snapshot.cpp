@@ -22,16 +22,16 @@ MemoryKinds kinds_beneath(const Group& group, const Group& victim) {
 
 }  // namespace
 
-Scene blame(const Group& victim, const MemoryKinds& leftovers) {
+OomSnapshot oom_snapshot(const Group& victim, const MemoryKinds& leftovers) {
   const ClosestLimit& closest = victim.closest;
   const Group& top = closest.owner != nullptr ? *closest.owner : root_of(victim);
-  Scene scene;
-  scene.limit = closest.bytes;
-  scene.kinds = kinds_beneath(top, victim);
-  if (top.parent == nullptr && &top != &victim) scene.kinds += leftovers;
-  if (closest.owner != nullptr || closest.levels_up > 0) scene.limit_folder = path_of(top);
-  for (int level = 0; level < closest.levels_up; ++level) scene.limit_folder += "/..";
-  return scene;
+  OomSnapshot snapshot;
+  snapshot.limit = closest.bytes;
+  snapshot.kinds = kinds_beneath(top, victim);
+  if (top.parent == nullptr && &top != &victim) snapshot.kinds += leftovers;
+  if (closest.owner != nullptr || closest.levels_up > 0) snapshot.limit_folder = path_of(top);
+  for (int level = 0; level < closest.levels_up; ++level) snapshot.limit_folder += "/..";
+  return snapshot;
 }
 
 }  // namespace jobgauge::cgroup

@@ -5,7 +5,7 @@
 namespace jobgauge::cgroup {
 
 // The limit that `victim` is up against, and what fills it. `leftovers` is the memory that the
-// target's leaves do not account for. The scene has no processes.
-Scene blame(const Group& victim, const MemoryKinds& leftovers);
+// target's leaves do not account for. The snapshot has no processes.
+OomSnapshot oom_snapshot(const Group& victim, const MemoryKinds& leftovers);
 
 }  // namespace jobgauge::cgroup

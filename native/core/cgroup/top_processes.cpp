@@ -18,10 +18,10 @@ constexpr int kRestPerCost = 200;
 
 void list_processes(const Group& group, std::vector<ProcessSize>& found) {
   const Descriptor file(openat(group.folder(), "cgroup.procs", O_RDONLY | O_CLOEXEC));
-  std::array<char, 8 * Census::kMaxProcesses> buffer;
+  std::array<char, 8 * TopProcesses::kMaxProcesses> buffer;
   const ssize_t size = read(file.get(), buffer.data(), buffer.size());
   std::string_view text(buffer.data(), static_cast<size_t>(std::max<ssize_t>(size, 0)));
-  while (text.find('\n') != std::string_view::npos && found.size() < Census::kMaxProcesses) {
+  while (text.find('\n') != std::string_view::npos && found.size() < TopProcesses::kMaxProcesses) {
     found.push_back({static_cast<pid_t>(parse_number(take_until(text, '\n')).value_or(0))});
   }
   for (const auto& child : group.children) list_processes(*child, found);
@@ -33,10 +33,10 @@ std::optional<std::string> parse_comm(std::string_view text) {
 
 }  // namespace
 
-Census::Census(std::string proc_root)
+TopProcesses::TopProcesses(std::string proc_root)
     : proc_root_(std::move(proc_root)), host_memory_(sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE)) {}
 
-bool Census::count_if_due(Nanos now, const Hierarchy& memory) {
+bool TopProcesses::count_if_due(Nanos now, const Hierarchy& memory) {
   const Bytes room = std::min(memory.reclaims_at(), host_memory_);
   const Bytes cache = memory.root().stat().cache;
   lowest_ = std::min(lowest_, memory.needed());
@@ -51,12 +51,12 @@ bool Census::count_if_due(Nanos now, const Hierarchy& memory) {
   return true;
 }
 
-void Census::confirm(Nanos now) {
+void TopProcesses::confirm(Nanos now) {
   largest_.swap(counted_);
   taken_at_ = now;
 }
 
-void Census::count(const Group& root) {
+void TopProcesses::count(const Group& root) {
   const Descriptor proc = open_folder(AT_FDCWD, proc_root_.c_str());
   std::vector<ProcessSize> all;
   list_processes(root, all);

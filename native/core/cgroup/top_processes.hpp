@@ -10,13 +10,13 @@ namespace jobgauge::cgroup {
 
 // The largest processes of a cgroup that may run out of memory. A victim cannot be asked afterwards,
 // so they are counted ahead of time: as memory grows past half its room, in 0.5% of the time at most.
-class Census {
+class TopProcesses {
  public:
   static constexpr size_t kKept = 8;
   // Beyond this many, processes are not looked at.
   static constexpr size_t kMaxProcesses = 2048;
 
-  explicit Census(std::string proc_root);
+  explicit TopProcesses(std::string proc_root);
 
   // Returns whether it has counted. The count is dropped unless `confirm` follows, because one that is
   // made just after a kill lacks the victim.

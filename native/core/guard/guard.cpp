@@ -20,40 +20,40 @@ Guard::~Guard() {
     const std::lock_guard lock(mutex_);
     stopping_ = true;
   }
-  alarm_.ring();
+  sleeper_.wake();
   thread_.join();
   // A loan made now would be in no journal's figures.
   pool_.size = 0;
-  for (auto& [id, entry] : entries_) entry.ward->thaw(pool_);
+  for (auto& [id, entry] : entries_) entry.guarded->thaw(pool_);
 }
 
-Guard::Id Guard::add(std::unique_ptr<Ward> ward) {
+Guard::Id Guard::add(std::unique_ptr<GuardedCgroup> guarded) {
   const std::lock_guard lock(mutex_);
-  entries_[++last_id_].ward = std::move(ward);
-  alarm_.ring();
+  entries_[++last_id_].guarded = std::move(guarded);
+  sleeper_.wake();
   return last_id_;
 }
 
 void Guard::remove(Id id) {
   // Closing its files takes too long to do with the lock held.
-  std::unique_ptr<Ward> ward;
+  std::unique_ptr<GuardedCgroup> guarded;
   const std::lock_guard lock(mutex_);
-  ward = std::move(entries_.at(id).ward);
-  ward->repay(pool_);
+  guarded = std::move(entries_.at(id).guarded);
+  guarded->repay(pool_);
   entries_.erase(id);
 }
 
-void Guard::with_ward(Id id, const std::function<void(Ward&, Pool&)>& change) {
+void Guard::with_cgroup(Id id, const std::function<void(GuardedCgroup&, Pool&)>& change) {
   const std::lock_guard lock(mutex_);
   Entry& entry = entries_.at(id);
-  change(*entry.ward, pool_);
+  change(*entry.guarded, pool_);
   entry.deadline = 0;
-  alarm_.ring();
+  sleeper_.wake();
 }
 
-WardStatus Guard::status(Id id) {
+GuardedStatus Guard::status(Id id) {
   const std::lock_guard lock(mutex_);
-  return entries_.at(id).ward->status();
+  return entries_.at(id).guarded->status();
 }
 
 std::vector<Guard::Id> Guard::news() {
@@ -84,17 +84,17 @@ clockid_t Guard::cpu_clock() {
 void Guard::run() {
   request_prompt_wakeups();
   for (Nanos deadline = kNever;;) {
-    alarm_.sleep_until(deadline);
+    sleeper_.sleep_until(deadline);
     const std::lock_guard lock(mutex_);
     if (stopping_) return;
     const Nanos now = monotonic_now();
     deadline = kNever;
     for (auto& [id, entry] : entries_) {
       if (entry.deadline <= now) {
-        const Nanos next = entry.ward->check(now, pool_);
-        // On whole milliseconds, so that wards share a wake-up.
+        const Nanos next = entry.guarded->check(now, pool_);
+        // On whole milliseconds, so that cgroups share a wake-up.
         entry.deadline = next == kNever ? kNever : next / kMillisecond * kMillisecond;
-        if (entry.ward->take_news()) {
+        if (entry.guarded->take_news()) {
           entry.has_news = true;
           on_news_();
         }

@@ -14,7 +14,7 @@
 
 namespace jobgauge::guard {
 
-// The thread that checks each ward in time. It is apart from the sampler's, so that no budget slows it.
+// The thread that checks each guarded in time. It is apart from the sampler's, so that no budget slows it.
 // Any thread may call any method.
 class Guard {
  public:
@@ -28,14 +28,15 @@ class Guard {
   // Thaws what it has frozen. Loans stay.
   ~Guard();
 
-  Id add(std::unique_ptr<Ward> ward);
+  Id add(std::unique_ptr<GuardedCgroup> guarded);
   // Its loan goes back to the pool.
   void remove(Id id);
 
-  // Calls `change(ward, pool)`, and has the ward checked at once. Throws std::out_of_range for an unknown id.
-  void with_ward(Id id, const std::function<void(Ward&, Pool&)>& change);
-  WardStatus status(Id id);
-  // The wards whose status has changed since the last call.
+  // Calls `change(guarded, pool)`, and has the guarded checked at once. Throws std::out_of_range for an
+  // unknown id.
+  void with_cgroup(Id id, const std::function<void(GuardedCgroup&, Pool&)>& change);
+  GuardedStatus status(Id id);
+  // The cgroups whose status has changed since the last call.
   std::vector<Id> news();
 
   void set_pool_size(Bytes size);
@@ -45,7 +46,7 @@ class Guard {
 
  private:
   struct Entry {
-    std::unique_ptr<Ward> ward;
+    std::unique_ptr<GuardedCgroup> guarded;
     Nanos deadline = 0;
     bool has_news = false;
   };
@@ -53,7 +54,7 @@ class Guard {
   void run();
 
   std::function<void()> on_news_;
-  Alarm alarm_;
+  Sleeper sleeper_;
   std::mutex mutex_;
   Pool pool_;
   std::map<Id, Entry> entries_;

@@ -16,13 +16,13 @@ constexpr Nanos kRestPeriod = 5 * kSecond;
 
 }  // namespace
 
-Ward::Ward(const std::string& folder, cgroup::Version version, Nanos now)
+GuardedCgroup::GuardedCgroup(const std::string& folder, cgroup::Version version, Nanos now)
     : version_(version),
       memory_(folder, version),
       limit_file_(memory_.folder(), cgroup::file_names(version).limit),
       found_at_(now) {}
 
-Nanos Ward::check(Nanos now, Pool& pool) {
+Nanos GuardedCgroup::check(Nanos now, Pool& pool) {
   const Bytes limit = limit_file_.read(cgroup::parse_limit).value_or(limit_);
   const bool was_set = limit != limit_;
   if (was_set) notice_limit(limit, pool);
@@ -46,7 +46,7 @@ Nanos Ward::check(Nanos now, Pool& pool) {
   return now + std::min(interval, kOnLoanInterval);
 }
 
-void Ward::notice_limit(Bytes limit, Pool& pool) {
+void GuardedCgroup::notice_limit(Bytes limit, Pool& pool) {
   if (status_.lent > 0) ++status_.resets;
   repay(pool);
   status_.limit = limit_ = limit;
@@ -54,7 +54,7 @@ void Ward::notice_limit(Bytes limit, Pool& pool) {
   has_news_ = true;
 }
 
-void Ward::set_terms(const Terms& terms, bool may_have_loan, Pool& pool) {
+void GuardedCgroup::set_terms(const Terms& terms, bool may_have_loan, Pool& pool) {
   const bool is_renewal = status_.has_terms && terms.requested == terms_.requested;
   terms_ = terms;
   if (is_renewal) return;
@@ -64,12 +64,12 @@ void Ward::set_terms(const Terms& terms, bool may_have_loan, Pool& pool) {
   status_.has_terms = limit_ == terms.requested + status_.lent;
 }
 
-void Ward::set_freezer(std::optional<Freezer> freezer) {
+void GuardedCgroup::set_freezer(std::optional<Freezer> freezer) {
   freezer_ = std::move(freezer);
   needed_at_freeze_.reset();
 }
 
-void Ward::lend(Pool& pool) {
+void GuardedCgroup::lend(Pool& pool) {
   const Bytes loan = loan_for(status_.needed, status_.limit, terms_, pool.free());
   if (loan == 0) return report(status_.error, 0);
   if (!pool.is_dry_run) {
@@ -82,7 +82,7 @@ void Ward::lend(Pool& pool) {
   borrow(loan, pool);
 }
 
-void Ward::hold(const Pool& pool) {
+void GuardedCgroup::hold(const Pool& pool) {
   if (!freezer_ || (needed_at_freeze_ && status_.needed <= *needed_at_freeze_ + kMiB)) return;
   needed_at_freeze_ = status_.needed;
   const int error = pool.is_dry_run ? 0 : freeze(*freezer_);
@@ -92,7 +92,7 @@ void Ward::hold(const Pool& pool) {
   report(status_.error, error);
 }
 
-void Ward::thaw(Pool& pool) {
+void GuardedCgroup::thaw(Pool& pool) {
   if (status_.has_terms) lend(pool);
   needed_at_freeze_.reset();
   if (!status_.is_frozen) return;
@@ -101,13 +101,13 @@ void Ward::thaw(Pool& pool) {
   report(status_.is_frozen, error != 0);
 }
 
-void Ward::borrow(Bytes bytes, Pool& pool) {
+void GuardedCgroup::borrow(Bytes bytes, Pool& pool) {
   pool.lent += bytes;
   status_.lent += bytes;
   status_.peak_lent = std::max(status_.peak_lent, status_.lent);
   has_news_ = true;
 }
 
-void Ward::repay(Pool& pool) { pool.lent -= std::exchange(status_.lent, 0); }
+void GuardedCgroup::repay(Pool& pool) { pool.lent -= std::exchange(status_.lent, 0); }
 
 }  // namespace jobgauge::guard

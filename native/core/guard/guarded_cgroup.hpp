@@ -20,7 +20,7 @@ struct Pool {
   [[nodiscard]] Bytes free() const { return size - lent; }
 };
 
-struct WardStatus {
+struct GuardedStatus {
   Bytes needed = 0;
   // With the loan.
   Bytes limit = kUnlimited;
@@ -37,10 +37,10 @@ struct WardStatus {
 
 // One job in the guard's care. Without terms it is only watched, for its limit to be set. It loses them
 // when someone sets another limit than the one that it requested.
-class Ward {
+class GuardedCgroup {
  public:
   // Throws std::system_error unless `folder` is a cgroup with the memory controller.
-  Ward(const std::string& folder, cgroup::Version version, Nanos now);
+  GuardedCgroup(const std::string& folder, cgroup::Version version, Nanos now);
 
   // Acts if need be, and returns when to call again: kNever once the cgroup has gone.
   Nanos check(Nanos now, Pool& pool);
@@ -54,7 +54,7 @@ class Ward {
 
   void repay(Pool& pool);
 
-  [[nodiscard]] const WardStatus& status() const { return status_; }
+  [[nodiscard]] const GuardedStatus& status() const { return status_; }
   // Whether anything but needed memory has changed since the last call.
   bool take_news() { return std::exchange(has_news_, false); }
 
@@ -79,7 +79,7 @@ class Ward {
   std::optional<Freezer> freezer_;
   // Growth beyond this shows that it is running, whoever has thawed it.
   std::optional<Bytes> needed_at_freeze_;
-  WardStatus status_;
+  GuardedStatus status_;
   bool has_news_ = false;
 };
 

@@ -21,14 +21,14 @@ void set_timer(const Descriptor& timer, Nanos first, Nanos every) {
 
 }  // namespace
 
-Alarm::Alarm() {
+Sleeper::Sleeper() {
   for (Timer& timer : timers_) {
     timer.fd = Descriptor(timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC));
     if (!timer.fd) throw_errno("cannot make a timer");
   }
 }
 
-bool Alarm::sleep_until(Nanos deadline) {
+bool Sleeper::sleep_until(Nanos deadline) {
   const Nanos spacing = deadline - std::exchange(last_deadline_, deadline);
   const bool is_even = spacing == std::exchange(last_spacing_, spacing) && spacing > 0 && spacing < kSecond;
   Timer& current = timers_[turn_];
@@ -38,29 +38,29 @@ bool Alarm::sleep_until(Nanos deadline) {
     current.set(deadline, is_even ? 2 * spacing : 0);
     if (is_even) timers_[turn_].set(deadline + spacing, 2 * spacing);
   }
-  if (!is_rung_) current.wait();
-  return is_rung_ && take_ring();
+  if (!is_woken_) current.wait();
+  return is_woken_ && take_wake();
 }
 
-void Alarm::ring() {
+void Sleeper::wake() {
   const std::lock_guard lock(mutex_);
-  if (is_rung_.exchange(true)) return;
+  if (is_woken_.exchange(true)) return;
   for (const Timer& timer : timers_) set_timer(timer.fd, 0, 0);
 }
 
-bool Alarm::take_ring() {
+bool Sleeper::take_wake() {
   const std::lock_guard lock(mutex_);
   for (Timer& timer : timers_) timer.due.reset();
-  return is_rung_.exchange(false);
+  return is_woken_.exchange(false);
 }
 
-void Alarm::Timer::set(Nanos first, Nanos every) {
+void Sleeper::Timer::set(Nanos first, Nanos every) {
   set_timer(fd, first, every);
   due = first;
   period = every;
 }
 
-void Alarm::Timer::wait() {
+void Sleeper::Timer::wait() {
   std::int64_t expiries = 0;
   const bool went_off = read(fd.get(), &expiries, sizeof expiries) > 0;
   due = went_off && due && period > 0 ? std::optional(*due + expiries * period) : std::nullopt;

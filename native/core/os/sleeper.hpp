@@ -16,15 +16,15 @@ namespace jobgauge {
 // to sleep brings it forward. In a virtual machine each of those is an exit to the host, and the second is a
 // fifth of what waking costs. So while deadlines are evenly spaced, two timers take turns. The interrupt of
 // one then finds the other already waiting, and a sleep is still one system call.
-class Alarm {
+class Sleeper {
  public:
   // Throws std::system_error for want of descriptors.
-  Alarm();
+  Sleeper();
 
-  // Returns whether it was rung since the last call. One thread may sleep at a time.
+  // Returns whether it was woken since the last call. One thread may sleep at a time.
   bool sleep_until(Nanos deadline);
 
-  void ring();
+  void wake();
 
  private:
   struct Timer {
@@ -37,14 +37,14 @@ class Alarm {
     void wait();
   };
 
-  bool take_ring();
+  bool take_wake();
 
   std::array<Timer, 2> timers_;
   size_t turn_ = 0;
   Nanos last_deadline_ = 0;
   Nanos last_spacing_ = 0;
-  std::atomic<bool> is_rung_{false};
-  // Held to set a timer, so that a ring is never undone and never lands after it has been taken.
+  std::atomic<bool> is_woken_{false};
+  // Held to set a timer, so that a wake is never undone and never lands after it has been taken.
   std::mutex mutex_;
 };
 

@@ -18,10 +18,10 @@ void SharedPages::join(Process& child, const Process* parent) {
   if (parent != nullptr && child.stat().is_fork) {
     child.inherited = std::min(child.anonymous(), parent->anonymous());
   }
-  upheaval_ += child.inherited;
+  changed_since_pass_ += child.inherited;
 }
 
-void SharedPages::bequeath(pid_t parent, Bytes held, std::vector<Process>& members) {
+void SharedPages::hand_down(pid_t parent, Bytes held, std::vector<Process>& members) {
   const auto heir = std::find_if(members.begin(), members.end(), [parent](const Process& member) {
     return member.stat().parent == parent && member.inherited > 0;
   });
@@ -30,10 +30,11 @@ void SharedPages::bequeath(pid_t parent, Bytes held, std::vector<Process>& membe
 
 Bytes SharedPages::needed(Nanos now, std::vector<Process>& members) {
   Sums sums = add_up(members);
-  upheaval_ += std::abs(sums.shared - previous_.shared) + std::abs(sums.inherited - previous_.inherited);
+  changed_since_pass_ +=
+      std::abs(sums.shared - previous_.shared) + std::abs(sums.inherited - previous_.inherited);
 
   if (pass_ && pass_->finished()) {
-    if (upheaval_ <= kNotable + (sums.anonymous - sums.inherited + sums.largest_shared) / 50) {
+    if (changed_since_pass_ <= kNotable + (sums.anonymous - sums.inherited + sums.largest_shared) / 50) {
       apply_pass(members);
       sums = add_up(members);
     }
@@ -66,7 +67,7 @@ void SharedPages::start_pass(Nanos now, const std::vector<Process>& members) {
   for (const Process& member : members) {
     if (member.anonymous() + member.shared() > 0) pids.push_back(member.pid());
   }
-  upheaval_ = 0;
+  changed_since_pass_ = 0;
   try {
     pass_ = std::make_unique<RollupPass>(proc_root_, pids);
   } catch (const std::system_error&) {

@@ -20,7 +20,7 @@ class SharedPages {
   // Call before `child` is among the members. `parent` is null unless it is one.
   void join(Process& child, const Process* parent);
   // `held` is the anonymous memory that `parent` was counted for before it exited.
-  static void bequeath(pid_t parent, Bytes held, std::vector<Process>& members);
+  static void hand_down(pid_t parent, Bytes held, std::vector<Process>& members);
 
   Bytes needed(Nanos now, std::vector<Process>& members);
 
@@ -42,7 +42,7 @@ class SharedPages {
   std::unique_ptr<RollupPass> pass_;
   Nanos next_pass_ = 0;
   // How much the sharing has changed since the pass began. A pass is not atomic, so change spoils it.
-  Bytes upheaval_ = 0;
+  Bytes changed_since_pass_ = 0;
   Sums previous_;
   Bytes measured_shared_ = 0;
 };

@@ -27,7 +27,7 @@ Descriptor open_proc_root(const std::string& path) {
 
 }  // namespace
 
-TreeSource::TreeSource(const TreeSpec& spec)
+TreeReader::TreeReader(const TreeSpec& spec)
     : proc_root_(open_proc_root(spec.proc_root)),
       root_(spec.root),
       lists_children_(lists_children(proc_root_.get())),
@@ -47,7 +47,7 @@ TreeSource::TreeSource(const TreeSpec& spec)
   for (const Process& member : members_) departed_ += member.stat().reaped;
 }
 
-bool TreeSource::read(Nanos now, Depth depth) {
+bool TreeReader::read(Nanos now, Depth depth) {
   const bool exact = depth == Depth::kExact;
   read_members();
   const bool kept_up = new_pids_.offer([this](pid_t pid) { return consider(pid); });
@@ -65,17 +65,17 @@ bool TreeSource::read(Nanos now, Depth depth) {
   return present;
 }
 
-bool TreeSource::root_is_running() const {
+bool TreeReader::root_is_running() const {
   return !members_.empty() && members_.front().pid() == root_ && !members_.front().stat().exited();
 }
 
-void TreeSource::read_members() {
+void TreeReader::read_members() {
   size_t kept = 0;
   for (Process& member : members_) {
     const Bytes held = member.anonymous() - member.inherited;
     const bool present = member.read_memory();
     if (held > 0 && (!present || member.anonymous() == 0))
-      SharedPages::bequeath(member.pid(), held, members_);
+      SharedPages::hand_down(member.pid(), held, members_);
     if (!present) {
       departed_ += member.stat().own;
       known_.erase(member.pid());
@@ -86,7 +86,7 @@ void TreeSource::read_members() {
   members_.erase(members_.begin() + static_cast<std::ptrdiff_t>(kept), members_.end());
 }
 
-void TreeSource::search() {
+void TreeReader::search() {
   if (!lists_children_) {
     for_each_process(proc_root_.get(), [this](pid_t pid) { consider(pid); });
     return;
@@ -100,7 +100,7 @@ void TreeSource::search() {
 }
 
 // Adopts the process if its parent is in the tree. Returns false if it cannot be seen.
-bool TreeSource::consider(pid_t pid) {
+bool TreeReader::consider(pid_t pid) {
   if (known_.count(pid) != 0) return true;
   const auto stat = open_file(proc_root_.get(), pid, "stat").read(parse_stat);
   if (!stat) return false;
@@ -109,7 +109,7 @@ bool TreeSource::consider(pid_t pid) {
   return true;
 }
 
-void TreeSource::adopt(pid_t pid) {
+void TreeReader::adopt(pid_t pid) {
   if (known_.count(pid) != 0) return;
   auto process = members_.size() < kMaxProcesses ? Process::open(proc_root_.get(), pid) : std::nullopt;
   if (!process) {
@@ -125,7 +125,7 @@ void TreeSource::adopt(pid_t pid) {
 }
 
 // Parents are read first. A child reaped in between is then missed until the next time, not counted twice.
-void TreeSource::add_up_totals(Nanos now) {
+void TreeReader::add_up_totals(Nanos now) {
   Usage usage;
   Usage reaped;
   std::optional<IoBytes> io;

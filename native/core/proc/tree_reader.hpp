@@ -22,12 +22,12 @@ struct TreeSpec {
 
 // A process and its descendants, followed through /proc. One that has been seen stays in the tree when
 // it is orphaned. The target has gone when the root has exited.
-class TreeSource final : public Source {
+class TreeReader final : public TargetReader {
  public:
   static constexpr size_t kMaxProcesses = 4096;
 
   // Throws std::system_error if the root cannot be read.
-  explicit TreeSource(const TreeSpec& spec);
+  explicit TreeReader(const TreeSpec& spec);
 
   bool read(Nanos now, Depth depth) override;
 

@@ -16,12 +16,12 @@ constexpr Nanos kLongestTotalsPeriod = 10 * kSecond;
 
 }  // namespace
 
-Attention::Attention(Nanos born_at, Nanos now, Bytes needed)
+AdaptiveRate::AdaptiveRate(Nanos born_at, Nanos now, Bytes needed)
     : born_at_(born_at), refreshed_at_(now), totals_at_(now), glances_(now % 1009), floor_(needed) {}
 
-bool Attention::is_new(Nanos now) const { return now - born_at_ < kNewFor; }
+bool AdaptiveRate::is_new(Nanos now) const { return now - born_at_ < kNewFor; }
 
-Depth Attention::choose_depth(Nanos now, double stretch) {
+Depth AdaptiveRate::choose_depth(Nanos now, double stretch) {
   const bool quiet = is_quiet(now);
   if (quiet) ++glances_;
   const Nanos refresh_period = Pace{kRefreshPeriod, is_new(now) ? 1 : stretch}.period();
@@ -36,14 +36,14 @@ Depth Attention::choose_depth(Nanos now, double stretch) {
   return Depth::kGlanceWithTotals;
 }
 
-void Attention::observe(Nanos now, Bytes needed, bool near_limit, double stretch) {
+void AdaptiveRate::observe(Nanos now, Bytes needed, bool near_limit, double stretch) {
   // Slower growth than this, from one glance to the next, is followed well enough by glances.
   const bool grew = needed - floor_ > std::max(kMiB, needed / 200);
   if (grew || near_limit) busy_until_ = now + Pace{kBusyFor, std::min(stretch, 10.0)}.period();
   floor_ = now < busy_until_ && !grew ? std::min(floor_, needed) : needed;
 }
 
-Pace Attention::pace(Nanos now, bool is_covered, double stretch) const {
+Pace AdaptiveRate::pace(Nanos now, bool is_covered, double stretch) const {
   constexpr double kMostStretchWhileNew = static_cast<double>(kNewInterval) / kBusyInterval;
   if (now < busy_until_)
     return {kBusyInterval, is_new(now) ? std::min(stretch, kMostStretchWhileNew) : stretch};

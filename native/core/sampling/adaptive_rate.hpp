@@ -9,15 +9,16 @@ namespace jobgauge {
 //
 //   growing, or near its limit   every millisecond
 //   in its first two seconds     every 10 ms with the watermark, whatever the budget: it may soon be gone
-//   otherwise                    a glance every 60 ms and at the `Lookout`'s call, or with none every 20 ms
-class Attention {
+//   otherwise                    a glance every 60 ms and at the `HostGrowthTrigger`'s call, or with none
+//   every 20 ms
+class AdaptiveRate {
  public:
   static constexpr Nanos kBusyInterval = kMillisecond;
   static constexpr Nanos kNewInterval = 10 * kMillisecond;
   static constexpr Nanos kQuietInterval = 20 * kMillisecond;
   static constexpr Nanos kCoveredInterval = 60 * kMillisecond;
 
-  Attention(Nanos born_at, Nanos now, Bytes needed);
+  AdaptiveRate(Nanos born_at, Nanos now, Bytes needed);
 
   [[nodiscard]] bool is_new(Nanos now) const;
 

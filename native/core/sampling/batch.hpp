@@ -13,10 +13,10 @@ namespace jobgauge {
 
 // The first OOM kill or, until there is one, a close approach to the limit.
 struct Incident {
-  // Since the watch began, and so is the scene's `counted_at`.
+  // Since the watch began, and so is the snapshot's `counted_at`.
   Nanos time = 0;
   bool killed = false;
-  Scene scene;
+  OomSnapshot snapshot;
 };
 
 // All that a watch has gathered since it was last asked.

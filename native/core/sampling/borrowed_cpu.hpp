@@ -9,9 +9,9 @@ namespace jobgauge {
 
 // Takes CPU time from a process tree, for a cgroup that counts only memory: a Slurm job on v1 whose
 // site does not use cgroup accounting.
-class BorrowedCpu final : public Source {
+class BorrowedCpu final : public TargetReader {
  public:
-  BorrowedCpu(std::unique_ptr<Source> memory, std::unique_ptr<Source> tree)
+  BorrowedCpu(std::unique_ptr<TargetReader> memory, std::unique_ptr<TargetReader> tree)
       : memory_(std::move(memory)), tree_(std::move(tree)) {}
 
   bool read(Nanos now, Depth depth) override {
@@ -24,11 +24,11 @@ class BorrowedCpu final : public Source {
   }
 
   bool reset_watermark() override { return memory_->reset_watermark(); }
-  [[nodiscard]] Scene scene(bool at_kill) const override { return memory_->scene(at_kill); }
+  [[nodiscard]] OomSnapshot snapshot(bool at_kill) const override { return memory_->snapshot(at_kill); }
 
  private:
-  std::unique_ptr<Source> memory_;
-  std::unique_ptr<Source> tree_;
+  std::unique_ptr<TargetReader> memory_;
+  std::unique_ptr<TargetReader> tree_;
 };
 
 }  // namespace jobgauge

@@ -18,7 +18,7 @@ std::optional<Bytes> parse_needed(std::string_view meminfo) {
 
 }  // namespace
 
-bool Lookout::look(Nanos now, double stretch) {
+bool HostGrowthTrigger::look(Nanos now, double stretch) {
   constexpr Bytes kAlarming = 24 * kMiB;
   constexpr int kAlertsAtOnce = 3;
   if (now < deadline()) return false;

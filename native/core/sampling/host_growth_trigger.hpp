@@ -12,11 +12,11 @@ namespace jobgauge {
 // Watches the needed memory of the whole host. When that rises and no job that is being read accounts for it,
 // some quiet job may have begun to grow, even one whose usage cannot move because its limit is full of cache.
 // One file thus stands in for one per job.
-class Lookout {
+class HostGrowthTrigger {
  public:
   // One that never looks.
-  Lookout() = default;
-  explicit Lookout(const char* meminfo_path) : meminfo_(AT_FDCWD, meminfo_path) {}
+  HostGrowthTrigger() = default;
+  explicit HostGrowthTrigger(const char* meminfo_path) : meminfo_(AT_FDCWD, meminfo_path) {}
 
   explicit operator bool() const { return static_cast<bool>(meminfo_); }
   [[nodiscard]] Nanos deadline() const { return meminfo_ ? deadline_ : kNever; }

@@ -8,7 +8,7 @@ namespace jobgauge {
 
 // Rings when memory passes 90% of its limit, and again at every 2% after that. It is set again only
 // below 85%, so that memory hovering about one level does not ring on every tick.
-class LimitAlarm {
+class NearLimitLatch {
  public:
   // Returns whether it rings.
   bool check(Bytes used, Bytes limit) {

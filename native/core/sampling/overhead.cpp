@@ -48,7 +48,7 @@ CpuTime Overhead::cpu() const {
   return {total, to_nanos(usage.ru_utime), to_nanos(usage.ru_stime)};
 }
 
-WithoutOverhead::WithoutOverhead(std::unique_ptr<Source> whole, Overhead overhead)
+WithoutOverhead::WithoutOverhead(std::unique_ptr<TargetReader> whole, Overhead overhead)
     : whole_(std::move(whole)), overhead_(std::move(overhead)) {}
 
 bool WithoutOverhead::read(Nanos now, Depth depth) {

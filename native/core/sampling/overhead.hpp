@@ -31,16 +31,16 @@ class Overhead {
 };
 
 // Takes the overhead out of needed memory and CPU time. Charged memory stays as the kernel bills it.
-class WithoutOverhead final : public Source {
+class WithoutOverhead final : public TargetReader {
  public:
-  WithoutOverhead(std::unique_ptr<Source> whole, Overhead overhead);
+  WithoutOverhead(std::unique_ptr<TargetReader> whole, Overhead overhead);
 
   bool read(Nanos now, Depth depth) override;
   bool reset_watermark() override { return whole_->reset_watermark(); }
-  [[nodiscard]] Scene scene(bool at_kill) const override { return whole_->scene(at_kill); }
+  [[nodiscard]] OomSnapshot snapshot(bool at_kill) const override { return whole_->snapshot(at_kill); }
 
  private:
-  std::unique_ptr<Source> whole_;
+  std::unique_ptr<TargetReader> whole_;
   Overhead overhead_;
   Bytes memory_ = 0;
   CpuTime cpu_;

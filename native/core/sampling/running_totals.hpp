@@ -9,7 +9,7 @@ namespace jobgauge {
 
 // Turns a source's totals into totals since the first of them. These never fall, though a source's
 // may: a tree misses a child while it is being reaped, and overhead is read a moment apart from the rest.
-class Progress {
+class RunningTotals {
  public:
   // Call before the first update, to count from the source's own origin. A source forgets some kills,
   // so the count starts from those that are known if it shows fewer.

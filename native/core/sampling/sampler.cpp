@@ -28,7 +28,7 @@ class Bookkeeper {
         exempt_clock_(spec.exempt),
         billed_(billable()) {}
 
-  void settle_if_due(Nanos now, Turn& turn) {
+  void settle_if_due(Nanos now, TickContext& turn) {
     if (!budget_.is_due(now)) return;
     const Nanos billed_before = std::exchange(billed_, billable());
     const Nanos own_before = std::exchange(own_, read_clock(CLOCK_THREAD_CPUTIME_ID));
@@ -62,11 +62,11 @@ Sampler::~Sampler() {
     const std::lock_guard lock(mutex_);
     stopping_ = true;
   }
-  alarm_.ring();
+  sleeper_.wake();
   thread_.join();
 }
 
-std::shared_ptr<Watch> Sampler::start(std::unique_ptr<Source> source, Nanos interval,
+std::shared_ptr<Watch> Sampler::start(std::unique_ptr<TargetReader> source, Nanos interval,
                                       std::function<void()> on_event,
                                       const std::optional<Lifetime>& lifetime) {
   auto watch = std::make_shared<Watch>(std::move(source), epoch_, interval, std::move(on_event), lifetime);
@@ -74,7 +74,7 @@ std::shared_ptr<Watch> Sampler::start(std::unique_ptr<Source> source, Nanos inte
     const std::lock_guard lock(mutex_);
     arriving_.push_back(watch);
   }
-  alarm_.ring();
+  sleeper_.wake();
   return watch;
 }
 
@@ -96,13 +96,13 @@ void Sampler::run(const std::optional<BudgetSpec>& budget) {
   request_prompt_wakeups();
   std::vector<Entry> entries;
   std::optional<Bookkeeper> bookkeeper;
-  Turn turn{read_clock(CLOCK_THREAD_CPUTIME_ID)};
+  TickContext turn{read_clock(CLOCK_THREAD_CPUTIME_ID)};
   if (budget) {
     bookkeeper.emplace(*budget);
-    turn.lookout = Lookout("/proc/meminfo");
+    turn.lookout = HostGrowthTrigger("/proc/meminfo");
   }
   for (Nanos deadline = kNever;;) {
-    if (alarm_.sleep_until(deadline)) {
+    if (sleeper_.sleep_until(deadline)) {
       const std::lock_guard lock(mutex_);
       if (stopping_) return;
       for (auto& watch : arriving_) entries.push_back({0, std::move(watch)});

@@ -34,8 +34,8 @@ class Sampler {
   ~Sampler();
 
   // The sampler lets go of a watch by itself, some time after the watch has ended.
-  std::shared_ptr<Watch> start(std::unique_ptr<Source> source, Nanos interval, std::function<void()> on_event,
-                               const std::optional<Lifetime>& lifetime = {});
+  std::shared_ptr<Watch> start(std::unique_ptr<TargetReader> source, Nanos interval,
+                               std::function<void()> on_event, const std::optional<Lifetime>& lifetime = {});
 
   // Keeps the thread to these CPUs. Throws std::system_error if it may use none of them.
   void pin(const std::vector<int>& cpus);
@@ -51,7 +51,7 @@ class Sampler {
 
   // On a whole millisecond, as the kernel's own tick is, so that the two share an interrupt.
   const Nanos epoch_ = monotonic_now() / kMillisecond * kMillisecond;
-  Alarm alarm_;
+  Sleeper sleeper_;
   std::mutex mutex_;
   std::vector<std::shared_ptr<Watch>> arriving_;
   bool stopping_ = false;

@@ -33,19 +33,19 @@ const char* describe(MarkResult result) {
   return "";
 }
 
-Watch::Watch(std::unique_ptr<Source> source, Nanos epoch, Nanos interval, std::function<void()> on_event,
-             const std::optional<Lifetime>& lifetime)
-    : source_(std::move(source)),
+Watch::Watch(std::unique_ptr<TargetReader> source, Nanos epoch, Nanos interval,
+             std::function<void()> on_event, const std::optional<Lifetime>& lifetime)
+    : reader_(std::move(source)),
       schedule_(epoch, interval, monotonic_now()),
       on_event_(std::move(on_event)),
       status_{monotonic_now()},
       samples_(buffer_capacity(interval)),
       recent_(lifetime ? lifetime->recent_window : kSecond) {
   const Nanos now = status_.started_at;
-  if (!source_->read(now, Depth::kExact)) throw_errno("the target has gone", ESRCH);
+  if (!reader_->read(now, Depth::kExact)) throw_errno("the target has gone", ESRCH);
   if (lifetime) inherit(*lifetime);
-  progress_.update(source_->reading().totals);
-  killed_ = progress_.since_start().oom_kills > 0;
+  totals_.update(reader_->reading().totals);
+  killed_ = totals_.since_start().oom_kills > 0;
   take_in(now);
   open_segment();
   // The watermark has been kept since the cgroup was made, and that is when the first segment began.
@@ -54,14 +54,14 @@ Watch::Watch(std::unique_ptr<Source> source, Nanos epoch, Nanos interval, std::f
 
 void Watch::inherit(const Lifetime& lifetime) {
   const Nanos now = std::exchange(status_.started_at, status_.started_at - lifetime.age);
-  progress_.count_from_origin(source_->reading().totals, lifetime.oom_kills);
-  attention_.emplace(status_.started_at, now, source_->reading().needed);
+  totals_.count_from_origin(reader_->reading().totals, lifetime.oom_kills);
+  attention_.emplace(status_.started_at, now, reader_->reading().needed);
   gauges_.peaks = lifetime.peaks;
 }
 
 void Watch::count_energy(std::unique_ptr<energy::Account> account) {
   const std::lock_guard lock(mutex_);
-  if (source_) account_ = std::move(account);
+  if (reader_) account_ = std::move(account);
 }
 
 void Watch::reweigh(std::int64_t weight) {
@@ -69,9 +69,9 @@ void Watch::reweigh(std::int64_t weight) {
   if (account_) account_->reweigh(weight);
 }
 
-Nanos Watch::serve(Turn& turn) {
+Nanos Watch::serve(TickContext& turn) {
   const std::lock_guard lock(mutex_);
-  if (!source_) return kNever;
+  if (!reader_) return kNever;
   const Nanos began = monotonic_now();
   if (began < schedule_.deadline() && !turn.is_alert) return schedule_.deadline();
   if (attention_) return attend(began, turn);
@@ -90,14 +90,15 @@ Nanos Watch::serve(Turn& turn) {
   return schedule_.deadline();
 }
 
-Nanos Watch::attend(Nanos now, Turn& turn) {
+Nanos Watch::attend(Nanos now, TickContext& turn) {
   const Depth depth = attention_->choose_depth(now, turn.stretch);
-  if (depth == Depth::kGlance && attention_->is_quiet(now) && !alarm_.near_limit() && source_->is_at_rest()) {
+  if (depth == Depth::kGlance && attention_->is_quiet(now) && !near_limit_.near_limit() &&
+      reader_->is_at_rest()) {
     rested_at_ = now;
   } else if (const Bytes needed_before = last_sample_.needed; read(now, depth)) {
     // On an alert, the lookout has taken in all that there is to find.
     if (!turn.is_alert) turn.lookout.account_for(last_sample_.needed - needed_before);
-    attention_->observe(now, source_->reading().needed, alarm_.near_limit(), turn.stretch);
+    attention_->observe(now, reader_->reading().needed, near_limit_.near_limit(), turn.stretch);
     if (attention_->is_new(now)) turn.unstretched += monotonic_now() - now;
   } else {
     end(now);
@@ -110,7 +111,7 @@ Nanos Watch::attend(Nanos now, Turn& turn) {
 
 MarkResult Watch::mark(Mark mark, size_t* number) {
   const std::lock_guard lock(mutex_);
-  if (!source_) return MarkResult::kEnded;
+  if (!reader_) return MarkResult::kEnded;
   const auto refuse = [this](MarkResult result) {
     ++status_.refused_marks;
     return result;
@@ -140,7 +141,7 @@ Peaks Watch::peaks_between(size_t first, size_t last) {
 
 void Watch::finish() {
   const std::lock_guard lock(mutex_);
-  if (!source_) return;
+  if (!reader_) return;
   const Nanos now = monotonic_now();
   read(now, Depth::kExact);
   end(now);
@@ -158,15 +159,15 @@ News Watch::news(Nanos now) {
 Gauges Watch::gauges(bool read_now) {
   const std::lock_guard lock(mutex_);
   const Nanos now = monotonic_now();
-  if (read_now && source_ && !read(now, Depth::kExact)) end(now);
+  if (read_now && reader_ && !read(now, Depth::kExact)) end(now);
   Gauges gauges = gauges_;
-  if (source_) {
+  if (reader_) {
     const Segment open = segment_until(read_at_);
-    gauges.reading = source_->reading();
+    gauges.reading = reader_->reading();
     gauges.energy = open.energy;
     gauges.peaks.raise({open.peak_needed, open.peak_charged});
   }
-  gauges.reading.totals = progress_.since_start();
+  gauges.reading.totals = totals_.since_start();
   gauges.recent = recent_.at(now);
   gauges.counts = schedule_.counts_without_lateness();
   return gauges;
@@ -177,8 +178,8 @@ Batch Watch::take_batch() {
   has_event_ = false;
   taken_at_ = read_at_;
   taken_peak_ = open_.peak_needed;
-  return {samples_.take(), std::exchange(closed_, {}), source_ ? segment_until(read_at_) : open_,
-          std::exchange(incident_, std::nullopt), !source_};
+  return {samples_.take(), std::exchange(closed_, {}), reader_ ? segment_until(read_at_) : open_,
+          std::exchange(incident_, std::nullopt), !reader_};
 }
 
 WatchStatus Watch::status() {
@@ -189,19 +190,19 @@ WatchStatus Watch::status() {
 }
 
 bool Watch::read(Nanos now, Depth depth) {
-  status_.target_gone = !source_->read(now, depth);
-  const std::int64_t kills_before = progress_.since_start().oom_kills.value_or(0);
-  progress_.update(source_->reading().totals);
+  status_.target_gone = !reader_->read(now, depth);
+  const std::int64_t kills_before = totals_.since_start().oom_kills.value_or(0);
+  totals_.update(reader_->reading().totals);
   if (status_.target_gone) return false;
-  if (progress_.since_start().oom_kills > kills_before) raise_incident(now, true);
+  if (totals_.since_start().oom_kills > kills_before) raise_incident(now, true);
   take_in(now);
   return true;
 }
 
 void Watch::take_in(Nanos now) {
-  const Reading& reading = source_->reading();
+  const Reading& reading = reader_->reading();
   const Sample sample{now - status_.started_at, reading.needed, reading.charged.value_or(0),
-                      progress_.since_start().cpu.value_or(CpuTime{}).total};
+                      totals_.since_start().cpu.value_or(CpuTime{}).total};
   if (attention_) {
     if (rested_at_ > read_at_) {
       last_sample_.time = rested_at_ - status_.started_at;
@@ -217,13 +218,13 @@ void Watch::take_in(Nanos now) {
   include_reading();
   status_.truncated |= reading.truncated;
   read_at_ = now;
-  if (alarm_.check(reading.needed + reading.overhead, reading.limit)) raise_incident(now, false);
+  if (near_limit_.check(reading.needed + reading.overhead, reading.limit)) raise_incident(now, false);
 }
 
 void Watch::raise_incident(Nanos now, bool killed) {
   if (!killed_) {
-    incident_ = Incident{now - status_.started_at, killed, source_->scene(killed)};
-    incident_->scene.counted_at -= status_.started_at;
+    incident_ = Incident{now - status_.started_at, killed, reader_->snapshot(killed)};
+    incident_->snapshot.counted_at -= status_.started_at;
   }
   killed_ |= killed;
   has_event_ = true;
@@ -231,7 +232,7 @@ void Watch::raise_incident(Nanos now, bool killed) {
 }
 
 void Watch::include_reading() {
-  const Reading& reading = source_->reading();
+  const Reading& reading = reader_->reading();
   open_.peak_needed = std::max(open_.peak_needed, reading.needed);
   open_.peak_charged = std::max(open_.peak_charged, reading.charged);
   open_.peak_overhead = std::max(open_.peak_overhead, reading.overhead);
@@ -240,18 +241,18 @@ void Watch::include_reading() {
 void Watch::open_segment() {
   open_ = {};
   opened_at_ = read_at_;
-  open_.start_needed = source_->reading().needed;
+  open_.start_needed = reader_->reading().needed;
   include_reading();
-  watermark_before_ = source_->reset_watermark() ? -1 : source_->reading().watermark.value_or(0);
+  watermark_before_ = reader_->reset_watermark() ? -1 : reader_->reading().watermark.value_or(0);
 }
 
 Segment Watch::segment_until(Nanos time, bool is_closing) const {
-  const Reading& reading = source_->reading();
+  const Reading& reading = reader_->reading();
   Segment segment = open_;
   segment.end = time - status_.started_at;
   segment.limit = reading.limit;
   segment.oom_limit = reading.oom_limit;
-  segment.totals = progress_.since_start();
+  segment.totals = totals_.since_start();
   if (account_) segment.energy = account_->usages(is_closing);
 
   // A watermark that was read before this segment began says nothing of it, and an old one bounds nothing.
@@ -273,9 +274,9 @@ void Watch::close_segment(Nanos now, std::optional<Mark> ended_by) {
 void Watch::end(Nanos now) {
   close_segment(now, std::nullopt);
   open_ = closed_.back();
-  gauges_.reading = source_->reading();
+  gauges_.reading = reader_->reading();
   gauges_.energy = open_.energy;
-  source_.reset();
+  reader_.reset();
   account_.reset();
   on_event_();
 }

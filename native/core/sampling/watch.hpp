@@ -21,7 +21,7 @@ enum class MarkResult { kTaken, kEmptyName, kNameTooLong, kTooMany, kEnded };
 const char* describe(MarkResult result);
 
 // For a cgroup that is one of many, and is to be measured over its whole life. Its times and totals
-// count from when it was made, and it gets the `Attention` that it calls for in place of a fixed interval.
+// count from when it was made, and it gets the `AdaptiveRate` that it calls for in place of a fixed interval.
 struct Lifetime {
   Nanos age = 0;
   Nanos recent_window = 0;
@@ -31,14 +31,14 @@ struct Lifetime {
 };
 
 // What the sampling thread carries from one watch to the next.
-struct Turn {
+struct TickContext {
   // The thread's CPU time when it was last looked at.
   Nanos cpu_mark = 0;
   double stretch = 1;
   // Time spent on watches that the stretch does not apply to.
   Nanos unstretched = 0;
   Sweeps sweeps;
-  Lookout lookout;
+  HostGrowthTrigger lookout;
   // Whether the lookout has asked for every watch to be served, due or not.
   bool is_alert = false;
 };
@@ -51,7 +51,7 @@ class Watch {
 
   // Takes the first reading. `on_event` asks for a batch to be taken soon: after an OOM kill, when needed
   // memory nears the limit, and at the end. It is called with the watch locked, and must not block.
-  Watch(std::unique_ptr<Source> source, Nanos epoch, Nanos interval, std::function<void()> on_event,
+  Watch(std::unique_ptr<TargetReader> source, Nanos epoch, Nanos interval, std::function<void()> on_event,
         const std::optional<Lifetime>& lifetime = {});
 
   // Call it at once, if at all. The account is closed when the watch ends.
@@ -59,7 +59,7 @@ class Watch {
   void reweigh(std::int64_t weight);
 
   // Takes a sample if one is due, and returns the next deadline: kNever once the watch has ended.
-  Nanos serve(Turn& turn);
+  Nanos serve(TickContext& turn);
 
   // `number`, if given, is set to the count of marks so far, this one included.
   MarkResult mark(Mark mark, size_t* number = nullptr);
@@ -77,7 +77,7 @@ class Watch {
   WatchStatus status();
 
  private:
-  Nanos attend(Nanos now, Turn& turn);
+  Nanos attend(Nanos now, TickContext& turn);
   void inherit(const Lifetime& lifetime);
   bool read(Nanos now, Depth depth);
   void take_in(Nanos now);
@@ -90,16 +90,16 @@ class Watch {
 
   std::mutex mutex_;
   // Null once the watch has ended.
-  std::unique_ptr<Source> source_;
+  std::unique_ptr<TargetReader> reader_;
   std::unique_ptr<energy::Account> account_;
-  std::optional<Attention> attention_;
-  LimitAlarm alarm_;
+  std::optional<AdaptiveRate> attention_;
+  NearLimitLatch near_limit_;
   // The latest glance that found the target at rest.
   Nanos rested_at_ = 0;
   Schedule schedule_;
   std::function<void()> on_event_;
   WatchStatus status_;
-  Progress progress_;
+  RunningTotals totals_;
   SampleBuffer samples_;
   std::vector<Segment> closed_;
   Segment open_;

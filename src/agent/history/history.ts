@@ -17,7 +17,7 @@ const RETRY_MS = 2000;
 const MOST_FAILURES = 10;
 
 /** Where one job's recording and summary go. Nothing here waits for the disk, or throws. */
-export interface Shelf {
+export interface JobWriter {
   append(bytes: Buffer): void;
   setOwner(uid: number | null): void;
   end(summary: Summary): void;
@@ -58,7 +58,7 @@ export class History {
     return this.#retention.bytes;
   }
 
-  shelf(stem: string, cgroupKey: string, savedBytes = 0): Shelf {
+  writer(stem: string, cgroupKey: string, savedBytes = 0): JobWriter {
     const file = new JobFile(this.dir, stem, cgroupKey, savedBytes);
     const change = (mostBytes: number, make: () => void): void => {
       if (this.health.unsavedBytes > mostBytes) {

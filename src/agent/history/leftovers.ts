@@ -8,7 +8,7 @@ import { encodeBlock, type Start } from "../../core/recording/blocks.js";
 import { Recorder } from "../../core/recording/recorder.js";
 import type { Replay } from "../../core/recording/replay.js";
 import type { Progress } from "../../core/recording/segments.js";
-import type { History, Shelf } from "./history.js";
+import type { History, JobWriter } from "./history.js";
 import { makeFolder } from "./host-folder.js";
 import { dayOf, parseRecordName, type RecordName, RUNNING } from "./layout.js";
 import { replayOf, withRegularFile } from "./stored-recording.js";
@@ -20,7 +20,7 @@ const ENDED_UNSEEN = "The job ended while the agent was not running.";
 /** Its open segment has been closed, so its recording is ready to be carried on or ended. */
 export interface Leftover {
   id: string;
-  shelf: Shelf;
+  writer: JobWriter;
   replay: Replay;
   start: Start;
   progress: Progress;
@@ -41,11 +41,11 @@ async function recover(history: History, path: string, name: RecordName, key: st
 
   const { replay, soundBytes } = read;
   if (soundBytes < status.size) await truncate(path, soundBytes);
-  const shelf = history.shelf(name.stem, key, soundBytes);
-  shelf.setOwner(start.subject.job?.uid ?? null);
+  const writer = history.writer(name.stem, key, soundBytes);
+  writer.setOwner(start.subject.job?.uid ?? null);
   const closed = replay.end ? null : replay.closeOpenSegment();
-  if (closed) shelf.append(encodeBlock({ type: "segments", run: { firstIndex: progress.index, segments: [closed] } }));
-  return { id: name.id, shelf, replay, start, progress };
+  if (closed) writer.append(encodeBlock({ type: "segments", run: { firstIndex: progress.index, segments: [closed] } }));
+  return { id: name.id, writer, replay, start, progress };
 }
 
 /** A file of a newer format, or one that the disk failed to give, is left where it is. */
@@ -82,10 +82,10 @@ export async function readLeftovers(history: History, warn: (problem: string) =>
 }
 
 /** For a job whose cgroup has gone. */
-export function endLeftover({ replay, shelf, start }: Leftover): void {
+export function endLeftover({ replay, writer, start }: Leftover): void {
   const replayed = replay.summary();
   if (!replayed) return;
   const summary = replay.end ? replayed : { ...replayed, notes: [...start.notes, ENDED_UNSEEN] };
-  if (!replay.end) new Recorder((bytes) => shelf.append(bytes), { segmentsBefore: replay.segmentCount }).end(summary);
-  shelf.end(summary);
+  if (!replay.end) new Recorder((bytes) => writer.append(bytes), { segmentsBefore: replay.segmentCount }).end(summary);
+  writer.end(summary);
 }

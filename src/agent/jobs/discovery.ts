@@ -1,7 +1,7 @@
 import { lstatSync, type Stats } from "node:fs";
 import { join } from "node:path";
 import { isTrusted } from "../../base/files/trust.js";
-import type { Place } from "../../core/linux/cgroup/host.js";
+import type { CgroupPath } from "../../core/linux/cgroup/host.js";
 import { childNames } from "../../core/linux/cgroup/subtree.js";
 import { watchFolder } from "./folder-watch.js";
 import type { Match, Matcher } from "./matcher.js";
@@ -10,7 +10,7 @@ const MOST_DEPTH = 12;
 const MOST_FOLDERS = 10_000;
 
 export interface Sighting {
-  place: Place;
+  place: CgroupPath;
   status: Stats;
   match: Match;
 }
@@ -42,12 +42,12 @@ function statusOf(dir: string): Stats | undefined {
  * a user can write to: there, anyone could make up a job and its owner.
  */
 export class Discovery {
-  readonly #root: Place;
+  readonly #root: CgroupPath;
   readonly #matcher: Matcher;
   readonly #listener: Listener;
   readonly #folders = new Map<string, Folder>();
 
-  constructor(root: Place, matcher: Matcher, listener: Listener) {
+  constructor(root: CgroupPath, matcher: Matcher, listener: Listener) {
     this.#root = root;
     this.#matcher = matcher;
     this.#listener = listener;
@@ -71,7 +71,7 @@ export class Discovery {
     for (const dir of this.#folders.keys()) this.#forget(dir);
   }
 
-  #visit(place: Place, depth: number): boolean {
+  #visit(place: CgroupPath, depth: number): boolean {
     const status = statusOf(place.dir);
     if (!status) return false;
     const match = this.#matcher.jobAt(place.path);
@@ -81,7 +81,7 @@ export class Discovery {
     return true;
   }
 
-  #enter(place: Place, status: Stats, depth: number): void {
+  #enter(place: CgroupPath, status: Stats, depth: number): void {
     const known = this.#folders.get(place.dir);
     const isNew = known?.inode !== status.ino || !known.unwatch;
     if (isNew) {
@@ -98,7 +98,7 @@ export class Discovery {
     }
   }
 
-  #changed(place: Place, depth: number): void {
+  #changed(place: CgroupPath, depth: number): void {
     if (this.#visit(place, depth)) return;
     this.#forget(place.dir);
     this.#listener.gone(place.dir);
@@ -110,6 +110,6 @@ export class Discovery {
   }
 }
 
-function childOf({ path, dir }: Place, name: string): Place {
+function childOf({ path, dir }: CgroupPath, name: string): CgroupPath {
   return { path: join(path, name), dir: join(dir, name) };
 }

@@ -8,7 +8,7 @@ import type { Sampler } from "../../core/sampling/sampler.js";
 import type { Loan, Summary } from "../../core/sampling/summary.js";
 import type { Guard } from "../../rescue/guard/guard.js";
 import type { Followed } from "../../rescue/guard/guarded-job.js";
-import type { History, Shelf } from "../history/history.js";
+import type { History, JobWriter } from "../history/history.js";
 import { stemOf } from "../history/layout.js";
 import type { Leftover } from "../history/leftovers.js";
 import type { JobView } from "../metrics/job-view.js";
@@ -51,7 +51,7 @@ export class FollowedJob implements Followed {
   readonly id: string;
   readonly sighting: Sighting;
   readonly #host: CgroupHost;
-  readonly #shelf: Shelf;
+  readonly #writer: JobWriter;
   readonly #recorder: Recorder;
   readonly #measurement: Measurement;
   readonly #steps: Steps | undefined;
@@ -74,9 +74,9 @@ export class FollowedJob implements Followed {
     this.#host = host;
     this.#startedAtMs = Date.parse(past.startedAt);
     this.#facts = factsOf(host, sighting, id, leftover?.start.subject.job);
-    this.#shelf = leftover?.shelf ?? history.shelf(stemOf(id, past.startedAt), cgroupKey);
-    this.#shelf.setOwner(this.#facts.job.uid);
-    this.#recorder = new Recorder((bytes) => this.#shelf.append(bytes), {
+    this.#writer = leftover?.writer ?? history.writer(stemOf(id, past.startedAt), cgroupKey);
+    this.#writer.setOwner(this.#facts.job.uid);
+    this.#recorder = new Recorder((bytes) => this.#writer.append(bytes), {
       segmentsBefore: leftover?.replay.segmentCount,
     });
 
@@ -155,7 +155,7 @@ export class FollowedJob implements Followed {
     this.stop();
     const summary = this.#measurement.conclude();
     this.#recorder.end(summary);
-    this.#shelf.end(summary);
+    this.#writer.end(summary);
     return summary;
   }
 
@@ -167,7 +167,7 @@ export class FollowedJob implements Followed {
   #setFacts(facts: JobFacts): void {
     if (JSON.stringify(facts) === JSON.stringify(this.#facts)) return;
     this.#facts = facts;
-    this.#shelf.setOwner(facts.job.uid);
+    this.#writer.setOwner(facts.job.uid);
     this.#measurement.watch.reweigh(weightOf(facts));
     this.#measurement.amend({ job: facts.job, cpus: this.cpus });
   }

@@ -11,7 +11,7 @@ import { FollowedJob, type JobContext } from "./followed-job.js";
 const MOST_FINISHED = 2000;
 
 /** The jobs of this node: those being followed, those that cannot be, and those that have lately finished. */
-export class Roster implements Listener {
+export class FollowedJobs implements Listener {
   readonly counts = { finished: 0, missed: 0 };
   /** Whether what is found now comes from a search, and not from inotify. */
   isSearching = false;

@@ -37,7 +37,7 @@ function figuresOf(view: JobView, options: DialectOptions): Record<string, Sampl
 }
 
 /** For running jobs alone, as those exporters have it. */
-export function dialectSeries(jobs: JobView[], options: DialectOptions): string {
+export function dialectMetrics(jobs: JobView[], options: DialectOptions): string {
   const isTreydock = options.dialect === "treydock";
   const families = new Map<string, Sample[]>();
   const add = (name: string, sample: Sample): void => {

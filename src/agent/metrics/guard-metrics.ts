@@ -1,7 +1,7 @@
 import type { GuardView } from "../../rescue/guard/guard.js";
 import { labels, ownFamily } from "./exposition.js";
 
-export function guardSeries({ settings, counts, lentBytes, jobs }: GuardView): string {
+export function guardMetrics({ settings, counts, lentBytes, jobs }: GuardView): string {
   type Job = (typeof jobs)[number];
   const whole: [name: string, help: string, value: number | null][] = [
     ["dry_run", "1 if the guard's figures are what it would have done.", Number(settings.dryRun)],

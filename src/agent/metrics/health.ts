@@ -30,7 +30,7 @@ function openDescriptors(procDir: string): number | null {
   }
 }
 
-export function healthSeries(health: Health, procDir: string): string {
+export function healthMetrics(health: Health, procDir: string): string {
   const { user, system } = process.cpuUsage();
   const values: Record<string, number> = health;
   const one = (name: string, help: string, value: number | null | undefined): string =>

@@ -32,7 +32,7 @@ const SERIES: [name: string, help: string, value: (view: JobView) => Sample[1]][
   ["longest_gap_seconds", "The longest time between two readings.", ({ gauges }) => gauges.longestGapSeconds],
 ];
 
-export function jobSeries(running: JobView[], finished: JobView[]): string {
+export function jobMetrics(running: JobView[], finished: JobView[]): string {
   const jobs = [...running, ...finished].map((view) => ({ view, jobid: labels({ jobid: view.job.id }) }));
   const each = (select: (view: JobView, index: number) => Sample[1], more?: (view: JobView) => string): Sample[] =>
     jobs.map(({ view, jobid }, index) => [more ? `${jobid},${more(view)}` : jobid, select(view, index)]);

@@ -1,10 +1,10 @@
 import type { Gauges } from "../../base/addon/types.js";
-import type { Place } from "../../core/linux/cgroup/host.js";
+import type { CgroupPath } from "../../core/linux/cgroup/host.js";
 import type { JobFacts } from "../jobs/job-facts.js";
 
 /** A job as a scrape sees it. */
 export interface JobView extends JobFacts {
-  place: Place;
+  place: CgroupPath;
   startedAtMs: number;
   gauges: Gauges;
 }

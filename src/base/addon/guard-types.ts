@@ -18,7 +18,7 @@ export interface Freezer {
   marker: string;
 }
 
-export interface WardStatus {
+export interface GuardedStatus {
   neededBytes: number;
   /** With the loan. */
   limitBytes: number | null;
@@ -45,7 +45,7 @@ export interface NativeGuard {
   thaw(id: number): void;
   /** Thaws it for good. */
   stopFreezing(id: number): void;
-  status(id: number): WardStatus;
+  status(id: number): GuardedStatus;
   /** The wards whose status has changed since the last call. */
   news(): number[];
   /** Its loan goes back to the pool. */

@@ -7,7 +7,7 @@ import type { Selector, Summary } from "../sampling/summary.js";
 import { findTarget } from "./find-target.js";
 import { withEnergy } from "./target-parts.js";
 
-export interface WatchingOptions extends SamplingOptions {
+export interface AttachOptions extends SamplingOptions {
   /** Also take marks from a Unix socket at this path, for `jobgauge-mark` with `JOBGAUGE_SOCKET` set to it. */
   markSocket?: string | undefined;
   /** Stops the watch, as `stop` does. */
@@ -15,12 +15,12 @@ export interface WatchingOptions extends SamplingOptions {
 }
 
 /** A measurement of something that is running already. It ends with its target, or when it is stopped. */
-export class Watching {
+export class AttachedMeasurement {
   readonly #measurement: Measurement;
   readonly #summary: Promise<Summary>;
 
   /** See `findTarget` for `isDedicated`. */
-  constructor(selector: Selector, isDedicated: boolean, options: WatchingOptions & FollowedOptions) {
+  constructor(selector: Selector, isDedicated: boolean, options: AttachOptions & FollowedOptions) {
     const target = withEnergy(findTarget(readCgroupHost(), selector, isDedicated), options);
     const measurement = new Measurement(target, { command: null, watched: selector }, options);
     const finish = (): void => measurement.watch.finish();

@@ -11,7 +11,7 @@ import { cgroupAt, cgroupAtDir, requireReadable } from "../linux/cgroup/locate.j
 import { ownerOfProcesses } from "../linux/cgroup/owner.js";
 import type { Target } from "../sampling/measurement.js";
 import type { Selector } from "../sampling/summary.js";
-import { type JobPlace, listJobs, parseJobPath } from "../schedulers/jobs.js";
+import { type JobLocation, listJobs, parseJobPath } from "../schedulers/jobs.js";
 import { cgroupSource, readOnlyCounters, TREE_NOTE, TREE_SOURCE } from "./target-parts.js";
 
 /**
@@ -36,7 +36,7 @@ export function findTarget(host: CgroupHost, selector: Selector, isDedicated: bo
   };
 }
 
-function scopeOf(path: string, place: JobPlace | null): "job" | "task" | "cgroup" {
+function scopeOf(path: string, place: JobLocation | null): "job" | "task" | "cgroup" {
   if (path === place?.jobPath) return "job";
   return path === place?.taskPath ? "task" : "cgroup";
 }
@@ -78,7 +78,7 @@ function cgroupOfJob(host: CgroupHost, id: string): Cgroup {
   throw new JobgaugeError("TARGET_NOT_FOUND", message);
 }
 
-function ownerOf(host: CgroupHost, place: JobPlace, cgroup: Cgroup): string | null {
+function ownerOf(host: CgroupHost, place: JobLocation, cgroup: Cgroup): string | null {
   const uid = place.uid ?? ownerOfProcesses(host.procDir, cgroup.memory.dir);
   return uid === null ? null : userName(uid);
 }

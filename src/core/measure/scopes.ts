@@ -5,13 +5,13 @@ import { ChildCgroup } from "../linux/cgroup/child.js";
 import { type Cgroup, type CgroupHost, cgroupOfProcess, placeAt } from "../linux/cgroup/host.js";
 import { requireReadable } from "../linux/cgroup/locate.js";
 import type { Job, Scope } from "../sampling/summary.js";
-import { allocatedCpus, type JobPlace, ownJob, parseJobPath } from "../schedulers/jobs.js";
+import { allocatedCpus, type JobLocation, ownJob, parseJobPath } from "../schedulers/jobs.js";
 
 /** Where this process finds itself. */
 export interface Surroundings {
   host: CgroupHost;
   own: Cgroup | null;
-  place: JobPlace | null;
+  place: JobLocation | null;
   job: Job | null;
   env: NodeJS.ProcessEnv;
 }

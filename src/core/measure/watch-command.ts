@@ -4,7 +4,7 @@ import type { Console } from "../../base/command-line/console.js";
 import { LONGEST_TIMER_MS, parseMilliseconds } from "../../base/units.js";
 import { energyOption, intervalOption } from "../sampling/settings.js";
 import type { Selector } from "../sampling/summary.js";
-import { Watching } from "./attached-measurement.js";
+import { AttachedMeasurement } from "./attached-measurement.js";
 import { addOutputOptions, Outputs } from "./outputs.js";
 
 interface Flags {
@@ -64,7 +64,13 @@ async function watch(selector: Selector, command: Command, console: Console): Pr
   const delivered = await outputs.deliver(() => {
     const { interval: intervalMs, energy, markSocket, duration } = flags;
     const { followers } = outputs;
-    const watching = new Watching(selector, true, { intervalMs, energy, markSocket, signal: stop.signal, followers });
+    const watching = new AttachedMeasurement(selector, true, {
+      intervalMs,
+      energy,
+      markSocket,
+      signal: stop.signal,
+      followers,
+    });
     if (duration !== undefined) after(duration, () => stop.abort());
     return watching.wait();
   });

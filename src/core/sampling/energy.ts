@@ -4,7 +4,7 @@ import type { Energy } from "./summary.js";
 /** A counter that was missed for less of the time than this is as good as whole. */
 const NEGLIGIBLE = 0.001;
 
-const toMicrojoules = (joules: number): number => Math.round(joules * 1e6) / 1e6;
+const roundToMicrojoule = (joules: number): number => Math.round(joules * 1e6) / 1e6;
 
 /** A kind that showed nothing in between, and was missed too, is left out. Null if all are. */
 export function energyBetween(wallSeconds: number, start: EnergyTotal[] = [], end: EnergyTotal[] = []): Energy | null {
@@ -23,12 +23,12 @@ export function energyBetween(wallSeconds: number, start: EnergyTotal[] = [], en
     .filter(({ nodeJoules, missedSeconds }) => nodeJoules > 0 || missedSeconds === 0)
     .map(({ kind, joules, nodeJoules }) => ({
       kind,
-      joules: toMicrojoules(joules),
+      joules: roundToMicrojoule(joules),
       share: nodeJoules > 0 ? Math.round((joules / nodeJoules) * 1e6) / 1e6 : 1,
     }));
   if (sources.length === 0) return null;
   return {
-    joules: toMicrojoules(sources.reduce((sum, { joules }) => sum + joules, 0)),
+    joules: roundToMicrojoule(sources.reduce((sum, { joules }) => sum + joules, 0)),
     partial: kinds.some(({ missedSeconds }) => missedSeconds > wallSeconds * NEGLIGIBLE),
     sources,
   };

@@ -1,6 +1,6 @@
 import type { Samples } from "../../base/addon/types.js";
 import { MiB } from "../../base/units.js";
-import { toMicroseconds } from "./span.js";
+import { roundToMicrosecond } from "./span.js";
 import type { Growth } from "./summary.js";
 
 export type Curve = Pick<Samples, "seconds" | "neededBytes">;
@@ -20,5 +20,5 @@ export function climbIn({ seconds, neededBytes }: Curve): Growth | null {
   const overSeconds = (seconds[top] ?? 0) - (seconds[foot] ?? 0);
   if (overSeconds <= 0) return null;
   const bytesPerSecond = Math.round(((neededBytes[top] ?? 0) - (neededBytes[foot] ?? 0)) / overSeconds);
-  return { bytesPerSecond, overSeconds: toMicroseconds(overSeconds) };
+  return { bytesPerSecond, overSeconds: roundToMicrosecond(overSeconds) };
 }

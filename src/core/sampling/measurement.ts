@@ -6,7 +6,7 @@ import { countOf } from "../../base/units.js";
 import type { Follower } from "./follower.js";
 import { examine } from "./post-mortem.js";
 import type { Sampler } from "./sampler.js";
-import { toMicroseconds } from "./span.js";
+import { roundToMicrosecond } from "./span.js";
 import { type Ending, Summarizer } from "./summarizer.js";
 import type { PostMortem, Sampling, Subject, Summary } from "./summary.js";
 import { Tail } from "./tail.js";
@@ -136,7 +136,7 @@ export class Measurement {
       ticks: past.ticks + status.ticks,
       missed: past.missed + status.missed,
       throttled: past.throttled + status.throttled,
-      longestGapSeconds: toMicroseconds(Math.max(past.longestGapSeconds, status.longestGapSeconds)),
+      longestGapSeconds: roundToMicrosecond(Math.max(past.longestGapSeconds, status.longestGapSeconds)),
     };
   }
 }

@@ -1,7 +1,7 @@
 import type { Segment } from "../../base/addon/types.js";
 import { abbreviated } from "../../base/printable.js";
 import { countOf } from "../../base/units.js";
-import { type Boundary, type Peaks, Span, toMicroseconds } from "./span.js";
+import { type Boundary, type Peaks, roundToMicrosecond, Span } from "./span.js";
 import type { Figures, Phase } from "./summary.js";
 
 /** Each segment is added to every open phase, so their number must be bounded. */
@@ -86,7 +86,7 @@ export class Phases {
   /** A phase that is still open runs to the end of the last segment. */
   list(): Phase[] {
     return this.#all.flatMap(({ name, span }, index) =>
-      span ? [{ id: index + 1, name, startSeconds: toMicroseconds(span.start.seconds), ...span.figures() }] : [],
+      span ? [{ id: index + 1, name, startSeconds: roundToMicrosecond(span.start.seconds), ...span.figures() }] : [],
     );
   }
 

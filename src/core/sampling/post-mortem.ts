@@ -5,7 +5,7 @@ import { parsePbsPath } from "../schedulers/pbs.js";
 import { parseSlurmPath } from "../schedulers/slurm.js";
 import { type Curve, climbIn } from "./growth.js";
 import { Outline } from "./outline.js";
-import { toMicroseconds } from "./span.js";
+import { roundToMicrosecond } from "./span.js";
 import type { PostMortem } from "./summary.js";
 import { firstAfter, sliceSamples } from "./tail.js";
 
@@ -43,13 +43,13 @@ export function examine(incident: Incident, { tail, whole, ownPids }: Evidence):
   const largest = incident.processes.filter(({ pid }) => !ownPids.includes(pid)).slice(0, MOST_PROCESSES);
   return {
     cause: incident.killed ? "oom-kill" : "cut-off",
-    atSeconds: toMicroseconds(incident.seconds),
+    atSeconds: roundToMicrosecond(incident.seconds),
     phase: null,
     limit:
       incident.limitBytes === null ? null : { bytes: incident.limitBytes, cgroup, owner: cgroup && ownerOf(cgroup) },
     memory: incident.kinds,
     growth: climbIn(before) ?? climbIn(whole),
-    before: { wallSeconds: toMicroseconds(incident.seconds - start), outlineBytes: outline.slices() },
-    processes: largest.length === 0 ? null : { atSeconds: toMicroseconds(incident.countedAtSeconds), largest },
+    before: { wallSeconds: roundToMicrosecond(incident.seconds - start), outlineBytes: outline.slices() },
+    processes: largest.length === 0 ? null : { atSeconds: roundToMicrosecond(incident.countedAtSeconds), largest },
   };
 }

@@ -15,7 +15,7 @@ function difference(end: number | null | undefined, start: number | null | undef
 }
 
 /** Times are measured to the microsecond at best, and the rest is noise from subtraction. */
-export function toMicroseconds(seconds: number): number {
+export function roundToMicrosecond(seconds: number): number {
   return Math.round(seconds * 1e6) / 1e6;
 }
 
@@ -25,7 +25,10 @@ export function cpuBetween(start: Totals["cpu"] | undefined, end: Totals["cpu"])
   const user = end.userSeconds - (start?.userSeconds ?? 0);
   const system = end.systemSeconds - (start?.systemSeconds ?? 0);
   const systemShare = system > 0 ? system / (user + system) : 0;
-  return { userSeconds: toMicroseconds(total * (1 - systemShare)), systemSeconds: toMicroseconds(total * systemShare) };
+  return {
+    userSeconds: roundToMicrosecond(total * (1 - systemShare)),
+    systemSeconds: roundToMicrosecond(total * systemShare),
+  };
 }
 
 /** Gathers a run of segments into figures. */
@@ -68,7 +71,7 @@ export class Span {
     const inCgroup = peakChargedBytes !== null;
     const kills = difference(totals.oomKills, before?.oomKills);
     return {
-      wallSeconds: toMicroseconds(endSeconds - this.start.seconds),
+      wallSeconds: roundToMicrosecond(endSeconds - this.start.seconds),
       cpu: cpuBetween(before?.cpu, totals.cpu),
       memory: {
         peakNeededBytes: this.#peakNeededBytes,

@@ -8,7 +8,7 @@ import { parsePbsPath } from "./pbs.js";
 import { parseSlurmPath } from "./slurm.js";
 
 /** Where a cgroup lies within a job. */
-export interface JobPlace extends Pick<Job, "scheduler" | "id"> {
+export interface JobLocation extends Pick<Job, "scheduler" | "id"> {
   uid: number | null;
   jobPath: string;
   taskPath: string | null;
@@ -16,7 +16,7 @@ export interface JobPlace extends Pick<Job, "scheduler" | "id"> {
   inParallelStep: boolean;
 }
 
-export function parseJobPath(path: string): JobPlace | null {
+export function parseJobPath(path: string): JobLocation | null {
   const slurm = parseSlurmPath(path);
   if (slurm) {
     const { step, ...place } = slurm;
@@ -27,8 +27,8 @@ export function parseJobPath(path: string): JobPlace | null {
 }
 
 /** The jobs that have a cgroup on this host. */
-export function listJobs(host: CgroupHost): JobPlace[] {
-  const jobsAt = (path: string, dir: string): JobPlace[] => {
+export function listJobs(host: CgroupHost): JobLocation[] {
+  const jobsAt = (path: string, dir: string): JobLocation[] => {
     const job = parseJobPath(path);
     return job ? [job] : childNames(dir).flatMap((name) => jobsAt(join(path, name), join(dir, name)));
   };
@@ -46,7 +46,7 @@ function jobInEnvironment(env: NodeJS.ProcessEnv): Pick<Job, "scheduler" | "id">
  * The job that this process is part of. The environment serves where the path cannot: at a site without
  * cgroups, and for the number behind a SLUID. It only labels the user's own summary, so it is not a matter of trust.
  */
-export function ownJob(place: JobPlace | null, env: NodeJS.ProcessEnv): Job | null {
+export function ownJob(place: JobLocation | null, env: NodeJS.ProcessEnv): Job | null {
   const job = place && /^\d/.test(place.id) ? place : (jobInEnvironment(env) ?? place);
   return job && { scheduler: job.scheduler, id: job.id, user: userName(process.getuid?.() ?? 0) };
 }

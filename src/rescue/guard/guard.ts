@@ -33,7 +33,7 @@ export class Guard {
   readonly #bootId: string;
   /** By the inode of the cgroup. */
   readonly #jobs = new Map<number, GuardedJob>();
-  readonly #byWard = new Map<number, GuardedJob>();
+  readonly #byNativeId = new Map<number, GuardedJob>();
   /** The longest first. */
   readonly #waits = new Map<GuardedJob, Wait>();
   readonly #timer: NodeJS.Timeout;
@@ -102,9 +102,9 @@ export class Guard {
     }
     job.end(file);
     job.stop();
-    this.#context.native.remove(job.wardId);
+    this.#context.native.remove(job.nativeId);
     this.#jobs.delete(inode);
-    this.#byWard.delete(job.wardId);
+    this.#byNativeId.delete(job.nativeId);
     this.#waits.delete(job);
     if (job.record.freezer) rmSync(job.record.freezer.marker, { force: true });
     if (job.status.lentBytes > 0) this.#review();
@@ -114,7 +114,7 @@ export class Guard {
   catchUp(): void {
     if (this.#isClosed) return;
     for (const id of this.#context.native.news()) {
-      const job = this.#byWard.get(id);
+      const job = this.#byNativeId.get(id);
       if (!job) continue;
       job.catchUp();
       if (!job.status.isFrozen) this.#waits.delete(job);
@@ -148,7 +148,7 @@ export class Guard {
     try {
       const job = new GuardedJob(this.#context, record);
       this.#jobs.set(record.inode, job);
-      this.#byWard.set(job.wardId, job);
+      this.#byNativeId.set(job.nativeId, job);
       return job;
     } catch (error) {
       this.#context.counts.errors++;
@@ -162,10 +162,10 @@ export class Guard {
     try {
       const { native } = this.#context;
       // This lends what can be lent, before the job moves.
-      native.thaw(job.wardId);
+      native.thaw(job.nativeId);
       if (thawIfOurs(job.record)) job.log("thawed, because the guard that froze it is gone");
       // The native thread may have frozen it in between, and must not take it to be frozen still.
-      native.thaw(job.wardId);
+      native.thaw(job.nativeId);
     } catch (error) {
       job.fail("it is still frozen", error);
     }

@@ -1,6 +1,6 @@
 import { hostname } from "node:os";
 import { join } from "node:path";
-import type { NativeGuard, WardStatus } from "../../base/addon/guard-types.js";
+import type { GuardedStatus, NativeGuard } from "../../base/addon/guard-types.js";
 import { fromErrno, messageOf, reasonOf } from "../../base/errors.js";
 import { formatBytes } from "../../base/units.js";
 import type { CgroupHost } from "../../core/linux/cgroup/host.js";
@@ -46,10 +46,10 @@ export interface Followed {
 /** One job in the guard's care. The native thread lends and freezes; this grants it the terms, and tells of it. */
 export class GuardedJob {
   readonly record: JobRecord;
-  readonly wardId: number;
+  readonly nativeId: number;
   readonly #context: GuardContext;
   #followed: Followed | undefined;
-  #status: WardStatus;
+  #status: GuardedStatus;
   #addresses: string[] = [];
   #retry: NodeJS.Timeout | undefined;
   #hasEnded = false;
@@ -59,15 +59,15 @@ export class GuardedJob {
     const { native, host } = context;
     this.#context = context;
     this.record = record;
-    this.wardId = native.add(record.place.dir, host.memory?.version ?? 2);
+    this.nativeId = native.add(record.place.dir, host.memory?.version ?? 2);
     this.#grant(true);
-    if (record.freezer && !record.isLetGo) native.setFreezer(this.wardId, record.freezer);
-    this.#status = native.status(this.wardId);
+    if (record.freezer && !record.isLetGo) native.setFreezer(this.nativeId, record.freezer);
+    this.#status = native.status(this.nativeId);
     void this.#enquire(0);
   }
 
   /** As of the last `catchUp`. */
-  get status(): WardStatus {
+  get status(): GuardedStatus {
     return this.#status;
   }
 
@@ -92,7 +92,7 @@ export class GuardedJob {
   catchUp(): void {
     const { native, counts } = this.#context;
     const before = this.#status;
-    const now = native.status(this.wardId);
+    const now = native.status(this.nativeId);
     const { hasTerms, limitBytes, lentBytes, neededBytes } = now;
     const usage = `it uses ${formatBytes(neededBytes)}, and its limit is ${formatBytes(limitBytes ?? 0)}`;
     this.#status = now;
@@ -149,7 +149,7 @@ export class GuardedJob {
   /** `file` makes the job's summary, which must show the whole loan. */
   end(file: () => Summary): void {
     const { record } = this;
-    record.peakLentBytes = Math.max(record.peakLentBytes, this.#context.native.status(this.wardId).peakLentBytes);
+    record.peakLentBytes = Math.max(record.peakLentBytes, this.#context.native.status(this.nativeId).peakLentBytes);
     this.update(this.endOfWait());
     const summary = file();
     if (summary.job?.loan) this.#mail(closingLetter(record.id, summary, summary.job.loan));
@@ -165,7 +165,7 @@ export class GuardedJob {
     const { native, settings } = this.#context;
     const { requestedBytes } = this.record;
     if (requestedBytes !== null)
-      native.setTerms(this.wardId, termsFor(requestedBytes, this.cpus, settings), mayHaveLoan);
+      native.setTerms(this.nativeId, termsFor(requestedBytes, this.cpus, settings), mayHaveLoan);
   }
 
   /** Until its scheduler has said that it is on this node alone, a job is never frozen. */
@@ -183,7 +183,7 @@ export class GuardedJob {
       if (dir === null) throw new Error("it has no freezer cgroup");
       const marker = join(settings.stateDir, `frozen-${this.record.inode}`);
       const freezer = { version: host.memory?.version ?? 2, dir, stepsOnly: this.record.scheduler === "slurm", marker };
-      this.update({ freezer }, () => this.record.isLetGo || native.setFreezer(this.wardId, freezer));
+      this.update({ freezer }, () => this.record.isLetGo || native.setFreezer(this.nativeId, freezer));
     } catch (error) {
       if (this.#hasEnded) return;
       if (attempt === 1) this.fail("it can get a loan, and for now cannot be frozen", messageOf(error));

@@ -58,8 +58,8 @@ export class Wait {
 
   #decide(rerunnable: boolean): Decision {
     const { native, settings } = this.#context;
-    const { record, wardId, cpus } = this.#job;
-    const { neededBytes: usedBytes, limitBytes: limit } = native.status(wardId);
+    const { record, nativeId, cpus } = this.#job;
+    const { neededBytes: usedBytes, limitBytes: limit } = native.status(nativeId);
     const limitBytes = limit ?? Number.MAX_SAFE_INTEGER;
     const { ceilingBytes, marginBytes } = termsFor(record.requestedBytes ?? limitBytes, cpus, settings);
     const roomBytes = Math.max((settings.poolBytes ?? 0) - native.lentBytes(), 0);
@@ -98,7 +98,7 @@ export class Wait {
 
   #resume(reason: string): void {
     const job = this.#job;
-    this.#context.native.thaw(job.wardId);
+    this.#context.native.thaw(job.nativeId);
     job.catchUp();
     if (job.status.isFrozen) {
       this.#pause();
@@ -112,7 +112,7 @@ export class Wait {
     const job = this.#job;
     // A job that was requeued may be gone by the time that its scheduler says so.
     if (!job.hasEnded) {
-      this.#context.native.stopFreezing(job.wardId);
+      this.#context.native.stopFreezing(job.nativeId);
       job.update({ ...job.endOfWait(), isLetGo: true });
       job.catchUp();
     }

@@ -22,7 +22,7 @@ test("a new job is written while the earlier ones are still being counted", asyn
     mkdirSync(day);
     for (let id = 0; id < earlier; id++) writeFileSync(join(day, `${id}+20260101T000000.000Z.json`), "x");
   });
-  history.shelf("new+20260101T000000.000Z", "key").append(Buffer.from("start"));
+  history.writer("new+20260101T000000.000Z", "key").append(Buffer.from("start"));
   await history.flush(PATIENCE_MS);
   expect(readdirSync(running)).toHaveLength(1);
   expect(history.storedBytes).toBe(0);
@@ -35,9 +35,9 @@ test("a job's first write goes ahead of those that were waiting", async () => {
   const watcher = watch(running, (_, name) => written.add(name?.split("+")[0] ?? ""));
   onTestFinished(() => watcher.close());
 
-  for (const id of ["a", "b", "c"]) history.shelf(id, "key", 5).append(Buffer.from("more"));
+  for (const id of ["a", "b", "c"]) history.writer(id, "key", 5).append(Buffer.from("more"));
   const pass = history.flush(PATIENCE_MS);
-  history.shelf("new", "key").append(Buffer.from("start"));
+  history.writer("new", "key").append(Buffer.from("start"));
   await pass;
   await expect.poll(() => [...written]).toEqual(["a", "new", "b", "c"]);
 });

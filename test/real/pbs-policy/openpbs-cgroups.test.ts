@@ -5,7 +5,7 @@ import { beforeAll, expect, test, vi } from "vitest";
 import { jobsIn, startGuard } from "../../harness/agent.js";
 import { expectNeeded, MiB } from "../../harness/figures.js";
 import { publicInstallation } from "../../harness/fixtures.js";
-import { jobSeries } from "../../harness/scrape.js";
+import { jobMetrics } from "../../harness/scrape.js";
 import { attribute, folder, grow, PATIENCE, reaches, run, startsOf, submit } from "./cluster.js";
 
 const ON_NODE1 = ["-l", "select=1:ncpus=1:vnode=node1:mem=300mb"];
@@ -65,7 +65,7 @@ test("with the pool empty a job is frozen, and then requeued", async () => {
   await reaches(id, "R");
   await agent.until("jobgauge_guard_jobs_freezable", 1);
   grow(id, 400);
-  await agent.until(jobSeries("frozen", id), 1);
+  await agent.until(jobMetrics("frozen", id), 1);
   grow(id, 1);
   await expect.poll(() => startsOf(id), PATIENCE).toBe(2);
   expect(await agent.value("jobgauge_guard_requeues_total")).toBe(1);

@@ -6,7 +6,7 @@ import { workload } from "../../harness/build-workload.js";
 import { MiB } from "../../harness/figures.js";
 import { GuardedNode, starve } from "../../harness/guard.js";
 import { execute } from "../../harness/process.js";
-import { jobSeries } from "../../harness/scrape.js";
+import { jobMetrics } from "../../harness/scrape.js";
 import { StandIns } from "../../stand-ins/pbs/install.js";
 import { fakeJob, fakeWorld } from "../../stand-ins/pbs/world.js";
 
@@ -68,7 +68,7 @@ test("after kill -9, the next guard counts the loans that are out", async (conte
   expect(await agent.of("memory_requested_bytes", 1)()).toBe(200 * MiB);
   const second = await node.job(agent, 2);
   second.take(220);
-  await agent.until(jobSeries("frozen", 2), 1);
+  await agent.until(jobMetrics("frozen", 2), 1);
   expect(second.limitMiB()).toBe(200);
 });
 
@@ -97,7 +97,7 @@ test.for(["--guard-thaw", "an agent with no guard", "a guard with room"])(
     const suspended = await node.job(agent, 2);
     suspended.setFrozen(true);
     const running = job.take(220);
-    await agent.until(jobSeries("frozen", 1), 1);
+    await agent.until(jobMetrics("frozen", 1), 1);
     await agent.stop("SIGKILL");
     expect(job.isFrozen()).toBe(true);
 

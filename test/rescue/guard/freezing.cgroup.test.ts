@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
 import { GuardedNode, starve } from "../../harness/guard.js";
-import { jobSeries } from "../../harness/scrape.js";
+import { jobMetrics } from "../../harness/scrape.js";
 
 test("with the pool empty a job waits, through a stray thaw too, and carries on when another's loan ends", async (context) => {
   const node = new GuardedNode(context);
@@ -8,7 +8,7 @@ test("with the pool empty a job waits, through a stray thaw too, and carries on 
   const [first, second] = [await node.job(agent, 1), await node.job(agent, 2, { limitMiB: 300 })];
   await first.take(220).until("held");
   const waiting = second.take(320);
-  await agent.until(jobSeries("frozen", 2), 1);
+  await agent.until(jobMetrics("frozen", 2), 1);
   expect(second.isFrozen()).toBe(true);
   second.setFrozen(false);
   await expect.poll(() => second.isFrozen()).toBe(true);
@@ -25,7 +25,7 @@ test("with the pool empty a job waits, through a stray thaw too, and carries on 
 test.for(["SIGKILL", "SIGTERM"] as const)("a frozen job can be ended with %s", async (signal, context) => {
   const { agent, job } = await starve(context);
   const running = job.take(220);
-  await agent.until(jobSeries("frozen", 1), 1);
+  await agent.until(jobMetrics("frozen", 1), 1);
   running.child.kill(signal);
   expect((await running.finished).signal).toBe(signal);
 });
@@ -36,7 +36,7 @@ test("on exit it thaws what it froze, and nothing else", async (context) => {
   await suspended.take(10).until("held");
   suspended.setFrozen(true);
   job.take(220);
-  await agent.until(jobSeries("frozen", 1), 1);
+  await agent.until(jobMetrics("frozen", 1), 1);
   expect(await agent.stop()).toBe(0);
   expect([job.isFrozen(), suspended.isFrozen()]).toEqual([false, true]);
 });

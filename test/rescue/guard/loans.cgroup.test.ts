@@ -6,7 +6,7 @@ import { expectNeeded, MiB } from "../../harness/figures.js";
 import { scratchFolder } from "../../harness/fixtures.js";
 import { GuardedNode } from "../../harness/guard.js";
 import { execute, jobgauge } from "../../harness/process.js";
-import { jobSeries } from "../../harness/scrape.js";
+import { jobMetrics } from "../../harness/scrape.js";
 import { startSmtp } from "../../harness/smtp.js";
 
 test("a job that outgrows its limit gets a loan, which shows in the metrics, its summary and a mail", async (context) => {
@@ -24,7 +24,7 @@ test("a job that outgrows its limit gets a loan, which shows in the metrics, its
   const lentBytes = (job.limitMiB() - 200) * MiB;
   expect(job.limitMiB(job.step)).toBe(job.limitMiB());
   expect(job.limitMiB(modest)).toBe(50);
-  await agent.until(jobSeries("memory_lent_bytes", 1), lentBytes);
+  await agent.until(jobMetrics("memory_lent_bytes", 1), lentBytes);
   expect(await agent.of("memory_requested_bytes", 1)()).toBe(200 * MiB);
   expect((await running.finish()).code).toBe(0);
 

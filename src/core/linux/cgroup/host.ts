@@ -21,7 +21,7 @@ export interface Hierarchy {
 }
 
 /** One cgroup in one hierarchy. */
-export interface Place {
+export interface CgroupPath {
   path: string;
   dir: string;
 }
@@ -29,8 +29,8 @@ export interface Place {
 /** The cgroups that hold a process, or that count the same processes as each other. */
 export interface Cgroup {
   version: 1 | 2;
-  memory: Place;
-  cpu: Place | null;
+  memory: CgroupPath;
+  cpu: CgroupPath | null;
 }
 
 /** A file's words, or none if it cannot be read. */
@@ -57,7 +57,7 @@ export function readCgroupHost(procDir = "/proc"): CgroupHost {
 }
 
 /** The cgroup at `path`, if it exists and is mounted where we can see it. */
-export function placeAt(hierarchy: Hierarchy | null, path: string | null | undefined): Place | null {
+export function placeAt(hierarchy: Hierarchy | null, path: string | null | undefined): CgroupPath | null {
   if (!hierarchy || !path) return null;
   for (const mount of hierarchy.mounts) {
     const dir = dirOf(mount, path);
@@ -77,7 +77,7 @@ export function readMembership(host: CgroupHost, pid: number | "self"): Map<stri
 
 export function cgroupOfProcess(host: CgroupHost, pid: number | "self"): Cgroup | null {
   const paths = readMembership(host, pid);
-  const placeIn = (hierarchy: Hierarchy | null): Place | null =>
+  const placeIn = (hierarchy: Hierarchy | null): CgroupPath | null =>
     placeAt(hierarchy, hierarchy && paths.get(hierarchy.controller));
   const memory = placeIn(host.memory);
   return host.memory && memory && { version: host.memory.version, memory, cpu: placeIn(host.cpu) };

@@ -1,7 +1,7 @@
 import { accessSync, constants, existsSync, realpathSync, statSync } from "node:fs";
 import { basename, join, relative } from "node:path";
 import { JobgaugeError, reasonOf } from "../../../base/errors.js";
-import { type Cgroup, type CgroupHost, type Hierarchy, type Place, placeAt, readMembership } from "./host.js";
+import { type Cgroup, type CgroupHost, type CgroupPath, type Hierarchy, placeAt, readMembership } from "./host.js";
 import { UNIFIED } from "./membership.js";
 import { dirOf, pathOf } from "./mounts.js";
 import { processesBeneath } from "./subtree.js";
@@ -47,7 +47,7 @@ export function cgroupAtDir(host: CgroupHost, given: string): Cgroup {
 }
 
 /** The cgroup at `place`, which is in the hierarchy of `controllers`, with its counterparts in the others. */
-export function cgroupAt(host: CgroupHost, controllers: string[], place: Place): Cgroup | null {
+export function cgroupAt(host: CgroupHost, controllers: string[], place: CgroupPath): Cgroup | null {
   const memory = counterpart(host, controllers, place, host.memory);
   return (
     host.memory &&
@@ -56,7 +56,7 @@ export function cgroupAt(host: CgroupHost, controllers: string[], place: Place):
 }
 
 /** Where the CPU counters of a memory cgroup are or, on v1, will be if its maker goes on to make them. */
-export function cpuDirFor(host: CgroupHost, memory: Place): string | null {
+export function cpuDirFor(host: CgroupHost, memory: CgroupPath): string | null {
   if (!host.cpu || !host.memory) return null;
   if (host.cpu === host.memory) return memory.dir;
   const own = readMembership(host, "self");
@@ -68,7 +68,7 @@ export function cpuDirFor(host: CgroupHost, memory: Place): string | null {
 }
 
 /** The cgroup that freezes the processes of a memory cgroup, if there is one. */
-export function freezerDirFor(host: CgroupHost, memory: Place): string | null {
+export function freezerDirFor(host: CgroupHost, memory: CgroupPath): string | null {
   if (host.memory?.version !== 1) return memory.dir;
   const mounts = host.mounts.filter(({ version, options }) => version === 1 && options.includes("freezer"));
   return counterpart(host, ["memory"], memory, { version: 1, controller: "freezer", mounts })?.dir ?? null;
@@ -79,7 +79,12 @@ export function freezerDirFor(host: CgroupHost, memory: Place): string | null {
  * way from one to the other: a process inside it, or this one if it is beneath ours. The names must agree,
  * or that is some wider cgroup, whose figures are not the job's.
  */
-function counterpart(host: CgroupHost, controllers: string[], place: Place, wanted: Hierarchy | null): Place | null {
+function counterpart(
+  host: CgroupHost,
+  controllers: string[],
+  place: CgroupPath,
+  wanted: Hierarchy | null,
+): CgroupPath | null {
   const samePath = placeAt(wanted, place.path);
   if (samePath || !wanted) return samePath;
   for (const pid of [...processesBeneath(place.dir).slice(0, 1), "self" as const]) {

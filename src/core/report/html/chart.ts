@@ -1,6 +1,6 @@
 import { abbreviated } from "../../../base/printable.js";
 import { formatBytes, KiB } from "../../../base/units.js";
-import { toMicroseconds } from "../../sampling/span.js";
+import { roundToMicrosecond } from "../../sampling/span.js";
 import type { Phase, Summary } from "../../sampling/summary.js";
 import { CpuRate } from "../cpu-rate.js";
 import { endOf, lanesOf } from "../phase-order.js";
@@ -15,7 +15,7 @@ function cpuOf(points: Point[], given: number | null): ChartData["cpu"] {
   for (const { seconds, cpuSeconds } of points) {
     const busy = cpuSeconds === undefined ? null : rate.add(seconds, cpuSeconds);
     if (busy === null) continue;
-    cpu.seconds.push(toMicroseconds(seconds));
+    cpu.seconds.push(roundToMicrosecond(seconds));
     cpu.busy.push(busy);
   }
   cpu.busy[0] = cpu.busy[1] ?? 0;
@@ -50,7 +50,7 @@ export function chartOf(summary: Summary, recorded: Point[], phases: Phase[]): C
   const lanes = lanesOf(phases);
   return {
     wallSeconds: summary.wallSeconds,
-    seconds: points.map(({ seconds }) => toMicroseconds(seconds)),
+    seconds: points.map(({ seconds }) => roundToMicrosecond(seconds)),
     neededKiB: points.map(({ neededBytes }) => toKiB(neededBytes)),
     chargedKiB:
       points[0]?.chargedBytes === undefined ? null : points.map(({ chargedBytes = 0 }) => toKiB(chargedBytes)),
@@ -60,7 +60,7 @@ export function chartOf(summary: Summary, recorded: Point[], phases: Phase[]): C
       id: phase.id,
       name: abbreviated(phase.name, 48),
       start: phase.startSeconds,
-      end: toMicroseconds(endOf(phase)),
+      end: roundToMicrosecond(endOf(phase)),
       lane: lanes[index] ?? 0,
     })),
     oomSeconds: summary.postMortem?.cause === "oom-kill" ? summary.postMortem.atSeconds : null,
