@@ -14,17 +14,17 @@ import {
 import { LONGEST_TIMER_MS } from "../base/units.js";
 import { capmcRunner, DEFAULT_CAPMC } from "../cray/capmc/capmc.js";
 import { type CapChange, changeCaps, MAX_WATTS, type NodeCaps, planCaps, readCaps } from "../cray/capmc/caps.js";
-import { type Energy, readCounters, totalOf } from "../cray/capmc/counters.js";
+import { type CounterTotal, readCounters, totalOf } from "../cray/capmc/counters.js";
 import * as nidLists from "../cray/capmc/nids.js";
 import { MAX_WAIT_MS, type NodeState, readStates, switchNodes } from "../cray/capmc/node-power.js";
-import type { Outcome } from "../cray/capmc/outcome.js";
+import type { NodeResults } from "../cray/capmc/outcome.js";
 import { DEFAULT_RAMP, MAX_PARALLEL, MAX_PAUSE_MS, type Ramp, ramp } from "../cray/capmc/ramp.js";
 import { type RurEvent, rurBatches } from "../cray/rur/rur.js";
 import { SAMPLING_RULES } from "./sampling-rules.js";
 
 export type { NidError } from "../cray/capmc/outcome.js";
 export type { RurRecord } from "../cray/rur/rur-line.js";
-export type { CapChange, Energy, NodeCaps, NodeState, Outcome, Ramp, RurEvent };
+export type { CapChange, CounterTotal as Energy, NodeCaps, NodeResults as Outcome, NodeState, Ramp, RurEvent };
 
 /** As capmc spells them, such as "3-5,9", or as numbers. An empty list is refused. */
 export type Nids = string | readonly number[];
@@ -50,21 +50,21 @@ export interface RampOptions {
 
 /** A method rejects only if its request fails as a whole. A node's own failure is in the result's `errors`. */
 export interface CapmcClient {
-  energy(nids: Nids): Promise<Energy>;
-  status(nids: Nids): Promise<Outcome<NodeState>>;
-  caps(nids: Nids): Promise<Outcome<NodeCaps>>;
+  energy(nids: Nids): Promise<CounterTotal>;
+  status(nids: Nids): Promise<NodeResults<NodeState>>;
+  caps(nids: Nids): Promise<NodeResults<NodeCaps>>;
   /** A control that is left out stays as it is, and 0 is no cap. */
   setCaps(
     nids: Nids,
     caps: { nodeWatts?: number | undefined; accelWatts?: number | undefined },
-  ): Promise<Outcome<CapChange>>;
+  ): Promise<NodeResults<CapChange>>;
   /** Sets each node to exactly these caps, such as those that `caps` gave before a change. */
-  restoreCaps(nodes: readonly NodeCaps[]): Promise<Outcome<NodeCaps>>;
+  restoreCaps(nodes: readonly NodeCaps[]): Promise<NodeResults<NodeCaps>>;
   /** Without `waitMs`, the switch is only queued. */
-  on(nids: Nids, options?: { waitMs?: number | undefined }): Promise<Outcome<NodeState>>;
-  off(nids: Nids, options?: { waitMs?: number | undefined }): Promise<Outcome<NodeState>>;
-  rampDown(nids: Nids, options?: RampOptions): Promise<Outcome<Ramp>>;
-  rampUp(nids: Nids, options?: RampOptions): Promise<Outcome<Ramp>>;
+  on(nids: Nids, options?: { waitMs?: number | undefined }): Promise<NodeResults<NodeState>>;
+  off(nids: Nids, options?: { waitMs?: number | undefined }): Promise<NodeResults<NodeState>>;
+  rampDown(nids: Nids, options?: RampOptions): Promise<NodeResults<Ramp>>;
+  rampUp(nids: Nids, options?: RampOptions): Promise<NodeResults<Ramp>>;
 }
 
 const WATTS = wholeNumber(0, MAX_WATTS, "a whole number of watts");

@@ -2,7 +2,7 @@
 import * as v from "valibot";
 import type { Capmc } from "./capmc/capmc.js";
 import { type CapChange, Caps, capsBy, changeCaps, planCaps, readCaps, sameCaps } from "./capmc/caps.js";
-import type { Outcome } from "./capmc/outcome.js";
+import type { NodeResults } from "./capmc/outcome.js";
 import { adminCaps } from "./hook/cap-plan.js";
 import { type Format, storeIn } from "./store.js";
 
@@ -16,7 +16,12 @@ const MANUAL_CAPS: Format<v.InferOutput<typeof Book>> = {
   empty: () => ({ nodes: [] }),
 };
 
-export function capByHand(capmc: Capmc, stateDir: string, nids: number[], wanted: Caps): Promise<Outcome<CapChange>> {
+export function capByHand(
+  capmc: Capmc,
+  stateDir: string,
+  nids: number[],
+  wanted: Caps,
+): Promise<NodeResults<CapChange>> {
   return storeIn(stateDir, MANUAL_CAPS, capmc.dryRun).locked(LOCK_WAIT_MS, async (book, save) => {
     const plan = await planCaps(capmc, nids, wanted);
     const records = new Map(book.nodes.map((record) => [record.nid, record]));
@@ -33,7 +38,7 @@ export function capByHand(capmc: Capmc, stateDir: string, nids: number[], wanted
 }
 
 /** Puts back the controls that `cap` changed. A node that `cap` did not set is left with no cap. */
-export function uncapByHand(capmc: Capmc, stateDir: string, nids: number[]): Promise<Outcome<CapChange>> {
+export function uncapByHand(capmc: Capmc, stateDir: string, nids: number[]): Promise<NodeResults<CapChange>> {
   return storeIn(stateDir, MANUAL_CAPS, capmc.dryRun).locked(LOCK_WAIT_MS, async (book, save) => {
     const records = new Map(book.nodes.map((record) => [record.nid, record]));
     const { nodes, errors } = await readCaps(capmc, nids);

@@ -4,16 +4,16 @@ import { isDeepStrictEqual } from "node:util";
 import { errnoName, hasCode, JobgaugeError, messageOf } from "../base/errors.js";
 import { claimStateFolder, type StateFolder } from "../base/files/state-folder.js";
 import { printable } from "../base/printable.js";
-import type { Run } from "./engine/context.js";
+import type { EngineContext } from "./engine/context.js";
 import { Engine } from "./engine/engine.js";
-import { Roster } from "./engine/job-queues.js";
+import { JobQueues } from "./engine/job-queues.js";
 import { Waiters } from "./engine/waiters.js";
 import { attemptOf } from "./folder/attempts.js";
-import { Ledger } from "./folder/event-log.js";
+import { EventLog } from "./folder/event-log.js";
 import { checkFolderName, openRun } from "./folder/run-folder.js";
 import { type Capacity, checkFit } from "./hub/capacity.js";
 import { Hub } from "./hub/hub.js";
-import { type Job, type JobResult, type Request, resultOf } from "./job.js";
+import { type JobRequest, type JobResult, type ParasolJob, resultOf } from "./job.js";
 import type { Settings } from "./settings.js";
 
 export interface RunningJob {
@@ -29,7 +29,7 @@ function explained(error: unknown, dir: string): unknown {
   return new JobgaugeError("STATE_UNUSABLE", printable(`cannot use ${dir}: ${messageOf(error)}`), { cause: error });
 }
 
-function runningJobs({ attempts, roster }: Run): RunningJob[] {
+function runningJobs({ attempts, roster }: EngineContext): RunningJob[] {
   const [claimed, ended, nowMs] = [attempts.claimed(), new Set(attempts.ended()), attempts.now()];
   return Array.from(roster.sent).flatMap((job) => {
     const attempt = attemptOf(job);
@@ -52,7 +52,7 @@ export async function survey({ dir, program, host }: Settings): Promise<Capacity
 }
 
 export class Batch {
-  readonly #run: Run;
+  readonly #run: EngineContext;
   readonly #engine: Engine;
   readonly #folder: StateFolder;
   readonly #waiters = new Waiters();
@@ -65,11 +65,11 @@ export class Batch {
     const settings = { ...given, dir: resolve(given.dir), launcher: resolve(given.launcher) };
     const hub = new Hub(settings.program, settings.host);
     const folder = await claimStateFolder(settings.dir);
-    let ledger: Ledger | undefined;
+    let ledger: EventLog | undefined;
     try {
       const attempts = await openRun(hub, settings);
-      ledger = new Ledger(join(attempts.dir, "ledger.jsonl"));
-      const batch = new Batch({ settings, hub, attempts, roster: new Roster(ledger), capacity }, folder);
+      ledger = new EventLog(join(attempts.dir, "ledger.jsonl"));
+      const batch = new Batch({ settings, hub, attempts, roster: new JobQueues(ledger), capacity }, folder);
       await batch.#engine.catchUp();
       return batch;
     } catch (error) {
@@ -79,7 +79,7 @@ export class Batch {
     }
   }
 
-  private constructor(run: Run, folder: StateFolder) {
+  private constructor(run: EngineContext, folder: StateFolder) {
     this.#run = run;
     this.#folder = folder;
     this.#engine = new Engine(run);
@@ -90,7 +90,7 @@ export class Batch {
   }
 
   /** Every job of the run, by id. */
-  get jobs(): ReadonlyMap<string, Readonly<Job>> {
+  get jobs(): ReadonlyMap<string, Readonly<ParasolJob>> {
     return this.#run.roster.ledger.jobs;
   }
 
@@ -99,7 +99,7 @@ export class Batch {
   }
 
   /** Does nothing if the run has this job already, unless it was killed. */
-  async submit(id: string, request: Request): Promise<void> {
+  async submit(id: string, request: JobRequest): Promise<void> {
     if (this.jobs.get(id)?.state === "stopping") await this.kill([id]);
     this.#requireWorking();
     const known = this.jobs.get(id);
@@ -166,7 +166,7 @@ export class Batch {
     return result ?? null;
   }
 
-  resultOf(job: Job): JobResult {
+  resultOf(job: ParasolJob): JobResult {
     return resultOf(job, this.#run.attempts.logOf(job));
   }
 

@@ -9,7 +9,7 @@ export const LEAST_MEMORY_BYTES = 16 * MiB;
 /** For the command and its environment together. Linux takes 128 KiB in one argument, and xargs in all. */
 export const MOST_COMMAND_BYTES = 100 * KiB;
 
-export const Request = v.object({
+export const JobRequest = v.object({
   /** A string is for `sh -c`. */
   command: v.union([v.string(), v.array(v.string())]),
   cpus: v.number(),
@@ -18,12 +18,12 @@ export const Request = v.object({
   cwd: v.string(),
   log: v.nullable(v.string()),
 });
-export type Request = v.InferOutput<typeof Request>;
+export type JobRequest = v.InferOutput<typeof JobRequest>;
 
 const Figure = v.nullable(v.number());
 
 /** How an attempt ended. */
-export const Ending = v.object({
+export const JobEnding = v.object({
   /** As `waitpid` gives it. Null if nobody saw the end. */
   status: Figure,
   host: v.nullable(v.string()),
@@ -35,9 +35,9 @@ export const Ending = v.object({
   addressSpaceBytes: Figure,
   note: v.nullable(v.string()),
 });
-export type Ending = v.InferOutput<typeof Ending>;
+export type JobEnding = v.InferOutput<typeof JobEnding>;
 
-export const UNKNOWN_ENDING: Ending = {
+export const UNKNOWN_ENDING: JobEnding = {
   status: null,
   host: null,
   startMs: null,
@@ -49,18 +49,18 @@ export const UNKNOWN_ENDING: Ending = {
   note: null,
 };
 
-export interface Job {
+export interface ParasolJob {
   /** From 1. It names the job's files. */
   readonly number: number;
   readonly id: string;
-  request: Request;
+  request: JobRequest;
   /** From 1. However often an attempt is given to the hub, it starts once at most. */
   attempt: number;
   /** The attempts that started and were then lost. */
   losses: number;
   /** It goes from open to ended and then, once its result is handed over, reported; or by way of stopping to killed. */
   state: "open" | "stopping" | "killed" | "ended" | "reported";
-  ending: Ending | null;
+  ending: JobEnding | null;
 }
 
 /** A figure that could not be measured is null. */
@@ -96,7 +96,7 @@ function exitOf(status: number | null): JobResult["exit"] {
   return { code: null, signal: name ?? `SIG${status % 128}` };
 }
 
-export function resultOf({ id, request, losses, ending }: Job, log: string): JobResult {
+export function resultOf({ id, request, losses, ending }: ParasolJob, log: string): JobResult {
   const { status, host, startMs, endMs, userSeconds, systemSeconds, note, ...sizes } = ending ?? UNKNOWN_ENDING;
   const date = (ms: number | null): string | null => (ms === null ? null : new Date(ms).toISOString());
   return {
@@ -120,10 +120,10 @@ export function resultOf({ id, request, losses, ending }: Job, log: string): Job
 }
 
 /** Short, and safe for a terminal. */
-export function describeCommand({ command }: Pick<Request, "command">): string {
+export function describeCommand({ command }: Pick<JobRequest, "command">): string {
   return abbreviated([command].flat().join(" "), 60);
 }
 
-export function commandBytes({ command, env }: Pick<Request, "command" | "env">): number {
+export function commandBytes({ command, env }: Pick<JobRequest, "command" | "env">): number {
   return Buffer.byteLength([command, ...Object.entries(env)].flat().join("\0"));
 }

@@ -150,7 +150,7 @@ export interface Incident {
   countedAtSeconds: number;
 }
 
-export interface Batch {
+export interface SampleBatch {
   samples: Samples;
   segments: Segment[];
   /** The open segment up to the latest reading. Once the watch has ended, it is the last of the closed. */
@@ -208,7 +208,7 @@ export interface NativeSampler {
    * mark, and at most so many that have only a new peak, or only routine samples.
    */
   due(mostPeaks: number, mostRoutine: number): number[];
-  take(id: number): Batch;
+  take(id: number): SampleBatch;
   gauges(id: number, readNow: boolean): Gauges;
   reweigh(id: number, weight: number): void;
   pin(cpus: number[]): void;

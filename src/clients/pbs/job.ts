@@ -1,7 +1,7 @@
 // The attributes that both kinds of qstat print alike.
 import { JobgaugeError, messageOf } from "../../base/errors.js";
 import type { Attributes, Item } from "./attributes.js";
-import type { Job, JobState, Listing } from "./server.js";
+import type { JobState, Listing, PbsJob } from "./server.js";
 import { parseSize, type Sizes, sizesOf, unexpected } from "./size.js";
 
 /** 12.server, the array 12[].server, or its subjob 12[3].server. None can be read as an option. */
@@ -18,7 +18,7 @@ const STATES = new Map<string | undefined, JobState>([
 
 const RERUN_SUBSTATES = /^6[0-3]$/;
 
-export function isOnNodes({ state }: Job): boolean {
+export function isOnNodes({ state }: PbsJob): boolean {
   return state === "running" || state === "suspended" || state === "preempted";
 }
 
@@ -34,7 +34,7 @@ export function sizesIn(
 }
 
 /** It has no sizes or nodes yet. */
-export function commonJob({ name: id, attributes }: Item, runCountName: "run_count" | "start_count"): Job {
+export function commonJob({ name: id, attributes }: Item, runCountName: "run_count" | "start_count"): PbsJob {
   let state = STATES.get(attributes.get("job_state"));
   if (state === undefined) throw unexpected("a job_state such as R", attributes.get("job_state"));
   if ((state === "running" || state === "suspended") && RERUN_SUBSTATES.test(attributes.get("substate") ?? "")) {
@@ -64,7 +64,7 @@ export function commonJob({ name: id, attributes }: Item, runCountName: "run_cou
 }
 
 /** One odd job does not hide the others. */
-export function listingOf(items: Iterable<Item>, jobOf: (item: Item) => Job): Listing {
+export function listingOf(items: Iterable<Item>, jobOf: (item: Item) => PbsJob): Listing {
   const listing: Listing = { jobs: [], odd: [] };
   for (const item of items) {
     const id = JOB_ID.test(item.name) ? item.name : null;
@@ -81,7 +81,7 @@ export function listingOf(items: Iterable<Item>, jobOf: (item: Item) => Job): Li
 }
 
 /** Asks `list` for one job. Throws REPLY_INVALID, or as `list` does. */
-export async function oneJob(id: string, list: () => Promise<Listing>): Promise<Job> {
+export async function oneJob(id: string, list: () => Promise<Listing>): Promise<PbsJob> {
   if (!JOB_ID.test(id)) throw unexpected("a job id such as 12.server", id);
   const { jobs, odd } = await list();
   const job = jobs.find((listed) => listed.id.split(".")[0] === id.split(".")[0]);

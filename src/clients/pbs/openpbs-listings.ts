@@ -3,12 +3,12 @@ import type { AttributeName, Attributes, Item } from "./attributes.js";
 import { commonJob, isOnNodes, listingOf, sizesIn } from "./job.js";
 import { parseJsonListing } from "./json-listing.js";
 import { parseExecVnode, sharesOf, sumOf } from "./placement.js";
-import type { Cluster, Job, Listing, Node } from "./server.js";
+import type { Cluster, Listing, Node, PbsJob } from "./server.js";
 import { OPENPBS_WORD_BYTES, parseSize, sizesOf, unexpected } from "./size.js";
 
 const SUSPENDED_BY_QSIG = "43";
 
-function jobOf(item: Item): Job {
+function jobOf(item: Item): PbsJob {
   const { attributes } = item;
   const job = commonJob(item, "run_count");
   // Unlike Resource_List.select, this has the sizes that the queue and the server filled in.

@@ -8,17 +8,17 @@ import { outputOf, type Runner } from "./commands.js";
 import { isOnNodes, oneJob } from "./job.js";
 import { parseOpenPbsJobs, parseOpenPbsNodes } from "./openpbs-listings.js";
 import { raisedSelect } from "./select.js";
-import type { Job, Listing, Restart, Server } from "./server.js";
+import type { Listing, PbsJob, Restart, Server } from "./server.js";
 import type { Sizes } from "./size.js";
 
 const MAX_SECOND_LOOKS = 16;
 
 /** The array that a subjob belongs to, or null for another job. */
-function arrayOf({ id }: Job): string | null {
+function arrayOf({ id }: PbsJob): string | null {
   return /\[\d+\]/.test(id) ? id.replace(/\[\d+\]/, "[]") : null;
 }
 
-function readJob(run: Runner, id: string): Promise<Job> {
+function readJob(run: Runner, id: string): Promise<PbsJob> {
   return oneJob(id, async () => parseOpenPbsJobs(await outputOf(run, "qstat", "-f", "-F", "json", id)));
 }
 
@@ -39,7 +39,7 @@ async function listJobs(run: Runner): Promise<Listing> {
 }
 
 /** A suspended job needs -W force, which would also restart one that may not be rerun. So this takes a fresh look. */
-async function rerun(run: Runner, before: Job): Promise<void> {
+async function rerun(run: Runner, before: PbsJob): Promise<void> {
   const job = await readJob(run, before.id);
   if (!job.rerunnable || job.state !== before.state || job.run !== before.run) {
     throw new JobgaugeError(
@@ -50,7 +50,7 @@ async function rerun(run: Runner, before: Job): Promise<void> {
   await outputOf(run, "qrerun", "-W", "force", job.id);
 }
 
-async function alter(run: Runner, job: Job, sizes: Sizes): Promise<void> {
+async function alter(run: Runner, job: PbsJob, sizes: Sizes): Promise<void> {
   const select = raisedSelect(job.select, sizes);
   if (select !== job.select) await outputOf(run, "qalter", "-l", `select=${select}`, job.id);
 }

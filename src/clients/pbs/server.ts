@@ -13,7 +13,7 @@ export type JobState =
   | "over";
 
 /** A job that is queued, leaving or over has no usage and no nodes. */
-export interface Job {
+export interface PbsJob {
   id: string;
   name: string;
   owner: string;
@@ -45,7 +45,7 @@ export interface OddJob {
 }
 
 export interface Listing {
-  jobs: Job[];
+  jobs: PbsJob[];
   odd: OddJob[];
 }
 
@@ -72,19 +72,19 @@ export interface Restart {
 export interface Server {
   listJobs(): Promise<Listing>;
   /** `id` may leave out the server's name. */
-  showJob(id: string): Promise<Job>;
+  showJob(id: string): Promise<PbsJob>;
   /** It has at least those of the `wanted` nodes that the scheduler knows. */
-  listNodes(wanted: Set<string>, jobs: Job[]): Promise<Cluster>;
+  listNodes(wanted: Set<string>, jobs: PbsJob[]): Promise<Cluster>;
   /** Changes the request of a job that has started. Null where that takes a restart. */
-  raise: ((job: Job, sizes: Sizes) => Promise<void>) | null;
-  resume(job: Job): Promise<void>;
+  raise: ((job: PbsJob, sizes: Sizes) => Promise<void>) | null;
+  resume(job: PbsJob): Promise<void>;
   /** Sends a job back to the queue as it is. It refuses one that may not be rerun. */
-  rerun(job: Job): Promise<void>;
+  rerun(job: PbsJob): Promise<void>;
   /** Sends a job back to the queue. Where there is no `raise`, it gets `sizes` on the way, under a system hold. */
-  restart(job: Job, sizes: Sizes): Promise<Restart>;
+  restart(job: PbsJob, sizes: Sizes): Promise<Restart>;
   /**
    * Takes up a `restart` that was cut off, of the job as it was in its run number `run`, and lifts the hold
    * unless the job `wasHeld` before. Gives null if the job had not left its nodes, and then it stays on them.
    */
-  finishRestart(job: Job, begun: { run: number; sizes: Sizes; wasHeld: boolean }): Promise<Restart | null>;
+  finishRestart(job: PbsJob, begun: { run: number; sizes: Sizes; wasHeld: boolean }): Promise<Restart | null>;
 }

@@ -4,11 +4,11 @@ import { outputOf, type Runner } from "./commands.js";
 import { commonJob, isOnNodes, listingOf, oneJob, sizesIn } from "./job.js";
 import { NAME_WIDTH, parseMauiTable } from "./maui-table.js";
 import { parseExecHost, sharesOf, sumOf } from "./placement.js";
-import type { Cluster, Job, Listing, Node, Server } from "./server.js";
+import type { Cluster, Listing, Node, PbsJob, Server } from "./server.js";
 import { entriesOf, formatSize, sizesOf, TORQUE_WORD_BYTES } from "./size.js";
 import { parseXmlListing } from "./xml-listing.js";
 
-function jobOf(item: Item): Job {
+function jobOf(item: Item): PbsJob {
   const job = commonJob(item, "start_count");
   if (!isOnNodes(job)) return job;
   const slots = parseExecHost(item.attributes.get("exec_host"));
@@ -33,7 +33,7 @@ export function parseTorqueJobs(text: string): Listing {
  * Maui does not count a suspended job. But it resumes one whose request fits, and suspends it again if it is over that
  * request, so such a job may be in the table or not. This takes it out; the policy checks the sum against the jobs.
  */
-function unbookFlapping(nodes: Map<string, Node>, jobs: Job[]): void {
+function unbookFlapping(nodes: Map<string, Node>, jobs: PbsJob[]): void {
   for (const { state, requested, used, shares } of jobs) {
     if (state !== "suspended" || !entriesOf(requested).some(([name, bytes]) => (used[name] ?? 0) > bytes)) continue;
     for (const [name, share] of shares) {
@@ -43,7 +43,7 @@ function unbookFlapping(nodes: Map<string, Node>, jobs: Job[]): void {
   }
 }
 
-async function listNodes(run: Runner, wanted: Set<string>, jobs: Job[]): Promise<Cluster> {
+async function listNodes(run: Runner, wanted: Set<string>, jobs: PbsJob[]): Promise<Cluster> {
   const rows = parseMauiTable(await outputOf(run, "diagnose", "-n"));
   const byName = new Map<string, Node | null>();
   for (const [name, node] of rows) byName.set(name, byName.has(name) ? null : node);
@@ -61,7 +61,7 @@ async function listNodes(run: Runner, wanted: Set<string>, jobs: Job[]): Promise
 }
 
 export function torque(run: Runner): Server {
-  const rerun = async ({ id }: Job): Promise<void> => {
+  const rerun = async ({ id }: PbsJob): Promise<void> => {
     await outputOf(run, "qrerun", id);
   };
   return {

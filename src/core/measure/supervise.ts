@@ -3,7 +3,7 @@ import { readCgroupHost } from "../linux/cgroup/host.js";
 import { type FollowedOptions, Measurement, type SamplingOptions } from "../sampling/measurement.js";
 import type { Scope, Summary } from "../sampling/summary.js";
 import { couldNotRun } from "./launcher/failure.js";
-import type { Launcher, Outcome } from "./launcher/launcher.js";
+import type { CommandOutcome, Launcher } from "./launcher/launcher.js";
 import { listenPrivately } from "./mark-socket.js";
 import { place } from "./placement.js";
 import { type Surroundings, scopesToTry, survey } from "./scopes.js";
@@ -80,7 +80,7 @@ function openMarkSocket(measurement: Measurement, launcher: Launcher): () => voi
   }
 }
 
-function conclude(measurement: Measurement, outcome: Outcome, command: string[], wholeJob: boolean): Summary {
+function conclude(measurement: Measurement, outcome: CommandOutcome, command: string[], wholeJob: boolean): Summary {
   if (outcome.kind === "failed") throw couldNotRun(command, outcome.error);
   if (outcome.kind === "lost") {
     measurement.note("jobgauge was killed. These figures end there, and the command may have run on.");

@@ -1,4 +1,4 @@
-import type { Batch, Samples } from "../../base/addon/types.js";
+import type { SampleBatch, Samples } from "../../base/addon/types.js";
 import type { PostMortem, Sampling, Subject } from "./summary.js";
 
 /** What is known about a measurement at its first reading. */
@@ -8,7 +8,7 @@ export interface Opening {
   notes: string[];
 }
 
-export interface Update extends Omit<Batch, "incident"> {
+export interface Update extends Omit<SampleBatch, "incident"> {
   /** Comes with the first OOM kill and, until then, with each step closer to the limit. */
   postMortem: PostMortem | null;
   /** The last seconds at full rate, with a post-mortem and at the end. It is good only during the call. */

@@ -1,5 +1,5 @@
 import { hostname } from "node:os";
-import type { Batch, NativeTarget, Samples, WatchStatus } from "../../base/addon/types.js";
+import type { NativeTarget, SampleBatch, Samples, WatchStatus } from "../../base/addon/types.js";
 import { deferred } from "../../base/deferred.js";
 import { messageOf } from "../../base/errors.js";
 import { countOf } from "../../base/units.js";
@@ -95,7 +95,7 @@ export class Measurement {
     this.#notes.push(sentence);
   }
 
-  #receive(batch: Batch): void {
+  #receive(batch: SampleBatch): void {
     this.#summarizer.add(batch);
     this.#tail.add(batch.samples);
     const { incident, latest, ended } = batch;

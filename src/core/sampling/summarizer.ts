@@ -1,4 +1,4 @@
-import type { Batch } from "../../base/addon/types.js";
+import type { SampleBatch } from "../../base/addon/types.js";
 import { suggestRequest } from "../advice/request.js";
 import { Outline } from "./outline.js";
 import { Phases } from "./phases.js";
@@ -20,7 +20,7 @@ export class Summarizer {
   readonly phases = new Phases();
   readonly outline = new Outline();
 
-  add({ samples, segments }: Pick<Batch, "samples" | "segments">): void {
+  add({ samples, segments }: Pick<SampleBatch, "samples" | "segments">): void {
     this.outline.add(samples.seconds, samples.neededBytes);
     for (const segment of segments) this.phases.add(segment);
   }

@@ -1,4 +1,4 @@
-import type { Batch, Gauges, MarkKind, NativeTarget, WatchStatus } from "../../base/addon/types.js";
+import type { Gauges, MarkKind, NativeTarget, SampleBatch, WatchStatus } from "../../base/addon/types.js";
 import { errnoName, JobgaugeError, messageOf } from "../../base/errors.js";
 import { Sampler } from "./sampler.js";
 
@@ -10,11 +10,16 @@ export const MAX_INTERVAL_MS = 3_600_000;
 export class Watch {
   readonly #sampler: Sampler;
   readonly #id: number;
-  readonly #onBatch: (batch: Batch) => void;
+  readonly #onBatch: (batch: SampleBatch) => void;
   #final: { status: WatchStatus; gauges: Gauges } | undefined;
 
   /** Takes the first reading. `onBatch` is called every second, at once on an event, and last with `ended`. */
-  constructor(target: NativeTarget, intervalMs: number, onBatch: (batch: Batch) => void, sampler = Sampler.shared()) {
+  constructor(
+    target: NativeTarget,
+    intervalMs: number,
+    onBatch: (batch: SampleBatch) => void,
+    sampler = Sampler.shared(),
+  ) {
     this.#sampler = sampler;
     this.#onBatch = onBatch;
     try {

@@ -5,7 +5,7 @@
 import * as v from "valibot";
 import { ask, type Capmc, checkReply, tell } from "./capmc.js";
 import { groupNids } from "./nids.js";
-import { blame, type NidError, type Outcome, outcomeOf, readEntries } from "./outcome.js";
+import { blame, type NidError, type NodeResults, outcomeOf, readEntries } from "./outcome.js";
 
 export const MAX_WATTS = 1_000_000;
 
@@ -61,7 +61,7 @@ export function describeCaps(caps: Caps): string {
   return set.map((control) => `${NAMES[control]} ${caps[control]} W`).join(", ") || "no cap";
 }
 
-export async function readCaps(capmc: Capmc, nids: number[]): Promise<Outcome<NodeCaps>> {
+export async function readCaps(capmc: Capmc, nids: number[]): Promise<NodeResults<NodeCaps>> {
   const { replies, errors } = await ask(capmc, "get_power_cap", nids);
   const read = readEntries(
     replies.flatMap((reply) => reply.nids),
@@ -76,7 +76,7 @@ export async function readCaps(capmc: Capmc, nids: number[]): Promise<Outcome<No
   return outcomeOf(nids, read.nodes, [...read.errors, ...errors]);
 }
 
-export async function readCapabilities(capmc: Capmc, nids: number[]): Promise<Outcome<Capabilities>> {
+export async function readCapabilities(capmc: Capmc, nids: number[]): Promise<NodeResults<Capabilities>> {
   const applet = "get_power_cap_capabilities";
   const { replies, errors } = await ask(capmc, applet, nids);
   const nodes = replies
@@ -100,7 +100,7 @@ export function clamped({ supplyWatts }: Capabilities, control: Control, watts: 
 }
 
 /** Reads the nodes, and works out what `wanted` would make of each. Changes nothing. */
-export async function planCaps(capmc: Capmc, nids: number[], wanted: Caps): Promise<Outcome<CapChange>> {
+export async function planCaps(capmc: Capmc, nids: number[], wanted: Caps): Promise<NodeResults<CapChange>> {
   const able = await readCapabilities(capmc, nids);
   const current = await readCaps(capmc, nids);
   const earlierOf = new Map(current.nodes.map(({ nid, ...caps }) => [nid, caps]));
@@ -137,8 +137,8 @@ export async function writeCaps(capmc: Capmc, nodes: NodeCaps[]): Promise<NidErr
 /** Carries out a plan. */
 export async function changeCaps<Node extends NodeCaps>(
   capmc: Capmc,
-  { nodes, errors }: Outcome<Node>,
-): Promise<Outcome<Node>> {
+  { nodes, errors }: NodeResults<Node>,
+): Promise<NodeResults<Node>> {
   const nids = [...nodes, ...errors].map(({ nid }) => nid);
   return outcomeOf(nids, nodes, [...errors, ...(await writeCaps(capmc, nodes))]);
 }

@@ -3,7 +3,7 @@
 //   {"e": 0, "nid_count": 1, "nodes": [{"nid": 12, "energy_ctr": 48172000, "time": "2024-03-05 10:05:00.109120-06"}]}
 import * as v from "valibot";
 import { ask, type Capmc, checkReply } from "./capmc.js";
-import { blame, type Outcome, outcomeOf, readEntries, without } from "./outcome.js";
+import { blame, type NodeResults, outcomeOf, readEntries, without } from "./outcome.js";
 
 const APPLET = "get_node_energy_counter";
 const TIME = /^(\d{4}-\d\d-\d\d)[ T](\d\d:\d\d:\d\d(?:\.\d+)?)\s*(?:Z|([-+]\d\d):?(\d\d)?)?$/;
@@ -16,7 +16,7 @@ export interface Counter {
   time: string | null;
 }
 
-export interface Energy extends Outcome<Counter> {
+export interface CounterTotal extends NodeResults<Counter> {
   /** The sum of the counters that could be read. Null if none could. */
   joules: number | null;
   missing: number[];
@@ -35,7 +35,7 @@ function isoTime(text: string): string | null {
   return new Date(`${day}T${clock}${hours}:${minutes}`).toJSON();
 }
 
-async function query(capmc: Capmc, nids: number[]): Promise<Outcome<Counter>> {
+async function query(capmc: Capmc, nids: number[]): Promise<NodeResults<Counter>> {
   const { replies, errors } = await ask(capmc, APPLET, nids);
   const entries = replies.flatMap((reply) => checkReply(APPLET, Listing, reply).nodes);
   const read = readEntries(entries, (entry) => {
@@ -46,7 +46,7 @@ async function query(capmc: Capmc, nids: number[]): Promise<Outcome<Counter>> {
 }
 
 /** One query, and one more for the nids that a short answer left out. */
-export async function readCounters(capmc: Capmc, nids: number[]): Promise<Outcome<Counter>> {
+export async function readCounters(capmc: Capmc, nids: number[]): Promise<NodeResults<Counter>> {
   const first = await query(capmc, nids);
   const refused = first.errors.filter(({ code }) => code !== null);
   const absent = without(nids, [...first.nodes, ...refused]);
@@ -55,7 +55,7 @@ export async function readCounters(capmc: Capmc, nids: number[]): Promise<Outcom
   return outcomeOf(nids, [...first.nodes, ...second.nodes], [...refused, ...second.errors]);
 }
 
-export function totalOf({ nodes, errors }: Outcome<Counter>): Energy {
+export function totalOf({ nodes, errors }: NodeResults<Counter>): CounterTotal {
   const joules = nodes.length > 0 ? nodes.reduce((sum, node) => sum + node.joules, 0) : null;
   return { joules, nodes, missing: errors.map(({ nid }) => nid), errors };
 }

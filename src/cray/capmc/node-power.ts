@@ -4,7 +4,7 @@
 import * as v from "valibot";
 import { formatSeconds } from "../../base/units.js";
 import { ask, type Capmc, pause, tell } from "./capmc.js";
-import { blame, type NidError, type Outcome, outcomeOf, without } from "./outcome.js";
+import { blame, type NidError, type NodeResults, outcomeOf, without } from "./outcome.js";
 
 export const MAX_WAIT_MS = 86_400_000;
 const POLL_MS = { first: 250, longest: 10_000 };
@@ -18,7 +18,7 @@ export interface NodeState {
 
 const Nids = v.array(v.number());
 
-export async function readStates(capmc: Capmc, nids: number[]): Promise<Outcome<NodeState>> {
+export async function readStates(capmc: Capmc, nids: number[]): Promise<NodeResults<NodeState>> {
   const { replies, errors } = await ask(capmc, "node_status", nids);
   const nodes = replies
     .flatMap((reply) => Object.entries(reply))
@@ -51,7 +51,7 @@ export async function switchNodes(
   nids: number[],
   way: "on" | "off",
   waitMs: number | null,
-): Promise<Outcome<NodeState>> {
+): Promise<NodeResults<NodeState>> {
   const { applet, goal } = SWITCHES[way];
   const { errors } = await tell(capmc, applet, nids);
   const queued = without(nids, errors);

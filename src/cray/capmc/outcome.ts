@@ -10,7 +10,7 @@ export interface NidError {
 }
 
 /** Each nid that was asked about is in one list or the other. */
-export interface Outcome<Node> {
+export interface NodeResults<Node> {
   nodes: Node[];
   errors: NidError[];
 }
@@ -33,10 +33,10 @@ export function outcomeOf<Node extends { nid: number }>(
   nids: number[],
   nodes: Node[],
   errors: NidError[],
-): Outcome<Node> {
+): NodeResults<Node> {
   const answered = new Map(nodes.map((node) => [node.nid, node]));
   const failed = new Map(errors.map((error) => [error.nid, error]));
-  const outcome: Outcome<Node> = { nodes: [], errors: [] };
+  const outcome: NodeResults<Node> = { nodes: [], errors: [] };
   for (const nid of distinct(nids)) {
     const node = failed.has(nid) ? undefined : answered.get(nid);
     if (node) outcome.nodes.push(node);
@@ -46,8 +46,11 @@ export function outcomeOf<Node extends { nid: number }>(
 }
 
 /** Reads each node's entry apart, so that one that makes no sense spoils only its own node. */
-export function readEntries<Node>(entries: { nid: number }[], read: (entry: { nid: number }) => Node): Outcome<Node> {
-  const outcome: Outcome<Node> = { nodes: [], errors: [] };
+export function readEntries<Node>(
+  entries: { nid: number }[],
+  read: (entry: { nid: number }) => Node,
+): NodeResults<Node> {
+  const outcome: NodeResults<Node> = { nodes: [], errors: [] };
   for (const entry of entries) {
     try {
       outcome.nodes.push(read(entry));

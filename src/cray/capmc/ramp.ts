@@ -4,7 +4,7 @@
 import * as v from "valibot";
 import { JobgaugeError } from "../../base/errors.js";
 import { ask, type Capmc, checkReply, pause, tell } from "./capmc.js";
-import { blame, type NidError, type Outcome, outcomeOf, readEntries } from "./outcome.js";
+import { blame, type NidError, type NodeResults, outcomeOf, readEntries } from "./outcome.js";
 
 export interface RampSettings {
   /** Each pause is drawn from this range. */
@@ -66,7 +66,7 @@ export async function ramp(
   nids: number[],
   way: "down" | "up",
   { pauseMs, parallel }: RampSettings,
-): Promise<Outcome<Ramp>> {
+): Promise<NodeResults<Ramp>> {
   const applet = "get_sleep_state_limit_capabilities";
   const { replies, errors } = await ask(capmc, applet, nids);
   const read = readEntries(

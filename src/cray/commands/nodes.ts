@@ -10,7 +10,7 @@ import { readCounters, totalOf } from "../capmc/counters.js";
 import { MAX_WAIT_MS, readStates, switchNodes } from "../capmc/node-power.js";
 import { ramp } from "../capmc/ramp.js";
 import { capByHand, uncapByHand } from "../manual-caps.js";
-import { acting, complainOf, nodeCommand, type Request, show, withVnodes } from "./request.js";
+import { acting, complainOf, type NodeCommand, nodeCommand, show, withVnodes } from "./request.js";
 
 const DEFAULT_WAIT_MS = 900_000;
 
@@ -21,9 +21,9 @@ const watts = parsedBy(
 );
 
 /** In a dry run, nothing has happened. */
-const would = ({ capmc }: Request, text: string): string => (capmc.dryRun ? `would be ${text}` : text);
+const would = ({ capmc }: NodeCommand, text: string): string => (capmc.dryRun ? `would be ${text}` : text);
 
-const describeChange = (request: Request) => (node: CapChange) =>
+const describeChange = (request: NodeCommand) => (node: CapChange) =>
   `${would(request, describeCaps(node))} (${request.capmc.dryRun ? "is" : "was"} ${describeCaps(node.earlier)})`;
 
 function energy(console: Console): Command {

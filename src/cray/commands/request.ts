@@ -7,7 +7,7 @@ import { addSettingOptions, readSettings } from "../../base/settings/flags.js";
 import { alignColumns } from "../../core/report/columns.js";
 import { type Capmc, capmcRunner } from "../capmc/capmc.js";
 import { distinct, formatNids, groupNids, parseNids } from "../capmc/nids.js";
-import { describeErrors, type NidError, type Outcome } from "../capmc/outcome.js";
+import { describeErrors, type NidError, type NodeResults } from "../capmc/outcome.js";
 import { nidsOfVnodes, parseVnodeNames } from "../capmc/vnodes.js";
 import { CRAY_TABLE, type CraySettings, defaultCraySettings } from "../settings.js";
 
@@ -18,7 +18,7 @@ interface Flags {
   json?: boolean;
 }
 
-export interface Request {
+export interface NodeCommand {
   capmc: Capmc;
   settings: CraySettings;
   nids: number[];
@@ -42,7 +42,7 @@ export function acting(
   command: Command,
   settings: (keyof CraySettings)[],
   console: Console,
-  act: (request: Request) => Promise<void>,
+  act: (request: NodeCommand) => Promise<void>,
 ): Command {
   command.option("--dry-run", "say what would be changed, and change nothing").option("--json", "print JSON");
   const table = Object.fromEntries(
@@ -61,19 +61,19 @@ export function acting(
   });
 }
 
-export function withVnodes<Node extends { nid: number }>({ vnodesOf }: Request, node: Node): Node {
+export function withVnodes<Node extends { nid: number }>({ vnodesOf }: NodeCommand, node: Node): Node {
   return vnodesOf.size > 0 ? { ...node, vnodes: vnodesOf.get(node.nid) } : node;
 }
 
-export function complainOf({ console }: Request, errors: NidError[]): void {
+export function complainOf({ console }: NodeCommand, errors: NidError[]): void {
   for (const line of describeErrors(errors)) complain(console, line);
   if (errors.length > 0) process.exitCode = 1;
 }
 
 /** As JSON, a line for each nid. As text, a line for each different thing that `describe` says. */
 export function show<Node extends { nid: number }>(
-  request: Request,
-  { nodes, errors }: Outcome<Node>,
+  request: NodeCommand,
+  { nodes, errors }: NodeResults<Node>,
   describe: (node: Node) => string,
 ): void {
   const { vnodesOf, json, console, capmc } = request;

@@ -1,15 +1,15 @@
 // Brings the nodes' caps into line with the ledger. Every event ends with this, so each mends what an earlier one left.
 import type { Capmc } from "../capmc/capmc.js";
 import { type Caps, capsBy, describeCaps, readCapabilities, readCaps, sameCaps, writeCaps } from "../capmc/caps.js";
-import { blame, type NidError, type Outcome } from "../capmc/outcome.js";
+import { blame, type NidError, type NodeResults } from "../capmc/outcome.js";
 import {
   type CapBook,
   type CapRecord,
+  type CapStep,
   DOUBT_MS,
   isNews,
   noteCovering,
   planStep,
-  type Step,
   type Wish,
 } from "./cap-plan.js";
 
@@ -29,7 +29,7 @@ export interface CapPass {
 
 async function byNid<Node extends { nid: number }>(
   nids: number[],
-  read: (nids: number[]) => Promise<Outcome<Node>>,
+  read: (nids: number[]) => Promise<NodeResults<Node>>,
   complain: (error: NidError) => void,
 ): Promise<Map<number, Node>> {
   const { nodes, errors } = nids.length > 0 ? await read(nids).catch(blame(nids)) : { nodes: [], errors: [] };
@@ -37,11 +37,11 @@ async function byNid<Node extends { nid: number }>(
   return new Map(nodes.map((node) => [node.nid, node]));
 }
 
-const isCapping = ({ record, target }: Step): boolean => !sameCaps(target, record.earlier);
-const isChange = ({ found, target }: Step): boolean => !sameCaps(found, target);
+const isCapping = ({ record, target }: CapStep): boolean => !sameCaps(target, record.earlier);
+const isChange = ({ found, target }: CapStep): boolean => !sameCaps(found, target);
 
 /** Takes in what the node was `seen` with after a change. Returns whether the change took. */
-function confirm(step: Step, seen: Caps, doubtBeforeMs: number): boolean {
+function confirm(step: CapStep, seen: Caps, doubtBeforeMs: number): boolean {
   // A node may round a cap. Whatever it made of ours is ours to take off.
   if (!sameCaps(seen, step.target) && (sameCaps(seen, step.found) || !isCapping(step))) return false;
   step.record.ours.push(capsBy((control) => seen[control]));
@@ -50,7 +50,7 @@ function confirm(step: Step, seen: Caps, doubtBeforeMs: number): boolean {
 }
 
 /** For a node that has been `seen` as it should be. Returns whether there is nothing left to watch for. */
-function conclude({ record, target }: Step, seen: Caps, nowMs: number): boolean {
+function conclude({ record, target }: CapStep, seen: Caps, nowMs: number): boolean {
   const { covered } = record;
   if (covered && (sameCaps(record.earlier, covered.earlier) || nowMs >= covered.untilMs)) record.covered = null;
   if (nowMs < record.doubtUntilMs) return false;

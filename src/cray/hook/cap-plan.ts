@@ -74,7 +74,7 @@ export function adminCaps(found: Caps, record: Pick<CapRecord, "earlier" | "ours
   });
 }
 
-export interface Step {
+export interface CapStep {
   record: CapRecord;
   found: NodeCaps;
   target: NodeCaps;
@@ -88,7 +88,7 @@ export function planStep(
   record: CapRecord | undefined,
   wish: Wish | undefined,
   able: Capabilities | undefined,
-): Step {
+): CapStep {
   const earlier = adminCaps(adminCaps(found, record), record?.covered);
   const objections: string[] = [];
   const target = capsBy((control) => {

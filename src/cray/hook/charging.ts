@@ -1,7 +1,7 @@
 // Entering an event and its counters in the ledger. Nothing here reads a clock or a file.
 import type { Counter } from "../capmc/counters.js";
 import { distinct, nameNids } from "../capmc/nids.js";
-import type { Outcome } from "../capmc/outcome.js";
+import type { NodeResults } from "../capmc/outcome.js";
 import { isFinished, type Ledger, type Meter, occupancyOf, type Run, type Tenant } from "./ledger.js";
 import { newMeter, noteTenants, read, sharesOf } from "./meter.js";
 import { catchUp, type Facts, type Note, transition } from "./runs.js";
@@ -82,7 +82,7 @@ function prune(ledger: Ledger, nowMs: number, keepMs: number): void {
 }
 
 /** Brings the runs up to date with the event, and charges them up to `counters`. Gives lines for the jobs' logs. */
-export function enter(ledger: Ledger, facts: Facts, counters: Outcome<Counter>, keepMs: number): Note[] {
+export function enter(ledger: Ledger, facts: Facts, counters: NodeResults<Counter>, keepMs: number): Note[] {
   const notes = catchUp(ledger, facts);
   const before = occupancyOf(ledger);
   transition(ledger, facts);

@@ -22,7 +22,7 @@ export interface HookSetup {
   answer: (answer: Answer) => void;
 }
 
-export class Handling {
+export class HookContext {
   readonly event: HookEvent;
   readonly setup: HookSetup;
   /** A periodic event has none. */

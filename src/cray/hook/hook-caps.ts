@@ -5,13 +5,18 @@ import { groupNids, nameNids, parseNids } from "../capmc/nids.js";
 import { storeIn } from "../store.js";
 import { keepCaps } from "./cap-keeper.js";
 import { CAPS, type CapBook, inheritedRecord, wishesIn } from "./cap-plan.js";
-import type { Handling } from "./context.js";
+import type { HookContext } from "./context.js";
 import type { Ledger, Run } from "./ledger.js";
 
 const asksForCaps = ({ caps }: Run): boolean => CONTROLS.some((control) => caps[control] !== null);
 
 /** A `.energy` file is the only sign that OpenPBS's own module set a cap, so it stays until that is on record too. */
-function takeOver({ event, spool, ledger: kept }: Handling, ledger: Ledger, book: CapBook, save: () => boolean): void {
+function takeOver(
+  { event, spool, ledger: kept }: HookContext,
+  ledger: Ledger,
+  book: CapBook,
+  save: () => boolean,
+): void {
   const runs = ledger.runs.filter((run) => run.inherited && run.host === event.host && spool.glance(run.id, "energy"));
   if (runs.length === 0) return;
   const recorded = new Set(book.nodes.map(({ nid }) => nid));
@@ -24,26 +29,26 @@ function takeOver({ event, spool, ledger: kept }: Handling, ledger: Ledger, book
   if (save() && kept.isSafe) for (const { id } of runs) spool.remove(id, "energy");
 }
 
-export async function mendCaps(handling: Handling): Promise<void> {
-  const { event, job, capmc, setup } = handling;
+export async function mendCaps(context: HookContext): Promise<void> {
+  const { event, job, capmc, setup } = context;
   const lines: { job: string; nid: number; text: string }[] = [];
-  await storeIn(handling.stateDir, CAPS, setup.dryRun).locked(handling.allowanceMs(), async (book, write) => {
+  await storeIn(context.stateDir, CAPS, setup.dryRun).locked(context.allowanceMs(), async (book, write) => {
     const save = (): boolean => {
       try {
         write();
         return true;
       } catch (error) {
-        handling.log(`${messageOf(error)}; no cap is set until it can be recorded`);
+        context.log(`${messageOf(error)}; no cap is set until it can be recorded`);
         return false;
       }
     };
     // Under the lock, so that whichever event comes last acts on the latest.
-    const ledger = handling.ledger.read();
-    await handling.attempt(() => takeOver(handling, ledger, book, save));
+    const ledger = context.ledger.read();
+    await context.attempt(() => takeOver(context, ledger, book, save));
     const wishes = wishesIn(ledger);
     const run = ledger.runs.findLast(({ id }) => id === job?.id);
     if (event.type === "prologue" && run && asksForCaps(run) && !run.nodes.some(({ nid }) => wishes.has(nid))) {
-      handling.log("not capped while it shares a node with another job");
+      context.log("not capped while it shares a node with another job");
     }
     const own = new Set(run ? parseNids(run.nids) : []);
     const holders = new Set(ledger.runs.filter(({ state }) => state === "running").map(({ id }) => id));
@@ -59,6 +64,6 @@ export async function mendCaps(handling: Handling): Promise<void> {
     });
   });
   for (const { first, nids } of groupNids(lines, (line) => `${line.job} ${line.text}`)) {
-    handling.log(`${nameNids(nids)}: ${first.text}`, first.job);
+    context.log(`${nameNids(nids)}: ${first.text}`, first.job);
   }
 }

@@ -2,7 +2,7 @@
 import { setTimeout as pause } from "node:timers/promises";
 import { messageOf } from "../../base/errors.js";
 import type { RurFile } from "../rur/spool.js";
-import type { Handling } from "./context.js";
+import type { HookContext } from "./context.js";
 import type { HookEvent } from "./event.js";
 import { bill } from "./hook-energy.js";
 import { isFinished, type Ledger, type Run, runFinder } from "./ledger.js";
@@ -11,10 +11,10 @@ import { describeFigure, figuresIn } from "./run-energy.js";
 const POLL_MS = 50;
 
 /** An earlier application's records must not end the wait for the last one's, so the file has to be a recent one. */
-async function waitForRur(handling: Handling, id: string): Promise<void> {
-  const { event, spool, setup } = handling;
+async function waitForRur(context: HookContext, id: string): Promise<void> {
+  const { event, spool, setup } = context;
   const { rurWaitMs } = setup.settings;
-  const deadline = performance.now() + Math.min(rurWaitMs, handling.allowanceMs());
+  const deadline = performance.now() + Math.min(rurWaitMs, context.allowanceMs());
   for (let last: string | undefined; performance.now() < deadline; await pause(POLL_MS)) {
     const found = spool.glance(id, "rur");
     if (found && found.stamp === last && found.writtenAtMs >= event.atMs - rurWaitMs) return;
@@ -45,7 +45,7 @@ function absorb(ledger: Ledger, run: Run, { stamp, apids, problems }: RurFile): 
 }
 
 /** By serial. A file that cannot be used counts as damaged, and so is reported once and never deleted. */
-async function readChanged({ spool }: Handling, runs: Run[]): Promise<Map<number, RurFile>> {
+async function readChanged({ spool }: HookContext, runs: Run[]): Promise<Map<number, RurFile>> {
   const files = new Map<number, RurFile>();
   for (const { id, serial, rur } of runs) {
     const stamp = spool.glance(id, "rur")?.stamp;
@@ -56,26 +56,26 @@ async function readChanged({ spool }: Handling, runs: Run[]): Promise<Map<number
   return files;
 }
 
-export async function takeRur(handling: Handling): Promise<void> {
-  const { event, job, spool, ledger: kept } = handling;
+export async function takeRur(context: HookContext): Promise<void> {
+  const { event, job, spool, ledger: kept } = context;
   const isEpilogue = event.type === "epilogue";
   let latest = kept.read();
   const own = job && runFinder(latest)(job);
-  if (isEpilogue && own && !own.shared) await waitForRur(handling, own.id);
+  if (isEpilogue && own && !own.shared) await waitForRur(context, own.id);
 
-  const files = await readChanged(handling, awaitingRur(latest, event));
+  const files = await readChanged(context, awaitingRur(latest, event));
   if (files.size > 0 || isEpilogue) {
-    latest = await kept.update(handling.allowanceMs(), (ledger) => {
+    latest = await kept.update(context.allowanceMs(), (ledger) => {
       for (const run of ledger.runs) {
         const file = files.get(run.serial);
         if (!file) continue;
         const before = figuresIn(ledger)(run).joules;
-        for (const line of absorb(ledger, run, file)) handling.log(line, run.id);
+        for (const line of absorb(ledger, run, file)) context.log(line, run.id);
         const figure = figuresIn(ledger)(run);
         if (isEpilogue || figure.joules === before) continue;
-        handling.log(`RUR came too late for PBS; the ledger now has ${describeFigure(figure, false)}`, run.id);
+        context.log(`RUR came too late for PBS; the ledger now has ${describeFigure(figure, false)}`, run.id);
       }
-      bill(handling, ledger);
+      bill(context, ledger);
       return ledger;
     });
   }

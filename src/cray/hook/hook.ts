@@ -1,17 +1,17 @@
 // One event of the OpenPBS hook. A stage that fails is logged, and the rest still run.
 
-import { Handling, type HookSetup } from "./context.js";
+import { HookContext, type HookSetup } from "./context.js";
 import type { HookEvent } from "./event.js";
 import { mendCaps } from "./hook-caps.js";
 import { charge, logFigure, report } from "./hook-energy.js";
 import { takeRur } from "./hook-rur.js";
 
 export async function handleEvent(event: HookEvent, setup: HookSetup): Promise<void> {
-  const handling = new Handling(event, setup);
+  const context = new HookContext(event, setup);
   // The epilogue is the last chance to tell PBS, so it does that early too, in case it is cut short.
   const stages =
     event.type === "epilogue"
       ? [charge, report, mendCaps, takeRur, report, logFigure]
       : [charge, mendCaps, takeRur, report];
-  for (const stage of stages) await handling.attempt(async () => stage(handling));
+  for (const stage of stages) await context.attempt(async () => stage(context));
 }

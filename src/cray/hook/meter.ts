@@ -5,7 +5,7 @@ import type { Meter, Tenant } from "./ledger.js";
 /** capmc gives its newest sample of the last 30 s. One that has not changed for longer than this is stuck. */
 const STUCK_MS = 45_000;
 
-export type Reading =
+export type MeterReading =
   | { kind: "moved"; joules: number }
   /** The first, or a sample that has been seen before. It marks an instant, and brings no energy. */
   | { kind: "mark" }
@@ -31,7 +31,7 @@ function isOld(meter: Meter, joules: number, sampledAtMs: number | null): boolea
 }
 
 /** Moves the meter to a counter's value, unless that is older than the one that it has. */
-export function read(meter: Meter, { joules, time }: Counter, nowMs: number): Reading {
+export function read(meter: Meter, { joules, time }: Counter, nowMs: number): MeterReading {
   const sampledAtMs = time === null ? null : Date.parse(time);
   if (isOld(meter, joules, sampledAtMs)) return { kind: nowMs - meter.readAtMs > STUCK_MS ? "stuck" : "mark" };
   // If a counter is back above where it fell from, the fall was a bad sample. Counting from there would bill years.

@@ -3,10 +3,10 @@
 import { readdirSync } from "node:fs";
 import { KiB } from "../../base/units.js";
 import { LineFollower } from "../folder/line-follower.js";
-import type { Claim } from "../folder/wrapper-records.js";
+import type { AttemptClaim } from "../folder/wrapper-records.js";
 import { parseResultLine, type ResultLine } from "../hub/results.js";
-import { type Ending, UNKNOWN_ENDING } from "../job.js";
-import { type Run, takeResult } from "./context.js";
+import { type JobEnding, UNKNOWN_ENDING } from "../job.js";
+import { type EngineContext, takeResult } from "./context.js";
 import type { Sickness } from "./sickness.js";
 
 /** Each discarding costs a sync of the ledger. */
@@ -15,18 +15,18 @@ const HUB_FILES_EVERY_MS = 100;
 const CLOCK_SKEW_MS = 2000;
 
 /** The id alone would not do: the hub gives a job from a node that it thinks dead to another, under the same id. */
-function isAbout(line: ResultLine, { hubId, host, startMs }: Claim): boolean {
+function isAbout(line: ResultLine, { hubId, host, startMs }: AttemptClaim): boolean {
   const sameHost = host?.split(".")[0] === line.host.split(".")[0];
   return hubId === line.hubId && sameHost && (startMs ?? Infinity) < line.endMs + CLOCK_SKEW_MS;
 }
 
-function endingFrom({ status, host, startMs, endMs, errorFile }: ResultLine): Ending {
+function endingFrom({ status, host, startMs, endMs, errorFile }: ResultLine): JobEnding {
   const note = `the wrapper ended without writing a result${errorFile === null ? "" : `; see ${host}:${errorFile}`}`;
   return { ...UNKNOWN_ENDING, status, host, startMs, endMs, note };
 }
 
 export class Collector {
-  readonly #run: Run;
+  readonly #run: EngineContext;
   readonly #sickness: Sickness;
   readonly #suspect: () => void;
   readonly #followers = new Map<string, LineFollower>();
@@ -36,7 +36,7 @@ export class Collector {
   #hubFilesReadAt = -Infinity;
 
   /** `suspect` is called when a wrapper has failed, or the hub is done with a job that has no result. */
-  constructor(run: Run, sickness: Sickness, suspect: () => void) {
+  constructor(run: EngineContext, sickness: Sickness, suspect: () => void) {
     this.#run = run;
     this.#sickness = sickness;
     this.#suspect = suspect;

@@ -3,27 +3,27 @@
 import { type Attempts, attemptOf } from "../folder/attempts.js";
 import type { Capacity, Size } from "../hub/capacity.js";
 import type { Hub } from "../hub/hub.js";
-import type { Job } from "../job.js";
+import type { ParasolJob } from "../job.js";
 import type { Settings } from "../settings.js";
-import type { Roster } from "./job-queues.js";
+import type { JobQueues } from "./job-queues.js";
 
-export interface Run {
+export interface EngineContext {
   readonly settings: Settings;
   readonly hub: Hub;
   readonly attempts: Attempts;
-  readonly roster: Roster;
+  readonly roster: JobQueues;
   /** As of the last search. */
   capacity: Capacity;
 }
 
 /** The hub schedules a whole batch by the size of its latest job. So each size that it tells apart is a batch. */
-export function resultsFileFor({ attempts, capacity }: Run, { cpus, memoryBytes }: Size): string {
+export function resultsFileFor({ attempts, capacity }: EngineContext, { cpus, memoryBytes }: Size): string {
   const { unitBytes } = capacity;
   return `${attempts.dir}/hub/${cpus}x${Math.ceil(memoryBytes / unitBytes) * unitBytes}.results`;
 }
 
 /** Finishes the job if its wrapper has left a result, and says whether it had. */
-export function takeResult({ attempts, roster }: Run, job: Job): boolean {
+export function takeResult({ attempts, roster }: EngineContext, job: ParasolJob): boolean {
   const result = attempts.result(attemptOf(job));
   // A job that ended by itself while it was being killed has done its work, and keeps its result.
   if (result) roster.finish(job, result.stopped && job.state === "stopping" ? null : result.ending);

@@ -2,8 +2,8 @@
 import { hasCode, JobgaugeError } from "../../base/errors.js";
 import { formatSeconds } from "../../base/units.js";
 import { Collector } from "./collector.js";
-import { type Run, resultsFileFor } from "./context.js";
-import { Lookout } from "./lost-job-check.js";
+import { type EngineContext, resultsFileFor } from "./context.js";
+import { LostJobCheck } from "./lost-job-check.js";
 import { Sender } from "./sender.js";
 import { Sickness } from "./sickness.js";
 import { Stopper } from "./stopper.js";
@@ -16,9 +16,9 @@ const LONGEST_NAP_MS = 500;
 
 export class Engine {
   readonly stopper: Stopper;
-  readonly #run: Run;
+  readonly #run: EngineContext;
   readonly #collector: Collector;
-  readonly #lookout: Lookout;
+  readonly #lookout: LostJobCheck;
   readonly #sender: Sender;
   readonly #sickness: Sickness;
   #outage: { since: number; retryAt: number } | null = null;
@@ -27,13 +27,13 @@ export class Engine {
   #woken = false;
   #endNap = (): void => {};
 
-  constructor(run: Run) {
+  constructor(run: EngineContext) {
     const sickness = new Sickness(run);
     const suspect = (): void => this.#lookout.suspect();
     this.#run = run;
     this.#sickness = sickness;
     this.stopper = new Stopper(run);
-    this.#lookout = new Lookout(run, sickness);
+    this.#lookout = new LostJobCheck(run, sickness);
     this.#sender = new Sender(run, sickness, suspect);
     this.#collector = new Collector(run, sickness, suspect);
   }

@@ -1,23 +1,23 @@
 // Which jobs are held back, which are with the hub, and which results have yet to be handed over.
 import { attemptOf } from "../folder/attempts.js";
-import type { Ledger } from "../folder/event-log.js";
-import type { Ending, Job, Request } from "../job.js";
+import type { EventLog } from "../folder/event-log.js";
+import type { JobEnding, JobRequest, ParasolJob } from "../job.js";
 import { Queue } from "./queue.js";
 
-export class Roster {
-  readonly ledger: Ledger;
-  readonly #unfinished = new Map<string, Job>();
-  readonly #sent = new Set<Job>();
+export class JobQueues {
+  readonly ledger: EventLog;
+  readonly #unfinished = new Map<string, ParasolJob>();
+  readonly #sent = new Set<ParasolJob>();
   /** The jobs of which the hub may have a copy, whether or not it said so. */
-  readonly #offered = new WeakSet<Job>();
+  readonly #offered = new WeakSet<ParasolJob>();
   /** It may also have jobs that have since been sent or have finished. They are dropped when their turn comes. */
-  readonly #held = new Queue<Job>();
-  readonly #unreported = new Queue<Job>();
+  readonly #held = new Queue<ParasolJob>();
+  readonly #unreported = new Queue<ParasolJob>();
   #sentCpus = 0;
   #finishedCount = 0;
 
   /** What an earlier driver left unfinished counts as sent, until a search shows otherwise. */
-  constructor(ledger: Ledger) {
+  constructor(ledger: EventLog) {
     this.ledger = ledger;
     for (const job of ledger.jobs.values()) {
       if (job.state === "ended") this.#unreported.push(job);
@@ -28,11 +28,11 @@ export class Roster {
   }
 
   /** By the name of their current attempt. */
-  get unfinished(): ReadonlyMap<string, Job> {
+  get unfinished(): ReadonlyMap<string, ParasolJob> {
     return this.#unfinished;
   }
 
-  get sent(): ReadonlySet<Job> {
+  get sent(): ReadonlySet<ParasolJob> {
     return this.#sent;
   }
 
@@ -41,19 +41,19 @@ export class Roster {
     return this.#finishedCount;
   }
 
-  wasOffered(job: Job): boolean {
+  wasOffered(job: ParasolJob): boolean {
     return this.#offered.has(job);
   }
 
-  add(id: string, request: Request): void {
+  add(id: string, request: JobRequest): void {
     const job = this.ledger.record({ event: "submitted", id, request });
     this.#unfinished.set(attemptOf(job), job);
     this.#held.push(job);
   }
 
   /** Takes held jobs in order while their CPUs fit. One that an earlier driver let in with more goes alone. */
-  takeToSend(most: number, maxCpus: number): Job[] {
-    const jobs: Job[] = [];
+  takeToSend(most: number, maxCpus: number): ParasolJob[] {
+    const jobs: ParasolJob[] = [];
     for (let job; jobs.length < most && (job = this.#held.shift()); ) {
       if (job.state !== "open" || this.#sent.has(job)) continue;
       if (this.#sentCpus > 0 && this.#sentCpus + job.request.cpus > maxCpus) {
@@ -67,14 +67,14 @@ export class Roster {
   }
 
   /** To be sent again before any other, in this order. They keep their attempts, so none can run twice. */
-  putBack(jobs: Job[]): void {
+  putBack(jobs: ParasolJob[]): void {
     for (const job of jobs.toReversed()) {
       if (job.state === "open" && this.#release(job)) this.#held.pushFront(job);
     }
   }
 
   /** The job started and was lost. It gets a new attempt. */
-  retry(job: Job): void {
+  retry(job: ParasolJob): void {
     const lost = attemptOf(job);
     this.ledger.record({ event: "lost", id: job.id });
     this.#unfinished.delete(lost);
@@ -83,7 +83,7 @@ export class Roster {
   }
 
   /** With null, it was killed and has no result. */
-  finish(job: Job, ending: Ending | null): void {
+  finish(job: ParasolJob, ending: JobEnding | null): void {
     this.ledger.record(ending ? { event: "ended", id: job.id, ending } : { event: "killed", id: job.id });
     this.#unfinished.delete(attemptOf(job));
     this.#release(job);
@@ -91,18 +91,18 @@ export class Roster {
     if (ending) this.#unreported.push(job);
   }
 
-  takeToReport(): Job | undefined {
+  takeToReport(): ParasolJob | undefined {
     const job = this.#unreported.shift();
     return job && this.ledger.record({ event: "reported", id: job.id });
   }
 
-  #markSent(job: Job): void {
+  #markSent(job: ParasolJob): void {
     this.#sent.add(job);
     this.#offered.add(job);
     this.#sentCpus += job.request.cpus;
   }
 
-  #release(job: Job): boolean {
+  #release(job: ParasolJob): boolean {
     const wasSent = this.#sent.delete(job);
     if (wasSent) this.#sentCpus -= job.request.cpus;
     return wasSent;

@@ -2,8 +2,8 @@
 import { countOf } from "../../base/units.js";
 import { attemptOf } from "../folder/attempts.js";
 import type { HubStatus } from "../hub/listings.js";
-import type { Job } from "../job.js";
-import type { Run } from "./context.js";
+import type { ParasolJob } from "../job.js";
+import type { EngineContext } from "./context.js";
 import { search } from "./search.js";
 import type { Sickness } from "./sickness.js";
 
@@ -11,11 +11,11 @@ const BEATS_BETWEEN_STATUSES = 3;
 /** The hub counts in whole seconds, and its answer takes time to come. */
 const UPTIME_SLACK_SECONDS = 3;
 
-export class Lookout {
-  readonly #run: Run;
+export class LostJobCheck {
+  readonly #run: EngineContext;
   readonly #sickness: Sickness;
   /** Started, and perhaps unknown to the hub. */
-  #unlisted = new Set<Job>();
+  #unlisted = new Set<ParasolJob>();
   /** Those that have been warned of. Each regular search warns of them anew. */
   #obstacles: string[] = [];
   #suspicious = false;
@@ -24,7 +24,7 @@ export class Lookout {
   #status: HubStatus | null = null;
   #statusAt = performance.now();
 
-  constructor(run: Run, sickness: Sickness) {
+  constructor(run: EngineContext, sickness: Sickness) {
     this.#run = run;
     this.#sickness = sickness;
     this.#regularAt = performance.now() + run.settings.searchIntervalMs;

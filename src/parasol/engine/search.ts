@@ -1,26 +1,26 @@
 // The search for lost jobs: what the hub lists, against what the folder shows.
 import { printable } from "../../base/printable.js";
 import { countOf } from "../../base/units.js";
-import { attemptOf, type Sighting } from "../folder/attempts.js";
+import { type AttemptState, attemptOf } from "../folder/attempts.js";
 import { describeSize, hostsFor } from "../hub/capacity.js";
-import { describeCommand, type Job, UNKNOWN_ENDING } from "../job.js";
-import { type Run, resultsFileFor, takeResult } from "./context.js";
+import { describeCommand, type ParasolJob, UNKNOWN_ENDING } from "../job.js";
+import { type EngineContext, resultsFileFor, takeResult } from "./context.js";
 import type { Sickness } from "./sickness.js";
 import { listAttempts } from "./withdraw.js";
 
 /** A job that brings down its node must not go through the whole cluster. */
 const MOST_LOSSES = 3;
 
-export interface Findings {
+export interface SearchResult {
   /** They are running, and the hub does not know it. Only their heartbeats will tell if they die. */
-  unlisted: Set<Job>;
+  unlisted: Set<ParasolJob>;
   /** How many never started, and are not on the hub either. They are held again. */
   dropped: number;
   /** What keeps jobs waiting that the driver cannot put right. */
   obstacles: string[];
 }
 
-function lose({ attempts, roster, settings }: Run, job: Job, { host, startMs }: Sighting): void {
+function lose({ attempts, roster, settings }: EngineContext, job: ParasolJob, { host, startMs }: AttemptState): void {
   // Its node may only have been cut off, and come back.
   attempts.cancel(attemptOf(job));
   const where = host === null ? "" : ` on ${host}`;
@@ -33,7 +33,7 @@ function lose({ attempts, roster, settings }: Run, job: Job, { host, startMs }: 
 }
 
 /** Sees that each size of queued job has a machine to wait for. */
-async function unblock(run: Run, sickness: Sickness, queued: Job[]): Promise<string[]> {
+async function unblock(run: EngineContext, sickness: Sickness, queued: ParasolJob[]): Promise<string[]> {
   if (queued.length === 0) return [];
   const shunned = new Set(await run.hub.sickHosts());
   const obstacles: string[] = [];
@@ -48,7 +48,7 @@ async function unblock(run: Run, sickness: Sickness, queued: Job[]): Promise<str
   return obstacles;
 }
 
-export async function search(run: Run, sickness: Sickness): Promise<Findings> {
+export async function search(run: EngineContext, sickness: Sickness): Promise<SearchResult> {
   const { hub, attempts, roster } = run;
   run.capacity = await hub.capacity();
   // The listing comes first: a job that leaves it by ending has written its result by then.
@@ -56,8 +56,8 @@ export async function search(run: Run, sickness: Sickness): Promise<Findings> {
   const claimed = attempts.claimed();
   const nowMs = attempts.now();
 
-  const [queued, dropped, silent]: [Job[], Job[], Job[]] = [[], [], []];
-  const unlisted = new Set<Job>();
+  const [queued, dropped, silent]: [ParasolJob[], ParasolJob[], ParasolJob[]] = [[], [], []];
+  const unlisted = new Set<ParasolJob>();
   for (const job of Array.from(roster.sent).filter(({ state }) => state === "open")) {
     const attempt = attemptOf(job);
     const sighting = claimed.has(attempt) ? attempts.look(attempt, nowMs) : null;

@@ -2,7 +2,7 @@
 
 import { attemptOf } from "../folder/attempts.js";
 import { hostsFor, type Size } from "../hub/capacity.js";
-import { type Run, resultsFileFor } from "./context.js";
+import { type EngineContext, resultsFileFor } from "./context.js";
 import type { Sickness } from "./sickness.js";
 
 /** The first is small, so that the nodes soon have work. Each costs two calls to the hub and a ledger sync. */
@@ -11,7 +11,7 @@ const LARGEST_BURST = 256;
 const NUDGE_EVERY_MS = 250;
 
 export class Sender {
-  readonly #run: Run;
+  readonly #run: EngineContext;
   readonly #sickness: Sickness;
   readonly #suspect: () => void;
   readonly #resultsFiles = new Set<string>();
@@ -19,7 +19,7 @@ export class Sender {
   #nudged = { at: 0, finishedCount: 0 };
 
   /** `suspect` is called when jobs are sent that no machine may ever take. */
-  constructor(run: Run, sickness: Sickness, suspect: () => void) {
+  constructor(run: EngineContext, sickness: Sickness, suspect: () => void) {
     this.#run = run;
     this.#sickness = sickness;
     this.#suspect = suspect;

@@ -4,14 +4,14 @@
 import { JobgaugeError } from "../../base/errors.js";
 import { printable } from "../../base/printable.js";
 import type { ResultLine } from "../hub/results.js";
-import type { Run } from "./context.js";
+import type { EngineContext } from "./context.js";
 import { withdraw } from "./withdraw.js";
 
 const SICK_AFTER_FAILURES = 3;
 const MOST_VAIN_CURES = 2;
 
 export class Sickness {
-  readonly #run: Run;
+  readonly #run: EngineContext;
   /** By results file and host: the hub's ids of the failures since the last success. */
   readonly #failures = new Map<string, Map<string, Set<number>>>();
   /** By results file: the cures since anything last ran. */
@@ -19,7 +19,7 @@ export class Sickness {
   #lastFailure: ResultLine | null = null;
   #finishedAtLastCure = 0;
 
-  constructor(run: Run) {
+  constructor(run: EngineContext) {
     this.#run = run;
   }
 

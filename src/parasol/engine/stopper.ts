@@ -2,19 +2,19 @@
 // is killed when its attempt can no longer start, or its wrapper says that every process has gone, or is dead itself.
 import { hasCode } from "../../base/errors.js";
 import { attemptOf } from "../folder/attempts.js";
-import type { Job } from "../job.js";
-import { type Run, takeResult } from "./context.js";
+import type { ParasolJob } from "../job.js";
+import { type EngineContext, takeResult } from "./context.js";
 import { withdraw } from "./withdraw.js";
 
 export class Stopper {
-  readonly #run: Run;
+  readonly #run: EngineContext;
   /** Yet to be taken off the hub. */
-  #listed: Job[] = [];
+  #listed: ParasolJob[] = [];
   /** Yet to be seen dead. */
-  #dying: Job[] = [];
+  #dying: ParasolJob[] = [];
 
   /** Carries on with what an earlier driver was killing. */
-  constructor(run: Run) {
+  constructor(run: EngineContext) {
     this.#run = run;
     this.#cancel(Array.from(run.roster.sent).filter(({ state }) => state === "stopping"));
   }
@@ -24,9 +24,9 @@ export class Stopper {
     return this.#listed.length > 0;
   }
 
-  begin(jobs: Job[]): void {
+  begin(jobs: ParasolJob[]): void {
     const { roster } = this.#run;
-    const offered: Job[] = [];
+    const offered: ParasolJob[] = [];
     for (const job of jobs) {
       if (job.state !== "open") continue;
       if (roster.wasOffered(job)) offered.push(roster.ledger.record({ event: "stopping", id: job.id }));
@@ -50,7 +50,7 @@ export class Stopper {
     this.#dying = this.#dying.filter(({ state }) => state === "stopping");
   }
 
-  #cancel(jobs: Job[]): void {
+  #cancel(jobs: ParasolJob[]): void {
     for (const job of jobs) this.#run.attempts.cancel(attemptOf(job));
     this.#listed = this.#listed.concat(jobs);
   }

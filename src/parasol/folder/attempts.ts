@@ -18,8 +18,14 @@ import {
 import { basename } from "node:path";
 import writeFileAtomic from "write-file-atomic";
 import { errnoName } from "../../base/errors.js";
-import type { Job } from "../job.js";
-import { type Claim, formatJobFile, parseClaim, parseWrapperResult, type WrapperResult } from "./wrapper-records.js";
+import type { ParasolJob } from "../job.js";
+import {
+  type AttemptClaim,
+  formatJobFile,
+  parseClaim,
+  parseWrapperResult,
+  type WrapperResult,
+} from "./wrapper-records.js";
 
 export const ATTEMPT_FOLDERS = ["jobs", "claims", "stops", "ended", "logs"];
 
@@ -27,7 +33,7 @@ export const ATTEMPT_FOLDERS = ["jobs", "claims", "stops", "ended", "logs"];
 const SILENT_BEATS = 4;
 const OUR_CLAIM = "cancelled\n";
 
-export function attemptOf(job: Job): string {
+export function attemptOf(job: ParasolJob): string {
   return `${job.number}.${job.attempt}`;
 }
 
@@ -45,7 +51,7 @@ function create(path: string, content: string): boolean {
 }
 
 /** `alive` is false for an attempt that was cancelled before it began, or whose wrapper has fallen silent. */
-export type Sighting = Claim & { alive: boolean };
+export type AttemptState = AttemptClaim & { alive: boolean };
 
 export class Attempts {
   readonly dir: string;
@@ -73,11 +79,11 @@ export class Attempts {
     }
   }
 
-  logOf(job: Job): string {
+  logOf(job: ParasolJob): string {
     return job.request.log ?? `${this.dir}/logs/${attemptOf(job)}.log`;
   }
 
-  prepare(job: Job): void {
+  prepare(job: ParasolJob): void {
     const path = `${this.dir}/jobs/${attemptOf(job)}`;
     const content = formatJobFile(job.request, this.logOf(job), this.#heartbeatMs);
     // A node may be reading the one that is there.
@@ -105,7 +111,7 @@ export class Attempts {
   }
 
   /** Null if nobody has claimed it. `nowMs` is from `now()`. */
-  look(attempt: string, nowMs: number): Sighting | null {
+  look(attempt: string, nowMs: number): AttemptState | null {
     const fd = unless("ENOENT", () => openSync(`${this.dir}/claims/${attempt}`, "r"));
     if (fd === null) return null;
     try {

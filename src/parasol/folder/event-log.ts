@@ -4,20 +4,20 @@ import * as v from "valibot";
 import { JobgaugeError, reasonOf } from "../../base/errors.js";
 import { printable } from "../../base/printable.js";
 import { MiB } from "../../base/units.js";
-import { Ending, type Job, Request } from "../job.js";
+import { JobEnding, JobRequest, type ParasolJob } from "../job.js";
 import { LineFollower } from "./line-follower.js";
 
 const Event = v.variant("event", [
-  v.object({ event: v.literal("submitted"), id: v.string(), request: Request }),
-  v.object({ event: v.literal("ended"), id: v.string(), ending: Ending }),
+  v.object({ event: v.literal("submitted"), id: v.string(), request: JobRequest }),
+  v.object({ event: v.literal("ended"), id: v.string(), ending: JobEnding }),
   v.object({ event: v.picklist(["lost", "stopping", "killed", "reported"]), id: v.string() }),
 ]);
 type Event = v.InferOutput<typeof Event>;
 
-export class Ledger {
+export class EventLog {
   readonly #path: string;
   readonly #fd: number;
-  readonly #jobs = new Map<string, Job>();
+  readonly #jobs = new Map<string, ParasolJob>();
   #unsynced = false;
   #damage: JobgaugeError | null = null;
 
@@ -40,12 +40,12 @@ export class Ledger {
   }
 
   /** By id, in the order of submission. */
-  get jobs(): ReadonlyMap<string, Job> {
+  get jobs(): ReadonlyMap<string, ParasolJob> {
     return this.#jobs;
   }
 
   /** Once this returns, the event outlives the process. */
-  record(event: Event): Job {
+  record(event: Event): ParasolJob {
     if (this.#damage) throw this.#damage;
     try {
       writeFileSync(this.#fd, `${JSON.stringify(event)}\n`);
@@ -72,7 +72,7 @@ export class Ledger {
     closeSync(this.#fd);
   }
 
-  #apply(event: Event): Job {
+  #apply(event: Event): ParasolJob {
     const { id } = event;
     let job = this.#jobs.get(id);
     if (event.event === "submitted") {

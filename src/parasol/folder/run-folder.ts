@@ -52,7 +52,7 @@ async function stopEverything(hub: Hub, attempts: Attempts): Promise<void> {
 }
 
 /** Gives a run's folder all that a node expects to find there. */
-function furnish(dir: string, launcher: string): void {
+function installWrapper(dir: string, launcher: string): void {
   for (const name of [...ATTEMPT_FOLDERS, "hub"]) mkdirSync(join(dir, name), { recursive: true, mode: 0o700 });
   // Jobs may be starting, so both are replaced in one step.
   const wrapper = readFileSync(join(packageFile, "..", "integrations", "parasol", "wrapper.sh"));
@@ -78,7 +78,7 @@ export async function openRun(hub: Hub, { dir, fresh, launcher, heartbeatMs, war
   let current = earlier !== undefined && existsSync(join(dir, earlier)) ? join(dir, earlier) : null;
   const cleared = fresh ? current : null;
   if (cleared !== null) {
-    furnish(cleared, launcher);
+    installWrapper(cleared, launcher);
     await stopEverything(hub, new Attempts(cleared, heartbeatMs));
   }
   if (current === null || fresh) {
@@ -87,6 +87,6 @@ export async function openRun(hub: Hub, { dir, fresh, launcher, heartbeatMs, war
     current = join(dir, run);
   }
   if (cleared !== null) remove(cleared, warn);
-  furnish(current, launcher);
+  installWrapper(current, launcher);
   return new Attempts(current, heartbeatMs);
 }

@@ -7,14 +7,14 @@
 //   host=node01 hubId=17 startMs=1798175696123 heartbeatMs=5000
 //   host=node01 status=768 stopped=0 startMs=1798175696123 endMs=1798175699001 userUs=820000 systemUs=0 residentKiB=1480
 import { KiB } from "../../base/units.js";
-import type { Ending, Request } from "../job.js";
+import type { JobEnding, JobRequest } from "../job.js";
 
 const JOB_FORMAT = "1";
 /** A longer line is taken for one that has not ended. */
 const LONGEST_LINE = 4 * KiB;
 const HIGHEST_STATUS = 0xffff;
 
-export interface Claim {
+export interface AttemptClaim {
   host: string | null;
   hubId: number | null;
   startMs: number | null;
@@ -22,7 +22,7 @@ export interface Claim {
 }
 
 export interface WrapperResult {
-  ending: Ending;
+  ending: JobEnding;
   /** Whether the wrapper was told to stop before the command had ended. */
   stopped: boolean;
 }
@@ -32,7 +32,7 @@ const NOTES = new Map([
   ["no-log", "the command was not run, because its log file could not be written"],
 ]);
 
-export function formatJobFile({ command, env, cwd }: Request, log: string, heartbeatMs: number): string {
+export function formatJobFile({ command, env, cwd }: JobRequest, log: string, heartbeatMs: number): string {
   const variables = Object.entries(env).map(([name, value]) => `${name}=${value}`);
   const words = typeof command === "string" ? ["/bin/sh", "-c", "--", command] : command;
   return `${[JOB_FORMAT, heartbeatMs, cwd, log, ...variables, "--", ...words].join("\0")}\0`;
@@ -48,7 +48,7 @@ function fieldsOf(text: string) {
 }
 
 /** A claim holds from the moment that its file exists, so it may have nothing in it yet. */
-export function parseClaim(text: string): Claim {
+export function parseClaim(text: string): AttemptClaim {
   const { word, count } = fieldsOf(text);
   return { host: word("host"), hubId: count("hubId"), startMs: count("startMs"), heartbeatMs: count("heartbeatMs") };
 }

@@ -7,10 +7,10 @@ import { printable } from "../../base/printable.js";
 import { formatBytes, MiB } from "../../base/units.js";
 import type { Batch } from "../batch.js";
 import { mostMemoryFor } from "../hub/capacity.js";
-import { commandBytes, describeCommand, type JobResult, MOST_COMMAND_BYTES, type Request } from "../job.js";
+import { commandBytes, describeCommand, type JobRequest, type JobResult, MOST_COMMAND_BYTES } from "../job.js";
 import type { ListEntry } from "./job-list.js";
 
-export interface ListPlan extends Pick<Request, "cpus" | "memoryBytes" | "env" | "cwd"> {
+export interface ListPlan extends Pick<JobRequest, "cpus" | "memoryBytes" | "env" | "cwd"> {
   retries: number;
   /** A retry gets this many times the memory of the try before it. */
   memoryFactor: number;
@@ -34,7 +34,7 @@ export function hasFailed({ exit }: Pick<JobResult, "exit">): boolean {
 }
 
 /** Throws BAD_OPTION if a line and the variables are too much for a node to start. */
-export function checkLengths(entries: ListEntry[], env: Request["env"]): void {
+export function checkLengths(entries: ListEntry[], env: JobRequest["env"]): void {
   const tooLong = entries.find(({ command }) => commandBytes({ command, env }) > MOST_COMMAND_BYTES);
   if (!tooLong) return;
   const problem = `line ${tooLong.line} and --env are over ${formatBytes(MOST_COMMAND_BYTES)} together`;

@@ -7,7 +7,7 @@ import type { CgroupHost } from "../../core/linux/cgroup/host.js";
 import { freezerDirFor } from "../../core/linux/cgroup/locate.js";
 import type { Loan, Summary } from "../../core/sampling/summary.js";
 import type { Notifier } from "../mail.js";
-import { closingLetter, type Outcome, outcomeLetter } from "./letters.js";
+import { closingLetter, outcomeLetter, type WaitOutcome } from "./letters.js";
 import type { JobRecord } from "./records.js";
 import type { AskScheduler, Standing } from "./schedulers.js";
 import { type GuardSettings, termsFor } from "./settings.js";
@@ -135,7 +135,7 @@ export class GuardedJob {
     this.log(`${what}: ${reasonOf(error)}`);
   }
 
-  tell(outcome: Outcome, reason: string): void {
+  tell(outcome: WaitOutcome, reason: string): void {
     this.log(`${outcome}; it ${reason}`);
     this.#mail(outcomeLetter(this.record.id, hostname(), outcome, reason));
   }

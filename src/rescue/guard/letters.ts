@@ -17,9 +17,9 @@ const OUTCOMES = {
   released: ["is running again, with no more memory", "If it goes on growing, it will be killed at its limit."],
 } as const;
 
-export type Outcome = keyof typeof OUTCOMES;
+export type WaitOutcome = keyof typeof OUTCOMES;
 
-export function outcomeLetter(id: string, host: string, outcome: Outcome, reason: string): Letter {
+export function outcomeLetter(id: string, host: string, outcome: WaitOutcome, reason: string): Letter {
   const [headline, consequence] = OUTCOMES[outcome];
   return {
     subject: `Job ${id} ${headline}`,

@@ -2,7 +2,7 @@ import { deepestFirst, processesIn } from "../../core/linux/cgroup/subtree.js";
 import { isToldToEnd } from "../../core/linux/proc/process.js";
 import { type Decision, decide } from "../decide.js";
 import type { GuardContext, GuardedJob } from "./guarded-job.js";
-import type { Outcome } from "./letters.js";
+import type { WaitOutcome } from "./letters.js";
 import type { Standing } from "./schedulers.js";
 import { termsFor } from "./settings.js";
 
@@ -108,7 +108,7 @@ export class Wait {
     job.tell("resumed", reason);
   }
 
-  #letGo(outcome: Outcome | null, reason: string): void {
+  #letGo(outcome: WaitOutcome | null, reason: string): void {
     const job = this.#job;
     // A job that was requeued may be gone by the time that its scheduler says so.
     if (!job.hasEnded) {

@@ -6,14 +6,14 @@ import { entriesOf, type Sizes } from "../../clients/pbs/size.js";
 import { letterAbout } from "./letters.js";
 import { type Outcome, outcomeOf } from "./outcome.js";
 import type { Step } from "./plan.js";
-import type { Desk } from "./policy-state.js";
+import type { PolicyState } from "./policy-state.js";
 import type { Entry, Rescue } from "./records.js";
 import { noteRestart, raisedSince } from "./review.js";
 
-export function noteIntent(desk: Desk, server: Server, { job, verdict, isOurs, wanted }: Step): void {
+export function noteIntent(state: PolicyState, server: Server, { job, verdict, isOurs, wanted }: Step): void {
   if (!verdict || !isOurs) return;
-  const entry = desk.entries.get(job.id) ?? { id: job.id, run: job.run, allowed: {}, unraisable: false, rescue: null };
-  const begun = entry.rescue ?? { sinceMs: desk.now(), requested: job.requested, wanted: {}, told: [] };
+  const entry = state.entries.get(job.id) ?? { id: job.id, run: job.run, allowed: {}, unraisable: false, rescue: null };
+  const begun = entry.rescue ?? { sinceMs: state.now(), requested: job.requested, wanted: {}, told: [] };
   let step: Rescue["step"] = job.state === "preempted" ? "resumed" : "waiting";
   if (verdict.action === "resume") step = "resuming";
   if (verdict.action === "requeue") step = "restarting";
@@ -28,7 +28,7 @@ export function noteIntent(desk: Desk, server: Server, { job, verdict, isOurs, w
   };
   // The hook has to find this before it sees the job running.
   if (step === "resuming" && !server.raise) entry.allowed = wanted;
-  desk.entries.set(job.id, entry);
+  state.entries.set(job.id, entry);
 }
 
 /** Maui goes by the request, so a job that waits has its request raised too: Maui then keeps it suspended till it fits. */
@@ -43,44 +43,54 @@ export function expectedOutcome(server: Server, step: Step): Outcome {
   return outcomeOf(step, action === "requeue" ? step.wanted : raisesAtOnce(server, step), allowed);
 }
 
-async function rescueJob(desk: Desk, server: Server, step: Step, entry: Entry, rescue: Rescue): Promise<Outcome> {
+async function rescueJob(
+  state: PolicyState,
+  server: Server,
+  step: Step,
+  entry: Entry,
+  rescue: Rescue,
+): Promise<Outcome> {
   const { job, verdict, reason: detail } = step;
   const raised = raisedSince(rescue, { ...job.requested, ...raisesAtOnce(server, step) });
   if (verdict?.action === "resume") {
     await server.resume(job);
-    desk.tell(job, rescue, { kind: server.raise ? "resumed" : "released", raised, allowed: entry.allowed });
+    state.tell(job, rescue, { kind: server.raise ? "resumed" : "released", raised, allowed: entry.allowed });
     rescue.step = "resumed";
     if (server.raise) entry.rescue = null;
   } else if (verdict?.action === "requeue") {
     const restart = await server.restart(job, step.wanted);
-    noteRestart(desk, job, entry, rescue, restart);
+    noteRestart(state, job, entry, rescue, restart);
     if (restart.notRaised !== null) {
       return { ...outcomeOf(step, {}), reason: `${detail}; its request stays: ${restart.notRaised}`, failed: true };
     }
   } else if (verdict?.cause === "ceiling" || verdict?.cause === "wait-over") {
-    desk.tell(job, rescue, { kind: verdict.cause, raised, detail });
+    state.tell(job, rescue, { kind: verdict.cause, raised, detail });
   } else if (rescue.step === "waiting") {
-    desk.tell(job, rescue, { kind: "waiting", raised, detail });
+    state.tell(job, rescue, { kind: "waiting", raised, detail });
   }
   return expectedOutcome(server, step);
 }
 
 /** `error` is what a command threw. The intent then stays in the journal, and the next pass sees how far it got. */
-export async function carryOut(desk: Desk, server: Server, step: Step): Promise<{ outcome: Outcome; error?: unknown }> {
+export async function carryOut(
+  state: PolicyState,
+  server: Server,
+  step: Step,
+): Promise<{ outcome: Outcome; error?: unknown }> {
   const { job, verdict } = step;
-  const entry = step.isOurs ? desk.entries.get(job.id) : undefined;
+  const entry = step.isOurs ? state.entries.get(job.id) : undefined;
   const rescue = entry?.rescue;
   let raised: Sizes = {};
   try {
     if (entry && rescue) {
       if (entriesOf(raisesAtOnce(server, step)).length > 0) await server.raise?.(job, step.wanted);
       raised = raisesAtOnce(server, step);
-      return { outcome: await rescueJob(desk, server, step, entry, rescue) };
+      return { outcome: await rescueJob(state, server, step, entry, rescue) };
     }
     if (verdict?.action === "resume") {
       await server.resume(job);
       const news = { kind: server.raise ? "resumed" : "released", detail: step.reason } as const;
-      desk.outbox.push(letterAbout(job, { ...job, wanted: {} }, news, desk.now()));
+      state.outbox.push(letterAbout(job, { ...job, wanted: {} }, news, state.now()));
     }
     return { outcome: expectedOutcome(server, step) };
   } catch (error) {
@@ -88,7 +98,7 @@ export async function carryOut(desk: Desk, server: Server, step: Step): Promise<
     // A job that has ended or changed since the listing is no failure, and an outage is the admin's news alone.
     const failed = !hasCode(error, "TARGET_NOT_FOUND");
     if (rescue && failed && !isOutage(error)) {
-      desk.tell(job, rescue, { kind: "failed", raised: raisedSince(rescue, { ...job.requested, ...raised }), detail });
+      state.tell(job, rescue, { kind: "failed", raised: raisedSince(rescue, { ...job.requested, ...raised }), detail });
     }
     const reason = `${step.reason}; but ${detail}`;
     return { outcome: { ...outcomeOf(step, raised), action: "skip", reason, failed }, error };

@@ -64,13 +64,13 @@ async function serve(command: Command, console: Console): Promise<void> {
   const mail = settings.dryRun ? DEFAULT_MAIL_SETTINGS : read(MAIL_TABLE, DEFAULT_MAIL_SETTINGS);
   const notify = makeNotifier(mail, listeners.warn);
   const open = () => MemoryPolicy.open(settings, read(PBS_TABLE, DEFAULT_PBS_SETTINGS), notify, listeners);
-  const shift = { ...settings, open, notify, warn: listeners.warn, signal: stop.signal };
+  const options = { ...settings, open, notify, warn: listeners.warn, signal: stop.signal };
   if (!once) {
     inform(`looking for suspended jobs every ${formatSeconds(settings.intervalMs / 1000)}`);
-    await runDaemon(shift);
+    await runDaemon(options);
     return;
   }
-  await runOnce(shift);
+  await runOnce(options);
   if (counts.reported === 0 && settings.dryRun) inform("no job is suspended");
   if (counts.failed > 0 || stop.signal.aborted) process.exitCode = 1;
 }

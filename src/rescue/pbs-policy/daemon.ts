@@ -7,7 +7,7 @@ import type { Notifier } from "../mail.js";
 import type { MemoryPolicy } from "./policy.js";
 
 /** What the daemon or a single pass needs to run. */
-interface Shift {
+interface DaemonOptions {
   open: () => Promise<MemoryPolicy>;
   intervalMs: number;
   errorLimit: number;
@@ -21,26 +21,29 @@ function failures(count: number, last: unknown): string {
   return `${countOf(count, "pass", "passes")} in a row failed, the last with: ${messageOf(last)}`;
 }
 
-async function tellAdmin({ notify }: Shift, headline: string, why: string): Promise<void> {
+async function tellAdmin({ notify }: DaemonOptions, headline: string, why: string): Promise<void> {
   const body = `Reason: ${why}\n\nUntil it works again, jobs that are suspended for their memory stay suspended.\n`;
   await notify({ user: null, subject: `The memory policy on ${hostname()} ${headline}`, body });
 }
 
-export async function runOnce(shift: Shift): Promise<void> {
-  const policy = await shift.open();
+export async function runOnce(options: DaemonOptions): Promise<void> {
+  const policy = await options.open();
   try {
-    await policy.pass(shift.signal);
+    await policy.pass(options.signal);
   } catch (error) {
-    const { errorLimit } = shift;
+    const { errorLimit } = options;
     if (policy.failedPasses === errorLimit)
-      await tellAdmin(shift, "is at its error limit", failures(errorLimit, error));
+      await tellAdmin(options, "is at its error limit", failures(errorLimit, error));
     throw error;
   } finally {
     policy.close();
   }
 }
 
-async function keepPassing(policy: MemoryPolicy, { intervalMs, errorLimit, warn, signal }: Shift): Promise<void> {
+async function keepPassing(
+  policy: MemoryPolicy,
+  { intervalMs, errorLimit, warn, signal }: DaemonOptions,
+): Promise<void> {
   for (let failed = 0; !signal.aborted; await pause(intervalMs, null, { signal }).catch(() => {})) {
     try {
       await policy.pass(signal);
@@ -56,14 +59,14 @@ async function keepPassing(policy: MemoryPolicy, { intervalMs, errorLimit, warn,
 }
 
 /** Returns when the signal is aborted. Throws at the error limit, or if it cannot start. */
-export async function runDaemon(shift: Shift): Promise<void> {
+export async function runDaemon(options: DaemonOptions): Promise<void> {
   try {
-    const policy = await shift.open();
-    await keepPassing(policy, shift).finally(() => policy.close());
+    const policy = await options.open();
+    await keepPassing(policy, options).finally(() => policy.close());
   } catch (error) {
     // Whoever holds the lock is still at work.
-    if (!hasCode(error, "STATE_LOCKED")) await tellAdmin(shift, "has stopped with an error", messageOf(error));
+    if (!hasCode(error, "STATE_LOCKED")) await tellAdmin(options, "has stopped with an error", messageOf(error));
     throw error;
   }
-  await tellAdmin(shift, "has stopped", `it received ${messageOf(shift.signal.reason)}`);
+  await tellAdmin(options, "has stopped", `it received ${messageOf(options.signal.reason)}`);
 }

@@ -1,7 +1,7 @@
 // The mail about a job. It is written after the event, and says only what is known to have happened.
 import { abbreviated } from "../../base/printable.js";
 import { formatBytes, MiB } from "../../base/units.js";
-import type { Job } from "../../clients/pbs/server.js";
+import type { PbsJob } from "../../clients/pbs/server.js";
 import { entriesOf, type Sizes, sizesOf } from "../../clients/pbs/size.js";
 import type { Letter, Rescue } from "./records.js";
 
@@ -47,7 +47,7 @@ export function keyOf({ kind, raised = {}, allowed = {} }: News): string {
 }
 
 export function letterAbout(
-  job: Job,
+  job: PbsJob,
   rescue: Pick<Rescue, "requested" | "used" | "wanted">,
   news: News,
   nowMs: number,

@@ -1,7 +1,7 @@
 // Mail waits in the journal until it has been handed over, so neither a crash nor a relay that is down loses it.
 import { countOf } from "../../base/units.js";
 import type { Notifier } from "../mail.js";
-import type { Desk } from "./policy-state.js";
+import type { PolicyState } from "./policy-state.js";
 
 const MOST_LETTERS = 1000;
 const OLDEST_MS = 86_400_000;
@@ -10,26 +10,26 @@ const MOST_FAILURES = 2;
 const LONGEST_MS = 60_000;
 
 export async function deliver(
-  desk: Desk,
+  state: PolicyState,
   notify: Notifier,
   warn: (line: string) => void,
   signal?: AbortSignal,
 ): Promise<void> {
   const deadline = performance.now() + LONGEST_MS;
   let failures = 0;
-  for (let left = desk.outbox.length; left > 0; left--) {
-    const [letter] = desk.outbox;
+  for (let left = state.outbox.length; left > 0; left--) {
+    const [letter] = state.outbox;
     if (!letter || failures >= MOST_FAILURES || performance.now() > deadline || signal?.aborted) break;
     const delivery = await notify(letter);
-    desk.outbox.shift();
-    if (delivery === "sent") desk.save();
+    state.outbox.shift();
+    if (delivery === "sent") state.save();
     if (delivery !== "failed") continue;
     failures++;
     // To the back, with the later mail of that user so that it stays in order.
     const isTheirs = ({ user }: typeof letter): boolean => user === letter.user;
-    desk.outbox = [...desk.outbox.filter((other) => !isTheirs(other)), letter, ...desk.outbox.filter(isTheirs)];
+    state.outbox = [...state.outbox.filter((other) => !isTheirs(other)), letter, ...state.outbox.filter(isTheirs)];
   }
-  const kept = desk.outbox.filter(({ writtenMs }) => desk.now() - writtenMs < OLDEST_MS).slice(-MOST_LETTERS);
-  if (kept.length < desk.outbox.length) warn(`gave up on ${countOf(desk.outbox.length - kept.length, "mail")}`);
-  desk.outbox = kept;
+  const kept = state.outbox.filter(({ writtenMs }) => state.now() - writtenMs < OLDEST_MS).slice(-MOST_LETTERS);
+  if (kept.length < state.outbox.length) warn(`gave up on ${countOf(state.outbox.length - kept.length, "mail")}`);
+  state.outbox = kept;
 }

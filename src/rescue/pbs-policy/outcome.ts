@@ -1,4 +1,4 @@
-import type { Job } from "../../clients/pbs/server.js";
+import type { PbsJob } from "../../clients/pbs/server.js";
 import type { Sizes } from "../../clients/pbs/size.js";
 import type { Step } from "./plan.js";
 import { footprintOf } from "./room.js";
@@ -26,7 +26,7 @@ export function skipped(id: string, reason: string, failed = false): Outcome {
   return { job: id, action: "skip", raisedToBytes: null, reason, ...sizes, failed };
 }
 
-function shownResource(job: Job, wanted: Sizes): "mem" | "vmem" {
+function shownResource(job: PbsJob, wanted: Sizes): "mem" | "vmem" {
   return wanted.mem === undefined && wanted.vmem !== undefined ? "vmem" : footprintOf(job);
 }
 

@@ -5,7 +5,7 @@ import type { Server } from "../../clients/pbs/server.js";
 import { carryOut, expectedOutcome, noteIntent } from "./act.js";
 import { type Outcome, skipped } from "./outcome.js";
 import { isSuspended, needsRoom, plan, type Step } from "./plan.js";
-import type { Desk } from "./policy-state.js";
+import type { PolicyState } from "./policy-state.js";
 import { finishRestarts, review } from "./review.js";
 import { Room } from "./room.js";
 import type { PolicySettings } from "./settings.js";
@@ -15,7 +15,7 @@ const JOBS_AT_ONCE = 4;
 
 export interface PassContext {
   server: Server;
-  desk: Desk;
+  state: PolicyState;
   settings: PolicySettings;
   /** Gets a line for each suspended job, even in a pass that then fails. */
   report: (outcome: Outcome) => void;
@@ -25,14 +25,14 @@ export interface PassContext {
   signal?: AbortSignal | undefined;
 }
 
-async function carryOutAll(steps: Step[], { server, desk, report, signal }: PassContext): Promise<void> {
-  for (const step of steps) noteIntent(desk, server, step);
-  desk.save();
+async function carryOutAll(steps: Step[], { server, state, report, signal }: PassContext): Promise<void> {
+  for (const step of steps) noteIntent(state, server, step);
+  state.save();
 
   let outage: unknown;
   const outcomes = await pLimit(JOBS_AT_ONCE).map(steps, async (step) => {
     if (outage !== undefined || signal?.aborted) return skipped(step.job.id, "the pass was cut short");
-    const { outcome, error } = await carryOut(desk, server, step);
+    const { outcome, error } = await carryOut(state, server, step);
     if (isOutage(error)) outage = error;
     return outcome;
   });
@@ -42,7 +42,7 @@ async function carryOutAll(steps: Step[], { server, desk, report, signal }: Pass
 
 /** The caller saves the desk afterwards, whether or not this throws. One job's trouble does not make it throw. */
 export async function runPass(context: PassContext): Promise<void> {
-  const { server, desk, settings, report, warn } = context;
+  const { server, state, settings, report, warn } = context;
   const listing = await server.listJobs();
   const { jobs } = listing;
   for (const { id, maybeSuspended, problem } of listing.odd) {
@@ -50,16 +50,16 @@ export async function runPass(context: PassContext): Promise<void> {
     else warn(`${id ?? "a job"} cannot be read: ${problem}`);
   }
 
-  const errors = settings.dryRun ? new Map<string, string>() : await finishRestarts(desk, server, jobs);
+  const errors = settings.dryRun ? new Map<string, string>() : await finishRestarts(state, server, jobs);
   for (const [id, error] of errors) report(skipped(id, error, true));
-  review(desk, listing);
+  review(state, listing);
 
   const suspended = jobs.filter((job) => isSuspended(job) && !errors.has(job.id));
-  const candidates = suspended.filter((job) => needsRoom(job, desk.entries.get(job.id), settings));
+  const candidates = suspended.filter((job) => needsRoom(job, state.entries.get(job.id), settings));
   const wanted = new Set(candidates.flatMap(({ shares }) => [...shares.keys()]));
   const cluster = wanted.size > 0 ? await server.listNodes(wanted, jobs) : { nodes: new Map(), largestHostBytes: 0 };
-  const room = new Room(cluster, jobs, desk.entries);
-  const steps = plan(suspended, { entries: desk.entries, room, settings, nowMs: desk.now() });
+  const room = new Room(cluster, jobs, state.entries);
+  const steps = plan(suspended, { entries: state.entries, room, settings, nowMs: state.now() });
 
   if (settings.dryRun) for (const step of steps) report(expectedOutcome(server, step));
   else await carryOutAll(steps, context);

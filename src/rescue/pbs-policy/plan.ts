@@ -1,6 +1,6 @@
 // From one listing and the journal to a step for each suspended job. It runs nothing and reads no clock.
 import { formatBytes, formatSeconds, KiB } from "../../base/units.js";
-import type { Job } from "../../clients/pbs/server.js";
+import type { PbsJob } from "../../clients/pbs/server.js";
 import { entriesOf, type Sizes, sizesOf } from "../../clients/pbs/size.js";
 import { type Decision, decide } from "../decide.js";
 import { type Entry, exceeds, limitsOf } from "./records.js";
@@ -8,7 +8,7 @@ import { footprintOf, type Room } from "./room.js";
 import type { PolicySettings } from "./settings.js";
 
 export interface Step {
-  job: Job;
+  job: PbsJob;
   /** Null to leave the job alone. */
   verdict: Pick<Decision, "action" | "cause"> | null;
   /** Whether it is suspended for its memory, and so belongs in the journal. */
@@ -18,7 +18,7 @@ export interface Step {
   reason: string;
 }
 
-export interface Scene {
+export interface PlanInputs {
   entries: Map<string, Entry>;
   room: Room;
   settings: PolicySettings;
@@ -27,26 +27,26 @@ export interface Scene {
 
 const GRAVEST_FIRST = ["give-up", "requeue", "wait", "resume"];
 
-export function isSuspended({ state }: Job): boolean {
+export function isSuspended({ state }: PbsJob): boolean {
   return state === "suspended" || state === "preempted";
 }
 
-function isOurs(job: Job, entry: Entry | undefined): boolean {
+function isOurs(job: PbsJob, entry: Entry | undefined): boolean {
   if (job.state === "preempted") return entry?.rescue?.step === "resumed";
   const limits = limitsOf(job, entry);
   return entriesOf(limits).length > 0 && (Boolean(entry?.rescue) || exceeds(job.used, limits));
 }
 
 /** Whether deciding about a suspended job takes the room on its nodes. */
-export function needsRoom(job: Job, entry: Entry | undefined, settings: PolicySettings): boolean {
+export function needsRoom(job: PbsJob, entry: Entry | undefined, settings: PolicySettings): boolean {
   return isOurs(job, entry) || (settings.resumeOthers && job.state === "suspended");
 }
 
-function beyondRequest({ requested }: Job, sizes: Sizes): Sizes {
+function beyondRequest({ requested }: PbsJob, sizes: Sizes): Sizes {
   return sizesOf((resource) => ((sizes[resource] ?? 0) > (requested[resource] ?? Infinity) ? sizes[resource] : null));
 }
 
-function describeOther(job: Job, limits: Sizes): string {
+function describeOther(job: PbsJob, limits: Sizes): string {
   const resource = footprintOf(job);
   const [usedBytes, limitBytes] = [job.used[resource], limits[resource]];
   if (limitBytes === undefined) return "it asked for no memory";
@@ -55,7 +55,12 @@ function describeOther(job: Job, limits: Sizes): string {
 }
 
 /** One decision for each resource that it asked for. The gravest stands. */
-function judge(job: Job, entry: Entry | undefined, rerunnable: boolean, { room, settings, nowMs }: Scene): Step {
+function judge(
+  job: PbsJob,
+  entry: Entry | undefined,
+  rerunnable: boolean,
+  { room, settings, nowMs }: PlanInputs,
+): Step {
   // PBS counts in KiB.
   const ceilingBytes = settings.ceilingBytes && Math.floor(settings.ceilingBytes / KiB) * KiB;
   const rules = { ...settings, incrementBytes: Math.ceil(settings.incrementBytes / KiB) * KiB };
@@ -81,7 +86,12 @@ function judge(job: Job, entry: Entry | undefined, rerunnable: boolean, { room, 
 }
 
 /** OpenPBS took the resume, but its scheduler has since given the job's CPUs or memory to another. */
-function judgePending(job: Job, entry: Entry | undefined, rerunnable: boolean, { settings, nowMs }: Scene): Step {
+function judgePending(
+  job: PbsJob,
+  entry: Entry | undefined,
+  rerunnable: boolean,
+  { settings, nowMs }: PlanInputs,
+): Step {
   const waitedMs = Math.max(0, nowMs - (entry?.rescue?.sinceMs ?? nowMs));
   const waited = `${formatSeconds(waitedMs / 1000)} of ${formatSeconds(settings.maxWaitMs / 1000)}`;
   const step = { job, isOurs: true, wanted: beyondRequest(job, limitsOf(job, entry)) };
@@ -92,7 +102,7 @@ function judgePending(job: Job, entry: Entry | undefined, rerunnable: boolean, {
     : { ...step, verdict: { action: "give-up", cause: "wait-over" }, reason: `${reason}, but it may not be rerun` };
 }
 
-function stepForOurs(job: Job, entry: Entry | undefined, scene: Scene): Step {
+function stepForOurs(job: PbsJob, entry: Entry | undefined, scene: PlanInputs): Step {
   const judged = job.state === "preempted" ? judgePending : judge;
   const step = judged(job, entry, job.rerunnable, scene);
   if (step.verdict?.action !== "requeue") return step;
@@ -103,7 +113,7 @@ function stepForOurs(job: Job, entry: Entry | undefined, scene: Scene): Step {
   return { ...stuck, reason: `${stuck.reason} (a rerun would not help, because ${why})` };
 }
 
-function stepFor(job: Job, scene: Scene): Step {
+function stepFor(job: PbsJob, scene: PlanInputs): Step {
   const { entries, room, settings } = scene;
   const entry = entries.get(job.id);
   const limits = limitsOf(job, entry);
@@ -123,8 +133,8 @@ function stepFor(job: Job, scene: Scene): Step {
 }
 
 /** The job that has waited longest gets room first. */
-export function plan(suspended: Job[], scene: Scene): Step[] {
-  const turnOf = (job: Job): number => {
+export function plan(suspended: PbsJob[], scene: PlanInputs): Step[] {
+  const turnOf = (job: PbsJob): number => {
     const entry = scene.entries.get(job.id);
     return isOurs(job, entry) ? (entry?.rescue?.sinceMs ?? scene.nowMs) : Number.MAX_SAFE_INTEGER;
   };

@@ -1,13 +1,13 @@
 // The journal's state while a pass works on it: an entry for each job, and the mail that is waiting.
 import type { Journal } from "../../base/files/journal.js";
-import type { Job } from "../../clients/pbs/server.js";
+import type { PbsJob } from "../../clients/pbs/server.js";
 import { entriesOf } from "../../clients/pbs/size.js";
 import { keyOf, letterAbout, type News } from "./letters.js";
 import { type Entry, emptyState, type Letter, type Rescue, type State } from "./records.js";
 
 const MOST_TOLD = 16;
 
-export class Desk {
+export class PolicyState {
   readonly entries: Map<string, Entry>;
   outbox: Letter[];
   failedPasses: number;
@@ -25,7 +25,7 @@ export class Desk {
   }
 
   /** Puts a letter in the outbox, unless this rescue has had the same one. */
-  tell(job: Job, rescue: Rescue, news: News): void {
+  tell(job: PbsJob, rescue: Rescue, news: News): void {
     const key = keyOf(news);
     if (rescue.told.includes(key)) return;
     rescue.told = [...rescue.told, key].slice(-MOST_TOLD);

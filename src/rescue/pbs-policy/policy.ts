@@ -7,7 +7,7 @@ import type { Notifier } from "../mail.js";
 import { deliver } from "./outbox.js";
 import type { Outcome } from "./outcome.js";
 import { runPass } from "./pass.js";
-import { Desk } from "./policy-state.js";
+import { PolicyState } from "./policy-state.js";
 import { policyJournal } from "./records.js";
 import type { PolicySettings } from "./settings.js";
 
@@ -18,23 +18,23 @@ export interface Listeners {
   trace: (line: string) => void;
 }
 
-export interface Surroundings extends Omit<Listeners, "trace"> {
+export interface PolicyEnvironment extends Omit<Listeners, "trace"> {
   connect: () => Promise<Server>;
-  openDesk: () => Desk;
+  openState: () => PolicyState;
   notify: Notifier;
   release: () => void;
 }
 
 export class MemoryPolicy {
   readonly #settings: PolicySettings;
-  readonly #world: Surroundings;
-  #desk: Desk;
+  readonly #world: PolicyEnvironment;
+  #state: PolicyState;
   #server: Server | null = null;
 
-  constructor(settings: PolicySettings, world: Surroundings) {
+  constructor(settings: PolicySettings, world: PolicyEnvironment) {
     this.#settings = settings;
     this.#world = world;
-    this.#desk = world.openDesk();
+    this.#state = world.openState();
   }
 
   /** A dry run takes no lock, so it can be made beside the daemon. Throws STATE_LOCKED, STATE_UNUSABLE or FORMAT_TOO_NEW. */
@@ -49,7 +49,7 @@ export class MemoryPolicy {
       return new MemoryPolicy(settings, {
         ...listeners,
         connect: () => detectServer(programRunner(pbs, listeners.trace), pbs.timeoutMs),
-        openDesk: () => new Desk(policyJournal(settings.stateDir), Date.now),
+        openState: () => new PolicyState(policyJournal(settings.stateDir), Date.now),
         notify,
         release: () => folder?.release(),
       });
@@ -61,27 +61,27 @@ export class MemoryPolicy {
 
   /** In a row, counting those of earlier processes. */
   get failedPasses(): number {
-    return this.#desk.failedPasses;
+    return this.#state.failedPasses;
   }
 
   async pass(signal?: AbortSignal): Promise<void> {
     const settings = this.#settings;
-    const { report, warn, notify, connect, openDesk } = this.#world;
-    if (settings.dryRun) this.#desk = openDesk();
-    const desk = this.#desk;
+    const { report, warn, notify, connect, openState } = this.#world;
+    if (settings.dryRun) this.#state = openState();
+    const state = this.#state;
     try {
       this.#server ??= await connect();
-      await runPass({ server: this.#server, desk, settings, report, warn, signal });
-      desk.failedPasses = 0;
+      await runPass({ server: this.#server, state, settings, report, warn, signal });
+      state.failedPasses = 0;
     } catch (error) {
-      desk.failedPasses++;
+      state.failedPasses++;
       throw error;
     } finally {
       if (!settings.dryRun) {
-        desk.save();
-        const waiting = desk.outbox.length;
-        await deliver(desk, notify, warn, signal);
-        if (waiting > 0) desk.save();
+        state.save();
+        const waiting = state.outbox.length;
+        await deliver(state, notify, warn, signal);
+        if (waiting > 0) state.save();
       }
     }
   }

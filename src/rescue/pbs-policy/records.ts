@@ -2,7 +2,7 @@
 import { join } from "node:path";
 import * as v from "valibot";
 import { type Journal, journalAt } from "../../base/files/journal.js";
-import type { Job } from "../../clients/pbs/server.js";
+import type { PbsJob } from "../../clients/pbs/server.js";
 import { type Sizes, sizesOf } from "../../clients/pbs/size.js";
 
 const FORMAT = 1;
@@ -65,7 +65,7 @@ export function emptyState(): State {
 }
 
 /** What the job may use: its request, or more if that has been allowed. */
-export function limitsOf({ requested }: Job, entry: Entry | undefined): Sizes {
+export function limitsOf({ requested }: PbsJob, entry: Entry | undefined): Sizes {
   return sizesOf((resource) => requested[resource] && Math.max(requested[resource], entry?.allowed[resource] ?? 0));
 }
 

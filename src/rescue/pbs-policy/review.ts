@@ -1,9 +1,9 @@
 // Bringing the journal up to date with what the jobs have done since, and finishing what a crash cut off.
 import { hasCode, messageOf } from "../../base/errors.js";
 import { isOutage } from "../../clients/pbs/commands.js";
-import type { Job, Listing, Restart, Server } from "../../clients/pbs/server.js";
+import type { Listing, PbsJob, Restart, Server } from "../../clients/pbs/server.js";
 import { type Sizes, sizesOf } from "../../clients/pbs/size.js";
-import type { Desk } from "./policy-state.js";
+import type { PolicyState } from "./policy-state.js";
 import { type Entry, exceeds, limitsOf, type Rescue } from "./records.js";
 
 /** The job's request, where it is more than when the rescue began. */
@@ -11,20 +11,26 @@ export function raisedSince({ requested }: Pick<Rescue, "requested">, now: Sizes
   return sizesOf((resource) => ((now[resource] ?? 0) > (requested[resource] ?? 0) ? now[resource] : null));
 }
 
-export function noteRestart(desk: Desk, job: Job, entry: Entry, rescue: Rescue, { notRaised }: Restart): void {
+export function noteRestart(
+  state: PolicyState,
+  job: PbsJob,
+  entry: Entry,
+  rescue: Rescue,
+  { notRaised }: Restart,
+): void {
   const raised = raisedSince(rescue, { ...job.requested, ...rescue.wanted });
   const news = notRaised === null ? { raised } : { detail: `its request could not be raised: ${notRaised}` };
-  desk.tell(job, rescue, { kind: "requeued", ...news });
+  state.tell(job, rescue, { kind: "requeued", ...news });
   entry.rescue = null;
   entry.allowed = {};
   entry.unraisable = notRaised !== null;
 }
 
 /** A job whose restart cannot be settled yet stays "restarting". Gives the errors, by job. */
-export async function finishRestarts(desk: Desk, server: Server, jobs: Job[]): Promise<Map<string, string>> {
+export async function finishRestarts(state: PolicyState, server: Server, jobs: PbsJob[]): Promise<Map<string, string>> {
   const errors = new Map<string, string>();
   for (const job of jobs) {
-    const entry = desk.entries.get(job.id);
+    const entry = state.entries.get(job.id);
     const rescue = entry?.rescue;
     if (!entry || rescue?.step !== "restarting" || job.state === "over") continue;
     try {
@@ -34,26 +40,26 @@ export async function finishRestarts(desk: Desk, server: Server, jobs: Job[]): P
         wasHeld: rescue.wasHeld,
       });
       job.hasSystemHold &&= rescue.wasHeld;
-      if (restart) noteRestart(desk, job, entry, rescue, restart);
+      if (restart) noteRestart(state, job, entry, rescue, restart);
       else if (job.state !== "leaving") rescue.step = job.state === "preempted" ? "resumed" : "waiting";
     } catch (error) {
       if (isOutage(error)) throw error;
       if (hasCode(error, "TARGET_NOT_FOUND")) continue;
       errors.set(job.id, `cannot finish its restart: ${messageOf(error)}`);
-      desk.tell(job, rescue, { kind: "failed", detail: messageOf(error) });
+      state.tell(job, rescue, { kind: "failed", detail: messageOf(error) });
     }
   }
   return errors;
 }
 
 /** Tells what has not been told, and gives whether the rescue goes on. */
-function goesOn(desk: Desk, job: Job, entry: Entry, rescue: Rescue): boolean {
+function goesOn(state: PolicyState, job: PbsJob, entry: Entry, rescue: Rescue): boolean {
   const limits = limitsOf(job, entry);
   const sizes = { raised: raisedSince(rescue, job.requested), allowed: entry.allowed };
   if (rescue.step === "resuming") {
     // Its commands may or may not have been run.
     const isDone = job.state !== "suspended" && !exceeds(rescue.wanted, limits);
-    if (isDone) desk.tell(job, rescue, { kind: job.state === "running" ? "resumed" : "released", ...sizes });
+    if (isDone) state.tell(job, rescue, { kind: job.state === "running" ? "resumed" : "released", ...sizes });
     rescue.step = isDone ? "resumed" : "waiting";
   }
   // Once it has run, a job that is suspended again begins anew.
@@ -63,23 +69,23 @@ function goesOn(desk: Desk, job: Job, entry: Entry, rescue: Rescue): boolean {
   const isWell = job.state === "running" && !exceeds(job.used, limits);
   const hasRecovered = isWell && rescue.seenRunning;
   rescue.seenRunning = isWell;
-  if (hasRecovered) desk.tell(job, rescue, { kind: "running", ...sizes });
+  if (hasRecovered) state.tell(job, rescue, { kind: "running", ...sizes });
   return !hasRecovered;
 }
 
-export function review(desk: Desk, { jobs, odd }: Listing): void {
+export function review(state: PolicyState, { jobs, odd }: Listing): void {
   const listed = new Map(jobs.map((job) => [job.id, job]));
   const unreadable = new Set(odd.map(({ id }) => id));
-  for (const entry of desk.entries.values()) {
+  for (const entry of state.entries.values()) {
     const job = listed.get(entry.id);
     if (!job && (unreadable.has(entry.id) || unreadable.has(null))) continue;
     if (!job || job.state === "over") {
-      desk.entries.delete(entry.id);
+      state.entries.delete(entry.id);
     } else if (entry.rescue?.step === "restarting" || job.state === "leaving") {
       // The next pass will see what became of it.
     } else if (job.run !== entry.run || job.state === "queued") {
       Object.assign(entry, { run: job.run, allowed: {}, rescue: null });
-    } else if (entry.rescue && !goesOn(desk, job, entry, entry.rescue)) {
+    } else if (entry.rescue && !goesOn(state, job, entry, entry.rescue)) {
       entry.rescue = null;
     }
   }

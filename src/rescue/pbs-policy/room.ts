@@ -1,16 +1,16 @@
 // The room on each node during one pass. The scheduler's figure leaves out what suspended jobs still hold, what
 // jobs use or are allowed beyond their requests, and what this pass has promised.
 import { isOnNodes } from "../../clients/pbs/job.js";
-import type { Cluster, Job } from "../../clients/pbs/server.js";
+import type { Cluster, PbsJob } from "../../clients/pbs/server.js";
 import type { Resource } from "../../clients/pbs/size.js";
 import { type Entry, limitsOf } from "./records.js";
 
 /** The request that bounds a job's physical memory. */
-export function footprintOf({ requested }: Job): Resource {
+export function footprintOf({ requested }: PbsJob): Resource {
   return requested.mem === undefined && requested.vmem !== undefined ? "vmem" : "mem";
 }
 
-function claimOf(job: Job, entry: Entry | undefined): number {
+function claimOf(job: PbsJob, entry: Entry | undefined): number {
   const resource = footprintOf(job);
   const mayRun = job.state === "running" || (job.state === "preempted" && entry?.allowed[resource] !== undefined);
   return Math.max(job.bookedBytes, job.used[resource] ?? 0, mayRun ? (limitsOf(job, entry)[resource] ?? 0) : 0);
@@ -19,9 +19,9 @@ function claimOf(job: Job, entry: Entry | undefined): number {
 export class Room {
   readonly #cluster: Cluster;
   readonly #freeBytes = new Map<string, number>();
-  readonly #claims = new Map<Job, number>();
+  readonly #claims = new Map<PbsJob, number>();
 
-  constructor(cluster: Cluster, jobs: Job[], entries: Map<string, Entry>) {
+  constructor(cluster: Cluster, jobs: PbsJob[], entries: Map<string, Entry>) {
     this.#cluster = cluster;
     for (const [name, { totalBytes }] of cluster.nodes) this.#freeBytes.set(name, totalBytes);
     const present = jobs.filter(isOnNodes);
@@ -34,7 +34,7 @@ export class Room {
   }
 
   /** Why the job's room cannot be known or used, or null. */
-  obstacleTo(job: Job): string | null {
+  obstacleTo(job: PbsJob): string | null {
     for (const name of job.shares.keys()) {
       const node = this.#cluster.nodes.get(name);
       if (!node) return `the scheduler does not list its node ${name}`;
@@ -45,7 +45,7 @@ export class Room {
   }
 
   /** The most that the job could have in all, if it grows on each of its nodes in proportion. */
-  mostFor(job: Job): number {
+  mostFor(job: PbsJob): number {
     let moreBytes = Number.MAX_SAFE_INTEGER;
     for (const [name, share] of job.shares) {
       if (share > 0) moreBytes = Math.min(moreBytes, (this.#freeBytes.get(name) ?? 0) / share);
@@ -54,15 +54,15 @@ export class Room {
   }
 
   /** Whether the job could ever start again, if it were requeued at this size. */
-  couldHold(job: Job, bytes: number): boolean {
+  couldHold(job: PbsJob, bytes: number): boolean {
     return [...job.shares.values()].every((share) => share * bytes <= this.#cluster.largestHostBytes);
   }
 
-  promise(job: Job, bytes: number): void {
+  promise(job: PbsJob, bytes: number): void {
     if (bytes > (this.#claims.get(job) ?? 0)) this.#take(job, bytes);
   }
 
-  #take(job: Job, bytes: number): void {
+  #take(job: PbsJob, bytes: number): void {
     const moreBytes = bytes - (this.#claims.get(job) ?? 0);
     this.#claims.set(job, bytes);
     for (const [name, share] of job.shares) {

@@ -5,7 +5,7 @@ import { detectServer } from "../../../src/clients/pbs/detect.js";
 import type { Delivery, Notice } from "../../../src/rescue/mail.js";
 import type { Outcome } from "../../../src/rescue/pbs-policy/outcome.js";
 import { MemoryPolicy } from "../../../src/rescue/pbs-policy/policy.js";
-import { Desk } from "../../../src/rescue/pbs-policy/policy-state.js";
+import { PolicyState } from "../../../src/rescue/pbs-policy/policy-state.js";
 import type { State } from "../../../src/rescue/pbs-policy/records.js";
 import { DEFAULT_POLICY_SETTINGS, type PolicySettings } from "../../../src/rescue/pbs-policy/settings.js";
 import { answer } from "../../stand-ins/pbs/commands.js";
@@ -52,7 +52,7 @@ export class Simulation {
       };
       const policy = new MemoryPolicy(this.settings, {
         connect: () => detectServer(run, this.timeoutMs),
-        openDesk: () => new Desk({ read: () => structuredClone(this.state), write }, () => this.nowMs),
+        openState: () => new PolicyState({ read: () => structuredClone(this.state), write }, () => this.nowMs),
         notify: async (notice) => {
           if (!isAlive()) return never;
           if (this.delivery === "sent") this.mails.push(notice);

@@ -17,7 +17,7 @@ import { constants } from "node:os";
 import { fromErrno, JobgaugeError } from "../../../base/errors.js";
 import type { Link } from "./link.js";
 
-export type Outcome =
+export type CommandOutcome =
   | { kind: "ended"; code: number | null; signal: string | null; readBytes: number; writeBytes: number }
   | { kind: "failed"; error: Error }
   /** The launcher was killed. Its command may still be running. */
@@ -39,7 +39,7 @@ export class Launcher {
   readonly #link: Link;
   #unread = "";
   /** Set by the message that ends the conversation. It comes early if the command is killed while it is held. */
-  #outcome: Outcome | undefined;
+  #outcome: CommandOutcome | undefined;
 
   constructor(link: Link, { pid, ownsUs }: Pick<Launcher, "pid" | "ownsUs">) {
     this.pid = pid;
@@ -88,7 +88,7 @@ export class Launcher {
     if (errno !== 0) throw fromErrno(errno);
   }
 
-  async outcome(): Promise<Outcome> {
+  async outcome(): Promise<CommandOutcome> {
     while (!this.#outcome) await this.#receive();
     return this.#outcome;
   }
