@@ -1,10 +1,15 @@
 import { addon } from "./addon/load.js";
 
-const names = new Map<number, string>();
+/** A uid can seem to have no name only because the directory server is down, so that answer expires. */
+const NAMELESS_FOR_MS = 60_000;
 
-/** Each name is asked for once, because that can be a trip to a directory server. Null if the uid has none. */
+const answers = new Map<number, { name: string | null; expiresAtMs: number }>();
+
+/** Returns null if the uid has no name. Answers are cached, because a lookup can block on a directory server. */
 export function userName(uid: number): string | null {
-  const name = names.get(uid) ?? addon().userName(uid);
-  if (name !== null) names.set(uid, name);
+  const known = answers.get(uid);
+  if (known && performance.now() < known.expiresAtMs) return known.name;
+  const name = addon().userName(uid);
+  answers.set(uid, { name, expiresAtMs: name === null ? performance.now() + NAMELESS_FOR_MS : Infinity });
   return name;
 }
