@@ -79,6 +79,10 @@ async function searchFolder(
 ): Promise<void> {
   const dir = join(stateDir, host, folder);
   const running = folder === RUNNING;
+  const skip = (path: string, error: unknown): void => {
+    // The agent moves a job when it ends, and removes old days, so what was listed may have gone.
+    if (errnoName(error) !== "ENOENT") findings.problems.push(`skipped ${path}: ${reasonOf(error)}`);
+  };
   const read = async (file: string): Promise<NodeRecord | null> => {
     const name = parseRecordName(file);
     if (!name || name.isSummary === running) return null;
@@ -91,15 +95,19 @@ async function searchFolder(
       return { id, host, user: userOf(uid, summary), running, recording, summary };
     } catch (error) {
       if (errnoName(error) === "EACCES") findings.forbidden.add(id);
-      else if (errnoName(error) !== "ENOENT") findings.problems.push(`skipped ${join(dir, file)}: ${reasonOf(error)}`);
+      else skip(join(dir, file), error);
       return null;
     }
   };
-  for (const record of await pLimit(READ_AT_ONCE).map(readdirSync(dir), read))
-    if (record) findings.records.push(record);
+  try {
+    const records = await pLimit(READ_AT_ONCE).map(readdirSync(dir), read);
+    for (const record of records) if (record) findings.records.push(record);
+  } catch (error) {
+    skip(dir, error);
+  }
 }
 
-/** Throws STATE_UNUSABLE. What is wrong with one host or file is a problem in the findings. */
+/** Throws STATE_UNUSABLE. A host, day or file that cannot be read is skipped, and named in `problems`. */
 export async function findRecords(stateDir: string, query: Query): Promise<Findings> {
   const findings: Findings = { records: [], forbidden: new Set(), problems: [] };
   const firstDay = dayOf(Math.max(query.endedSinceMs, 0));

@@ -1,6 +1,6 @@
 // The state folders here are written as format 1 has them. Every later version must read them.
 import { execFileSync } from "node:child_process";
-import { mkdirSync, symlinkSync, writeFileSync } from "node:fs";
+import { mkdirSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { jobsIn } from "../../harness/agent.js";
@@ -104,4 +104,24 @@ test("a damaged record, a link, a pipe and a newer host's folder are each skippe
   expect([code, stdout.trim().split("\n").length]).toEqual([0, 1]);
   expect(stderr.match(/warning: skipped/g)).toHaveLength(4);
   expect(stderr).toContain("format 2");
+});
+
+test.for(["running", "2001-01-01"])("a folder %s that cannot be listed hides no other day", async (name) => {
+  const stateDir = stateWith({ id: "1", needed: 1 });
+  const bad = join(stateDir, "node01", name);
+  rmSync(bad, { recursive: true, force: true });
+  symlinkSync(bad, bad);
+  const { stdout, stderr } = await jobs(stateDir, "1", "--json");
+  expect(stdout).toContain('"id":"1"');
+  expect(stderr).toContain(`skipped ${bad}: `);
+});
+
+test("a day that is removed during the search is passed over in silence", async () => {
+  const stateDir = stateWith({ id: "1", needed: 1 });
+  // Like such a day, a link to nowhere is listed and then cannot be opened.
+  symlinkSync("gone", join(stateDir, "node01/2001-01-01"));
+  expect(await jobs(stateDir, "1", "--json")).toMatchObject({
+    stdout: expect.stringContaining('"id":"1"'),
+    stderr: "",
+  });
 });
