@@ -161,10 +161,7 @@ export class NodeAgent {
 
   #search(): void {
     const { jobs, warn } = this.#parts;
-    jobs.isSearching = true;
-    this.#discovery.scan();
-    jobs.isSearching = false;
-    jobs.afterSearch();
+    jobs.searched(this.#discovery.scan());
     this.#searchedAtMs = performance.now();
     if (!this.#discovery.isWatching)
       warn("inotify cannot be had, so short jobs can be missed; see fs.inotify.max_user_watches");

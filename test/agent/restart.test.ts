@@ -1,4 +1,4 @@
-import { appendFileSync, mkdirSync, readdirSync, writeFileSync } from "node:fs";
+import { appendFileSync, mkdirSync, readdirSync, renameSync, writeFileSync } from "node:fs";
 import { hostname } from "node:os";
 import { join } from "node:path";
 import { expect, test } from "vitest";
@@ -97,4 +97,32 @@ test("a second agent on the same host's folder, or the same port, is refused", a
   });
   const clash = await execute(node.command("--state-dir", `${node.stateDir}-2`, "--listen", new URL(first.url).host));
   expect(clash).toMatchObject({ code: 1, stderr: expect.stringContaining("address already in use") });
+});
+
+test.for([
+  ["a", "b"],
+  ["b", "a"],
+])("a job in %s keeps its id after a restart, and a new one of that name in %s gets another", async (dirs, context) => {
+  const node = new TestNode(context);
+  const first = await node.start("--pattern", "/**/web");
+  node.root.child(`${dirs[0]}/web`);
+  await first.follows("web");
+  const startedAt = await first.of("start_time_seconds", "web")();
+  await first.stop("SIGTERM");
+  node.root.child(`${dirs[1]}/web`);
+
+  const second = await node.start("--pattern", "/**/web");
+  expect(await second.of("running", "web~2")()).toBe(1);
+  expect(await second.of("start_time_seconds", "web")()).toBe(startedAt);
+});
+
+test("two running jobs that were stored under one id get a label each", async (context) => {
+  const node = new TestNode(context);
+  for (const dir of ["a", "b"]) node.root.child(`${dir}/web`);
+  await (await node.start("--pattern", "/**/web")).stop("SIGTERM");
+  const running = join(node.stateDir, hostname(), "running");
+  for (const name of readdirSync(running)) renameSync(join(running, name), join(running, name.replace("~2", "")));
+
+  const second = await node.start("--pattern", "/**/web");
+  for (const id of ["web", "web~2"]) expect(await second.of("running", id)()).toBe(1);
 });

@@ -17,7 +17,7 @@ export interface Sighting {
 
 export interface Listener {
   isFollowed(dir: string): boolean;
-  /** May be told of a job again. */
+  /** Inotify has reported a job's cgroup. It may report the same one again. */
   found(sighting: Sighting): void;
   gone(dir: string): void;
 }
@@ -62,26 +62,30 @@ export class Discovery {
     return [...this.#folders.values()].every(({ unwatch }) => unwatch !== null);
   }
 
-  scan(): void {
+  /** Searches the whole tree, and returns the jobs that the listener does not follow yet. */
+  scan(): Sighting[] {
     for (const dir of this.#folders.keys()) if (!statusOf(dir)) this.#forget(dir);
-    this.#visit(this.#root, 0);
+    const sightings: Sighting[] = [];
+    this.#visit(this.#root, 0, (sighting) => sightings.push(sighting));
+    return sightings;
   }
 
   close(): void {
     for (const dir of this.#folders.keys()) this.#forget(dir);
   }
 
-  #visit(place: CgroupPath, depth: number): boolean {
+  /** Returns false if the cgroup has gone. */
+  #visit(place: CgroupPath, depth: number, found: Listener["found"]): boolean {
     const status = statusOf(place.dir);
     if (!status) return false;
     const match = this.#matcher.jobAt(place.path);
-    if (match) this.#listener.found({ place, status, match });
-    else if (isTrusted(status) && depth < MOST_DEPTH) this.#enter(place, status, depth);
+    if (match) found({ place, status, match });
+    else if (isTrusted(status) && depth < MOST_DEPTH) this.#enter(place, status, depth, found);
     else this.#forget(place.dir);
     return true;
   }
 
-  #enter(place: CgroupPath, status: Stats, depth: number): void {
+  #enter(place: CgroupPath, status: Stats, depth: number, found: Listener["found"]): void {
     const known = this.#folders.get(place.dir);
     const isNew = known?.inode !== status.ino || !known.unwatch;
     if (isNew) {
@@ -94,12 +98,12 @@ export class Discovery {
     if (!isNew && status.nlink === 2) return;
     for (const name of childNames(place.dir)) {
       const child = childOf(place, name);
-      if (!this.#listener.isFollowed(child.dir)) this.#visit(child, depth + 1);
+      if (!this.#listener.isFollowed(child.dir)) this.#visit(child, depth + 1, found);
     }
   }
 
   #changed(place: CgroupPath, depth: number): void {
-    if (this.#visit(place, depth)) return;
+    if (this.#visit(place, depth, (sighting) => this.#listener.found(sighting))) return;
     this.#forget(place.dir);
     this.#listener.gone(place.dir);
   }

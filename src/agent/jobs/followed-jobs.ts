@@ -13,8 +13,6 @@ const MOST_FINISHED = 2000;
 /** The jobs of this node: those being followed, those that cannot be, and those that have lately finished. */
 export class FollowedJobs implements Listener {
   readonly counts = { finished: 0, missed: 0 };
-  /** Whether what is found now comes from a search, and not from inotify. */
-  isSearching = false;
   readonly #context: JobContext;
   readonly #lingerMs: number;
   readonly #warn: Warn;
@@ -44,35 +42,7 @@ export class FollowedJobs implements Listener {
   }
 
   found(sighting: Sighting): void {
-    const { dir } = sighting.place;
-    const known = this.#byDir.get(dir);
-    if (known?.sighting.status.ino === sighting.status.ino) return;
-    if (known) this.#finish(known);
-
-    const cgroupKey = `${this.#bootId}-${sighting.status.ino}`;
-    const leftover = this.#leftovers.get(cgroupKey);
-    const id = leftover?.id ?? this.#unusedId(sighting.match.id);
-    try {
-      const job = new FollowedJob(this.#context, { sighting, id, cgroupKey, wasThere: this.isSearching, leftover });
-      this.#leftovers.delete(cgroupKey);
-      this.#unreadable.delete(dir);
-      this.#finished.delete(id);
-      this.#byDir.set(dir, job);
-      this.#ids.add(id);
-      const { scheduler } = sighting.match;
-      if (scheduler !== "none") {
-        this.#context.guard?.enrol(
-          { id: sighting.match.name, scheduler, place: sighting.place, inode: sighting.status.ino },
-          job,
-        );
-      }
-      void job.ended.then(() => this.#finish(job));
-    } catch (error) {
-      this.#unreadable.set(dir, cgroupKey);
-      const cause = error instanceof JobgaugeError ? error.cause : error;
-      if (!existsSync(dir)) this.gone(dir);
-      else this.#warn(`cannot follow a job, and will try again: ${explain(cause)}`, `job ${id} in ${dir}`);
-    }
+    this.#follow(sighting, false);
   }
 
   gone(dir: string): void {
@@ -81,8 +51,12 @@ export class FollowedJobs implements Listener {
     if (this.#unreadable.delete(dir)) this.counts.missed++;
   }
 
-  /** Call after each search of the whole tree. */
-  afterSearch(): void {
+  /** Follows the jobs that a search of the whole tree has found, and ends the leftovers whose cgroups have gone. */
+  searched(sightings: Sighting[]): void {
+    // An earlier agent's jobs go first, so that no new job takes the id of one.
+    const isNew = (sighting: Sighting): number => Number(!this.#leftovers.has(this.#keyOf(sighting)));
+    for (const sighting of sightings.toSorted((a, b) => isNew(a) - isNew(b))) this.#follow(sighting, true);
+
     for (const dir of this.#unreadable.keys()) if (!existsSync(dir)) this.gone(dir);
     const stillThere = new Set(this.#unreadable.values());
     for (const [key, leftover] of this.#leftovers) {
@@ -107,6 +81,44 @@ export class FollowedJobs implements Listener {
     const jobs = [...this.#byDir.values()];
     this.#byDir.clear();
     for (const job of jobs) job.stop();
+  }
+
+  /** `wasThere` is true for a job that a search found, which may have been running for long. */
+  #follow(sighting: Sighting, wasThere: boolean): void {
+    const { dir } = sighting.place;
+    const known = this.#byDir.get(dir);
+    if (known?.sighting.status.ino === sighting.status.ino) return;
+    if (known) this.#finish(known);
+
+    const cgroupKey = this.#keyOf(sighting);
+    const leftover = this.#leftovers.get(cgroupKey);
+    const id = this.#unusedId(leftover?.id ?? sighting.match.id);
+    try {
+      const job = new FollowedJob(this.#context, { sighting, id, cgroupKey, wasThere, leftover });
+      this.#leftovers.delete(cgroupKey);
+      this.#unreadable.delete(dir);
+      this.#finished.delete(id);
+      this.#byDir.set(dir, job);
+      this.#ids.add(id);
+      const { scheduler } = sighting.match;
+      if (scheduler !== "none") {
+        this.#context.guard?.enrol(
+          { id: sighting.match.name, scheduler, place: sighting.place, inode: sighting.status.ino },
+          job,
+        );
+      }
+      void job.ended.then(() => this.#finish(job));
+    } catch (error) {
+      this.#unreadable.set(dir, cgroupKey);
+      const cause = error instanceof JobgaugeError ? error.cause : error;
+      if (!existsSync(dir)) this.gone(dir);
+      else this.#warn(`cannot follow a job, and will try again: ${explain(cause)}`, `job ${id} in ${dir}`);
+    }
+  }
+
+  /** The key tells a cgroup from any other that has had its path, in this boot or an earlier one. */
+  #keyOf({ status }: Sighting): string {
+    return `${this.#bootId}-${status.ino}`;
   }
 
   /** Two series with one label would fail the whole scrape. */
