@@ -3,7 +3,6 @@ import { reasonOf } from "../../base/errors.js";
 import type { StateFolder } from "../../base/files/state-folder.js";
 import { MiB } from "../../base/units.js";
 import type { Summary } from "../../core/sampling/summary.js";
-import { Janitor } from "./janitor.js";
 import { JobFile } from "./job-file.js";
 import { type Limits, Retention } from "./retention.js";
 
@@ -35,7 +34,6 @@ export class History {
   readonly health = { errors: 0, dropped: 0, unsavedBytes: 0 };
   readonly #folder: StateFolder;
   readonly #retention: Retention;
-  readonly #janitor: Janitor;
   readonly #warn: (problem: string) => void;
   /** With the bytes that each was last counted for. */
   readonly #unsaved = new Map<JobFile, number>();
@@ -49,9 +47,9 @@ export class History {
   constructor(folder: StateFolder, limits: Limits, warn: (problem: string) => void) {
     this.dir = folder.dir;
     this.#folder = folder;
-    this.#retention = new Retention(folder.dir, limits);
     this.#warn = warn;
-    this.#janitor = new Janitor(this.#retention, limits.maxAgeMs, (error) => this.#fail("tidy", error));
+    this.#retention = new Retention(folder.dir, limits, (error) => this.#fail("tidy", error));
+    this.#retention.start();
   }
 
   get storedBytes(): number {
@@ -88,7 +86,7 @@ export class History {
     this.#isClosed = true;
     // The first may be a pass that began before the last changes.
     const saved = this.#work().then(() => this.#work());
-    const isDone = await settlesWithin(patienceMs, Promise.all([saved, this.#janitor.stop()]));
+    const isDone = await settlesWithin(patienceMs, Promise.all([saved, this.#retention.stop()]));
     if (isDone) this.#folder.release();
     return isDone;
   }
@@ -131,7 +129,6 @@ export class History {
     try {
       const filed = await file.save();
       if (filed) this.#retention.count(filed.day, filed.bytes);
-      if (this.#retention.isOverSize) this.#janitor.tidy();
       return true;
     } catch (error) {
       this.#fail("write", error);
