@@ -1,5 +1,6 @@
 #include "core/os/thread.hpp"
 
+#include <dlfcn.h>
 #include <pthread.h>
 #include <sched.h>
 #include <sys/prctl.h>
@@ -42,6 +43,13 @@ class SignalsBlocked {
   sigset_t before_{};
 };
 
+// Returns false where this code is part of a program, which cannot be unloaded anyway.
+bool keep_library_loaded() {
+  Dl_info library{};
+  return dladdr(reinterpret_cast<void*>(&keep_library_loaded), &library) != 0 &&
+         dlopen(library.dli_fname, RTLD_LAZY | RTLD_NOLOAD | RTLD_NODELETE) != nullptr;
+}
+
 }  // namespace
 
 std::thread start_thread(const char* name, std::function<void()> body) {
@@ -50,6 +58,11 @@ std::thread start_thread(const char* name, std::function<void()> body) {
     prctl(PR_SET_NAME, name);
     body();
   });
+}
+
+void start_detached_thread(const char* name, std::function<void()> body) {
+  [[maybe_unused]] static const bool is_kept = keep_library_loaded();
+  start_thread(name, std::move(body)).detach();
 }
 
 void request_prompt_wakeups() {

@@ -1,26 +1,26 @@
 #include "core/proc/rollup_pass.hpp"
 
+#include <fcntl.h>
+
 #include "core/os/clock.hpp"
+#include "core/os/error.hpp"
 #include "core/os/thread.hpp"
 #include "core/proc/path.hpp"
 
 namespace jobgauge::proc {
 
 RollupPass::RollupPass(int proc_root, const std::vector<pid_t>& pids) {
-  for (const pid_t pid : pids) entries_.push_back({pid, std::nullopt});
-  thread_ = start_thread("jobgauge-rollup", [this, proc_root] {
-    for (Entry& entry : entries_) {
-      if (abandoned_) break;
-      entry.rollup = open_file(proc_root, entry.pid, "smaps_rollup").read(parse_rollup);
+  work_->proc_root = Descriptor(fcntl(proc_root, F_DUPFD_CLOEXEC, 0));
+  if (!work_->proc_root) throw_errno("cannot duplicate the descriptor of /proc");
+  for (const pid_t pid : pids) work_->entries.push_back({pid, std::nullopt});
+  start_detached_thread("jobgauge-rollup", [work = work_] {
+    for (Entry& entry : work->entries) {
+      if (work->abandoned) break;
+      entry.rollup = open_file(work->proc_root.get(), entry.pid, "smaps_rollup").read(parse_rollup);
     }
-    cpu_cost_ = read_clock(CLOCK_THREAD_CPUTIME_ID);
-    finished_ = true;
+    work->cpu_cost = read_clock(CLOCK_THREAD_CPUTIME_ID);
+    work->finished = true;
   });
-}
-
-RollupPass::~RollupPass() {
-  abandoned_ = true;
-  thread_.join();
 }
 
 }  // namespace jobgauge::proc

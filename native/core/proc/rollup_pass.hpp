@@ -3,10 +3,11 @@
 #include <sys/types.h>
 
 #include <atomic>
+#include <memory>
 #include <optional>
-#include <thread>
 #include <vector>
 
+#include "core/os/descriptor.hpp"
 #include "core/proc/memory.hpp"
 
 namespace jobgauge::proc {
@@ -20,23 +21,29 @@ class RollupPass {
     std::optional<Rollup> rollup;
   };
 
-  // `proc_root` must outlive the pass. Throws std::system_error if no thread can be started.
+  // Throws std::system_error for want of a thread or a descriptor.
   RollupPass(int proc_root, const std::vector<pid_t>& pids);
   RollupPass(const RollupPass&) = delete;
   RollupPass& operator=(const RollupPass&) = delete;
-  ~RollupPass();
+  // Never waits. A read cannot be interrupted, so the thread finishes the one it is in and then ends.
+  ~RollupPass() { work_->abandoned = true; }
 
-  [[nodiscard]] bool finished() const { return finished_; }
-  // These two are valid once it has finished.
-  [[nodiscard]] const std::vector<Entry>& entries() const { return entries_; }
-  [[nodiscard]] Nanos cpu_cost() const { return cpu_cost_; }
+  [[nodiscard]] bool finished() const { return work_->finished; }
+  // The entries and the cost are valid once the pass has finished.
+  [[nodiscard]] const std::vector<Entry>& entries() const { return work_->entries; }
+  [[nodiscard]] Nanos cpu_cost() const { return work_->cpu_cost; }
 
  private:
-  std::vector<Entry> entries_;
-  Nanos cpu_cost_ = 0;
-  std::atomic<bool> abandoned_{false};
-  std::atomic<bool> finished_{false};
-  std::thread thread_;
+  // The thread can outlive the pass, so it shares the ownership of all that it touches.
+  struct Work {
+    Descriptor proc_root;
+    std::vector<Entry> entries;
+    Nanos cpu_cost = 0;
+    std::atomic<bool> abandoned{false};
+    std::atomic<bool> finished{false};
+  };
+
+  std::shared_ptr<Work> work_ = std::make_shared<Work>();
 };
 
 }  // namespace jobgauge::proc

@@ -71,7 +71,7 @@ void SharedPages::start_pass(Nanos now, const std::vector<Process>& members) {
   try {
     pass_ = std::make_unique<RollupPass>(proc_root_, pids);
   } catch (const std::system_error&) {
-    // The user is at their limit of threads. The estimate stands until there is room.
+    // The user is at their limit of threads or descriptors. The estimate stands until there is room.
     next_pass_ = now + kSecond;
   }
 }
