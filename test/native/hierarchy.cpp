@@ -1,41 +1,176 @@
-#include "core/cgroup/hierarchy.hpp"
-
-#include <doctest/doctest.h>
-
-#include "mock_cgroup.hpp"
+// Needed memory: the sum of the leaves, the remainder, and the estimate between reads of memory.stat.
+#include "mock_hierarchy.hpp"
 
 namespace jobgauge::cgroup {
 namespace {
 
-// A job that has just fallen from a peak of 200 MiB, and is growing again.
-struct Sawtooth {
-  MockCgroup files{"sawtooth"};
-  Hierarchy memory{files.folder(), Version::kV2};
-  Nanos now = 10 * kSecond;
+TEST_EACH_VERSION(MockJob, "needed memory is heap and shared memory, and usage has the cache too") {
+  job.heap(100).shared(20).cache(300);
+  CHECK(tick() == 120);
+  CHECK(in_mib(memory().usage()) == 420);
+  CHECK(in_mib(memory().parts().heap) == 100);
+  CHECK(in_mib(memory().parts().shared) == 20);
+  CHECK(in_mib(memory().parts().cache) == 300);
+}
 
-  Sawtooth() {
-    for (const Bytes heap : {100, 200, 100, 110}) tick(heap, 0);
+TEST_CASE_FIXTURE(MockJobV1, "swap is needed, whether a leaf or a parent has it") {
+  job.swapped(7).add("step").heap(100).swapped(30);
+  CHECK(tick() == 137);
+}
+
+TEST_CASE_FIXTURE(MockJobV2, "the kernel's memory is needed") {
+  job.add("step").heap(100).kernel(30);
+  CHECK(tick() == 130);
+}
+
+TEST_EACH_VERSION(MockJob, "a spike of one tick is seen in full while the parents' memory.stat is stuck") {
+  MockGroup& step = job.add("step");
+  MockGroup& task = step.add("task_0").heap(10);
+  step.add("task_1").heap(20);
+  job.add("batch").heap(5);
+  REQUIRE(settle() == 35);
+  job.stick_stat();
+  step.stick_stat();
+
+  task.heap(210);
+  CHECK(tick() == 235);
+  task.heap(10);
+  CHECK(tick() == 35);
+  task.heap(110);
+  CHECK(mark() == 135);
+}
+
+TEST_EACH_VERSION(MockJob, "a parent that is stuck at a spike adds nothing once the spike is over") {
+  MockGroup& step = job.add("step").heap(200).shared(50).cache(30);
+  REQUIRE(settle() == 250);
+  job.stick_stat();
+  step.heap(10).shared(0).cache(0);
+  CHECK(mark() == 10);
+  CHECK(memory().parts().shared == 0);
+  CHECK(memory().parts().cache == 0);
+}
+
+TEST_EACH_VERSION(MockJob, "an idle leaf that wakes is seen at once beside a busy one") {
+  MockGroup& busy = job.add("busy");
+  MockGroup& idle = job.add("idle").heap(10);
+  settle();
+  for (const Bytes heap : {10, 20, 30}) {
+    busy.heap(heap);
+    CHECK(tick() == 10 + heap);
+  }
+  busy.heap(40);
+  idle.heap(12);
+  CHECK(tick() == 52);
+}
+
+TEST_EACH_VERSION(MockJob,
+                  "pages that are charged before memory.stat shows them are found on the next tick") {
+  job.heap(10);
+  settle();
+  job.stick_stat();
+  job.heap(60);
+  REQUIRE(tick() == 10);
+  job.stick_stat(false);
+  CHECK(tick() == 60);
+}
+
+TEST_EACH_VERSION(MockJob, "slow growth is never more than 1% ahead of the figure") {
+  job.heap(1000).cache(1000);
+  settle();
+  // The cache goes as the heap comes, so usage is no guide to needed memory.
+  for (Bytes grown = 1; grown <= 40; ++grown) {
+    job.heap(1000 + grown).cache(1000 - 2 * grown);
+    CHECK(tick() >= 0.99 * static_cast<double>(1000 + grown));
+  }
+  CHECK(tick() == 1040);
+}
+
+TEST_EACH_VERSION(MockJob, "what parents hold themselves is counted once, by kind") {
+  job.heap(1).shared(2).cache(4);
+  job.add("step").heap(8).shared(16).cache(32).add("task").heap(64).shared(128).cache(256);
+  CHECK(tick() == 1 + 2 + 8 + 16 + 64 + 128);
+  CHECK(in_mib(memory().parts().heap) == 1 + 8 + 64);
+  CHECK(in_mib(memory().parts().shared) == 2 + 16 + 128);
+  CHECK(in_mib(memory().parts().cache) == 4 + 32 + 256);
+}
+
+TEST_EACH_VERSION(MockJob, "growth in a parent is seen by the second tick") {
+  job.add("step").heap(10);
+  settle();
+  job.heap(100);
+  CHECK(tick(2) == 110);
+  job.heap(0);
+  CHECK(tick(2) == 10);
+}
+
+TEST_EACH_VERSION(MockJob, "one tick on which the leaves do not explain usage causes no refresh") {
+  MockGroup& step = job.add("step").heap(10);
+  job.heap(50);
+  settle();
+  const Nanos refreshed_at = memory().refreshed_at();
+  job.heap(55);
+  tick();
+  job.heap(50);
+  step.heap(15);
+  CHECK(tick(3) == 65);
+  CHECK(memory().refreshed_at() == refreshed_at);
+}
+
+TEST_EACH_VERSION(MockJob, "a removed child's tmpfs files stay needed, and its heap and cache do not") {
+  MockGroup& first = job.add("first").heap(100).shared(30).cache(50);
+  MockGroup& second = job.add("second").heap(10);
+  REQUIRE(settle() == 140);
+  SUBCASE("when the parent's memory.stat is fresh") {}
+  SUBCASE("when it is stuck") { job.stick_stat(); }
+
+  first.remove();
+  CHECK(tick() == 40);
+  CHECK(in_mib(memory().parts().heap) == 10);
+  CHECK(in_mib(memory().parts().shared) == 30);
+  CHECK(in_mib(memory().parts().cache) == 50);
+  second.heap(25);
+  CHECK(tick() == 55);
+}
+
+TEST_EACH_VERSION(MockJob, "a parent that loses its last child counts its own memory once") {
+  MockGroup& step = job.heap(20).shared(4).cache(8).add("step").heap(100);
+  REQUIRE(settle() == 124);
+  step.remove();
+  CHECK(tick() == 24);
+  CHECK(in_mib(memory().parts().shared) == 4);
+  CHECK(in_mib(memory().parts().cache) == 8);
+}
+
+// A job that has just fallen from a peak of 200 MiB, and is growing again.
+struct Sawtooth : MockJob {
+  explicit Sawtooth(Version chosen) : MockJob(chosen) {
+    for (const Bytes heap : {100, 200, 100, 110}) tick_with(heap, 0);
   }
 
-  // All in MiB.
-  Bytes tick(Bytes heap, Bytes cache, Depth depth = Depth::kTick) {
-    files.hold(heap * kMiB, cache * kMiB);
-    REQUIRE(memory.read(now += kMillisecond, depth));
-    return memory.needed() / kMiB;
+  double tick_with(Bytes heap, Bytes cache) {
+    job.heap(heap).cache(cache);
+    return tick();
   }
 };
 
-TEST_CASE_FIXTURE(Sawtooth, "below a recent peak, cache passes for needed memory for two periods at most") {
-  CHECK(tick(110, 1) == 111);
-  for (Bytes cache = 2; cache < 10; ++cache) CHECK(tick(110, cache) < 115);
-  for (Bytes cache = 10; cache < 30; ++cache) CHECK(tick(110, cache + 1) == 110);
+TEST_EACH_VERSION(Sawtooth, "below a recent peak, cache passes for needed memory for two periods at most") {
+  CHECK(tick_with(110, 1) == 111);
+  for (Bytes cache = 2; cache < 10; ++cache) CHECK(tick_with(110, cache) < 115);
+  for (Bytes cache = 10; cache < 30; ++cache) CHECK(tick_with(110, cache + 1) == 110);
 }
 
-TEST_CASE_FIXTURE(Sawtooth, "cache never sets a peak") { CHECK(tick(110, 100) == 110); }
+TEST_EACH_VERSION(Sawtooth, "cache never sets a peak") { CHECK(tick_with(110, 100) == 110); }
 
-TEST_CASE_FIXTURE(Sawtooth, "nor that of a phase which follows a larger one") {
-  tick(120, 0, Depth::kExact);
-  CHECK(tick(120, 5) == 120);
+TEST_EACH_VERSION(Sawtooth, "cache does not set the peak of a phase that follows a larger one") {
+  job.heap(120);
+  mark();
+  CHECK(tick_with(120, 5) == 120);
+}
+
+TEST_EACH_VERSION(Sawtooth, "cache does not set the peak of a second that follows a larger one") {
+  now += kSecond;
+  tick_with(120, 0);
+  CHECK(tick_with(120, 5) == 120);
 }
 
 }  // namespace

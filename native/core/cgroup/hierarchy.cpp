@@ -160,6 +160,7 @@ bool Hierarchy::refresh(Nanos now) {
   checked_at_ = now;
   // Its cgroup may be about to go, and limits may have changed.
   limit_hits_.reset();
+  tightest_ = nullptr;
   leaves_.clear();
   parents_.clear();
   rescan(*root_, thorough);
@@ -229,6 +230,7 @@ void Hierarchy::rescan(Group& group, bool thorough) {
       if (std::any_of(children.begin(), children.end(), is_known)) return;
       auto child = group_count_ < kMaxGroups ? Group::open(group.folder(), name, version_) : nullptr;
       if (child) {
+        child->read_usage();
         child->parent = &group;
         child->closest = group.closest;
         children.push_back(std::move(child));
@@ -246,30 +248,34 @@ void Hierarchy::rescan(Group& group, bool thorough) {
 void Hierarchy::find_closest_limits(bool reread_ancestors) {
   limit_ = root_->stat().inherited_limit;
   ClosestLimit closest{limit_ - root_->usage(), limit_};
+  reclaims_at_ = limit_;
   int levels_up = 0;
   for (Ancestor& ancestor : ancestors_) {
     ++levels_up;
     if (reread_ancestors) ancestor.limit.read();
     if (!ancestor.limit.applies()) continue;
     limit_ = std::min(limit_, ancestor.limit.bytes());
-    const Bytes headroom = ancestor.limit.headroom(ancestor.usage.read_number().value_or(0));
+    const Bytes usage = ancestor.usage.read_number().value_or(0);
+    if (const Bytes room = ancestor.limit.room_to_reclaim(usage); room < reclaims_at_ - root_->usage())
+      reclaims_at_ = root_->usage() + room;
+    if (ancestor.limit.bytes() == kUnlimited) continue;
+    const Bytes headroom = ancestor.limit.bytes() - usage;
     if (headroom < closest.headroom || (closest.levels_up == 0 && ancestor.limit.bytes() == closest.bytes))
       closest = {headroom, ancestor.limit.bytes(), nullptr, levels_up};
   }
-  reclaims_at_ = kUnlimited;
-  tightest_ = nullptr;
   find_closest_below(*root_, closest);
   limit_ = std::min(limit_, root_->limit.bytes());
 }
 
 void Hierarchy::find_closest_below(Group& group, ClosestLimit closest) {
-  const Bytes headroom = group.limit.headroom(group.usage());
-  if (group.limit.applies() && headroom <= closest.headroom)
+  const Bytes headroom = group.limit.bytes() - group.usage();
+  if (group.limit.bytes() != kUnlimited && headroom <= closest.headroom)
     closest = {headroom, group.limit.bytes(), &group};
   group.closest = closest;
-  if (closest.headroom <= reclaims_at_ - root_->usage()) {
-    reclaims_at_ = root_->usage() + closest.headroom;
-    tightest_ = closest.owner;
+  const Bytes room = group.limit.room_to_reclaim(group.usage());
+  if (group.limit.applies() && room <= reclaims_at_ - root_->usage()) {
+    reclaims_at_ = root_->usage() + room;
+    tightest_ = &group;
   }
   for (const auto& child : group.children) find_closest_below(*child, closest);
 }

@@ -29,7 +29,7 @@ class Limit {
   [[nodiscard]] Bytes bytes() const { return bytes_; }
 
   // How far `usage` can rise before the kernel starts to reclaim.
-  [[nodiscard]] Bytes headroom(Bytes usage) const { return reclaims_at_ - usage; }
+  [[nodiscard]] Bytes room_to_reclaim(Bytes usage) const { return reclaims_at_ - usage; }
 
   [[nodiscard]] bool applies() const { return reclaims_at_ != kUnlimited; }
 
