@@ -33,7 +33,7 @@ target_compile_definitions(addon PRIVATE NAPI_VERSION=8 NAPI_CPP_EXCEPTIONS NODE
 target_link_libraries(addon PRIVATE core)
 set_target_properties(addon PROPERTIES PREFIX "" SUFFIX .node LIBRARY_OUTPUT_DIRECTORY ${CMAKE_BINARY_DIR})
 
-file(GLOB launcher_sources CONFIGURE_DEPENDS native/tools/launcher/*.cpp)
+file(GLOB launcher_sources CONFIGURE_DEPENDS native/tools/launcher/*.cpp native/tools/parasol/*.cpp)
 add_executable(jobgauge ${launcher_sources})
 add_executable(jobgauge-mark native/tools/mark.cpp)
 add_executable(signal-witness native/tools/witness.cpp)

@@ -30,7 +30,7 @@
     {
       "target_name": "jobgauge",
       "type": "executable",
-      "sources": ["<!@(find native/tools/launcher -name '*.cpp')"],
+      "sources": ["<!@(find native/tools/launcher native/tools/parasol -name '*.cpp')"],
     },
     {
       "target_name": "jobgauge-mark",

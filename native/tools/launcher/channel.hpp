@@ -10,7 +10,7 @@
 #include "core/os/descriptor.hpp"
 #include "core/os/unix_socket.hpp"
 #include "core/text.hpp"
-#include "tools/launcher/failure.hpp"
+#include "tools/failure.hpp"
 
 namespace jobgauge::launcher {
 

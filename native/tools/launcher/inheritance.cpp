@@ -4,7 +4,7 @@
 #include <fcntl.h>
 
 #include "core/text.hpp"
-#include "tools/launcher/failure.hpp"
+#include "tools/failure.hpp"
 
 namespace jobgauge::launcher {
 

@@ -5,7 +5,7 @@
 #include <cstdlib>
 #include <string_view>
 
-#include "tools/launcher/failure.hpp"
+#include "tools/failure.hpp"
 
 namespace jobgauge::launcher {
 

@@ -1,4 +1,4 @@
-#include "tools/launcher/descendants.hpp"
+#include "tools/parasol/descendants.hpp"
 
 #include <dirent.h>
 #include <fcntl.h>

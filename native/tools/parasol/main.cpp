@@ -13,8 +13,8 @@
 #include "core/os/clock.hpp"
 #include "core/os/descriptor.hpp"
 #include "core/text.hpp"
-#include "tools/launcher/descendants.hpp"
-#include "tools/launcher/failure.hpp"
+#include "tools/failure.hpp"
+#include "tools/parasol/descendants.hpp"
 
 namespace jobgauge::launcher {
 namespace {
