@@ -33,8 +33,10 @@ target_compile_definitions(addon PRIVATE NAPI_VERSION=8 NAPI_CPP_EXCEPTIONS NODE
 target_link_libraries(addon PRIVATE core)
 set_target_properties(addon PROPERTIES PREFIX "" SUFFIX .node LIBRARY_OUTPUT_DIRECTORY ${CMAKE_BINARY_DIR})
 
-file(GLOB launcher_sources CONFIGURE_DEPENDS native/tools/launcher/*.cpp native/tools/parasol/*.cpp)
+file(GLOB launcher_sources CONFIGURE_DEPENDS native/tools/launcher/*.cpp)
 add_executable(jobgauge ${launcher_sources})
+file(GLOB parasol_sources CONFIGURE_DEPENDS native/tools/parasol/*.cpp)
+add_executable(parasol-wrapper ${parasol_sources})
 add_executable(jobgauge-mark native/tools/mark.cpp)
 add_executable(signal-witness native/tools/witness.cpp)
 target_link_libraries(signal-witness PRIVATE core)

@@ -30,12 +30,17 @@
     {
       "target_name": "jobgauge",
       "type": "executable",
-      "sources": ["<!@(find native/tools/launcher native/tools/parasol -name '*.cpp')"],
+      "sources": ["<!@(find native/tools/launcher -name '*.cpp')"],
     },
     {
       "target_name": "jobgauge-mark",
       "type": "executable",
       "sources": ["native/tools/mark.cpp"],
+    },
+    {
+      "target_name": "parasol-wrapper",
+      "type": "executable",
+      "sources": ["<!@(find native/tools/parasol -name '*.cpp')"],
     },
     {
       "target_name": "signal-witness",

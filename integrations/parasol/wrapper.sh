@@ -4,7 +4,8 @@
 # What Parasol runs on a node, in the run's folder. It claims the attempt, runs the job's command and writes the
 # result. It exits 0 however the command ended, or the hub would take the node for sick.
 #
-# The launcher does all that and measures memory too. The rest of this file is for a node that does not have it.
+# jobgauge's parasol-wrapper does all that and measures memory too. `launcher` is a link to the jobgauge command,
+# which starts it. The rest of this file is for a node that does not have jobgauge.
 # src/parasol/folder/attempts.ts and wrapper-records.ts describe the files.
 attempt=$1
 if [ $# -eq 1 ]; then

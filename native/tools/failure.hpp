@@ -6,7 +6,7 @@
 #include <cstring>
 #include <string>
 
-namespace jobgauge::launcher {
+namespace jobgauge {
 
 // How `run` ends when the fault is ours, when the command cannot be run, and when there is no such command.
 constexpr int kOwnFailure = 125;
@@ -25,4 +25,4 @@ inline void complain(const std::string& problem) { write_error("jobgauge: " + pr
   _exit(status);
 }
 
-}  // namespace jobgauge::launcher
+}  // namespace jobgauge

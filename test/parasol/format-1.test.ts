@@ -42,6 +42,19 @@ test.for([
   expect([site.lines("1.1"), site.lines("2.1")]).toEqual([["b c"], []]);
 });
 
+test("the wrapper.sh of a format 1 folder still reaches the wrapper through the jobgauge command", async ({
+  expect,
+  startSite,
+}) => {
+  const site = await startSite();
+  await site.driver();
+  const words = ["1", "300", site.cwd, join(site.cwd, "log"), "--", "true"];
+  writeFileSync(join(site.runFolder, "jobs/1.1"), `${words.join("\0")}\0`);
+  // Jobs that were queued before an upgrade make this very call.
+  expect((await site.execute(["./launcher", "--for-parasol", "1.1"], site.runFolder).finished).code).toBe(0);
+  expect(readFileSync(join(site.runFolder, "ended/1.1"), "utf8")).toMatch(/ status=0 .* residentKiB=[1-9]/);
+});
+
 test("half a line at the end of the ledger is dropped", async ({ expect, startSite }) => {
   const site = restore(await startSite());
   appendFileSync(join(site.runFolder, "ledger.jsonl"), '{"event":"ended","id":"gpQ');

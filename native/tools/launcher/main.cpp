@@ -2,15 +2,15 @@
 //
 // By the time JavaScript runs, Node has reset ignored signals, raised the descriptor limit, closed
 // inherited descriptors and decoded the arguments. So for `run` this program keeps all that for the
-// command, and starts Node beside it. On a Parasol node it runs a job with no Node at all. For
+// command, and starts Node beside it. On a Parasol node it becomes parasol-wrapper. For
 // everything else it becomes Node.
 #include <fcntl.h>
 #include <sys/prctl.h>
 
 #include <string_view>
 
+#include "tools/failure.hpp"
 #include "tools/launcher/installation.hpp"
-#include "tools/launcher/parasol.hpp"
 #include "tools/launcher/supervisor.hpp"
 
 namespace jobgauge::launcher {
@@ -32,13 +32,21 @@ namespace {
   Supervisor(words, inheritance, Channel(Descriptor(kControl)), nullptr).run();
 }
 
+// `jobgauge --for-parasol ATTEMPT`. A run's folder knows only where the `jobgauge` command is on the nodes,
+// so its wrapper.sh comes here to find the wrapper. This call is part of format 1 of that folder.
+[[noreturn]] void exec_parasol_wrapper(const char* attempt) {
+  const std::string program = installed("libexec/parasol-wrapper");
+  execl(program.c_str(), "parasol-wrapper", attempt, nullptr);
+  fail("run " + program);
+}
+
 }  // namespace
 }  // namespace jobgauge::launcher
 
 int main(int count, char** arguments) {
   using namespace jobgauge::launcher;
   const std::string_view subcommand = count > 1 ? arguments[1] : "";
-  if (subcommand == "--for-parasol" && count == 3) run_for_parasol(arguments[2]);
+  if (subcommand == "--for-parasol" && count == 3) exec_parasol_wrapper(arguments[2]);
   if (subcommand != "run" && subcommand != "--for-library") exec_node({}, "cli/main.cjs", arguments + 1, 1);
 
   // Orphans become our children, so that their CPU time is counted and they stay in the tree.

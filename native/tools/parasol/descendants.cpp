@@ -9,7 +9,7 @@
 #include "core/os/descriptor.hpp"
 #include "core/text.hpp"
 
-namespace jobgauge::launcher {
+namespace jobgauge::parasol {
 namespace {
 
 void add_children(pid_t parent, std::vector<pid_t>& found) {
@@ -51,4 +51,4 @@ std::int64_t peak_address_space_kib(pid_t pid) {
   return find_field(status, "VmPeak", ':').value_or(0);
 }
 
-}  // namespace jobgauge::launcher
+}  // namespace jobgauge::parasol

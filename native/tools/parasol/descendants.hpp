@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-namespace jobgauge::launcher {
+namespace jobgauge::parasol {
 
 // Nothing if it cannot be read to its end.
 std::optional<std::string> read_file(const std::string& path);
@@ -18,4 +18,4 @@ std::vector<pid_t> descendants();
 // The most address space that the process has had since its last exec, or 0 if it has gone.
 std::int64_t peak_address_space_kib(pid_t pid);
 
-}  // namespace jobgauge::launcher
+}  // namespace jobgauge::parasol

@@ -1,5 +1,8 @@
-#include "tools/launcher/parasol.hpp"
-
+// parasol-wrapper ATTEMPT: runs one job on a Parasol node, in the run's folder. It needs no Node, which could
+// not start within a small limit on address space.
+//
+// It claims the attempt, runs its command and writes the result. It exits 0 however the command ended, or the
+// hub would take the node for sick. src/parasol/folder/attempts.ts and wrapper-records.ts describe the files.
 #include <fcntl.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
@@ -16,7 +19,7 @@
 #include "tools/failure.hpp"
 #include "tools/parasol/descendants.hpp"
 
-namespace jobgauge::launcher {
+namespace jobgauge::parasol {
 namespace {
 
 // The address space is read at a quarter of the command's age, within these bounds. The kernel keeps its
@@ -177,10 +180,7 @@ std::string run(Job& job, const std::string& attempt, const sigset_t& signals,
          (outcome.address_space_kib > 0 ? field("addressSpaceKiB", outcome.address_space_kib) : "");
 }
 
-}  // namespace
-
-void run_for_parasol(const char* attempt_name) {
-  const std::string attempt = attempt_name;
+void claim_and_run(const std::string& attempt) {
   // From the claim on, SIGTERM must lead to a result.
   sigset_t signals{};
   sigset_t inherited_mask{};
@@ -195,11 +195,19 @@ void run_for_parasol(const char* attempt_name) {
   const std::string started = "host=" + variable("HOST") + field("startMs", now_ms());
   const std::string claim =
       " hubId=" + variable("JOB_ID") + field("heartbeatMs", job.heartbeat / kMillisecond);
-  if (!create("claims/" + attempt, started + claim + '\n')) _exit(0);
+  if (!create("claims/" + attempt, started + claim + '\n')) return;
 
   const std::string figures = run(job, attempt, signals, inherited_mask);
   create("ended/" + attempt, started + field("endMs", now_ms()) + figures + '\n');
-  _exit(0);
 }
 
-}  // namespace jobgauge::launcher
+}  // namespace
+}  // namespace jobgauge::parasol
+
+int main(int count, char** arguments) {
+  if (count != 2) {
+    jobgauge::complain("usage: parasol-wrapper ATTEMPT");
+    return jobgauge::kOwnFailure;
+  }
+  jobgauge::parasol::claim_and_run(arguments[1]);
+}

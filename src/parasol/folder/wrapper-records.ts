@@ -1,4 +1,4 @@
-// What the driver and the wrapper write for each other. The wrapper's side is in native/tools/launcher/parasol.cpp,
+// What the driver and the wrapper write for each other. The wrapper's side is in native/tools/parasol/main.cpp,
 // and again in integrations/parasol/wrapper.sh.
 //
 // A job file is words that each end in NUL:  FORMAT HEARTBEAT_MS FOLDER LOG NAME=VALUE... -- COMMAND...
