@@ -39,7 +39,9 @@ test("they need nothing but glibc 2.28, as npm pack says", () => {
 
 test("they work in a Node that runs on the loader and libraries of glibc 2.28", async () => {
   const fromToolchain = (script: string): string =>
-    realpathSync(execFileSync(join(root, "scripts/toolchain/with-old-glibc"), ["sh", "-c", script], { encoding: "utf8" }).trim());
+    realpathSync(
+      execFileSync(join(root, "scripts/toolchain/with-old-glibc"), ["sh", "-c", script], { encoding: "utf8" }).trim(),
+    );
   const loader = fromToolchain('ls "$SYSROOT"/lib64/ld-2.28.so');
   // Node itself needs a C++ library, and this system's is for this system's glibc.
   const libraries = [join(loader, ".."), join(fromToolchain('"$CXX" -print-file-name=libstdc++.so'), "..")];

@@ -31,6 +31,17 @@ describe.for([
     expect((await consumer.run(["jobgauge", "report", "--format", "html", recording])).stdout).toMatch(/uPlot/);
   });
 
+  test("every package in the command's bundles has its licence beside them", () => {
+    const folder = join(consumer.packageFolder, "dist/cli");
+    const code = ["main.cjs", "sidecar.cjs"].map((name) => readFileSync(join(folder, name), "utf8")).join("\n");
+    // esbuild heads each module with its path.
+    const bundled = new Set(code.match(/(?<=^\/\/ \S*node_modules\/)(@[^/]+\/)?[^/]+/gm));
+    expect(bundled).toContain("commander");
+    for (const name of bundled) {
+      expect(readFileSync(join(folder, `LICENSE.${name.replace("/", "-")}`), "utf8"), name).toMatch(/copyright/i);
+    }
+  });
+
   test.for(specifiers)("%s gives the same names to import and to require", async (specifier) => {
     const print = `console.log(Object.keys(exported).sort().join())`;
     const node = (type: string, source: string) => consumer.run(["node", `--input-type=${type}`, "-e", source]);
