@@ -3,8 +3,8 @@
 import type { Runner } from "./commands.js";
 import { openPbs } from "./openpbs.js";
 import type { Server } from "./server.js";
-import { unexpected } from "./size.js";
 import { torque } from "./torque.js";
+import { unexpected } from "./unexpected.js";
 
 export async function detectServer(run: Runner, timeoutMs: number): Promise<Server> {
   const { stdout, stderr } = await run("qstat", ["--version"]);

@@ -2,7 +2,8 @@
 import { JobgaugeError, messageOf } from "../../base/errors.js";
 import type { Attributes, Item } from "./attributes.js";
 import type { JobState, Listing, PbsJob } from "./server.js";
-import { parseSize, type Sizes, sizesOf, unexpected } from "./size.js";
+import { parseSize, type Sizes, sizesOf } from "./size.js";
+import { unexpected } from "./unexpected.js";
 
 /** 12.server, the array 12[].server, or its subjob 12[3].server. None can be read as an option. */
 const JOB_ID = /^\d{1,20}(\[\d{0,10}\]|-\d{1,10})?(\.[\w.:@-]{1,255})?$/;

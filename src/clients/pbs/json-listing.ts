@@ -10,7 +10,7 @@
 // Released versions leave unquoted whatever strtod accepts, and do not escape all that they should, so one job can
 // make the whole invalid as JSON. It is read by its layout, a line at a time, and every value stays text.
 import { ANY_VALUE_NAME, type Item } from "./attributes.js";
-import { unexpected } from "./size.js";
+import { unexpected } from "./unexpected.js";
 
 /** A line that has a wanted value, or that opens an object. */
 const LINE = new RegExp(

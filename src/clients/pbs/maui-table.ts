@@ -6,7 +6,7 @@
 //   -----                     ---  13:16   15810:24102       1:1       23603:24102
 import { MiB } from "../../base/units.js";
 import type { Node } from "./server.js";
-import { unexpected } from "./size.js";
+import { unexpected } from "./unexpected.js";
 
 /** The table cuts a longer name to this. */
 export const NAME_WIDTH = 20;

@@ -4,7 +4,8 @@ import { commonJob, isOnNodes, listingOf, sizesIn } from "./job.js";
 import { parseJsonListing } from "./json-listing.js";
 import { parseExecVnode, sharesOf, sumOf } from "./placement.js";
 import type { Cluster, Listing, Node, PbsJob } from "./server.js";
-import { OPENPBS_WORD_BYTES, parseSize, sizesOf, unexpected } from "./size.js";
+import { OPENPBS_WORD_BYTES, parseSize, sizesOf } from "./size.js";
+import { unexpected } from "./unexpected.js";
 
 const SUSPENDED_BY_QSIG = "43";
 

@@ -3,7 +3,8 @@
 //   exec_host, Torque 2.5    node01/3+node01/2+node02/0
 //   exec_host, Torque 6      node01/0-3,6+node02/0
 //   exec_vnode, OpenPBS      (node01:ncpus=2:mem=102400kb)+(node02[0]:ncpus=1:mem=1gb+node02[1]:mem=1gb)
-import { OPENPBS_WORD_BYTES, parseSize, RESOURCES, type Sizes, unexpected } from "./size.js";
+import { OPENPBS_WORD_BYTES, parseSize, RESOURCES, type Sizes } from "./size.js";
+import { unexpected } from "./unexpected.js";
 
 const NODE_NAME = /^\w[\w.@#[\]-]*$/;
 

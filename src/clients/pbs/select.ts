@@ -1,6 +1,7 @@
 // 2:ncpus=2:mem=100mb+1:ncpus=1:mem=300mb
 import { sumOf } from "./placement.js";
-import { entriesOf, formatSize, OPENPBS_WORD_BYTES, parseSize, type Resource, type Sizes, unexpected } from "./size.js";
+import { entriesOf, formatSize, OPENPBS_WORD_BYTES, parseSize, type Resource, type Sizes } from "./size.js";
+import { unexpected } from "./unexpected.js";
 
 interface Chunk {
   count: number;

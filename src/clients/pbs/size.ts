@@ -1,7 +1,6 @@
 // 100b, 164632kb, 1gb, 1mw. A bare number is bytes.
-import { JobgaugeError } from "../../base/errors.js";
-import { abbreviated } from "../../base/printable.js";
 import { KiB } from "../../base/units.js";
+import { unexpected } from "./unexpected.js";
 
 export const RESOURCES = ["mem", "vmem"] as const;
 export type Resource = (typeof RESOURCES)[number];
@@ -11,11 +10,6 @@ export type Sizes = { [Name in Resource]?: number };
 
 export const OPENPBS_WORD_BYTES = 8;
 export const TORQUE_WORD_BYTES = 4;
-
-export function unexpected(expected: string, found: string | undefined): JobgaugeError {
-  const got = found === undefined ? "nothing" : `"${abbreviated(found, 80)}"`;
-  return new JobgaugeError("REPLY_INVALID", `expected ${expected}, but got ${got}`);
-}
 
 /** Throws REPLY_INVALID. */
 export function parseSize(text: string, wordBytes: number): number {

@@ -7,7 +7,7 @@ import { parseXml, XmlElement } from "@rgrove/parse-xml";
 import { messageOf } from "../../base/errors.js";
 import { abbreviated } from "../../base/printable.js";
 import { ANY_VALUE_NAME, type Item } from "./attributes.js";
-import { unexpected } from "./size.js";
+import { unexpected } from "./unexpected.js";
 
 // oxlint-disable-next-line no-control-regex
 const FORBIDDEN = /[\u0000-\u0008\u000b\u000c\u000e-\u001f\ufffe\uffff]/g;
