@@ -1,5 +1,6 @@
 import { hostname } from "node:os";
 import { JobgaugeError, reasonOf } from "../base/errors.js";
+import { printable } from "../base/printable.js";
 import { type CgroupHost, type CgroupPath, readCgroupHost } from "../core/linux/cgroup/host.js";
 import { cgroupAtDir } from "../core/linux/cgroup/locate.js";
 import { findEnergySources } from "../core/linux/energy/sources.js";
@@ -9,7 +10,7 @@ import { History } from "./history/history.js";
 import { claimHostFolder } from "./history/host-folder.js";
 import { readLeftovers } from "./history/leftovers.js";
 import { Discovery } from "./jobs/discovery.js";
-import { FollowedJobs } from "./jobs/followed-jobs.js";
+import { FollowedJobs, type Warn } from "./jobs/followed-jobs.js";
 import { Matcher } from "./jobs/matcher.js";
 import { dialectMetrics } from "./metrics/dialects.js";
 import { guardMetrics } from "./metrics/guard-metrics.js";
@@ -17,7 +18,6 @@ import { healthMetrics } from "./metrics/health.js";
 import { jobMetrics } from "./metrics/job-metrics.js";
 import { type MetricsServer, serveMetrics } from "./metrics/server.js";
 import type { AgentSettings } from "./settings.js";
-import { type Warn, warnSparingly } from "./warnings.js";
 
 /** Between searches while inotify cannot be had, or a job is waiting for descriptors. */
 const HURRIED_RESCAN_MS = 1000;
@@ -25,6 +25,19 @@ const HURRIED_RESCAN_MS = 1000;
 const SEARCH_SHARE = 0.2;
 const SCRAPE_PATIENCE_MS = 50;
 const CLOSE_PATIENCE_MS = 10_000;
+const REPEAT_WARNING_MS = 600_000;
+const MOST_KINDS_OF_WARNING = 100;
+
+/** A problem that lasts is logged again every ten minutes, and not for every job that meets it. */
+function warnSparingly(log: (line: string) => void): Warn {
+  const loggedAtMs = new Map<string, number>();
+  return (problem, example) => {
+    if (performance.now() - (loggedAtMs.get(problem) ?? -Infinity) < REPEAT_WARNING_MS) return;
+    if (loggedAtMs.size >= MOST_KINDS_OF_WARNING) loggedAtMs.clear();
+    loggedAtMs.set(problem, performance.now());
+    log(printable(`warning: ${problem}${example === undefined ? "" : ` (${example})`}`));
+  };
+}
 
 function rootOf(host: CgroupHost, dir: string | null): CgroupPath {
   if (dir !== null) return cgroupAtDir(host, dir).memory;

@@ -3,12 +3,14 @@ import { errnoName, JobgaugeError, reasonOf } from "../../base/errors.js";
 import { bootId } from "../../core/linux/proc/process.js";
 import { endLeftover, type Leftover } from "../history/leftovers.js";
 import type { JobView } from "../metrics/job-view.js";
-import type { Warn } from "../warnings.js";
 import type { Listener, Sighting } from "./discovery.js";
 import { FollowedJob, type JobContext } from "./followed-job.js";
 
 /** However many end within the time that they linger for, so that the number of series is bounded. */
 const MOST_FINISHED = 2000;
+
+/** Logs a warning. `example` says where the problem was met, and may differ each time. */
+export type Warn = (problem: string, example?: string) => void;
 
 /** The jobs of this node: those being followed, those that cannot be, and those that have lately finished. */
 export class FollowedJobs implements Listener {

@@ -3,7 +3,6 @@ import { createServer, type IncomingMessage, type ServerResponse } from "node:ht
 import type { Socket } from "node:net";
 import { JobgaugeError, messageOf, reasonOf } from "../../base/errors.js";
 import { parseListen } from "../settings.js";
-import type { Warn } from "../warnings.js";
 import { CONTENT_TYPE } from "./exposition.js";
 
 /** When one more connects, the one that was heard from longest ago is dropped, so idlers lock nobody out. */
@@ -37,7 +36,11 @@ function reusing(render: () => Promise<string>): () => Promise<Buffer> {
 }
 
 /** Throws SOCKET_UNAVAILABLE. */
-export async function serveMetrics(listen: string, render: () => Promise<string>, warn: Warn): Promise<MetricsServer> {
+export async function serveMetrics(
+  listen: string,
+  render: () => Promise<string>,
+  warn: (problem: string) => void,
+): Promise<MetricsServer> {
   const metrics = reusing(render);
   const sockets = new Set<Socket>();
   const respond = async ({ method, url = "", socket }: IncomingMessage, response: ServerResponse): Promise<void> => {
