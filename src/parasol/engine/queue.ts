@@ -3,10 +3,6 @@ export class Queue<T> {
   #front: T[] = [];
   #back: T[] = [];
 
-  get size(): number {
-    return this.#front.length + this.#back.length;
-  }
-
   push(item: T): void {
     this.#back.push(item);
   }
