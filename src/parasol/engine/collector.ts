@@ -7,7 +7,7 @@ import type { AttemptClaim } from "../folder/wrapper-records.js";
 import { parseResultLine, type ResultLine } from "../hub/results.js";
 import { type JobEnding, UNKNOWN_ENDING } from "../job.js";
 import { type EngineContext, takeResult } from "./context.js";
-import type { Sickness } from "./sickness.js";
+import type { Sickness } from "./sick-nodes.js";
 
 /** Each discarding costs a sync of the ledger. */
 const DISCARD_EVERY_MS = 1000;

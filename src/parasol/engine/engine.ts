@@ -5,7 +5,7 @@ import { Collector } from "./collector.js";
 import { type EngineContext, resultsFileFor } from "./context.js";
 import { LostJobCheck } from "./lost-job-check.js";
 import { Sender } from "./sender.js";
-import { Sickness } from "./sickness.js";
+import { Sickness } from "./sick-nodes.js";
 import { Stopper } from "./stopper.js";
 
 /** How many heartbeats the hub may stay down for. */

@@ -5,7 +5,7 @@ import type { HubStatus } from "../hub/listings.js";
 import type { ParasolJob } from "../job.js";
 import type { EngineContext } from "./context.js";
 import { search } from "./search.js";
-import type { Sickness } from "./sickness.js";
+import type { Sickness } from "./sick-nodes.js";
 
 const BEATS_BETWEEN_STATUSES = 3;
 /** The hub counts in whole seconds, and its answer takes time to come. */

@@ -5,7 +5,7 @@ import { type AttemptState, attemptOf } from "../folder/attempts.js";
 import { describeSize, hostsFor } from "../hub/capacity.js";
 import { describeCommand, type ParasolJob, UNKNOWN_ENDING } from "../job.js";
 import { type EngineContext, resultsFileFor, takeResult } from "./context.js";
-import type { Sickness } from "./sickness.js";
+import type { Sickness } from "./sick-nodes.js";
 import { listAttempts } from "./withdraw.js";
 
 /** A job that brings down its node must not go through the whole cluster. */

@@ -3,7 +3,7 @@
 import { attemptOf } from "../folder/attempts.js";
 import { hostsFor, type Size } from "../hub/capacity.js";
 import { type EngineContext, resultsFileFor } from "./context.js";
-import type { Sickness } from "./sickness.js";
+import type { Sickness } from "./sick-nodes.js";
 
 /** The first is small, so that the nodes soon have work. Each costs two calls to the hub and a ledger sync. */
 const FIRST_BURST = 32;
