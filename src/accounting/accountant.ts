@@ -29,13 +29,13 @@ export class Accountant {
   }
 
   spawn(place: TaskPlace, command: string[], options: TaskSpawnOptions): Promise<SpawnedTask> {
-    return this.#enrol(place, "self", (task) =>
+    return this.#addToTask(place, "self", (task) =>
       spawnTask(task, this.#cgroups.joinFiles(task.cgroup), command, options),
     );
   }
 
   add(place: TaskPlace, pid: number): Promise<void> {
-    return this.#enrol(place, pid, (task) => this.#cgroups.add(task.cgroup, pid));
+    return this.#addToTask(place, pid, (task) => this.#cgroups.add(task.cgroup, pid));
   }
 
   poll(selection: Required<Selection>): Usage {
@@ -52,7 +52,7 @@ export class Accountant {
   }
 
   remove(selection: Selection): Promise<void> {
-    return this.#inTurn(() => this.#removeAll(this.#select(selection)));
+    return this.#enqueue(() => this.#removeAll(this.#select(selection)));
   }
 
   close(): Promise<void> {
@@ -63,7 +63,7 @@ export class Accountant {
     return this.#closing;
   }
 
-  #inTurn<T>(action: () => Promise<T>): Promise<T> {
+  #enqueue<T>(action: () => Promise<T>): Promise<T> {
     if (this.#closing) return Promise.reject(new JobgaugeError("ABORT_ERR", "the accounting has been closed"));
     const result = this.#latest.then(action);
     this.#latest = result.catch(() => {});
@@ -78,8 +78,8 @@ export class Accountant {
   }
 
   /** A task that is known keeps its cgroup and its figures. A new one is undone if `fill` fails. */
-  #enrol<T>(place: TaskPlace, pid: number | "self", fill: (task: CountedTask) => Promise<T>): Promise<T> {
-    return this.#inTurn(async () => {
+  #addToTask<T>(place: TaskPlace, pid: number | "self", fill: (task: CountedTask) => Promise<T>): Promise<T> {
+    return this.#enqueue(async () => {
       const known = this.#tasks.get(describe(place));
       if (known && known.place.uid !== place.uid) {
         throw new JobgaugeError(

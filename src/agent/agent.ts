@@ -20,11 +20,11 @@ import { type MetricsServer, serveMetrics } from "./metrics/server.js";
 import type { AgentSettings } from "./settings.js";
 
 /** Between searches while inotify cannot be had, or a job is waiting for descriptors. */
-const HURRIED_RESCAN_MS = 1000;
+const FAST_RESCAN_MS = 1000;
 /** A search takes at most a fifth of the CPU budget. */
 const SEARCH_SHARE = 0.2;
-const SCRAPE_PATIENCE_MS = 50;
-const CLOSE_PATIENCE_MS = 10_000;
+const SCRAPE_FLUSH_TIMEOUT_MS = 50;
+const CLOSE_TIMEOUT_MS = 10_000;
 const REPEAT_WARNING_MS = 600_000;
 const MOST_KINDS_OF_WARNING = 100;
 
@@ -105,7 +105,7 @@ export class NodeAgent {
       return agent;
     } catch (error) {
       if (!agent) guard?.close();
-      await (agent ? agent.close() : history.close(CLOSE_PATIENCE_MS));
+      await (agent ? agent.close() : history.close(CLOSE_TIMEOUT_MS));
       throw error;
     }
   }
@@ -126,7 +126,7 @@ export class NodeAgent {
     const { dialect, dialectPeaks, cpuBudget } = this.#settings;
     // So that a peak that has been served is not one that a crash can take back.
     sampler.takePeaks();
-    await history.flush(SCRAPE_PATIENCE_MS);
+    await history.flush(SCRAPE_FLUSH_TIMEOUT_MS);
     if (this.#closing) throw new JobgaugeError("ABORT_ERR", "the agent has been closed");
 
     const { running, finished } = jobs.views();
@@ -164,7 +164,7 @@ export class NodeAgent {
     if (listen !== null) this.#server = await serveMetrics(listen, () => this.metrics(), this.#parts.warn);
     this.#search();
     // This timer is what keeps the process alive.
-    this.#timer = setInterval(() => this.#searchIfDue(), Math.min(this.#settings.rescanMs, HURRIED_RESCAN_MS));
+    this.#timer = setInterval(() => this.#searchIfDue(), Math.min(this.#settings.rescanMs, FAST_RESCAN_MS));
     if (this.#discovery.jobRootCount > 0) return;
     this.#parts.warn(
       `nothing can match yet: beneath ${this.#parts.root.dir} there is no cgroup of Slurm, PBS or Torque, and none that a ` +
@@ -182,10 +182,10 @@ export class NodeAgent {
 
   #searchIfDue(): void {
     const { rescanMs, cpuBudget } = this.#settings;
-    const isHurried = !this.#discovery.isWatching || this.#parts.jobs.unreadableCount > 0;
+    const isUrgent = !this.#discovery.isWatching || this.#parts.jobs.unreadableCount > 0;
     const affordableMs = Math.min(this.#searchCostMs / (cpuBudget * SEARCH_SHARE), 60_000);
     const began = performance.now();
-    if (began - this.#searchedAtMs < Math.max(isHurried ? 0 : rescanMs - HURRIED_RESCAN_MS, affordableMs)) return;
+    if (began - this.#searchedAtMs < Math.max(isUrgent ? 0 : rescanMs - FAST_RESCAN_MS, affordableMs)) return;
     this.#search();
     this.#searchCostMs = performance.now() - began;
   }
@@ -199,6 +199,6 @@ export class NodeAgent {
     sampler.close();
     guard?.close();
     await this.#server?.close();
-    return history.close(CLOSE_PATIENCE_MS);
+    return history.close(CLOSE_TIMEOUT_MS);
   }
 }

@@ -8,11 +8,11 @@ import { type Format, storeIn } from "./store.js";
 
 const LOCK_WAIT_MS = 60_000;
 
-const Book = v.object({ nodes: v.array(v.object({ nid: v.number(), earlier: Caps, ours: v.array(Caps) })) });
-const MANUAL_CAPS: Format<v.InferOutput<typeof Book>> = {
+const ManualCaps = v.object({ nodes: v.array(v.object({ nid: v.number(), earlier: Caps, ours: v.array(Caps) })) });
+const MANUAL_CAPS: Format<v.InferOutput<typeof ManualCaps>> = {
   name: "manual-caps",
   version: 1,
-  schema: Book,
+  schema: ManualCaps,
   empty: () => ({ nodes: [] }),
 };
 
@@ -22,16 +22,16 @@ export function capByHand(
   nids: number[],
   wanted: Caps,
 ): Promise<NodeResults<CapChange>> {
-  return storeIn(stateDir, MANUAL_CAPS, capmc.dryRun).locked(LOCK_WAIT_MS, async (book, save) => {
+  return storeIn(stateDir, MANUAL_CAPS, capmc.dryRun).locked(LOCK_WAIT_MS, async (journal, save) => {
     const plan = await planCaps(capmc, nids, wanted);
-    const records = new Map(book.nodes.map((record) => [record.nid, record]));
+    const records = new Map(journal.nodes.map((record) => [record.nid, record]));
     for (const { nid, earlier: found, ...target } of plan.nodes) {
       const record = records.get(nid);
       // If the request fails, the node keeps a cap that an earlier `cap` set.
       const kept = record?.ours.filter((caps) => sameCaps(caps, found)).slice(-1) ?? [];
       records.set(nid, { nid, earlier: adminCaps(found, record), ours: [...kept, target] });
     }
-    book.nodes = [...records.values()];
+    journal.nodes = [...records.values()];
     save();
     return changeCaps(capmc, plan);
   });
@@ -39,8 +39,8 @@ export function capByHand(
 
 /** Puts back the controls that `cap` changed. A node that `cap` did not set is left with no cap. */
 export function uncapByHand(capmc: Capmc, stateDir: string, nids: number[]): Promise<NodeResults<CapChange>> {
-  return storeIn(stateDir, MANUAL_CAPS, capmc.dryRun).locked(LOCK_WAIT_MS, async (book, save) => {
-    const records = new Map(book.nodes.map((record) => [record.nid, record]));
+  return storeIn(stateDir, MANUAL_CAPS, capmc.dryRun).locked(LOCK_WAIT_MS, async (journal, save) => {
+    const records = new Map(journal.nodes.map((record) => [record.nid, record]));
     const { nodes, errors } = await readCaps(capmc, nids);
     const changes = nodes.map(({ nid, ...found }) => {
       const record = records.get(nid);
@@ -56,7 +56,7 @@ export function uncapByHand(capmc: Capmc, stateDir: string, nids: number[]): Pro
     // Otherwise all are kept, so that running the same command again does not clear what it has restored.
     if (outcome.errors.length === 0) {
       for (const nid of nids) records.delete(nid);
-      book.nodes = [...records.values()];
+      journal.nodes = [...records.values()];
       save();
     }
     return outcome;

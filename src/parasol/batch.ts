@@ -29,11 +29,11 @@ function explained(error: unknown, dir: string): unknown {
   return new JobgaugeError("STATE_UNUSABLE", printable(`cannot use ${dir}: ${messageOf(error)}`), { cause: error });
 }
 
-function runningJobs({ attempts, roster }: EngineContext): RunningJob[] {
+function runningJobs({ attempts, queues }: EngineContext): RunningJob[] {
   const [claimed, ended, nowMs] = [attempts.claimed(), new Set(attempts.ended()), attempts.now()];
-  return Array.from(roster.sent).flatMap((job) => {
+  return Array.from(queues.sent).flatMap((job) => {
     const attempt = attemptOf(job);
-    const seen = claimed.has(attempt) && !ended.has(attempt) ? attempts.look(attempt, nowMs) : null;
+    const seen = claimed.has(attempt) && !ended.has(attempt) ? attempts.stateOf(attempt, nowMs) : null;
     if (!seen?.alive) return [];
     const runMs = seen.startMs === null ? 0 : Math.max(0, Date.now() - seen.startMs);
     return [{ id: job.id, host: seen.host, runSeconds: runMs / 1000 }];
@@ -52,7 +52,7 @@ export async function survey({ dir, program, host }: Settings): Promise<Capacity
 }
 
 export class Batch {
-  readonly #run: EngineContext;
+  readonly #context: EngineContext;
   readonly #engine: Engine;
   readonly #folder: StateFolder;
   readonly #waiters = new Waiters();
@@ -65,33 +65,33 @@ export class Batch {
     const settings = { ...given, dir: resolve(given.dir), launcher: resolve(given.launcher) };
     const hub = new Hub(settings.program, settings.host);
     const folder = await claimStateFolder(settings.dir);
-    let ledger: EventLog | undefined;
+    let eventLog: EventLog | undefined;
     try {
       const attempts = await openRun(hub, settings);
-      ledger = new EventLog(join(attempts.dir, "ledger.jsonl"));
-      const batch = new Batch({ settings, hub, attempts, roster: new JobQueues(ledger), capacity }, folder);
+      eventLog = new EventLog(join(attempts.dir, "ledger.jsonl"));
+      const batch = new Batch({ settings, hub, attempts, queues: new JobQueues(eventLog), capacity }, folder);
       await batch.#engine.catchUp();
       return batch;
     } catch (error) {
-      ledger?.close();
+      eventLog?.close();
       folder.release();
       throw explained(error, settings.dir);
     }
   }
 
-  private constructor(run: EngineContext, folder: StateFolder) {
-    this.#run = run;
+  private constructor(context: EngineContext, folder: StateFolder) {
+    this.#context = context;
     this.#folder = folder;
-    this.#engine = new Engine(run);
+    this.#engine = new Engine(context);
   }
 
   get capacity(): Capacity {
-    return this.#run.capacity;
+    return this.#context.capacity;
   }
 
   /** Every job of the run, by id. */
   get jobs(): ReadonlyMap<string, Readonly<ParasolJob>> {
-    return this.#run.roster.ledger.jobs;
+    return this.#context.queues.eventLog.jobs;
   }
 
   start(): void {
@@ -109,11 +109,11 @@ export class Batch {
       throw new JobgaugeError("BAD_OPTION", printable(message));
     }
     checkFit(this.capacity, request);
-    const { maxCpus } = this.#run.settings;
+    const { maxCpus } = this.#context.settings;
     if (request.cpus > maxCpus) {
       throw new JobgaugeError("REQUEST_REFUSED", `a job with ${request.cpus} CPUs can never fit in maxCpus ${maxCpus}`);
     }
-    this.#run.roster.add(id, request);
+    this.#context.queues.add(id, request);
     this.#engine.wake();
   }
 
@@ -129,12 +129,13 @@ export class Batch {
     try {
       stopper.begin(jobs);
     } catch (error) {
-      // The ledger may have the intent, and only the next driver can carry it out.
+      // The event log may have the intent, and only the next driver can carry it out.
       this.#fail(error);
     }
     this.#engine.wake();
     await this.#waiters.until(() => {
-      if (!stopper.behind && jobs.every(({ state }) => state !== "open" && state !== "stopping")) return true;
+      if (!stopper.hasJobsToWithdraw && jobs.every(({ state }) => state !== "open" && state !== "stopping"))
+        return true;
       return this.#requireWorking();
     });
     return jobs.filter(({ state }) => state === "killed").map(({ id }) => id);
@@ -142,13 +143,13 @@ export class Batch {
 
   /** The jobs that have not finished, held back or not. */
   issued(): string[] {
-    return Array.from(this.#run.roster.unfinished.values(), ({ id }) => id);
+    return Array.from(this.#context.queues.unfinished.values(), ({ id }) => id);
   }
 
   running(): RunningJob[] {
     this.#requireWorking();
     try {
-      return runningJobs(this.#run);
+      return runningJobs(this.#context);
     } catch (error) {
       throw explained(error, this.#folder.dir);
     }
@@ -156,18 +157,18 @@ export class Batch {
 
   /** Null once the time is up or the batch is closed. With no time limit, also when there is nothing to wait for. */
   async next(timeoutMs = Infinity): Promise<JobResult | null> {
-    const { roster } = this.#run;
+    const { queues } = this.#context;
     const result = await this.#waiters.until(() => {
       if (this.#closed) return null;
-      const job = roster.takeToReport();
+      const job = queues.takeToReport();
       if (job) return this.resultOf(job);
-      return timeoutMs === Infinity && roster.unfinished.size === 0 ? null : this.#requireWorking();
+      return timeoutMs === Infinity && queues.unfinished.size === 0 ? null : this.#requireWorking();
     }, timeoutMs);
     return result ?? null;
   }
 
   resultOf(job: ParasolJob): JobResult {
-    return resultOf(job, this.#run.attempts.logOf(job));
+    return resultOf(job, this.#context.attempts.logOf(job));
   }
 
   /** Leaves the jobs as they are, for the next driver. */
@@ -179,12 +180,12 @@ export class Batch {
   }
 
   async #release(): Promise<void> {
-    const { ledger } = this.#run.roster;
+    const { eventLog } = this.#context.queues;
     try {
       await this.#working;
-      ledger.sync();
+      eventLog.sync();
     } finally {
-      ledger.close();
+      eventLog.close();
       this.#folder.release();
     }
   }

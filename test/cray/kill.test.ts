@@ -12,13 +12,13 @@ const ADMINS = { 13: "400" };
 
 type Event = "prologue" | "epilogue" | "end";
 
-interface Scene {
+interface SiteWithJob {
   site: Site;
   job: Job;
 }
 
 /** Just before the event. Once started, the job has used 2000 J, which is also what RUR says. */
-async function siteBefore(event: Event): Promise<Scene> {
+async function siteBefore(event: Event): Promise<SiteWithJob> {
   const site = new Site(scratchFolder());
   site.cray.set([13], { nodeWatts: 400 });
   if (event === "prologue")
@@ -30,7 +30,7 @@ async function siteBefore(event: Event): Promise<Scene> {
   return { site, job };
 }
 
-async function runHook({ site, job }: Scene, event: Event, more: NodeJS.ProcessEnv): Promise<Finished> {
+async function runHook({ site, job }: SiteWithJob, event: Event, more: NodeJS.ProcessEnv): Promise<Finished> {
   const config = join(site.folder, "jobgauge.toml");
   writeFileSync(config, `[cray]\ncapmc = "${site.cray.install()}"\n[power]\nrur_wait = "0s"\n`);
   const node = [process.execPath, "--require", join(import.meta.dirname, "each-step.cjs")];
@@ -40,14 +40,14 @@ async function runHook({ site, job }: Scene, event: Event, more: NodeJS.ProcessE
   return hook.finish();
 }
 
-function copyOf(folder: string, { id, nids, ...more }: Job): Scene {
+function copyOf(folder: string, { id, nids, ...more }: Job): SiteWithJob {
   const site = new Site(scratchFolder());
   cpSync(folder, site.folder, { recursive: true });
   return { site, job: site.place(id, nids, more) };
 }
 
 /** A half-written file's name ends in a number that differs from run to run. */
-function tracesOn({ site }: Scene): object {
+function tracesOn({ site }: SiteWithJob): object {
   const files = readdirSync(site.homeOf(), { recursive: true, encoding: "utf8" });
   return { calls: site.cray.machine.calls, files: files.map((file) => file.replace(/\d+$/, "")).toSorted() };
 }
@@ -56,7 +56,7 @@ function tracesOn({ site }: Scene): object {
  * What a kill before each step leaves, which is the files as they are at that instant. So one run copies them at every
  * step, and one more is really killed at the last, to show that it comes to the same and that no lock outlives it.
  */
-async function aftermaths(event: Event): Promise<Scene[]> {
+async function aftermaths(event: Event): Promise<SiteWithJob[]> {
   const [copied, killed, COPIES] = [await siteBefore(event), await siteBefore(event), scratchFolder()];
   expect(await runHook(copied, event, { COPIES })).toMatchObject({ code: 0, stderr: "" });
   const copies = readdirSync(COPIES).map((_, at) => copyOf(join(COPIES, `${at + 1}`), copied.job));

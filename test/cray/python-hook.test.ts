@@ -7,7 +7,7 @@ import { needsProgram, scratchFolder } from "../harness/fixtures.js";
 import { Site } from "../harness/power-site.js";
 import { execute, jobgauge } from "../harness/process.js";
 
-interface Scene {
+interface Conditions {
   server?: "up" | "down" | "hung";
   leads?: boolean;
   /** Changes to power_hook.json, or its whole text. */
@@ -20,8 +20,8 @@ interface Done {
   used: { energy?: number };
 }
 
-async function hook(context: TestContext, site: Site, event: string, scene: Scene = {}): Promise<Done> {
-  const { server = "up", leads = true, settings = {} } = scene;
+async function hook(context: TestContext, site: Site, event: string, conditions: Conditions = {}): Promise<Done> {
+  const { server = "up", leads = true, settings = {} } = conditions;
   const [config, PBS_HOOK_CONFIG_FILE] = [join(site.folder, "jobgauge.toml"), join(site.folder, "power_hook.json")];
   const PBS_CONF_FILE = join(site.folder, "pbs.conf");
   writeFileSync(config, `[cray]\ncapmc = "${site.cray.install()}"\n[power]\nrur_wait = "0s"\n`);
@@ -65,7 +65,7 @@ test("a host that does not lead the job does nothing", async (context) => {
   expect(site.cray.machine.calls).toEqual([]);
 });
 
-const FAILURES: Record<string, [(site: Site) => Scene, RegExp]> = {
+const FAILURES: Record<string, [(site: Site) => Conditions, RegExp]> = {
   "jobgauge is missing": [() => ({ settings: { jobgauge: "/no/such" } }), /^1.sdb;.*\/no\/such/],
   "jobgauge fails": [() => ({ settings: { config: "/no/such.toml" } }), /^1.sdb;.*failed with status.*such.toml/],
   "jobgauge prints nonsense": [
@@ -79,9 +79,9 @@ const FAILURES: Record<string, [(site: Site) => Scene, RegExp]> = {
   ],
 };
 
-test.for(Object.entries(FAILURES))("the job goes on when %s", async ([, [scene, message]], context) => {
+test.for(Object.entries(FAILURES))("the job goes on when %s", async ([, [conditions, message]], context) => {
   const site = new Site(scratchFolder());
-  expect(await hook(context, site, "prologue", scene(site))).toEqual({
+  expect(await hook(context, site, "prologue", conditions(site))).toEqual({
     accepted: true,
     log: expect.stringMatching(message),
     used: {},

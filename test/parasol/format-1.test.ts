@@ -55,7 +55,7 @@ test("the wrapper.sh of a format 1 folder still reaches the wrapper through the 
   expect(readFileSync(join(site.runFolder, "ended/1.1"), "utf8")).toMatch(/ status=0 .* residentKiB=[1-9]/);
 });
 
-test("half a line at the end of the ledger is dropped", async ({ expect, startSite }) => {
+test("half a line at the end of the event log is dropped", async ({ expect, startSite }) => {
   const site = restore(await startSite());
   appendFileSync(join(site.runFolder, "ledger.jsonl"), '{"event":"ended","id":"gpQ');
   const driver = await site.driver();
@@ -64,11 +64,11 @@ test("half a line at the end of the ledger is dropped", async ({ expect, startSi
   expect(await (await site.driver()).finished()).toHaveLength(5);
 });
 
-test("a damaged ledger or a later format is refused, and left as it is", async ({ expect, startSite }) => {
+test("a damaged event log or a later format is refused, and left as it is", async ({ expect, startSite }) => {
   const site = restore(await startSite());
-  const ledger = join(site.runFolder, "ledger.jsonl");
-  const damaged = readFileSync(ledger, "utf8").replace('"ending"', "\0\0\0");
-  writeFileSync(ledger, damaged);
+  const eventLog = join(site.runFolder, "ledger.jsonl");
+  const damaged = readFileSync(eventLog, "utf8").replace('"ending"', "\0\0\0");
+  writeFileSync(eventLog, damaged);
   const message = expect.stringMatching(/line 6 of .*ledger/);
   await expect(site.driver()).rejects.toMatchObject({ code: "STATE_UNUSABLE", message });
 
@@ -76,7 +76,7 @@ test("a damaged ledger or a later format is refused, and left as it is", async (
   const original = readFileSync(journal, "utf8");
   writeFileSync(journal, '{"format":2,"state":{}}');
   await expect(site.driver({ fresh: true })).rejects.toMatchObject({ code: "FORMAT_TOO_NEW" });
-  expect(readFileSync(ledger, "utf8")).toBe(damaged);
+  expect(readFileSync(eventLog, "utf8")).toBe(damaged);
 
   writeFileSync(journal, original);
   expect(await (await site.driver({ fresh: true })).finished()).toEqual([]);

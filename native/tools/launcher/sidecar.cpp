@@ -67,7 +67,7 @@ Sidecar::Sidecar(char** arguments, Descriptor control, const Inheritance& inheri
   diagnostics_ = std::move(ends.ours);
 }
 
-std::string Sidecar::last_words() const {
+std::string Sidecar::crash_output() const {
   std::array<char, 4096> buffer;
   const ssize_t size = read(diagnostics_.get(), buffer.data(), buffer.size());
   return {buffer.data(), static_cast<size_t>(std::max<ssize_t>(size, 0))};

@@ -21,7 +21,7 @@ class Sidecar {
   [[nodiscard]] pid_t pid() const { return pid_; }
 
   // What Node itself wrote to its descriptor 2, which is nothing unless it crashed.
-  [[nodiscard]] std::string last_words() const;
+  [[nodiscard]] std::string crash_output() const;
 
  private:
   pid_t pid_;

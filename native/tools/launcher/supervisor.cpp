@@ -19,7 +19,7 @@ namespace {
 constexpr int kPrintedHelp = 64;
 
 // How long a user who wants out is kept waiting for the table.
-constexpr Nanos kPatience = 5 * kSecond;
+constexpr Nanos kSamplerTimeout = 5 * kSecond;
 
 [[noreturn]] void end_as(int status) {
   if (WIFEXITED(status)) _exit(WEXITSTATUS(status));
@@ -51,12 +51,12 @@ Supervisor::Supervisor(char** words, const Inheritance& inheritance, Channel con
 void Supervisor::run() {
   control_.send("held", std::to_string(signals_.witness()) + ' ' + std::to_string(command_.pid()));
   while (!command_status_ || sampler_running()) {
-    if (monotonic_now() >= patience_ends()) end_as(*command_status_);
+    if (monotonic_now() >= sampler_deadline()) end_as(*command_status_);
     const bool was_running = sampler_running();
     wait_for_event();
     control_.receive(MSG_DONTWAIT);
-    while (const auto message = control_.next()) obey(*message);
-    hear_command();
+    while (const auto message = control_.next()) handle_message(*message);
+    forward_replies();
     signals_.relay();
     reap();
     if (was_running && !sampler_running()) sampler_ended();
@@ -73,12 +73,12 @@ void Supervisor::run() {
 void Supervisor::wait_for_event() {
   std::array<pollfd, 3> polled{
       {{signals_.fd(), POLLIN, 0}, {control_.fd(), POLLIN, 0}, {command_.gate().fd(), POLLIN, 0}}};
-  const Nanos deadline = std::min(signals_.deadline(), patience_ends());
+  const Nanos deadline = std::min(signals_.deadline(), sampler_deadline());
   const timespec timeout = to_timespec(std::max<Nanos>(deadline - monotonic_now(), 0));
   ppoll(polled.data(), polled.size(), deadline == kNever ? nullptr : &timeout, nullptr);
 }
 
-void Supervisor::obey(const Message& message) {
+void Supervisor::handle_message(const Message& message) {
   if (message.verb == "remove") leftovers_.push_back(message.argument);
   if (message.verb == "socket") mark_socket_ = message.argument;
   for (const char* verb : {"socket", "join", "set", "become", "enter"}) {
@@ -89,7 +89,7 @@ void Supervisor::obey(const Message& message) {
   if (message.verb == "signal" && !command_status_) kill(command_.pid(), message.number());
 }
 
-void Supervisor::hear_command() {
+void Supervisor::forward_replies() {
   command_.gate().receive(MSG_DONTWAIT);
   while (const auto message = command_.gate().next()) {
     control_.send(message->verb, message->argument);
@@ -129,7 +129,7 @@ void Supervisor::command_ended(int status) {
   ReplyBuffer reply;
   if (!mark_socket_.empty()) ask_mark_server(mark_socket_, std::string(kFinishVerb) + '\n', reply);
 
-  hear_command();
+  forward_replies();
   rusage reaped{};
   getrusage(RUSAGE_CHILDREN, &reaped);
   control_.send("ended", std::to_string(status) + ' ' + std::to_string(reaped.ru_inblock) + ' ' +
@@ -142,7 +142,7 @@ void Supervisor::sampler_ended() {
   const bool declined = status == W_EXITCODE(kOwnFailure, 0) || status == W_EXITCODE(kPrintedHelp, 0);
   const bool crashed = sidecar_ != nullptr && !declined && (status != 0 || !started_);
   const int word_count = count_words_after_dashes(words_);
-  if (sidecar_ != nullptr && (declined || crashed)) write_error(sidecar_->last_words());
+  if (sidecar_ != nullptr && (declined || crashed)) write_error(sidecar_->crash_output());
   if (crashed) {
     const std::string how = WIFSIGNALED(status) ? "was killed by signal " + std::to_string(WTERMSIG(status))
                                                 : "exited with status " + std::to_string(WEXITSTATUS(status));
@@ -161,9 +161,9 @@ bool Supervisor::sampler_running() const {
   return !sampler_stuck_ && (control_.is_open() || (sidecar_ != nullptr && !sidecar_status_));
 }
 
-Nanos Supervisor::patience_ends() const {
+Nanos Supervisor::sampler_deadline() const {
   if (!command_status_ || signals_.interrupted_at() == 0) return kNever;
-  return std::max(command_ended_at_, signals_.interrupted_at()) + kPatience;
+  return std::max(command_ended_at_, signals_.interrupted_at()) + kSamplerTimeout;
 }
 
 // The sampler removes these itself, unless it died first.

@@ -20,14 +20,14 @@ class Supervisor {
 
  private:
   void wait_for_event();
-  void obey(const Message& message);
-  void hear_command();
+  void handle_message(const Message& message);
+  void forward_replies();
   void reap();
   void command_ended(int status);
   void sampler_ended();
   void start(int word_count);
   [[nodiscard]] bool sampler_running() const;
-  [[nodiscard]] Nanos patience_ends() const;
+  [[nodiscard]] Nanos sampler_deadline() const;
   void remove_leftovers() const;
 
   char** words_;

@@ -118,7 +118,7 @@ int wait_for(const sigset_t& signals, Nanos longest) {
 }
 
 // Shows that we are alive, and returns whether we are still wanted.
-bool beat(const std::string& attempt) {
+bool send_heartbeat(const std::string& attempt) {
   const bool deleted = utimensat(AT_FDCWD, ("claims/" + attempt).c_str(), nullptr, 0) != 0 && errno == ENOENT;
   return !deleted && access(("stops/" + attempt).c_str(), F_OK) != 0;
 }
@@ -151,12 +151,12 @@ Outcome follow(pid_t command, const std::string& attempt, Nanos heartbeat, const
       sample_at = now + std::clamp((now - start) / 4, kSoonestSample, kLatestSample);
     }
     if (now >= beat_at) {
-      wanted = beat(attempt) && wanted;
+      wanted = send_heartbeat(attempt) && wanted;
       beat_at = now + heartbeat;
     }
   }
   // Stopping takes time, in which the driver must not take us for dead.
-  beat(attempt);
+  send_heartbeat(attempt);
   stop(command, heartbeat, signals, outcome);
   return outcome;
 }

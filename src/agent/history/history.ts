@@ -10,7 +10,7 @@ import { type Limits, Retention } from "./retention.js";
 const MOST_RECORDING_BYTES = 16 * MiB;
 const MOST_UNSAVED_BYTES = 32 * MiB;
 /** What a job writes within this time goes to the disk together. */
-const GATHER_MS = 20;
+const BATCH_MS = 20;
 const RETRY_MS = 2000;
 /** So that a full disk costs only a few tries. */
 const MOST_FAILURES = 10;
@@ -22,9 +22,9 @@ export interface JobWriter {
   end(summary: Summary): void;
 }
 
-async function settlesWithin(patienceMs: number, work: Promise<unknown>): Promise<boolean> {
+async function settlesWithin(timeoutMs: number, work: Promise<unknown>): Promise<boolean> {
   const stop = new AbortController();
-  const timeout = sleep(patienceMs, false, { signal: stop.signal }).catch(() => false);
+  const timeout = sleep(timeoutMs, false, { signal: stop.signal }).catch(() => false);
   return Promise.race([work.then(() => true), timeout]).finally(() => stop.abort());
 }
 
@@ -38,7 +38,7 @@ export class History {
   /** With the bytes that each was last counted for. */
   readonly #unsaved = new Map<JobFile, number>();
   /** Those of them that have nothing on the disk yet, and have not been tried. They go first. */
-  readonly #newcomers = new Set<JobFile>();
+  readonly #neverSaved = new Set<JobFile>();
   #timer: NodeJS.Timeout | undefined;
   #working: Promise<void> | undefined;
   #isFailing = false;
@@ -64,7 +64,7 @@ export class History {
         this.#warn(`history is being dropped, because ${this.dir} takes nothing`);
         return;
       }
-      if (!file.isOnDisk && !this.#unsaved.has(file)) this.#newcomers.add(file);
+      if (!file.isOnDisk && !this.#unsaved.has(file)) this.#neverSaved.add(file);
       make();
       this.#account(file, file.unsavedBytes);
       this.#workSoon();
@@ -77,16 +77,16 @@ export class History {
   }
 
   /** Tries to write what is waiting, for that long at most. */
-  async flush(patienceMs: number): Promise<void> {
-    if (this.#unsaved.size > 0 || this.#working) await settlesWithin(patienceMs, this.#work());
+  async flush(timeoutMs: number): Promise<void> {
+    if (this.#unsaved.size > 0 || this.#working) await settlesWithin(timeoutMs, this.#work());
   }
 
   /** Returns false if the disk is stuck. The lock is then kept until the process ends. */
-  async close(patienceMs: number): Promise<boolean> {
+  async close(timeoutMs: number): Promise<boolean> {
     this.#isClosed = true;
     // The first may be a pass that began before the last changes.
     const saved = this.#work().then(() => this.#work());
-    const isDone = await settlesWithin(patienceMs, Promise.all([saved, this.#retention.stop()]));
+    const isDone = await settlesWithin(timeoutMs, Promise.all([saved, this.#retention.stop()]));
     if (isDone) this.#folder.release();
     return isDone;
   }
@@ -99,7 +99,7 @@ export class History {
 
   #workSoon(): void {
     if (this.#timer || this.#working || this.#isClosed) return;
-    this.#timer = setTimeout(() => void this.#work(), this.#isFailing ? RETRY_MS : GATHER_MS).unref();
+    this.#timer = setTimeout(() => void this.#work(), this.#isFailing ? RETRY_MS : BATCH_MS).unref();
   }
 
   #work(): Promise<void> {
@@ -116,9 +116,9 @@ export class History {
     let failures = 0;
     const due = new Set(this.#unsaved.keys());
     while (failures < MOST_FAILURES && due.size > 0) {
-      const [file] = this.#newcomers.size > 0 ? this.#newcomers : due;
+      const [file] = this.#neverSaved.size > 0 ? this.#neverSaved : due;
       if (!file) break;
-      this.#newcomers.delete(file);
+      this.#neverSaved.delete(file);
       due.delete(file);
       if (!(await this.#save(file))) failures++;
     }

@@ -7,7 +7,7 @@ import { dayOf, isDay, parseRecordName } from "./layout.js";
 /** Its owner can make a file as large as they like, and must not push everyone else's out that way. */
 const MOST_COUNTED_BYTES = 32 * MiB;
 /** Going a little further than needed saves going through a folder again for each new job. */
-const SLACK = 0.9;
+const PRUNE_TO_SHARE = 0.9;
 const LONGEST_PERIOD_MS = 3_600_000;
 const RETRY_MS = 2000;
 
@@ -83,7 +83,7 @@ export class Retention {
   async prune(nowMs: number): Promise<void> {
     const oldestKeptMs = Math.max(nowMs - this.#limits.maxAgeMs, 0);
     const isOverSize = this.#isOverSize;
-    const hasExcess = (): boolean => isOverSize && this.bytes > SLACK * this.#limits.maxBytes;
+    const hasExcess = (): boolean => isOverSize && this.bytes > PRUNE_TO_SHARE * this.#limits.maxBytes;
     for (const day of [...this.#bytesByDay.keys()].toSorted()) {
       if (!hasExcess() && day > dayOf(oldestKeptMs)) return;
       for (const job of await this.#list(day)) {

@@ -101,12 +101,12 @@ export function clamped({ supplyWatts }: Capabilities, control: Control, watts: 
 
 /** Reads the nodes, and works out what `wanted` would make of each. Changes nothing. */
 export async function planCaps(capmc: Capmc, nids: number[], wanted: Caps): Promise<NodeResults<CapChange>> {
-  const able = await readCapabilities(capmc, nids);
+  const capabilities = await readCapabilities(capmc, nids);
   const current = await readCaps(capmc, nids);
   const earlierOf = new Map(current.nodes.map(({ nid, ...caps }) => [nid, caps]));
-  const errors = [...able.errors, ...current.errors];
+  const errors = [...capabilities.errors, ...current.errors];
   const changes: CapChange[] = [];
-  for (const node of able.nodes) {
+  for (const node of capabilities.nodes) {
     const earlier = earlierOf.get(node.nid);
     if (!earlier) continue;
     const message = CONTROLS.map((control) => objectionTo(node, control, wanted[control] ?? 0)).find(Boolean);

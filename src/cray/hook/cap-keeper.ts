@@ -3,19 +3,19 @@ import type { Capmc } from "../capmc/capmc.js";
 import { type Caps, capsBy, describeCaps, readCapabilities, readCaps, sameCaps, writeCaps } from "../capmc/caps.js";
 import { blame, type NidError, type NodeResults } from "../capmc/outcome.js";
 import {
-  type CapBook,
+  type CapJournal,
   type CapRecord,
   type CapStep,
   DOUBT_MS,
-  isNews,
+  hasRequestChanged,
   noteCovering,
   planStep,
-  type Wish,
+  type WantedCaps,
 } from "./cap-plan.js";
 
 export interface CapPass {
   capmc: Capmc;
-  wishes: Map<number, Wish>;
+  wantedByNid: Map<number, WantedCaps>;
   /** Whether this event should try again where an earlier one failed. */
   retries: (nid: number) => boolean;
   /** Whether the job still has its nodes, so that no other job can have capped them. */
@@ -24,7 +24,7 @@ export interface CapPass {
   /** Gives false if the records could not be written. */
   save: () => boolean;
   /** For the log of `job`. */
-  say: (job: string, nid: number, text: string) => void;
+  log: (job: string, nid: number, text: string) => void;
 }
 
 async function byNid<Node extends { nid: number }>(
@@ -58,38 +58,40 @@ function conclude({ record, target }: CapStep, seen: Caps, nowMs: number): boole
   return record.covered === null;
 }
 
-export async function keepCaps(book: CapBook, pass: CapPass): Promise<void> {
-  const { capmc, wishes, retries, holdsNodes, now, save, say } = pass;
-  const records = new Map<number, CapRecord>(book.nodes.map((record) => [record.nid, record]));
-  const due = [...new Set([...records.keys(), ...wishes.keys()])].filter(
-    (nid) => isNews(records.get(nid), wishes.get(nid)) || (!records.get(nid)?.settled && retries(nid)),
+export async function keepCaps(journal: CapJournal, pass: CapPass): Promise<void> {
+  const { capmc, wantedByNid, retries, holdsNodes, now, save, log } = pass;
+  const records = new Map<number, CapRecord>(journal.nodes.map((record) => [record.nid, record]));
+  const due = [...new Set([...records.keys(), ...wantedByNid.keys()])].filter(
+    (nid) => hasRequestChanged(records.get(nid), wantedByNid.get(nid)) || (!records.get(nid)?.settled && retries(nid)),
   );
   if (due.length === 0) return;
   const commit = (): boolean => {
-    book.nodes = [...records.values()];
+    journal.nodes = [...records.values()];
     return save();
   };
   const complain =
     (what: string) =>
     ({ nid, code, message }: NidError) => {
-      const job = wishes.get(nid)?.job ?? records.get(nid)?.job ?? "";
-      say(job, nid, `cannot ${what}, and will try again: ${message}${code ? ` (e=${code})` : ""}`);
+      const job = wantedByNid.get(nid)?.job ?? records.get(nid)?.job ?? "";
+      log(job, nid, `cannot ${what}, and will try again: ${message}${code ? ` (e=${code})` : ""}`);
     };
 
   const found = await byNid(due, (nids) => readCaps(capmc, nids), complain("read the cap"));
-  const wished = [...found.keys()].filter((nid) => wishes.has(nid));
-  const able = await byNid(wished, (nids) => readCapabilities(capmc, nids), complain("read the range of caps"));
+  const toCap = [...found.keys()].filter((nid) => wantedByNid.has(nid));
+  const capabilities = await byNid(toCap, (nids) => readCapabilities(capmc, nids), complain("read the range of caps"));
   for (const [nid, caps] of found) {
     const record = records.get(nid);
     if (record && !holdsNodes(record.job)) noteCovering(record, caps, now());
   }
-  const steps = [...found].map(([nid, caps]) => planStep(caps, records.get(nid), wishes.get(nid), able.get(nid)));
+  const steps = [...found].map(([nid, caps]) =>
+    planStep(caps, records.get(nid), wantedByNid.get(nid), capabilities.get(nid)),
+  );
   const doubts = new Map(steps.map(({ record }) => [record.nid, record.doubtUntilMs]));
   for (const step of steps) {
     const { record, objections } = step;
     records.set(record.nid, record);
     if (isChange(step) && isCapping(step)) record.doubtUntilMs = now() + DOUBT_MS;
-    for (const objection of objections) say(record.job, record.nid, `not capped as asked: ${objection}`);
+    for (const objection of objections) log(record.job, record.nid, `not capped as asked: ${objection}`);
   }
 
   // A cap that is not on record must not be set. Taking one off needs no record.
@@ -117,11 +119,11 @@ export async function keepCaps(book: CapBook, pass: CapPass): Promise<void> {
         : isCapping(step)
           ? "capped:"
           : "restored:";
-      say(job, nid, `${verb} ${describeCaps(caps)}`);
+      log(job, nid, `${verb} ${describeCaps(caps)}`);
       if (!took) continue;
     }
     const isSure = conclude(step, caps, now());
-    if (record.asked) record.settled = able.has(nid);
+    if (record.asked) record.settled = capabilities.has(nid);
     else if (isSure) records.delete(nid);
   }
   commit();

@@ -38,32 +38,32 @@ const CapRecord = v.object({
 });
 export type CapRecord = v.InferOutput<typeof CapRecord>;
 
-const CapBook = v.object({ nodes: v.array(CapRecord) });
-export type CapBook = v.InferOutput<typeof CapBook>;
-export const CAPS: Format<CapBook> = { name: "caps", version: 1, schema: CapBook, empty: () => ({ nodes: [] }) };
+const CapJournal = v.object({ nodes: v.array(CapRecord) });
+export type CapJournal = v.InferOutput<typeof CapJournal>;
+export const CAPS: Format<CapJournal> = { name: "caps", version: 1, schema: CapJournal, empty: () => ({ nodes: [] }) };
 
-export interface Wish {
+export interface WantedCaps {
   job: string;
   caps: Caps;
 }
 
 /** By nid. A job has its caps for as long as it is running, with all its nodes to itself. */
-export function wishesIn(ledger: Ledger): Map<number, Wish> {
+export function wantedCapsIn(ledger: Ledger): Map<number, WantedCaps> {
   const occupancy = occupancyOf(ledger);
   const visited = new Set(ledger.meters.filter(({ strangers }) => strangers.length > 0).map(({ nid }) => nid));
-  const wishes = new Map<number, Wish>();
+  const wantedByNid = new Map<number, WantedCaps>();
   for (const { id, state, caps, nodes } of ledger.runs) {
     if (state !== "running" || CONTROLS.every((control) => caps[control] === null)) continue;
     if (nodes.some(({ nid }) => visited.has(nid) || occupancy.get(nid)?.length !== 1)) continue;
-    for (const { nid } of nodes) wishes.set(nid, { job: id, caps });
+    for (const { nid } of nodes) wantedByNid.set(nid, { job: id, caps });
   }
-  return wishes;
+  return wantedByNid;
 }
 
 /** Whether what is wished for the node differs from what was last asked of it. */
-export function isNews(record: CapRecord | undefined, wish: Wish | undefined): boolean {
-  if (!record?.asked || !wish) return Boolean(record?.asked) !== Boolean(wish);
-  return record.job !== wish.job || !sameCaps(record.asked, wish.caps);
+export function hasRequestChanged(record: CapRecord | undefined, wanted: WantedCaps | undefined): boolean {
+  if (!record?.asked || !wanted) return Boolean(record?.asked) !== Boolean(wanted);
+  return record.job !== wanted.job || !sameCaps(record.asked, wanted.caps);
 }
 
 /** What the node would have but for us. Nothing tells our cap from the same one set by the admin. */
@@ -86,17 +86,17 @@ export interface CapStep {
 export function planStep(
   found: NodeCaps,
   record: CapRecord | undefined,
-  wish: Wish | undefined,
-  able: Capabilities | undefined,
+  wanted: WantedCaps | undefined,
+  capabilities: Capabilities | undefined,
 ): CapStep {
   const earlier = adminCaps(adminCaps(found, record), record?.covered);
   const objections: string[] = [];
   const target = capsBy((control) => {
-    const [watts = null, ceiling] = [wish?.caps[control], earlier[control]];
-    if (watts === null || !able) return ceiling;
-    const isAbove = ceiling && clamped(able, control, watts) > ceiling;
-    const objection = isAbove ? `the admin's cap of ${ceiling} W stays` : objectionTo(able, control, watts);
-    if (objection === null) return clamped(able, control, watts);
+    const [watts = null, ceiling] = [wanted?.caps[control], earlier[control]];
+    if (watts === null || !capabilities) return ceiling;
+    const isAbove = ceiling && clamped(capabilities, control, watts) > ceiling;
+    const objection = isAbove ? `the admin's cap of ${ceiling} W stays` : objectionTo(capabilities, control, watts);
+    if (objection === null) return clamped(capabilities, control, watts);
     objections.push(objection);
     return ceiling;
   });
@@ -104,8 +104,8 @@ export function planStep(
   return {
     record: {
       nid,
-      job: wish?.job ?? record?.job ?? "",
-      asked: wish?.caps ?? null,
+      job: wanted?.job ?? record?.job ?? "",
+      asked: wanted?.caps ?? null,
       earlier,
       ours: [...(record?.ours ?? []).filter((caps) => !sameCaps(caps, target)), target],
       settled: false,
@@ -128,7 +128,7 @@ export function noteCovering(record: CapRecord, found: Caps, nowMs: number): voi
 }
 
 /** For a job that began under OpenPBS's own module, which set its cap and would have cleared it to 0. */
-export function inheritedRecord(nid: number, { job, caps }: Wish): CapRecord {
+export function inheritedRecord(nid: number, { job, caps }: WantedCaps): CapRecord {
   return {
     nid,
     job,

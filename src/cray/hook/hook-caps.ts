@@ -4,7 +4,7 @@ import { CONTROLS } from "../capmc/caps.js";
 import { groupNids, nameNids, parseNids } from "../capmc/nids.js";
 import { storeIn } from "../store.js";
 import { keepCaps } from "./cap-keeper.js";
-import { CAPS, type CapBook, inheritedRecord, wishesIn } from "./cap-plan.js";
+import { CAPS, type CapJournal, inheritedRecord, wantedCapsIn } from "./cap-plan.js";
 import type { HookContext } from "./context.js";
 import type { Ledger, Run } from "./ledger.js";
 
@@ -12,27 +12,27 @@ const asksForCaps = ({ caps }: Run): boolean => CONTROLS.some((control) => caps[
 
 /** A `.energy` file is the only sign that OpenPBS's own module set a cap, so it stays until that is on record too. */
 function takeOver(
-  { event, spool, ledger: kept }: HookContext,
+  { event, spool, ledger: hookLedger }: HookContext,
   ledger: Ledger,
-  book: CapBook,
+  journal: CapJournal,
   save: () => boolean,
 ): void {
-  const runs = ledger.runs.filter((run) => run.inherited && run.host === event.host && spool.glance(run.id, "energy"));
+  const runs = ledger.runs.filter((run) => run.inherited && run.host === event.host && spool.stat(run.id, "energy"));
   if (runs.length === 0) return;
-  const recorded = new Set(book.nodes.map(({ nid }) => nid));
+  const recorded = new Set(journal.nodes.map(({ nid }) => nid));
   for (const { id, nids, caps } of runs.filter(asksForCaps)) {
     for (const nid of parseNids(nids).filter((each) => !recorded.has(each))) {
-      book.nodes.push(inheritedRecord(nid, { job: id, caps }));
+      journal.nodes.push(inheritedRecord(nid, { job: id, caps }));
       recorded.add(nid);
     }
   }
-  if (save() && kept.isSafe) for (const { id } of runs) spool.remove(id, "energy");
+  if (save() && hookLedger.isSafe) for (const { id } of runs) spool.remove(id, "energy");
 }
 
-export async function mendCaps(context: HookContext): Promise<void> {
+export async function reconcileCaps(context: HookContext): Promise<void> {
   const { event, job, capmc, setup } = context;
   const lines: { job: string; nid: number; text: string }[] = [];
-  await storeIn(context.stateDir, CAPS, setup.dryRun).locked(context.allowanceMs(), async (book, write) => {
+  await storeIn(context.stateDir, CAPS, setup.dryRun).locked(context.allowanceMs(), async (journal, write) => {
     const save = (): boolean => {
       try {
         write();
@@ -44,23 +44,23 @@ export async function mendCaps(context: HookContext): Promise<void> {
     };
     // Under the lock, so that whichever event comes last acts on the latest.
     const ledger = context.ledger.read();
-    await context.attempt(() => takeOver(context, ledger, book, save));
-    const wishes = wishesIn(ledger);
+    await context.attempt(() => takeOver(context, ledger, journal, save));
+    const wantedByNid = wantedCapsIn(ledger);
     const run = ledger.runs.findLast(({ id }) => id === job?.id);
-    if (event.type === "prologue" && run && asksForCaps(run) && !run.nodes.some(({ nid }) => wishes.has(nid))) {
+    if (event.type === "prologue" && run && asksForCaps(run) && !run.nodes.some(({ nid }) => wantedByNid.has(nid))) {
       context.log("not capped while it shares a node with another job");
     }
     const own = new Set(run ? parseNids(run.nids) : []);
     const holders = new Set(ledger.runs.filter(({ state }) => state === "running").map(({ id }) => id));
     if (job && event.type === "epilogue") holders.add(job.id);
-    await keepCaps(book, {
+    await keepCaps(journal, {
       capmc,
-      wishes,
+      wantedByNid,
       retries: (nid) => !job || own.has(nid),
       holdsNodes: (id) => holders.has(id),
       now: setup.now,
       save,
-      say: (id, nid, text) => lines.push({ job: id, nid, text }),
+      log: (id, nid, text) => lines.push({ job: id, nid, text }),
     });
   });
   for (const { first, nids } of groupNids(lines, (line) => `${line.job} ${line.text}`)) {

@@ -16,7 +16,7 @@ async function waitForRur(context: HookContext, id: string): Promise<void> {
   const { rurWaitMs } = setup.settings;
   const deadline = performance.now() + Math.min(rurWaitMs, context.allowanceMs());
   for (let last: string | undefined; performance.now() < deadline; await pause(POLL_MS)) {
-    const found = spool.glance(id, "rur");
+    const found = spool.stat(id, "rur");
     if (found && found.stamp === last && found.writtenAtMs >= event.atMs - rurWaitMs) return;
     last = found?.stamp;
   }
@@ -48,7 +48,7 @@ function absorb(ledger: Ledger, run: Run, { stamp, apids, problems }: RurFile): 
 async function readChanged({ spool }: HookContext, runs: Run[]): Promise<Map<number, RurFile>> {
   const files = new Map<number, RurFile>();
   for (const { id, serial, rur } of runs) {
-    const stamp = spool.glance(id, "rur")?.stamp;
+    const stamp = spool.stat(id, "rur")?.stamp;
     if (stamp === undefined || stamp === rur?.stamp) continue;
     const file = await spool.rur(id).catch((error) => ({ stamp, apids: new Map(), problems: [messageOf(error)] }));
     if (file) files.set(serial, file);
@@ -57,15 +57,15 @@ async function readChanged({ spool }: HookContext, runs: Run[]): Promise<Map<num
 }
 
 export async function takeRur(context: HookContext): Promise<void> {
-  const { event, job, spool, ledger: kept } = context;
+  const { event, job, spool, ledger: hookLedger } = context;
   const isEpilogue = event.type === "epilogue";
-  let latest = kept.read();
+  let latest = hookLedger.read();
   const own = job && runFinder(latest)(job);
   if (isEpilogue && own && !own.shared) await waitForRur(context, own.id);
 
   const files = await readChanged(context, awaitingRur(latest, event));
   if (files.size > 0 || isEpilogue) {
-    latest = await kept.update(context.allowanceMs(), (ledger) => {
+    latest = await hookLedger.update(context.allowanceMs(), (ledger) => {
       for (const run of ledger.runs) {
         const file = files.get(run.serial);
         if (!file) continue;
@@ -80,6 +80,6 @@ export async function takeRur(context: HookContext): Promise<void> {
     });
   }
   // RUR may still be writing during the epilogue.
-  if (isEpilogue || !kept.isSafe) return;
+  if (isEpilogue || !hookLedger.isSafe) return;
   for (const { id, rur } of awaitingRur(latest, event)) if (rur && !rur.damaged) spool.remove(id, "rur", rur.stamp);
 }

@@ -2,7 +2,7 @@
 
 import { HookContext, type HookSetup } from "./context.js";
 import type { HookEvent } from "./event.js";
-import { mendCaps } from "./hook-caps.js";
+import { reconcileCaps } from "./hook-caps.js";
 import { charge, logFigure, report } from "./hook-energy.js";
 import { takeRur } from "./hook-rur.js";
 
@@ -11,7 +11,7 @@ export async function handleEvent(event: HookEvent, setup: HookSetup): Promise<v
   // The epilogue is the last chance to tell PBS, so it does that early too, in case it is cut short.
   const stages =
     event.type === "epilogue"
-      ? [charge, report, mendCaps, takeRur, report, logFigure]
-      : [charge, mendCaps, takeRur, report];
+      ? [charge, report, reconcileCaps, takeRur, report, logFigure]
+      : [charge, reconcileCaps, takeRur, report];
   for (const stage of stages) await context.attempt(async () => stage(context));
 }

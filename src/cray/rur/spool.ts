@@ -40,7 +40,7 @@ export class Spool {
   }
 
   /** Null if there is no file, or as yet an empty one. It says nothing of whether the file can be trusted. */
-  glance(id: string, kind: "energy" | "rur"): { stamp: string; writtenAtMs: number } | null {
+  stat(id: string, kind: "energy" | "rur"): { stamp: string; writtenAtMs: number } | null {
     const status = lstatSync(this.pathOf(id, kind), { throwIfNoEntry: false });
     return status && (status.size > 0 || !status.isFile())
       ? { stamp: stampOf(status), writtenAtMs: status.mtimeMs }
@@ -99,7 +99,7 @@ export class Spool {
 
   /** With `stamp`, only if nothing has been added since. */
   remove(id: string, kind: "energy" | "rur", stamp?: string): void {
-    const found = this.glance(id, kind);
+    const found = this.stat(id, kind);
     if (found && found.stamp === (stamp ?? found.stamp)) unlinkSync(this.pathOf(id, kind));
   }
 }

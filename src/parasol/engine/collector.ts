@@ -7,9 +7,9 @@ import type { AttemptClaim } from "../folder/wrapper-records.js";
 import { parseResultLine, type ResultLine } from "../hub/results.js";
 import { type JobEnding, UNKNOWN_ENDING } from "../job.js";
 import { type EngineContext, takeResult } from "./context.js";
-import type { Sickness } from "./sick-nodes.js";
+import type { SickNodes } from "./sick-nodes.js";
 
-/** Each discarding costs a sync of the ledger. */
+/** Each discarding costs a sync of the event log. */
 const DISCARD_EVERY_MS = 1000;
 const HUB_FILES_EVERY_MS = 100;
 const CLOCK_SKEW_MS = 2000;
@@ -26,9 +26,9 @@ function endingFrom({ status, host, startMs, endMs, errorFile }: ResultLine): Jo
 }
 
 export class Collector {
-  readonly #run: EngineContext;
-  readonly #sickness: Sickness;
-  readonly #suspect: () => void;
+  readonly #context: EngineContext;
+  readonly #sickNodes: SickNodes;
+  readonly #requestSearch: () => void;
   readonly #followers = new Map<string, LineFollower>();
   /** The attempts whose result files are no longer wanted. */
   readonly #taken = new Set<string>();
@@ -36,17 +36,17 @@ export class Collector {
   #hubFilesReadAt = -Infinity;
 
   /** `suspect` is called when a wrapper has failed, or the hub is done with a job that has no result. */
-  constructor(run: EngineContext, sickness: Sickness, suspect: () => void) {
-    this.#run = run;
-    this.#sickness = sickness;
-    this.#suspect = suspect;
+  constructor(context: EngineContext, sickNodes: SickNodes, requestSearch: () => void) {
+    this.#context = context;
+    this.#sickNodes = sickNodes;
+    this.#requestSearch = requestSearch;
   }
 
   collect(): void {
-    const { attempts, roster } = this.#run;
+    const { attempts, queues } = this.#context;
     for (const attempt of attempts.ended()) {
-      const job = roster.unfinished.get(attempt);
-      if (!job || takeResult(this.#run, job)) this.#taken.add(attempt);
+      const job = queues.unfinished.get(attempt);
+      if (!job || takeResult(this.#context, job)) this.#taken.add(attempt);
     }
     const now = performance.now();
     if (now - this.#hubFilesReadAt >= HUB_FILES_EVERY_MS) {
@@ -61,32 +61,32 @@ export class Collector {
 
   /** So that looking for new results costs the same however many there have been. */
   #discard(): void {
-    this.#run.roster.ledger.sync();
-    for (const attempt of this.#taken) this.#run.attempts.discardResult(attempt);
+    this.#context.queues.eventLog.sync();
+    for (const attempt of this.#taken) this.#context.attempts.discardResult(attempt);
     this.#taken.clear();
   }
 
   #readHubFiles(): void {
-    const { dir } = this.#run.attempts;
+    const { dir } = this.#context.attempts;
     // The last is where a hub that has restarted reports the jobs that it found running.
     for (const path of [...readdirSync(`${dir}/hub`).map((name) => `${dir}/hub/${name}`), `${dir}/para.results`]) {
       const follower = this.#followers.get(path) ?? new LineFollower(path, 4 * KiB);
       this.#followers.set(path, follower);
-      follower.read((text) => this.#hear(path, text));
+      follower.read((text) => this.#takeHubLine(path, text));
     }
   }
 
-  #hear(path: string, text: string): void {
-    const { attempts, roster } = this.#run;
+  #takeHubLine(path: string, text: string): void {
+    const { attempts, queues } = this.#context;
     const line = parseResultLine(text);
     const attempt = line && attempts.attemptIn(line.command);
     if (!line || !attempt) return;
-    this.#sickness.hear(path, line);
-    if (line.status !== 0) this.#suspect();
-    const job = roster.unfinished.get(attempt);
-    if (!job || takeResult(this.#run, job)) return;
-    const claim = line.status === 0 ? null : attempts.look(attempt, 0);
-    if (claim && isAbout(line, claim)) roster.finish(job, job.state === "stopping" ? null : endingFrom(line));
-    else this.#suspect();
+    this.#sickNodes.noteResult(path, line);
+    if (line.status !== 0) this.#requestSearch();
+    const job = queues.unfinished.get(attempt);
+    if (!job || takeResult(this.#context, job)) return;
+    const claim = line.status === 0 ? null : attempts.stateOf(attempt, 0);
+    if (claim && isAbout(line, claim)) queues.finish(job, job.state === "stopping" ? null : endingFrom(line));
+    else this.#requestSearch();
   }
 }

@@ -11,7 +11,7 @@ export interface EngineContext {
   readonly settings: Settings;
   readonly hub: Hub;
   readonly attempts: Attempts;
-  readonly roster: JobQueues;
+  readonly queues: JobQueues;
   /** As of the last search. */
   capacity: Capacity;
 }
@@ -23,9 +23,9 @@ export function resultsFileFor({ attempts, capacity }: EngineContext, { cpus, me
 }
 
 /** Finishes the job if its wrapper has left a result, and says whether it had. */
-export function takeResult({ attempts, roster }: EngineContext, job: ParasolJob): boolean {
+export function takeResult({ attempts, queues }: EngineContext, job: ParasolJob): boolean {
   const result = attempts.result(attemptOf(job));
   // A job that ended by itself while it was being killed has done its work, and keeps its result.
-  if (result) roster.finish(job, result.stopped && job.state === "stopping" ? null : result.ending);
+  if (result) queues.finish(job, result.stopped && job.state === "stopping" ? null : result.ending);
   return result !== null;
 }

@@ -5,72 +5,72 @@ import { Collector } from "./collector.js";
 import { type EngineContext, resultsFileFor } from "./context.js";
 import { LostJobCheck } from "./lost-job-check.js";
 import { Sender } from "./sender.js";
-import { Sickness } from "./sick-nodes.js";
+import { SickNodes } from "./sick-nodes.js";
 import { Stopper } from "./stopper.js";
 
 /** How many heartbeats the hub may stay down for. */
-const PATIENT_BEATS = 60;
-const SHORTEST_NAP_MS = 5;
-const BUSY_NAP_MS = 100;
-const LONGEST_NAP_MS = 500;
+const OUTAGE_HEARTBEATS = 60;
+const SHORTEST_SLEEP_MS = 5;
+const BUSY_SLEEP_MS = 100;
+const LONGEST_SLEEP_MS = 500;
 
 export class Engine {
   readonly stopper: Stopper;
-  readonly #run: EngineContext;
+  readonly #context: EngineContext;
   readonly #collector: Collector;
-  readonly #lookout: LostJobCheck;
+  readonly #lostJobCheck: LostJobCheck;
   readonly #sender: Sender;
-  readonly #sickness: Sickness;
+  readonly #sickNodes: SickNodes;
   #outage: { since: number; retryAt: number } | null = null;
   #activeAt = performance.now();
   #closing = false;
   #woken = false;
-  #endNap = (): void => {};
+  #endSleep = (): void => {};
 
-  constructor(run: EngineContext) {
-    const sickness = new Sickness(run);
-    const suspect = (): void => this.#lookout.suspect();
-    this.#run = run;
-    this.#sickness = sickness;
-    this.stopper = new Stopper(run);
-    this.#lookout = new LostJobCheck(run, sickness);
-    this.#sender = new Sender(run, sickness, suspect);
-    this.#collector = new Collector(run, sickness, suspect);
+  constructor(context: EngineContext) {
+    const sickNodes = new SickNodes(context);
+    const requestSearch = (): void => this.#lostJobCheck.requestSearch();
+    this.#context = context;
+    this.#sickNodes = sickNodes;
+    this.stopper = new Stopper(context);
+    this.#lostJobCheck = new LostJobCheck(context, sickNodes);
+    this.#sender = new Sender(context, sickNodes, requestSearch);
+    this.#collector = new Collector(context, sickNodes, requestSearch);
   }
 
   /** Finds out what has become of an earlier driver's jobs. It sends none. */
   async catchUp(): Promise<void> {
-    const { hub, roster } = this.#run;
-    if (roster.ledger.jobs.size === 0) return;
+    const { hub, queues } = this.#context;
+    if (queues.eventLog.jobs.size === 0) return;
     this.#collector.collect();
     // Whatever made the nodes sick may have been put right.
-    const files = new Set(Array.from(roster.sent, ({ request }) => resultsFileFor(this.#run, request)));
-    for (const results of files) await this.#sickness.forget(results);
-    if (roster.sent.size === 0) return;
-    await this.#lookout.search();
+    const files = new Set(Array.from(queues.sent, ({ request }) => resultsFileFor(this.#context, request)));
+    for (const results of files) await this.#sickNodes.forget(results);
+    if (queues.sent.size === 0) return;
+    await this.#lostJobCheck.search();
     await hub.schedule();
   }
 
   /** Settles after `close`, or rejects if it cannot go on. Calls `changed` whenever jobs may have finished. */
   async work(changed: () => void): Promise<void> {
-    const { roster } = this.#run;
+    const { queues } = this.#context;
     while (!this.#closing) {
-      const finishedBefore = roster.finishedCount;
+      const finishedBefore = queues.finishedCount;
       this.#woken = false;
-      await this.stopper.tend();
+      await this.stopper.poll();
       this.#collector.collect();
       changed();
       const sent = await this.#useHub();
       changed();
-      if (sent || roster.finishedCount > finishedBefore) this.#activeAt = performance.now();
-      if (!sent && !this.#woken) await this.#nap();
+      if (sent || queues.finishedCount > finishedBefore) this.#activeAt = performance.now();
+      if (!sent && !this.#woken) await this.#sleep();
     }
   }
 
   wake(): void {
     this.#woken = true;
     this.#activeAt = performance.now();
-    this.#endNap();
+    this.#endSleep();
   }
 
   close(): void {
@@ -79,49 +79,49 @@ export class Engine {
   }
 
   async #useHub(): Promise<boolean> {
-    const { hub, roster, settings } = this.#run;
-    if (roster.unfinished.size === 0) this.#outage = null;
+    const { hub, queues, settings } = this.#context;
+    if (queues.unfinished.size === 0) this.#outage = null;
     if (performance.now() < (this.#outage?.retryAt ?? 0)) return false;
     try {
       if (this.#outage) await hub.schedule();
-      await this.#lookout.tend(() => this.#collector.collect());
+      await this.#lostJobCheck.poll(() => this.#collector.collect());
       const sent = await this.#sender.send();
       if (this.#outage) settings.warn("the hub answers again");
       this.#outage = null;
       return sent;
     } catch (error) {
       if (!hasCode(error, "SERVICE_DOWN")) throw error;
-      this.#endure(error);
+      this.#noteOutage(error);
       return false;
     }
   }
 
-  #endure(cause: JobgaugeError): void {
-    const { heartbeatMs, dir, warn } = this.#run.settings;
+  #noteOutage(cause: JobgaugeError): void {
+    const { heartbeatMs, dir, warn } = this.#context.settings;
     const now = performance.now();
-    const patience = formatSeconds((PATIENT_BEATS * heartbeatMs) / 1000);
-    if (!this.#outage) warn(`${cause.message}; trying for ${patience}`);
+    const longest = formatSeconds((OUTAGE_HEARTBEATS * heartbeatMs) / 1000);
+    if (!this.#outage) warn(`${cause.message}; trying for ${longest}`);
     this.#outage = { since: this.#outage?.since ?? now, retryAt: now + heartbeatMs };
     // If it has restarted, its queue has gone.
-    this.#lookout.suspect();
-    if (now - this.#outage.since < PATIENT_BEATS * heartbeatMs) return;
+    this.#lostJobCheck.requestSearch();
+    if (now - this.#outage.since < OUTAGE_HEARTBEATS * heartbeatMs) return;
     const advice = `Nothing is lost: once it is back, start again on ${dir}.`;
-    throw new JobgaugeError("SERVICE_DOWN", `after ${patience}, ${cause.message}. ${advice}`, { cause });
+    throw new JobgaugeError("SERVICE_DOWN", `after ${longest}, ${cause.message}. ${advice}`, { cause });
   }
 
   /**
    * Polls, since nothing tells of a write on another host. The longer nothing has happened, and the more work the hub
    * has in hand, the less often.
    */
-  #nap(): Promise<void> {
-    const { roster, settings } = this.#run;
-    const longestMs = Math.min(LONGEST_NAP_MS, settings.heartbeatMs);
-    const shortestMs = Math.min(SHORTEST_NAP_MS + roster.sent.size / 4, BUSY_NAP_MS);
-    const napMs = Math.min(Math.max((performance.now() - this.#activeAt) / 10, shortestMs), longestMs);
+  #sleep(): Promise<void> {
+    const { queues, settings } = this.#context;
+    const longestMs = Math.min(LONGEST_SLEEP_MS, settings.heartbeatMs);
+    const shortestMs = Math.min(SHORTEST_SLEEP_MS + queues.sent.size / 4, BUSY_SLEEP_MS);
+    const sleepMs = Math.min(Math.max((performance.now() - this.#activeAt) / 10, shortestMs), longestMs);
     return new Promise((resolve) => {
       // With no jobs there is no timer, and the process is free to exit.
-      const timer = roster.unfinished.size > 0 ? setTimeout(resolve, napMs) : undefined;
-      this.#endNap = () => {
+      const timer = queues.unfinished.size > 0 ? setTimeout(resolve, sleepMs) : undefined;
+      this.#endSleep = () => {
         clearTimeout(timer);
         resolve();
       };

@@ -5,7 +5,7 @@ import type { JobEnding, JobRequest, ParasolJob } from "../job.js";
 import { Queue } from "./queue.js";
 
 export class JobQueues {
-  readonly ledger: EventLog;
+  readonly eventLog: EventLog;
   readonly #unfinished = new Map<string, ParasolJob>();
   readonly #sent = new Set<ParasolJob>();
   /** The jobs of which the hub may have a copy, whether or not it said so. */
@@ -17,9 +17,9 @@ export class JobQueues {
   #finishedCount = 0;
 
   /** What an earlier driver left unfinished counts as sent, until a search shows otherwise. */
-  constructor(ledger: EventLog) {
-    this.ledger = ledger;
-    for (const job of ledger.jobs.values()) {
+  constructor(eventLog: EventLog) {
+    this.eventLog = eventLog;
+    for (const job of eventLog.jobs.values()) {
       if (job.state === "ended") this.#unreported.push(job);
       if (job.state !== "open" && job.state !== "stopping") continue;
       this.#unfinished.set(attemptOf(job), job);
@@ -46,7 +46,7 @@ export class JobQueues {
   }
 
   add(id: string, request: JobRequest): void {
-    const job = this.ledger.record({ event: "submitted", id, request });
+    const job = this.eventLog.record({ event: "submitted", id, request });
     this.#unfinished.set(attemptOf(job), job);
     this.#held.push(job);
   }
@@ -76,7 +76,7 @@ export class JobQueues {
   /** The job started and was lost. It gets a new attempt. */
   retry(job: ParasolJob): void {
     const lost = attemptOf(job);
-    this.ledger.record({ event: "lost", id: job.id });
+    this.eventLog.record({ event: "lost", id: job.id });
     this.#unfinished.delete(lost);
     this.#unfinished.set(attemptOf(job), job);
     this.putBack([job]);
@@ -84,7 +84,7 @@ export class JobQueues {
 
   /** With null, it was killed and has no result. */
   finish(job: ParasolJob, ending: JobEnding | null): void {
-    this.ledger.record(ending ? { event: "ended", id: job.id, ending } : { event: "killed", id: job.id });
+    this.eventLog.record(ending ? { event: "ended", id: job.id, ending } : { event: "killed", id: job.id });
     this.#unfinished.delete(attemptOf(job));
     this.#release(job);
     this.#finishedCount++;
@@ -93,7 +93,7 @@ export class JobQueues {
 
   takeToReport(): ParasolJob | undefined {
     const job = this.#unreported.shift();
-    return job && this.ledger.record({ event: "reported", id: job.id });
+    return job && this.eventLog.record({ event: "reported", id: job.id });
   }
 
   #markSent(job: ParasolJob): void {

@@ -5,7 +5,7 @@ import { type AttemptState, attemptOf } from "../folder/attempts.js";
 import { describeSize, hostsFor } from "../hub/capacity.js";
 import { describeCommand, type ParasolJob, UNKNOWN_ENDING } from "../job.js";
 import { type EngineContext, resultsFileFor, takeResult } from "./context.js";
-import type { Sickness } from "./sick-nodes.js";
+import type { SickNodes } from "./sick-nodes.js";
 import { listAttempts } from "./withdraw.js";
 
 /** A job that brings down its node must not go through the whole cluster. */
@@ -20,37 +20,37 @@ export interface SearchResult {
   obstacles: string[];
 }
 
-function lose({ attempts, roster, settings }: EngineContext, job: ParasolJob, { host, startMs }: AttemptState): void {
+function lose({ attempts, queues, settings }: EngineContext, job: ParasolJob, { host, startMs }: AttemptState): void {
   // Its node may only have been cut off, and come back.
   attempts.cancel(attemptOf(job));
   const where = host === null ? "" : ` on ${host}`;
   if (job.losses + 1 < MOST_LOSSES) {
-    roster.retry(job);
+    queues.retry(job);
     settings.warn(printable(`a job was lost${where}, and will run again: ${describeCommand(job.request)}`));
   } else {
-    roster.finish(job, { ...UNKNOWN_ENDING, host, startMs, note: `it was lost ${MOST_LOSSES} times, lastly${where}` });
+    queues.finish(job, { ...UNKNOWN_ENDING, host, startMs, note: `it was lost ${MOST_LOSSES} times, lastly${where}` });
   }
 }
 
 /** Sees that each size of queued job has a machine to wait for. */
-async function unblock(run: EngineContext, sickness: Sickness, queued: ParasolJob[]): Promise<string[]> {
+async function unblock(context: EngineContext, sickNodes: SickNodes, queued: ParasolJob[]): Promise<string[]> {
   if (queued.length === 0) return [];
-  const shunned = new Set(await run.hub.sickHosts());
+  const sickHosts = new Set(await context.hub.sickHosts());
   const obstacles: string[] = [];
-  for (const [results, size] of new Map(queued.map(({ request }) => [resultsFileFor(run, request), request]))) {
-    const hosts = hostsFor(run.capacity, size);
+  for (const [results, size] of new Map(queued.map(({ request }) => [resultsFileFor(context, request), request]))) {
+    const hosts = hostsFor(context.capacity, size);
     if (hosts.length === 0) {
       obstacles.push(`jobs are waiting for ${describeSize(size)}, and no live machine has that to offer`);
-    } else if (hosts.every((host) => shunned.has(host) || sickness.isSick(results, host))) {
-      await sickness.cure(results);
+    } else if (hosts.every((host) => sickHosts.has(host) || sickNodes.isSick(results, host))) {
+      await sickNodes.clearAndRetry(results);
     }
   }
   return obstacles;
 }
 
-export async function search(run: EngineContext, sickness: Sickness): Promise<SearchResult> {
-  const { hub, attempts, roster } = run;
-  run.capacity = await hub.capacity();
+export async function search(context: EngineContext, sickNodes: SickNodes): Promise<SearchResult> {
+  const { hub, attempts, queues } = context;
+  context.capacity = await hub.capacity();
   // The listing comes first: a job that leaves it by ending has written its result by then.
   const listed = new Map((await listAttempts(hub, attempts)).map(({ attempt, host }) => [attempt, host]));
   const claimed = attempts.claimed();
@@ -58,23 +58,23 @@ export async function search(run: EngineContext, sickness: Sickness): Promise<Se
 
   const [queued, dropped, silent]: [ParasolJob[], ParasolJob[], ParasolJob[]] = [[], [], []];
   const unlisted = new Set<ParasolJob>();
-  for (const job of Array.from(roster.sent).filter(({ state }) => state === "open")) {
+  for (const job of Array.from(queues.sent).filter(({ state }) => state === "open")) {
     const attempt = attemptOf(job);
-    const sighting = claimed.has(attempt) ? attempts.look(attempt, nowMs) : null;
-    if (!sighting) {
+    const claim = claimed.has(attempt) ? attempts.stateOf(attempt, nowMs) : null;
+    if (!claim) {
       if (!listed.has(attempt)) dropped.push(job);
       else if (listed.get(attempt) === null) queued.push(job);
-    } else if (!takeResult(run, job)) {
+    } else if (!takeResult(context, job)) {
       // It takes both the hub and the heartbeat to call a job lost. Either alone can be wrong.
       if (listed.get(attempt)) {
-        if (!sighting.alive) silent.push(job);
-      } else if (sighting.alive) unlisted.add(job);
-      else lose(run, job, sighting);
+        if (!claim.alive) silent.push(job);
+      } else if (claim.alive) unlisted.add(job);
+      else lose(context, job, claim);
     }
   }
-  roster.putBack(dropped);
+  queues.putBack(dropped);
 
-  const obstacles = await unblock(run, sickness, queued);
+  const obstacles = await unblock(context, sickNodes, queued);
   if (silent.length > 0) {
     obstacles.push(`the hub lists ${countOf(silent.length, "job")} as running that gave no sign of life lately`);
   }

@@ -3,57 +3,57 @@
 import { attemptOf } from "../folder/attempts.js";
 import { hostsFor, type Size } from "../hub/capacity.js";
 import { type EngineContext, resultsFileFor } from "./context.js";
-import type { Sickness } from "./sick-nodes.js";
+import type { SickNodes } from "./sick-nodes.js";
 
-/** The first is small, so that the nodes soon have work. Each costs two calls to the hub and a ledger sync. */
+/** The first is small, so that the nodes soon have work. Each costs two calls to the hub and a sync of the event log. */
 const FIRST_BURST = 32;
 const LARGEST_BURST = 256;
-const NUDGE_EVERY_MS = 250;
+const REPLAN_EVERY_MS = 250;
 
 export class Sender {
-  readonly #run: EngineContext;
-  readonly #sickness: Sickness;
-  readonly #suspect: () => void;
+  readonly #context: EngineContext;
+  readonly #sickNodes: SickNodes;
+  readonly #requestSearch: () => void;
   readonly #resultsFiles = new Set<string>();
   #burst = FIRST_BURST;
-  #nudged = { at: 0, finishedCount: 0 };
+  #replanned = { at: 0, finishedCount: 0 };
 
   /** `suspect` is called when jobs are sent that no machine may ever take. */
-  constructor(run: EngineContext, sickness: Sickness, suspect: () => void) {
-    this.#run = run;
-    this.#sickness = sickness;
-    this.#suspect = suspect;
+  constructor(context: EngineContext, sickNodes: SickNodes, requestSearch: () => void) {
+    this.#context = context;
+    this.#sickNodes = sickNodes;
+    this.#requestSearch = requestSearch;
   }
 
   /** Returns whether there was anything to send. */
   async send(): Promise<boolean> {
-    const { hub, attempts, roster, settings } = this.#run;
-    const jobs = roster.takeToSend(this.#burst, settings.maxCpus);
+    const { hub, attempts, queues, settings } = this.#context;
+    const jobs = queues.takeToSend(this.#burst, settings.maxCpus);
     this.#burst = jobs.length === this.#burst ? Math.min(2 * this.#burst, LARGEST_BURST) : FIRST_BURST;
     if (jobs.length === 0) {
-      await this.#nudge();
+      await this.#replanIfDue();
       return false;
     }
 
-    roster.ledger.sync();
+    queues.eventLog.sync();
     const submissions = jobs.map((job) => {
       attempts.prepare(job);
       const { cpus, memoryBytes } = job.request;
-      const results = resultsFileFor(this.#run, job.request);
+      const results = resultsFileFor(this.#context, job.request);
       return { job, command: attempts.commandFor(attemptOf(job)), cwd: attempts.dir, results, cpus, memoryBytes };
     });
     for (const [results, size] of new Map(submissions.map((each) => [each.results, each]))) {
-      if (this.#mayBeStuck(results, size)) this.#suspect();
+      if (this.#mayBeStuck(results, size)) this.#requestSearch();
       this.#resultsFiles.add(results);
     }
     const { confirmed, sick, failure } = await hub.add(submissions).catch((error: unknown) => {
-      roster.putBack(jobs);
+      queues.putBack(jobs);
       throw error;
     });
     // The hub may have taken some of these after all. Only one copy of each will get the claim.
     const unconfirmed = submissions.filter(({ command }) => !confirmed.has(command));
-    roster.putBack(unconfirmed.map(({ job }) => job));
-    if (sick && unconfirmed[0]) await this.#sickness.cure(unconfirmed[0].results);
+    queues.putBack(unconfirmed.map(({ job }) => job));
+    if (sick && unconfirmed[0]) await this.#sickNodes.clearAndRetry(unconfirmed[0].results);
     else if (failure && confirmed.size === 0) throw failure;
     else await hub.schedule();
     return true;
@@ -61,18 +61,19 @@ export class Sender {
 
   /** Sick nodes can be cured. A size that fits no machine can only be warned of, so one search will do for that. */
   #mayBeStuck(results: string, size: Size): boolean {
-    const hosts = hostsFor(this.#run.capacity, size);
+    const hosts = hostsFor(this.#context.capacity, size);
     if (hosts.length === 0) return !this.#resultsFiles.has(results);
-    return hosts.every((host) => this.#sickness.isSick(results, host));
+    return hosts.every((host) => this.#sickNodes.isSick(results, host));
   }
 
   /** When one size runs out of jobs, the hub leaves its share of the machines idle until it next plans. */
-  async #nudge(): Promise<void> {
-    const { hub, roster } = this.#run;
-    const { finishedCount } = roster;
-    if (this.#resultsFiles.size < 2 || roster.sent.size === 0 || finishedCount === this.#nudged.finishedCount) return;
-    if (performance.now() - this.#nudged.at < NUDGE_EVERY_MS) return;
-    this.#nudged = { at: performance.now(), finishedCount };
+  async #replanIfDue(): Promise<void> {
+    const { hub, queues } = this.#context;
+    const { finishedCount } = queues;
+    if (this.#resultsFiles.size < 2 || queues.sent.size === 0 || finishedCount === this.#replanned.finishedCount)
+      return;
+    if (performance.now() - this.#replanned.at < REPLAN_EVERY_MS) return;
+    this.#replanned = { at: performance.now(), finishedCount };
     await hub.schedule();
   }
 }

@@ -8,23 +8,23 @@ import type { EngineContext } from "./context.js";
 import { withdraw } from "./withdraw.js";
 
 const SICK_AFTER_FAILURES = 3;
-const MOST_VAIN_CURES = 2;
+const MOST_USELESS_CLEARS = 2;
 
-export class Sickness {
-  readonly #run: EngineContext;
+export class SickNodes {
+  readonly #context: EngineContext;
   /** By results file and host: the hub's ids of the failures since the last success. */
   readonly #failures = new Map<string, Map<string, Set<number>>>();
   /** By results file: the cures since anything last ran. */
-  readonly #cures = new Map<string, number>();
+  readonly #clears = new Map<string, number>();
   #lastFailure: ResultLine | null = null;
-  #finishedAtLastCure = 0;
+  #finishedAtLastClear = 0;
 
-  constructor(run: EngineContext) {
-    this.#run = run;
+  constructor(context: EngineContext) {
+    this.#context = context;
   }
 
   /** Counts as the hub does. */
-  hear(results: string, line: ResultLine): void {
+  noteResult(results: string, line: ResultLine): void {
     const byHost = this.#failures.get(results) ?? new Map<string, Set<number>>();
     this.#failures.set(results, byHost);
     if (line.status === 0) {
@@ -41,28 +41,28 @@ export class Sickness {
 
   /** Has the hub forget the failures of a batch. */
   async forget(results: string): Promise<void> {
-    await this.#run.hub.clearSick(results);
+    await this.#context.hub.clearSick(results);
     this.#failures.delete(results);
   }
 
   /** For a batch that the hub has given up on. Throws REQUEST_REFUSED if forgetting keeps making no difference. */
-  async cure(results: string): Promise<void> {
-    const { hub, attempts, roster, settings } = this.#run;
+  async clearAndRetry(results: string): Promise<void> {
+    const { hub, attempts, queues, settings } = this.#context;
     const claimed = attempts.claimed();
-    const anyStarted = [...roster.unfinished.keys()].some((attempt) => claimed.has(attempt));
-    if (anyStarted || roster.finishedCount > this.#finishedAtLastCure) this.#cures.clear();
-    this.#finishedAtLastCure = roster.finishedCount;
+    const anyStarted = [...queues.unfinished.keys()].some((attempt) => claimed.has(attempt));
+    if (anyStarted || queues.finishedCount > this.#finishedAtLastClear) this.#clears.clear();
+    this.#finishedAtLastClear = queues.finishedCount;
 
-    const cures = this.#cures.get(results) ?? 0;
-    if (cures === MOST_VAIN_CURES) {
-      // They would be queued for ever. The ledger keeps them for the next driver.
+    const clears = this.#clears.get(results) ?? 0;
+    if (clears === MOST_USELESS_CLEARS) {
+      // They would be queued for ever. The event log keeps them for the next driver.
       await withdraw(hub, attempts, () => true);
       const advice = `Check that the nodes see ${settings.dir} at that path, and that you can write to it there.`;
       throw new JobgaugeError("REQUEST_REFUSED", printable(`no node can start a job${this.#evidence()}. ${advice}`));
     }
     await this.forget(results);
     await hub.schedule();
-    this.#cures.set(results, cures + 1);
+    this.#clears.set(results, clears + 1);
     settings.warn(printable(`the hub had given up on the batch${this.#evidence()}; trying again`));
   }
 

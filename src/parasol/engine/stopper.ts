@@ -7,56 +7,56 @@ import { type EngineContext, takeResult } from "./context.js";
 import { withdraw } from "./withdraw.js";
 
 export class Stopper {
-  readonly #run: EngineContext;
+  readonly #context: EngineContext;
   /** Yet to be taken off the hub. */
   #listed: ParasolJob[] = [];
   /** Yet to be seen dead. */
   #dying: ParasolJob[] = [];
 
   /** Carries on with what an earlier driver was killing. */
-  constructor(run: EngineContext) {
-    this.#run = run;
-    this.#cancel(Array.from(run.roster.sent).filter(({ state }) => state === "stopping"));
+  constructor(context: EngineContext) {
+    this.#context = context;
+    this.#cancel(Array.from(context.queues.sent).filter(({ state }) => state === "stopping"));
   }
 
   /** Whether the hub has yet to be told of some. */
-  get behind(): boolean {
+  get hasJobsToWithdraw(): boolean {
     return this.#listed.length > 0;
   }
 
   begin(jobs: ParasolJob[]): void {
-    const { roster } = this.#run;
+    const { queues } = this.#context;
     const offered: ParasolJob[] = [];
     for (const job of jobs) {
       if (job.state !== "open") continue;
-      if (roster.wasOffered(job)) offered.push(roster.ledger.record({ event: "stopping", id: job.id }));
-      else roster.finish(job, null);
+      if (queues.wasOffered(job)) offered.push(queues.eventLog.record({ event: "stopping", id: job.id }));
+      else queues.finish(job, null);
     }
-    roster.ledger.sync();
+    queues.eventLog.sync();
     this.#cancel(offered);
   }
 
-  async tend(): Promise<void> {
-    if (this.behind) await this.#withdraw();
+  async poll(): Promise<void> {
+    if (this.hasJobsToWithdraw) await this.#withdraw();
     if (this.#dying.length === 0) return;
-    const { attempts, roster } = this.#run;
+    const { attempts, queues } = this.#context;
     const nowMs = attempts.now();
     for (const job of this.#dying) {
       if (job.state !== "stopping") continue;
       // The look comes first: a wrapper that has fallen silent by ending has written its result by then.
-      const alive = attempts.look(attemptOf(job), nowMs)?.alive;
-      if (!takeResult(this.#run, job) && !alive) roster.finish(job, null);
+      const alive = attempts.stateOf(attemptOf(job), nowMs)?.alive;
+      if (!takeResult(this.#context, job) && !alive) queues.finish(job, null);
     }
     this.#dying = this.#dying.filter(({ state }) => state === "stopping");
   }
 
   #cancel(jobs: ParasolJob[]): void {
-    for (const job of jobs) this.#run.attempts.cancel(attemptOf(job));
+    for (const job of jobs) this.#context.attempts.cancel(attemptOf(job));
     this.#listed = this.#listed.concat(jobs);
   }
 
   async #withdraw(): Promise<void> {
-    const { hub, attempts, settings } = this.#run;
+    const { hub, attempts, settings } = this.#context;
     const jobs = [...this.#listed];
     const names = new Set(jobs.map(attemptOf));
     try {

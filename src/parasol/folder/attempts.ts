@@ -3,7 +3,7 @@
 //   jobs/12.1       what to run
 //   claims/12.1     made with O_EXCL by whoever comes first, and touched by the wrapper at each heartbeat
 //   stops/12.1      tells the wrapper to end the command
-//   ended/12.1      the wrapper's result, until it is safely in the ledger
+//   ended/12.1      the wrapper's result, until it is safely in the event log
 //   logs/12.1.log
 import {
   closeSync,
@@ -30,7 +30,7 @@ import {
 export const ATTEMPT_FOLDERS = ["jobs", "claims", "stops", "ended", "logs"];
 
 /** So many heartbeats without a touch, and the wrapper is taken for dead. */
-const SILENT_BEATS = 4;
+const SILENT_HEARTBEATS = 4;
 const OUR_CLAIM = "cancelled\n";
 
 export function attemptOf(job: ParasolJob): string {
@@ -111,13 +111,13 @@ export class Attempts {
   }
 
   /** Null if nobody has claimed it. `nowMs` is from `now()`. */
-  look(attempt: string, nowMs: number): AttemptState | null {
+  stateOf(attempt: string, nowMs: number): AttemptState | null {
     const fd = unless("ENOENT", () => openSync(`${this.dir}/claims/${attempt}`, "r"));
     if (fd === null) return null;
     try {
       const text = readFileSync(fd, "utf8");
       const claim = parseClaim(text);
-      const silenceMs = SILENT_BEATS * (claim.heartbeatMs ?? this.#heartbeatMs);
+      const silenceMs = SILENT_HEARTBEATS * (claim.heartbeatMs ?? this.#heartbeatMs);
       return { ...claim, alive: text !== OUR_CLAIM && nowMs - fstatSync(fd).mtimeMs < silenceMs };
     } finally {
       closeSync(fd);

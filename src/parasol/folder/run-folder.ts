@@ -38,12 +38,12 @@ export function checkFolderName(dir: string): void {
   throw new JobgaugeError("BAD_OPTION", printable(message));
 }
 
-/** This does without the ledger, so that it is also the way out of a damaged one. */
+/** This does without the event log, so that it is also the way out of a damaged one. */
 async function stopEverything(hub: Hub, attempts: Attempts): Promise<void> {
   const listed = (await listAttempts(hub, attempts)).map(({ attempt }) => attempt);
   const stillRunning = (names: string[]): string[] => {
     const nowMs = attempts.now();
-    return names.filter((name) => attempts.look(name, nowMs)?.alive && !attempts.result(name));
+    return names.filter((name) => attempts.stateOf(name, nowMs)?.alive && !attempts.result(name));
   };
   for (const name of listed) attempts.cancel(name);
   if (listed.length > 0) await withdraw(hub, attempts, () => true);

@@ -1,7 +1,7 @@
 // Runs a job list, with retries. It stores nothing of its own: each try is a job of the batch, with the id
 // DIGEST.COPY.TRY, which says what command it is for. So the shape of that id is part of the folder's format.
 import { createHash } from "node:crypto";
-import { setImmediate as breathe } from "node:timers/promises";
+import { setImmediate as yieldToEventLoop } from "node:timers/promises";
 import { JobgaugeError } from "../../base/errors.js";
 import { printable } from "../../base/printable.js";
 import { formatBytes, MiB } from "../../base/units.js";
@@ -75,7 +75,7 @@ export class ListRun {
     await batch.kill(batch.issued().filter((id) => batch.jobs.get(id)?.state === "stopping"));
     for (const [index, line] of this.#lines.entries()) {
       // A long list must not keep the first jobs from the hub, or Ctrl-C from being heard.
-      if (index % 1000 === 999) await breathe();
+      if (index % 1000 === 999) await yieldToEventLoop();
       await this.#advance(line);
     }
     for (let result = await batch.next(); result; result = await batch.next()) {

@@ -54,7 +54,7 @@ async function rescueJob(
   const raised = raisedSince(rescue, { ...job.requested, ...raisesAtOnce(server, step) });
   if (verdict?.action === "resume") {
     await server.resume(job);
-    state.tell(job, rescue, { kind: server.raise ? "resumed" : "released", raised, allowed: entry.allowed });
+    state.queueMail(job, rescue, { kind: server.raise ? "resumed" : "released", raised, allowed: entry.allowed });
     rescue.step = "resumed";
     if (server.raise) entry.rescue = null;
   } else if (verdict?.action === "requeue") {
@@ -64,9 +64,9 @@ async function rescueJob(
       return { ...outcomeOf(step, {}), reason: `${detail}; its request stays: ${restart.notRaised}`, failed: true };
     }
   } else if (verdict?.cause === "ceiling" || verdict?.cause === "wait-over") {
-    state.tell(job, rescue, { kind: verdict.cause, raised, detail });
+    state.queueMail(job, rescue, { kind: verdict.cause, raised, detail });
   } else if (rescue.step === "waiting") {
-    state.tell(job, rescue, { kind: "waiting", raised, detail });
+    state.queueMail(job, rescue, { kind: "waiting", raised, detail });
   }
   return expectedOutcome(server, step);
 }
@@ -89,8 +89,8 @@ export async function carryOut(
     }
     if (verdict?.action === "resume") {
       await server.resume(job);
-      const news = { kind: server.raise ? "resumed" : "released", detail: step.reason } as const;
-      state.outbox.push(letterAbout(job, { ...job, wanted: {} }, news, state.now()));
+      const event = { kind: server.raise ? "resumed" : "released", detail: step.reason } as const;
+      state.outbox.push(letterAbout(job, { ...job, wanted: {} }, event, state.now()));
     }
     return { outcome: expectedOutcome(server, step) };
   } catch (error) {
@@ -98,7 +98,11 @@ export async function carryOut(
     // A job that has ended or changed since the listing is no failure, and an outage is the admin's news alone.
     const failed = !hasCode(error, "TARGET_NOT_FOUND");
     if (rescue && failed && !isOutage(error)) {
-      state.tell(job, rescue, { kind: "failed", raised: raisedSince(rescue, { ...job.requested, ...raised }), detail });
+      state.queueMail(job, rescue, {
+        kind: "failed",
+        raised: raisedSince(rescue, { ...job.requested, ...raised }),
+        detail,
+      });
     }
     const reason = `${step.reason}; but ${detail}`;
     return { outcome: { ...outcomeOf(step, raised), action: "skip", reason, failed }, error };

@@ -5,7 +5,7 @@ import type { PbsJob } from "../../clients/pbs/server.js";
 import { entriesOf, type Sizes, sizesOf } from "../../clients/pbs/size.js";
 import type { Letter, Rescue } from "./records.js";
 
-const NEWS = {
+const WORDING = {
   waiting: ["is waiting for memory", "It stays suspended until there is room for it."],
   resumed: ["was resumed", "It has been resumed, and has lost no work."],
   released: [
@@ -25,8 +25,8 @@ const NEWS = {
   failed: ["could not be rescued", "A command failed, and will be tried again."],
 } as const;
 
-export interface News {
-  kind: keyof typeof NEWS;
+export interface JobEvent {
+  kind: keyof typeof WORDING;
   /** Its request as it now stands, where that has been raised. */
   raised?: Sizes;
   /** What it may use though its request has not changed. */
@@ -42,18 +42,18 @@ function listed(sizes: Sizes): string {
 }
 
 /** The same for two pieces of news if the second would tell nobody anything. */
-export function keyOf({ kind, raised = {}, allowed = {} }: News): string {
+export function keyOf({ kind, raised = {}, allowed = {} }: JobEvent): string {
   return [kind, ...Object.values(raised), ...Object.values(allowed)].join(" ");
 }
 
 export function letterAbout(
   job: PbsJob,
   rescue: Pick<Rescue, "requested" | "used" | "wanted">,
-  news: News,
+  event: JobEvent,
   nowMs: number,
 ): Letter {
-  const [headline, sentence] = NEWS[news.kind];
-  const [raised, allowed] = [listed(news.raised ?? {}), listed(news.allowed ?? {})];
+  const [headline, sentence] = WORDING[event.kind];
+  const [raised, allowed] = [listed(event.raised ?? {}), listed(event.allowed ?? {})];
   const used = listed(sizesOf((resource) => rescue.requested[resource] && rescue.used[resource]));
   const advice = entriesOf(rescue.wanted).map(([resource, bytes]) => `${resource}=${Math.ceil(bytes / MiB)}mb`);
   const paragraphs = [
@@ -66,7 +66,7 @@ export function letterAbout(
     ]
       .filter(Boolean)
       .join(" "),
-    news.detail && `Detail: ${news.detail}`,
+    event.detail && `Detail: ${event.detail}`,
     advice.length > 0 && `Next time, ask for at least ${advice.join(" and ")} in all.`,
   ];
   return {

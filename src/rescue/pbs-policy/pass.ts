@@ -40,7 +40,7 @@ async function carryOutAll(steps: Step[], { server, state, report, signal }: Pas
   if (outage !== undefined) throw outage;
 }
 
-/** The caller saves the desk afterwards, whether or not this throws. One job's trouble does not make it throw. */
+/** The caller saves the state afterwards, whether or not this throws. One job's trouble does not make it throw. */
 export async function runPass(context: PassContext): Promise<void> {
   const { server, state, settings, report, warn } = context;
   const listing = await server.listJobs();

@@ -25,7 +25,7 @@ export interface PlanInputs {
   nowMs: number;
 }
 
-const GRAVEST_FIRST = ["give-up", "requeue", "wait", "resume"];
+const MOST_SEVERE_FIRST = ["give-up", "requeue", "wait", "resume"];
 
 export function isSuspended({ state }: PbsJob): boolean {
   return state === "suspended" || state === "preempted";
@@ -78,8 +78,9 @@ function judge(
     const { action, cause, raiseToBytes, reason } = decide(situation, rules, nowMs);
     sizes[resource] = raiseToBytes ?? limitBytes;
     reasons.push(`${resource} ${reason}`);
-    const isGraver: boolean = !verdict || GRAVEST_FIRST.indexOf(action) < GRAVEST_FIRST.indexOf(verdict.action);
-    if (isGraver || cause === "ceiling") verdict = { action, cause };
+    const isMoreSevere: boolean =
+      !verdict || MOST_SEVERE_FIRST.indexOf(action) < MOST_SEVERE_FIRST.indexOf(verdict.action);
+    if (isMoreSevere || cause === "ceiling") verdict = { action, cause };
   }
   const wanted = verdict?.cause === "ceiling" ? {} : beyondRequest(job, sizes);
   return { job, verdict, isOurs: true, wanted, reason: reasons.join("; ") };
@@ -102,19 +103,19 @@ function judgePending(
     : { ...step, verdict: { action: "give-up", cause: "wait-over" }, reason: `${reason}, but it may not be rerun` };
 }
 
-function stepForOurs(job: PbsJob, entry: Entry | undefined, scene: PlanInputs): Step {
+function stepForOurs(job: PbsJob, entry: Entry | undefined, inputs: PlanInputs): Step {
   const judged = job.state === "preempted" ? judgePending : judge;
-  const step = judged(job, entry, job.rerunnable, scene);
+  const step = judged(job, entry, job.rerunnable, inputs);
   if (step.verdict?.action !== "requeue") return step;
   const bytes = { ...job.requested, ...step.wanted }[footprintOf(job)] ?? 0;
-  if (!entry?.unraisable && scene.room.couldHold(job, bytes)) return step;
-  const stuck = judged(job, entry, false, scene);
+  if (!entry?.unraisable && inputs.room.couldHold(job, bytes)) return step;
+  const stuck = judged(job, entry, false, inputs);
   const why = entry?.unraisable ? "PBS has refused it a larger request" : "no node is large enough for it";
   return { ...stuck, reason: `${stuck.reason} (a rerun would not help, because ${why})` };
 }
 
-function stepFor(job: PbsJob, scene: PlanInputs): Step {
-  const { entries, room, settings } = scene;
+function stepFor(job: PbsJob, inputs: PlanInputs): Step {
+  const { entries, room, settings } = inputs;
   const entry = entries.get(job.id);
   const limits = limitsOf(job, entry);
   const leave = (reason: string): Step => ({ job, verdict: null, isOurs: false, wanted: {}, reason });
@@ -124,7 +125,7 @@ function stepFor(job: PbsJob, scene: PlanInputs): Step {
   }
   const obstacle = room.obstacleTo(job);
   if (obstacle !== null) return leave(obstacle);
-  if (isOurs(job, entry)) return stepForOurs(job, entry, scene);
+  if (isOurs(job, entry)) return stepForOurs(job, entry, inputs);
 
   const limitBytes = limits[footprintOf(job)] ?? 0;
   const reason = describeOther(job, limits);
@@ -133,16 +134,16 @@ function stepFor(job: PbsJob, scene: PlanInputs): Step {
 }
 
 /** The job that has waited longest gets room first. */
-export function plan(suspended: PbsJob[], scene: PlanInputs): Step[] {
+export function plan(suspended: PbsJob[], inputs: PlanInputs): Step[] {
   const turnOf = (job: PbsJob): number => {
-    const entry = scene.entries.get(job.id);
-    return isOurs(job, entry) ? (entry?.rescue?.sinceMs ?? scene.nowMs) : Number.MAX_SAFE_INTEGER;
+    const entry = inputs.entries.get(job.id);
+    return isOurs(job, entry) ? (entry?.rescue?.sinceMs ?? inputs.nowMs) : Number.MAX_SAFE_INTEGER;
   };
   const queue = suspended.map((job) => ({ job, turn: turnOf(job) })).toSorted((a, b) => a.turn - b.turn);
   return queue.map(({ job }) => {
-    const step = stepFor(job, scene);
-    const sizes = { ...limitsOf(job, scene.entries.get(job.id)), ...step.wanted };
-    if (step.verdict?.action === "resume") scene.room.promise(job, sizes[footprintOf(job)] ?? 0);
+    const step = stepFor(job, inputs);
+    const sizes = { ...limitsOf(job, inputs.entries.get(job.id)), ...step.wanted };
+    if (step.verdict?.action === "resume") inputs.room.reserve(job, sizes[footprintOf(job)] ?? 0);
     return step;
   });
 }

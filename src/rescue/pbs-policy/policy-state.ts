@@ -2,7 +2,7 @@
 import type { Journal } from "../../base/files/journal.js";
 import type { PbsJob } from "../../clients/pbs/server.js";
 import { entriesOf } from "../../clients/pbs/size.js";
-import { keyOf, letterAbout, type News } from "./letters.js";
+import { type JobEvent, keyOf, letterAbout } from "./letters.js";
 import { type Entry, emptyState, type Letter, type Rescue, type State } from "./records.js";
 
 const MOST_TOLD = 16;
@@ -25,11 +25,11 @@ export class PolicyState {
   }
 
   /** Puts a letter in the outbox, unless this rescue has had the same one. */
-  tell(job: PbsJob, rescue: Rescue, news: News): void {
-    const key = keyOf(news);
+  queueMail(job: PbsJob, rescue: Rescue, event: JobEvent): void {
+    const key = keyOf(event);
     if (rescue.told.includes(key)) return;
     rescue.told = [...rescue.told, key].slice(-MOST_TOLD);
-    this.outbox.push(letterAbout(job, rescue, news, this.now()));
+    this.outbox.push(letterAbout(job, rescue, event, this.now()));
   }
 
   save(): void {

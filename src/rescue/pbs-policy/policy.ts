@@ -27,14 +27,14 @@ export interface PolicyEnvironment extends Omit<Listeners, "trace"> {
 
 export class MemoryPolicy {
   readonly #settings: PolicySettings;
-  readonly #world: PolicyEnvironment;
+  readonly #environment: PolicyEnvironment;
   #state: PolicyState;
   #server: Server | null = null;
 
-  constructor(settings: PolicySettings, world: PolicyEnvironment) {
+  constructor(settings: PolicySettings, environment: PolicyEnvironment) {
     this.#settings = settings;
-    this.#world = world;
-    this.#state = world.openState();
+    this.#environment = environment;
+    this.#state = environment.openState();
   }
 
   /** A dry run takes no lock, so it can be made beside the daemon. Throws STATE_LOCKED, STATE_UNUSABLE or FORMAT_TOO_NEW. */
@@ -66,7 +66,7 @@ export class MemoryPolicy {
 
   async pass(signal?: AbortSignal): Promise<void> {
     const settings = this.#settings;
-    const { report, warn, notify, connect, openState } = this.#world;
+    const { report, warn, notify, connect, openState } = this.#environment;
     if (settings.dryRun) this.#state = openState();
     const state = this.#state;
     try {
@@ -87,6 +87,6 @@ export class MemoryPolicy {
   }
 
   close(): void {
-    this.#world.release();
+    this.#environment.release();
   }
 }

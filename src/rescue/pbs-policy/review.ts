@@ -19,8 +19,8 @@ export function noteRestart(
   { notRaised }: Restart,
 ): void {
   const raised = raisedSince(rescue, { ...job.requested, ...rescue.wanted });
-  const news = notRaised === null ? { raised } : { detail: `its request could not be raised: ${notRaised}` };
-  state.tell(job, rescue, { kind: "requeued", ...news });
+  const event = notRaised === null ? { raised } : { detail: `its request could not be raised: ${notRaised}` };
+  state.queueMail(job, rescue, { kind: "requeued", ...event });
   entry.rescue = null;
   entry.allowed = {};
   entry.unraisable = notRaised !== null;
@@ -46,7 +46,7 @@ export async function finishRestarts(state: PolicyState, server: Server, jobs: P
       if (isOutage(error)) throw error;
       if (hasCode(error, "TARGET_NOT_FOUND")) continue;
       errors.set(job.id, `cannot finish its restart: ${messageOf(error)}`);
-      state.tell(job, rescue, { kind: "failed", detail: messageOf(error) });
+      state.queueMail(job, rescue, { kind: "failed", detail: messageOf(error) });
     }
   }
   return errors;
@@ -59,17 +59,17 @@ function goesOn(state: PolicyState, job: PbsJob, entry: Entry, rescue: Rescue): 
   if (rescue.step === "resuming") {
     // Its commands may or may not have been run.
     const isDone = job.state !== "suspended" && !exceeds(rescue.wanted, limits);
-    if (isDone) state.tell(job, rescue, { kind: job.state === "running" ? "resumed" : "released", ...sizes });
+    if (isDone) state.queueMail(job, rescue, { kind: job.state === "running" ? "resumed" : "released", ...sizes });
     rescue.step = isDone ? "resumed" : "waiting";
   }
   // Once it has run, a job that is suspended again begins anew.
   if (rescue.step === "resumed") return job.state === "preempted" && job.walltime === rescue.walltime;
 
   // Maui resumes jobs by itself, and may suspend them again at once. That must not restart the clock.
-  const isWell = job.state === "running" && !exceeds(job.used, limits);
-  const hasRecovered = isWell && rescue.seenRunning;
-  rescue.seenRunning = isWell;
-  if (hasRecovered) state.tell(job, rescue, { kind: "running", ...sizes });
+  const isWithinLimits = job.state === "running" && !exceeds(job.used, limits);
+  const hasRecovered = isWithinLimits && rescue.seenRunning;
+  rescue.seenRunning = isWithinLimits;
+  if (hasRecovered) state.queueMail(job, rescue, { kind: "running", ...sizes });
   return !hasRecovered;
 }
 

@@ -30,7 +30,7 @@ export class Room {
     for (const [name, { availableBytes }] of cluster.nodes) {
       this.#freeBytes.set(name, Math.min(availableBytes, this.#freeBytes.get(name) ?? 0));
     }
-    for (const job of present) this.promise(job, claimOf(job, entries.get(job.id)));
+    for (const job of present) this.reserve(job, claimOf(job, entries.get(job.id)));
   }
 
   /** Why the job's room cannot be known or used, or null. */
@@ -58,7 +58,7 @@ export class Room {
     return [...job.shares.values()].every((share) => share * bytes <= this.#cluster.largestHostBytes);
   }
 
-  promise(job: PbsJob, bytes: number): void {
+  reserve(job: PbsJob, bytes: number): void {
     if (bytes > (this.#claims.get(job) ?? 0)) this.#take(job, bytes);
   }
 

@@ -5,13 +5,13 @@ import { History } from "../../../src/agent/history/history.js";
 import { claimHostFolder } from "../../../src/agent/history/host-folder.js";
 import { scratchFolder } from "../../harness/fixtures.js";
 
-const PATIENCE_MS = 60_000;
+const TIMEOUT_MS = 60_000;
 
 function historyAfter(prepare: (hostDir: string) => void = () => {}) {
   const folder = claimHostFolder(scratchFolder(), "node1");
   prepare(folder.dir);
   const history = new History(folder, { maxAgeMs: 1e12, maxBytes: 1e9 }, (problem) => expect.fail(problem));
-  onTestFinished(async () => expect(await history.close(PATIENCE_MS)).toBe(true));
+  onTestFinished(async () => expect(await history.close(TIMEOUT_MS)).toBe(true));
   return { history, running: join(folder.dir, "running") };
 }
 
@@ -23,7 +23,7 @@ test("a new job is written while the earlier ones are still being counted", asyn
     for (let id = 0; id < earlier; id++) writeFileSync(join(day, `${id}+20260101T000000.000Z.json`), "x");
   });
   history.writer("new+20260101T000000.000Z", "key").append(Buffer.from("start"));
-  await history.flush(PATIENCE_MS);
+  await history.flush(TIMEOUT_MS);
   expect(readdirSync(running)).toHaveLength(1);
   expect(history.storedBytes).toBe(0);
   await expect.poll(() => history.storedBytes).toBe(earlier);
@@ -36,7 +36,7 @@ test("a job's first write goes ahead of those that were waiting", async () => {
   onTestFinished(() => watcher.close());
 
   for (const id of ["a", "b", "c"]) history.writer(id, "key", 5).append(Buffer.from("more"));
-  const pass = history.flush(PATIENCE_MS);
+  const pass = history.flush(TIMEOUT_MS);
   history.writer("new", "key").append(Buffer.from("start"));
   await pass;
   await expect.poll(() => [...written]).toEqual(["a", "new", "b", "c"]);
