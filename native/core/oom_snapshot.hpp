@@ -34,11 +34,11 @@ struct ProcessSize {
 
 struct OomSnapshot {
   Bytes limit = kUnlimited;
-  // The cgroup that has the limit. Empty if there is no limit, or if a container hides its cgroup.
+  // The cgroup that has the limit. It is empty if there is no limit, or if a container hides its cgroup.
   std::string limit_folder;
-  // Of what the limit covers, as far as that lies within the target.
+  // The memory that counts against the limit, as far as it lies within the target.
   MemoryKinds kinds;
-  // Largest first, as they were at `counted_at`.
+  // The largest processes as they were at `counted_at`, in descending order.
   std::vector<ProcessSize> processes;
   Nanos counted_at = 0;
 };

@@ -17,11 +17,12 @@ bool host_has_swap() {
   return sysinfo(&host) != 0 || host.totalswap > 0;
 }
 
-// Then a read has failed for a cgroup that is still there.
+// A read that fails for want of a descriptor does not mean that the cgroup has gone.
 bool lacked_descriptor() { return errno == EMFILE || errno == ENFILE; }
 
-// On v1 the kernel's share is a difference of two readings, which a heap being freed between them inflates.
-Bytes weight(const MemoryKinds& kinds) {
+// The size by which peaks are compared. The kernel's share counts half: on v1 it is a difference of two
+// readings, and is inflated when a heap is freed between them.
+Bytes size_for_peak(const MemoryKinds& kinds) {
   return kinds.heap + kinds.shared + kinds.swapped + kinds.kernel / 2;
 }
 
@@ -59,7 +60,7 @@ bool Group::read_usage() {
   errno = 0;
   const auto usage = usage_file_.read_number();
   if (!usage && lacked_descriptor()) return true;
-  moving_ = usage != usage_;
+  is_moving_ = usage != usage_;
   usage_ = usage.value_or(usage_);
   return usage.has_value();
 }
@@ -68,18 +69,19 @@ bool Group::read_stat() {
   errno = 0;
   const auto stat = stat_file_.read([this](std::string_view text) { return parser_.parse(text); });
   if (!stat) return lacked_descriptor();
-  follows_usage_ = std::abs(stat->resident - stat_.resident + fall()) < std::abs(fall()) / 2;
+  moved_with_usage_ = std::abs(stat->resident - stat_.resident + usage_fall()) < std::abs(usage_fall()) / 2;
   stat_ = *stat;
-  settling_ = moved();
+  is_settling_ = usage_ != usage_at_stat_;
   usage_at_stat_ = usage_;
   if (const auto swap = swap_file_.read_number())
     stat_.swapped = std::max<Bytes>(*swap - stat_.swap_cached, 0);
-  if (const MemoryKinds now = kinds(); weight(now) > weight(kinds_at_peak_)) kinds_at_peak_ = now;
+  if (const MemoryKinds now = kinds(); size_for_peak(now) > size_for_peak(kinds_at_peak_))
+    kinds_at_peak_ = now;
   return true;
 }
 
 MemoryKinds Group::kinds() const {
-  // v1 does not report kernel memory, but at a limit it is all that usage has besides the rest.
+  // v1 does not report kernel memory, but at a limit it is all that usage has besides heap and files.
   const Bytes whole = version_ == Version::kV1 ? usage_at_stat_ - stat_.cache : stat_.resident;
   return {stat_.heap, stat_.shared, std::max<Bytes>(whole - stat_.heap - stat_.shared, 0), stat_.swapped};
 }

@@ -17,11 +17,13 @@ namespace jobgauge::cgroup {
 
 class Group;
 
-// The limit with the least headroom among a cgroup's own and its ancestors'.
+// The hard limit with the least headroom among a cgroup's own and its ancestors'. An OOM kill in the cgroup
+// is put down to it.
 struct ClosestLimit {
   Bytes headroom = kUnlimited;
   Bytes bytes = kUnlimited;
-  // Null for a limit above the target. That one is `levels_up` from it, or out of sight if that is 0.
+  // The owner is null for a limit above the target. Its cgroup is then `levels_up` from the target, or is
+  // hidden by a container if that is 0.
   const Group* owner = nullptr;
   int levels_up = 0;
 };
@@ -32,7 +34,7 @@ class Group {
  public:
   using Children = std::vector<std::unique_ptr<Group>>;
 
-  // Null, with errno set, unless the folder is a cgroup with the memory controller.
+  // Returns null, with errno set, unless the folder is a cgroup with the memory controller.
   static std::unique_ptr<Group> open(int parent_folder, const char* name, Version version);
 
   Group(Descriptor folder, std::string name, Version version, bool is_root);
@@ -42,40 +44,43 @@ class Group {
   // Returns how many kills are new.
   std::int64_t read_oom_kills();
 
-  // Reads it without taking note.
+  // Reads usage without changing what the group remembers.
   [[nodiscard]] std::optional<Bytes> peek_usage() const { return usage_file_.read_number(); }
 
-  // Whether the number of subfolders differs from what the last call saw. One fstat.
+  // Whether the number of subfolders differs from what the last call saw. It costs one fstat.
   bool subfolders_changed();
 
-  // Whether usage has changed since memory.stat was read.
-  [[nodiscard]] bool moved() const { return usage_ != usage_at_stat_; }
-  // Pages are charged before they show in memory.stat, so it needs one more read after usage has stopped.
-  [[nodiscard]] bool active() const { return moved() || settling_; }
-  [[nodiscard]] Bytes fall() const { return usage_at_stat_ - usage_; }
-  // Usage is still on its way, and needed memory cannot yet be 1% from what memory.stat last said.
-  [[nodiscard]] bool drifting() const { return moving_ && std::abs(fall()) < stat_.resident / 100; }
-  // Usage is still on its way, and was last seen to move together with needed memory.
-  [[nodiscard]] bool is_following() const { return moving_ && follows_usage_; }
+  // How far usage has fallen since memory.stat was read. A rise is negative.
+  [[nodiscard]] Bytes usage_fall() const { return usage_at_stat_ - usage_; }
+  // A group is active from when its usage moves until memory.stat has been read twice at the same usage.
+  // One read is not enough, because pages are charged before they show there.
+  [[nodiscard]] bool is_active() const { return usage_ != usage_at_stat_ || is_settling_; }
+  // Whether usage is still moving, but has not yet moved by 1% of what memory.stat last said.
+  [[nodiscard]] bool is_moving_slightly() const {
+    return is_moving_ && std::abs(usage_fall()) < stat_.resident / 100;
+  }
+  // Whether usage is still moving, and needed memory was last seen to move together with it.
+  [[nodiscard]] bool is_following_usage() const { return is_moving_ && moved_with_usage_; }
 
   [[nodiscard]] int folder() const { return folder_.get(); }
   [[nodiscard]] const std::string& name() const { return name_; }
   [[nodiscard]] Bytes usage() const { return usage_; }
-  // While it is following, usage carries the figure on.
+  // The needed memory that is in RAM. While it follows usage, it is extrapolated from the last memory.stat.
   [[nodiscard]] Bytes resident() const {
-    return std::max<Bytes>(stat_.resident - (is_following() ? fall() : 0), 0);
+    return std::max<Bytes>(stat_.resident - (is_following_usage() ? usage_fall() : 0), 0);
   }
   [[nodiscard]] Bytes swapped() const { return stat_.swapped; }
   [[nodiscard]] const MemoryStat& stat() const { return stat_; }
   [[nodiscard]] std::optional<std::int64_t> oom_kills() const { return oom_kills_; }
   [[nodiscard]] MemoryKinds kinds() const;
-  // At their highest since the OOM count was last found unchanged, and so before a kill freed them.
+  // The kinds of memory at their highest since the OOM count was last found unchanged. After a kill, that is
+  // what the group held before the victim's memory was freed.
   [[nodiscard]] const MemoryKinds& kinds_at_peak() const { return kinds_at_peak_; }
 
   Limit limit;
   const Group* parent = nullptr;
   Children children;
-  ClosestLimit closest;
+  ClosestLimit closest_limit;
 
  private:
   Version version_;
@@ -89,12 +94,16 @@ class Group {
 
   Bytes usage_ = 0;
   Bytes usage_at_stat_ = -1;
-  bool moving_ = false;
-  bool settling_ = false;
-  bool follows_usage_ = false;
+  // True if the last two reads of usage differed.
+  bool is_moving_ = false;
+  // True if usage differed between the last two reads of memory.stat.
+  bool is_settling_ = false;
+  // True if needed memory moved about as far as usage did between those two reads.
+  bool moved_with_usage_ = false;
   MemoryStat stat_;
   MemoryKinds kinds_at_peak_;
   std::optional<std::int64_t> oom_kills_;
+  // A folder has one link for each subfolder.
   nlink_t links_ = 0;
 };
 

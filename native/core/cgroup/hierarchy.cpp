@@ -14,111 +14,81 @@ namespace {
 
 constexpr Nanos kRefreshPeriod = 50 * kMillisecond;
 // While no memory moves, a refresh can find only a new limit or an empty cgroup.
-constexpr Nanos kRestingRefreshPeriod = 500 * kMillisecond;
+constexpr Nanos kIdleRefreshPeriod = 500 * kMillisecond;
+// Even an idle cgroup can be given a limit, or on v2 a controller.
+constexpr Nanos kFullRefreshPeriod = kSecond;
 // An active leaf is asked this often whether it has become a parent.
 constexpr Nanos kChildrenPeriod = 5 * kMillisecond;
-// This often a refresh skips nothing: a resting cgroup can be given a limit, or on v2 a controller.
-constexpr Nanos kThoroughPeriod = kSecond;
-// For this long at most, usage alone may carry needed memory on. See `may_coast`.
-constexpr Nanos kCoastPeriod = 5 * kMillisecond;
+constexpr Nanos kLongestExtrapolation = 5 * kMillisecond;
 // Smaller movements are noise: usage is counted in steps of 256 KiB per CPU.
 constexpr Bytes kNotable = kMiB;
 constexpr Bytes kNearLimit = 32 * kMiB;
 
+std::unique_ptr<Group> open_root(const std::string& folder, Version version) {
+  auto root = Group::open(AT_FDCWD, folder.c_str(), version);
+  if (!root) throw_errno("cannot read the memory counters in " + folder);
+  return root;
+}
+
 }  // namespace
 
 Hierarchy::Hierarchy(const std::string& folder, Version version)
-    : root_(Group::open(AT_FDCWD, folder.c_str(), version)), version_(version) {
-  if (!root_) throw_errno("cannot read the memory counters in " + folder);
-  open_ancestors();
-}
-
-void Hierarchy::open_ancestors() {
-  for (std::string above = "../";; above += "../") {
-    ControlFile usage(folder(), above + file_names(version_).usage);
-    if (!usage) return;
-    ancestors_.push_back({Limit(folder(), version_, above), std::move(usage)});
-  }
-}
+    : root_(open_root(folder, version)), limits_(*root_, version), version_(version) {}
 
 bool Hierarchy::read(Nanos now, Depth depth) {
-  const Nanos period = has_rested_ ? kRestingRefreshPeriod : kRefreshPeriod;
+  const Nanos period = is_idle_since_refresh_ ? kIdleRefreshPeriod : kRefreshPeriod;
   const bool is_due = depth == Depth::kExact || (depth == Depth::kTick && now - refreshed_at_ >= period);
   // A mark begins a segment, which has a peak of its own.
-  if (depth == Depth::kExact) highest_ = 0;
+  if (depth == Depth::kExact) recent_peak_ = 0;
   return (!is_due && tick(now)) || refresh(now);
 }
 
-bool Hierarchy::is_full() const { return root_->usage() > reclaims_at_ - kNearLimit; }
-
 bool Hierarchy::is_at_rest() {
-  if (rest_ == Rest::kNone) return false;
+  if (activity_ == Activity::kMoving) return false;
   const auto usage = root_->peek_usage();
-  if (rest_ == Rest::kFree) return usage && std::abs(*usage - usage_at_rest_) <= kNotable / 2;
-  if (tightest_ == nullptr) return false;
-  if (!limit_hits_) limit_hits_.emplace(tightest_->folder(), version_, tightest_->limit.bytes());
-  return !limit_hits_->has_risen() && usage == usage_at_rest_;
+  if (activity_ == Activity::kIdle) return usage && std::abs(*usage - usage_at_last_reading_) <= kNotable / 2;
+  return !limits_.may_have_been_hit() && usage == usage_at_last_reading_;
 }
 
 std::optional<std::int64_t> Hierarchy::oom_kills() const {
   // v2 counts a kill in every ancestor too. v1 counts it only in the victim's cgroup, until that is removed.
   if (version_ == Version::kV2 || !root_->oom_kills()) return root_->oom_kills();
-  return local_oom_kills_;
+  return reported_kills_;
 }
 
 OomSnapshot Hierarchy::snapshot_now() const {
   const auto smaller = [](const Group* a, const Group* b) { return a->resident() < b->resident(); };
-  return oom_snapshot(**std::max_element(leaves_.begin(), leaves_.end(), smaller), remainder_kinds());
+  return oom_snapshot(**std::max_element(leaves_.begin(), leaves_.end(), smaller), remainder_.kinds());
 }
 
 // Returns false if only a refresh can give the right figure.
 bool Hierarchy::tick(Nanos now) {
   if (!root_->read_usage()) return false;
-  if (rest_ == Rest::kFree && root_->usage() == usage_at_rest_) return true;
+  if (activity_ == Activity::kIdle && root_->usage() == usage_at_last_reading_) return true;
   if (!parents_.empty() && !read_leaves_usage()) return false;
-  const bool look_for_children = now - looked_for_children_at_ >= kChildrenPeriod;
-  if (look_for_children) looked_for_children_at_ = now;
-  const bool coasts = may_coast(now);
-  if (!coasts) checked_at_ = now;
+  const bool looks_for_children = now - looked_for_children_at_ >= kChildrenPeriod;
+  if (looks_for_children) looked_for_children_at_ = now;
+  const bool extrapolates = may_extrapolate(now);
+  if (!extrapolates) measured_at_ = now;
 
   for (Group* leaf : leaves_) {
     if (!may_have_changed(*leaf)) continue;
-    if (look_for_children && leaf->subfolders_changed()) {
-      thorough_at_ = 0;
+    if (looks_for_children && leaf->subfolders_changed()) {
+      // That call has used up the change, so only a full refresh would list the new children.
+      fully_refreshed_at_ = 0;
       return false;
     }
     // A kill frees memory, and Slurm removes the victim's cgroup, with its count, 12-20 ms later.
-    if (leaf->fall() > kNotable && note_oom_kills(*leaf)) return false;
-    if ((leaf->drifting() || (coasts && leaf->is_following())) && !may_displace_cache(*leaf)) continue;
+    if (leaf->usage_fall() > kNotable && note_oom_kills(*leaf)) return false;
+    const bool can_wait = leaf->is_moving_slightly() || (extrapolates && leaf->is_following_usage());
+    if (can_wait && !may_displace_cache(*leaf)) continue;
     if (!leaf->read_stat()) return false;
   }
-  add_up(sum_leaves());
+  set_figures(LeafSum::of(leaves_));
   return true;
 }
 
-// Memory that rises and falls is mostly below a level that it has just had, where no peak is at stake.
-bool Hierarchy::may_coast(Nanos now) const {
-  return now - checked_at_ < kCoastPeriod && !is_full() && sum_needed() < highest_;
-}
-
-Bytes Hierarchy::sum_needed() const {
-  Bytes needed = remainder_needed_;
-  for (const Group* leaf : leaves_) needed += leaf->resident() + leaf->swapped();
-  return needed;
-}
-
-void Hierarchy::add_up(const Sum& leaves) {
-  const MemoryKinds remainder = remainder_kinds();
-  needed_ = leaves.resident + leaves.swapped + remainder_needed_;
-  highest_ = std::max(highest_, needed_);
-  usage_at_rest_ = root_->usage();
-  rest_ = is_full() ? Rest::kAtLimit : Rest::kFree;
-  if (leaves.is_active || remainder_suspect_) rest_ = Rest::kNone;
-  has_rested_ &= rest_ == Rest::kFree;
-  parts_ = {leaves.heap + remainder.heap, leaves.shared + remainder.shared, leaves.cache + remainder_cache_};
-}
-
-// A resting leaf is left alone for as long as the active ones explain the root's usage.
+// An idle leaf is left alone for as long as the active ones explain the root's usage.
 // Returns false if a leaf has gone, or if not even all of them explain it.
 bool Hierarchy::read_leaves_usage() {
   const auto read_where = [this](auto wanted) {
@@ -126,7 +96,7 @@ bool Hierarchy::read_leaves_usage() {
                        [&](Group* leaf) { return !wanted(*leaf) || leaf->read_usage(); });
   };
   const auto unexplained = [this] {
-    Bytes explained = remainder_usage_;
+    Bytes explained = remainder_.usage;
     for (const Group* leaf : leaves_) explained += leaf->usage();
     return std::abs(root_->usage() - explained);
   };
@@ -138,93 +108,92 @@ bool Hierarchy::read_leaves_usage() {
   }
   // The root and its leaves are read at slightly different times, so one odd difference proves nothing.
   const bool differs = unexplained() > kNotable;
-  return !std::exchange(remainder_suspect_, differs) || !differs;
+  return !std::exchange(is_remainder_suspect_, differs) || !differs;
+}
+
+// To extrapolate is to skip memory.stat, and take a change in usage for the same change in needed memory.
+// That is allowed only below the recent peak, where a wrong guess cannot set a new one. Memory that rises and
+// falls spends most of its time there.
+bool Hierarchy::may_extrapolate(Nanos now) const {
+  return now - measured_at_ < kLongestExtrapolation && !is_near_limit() && sum_needed() < recent_peak_;
+}
+
+Bytes Hierarchy::sum_needed() const {
+  Bytes needed = remainder_.needed;
+  for (const Group* leaf : leaves_) needed += leaf->resident() + leaf->swapped();
+  return needed;
 }
 
 // memory.stat costs several times what usage does, so it is read only when this is true.
 bool Hierarchy::may_have_changed(const Group& group) const {
-  return group.active() || may_displace_cache(group);
+  return group.is_active() || may_displace_cache(group);
 }
 
 // At a limit, needed memory can take the place of cache without moving usage at all.
 bool Hierarchy::may_displace_cache(const Group& group) const {
-  return is_full() && group.usage() - group.resident() > kNotable;
+  return is_near_limit() && group.usage() - group.resident() > kNotable;
 }
 
+bool Hierarchy::is_near_limit() const { return root_->usage() > limits_.reclaims_at() - kNearLimit; }
+
+void Hierarchy::set_figures(const LeafSum& leaves) {
+  const MemoryKinds remainder = remainder_.kinds();
+  needed_ = leaves.resident + leaves.swapped + remainder_.needed;
+  recent_peak_ = std::max(recent_peak_, needed_);
+  usage_at_last_reading_ = root_->usage();
+  activity_ = is_near_limit() ? Activity::kIdleNearLimit : Activity::kIdle;
+  if (leaves.is_any_active || is_remainder_suspect_) activity_ = Activity::kMoving;
+  is_idle_since_refresh_ &= activity_ == Activity::kIdle;
+  parts_ = {leaves.heap + remainder.heap, leaves.shared + remainder.shared, leaves.cache + remainder_.cache};
+}
+
+// Returns false if the root has been removed.
 bool Hierarchy::refresh(Nanos now) {
-  const bool thorough = now - thorough_at_ >= kThoroughPeriod;
-  if (thorough) {
-    thorough_at_ = now;
-    highest_ = 0;
+  const bool is_full_refresh = now - fully_refreshed_at_ >= kFullRefreshPeriod;
+  if (is_full_refresh) {
+    fully_refreshed_at_ = now;
+    recent_peak_ = 0;
   }
-  checked_at_ = now;
-  // Its cgroup may be about to go, and limits may have changed.
-  limit_hits_.reset();
-  tightest_ = nullptr;
+  measured_at_ = now;
+  limits_.forget_groups();
   leaves_.clear();
   parents_.clear();
-  rescan(*root_, thorough);
+  rescan(*root_, is_full_refresh);
+  group_count_ = leaves_.size() + parents_.size();
 
   for (const auto* level : {&leaves_, &parents_}) {
     for (Group* group : *level) {
       const bool is_root = group == root_.get();
       if (is_root && !group->read_usage()) return false;
-      if (!thorough && !is_root && !may_have_changed(*group)) continue;
+      if (!is_full_refresh && !is_root && !may_have_changed(*group)) continue;
       if (!group->read_stat() && is_root) return false;
       // Kills come before limits, because the headroom that matters is the one before the victim died.
       note_oom_kills(*group);
       group->limit.read();
     }
   }
-  const Sum leaves = sum_leaves();
+  const LeafSum leaves = LeafSum::of(leaves_);
   update_remainder(leaves);
   leaf_had_kill_ = false;
-  find_closest_limits(thorough);
-  has_rested_ = true;
-  add_up(leaves);
-  // Of kills from before the first reading, nothing is known but the limit that there is now.
-  if (refreshed_at_ == 0 && local_oom_kills_ > 0) snapshot_at_kill_.limit = limit_;
+  limits_.update(*root_, is_full_refresh);
+  is_idle_since_refresh_ = true;
+  set_figures(leaves);
+  // For a kill from before the first reading, the limit that there is now is the best guess.
+  if (refreshed_at_ == 0 && reported_kills_ > 0) snapshot_at_kill_.limit = limits_.lowest();
   refreshed_at_ = now;
   return true;
 }
 
-// `before` is the leaves as they were before their parents were read.
-void Hierarchy::update_remainder(const Sum& before) {
-  remainder_suspect_ = false;
-  if (parents_.empty()) {
-    remainder_needed_ = remainder_shared_ = remainder_cache_ = 0;
-    return;
-  }
-  // Whatever the leaves gained in the meantime is not remainder.
-  for (Group* leaf : leaves_) {
-    if (leaf->read_usage() && may_have_changed(*leaf)) {
-      if (leaf->fall() > kNotable) note_oom_kills(*leaf);
-      leaf->read_stat();
-    }
-  }
-  const Sum after = sum_leaves();
-  const auto beyond_leaves = [&](Bytes whole, Bytes Sum::*part) {
-    return std::max<Bytes>(whole - std::max(before.*part, after.*part), 0);
-  };
-  remainder_usage_ = beyond_leaves(root_->usage(), &Sum::usage);
-  // Usage is never stale, so it bounds what a stale parent can add. Where the two disagree, it is the
-  // heap that is doubted: files outlive a removed child, and its processes do not.
-  remainder_shared_ = std::min(beyond_leaves(root_->stat().shared, &Sum::shared), remainder_usage_);
-  remainder_cache_ =
-      std::min(beyond_leaves(root_->stat().cache, &Sum::cache), remainder_usage_ - remainder_shared_);
-  const Bytes room = remainder_usage_ - remainder_cache_;
-  remainder_needed_ = std::min(beyond_leaves(root_->resident(), &Sum::resident), room) +
-                      beyond_leaves(root_->swapped(), &Sum::swapped);
-}
-
-void Hierarchy::rescan(Group& group, bool thorough) {
+// Drops the removed cgroups beneath `group`, opens the new ones, and reads the usage of all. Each is then
+// added to `leaves_` or `parents_`, and so is `group`.
+void Hierarchy::rescan(Group& group, bool is_full_refresh) {
   Group::Children& children = group.children;
   const auto removed = std::remove_if(children.begin(), children.end(),
                                       [](const auto& child) { return !child->read_usage(); });
   const bool lost_some = removed != children.end();
   children.erase(removed, children.end());
 
-  if (group.subfolders_changed() || lost_some || thorough) {
+  if (group.subfolders_changed() || lost_some || is_full_refresh) {
     for_each_subfolder(group.folder(), ".", [&](const char* name) {
       const auto is_known = [&](const auto& child) { return child->name() == name; };
       if (std::any_of(children.begin(), children.end(), is_known)) return;
@@ -232,7 +201,7 @@ void Hierarchy::rescan(Group& group, bool thorough) {
       if (child) {
         child->read_usage();
         child->parent = &group;
-        child->closest = group.closest;
+        child->closest_limit = group.closest_limit;
         children.push_back(std::move(child));
         ++group_count_;
       } else if (group_count_ >= kMaxGroups || (errno != ENOENT && errno != ENODEV)) {
@@ -240,77 +209,40 @@ void Hierarchy::rescan(Group& group, bool thorough) {
       }
     });
   }
-  for (const auto& child : children) rescan(*child, thorough);
+  for (const auto& child : children) rescan(*child, is_full_refresh);
   (children.empty() ? leaves_ : parents_).push_back(&group);
-  if (&group == root_.get()) group_count_ = leaves_.size() + parents_.size();
 }
 
-void Hierarchy::find_closest_limits(bool reread_ancestors) {
-  limit_ = root_->stat().inherited_limit;
-  ClosestLimit closest{limit_ - root_->usage(), limit_};
-  reclaims_at_ = limit_;
-  int levels_up = 0;
-  for (Ancestor& ancestor : ancestors_) {
-    ++levels_up;
-    if (reread_ancestors) ancestor.limit.read();
-    if (!ancestor.limit.applies()) continue;
-    limit_ = std::min(limit_, ancestor.limit.bytes());
-    const Bytes usage = ancestor.usage.read_number().value_or(0);
-    if (const Bytes room = ancestor.limit.room_to_reclaim(usage); room < reclaims_at_ - root_->usage())
-      reclaims_at_ = root_->usage() + room;
-    if (ancestor.limit.bytes() == kUnlimited) continue;
-    const Bytes headroom = ancestor.limit.bytes() - usage;
-    if (headroom < closest.headroom || (closest.levels_up == 0 && ancestor.limit.bytes() == closest.bytes))
-      closest = {headroom, ancestor.limit.bytes(), nullptr, levels_up};
+// `before` is the sum of the leaves from before their parents were read.
+void Hierarchy::update_remainder(const LeafSum& before) {
+  is_remainder_suspect_ = false;
+  if (parents_.empty()) {
+    remainder_ = {};
+    return;
   }
-  find_closest_below(*root_, closest);
-  limit_ = std::min(limit_, root_->limit.bytes());
-}
-
-void Hierarchy::find_closest_below(Group& group, ClosestLimit closest) {
-  const Bytes headroom = group.limit.bytes() - group.usage();
-  if (group.limit.bytes() != kUnlimited && headroom <= closest.headroom)
-    closest = {headroom, group.limit.bytes(), &group};
-  group.closest = closest;
-  const Bytes room = group.limit.room_to_reclaim(group.usage());
-  if (group.limit.applies() && room <= reclaims_at_ - root_->usage()) {
-    reclaims_at_ = root_->usage() + room;
-    tightest_ = &group;
+  for (Group* leaf : leaves_) {
+    if (leaf->read_usage() && may_have_changed(*leaf)) {
+      if (leaf->usage_fall() > kNotable) note_oom_kills(*leaf);
+      leaf->read_stat();
+    }
   }
-  for (const auto& child : group.children) find_closest_below(*child, closest);
+  remainder_ = Remainder::of(*root_, before, LeafSum::of(leaves_));
 }
 
-// Returns whether there are new ones.
+// Returns whether `group` has had new kills.
 bool Hierarchy::note_oom_kills(Group& group) {
   const std::int64_t kills = group.read_oom_kills();
   if (kills <= 0) return false;
-  local_oom_kills_ += kills;
-  // On v2 the parents go on to report the same kill, and know less about it than the leaf did.
-  // It may have come since the leaves were asked.
-  if (!group.children.empty() && !leaf_had_kill_) {
+  reported_kills_ += kills;
+  // On v2 the parents report a leaf's kill too, and know less about it. So a parent counts as the victim only
+  // if no leaf does. The leaves are asked again, because the kill may have come since they were read.
+  const bool is_leaf = group.children.empty();
+  if (!is_leaf && !leaf_had_kill_) {
     for (Group* leaf : leaves_) note_oom_kills(*leaf);
   }
-  if (group.children.empty() || !leaf_had_kill_) snapshot_at_kill_ = oom_snapshot(group, remainder_kinds());
-  leaf_had_kill_ |= group.children.empty();
+  if (is_leaf || !leaf_had_kill_) snapshot_at_kill_ = oom_snapshot(group, remainder_.kinds());
+  leaf_had_kill_ |= is_leaf;
   return true;
-}
-
-MemoryKinds Hierarchy::remainder_kinds() const {
-  return {std::max<Bytes>(remainder_needed_ - remainder_shared_, 0), remainder_shared_};
-}
-
-Hierarchy::Sum Hierarchy::sum_leaves() const {
-  Sum sum;
-  for (const Group* leaf : leaves_) {
-    sum.usage += leaf->usage();
-    sum.resident += leaf->resident();
-    sum.heap += leaf->stat().heap;
-    sum.shared += leaf->stat().shared;
-    sum.cache += leaf->stat().cache;
-    sum.swapped += leaf->swapped();
-    sum.is_active |= leaf->active();
-  }
-  return sum;
 }
 
 }  // namespace jobgauge::cgroup

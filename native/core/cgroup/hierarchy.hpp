@@ -4,22 +4,26 @@
 #include <string>
 #include <vector>
 
+#include "core/cgroup/effective_limits.hpp"
 #include "core/cgroup/group.hpp"
-#include "core/cgroup/limit_hits.hpp"
+#include "core/cgroup/remainder.hpp"
 #include "core/target_reader.hpp"
 
 namespace jobgauge::cgroup {
 
-// The memory of a cgroup and everything beneath it.
+// The memory of a cgroup, which is called the root here, and of everything beneath it.
 //
 // A parent's memory.stat can stick for 2 s when it is polled, while a leaf's is always right. So needed
-// memory is the sum of the leaves, read on each tick, plus a remainder: what the parents hold themselves,
-// or kept from removed children. Working out the remainder means reading every level, deepest first.
-// That is a refresh, and happens every 50 ms while memory moves, and whenever usage shows that the remainder
-// has moved.
+// memory is the sum of the leaves plus a `Remainder`. There are three kinds of reading:
+//
+// - A tick reads usage, and the memory.stat of the leaves whose usage has moved.
+// - A refresh finds new and removed cgroups and reads each level that has changed, deepest first, which
+//   gives the remainder and the limits. It happens every 50 ms while memory moves, at each mark, and
+//   whenever usage shows that the remainder has moved.
+// - A full refresh also reads what seems not to have changed. It happens about once a second.
 class Hierarchy {
  public:
-  // Beyond this, cgroups are not followed, and count only towards the remainder.
+  // Cgroups beyond this many are not followed, and count only towards the remainder.
   static constexpr size_t kMaxGroups = 512;
 
   // Throws std::system_error unless `folder` is a cgroup with the memory controller.
@@ -28,7 +32,8 @@ class Hierarchy {
   // Returns false once the cgroup has been removed.
   bool read(Nanos now, Depth depth);
 
-  // Reads one file, or at a limit two, and changes no figure.
+  // Whether the cgroup is at rest, which means that a reading would give the same memory as the last one did.
+  // This reads one file, or two near a limit, and changes no figure.
   bool is_at_rest();
 
   [[nodiscard]] const Group& root() const { return *root_; }
@@ -37,87 +42,71 @@ class Hierarchy {
   [[nodiscard]] Bytes needed() const { return needed_; }
   [[nodiscard]] const MemoryParts& parts() const { return parts_; }
   [[nodiscard]] Bytes usage() const { return root_->usage(); }
-  [[nodiscard]] Bytes limit() const { return limit_; }
-  // The usage at which some cgroup, above or below, would start to reclaim.
-  [[nodiscard]] Bytes reclaims_at() const { return reclaims_at_; }
+  [[nodiscard]] Bytes limit() const { return limits_.lowest(); }
+  [[nodiscard]] Bytes reclaims_at() const { return limits_.reclaims_at(); }
   [[nodiscard]] const OomSnapshot& snapshot_at_kill() const { return snapshot_at_kill_; }
+  // The snapshot that a kill in the largest leaf would give.
   [[nodiscard]] OomSnapshot snapshot_now() const;
   [[nodiscard]] std::int64_t major_faults() const { return root_->stat().major_faults; }
   [[nodiscard]] std::optional<std::int64_t> oom_kills() const;
+  // Whether any cgroup has ever gone unfollowed, beyond `kMaxGroups` or because it could not be opened.
   [[nodiscard]] bool truncated() const { return truncated_; }
 
  private:
-  struct Ancestor {
-    Limit limit;
-    ControlFile usage;
-  };
-  struct Sum {
-    Bytes usage = 0;
-    Bytes resident = 0;
-    Bytes heap = 0;
-    Bytes shared = 0;
-    Bytes cache = 0;
-    Bytes swapped = 0;
-    bool is_active = false;
+  enum class Activity {
+    kMoving,
+    kIdle,
+    // Usage stands still here too, but it would do so while needed memory displaced cache.
+    kIdleNearLimit,
   };
 
-  void open_ancestors();
   bool tick(Nanos now);
-  [[nodiscard]] bool may_coast(Nanos now) const;
-  [[nodiscard]] Bytes sum_needed() const;
-  void add_up(const Sum& leaves);
   bool read_leaves_usage();
+  [[nodiscard]] bool may_extrapolate(Nanos now) const;
+  [[nodiscard]] Bytes sum_needed() const;
   [[nodiscard]] bool may_have_changed(const Group& group) const;
-  [[nodiscard]] bool is_full() const;
   [[nodiscard]] bool may_displace_cache(const Group& group) const;
-  bool refresh(Nanos now);
-  void update_remainder(const Sum& before);
-  void rescan(Group& group, bool thorough);
-  void find_closest_limits(bool reread_ancestors);
-  void find_closest_below(Group& group, ClosestLimit closest);
-  bool note_oom_kills(Group& group);
-  [[nodiscard]] Sum sum_leaves() const;
-  [[nodiscard]] MemoryKinds remainder_kinds() const;
+  [[nodiscard]] bool is_near_limit() const;
+  void set_figures(const LeafSum& leaves);
 
-  // What `is_at_rest` needs comes first, because for it each cache miss counts.
-  enum class Rest { kNone, kFree, kAtLimit };
-  Rest rest_ = Rest::kNone;
-  Bytes usage_at_rest_ = 0;
+  bool refresh(Nanos now);
+  void rescan(Group& group, bool is_full_refresh);
+  void update_remainder(const LeafSum& before);
+  bool note_oom_kills(Group& group);
+
+  // The members that `is_at_rest` uses come first, because each cache miss counts there.
+  Activity activity_ = Activity::kMoving;
+  Bytes usage_at_last_reading_ = 0;
   std::unique_ptr<Group> root_;
-  // Whose limit `reclaims_at_` comes from, or null for one above the target.
-  const Group* tightest_ = nullptr;
-  std::optional<LimitHits> limit_hits_;
+  EffectiveLimits limits_;
 
   Version version_;
   bool truncated_ = false;
-  std::vector<Ancestor> ancestors_;
   std::vector<Group*> leaves_;
   // Children come before their parents.
   std::vector<Group*> parents_;
   size_t group_count_ = 1;
 
   Nanos refreshed_at_ = 0;
-  // Ever since then.
-  bool has_rested_ = false;
-  Nanos thorough_at_ = 0;
+  // True if no memory has moved since `refreshed_at_`. Refreshes then slow from 50 ms to 500 ms.
+  bool is_idle_since_refresh_ = false;
+  Nanos fully_refreshed_at_ = 0;
   Nanos looked_for_children_at_ = 0;
-  // The latest reading that did not coast.
-  Nanos checked_at_ = 0;
-  Bytes needed_ = 0;
-  // Since the latest mark or thorough refresh.
-  Bytes highest_ = 0;
-  MemoryParts parts_;
-  Bytes remainder_needed_ = 0;
-  Bytes remainder_shared_ = 0;
-  Bytes remainder_cache_ = 0;
-  Bytes remainder_usage_ = 0;
-  bool remainder_suspect_ = false;
+  // The time of the latest reading that did not extrapolate.
+  Nanos measured_at_ = 0;
 
-  // Whether a leaf has reported a kill since the last refresh.
+  Bytes needed_ = 0;
+  // The highest needed memory since the latest mark or full refresh.
+  Bytes recent_peak_ = 0;
+  MemoryParts parts_;
+  Remainder remainder_;
+  // True if the leaves and the remainder did not add up to the root's usage on the latest tick.
+  bool is_remainder_suspect_ = false;
+
+  // True if a leaf has reported a kill since the last refresh.
   bool leaf_had_kill_ = false;
-  Bytes limit_ = kUnlimited;
-  Bytes reclaims_at_ = kUnlimited;
-  std::int64_t local_oom_kills_ = 0;
+  // The sum of the kills that each group has reported, which on v2 counts one kill at every level.
+  std::int64_t reported_kills_ = 0;
   OomSnapshot snapshot_at_kill_;
 };
 

@@ -17,7 +17,7 @@ namespace jobgauge::cgroup {
 
 std::optional<Bytes> parse_limit(std::string_view text);
 
-// One cgroup's own limit, and how close its usage is.
+// One cgroup's own limits. The kernel kills at the hard limit. At memory.high it only reclaims and throttles.
 class Limit {
  public:
   // `above` leads from `folder` to the cgroup, as in "../../".
@@ -26,11 +26,13 @@ class Limit {
   // Schedulers set a limit after making the cgroup, and rewrite it later.
   void read();
 
+  // The hard limit.
   [[nodiscard]] Bytes bytes() const { return bytes_; }
 
   // How far `usage` can rise before the kernel starts to reclaim.
   [[nodiscard]] Bytes room_to_reclaim(Bytes usage) const { return reclaims_at_ - usage; }
 
+  // Whether the cgroup has a limit of either kind.
   [[nodiscard]] bool applies() const { return reclaims_at_ != kUnlimited; }
 
  private:

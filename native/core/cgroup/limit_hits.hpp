@@ -12,7 +12,8 @@
 
 namespace jobgauge::cgroup {
 
-// Whether a cgroup has run into its limit again. While it is full of cache, that is the sign of growth.
+// Counts the times that a cgroup has run into its limit. While it is full of cache its usage stands still,
+// and this is the only cheap sign of growth.
 class LimitHits {
  public:
   LimitHits(int folder, Version version, Bytes limit) {
@@ -26,7 +27,7 @@ class LimitHits {
     if (with_swap != limit) files_[1] = ControlFile(folder, "memory.failcnt");
   }
 
-  // Since the last call. True if that cannot be told.
+  // Whether the count has risen since the last call. The answer is true when it cannot be known.
   bool has_risen() {
     std::optional<std::int64_t> total;
     for (const ControlFile& file : files_) {
@@ -36,6 +37,7 @@ class LimitHits {
   }
 
  private:
+  // Takes a bare number or lines of keys and numbers. Each is bounded so that the sum cannot overflow.
   static std::optional<std::int64_t> sum_of_counts(std::string_view text) {
     std::int64_t sum = 0;
     for_each_field(text, ' ', [&](std::string_view first, std::string_view rest) {

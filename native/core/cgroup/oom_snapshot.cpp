@@ -22,13 +22,13 @@ MemoryKinds kinds_beneath(const Group& group, const Group& victim) {
 
 }  // namespace
 
-OomSnapshot oom_snapshot(const Group& victim, const MemoryKinds& leftovers) {
-  const ClosestLimit& closest = victim.closest;
+OomSnapshot oom_snapshot(const Group& victim, const MemoryKinds& remainder) {
+  const ClosestLimit& closest = victim.closest_limit;
   const Group& top = closest.owner != nullptr ? *closest.owner : root_of(victim);
   OomSnapshot snapshot;
   snapshot.limit = closest.bytes;
   snapshot.kinds = kinds_beneath(top, victim);
-  if (top.parent == nullptr && &top != &victim) snapshot.kinds += leftovers;
+  if (top.parent == nullptr && &top != &victim) snapshot.kinds += remainder;
   if (closest.owner != nullptr || closest.levels_up > 0) snapshot.limit_folder = path_of(top);
   for (int level = 0; level < closest.levels_up; ++level) snapshot.limit_folder += "/..";
   return snapshot;

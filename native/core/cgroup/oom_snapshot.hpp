@@ -4,8 +4,8 @@
 
 namespace jobgauge::cgroup {
 
-// The limit that `victim` is up against, and what fills it. `leftovers` is the memory that the
+// Describes the limit that `victim` is up against, and what fills it. `remainder` is the memory that the
 // target's leaves do not account for. The snapshot has no processes.
-OomSnapshot oom_snapshot(const Group& victim, const MemoryKinds& leftovers);
+OomSnapshot oom_snapshot(const Group& victim, const MemoryKinds& remainder);
 
 }  // namespace jobgauge::cgroup

@@ -13,8 +13,10 @@
 namespace jobgauge::cgroup {
 namespace {
 
+// A count is repeated this often, or sooner when memory has grown by 2% of what the cgroup may use.
 constexpr Nanos kSteadyPeriod = 5 * kSecond;
-constexpr int kRestPerCost = 200;
+// The pause after a count is this many times its CPU time.
+constexpr int kPausePerCost = 200;
 
 void list_processes(const Group& group, std::vector<ProcessSize>& found) {
   const Descriptor file(openat(group.folder(), "cgroup.procs", O_RDONLY | O_CLOEXEC));
@@ -43,11 +45,12 @@ bool TopProcesses::count_if_due(Nanos now, const Hierarchy& memory) {
   if (std::max(memory.needed(), memory.usage() - cache) < room / 2 || now < affordable_at_) return false;
   if (memory.needed() - lowest_ < room / 50 && now - taken_at_ < kSteadyPeriod) return false;
 
-  // The thread's own clock, because a job at its limit keeps the CPUs busy with reclaim.
+  // The cost is taken from the thread's CPU clock, because a job at its limit keeps the CPUs busy with
+  // reclaim.
   const Nanos began = read_clock(CLOCK_THREAD_CPUTIME_ID);
   count(memory.root());
   lowest_ = memory.needed();
-  affordable_at_ = now + kRestPerCost * (read_clock(CLOCK_THREAD_CPUTIME_ID) - began);
+  affordable_at_ = now + kPausePerCost * (read_clock(CLOCK_THREAD_CPUTIME_ID) - began);
   return true;
 }
 

@@ -9,7 +9,8 @@
 namespace jobgauge::cgroup {
 
 // The largest processes of a cgroup that may run out of memory. A victim cannot be asked afterwards,
-// so they are counted ahead of time: as memory grows past half its room, in 0.5% of the time at most.
+// so they are counted ahead of time, once memory is past half of what the cgroup may use. Counting takes 0.5%
+// of a core at most.
 class TopProcesses {
  public:
   static constexpr size_t kKept = 8;
@@ -23,7 +24,7 @@ class TopProcesses {
   bool count_if_due(Nanos now, const Hierarchy& memory);
   void confirm(Nanos now);
 
-  // Largest first.
+  // The largest process comes first.
   [[nodiscard]] const std::vector<ProcessSize>& largest() const { return largest_; }
   [[nodiscard]] Nanos taken_at() const { return taken_at_; }
 
@@ -35,8 +36,9 @@ class TopProcesses {
   std::vector<ProcessSize> counted_;
   std::vector<ProcessSize> largest_;
   Nanos taken_at_ = 0;
+  // No count is made before this time, however memory grows.
   Nanos affordable_at_ = 0;
-  // The least that was needed since the last census.
+  // The lowest needed memory since the last count.
   Bytes lowest_ = 0;
 };
 
