@@ -21,10 +21,38 @@ size_t find_line(std::string_view text, std::string_view key) {
   return offset;
 }
 
+// `offset` is where the key's line began in the last text, and is brought up to date.
+std::optional<std::string_view> find_value(std::string_view text, std::string_view key, size_t& offset) {
+  if (offset != std::string_view::npos && !line_has_key(text, offset, key)) offset = find_line(text, key);
+  if (offset == std::string_view::npos) return std::nullopt;
+  return text.substr(offset + key.size() + 1);
+}
+
+std::optional<Bytes> find_bounded_size(std::string_view text, std::string_view key, size_t& offset) {
+  // The bound keeps sums from overflowing, whatever the file holds.
+  constexpr Bytes kLargest = Bytes{1} << 52;
+  const auto size = parse_number(find_value(text, key, offset).value_or(""));
+  return size > kLargest ? kLargest : size;
+}
+
 }  // namespace
 
+template <size_t kSlot>
+std::optional<std::string_view> MemoryStatParser::value(std::string_view text) {
+  return find_value(text, kKeys[kSlot], std::get<kSlot>(offsets_));
+}
+
+template <size_t kSlot>
+std::optional<Bytes> MemoryStatParser::size(std::string_view text) {
+  return find_bounded_size(text, kKeys[kSlot], std::get<kSlot>(offsets_));
+}
+
+template <size_t... kSlots>
+Bytes MemoryStatParser::sum(std::string_view text) {
+  return (size<kSlots>(text).value_or(0) + ...);
+}
+
 std::optional<MemoryStat> MemoryStatParser::parse(std::string_view text) {
-  next_key_ = 0;
   const auto stat = version_ == Version::kV1 ? parse_v1(text) : parse_v2(text);
   // Text that makes no sense says nothing about which keys the kernel has.
   if (!stat) offsets_ = {};
@@ -32,57 +60,40 @@ std::optional<MemoryStat> MemoryStatParser::parse(std::string_view text) {
 }
 
 std::optional<MemoryStat> MemoryStatParser::parse_v1(std::string_view text) {
-  const auto anonymous = next_size(text, "total_rss");
+  const auto anonymous = size<slot_of("total_rss")>(text);
   if (!anonymous) return std::nullopt;
   MemoryStat stat;
   stat.heap = *anonymous;
-  stat.shared = next_size(text, "total_shmem").value_or(0);
+  stat.shared = size<slot_of("total_shmem")>(text).value_or(0);
   stat.resident = stat.heap + stat.shared;
-  stat.cache = std::max<Bytes>(next_size(text, "total_cache").value_or(0) - stat.shared, 0);
-  stat.swapped = next_size(text, "total_swap").value_or(0);
-  stat.major_faults = next_size(text, "total_pgmajfault").value_or(0);
-  const auto limit = next_value(text, "hierarchical_memory_limit");
+  stat.cache = std::max<Bytes>(size<slot_of("total_cache")>(text).value_or(0) - stat.shared, 0);
+  stat.swapped = size<slot_of("total_swap")>(text).value_or(0);
+  stat.major_faults = size<slot_of("total_pgmajfault")>(text).value_or(0);
+  const auto limit = value<slot_of("hierarchical_memory_limit")>(text);
   stat.inherited_limit = parse_limit(limit.value_or("")).value_or(kUnlimited);
   return stat;
 }
 
 std::optional<MemoryStat> MemoryStatParser::parse_v2(std::string_view text) {
-  const auto sum = [&](std::initializer_list<std::string_view> keys) {
-    Bytes total = 0;
-    for (const std::string_view key : keys) total += next_size(text, key).value_or(0);
-    return total;
-  };
-  const auto anonymous = next_size(text, "anon");
+  const auto anonymous = size<slot_of("anon")>(text);
   if (!anonymous) return std::nullopt;
   MemoryStat stat;
-  stat.heap = *anonymous + sum({"hugetlb"});
-  stat.shared = sum({"shmem"});
-  stat.resident = stat.heap + stat.shared + sum({"sock"});
-  stat.cache = std::max<Bytes>(sum({"file"}) - stat.shared, 0);
-  stat.swap_cached = sum({"swapcached"});
-  stat.major_faults = sum({"pgmajfault"});
+  stat.heap = *anonymous + sum<slot_of("hugetlb")>(text);
+  stat.shared = sum<slot_of("shmem")>(text);
+  stat.resident = stat.heap + stat.shared + sum<slot_of("sock")>(text);
+  stat.cache = std::max<Bytes>(sum<slot_of("file")>(text) - stat.shared, 0);
+  stat.swap_cached = sum<slot_of("swapcached")>(text);
+  stat.major_faults = sum<slot_of("pgmajfault")>(text);
 
   // From Linux 5.18 `kernel` sums the kernel's memory. Before that there are only its parts.
-  const Bytes kernel_parts = sum({"kernel_stack", "pagetables", "percpu", "slab_unreclaimable"});
-  const auto kernel = next_size(text, "kernel");
+  const Bytes kernel_parts =
+      sum<slot_of("kernel_stack"), slot_of("pagetables"), slot_of("percpu"), slot_of("slab_unreclaimable")>(
+          text);
+  const auto kernel = size<slot_of("kernel")>(text);
   // What zswap holds is counted, uncompressed, as swap.
-  const Bytes not_needed = sum({"slab_reclaimable", "zswap"});
+  const Bytes not_needed = sum<slot_of("slab_reclaimable"), slot_of("zswap")>(text);
   stat.resident += kernel ? std::max<Bytes>(*kernel - not_needed, 0) : kernel_parts;
   return stat;
-}
-
-std::optional<std::string_view> MemoryStatParser::next_value(std::string_view text, std::string_view key) {
-  size_t& offset = offsets_.at(next_key_++);
-  if (offset != std::string_view::npos && !line_has_key(text, offset, key)) offset = find_line(text, key);
-  if (offset == std::string_view::npos) return std::nullopt;
-  return text.substr(offset + key.size() + 1);
-}
-
-std::optional<Bytes> MemoryStatParser::next_size(std::string_view text, std::string_view key) {
-  // Bounded so that sums cannot overflow, whatever the file holds.
-  constexpr Bytes kLargest = Bytes{1} << 52;
-  const auto size = parse_number(next_value(text, key).value_or(""));
-  return size > kLargest ? kLargest : size;
 }
 
 }  // namespace jobgauge::cgroup

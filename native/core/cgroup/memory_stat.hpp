@@ -9,6 +9,7 @@
 #pragma once
 
 #include <array>
+#include <iterator>
 #include <optional>
 #include <string_view>
 
@@ -21,17 +22,17 @@ namespace jobgauge::cgroup {
 struct MemoryStat {
   // Needed memory that is in RAM, and so is part of usage.
   Bytes resident = 0;
-  // Two parts of `resident`. The rest of it is the kernel's, which only v2 reports.
+  // Heap and shared memory are parts of `resident`. The rest of it is the kernel's, which only v2 reports.
   Bytes heap = 0;
   Bytes shared = 0;
   // File cache, without tmpfs.
   Bytes cache = 0;
-  // On v1 only. v2 has it in memory.swap.current.
+  // Only v1 has swap in this file. v2 has it in memory.swap.current.
   Bytes swapped = 0;
-  // On v2 only: in RAM and in swap at once, and so counted in both.
+  // Memory that is in RAM and in swap at once, and so is counted in both. Only v2 reports it.
   Bytes swap_cached = 0;
   std::int64_t major_faults = 0;
-  // On v1 only: the tightest limit, even that of an ancestor which a container hides.
+  // The lowest limit on the cgroup or an ancestor, even one that a container hides. Only v1 reports it.
   Bytes inherited_limit = kUnlimited;
 };
 
@@ -42,20 +43,40 @@ class MemoryStatParser {
  public:
   explicit MemoryStatParser(Version version) : version_(version) {}
 
-  // Nothing if the text has no line for anonymous memory.
+  // Returns nothing if the text has no line for anonymous memory.
   std::optional<MemoryStat> parse(std::string_view text);
 
  private:
+  // Every key that either version reads. Each has a slot in `offsets_`.
+  static constexpr std::string_view kKeys[] = {
+      // v1
+      "total_rss", "total_shmem", "total_cache", "total_swap", "total_pgmajfault",
+      "hierarchical_memory_limit",
+      // v2
+      "anon", "hugetlb", "shmem", "sock", "file", "swapcached", "pgmajfault", "kernel_stack", "pagetables",
+      "percpu", "slab_unreclaimable", "kernel", "slab_reclaimable", "zswap"};
+
+  // This is only used in template arguments, so a key that is not in `kKeys` does not compile.
+  static constexpr size_t slot_of(std::string_view key) {
+    size_t slot = 0;
+    while (kKeys[slot] != key) ++slot;
+    return slot;
+  }
+
   std::optional<MemoryStat> parse_v1(std::string_view text);
   std::optional<MemoryStat> parse_v2(std::string_view text);
-  // These two must be called for the same keys in the same order on every parse.
-  std::optional<std::string_view> next_value(std::string_view text, std::string_view key);
-  std::optional<Bytes> next_size(std::string_view text, std::string_view key);
+  // Returns the text that follows the key, to the end of the file.
+  template <size_t kSlot>
+  std::optional<std::string_view> value(std::string_view text);
+  template <size_t kSlot>
+  std::optional<Bytes> size(std::string_view text);
+  // A key that is missing counts as zero.
+  template <size_t... kSlots>
+  Bytes sum(std::string_view text);
 
   Version version_;
   // Where each key's line began. A key that this kernel lacks is `npos`, and is not looked for again.
-  std::array<size_t, 20> offsets_{};
-  size_t next_key_ = 0;
+  std::array<size_t, std::size(kKeys)> offsets_{};
 };
 
 }  // namespace jobgauge::cgroup
