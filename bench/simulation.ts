@@ -66,10 +66,9 @@ function segmentAt(seconds: number, peakBytes: number, mark: string | null): Seg
     oomLimitBytes: null,
     totals: {
       cpu: { totalSeconds: seconds * 61.3, userSeconds: seconds * 60, systemSeconds: seconds * 1.3 },
-      majorFaults: Math.floor(seconds),
-      io: { readBytes: seconds * 4e6, writeBytes: seconds * 4e6 },
       oomKills: 0,
     },
+    channels: { majorFaults: Math.floor(seconds), "io.readBytes": seconds * 4e6, "io.writeBytes": seconds * 4e6 },
     endedBy: mark === null ? null : { kind: "mark", name: mark },
   };
 }

@@ -29,18 +29,16 @@ Napi::Object cpu_to_js(Napi::Env env, const CpuTime& cpu) {
   return object;
 }
 
-Napi::Object io_to_js(Napi::Env env, const IoBytes& io) {
+Napi::Object channels_to_js(Napi::Env env, const ChannelValues& channels) {
   Napi::Object object = Napi::Object::New(env);
-  object["readBytes"] = number(env, io.read);
-  object["writeBytes"] = number(env, io.written);
+  for (const auto& [name, value] : channels)
+    object.Set(Napi::String::New(env, name.data(), name.size()), value);
   return object;
 }
 
 Napi::Object totals_to_js(Napi::Env env, const Totals& totals, const energy::Usages& energy) {
   Napi::Object object = Napi::Object::New(env);
   object["cpu"] = or_null(env, totals.cpu, cpu_to_js);
-  object["majorFaults"] = or_null(env, totals.major_faults, number);
-  object["io"] = or_null(env, totals.io, io_to_js);
   object["oomKills"] = or_null(env, totals.oom_kills, number);
   add_energy(object, energy);
   return object;
@@ -64,6 +62,7 @@ Napi::Object segment_to_js(Napi::Env env, const Segment& segment) {
   object["limitBytes"] = limit(env, segment.limit);
   object["oomLimitBytes"] = limit(env, segment.oom_limit);
   object["totals"] = totals_to_js(env, segment.totals, segment.energy);
+  object["channels"] = channels_to_js(env, segment.channels);
   object["endedBy"] = or_null(env, segment.ended_by, mark_to_js);
   return object;
 }
@@ -155,6 +154,7 @@ Napi::Object to_js(Napi::Env env, const Gauges& gauges) {
   object["recentSharedBytes"] = number(env, gauges.recent.shared);
   object["recentChargedBytes"] = number(env, gauges.recent.charged);
   object["totals"] = totals_to_js(env, reading.totals, gauges.energy);
+  object["channels"] = channels_to_js(env, gauges.channels);
   object["ticks"] = number(env, gauges.counts.ticks);
   object["missed"] = number(env, gauges.counts.missed);
   object["longestGapSeconds"] = seconds(env, gauges.counts.longest_gap);
@@ -171,7 +171,6 @@ Napi::Object to_js(Napi::Env env, const WatchStatus& status) {
   object["longestGapSeconds"] = seconds(env, counts.longest_gap);
   object["latenessP50Seconds"] = or_null(env, counts.lateness_p50, seconds);
   object["latenessP99Seconds"] = or_null(env, counts.lateness_p99, seconds);
-  object["mergedSamples"] = number(env, status.merged_samples);
   object["refusedMarks"] = number(env, status.refused_marks);
   object["truncated"] = status.truncated;
   return object;

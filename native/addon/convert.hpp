@@ -1,12 +1,13 @@
-// Between the core's structs and the objects that src/base/addon/types.ts describes.
+// Converts between the core's structs and the objects that src/base/addon/types.ts describes.
 // JavaScript has checked the arguments already. All of this runs on its thread.
 #pragma once
 
 #include <napi.h>
 
+#include <exception>
 #include <system_error>
 
-#include "core/sampling/watch.hpp"
+#include "core/sampling/adaptive_watch.hpp"
 
 namespace jobgauge::addon {
 
@@ -14,25 +15,29 @@ Napi::Object to_js(Napi::Env env, const Batch& batch);
 Napi::Object to_js(Napi::Env env, const Gauges& gauges);
 Napi::Object to_js(Napi::Env env, const WatchStatus& status);
 
-// An Error with an `errno`.
+// Makes an Error with an `errno`.
 inline Napi::Error to_js(Napi::Env env, const std::system_error& cause) {
   Napi::Error error = Napi::Error::New(env, cause.what());
   error.Set("errno", Napi::Number::New(env, -cause.code().value()));
   return error;
 }
 
-// What any thread can call to have `function` called soon. It never blocks.
+// Returns what any thread can call to have `function` called soon. It never blocks.
 inline auto caller_of(napi_threadsafe_function function) {
   return [function] { napi_call_threadsafe_function(function, nullptr, napi_tsfn_nonblocking); };
 }
 
-// Runs `action`, and turns the system error that it may throw into JavaScript's.
+// Runs `action`, and turns what it may throw into JavaScript's.
 template <typename Action>
 auto rethrowing_to_js(Napi::Env env, Action action) {
   try {
     return action();
   } catch (const std::system_error& cause) {
     throw to_js(env, cause);
+  } catch (const Napi::Error&) {
+    throw;
+  } catch (const std::exception& cause) {
+    throw Napi::Error::New(env, cause.what());
   }
 }
 

@@ -1,4 +1,4 @@
-// Between the energy meter's structs and the objects that src/base/addon/types.ts describes.
+// Converts between the energy meter's structs and the objects that src/base/addon/types.ts describes.
 #pragma once
 
 #include <napi.h>
@@ -9,10 +9,10 @@
 
 namespace jobgauge::addon {
 
-// From a `NativeMeter`.
+// Reads a `NativeMeter`.
 energy::MeterSpec meter_spec_of(const Napi::Object& meter);
 
-// From a `NativeAccount`.
+// Opens what a `NativeAccount` describes.
 std::unique_ptr<energy::Account> open_account(const Napi::Object& account,
                                               std::shared_ptr<energy::Meter> meter);
 

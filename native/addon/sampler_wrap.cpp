@@ -1,7 +1,5 @@
 #include "addon/sampler_wrap.hpp"
 
-#include <algorithm>
-#include <array>
 #include <utility>
 
 #include "addon/convert.hpp"
@@ -53,17 +51,21 @@ bool SamplerWrap::Threads::stop() {
 Napi::Value SamplerWrap::start(const Napi::CallbackInfo& info) {
   Sampler& sampler = running(info);
   const auto target = info[0].As<Napi::Object>();
-  auto watch = rethrowing_to_js(info.Env(), [&] {
-    const auto account = target.Get("energy").As<Napi::Object>();
-    auto& meter = threads_->meter;
-    if (account.IsObject() && !meter)
-      meter = std::make_shared<energy::Meter>(meter_spec_of(account.Get("meter").As<Napi::Object>()));
-    auto started = sampler.start(open_target(target, sampler, meter ? meter->helper_pid() : 0),
-                                 nanos(info[1]), caller_of(on_event_), lifetime_of(target));
-    if (account.IsObject()) started->count_energy(open_account(account, meter));
-    return started;
+  Entry started = rethrowing_to_js(info.Env(), [&]() -> Entry {
+    Target opened = open_target(target, info[2], sampler);
+    if (const auto account = target.Get("energy").As<Napi::Object>(); account.IsObject()) {
+      auto& meter = threads_->meter;
+      if (!meter)
+        meter = std::make_shared<energy::Meter>(meter_spec_of(account.Get("meter").As<Napi::Object>()));
+      opened.energy = open_account(account, meter);
+    }
+    const auto lifetime = target.Get("lifetime").As<Napi::Object>();
+    if (!lifetime.IsObject()) return {sampler.start(std::move(opened), nanos(info[1]), caller_of(on_event_))};
+    const auto watch = sampler.start_adaptive(std::move(opened), caller_of(on_event_), past_of(lifetime),
+                                              nanos(lifetime.Get("recentWindowSeconds")));
+    return {watch, watch};
   });
-  threads_->entries[++last_id_].watch = std::move(watch);
+  threads_->entries[++last_id_] = std::move(started);
   return Napi::Number::New(info.Env(), last_id_);
 }
 
@@ -80,29 +82,23 @@ Napi::Value SamplerWrap::mark(const Napi::CallbackInfo& info) {
   return Napi::Boolean::New(info.Env(), result == MarkResult::kTaken);
 }
 
-// Each call starts after the last new peak that had a place, so that no watch waits for ever.
 Napi::Value SamplerWrap::due(const Napi::CallbackInfo& info) {
-  std::array<std::int64_t, 4> places{0, info[1].As<Napi::Number>(), info[0].As<Napi::Number>(), INT64_MAX};
+  const auto urgency_of = [now = monotonic_now()](const Entry& each) {
+    return each.adaptive ? each.adaptive->urgency(now) : Urgency::kAtOnce;
+  };
   Napi::Array ids = Napi::Array::New(info.Env());
-  auto& entries = threads_->entries;
-  const Nanos now = monotonic_now();
-  auto next = entries.upper_bound(last_due_);
-  for (size_t count = 0; count < entries.size(); ++count, ++next) {
-    if (next == entries.end()) next = entries.begin();
-    const News news = next->second.watch->news(now);
-    if (places.at(static_cast<size_t>(news))-- <= 0) continue;
-    ids[ids.Length()] = next->first;
-    if (news == News::kPeak) last_due_ = next->first;
-  }
+  for (const auto id :
+       turns_.choose(threads_->entries, urgency_of, info[0].As<Napi::Number>(), info[1].As<Napi::Number>()))
+    ids[ids.Length()] = id;
   return ids;
 }
 
 Napi::Value SamplerWrap::gauges(const Napi::CallbackInfo& info) {
-  return to_js(info.Env(), entry(info).watch->gauges(info[1].ToBoolean()));
+  return to_js(info.Env(), adaptive(info).gauges(info[1].ToBoolean()));
 }
 
 void SamplerWrap::reweigh(const Napi::CallbackInfo& info) {
-  entry(info).watch->reweigh(info[1].As<Napi::Number>());
+  adaptive(info).reweigh(info[1].As<Napi::Number>());
 }
 
 void SamplerWrap::pin(const Napi::CallbackInfo& info) {
@@ -141,6 +137,12 @@ SamplerWrap::Entry& SamplerWrap::entry(const Napi::CallbackInfo& info) {
   const auto found = threads_->entries.find(info[0].As<Napi::Number>());
   if (found == threads_->entries.end()) throw Napi::Error::New(info.Env(), "there is no such watch");
   return found->second;
+}
+
+AdaptiveWatch& SamplerWrap::adaptive(const Napi::CallbackInfo& info) {
+  const auto& watch = entry(info).adaptive;
+  if (!watch) throw Napi::Error::New(info.Env(), "this watch has a fixed rate");
+  return *watch;
 }
 
 }  // namespace jobgauge::addon

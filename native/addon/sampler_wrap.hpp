@@ -7,6 +7,7 @@
 #include <memory>
 
 #include "core/marks/server.hpp"
+#include "core/sampling/batch_turns.hpp"
 #include "core/sampling/sampler.hpp"
 
 namespace jobgauge::addon {
@@ -24,18 +25,20 @@ class SamplerWrap : public Napi::ObjectWrap<SamplerWrap> {
  private:
   struct Entry {
     std::shared_ptr<Watch> watch;
+    // The same watch, if it is an adaptive one.
+    std::shared_ptr<AdaptiveWatch> adaptive;
     std::unique_ptr<MarkServer> marks;
   };
 
-  // All that has a thread. When a worker is terminated, this object and the thread-safe function are
-  // finalized in either order, and the threads must have been joined by the end of the first.
+  // This holds everything that has a thread. When a worker is terminated, this object and the thread-safe
+  // function are finalized in either order, and the threads must have been joined by the end of the first.
   struct Threads {
     std::unique_ptr<Sampler> sampler;
-    // Opened for the first target that counts energy.
+    // The meter is opened for the first target that counts energy.
     std::shared_ptr<energy::Meter> meter;
     std::map<std::uint32_t, Entry> entries;
 
-    // Returns whether they were still running.
+    // Returns whether the threads were still running.
     bool stop();
   };
 
@@ -55,11 +58,12 @@ class SamplerWrap : public Napi::ObjectWrap<SamplerWrap> {
 
   Sampler& running(const Napi::CallbackInfo& info);
   Entry& entry(const Napi::CallbackInfo& info);
+  AdaptiveWatch& adaptive(const Napi::CallbackInfo& info);
 
   std::shared_ptr<Threads> threads_ = std::make_shared<Threads>();
   Napi::ThreadSafeFunction on_event_;
   std::uint32_t last_id_ = 0;
-  std::uint32_t last_due_ = 0;
+  BatchTurns turns_;
 };
 
 }  // namespace jobgauge::addon

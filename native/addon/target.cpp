@@ -5,6 +5,7 @@
 #include <utility>
 #include <vector>
 
+#include "addon/probes.hpp"
 #include "core/cgroup/cgroup_reader.hpp"
 #include "core/proc/tree_reader.hpp"
 #include "core/sampling/borrowed_cpu.hpp"
@@ -28,14 +29,12 @@ std::unique_ptr<TargetReader> open_cgroup(const Napi::Object& cgroup) {
   });
 }
 
-std::unique_ptr<TargetReader> open_tree(const Napi::Object& tree, pid_t meter_pid) {
-  std::vector<int> excluded = integers(tree.Get("excludedPids"));
-  if (meter_pid != 0) excluded.push_back(meter_pid);
+std::unique_ptr<proc::TreeReader> open_tree(const Napi::Object& tree) {
   return std::make_unique<proc::TreeReader>(proc::TreeSpec{
       tree.Get("procDir").As<Napi::String>(),
       tree.Get("rootPid").As<Napi::Number>(),
       tree.Get("rootIsLauncher").ToBoolean(),
-      std::move(excluded),
+      integers(tree.Get("excludedPids")),
   });
 }
 
@@ -61,14 +60,16 @@ Nanos nanos(const Napi::Value& seconds) {
   return std::llround(seconds.As<Napi::Number>().DoubleValue() * kSecond);
 }
 
-std::optional<Lifetime> lifetime_of(const Napi::Object& target) {
-  const auto lifetime = part(target, "lifetime");
-  if (!lifetime) return std::nullopt;
-  const auto count = [&](const char* key) { return lifetime->Get(key).As<Napi::Number>().Int64Value(); };
-  return Lifetime{nanos(lifetime->Get("ageSeconds")),
-                  nanos(lifetime->Get("recentWindowSeconds")),
-                  count("oomKills"),
-                  {count("peakNeededBytes"), count("peakChargedBytes")}};
+Past past_of(const Napi::Object& lifetime) {
+  const auto count = [&](const char* key) { return lifetime.Get(key).As<Napi::Number>().Int64Value(); };
+  Past past{nanos(lifetime.Get("ageSeconds")),
+            count("oomKills"),
+            {count("peakNeededBytes"), count("peakChargedBytes")}};
+  if (const auto peaks = part(lifetime, "channelPeaks")) {
+    for (const auto& [name, value] : *peaks)
+      past.channel_peaks[text_or_empty(name)] = Napi::Value(value).As<Napi::Number>();
+  }
+  return past;
 }
 
 std::optional<BudgetSpec> budget_of(const Napi::Value& value) {
@@ -79,21 +80,27 @@ std::optional<BudgetSpec> budget_of(const Napi::Value& value) {
                     exempt.IsNumber() ? std::optional(exempt.As<Napi::Number>().Int32Value()) : std::nullopt};
 }
 
-std::unique_ptr<TargetReader> open_target(const Napi::Object& target, Sampler& sampler, pid_t meter_pid) {
+Target open_target(const Napi::Object& target, const Napi::Value& probes, Sampler& sampler) {
   const auto cgroup = part(target, "cgroup");
   const auto tree = part(target, "tree");
-  std::unique_ptr<TargetReader> source =
-      cgroup ? open_cgroup(*cgroup) : open_tree(target.Get("tree").As<Napi::Object>(), meter_pid);
-
-  if (const auto overhead = part(target, "overhead")) {
-    const bool whole_process = overhead->Get("of").As<Napi::String>().Utf8Value() == "process";
-    source = std::make_unique<WithoutOverhead>(
-        std::move(source), whole_process
-                               ? Overhead::of_process(integers(overhead->Get("helperPids")), meter_pid)
-                               : Overhead::of_thread(sampler.cpu_clock()));
+  Target opened;
+  if (cgroup) {
+    opened = {open_cgroup(*cgroup), open_probes(probes, nullptr)};
+  } else {
+    auto reader = open_tree(target.Get("tree").As<Napi::Object>());
+    opened.probes = open_probes(probes, reader.get());
+    opened.reader = std::move(reader);
   }
-  if (cgroup && tree) source = std::make_unique<BorrowedCpu>(std::move(source), open_tree(*tree, meter_pid));
-  return source;
+  if (const auto spec = part(target, "overhead")) {
+    Overhead overhead = text_or_empty(spec->Get("of")) == "process"
+                            ? Overhead::of_process(integers(spec->Get("helperPids")))
+                            : Overhead::of_thread(sampler.cpu_clock());
+    if (cgroup) overhead.include_helpers();
+    opened.reader = std::make_unique<WithoutOverhead>(std::move(opened.reader), std::move(overhead));
+  }
+  if (cgroup && tree)
+    opened.reader = std::make_unique<BorrowedCpu>(std::move(opened.reader), open_tree(*tree));
+  return opened;
 }
 
 }  // namespace jobgauge::addon

@@ -16,20 +16,13 @@ struct CpuTime {
   Nanos system = 0;
 };
 
-struct IoBytes {
-  Bytes read = 0;
-  Bytes written = 0;
-};
-
 // Counters that only rise. Their origin is arbitrary, and one that cannot be measured is absent.
 struct Totals {
   std::optional<CpuTime> cpu;
-  std::optional<std::int64_t> major_faults;
-  std::optional<IoBytes> io;
   std::optional<std::int64_t> oom_kills;
 };
 
-// Of a cgroup's memory. The first two are parts of needed memory.
+// The parts of a cgroup's memory. The first two are needed, and the cache is not.
 struct MemoryParts {
   Bytes heap = 0;
   Bytes shared = 0;
@@ -54,6 +47,8 @@ struct Reading {
   Totals totals;
   // When `totals.cpu` was read. Most ticks leave it alone.
   Nanos cpu_read_at = 0;
+  // The latest reading after which the target's probes are to be read too. Every exact reading is one.
+  Nanos probes_due_at = 0;
 };
 
 enum class Depth {
@@ -63,7 +58,7 @@ enum class Depth {
   kExact,             // Everything is fresh: for the start, a mark and the end.
 };
 
-// One thread at a time calls a source, though not always the same one.
+// One thread at a time calls a reader, though not always the same one.
 class TargetReader {
  public:
   TargetReader() = default;
@@ -74,14 +69,15 @@ class TargetReader {
   // Returns false once the target has gone. `reading()` then keeps what was last known.
   virtual bool read(Nanos now, Depth depth) = 0;
 
-  // The cheapest look there is. If it returns true, a reading would give the same memory as the last did.
+  // Takes the cheapest look that there is. If it returns true, a reading would give the same memory as the
+  // last did.
   virtual bool is_at_rest() { return false; }
 
   // Starts the watermark again from current usage. Returns false where that is not possible or not ours to
   // do.
   virtual bool reset_watermark() { return false; }
 
-  // Just before the latest OOM kill, or else at the latest reading.
+  // Says how the target stood just before the latest OOM kill, or else at the latest reading.
   [[nodiscard]] virtual OomSnapshot snapshot(bool /*at_kill*/) const { return {}; }
 
   [[nodiscard]] const Reading& reading() const { return reading_; }

@@ -1,4 +1,3 @@
-import type { Totals } from "../base/addon/types.js";
 import type { Cgroup } from "../core/linux/cgroup/host.js";
 import { processesBeneath } from "../core/linux/cgroup/subtree.js";
 import { ioOf } from "../core/linux/proc/process.js";
@@ -8,7 +7,10 @@ import { DEFAULT_INTERVAL_MS, Watch } from "../core/sampling/watch.js";
 import type { TaskCgroup, TaskPlace } from "./task-cgroups.js";
 import type { Usage } from "./usage.js";
 
-type Io = NonNullable<Totals["io"]>;
+interface Io {
+  readBytes: number;
+  writeBytes: number;
+}
 
 function sum(a: Io, b: Io): Io {
   return { readBytes: a.readBytes + b.readBytes, writeBytes: a.writeBytes + b.writeBytes };
@@ -43,23 +45,24 @@ export class CountedTask {
     return !this.#hasEnded;
   }
 
-  /** For a process that we waited for, whose I/O is no longer in /proc. */
+  /** Adds the I/O of a process that we waited for, which is no longer in /proc. */
   countReaped(io: Io): void {
     this.#reapedIo = sum(this.#reapedIo, io);
   }
 
-  /** Reads it now. Once its cgroup has gone, it gives the last figures. */
+  /** Reads the task now. Once its cgroup has gone, this gives the last figures. */
   read(): Usage {
-    const { totals, heapBytes, peakHeapBytes, neededBytes, peakNeededBytes } = this.#watch.gauges(true);
+    const { totals, channels, heapBytes, peakHeapBytes, neededBytes, peakNeededBytes } = this.#watch.gauges(true);
     this.#watch.takeBatch();
-    const io = totals.io ?? this.#ioOfProcesses();
+    const { majorFaults = null, "io.readBytes": readBytes, "io.writeBytes": writeBytes } = channels;
+    const io = readBytes === undefined ? this.#ioOfProcesses() : { readBytes, writeBytes };
     return {
       ...cpuBetween(undefined, totals.cpu),
       residentBytes: heapBytes,
       peakResidentBytes: peakHeapBytes,
       neededBytes,
       peakNeededBytes,
-      majorFaults: totals.majorFaults,
+      majorFaults,
       readBytes: io?.readBytes ?? null,
       writeBytes: io?.writeBytes ?? null,
     };

@@ -5,7 +5,7 @@
 #include <string_view>
 
 #include "core/cgroup/cpu.hpp"
-#include "core/cgroup/io_stat.hpp"
+#include "core/cgroup/field_probe.hpp"
 #include "core/cgroup/limit.hpp"
 #include "core/cgroup/memory_stat.hpp"
 #include "core/proc/discovery.hpp"
@@ -22,8 +22,7 @@ void require_counts(std::initializer_list<std::int64_t> counts) {
 }
 
 void check(const cgroup::MemoryStat& stat) {
-  require_counts({stat.heap, stat.shared, stat.cache, stat.swapped, stat.swap_cached, stat.major_faults,
-                  stat.inherited_limit});
+  require_counts({stat.heap, stat.shared, stat.cache, stat.swapped, stat.swap_cached, stat.inherited_limit});
   require(stat.resident >= stat.heap + stat.shared,
           "the heap and shared memory are parts of what is resident");
 }
@@ -48,7 +47,9 @@ void fuzz_cgroup_files(std::string_view text) {
   for (const auto cpu : {cgroup::parse_cpuacct_stat(text), cgroup::parse_cpu_stat(text)}) {
     if (cpu) require_counts({cpu->total, cpu->user, cpu->system, cpu->user + cpu->system});
   }
-  if (const auto io = cgroup::parse_io_stat(text)) require_counts({io->read, io->written});
+  cgroup::BlockDevices devices("/dev/null", "/dev/null");
+  for (const cgroup::Field& field : {cgroup::Field{}, {"pgmajfault"}, {"some", "total"}, {"", "rbytes"}})
+    require(cgroup::parse_field(text, field, devices).value_or(0) >= 0, "no field is negative");
   require_counts({cgroup::parse_limit(text).value_or(0), find_field(text, "oom_kill").value_or(0)});
 }
 

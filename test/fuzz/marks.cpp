@@ -12,6 +12,7 @@
 
 #include "core/marks/server.hpp"
 #include "core/os/unix_socket.hpp"
+#include "core/sampling/fixed_rate_watch.hpp"
 #include "require.hpp"
 
 namespace jobgauge {
@@ -19,7 +20,7 @@ namespace {
 
 constexpr size_t kLongestLine = 4096;
 
-struct StillSource : TargetReader {
+struct StillReader : TargetReader {
   bool read(Nanos /*now*/, Depth /*depth*/) override { return true; }
 };
 
@@ -64,7 +65,8 @@ std::string converse(const std::string& path, std::string_view input) {
 void fuzz(std::string_view input) {
   static const std::string path =
       std::filesystem::temp_directory_path() / ("jobgauge-fuzz-" + std::to_string(getpid()));
-  const auto watch = std::make_shared<Watch>(std::make_unique<StillSource>(), 0, kSecond, [] {});
+  const auto watch =
+      std::make_shared<FixedRateWatch>(Target{std::make_unique<StillReader>()}, 0, kSecond, [] {});
   const MarkServer server(path, watch, 0);
 
   const std::string answers = converse(path, input);

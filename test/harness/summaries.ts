@@ -29,10 +29,9 @@ export function segmentsOf(steps: Step[]): Segment[] {
       oomLimitBytes: null,
       totals: {
         cpu: { totalSeconds: cpu, userSeconds: cpu * 0.75, systemSeconds: cpu * 0.25 },
-        majorFaults: index + 1,
-        io: null,
         oomKills,
       },
+      channels: { majorFaults: index + 1 },
       endedBy: kind === "mark" || kind === "begin" || kind === "end" ? { kind, name } : null,
       ...rest,
     };

@@ -45,25 +45,25 @@ TEST_CASE("a new job's watermark is read every 10 ms, however short the budget i
   CHECK(rate.pace(kNow + 3 * kSecond, true, 100).stretch == 100);
 }
 
-TEST_CASE("the lookout raises an alert for growth that no job accounts for") {
-  const std::string path = "/tmp/jobgauge-lookout-test-" + std::to_string(getpid());
+TEST_CASE("the trigger fires for growth that no job accounts for") {
+  const std::string path = "/tmp/jobgauge-trigger-test-" + std::to_string(getpid());
   std::ofstream(path) << 0;
-  HostGrowthTrigger lookout(path.c_str());
+  HostGrowthTrigger trigger(path.c_str());
   Nanos now = kNow;
-  const auto alerts_at = [&](Bytes mebibytes) {
+  const auto fires_at = [&](Bytes mebibytes) {
     std::ofstream(path) << "Cached: 999999 kB\nAnonPages: " << (mebibytes - 5) * 1024
                         << " kB\nShmem: 5120 kB\n";
-    return lookout.look(now += 10 * kMillisecond, 1);
+    return trigger.look(now += 10 * kMillisecond, 1);
   };
-  CHECK(!alerts_at(10));
-  CHECK(alerts_at(40));
-  lookout.account_for(160 * kMiB);
-  CHECK(!alerts_at(200));
-  CHECK(!alerts_at(100));
-  CHECK(alerts_at(130));
-  int alerts = 0;
-  for (Bytes look = 1; look <= 100; ++look) alerts += alerts_at(130 + 50 * look) ? 1 : 0;
-  CHECK(alerts == doctest::Approx(20).epsilon(0.15));
+  CHECK(!fires_at(10));
+  CHECK(fires_at(40));
+  trigger.account_for(160 * kMiB);
+  CHECK(!fires_at(200));
+  CHECK(!fires_at(100));
+  CHECK(fires_at(130));
+  int firings = 0;
+  for (Bytes look = 1; look <= 100; ++look) firings += fires_at(130 + 50 * look) ? 1 : 0;
+  CHECK(firings == doctest::Approx(20).epsilon(0.15));
   unlink(path.c_str());
 }
 
@@ -144,13 +144,13 @@ TEST_CASE("a recent peak stays for its window, with the shared memory of its own
 
 TEST_CASE("kills that a cgroup has forgotten still count, and those that it shows count once") {
   for (const auto& [shown, known, expected] : {std::array{0, 2, 3}, {2, 2, 3}, {3, 2, 4}}) {
-    RunningTotals progress;
+    RunningTotals running;
     Totals totals;
     totals.oom_kills = shown;
-    progress.count_from_origin(totals, known);
+    running.count_from_origin(totals, known);
     totals.oom_kills = shown + 1;
-    progress.update(totals);
-    CHECK(progress.since_start().oom_kills == expected);
+    running.update(totals);
+    CHECK(running.since_start().oom_kills == expected);
   }
 }
 

@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "core/cgroup/cpu.hpp"
-#include "core/cgroup/io_stat.hpp"
+#include "core/cgroup/field_probe.hpp"
 #include "core/cgroup/limit.hpp"
 #include "core/cgroup/memory_stat.hpp"
 #include "core/proc/discovery.hpp"
@@ -29,6 +29,11 @@ std::string captured(const std::string& name) {
   return text.str();
 }
 
+std::optional<double> field_in(std::string_view text, const cgroup::Field& field) {
+  cgroup::BlockDevices unstacked("/dev/null", "/dev/null");
+  return cgroup::parse_field(text, field, unstacked);
+}
+
 constexpr const char* kStat =
     "3173 (a) b (c) S 3137 3137 1444 0 -1 4194368 102 0 3 9 41 7 120 15 20 0 2 0 187020 3133440 390 "
     "18446744073709551615 1 1 1 0 0 0 0 0 0 0 0 0 17 0 0 0 0 0 0\n";
@@ -45,7 +50,6 @@ TEST_CASE("v1 memory.stat gives anonymous and shared memory, and no cache") {
 TEST_CASE("v2 memory.stat adds the kernel memory that cannot be reclaimed") {
   const auto current = MemoryStatParser(Version::kV2).parse(captured("v2/memory.stat")).value();
   CHECK(current.resident == 8388608 + 49152 - 23264);
-  CHECK(current.major_faults == 7);
   CHECK(MemoryStatParser(Version::kV2).parse(captured("v2-linux-6.1/memory.stat")).value().resident ==
         8388608 + 57344 - 24712);
   const char* before_5_18 =
@@ -74,12 +78,23 @@ TEST_CASE("no limit is spelt in two ways") {
   CHECK(!cgroup::parse_limit("-1\n"));
 }
 
-TEST_CASE("CPU time, I/O and OOM kills are read in both versions") {
+TEST_CASE("CPU time and OOM kills are read in both versions") {
   CHECK(cgroup::parse_cpuacct_stat(captured("v1/cpuacct.stat")).value().system == 60 * kMillisecond);
   CHECK(cgroup::parse_cpu_stat(captured("v2/cpu.stat")).value().total == 3239882 * kMicrosecond);
-  CHECK(cgroup::parse_io_stat(captured("v2/io.stat") + "8:0 rbytes=1 wbytes=2\n").value().written == 4194306);
   CHECK(find_field(captured("v1/memory.oom_control"), "oom_kill") == 1);
   CHECK(find_field(captured("v2/memory.events"), "oom_kill") == 2);
+}
+
+TEST_CASE("a field is found in each shape of cgroup file") {
+  CHECK(field_in("41\n", {}) == 41);
+  CHECK(!field_in("max\n", {}));
+  CHECK(field_in(captured("v2/memory.stat"), {"pgmajfault"}) == 7);
+  CHECK(!field_in(captured("v2/memory.stat"), {"pgmaj"}));
+  const char* pressure = "some avg10=0.50 total=1500000\nfull avg10=0.25 total=250000\n";
+  CHECK(field_in(pressure, {"full", "total", 1e-6}) == 0.25);
+  CHECK(!field_in(pressure, {"full", "sum"}));
+  CHECK(field_in(captured("v2/io.stat") + "8:0 rbytes=1 wbytes=2\n", {"", "wbytes"}) == 4194306);
+  CHECK(field_in("", {"", "wbytes"}) == 0);
 }
 
 TEST_CASE("a process's name may hold brackets and spaces") {
@@ -126,13 +141,13 @@ TEST_CASE("damaged text gives no negative figure, and nothing is read outside it
         v1.parse(text).value_or(cgroup::MemoryStat{}).resident,
         v2.parse(text).value_or(cgroup::MemoryStat{}).resident,
         cgroup::parse_cpu_stat(text).value_or(CpuTime{}).total,
-        cgroup::parse_io_stat(text).value_or(IoBytes{}).written,
         proc::parse_stat(text).value_or(proc::Stat{}).own.user,
         proc::parse_statm(text).value_or(proc::Statm{}).anonymous,
         proc::parse_rollup(text).value_or(proc::Rollup{}).anonymous_of_others,
-        proc::parse_io(text).value_or(IoBytes{}).read,
+        proc::parse_io(text).value_or(proc::IoBytes{}).read,
     });
     REQUIRE_MESSAGE(lowest >= 0, damaged);
+    REQUIRE_MESSAGE(field_in(text, {"", "wbytes"}) >= 0, damaged);
   }
 }
 

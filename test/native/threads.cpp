@@ -11,6 +11,7 @@
 #include "core/marks/client.hpp"
 #include "core/marks/server.hpp"
 #include "core/proc/tree_reader.hpp"
+#include "core/sampling/fixed_rate_watch.hpp"
 #include "core/sampling/sampler.hpp"
 
 namespace jobgauge {
@@ -22,9 +23,9 @@ struct Dial {
   std::atomic<int> reads{0};
 };
 
-class DialSource final : public TargetReader {
+class DialReader final : public TargetReader {
  public:
-  explicit DialSource(Dial& dial) : dial_(dial) {}
+  explicit DialReader(Dial& dial) : dial_(dial) {}
 
   bool read(Nanos /*now*/, Depth /*depth*/) override {
     reading_.needed = dial_.needed;
@@ -53,7 +54,8 @@ TEST_CASE("a peak is kept, and events are raised near the limit and at the end, 
   Dial dial;
   std::atomic<int> events{0};
   Sampler sampler;
-  const auto watch = sampler.start(std::make_unique<DialSource>(dial), 100 * kMicrosecond, [&] { ++events; });
+  const auto watch =
+      sampler.start({std::make_unique<DialReader>(dial)}, 100 * kMicrosecond, [&] { ++events; });
   for (const Bytes needed : {500, 950, 890, 960, 10}) hold_until_sampled(dial, needed);
   CHECK(events == 1);
   dial.present = false;
@@ -66,14 +68,14 @@ TEST_CASE("a peak is kept, and events are raised near the limit and at the end, 
   CHECK(watch->mark({MarkKind::kNext, "late"}) == MarkResult::kEnded);
 }
 
-TEST_CASE("the alarm rings at each new step towards the limit, and is set again well below it") {
-  NearLimitLatch alarm;
-  std::vector<Bytes> rang;
+TEST_CASE("the latch fires at each new step towards the limit, and is set again well below it") {
+  NearLimitLatch latch;
+  std::vector<Bytes> fired;
   for (const Bytes used : {500, 901, 910, 925, 860, 930, 990, 840, 905}) {
-    if (alarm.check(used, 1000)) rang.push_back(used);
+    if (latch.check(used, 1000)) fired.push_back(used);
   }
-  CHECK(rang == std::vector<Bytes>{901, 925, 990, 905});
-  CHECK(!alarm.check(Bytes{1} << 50, kUnlimited));
+  CHECK(fired == std::vector<Bytes>{901, 925, 990, 905});
+  CHECK(!latch.check(Bytes{1} << 50, kUnlimited));
 }
 
 TEST_CASE("marks from many clients are each taken once, while other watches come and go") {
@@ -81,7 +83,7 @@ TEST_CASE("marks from many clients are each taken once, while other watches come
   constexpr int kMarksEach = 200;
   Dial dial;
   Sampler sampler;
-  const auto watch = sampler.start(std::make_unique<DialSource>(dial), 100 * kMicrosecond, [] {});
+  const auto watch = sampler.start({std::make_unique<DialReader>(dial)}, 100 * kMicrosecond, [] {});
   const std::string path = "/tmp/jobgauge-native-test-" + std::to_string(getpid());
   const MarkServer server(path, watch, 0);
 
@@ -95,7 +97,7 @@ TEST_CASE("marks from many clients are each taken once, while other watches come
   for (std::thread& client : clients) client = std::thread(send_marks);
   size_t segments = 0;
   for (int round = 0; round < 200; ++round) {
-    sampler.start(std::make_unique<DialSource>(dial), 100 * kMicrosecond, [] {})->finish();
+    sampler.start({std::make_unique<DialReader>(dial)}, 100 * kMicrosecond, [] {})->finish();
     segments += watch->take_batch().segments.size();
   }
   for (std::thread& client : clients) client.join();
@@ -106,7 +108,7 @@ TEST_CASE("marks from many clients are each taken once, while other watches come
 
 TEST_CASE("marks beyond the limit are refused and counted") {
   Dial dial;
-  Watch watch(std::make_unique<DialSource>(dial), 0, kSecond, [] {});
+  FixedRateWatch watch({std::make_unique<DialReader>(dial)}, 0, kSecond, [] {});
   for (size_t mark = 0; mark < Watch::kMaxMarks; ++mark) watch.mark({MarkKind::kNext, "x"});
   CHECK(watch.status().refused_marks == 0);
   CHECK(watch.mark({MarkKind::kNext, "x"}) == MarkResult::kTooMany);
@@ -124,7 +126,7 @@ TEST_CASE("the background pass finds the pages that a fork has copied") {
   }
   const Bytes parent_alone = proc::Process::open(open("/proc", O_PATH), getpid()).value().anonymous();
   Sampler sampler;
-  const auto watch = sampler.start(std::make_unique<proc::TreeReader>(proc::TreeSpec{"/proc", getpid()}),
+  const auto watch = sampler.start({std::make_unique<proc::TreeReader>(proc::TreeSpec{"/proc", getpid()})},
                                    kMillisecond, [] {});
   Bytes latest = 0;
   const Nanos deadline = monotonic_now() + 60 * kSecond;

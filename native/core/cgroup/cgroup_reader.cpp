@@ -1,6 +1,5 @@
 #include "core/cgroup/cgroup_reader.hpp"
 
-#include "core/cgroup/io_stat.hpp"
 #include "core/os/folder.hpp"
 
 namespace jobgauge::cgroup {
@@ -17,10 +16,9 @@ void keep_latest(std::optional<T>& known, const std::optional<T>& latest) {
 
 CgroupReader::CgroupReader(const CgroupSpec& spec)
     : memory_(spec.memory_folder, spec.version),
-      top_processes_(spec.proc_root),
+      top_processes_("/proc"),
       cpu_folder_(spec.cpu_folder),
       watermark_(memory_.folder(), file_names(spec.version).watermark) {
-  if (spec.version == Version::kV2) io_ = ControlFile(memory_.folder(), "io.stat");
   if (spec.owned) own_watermark_ = CounterFile(memory_.folder(), file_names(spec.version).watermark, O_RDWR);
 }
 
@@ -45,11 +43,10 @@ bool CgroupReader::read(Nanos now, Depth depth) {
   const bool refreshed = memory_.refreshed_at() == now;
   const bool is_due = refreshed || (depth == Depth::kTick && now - reading_.cpu_read_at >= kTotalsPeriod);
   // A fall in memory may be the last process exiting, and the cgroup is removed soon after that.
-  if (is_due || depth == Depth::kGlanceWithTotals || reading_.needed < needed_at_cpu_read_ / 8)
-    read_totals(now);
-  if (is_due) keep_latest(reading_.totals.io, io_.read(parse_io_stat));
+  const bool may_be_ending = reading_.needed < needed_at_cpu_read_ / 8;
+  if (is_due || may_be_ending || depth == Depth::kGlanceWithTotals) read_totals(now);
+  if (refreshed || may_be_ending) reading_.probes_due_at = now;
   if (refreshed) {
-    reading_.totals.major_faults = memory_.major_faults();
     reading_.totals.oom_kills = memory_.oom_kills();
     reading_.limit = memory_.limit();
     reading_.oom_limit = memory_.snapshot_at_kill().limit;

@@ -12,11 +12,11 @@ namespace jobgauge::cgroup {
 struct CgroupSpec {
   Version version = Version::kV1;
   std::string memory_folder;
-  // Empty where the cgroup has no CPU counters. On v1 a scheduler may make it later than the other.
+  // This is empty where the cgroup has no CPU counters. On v1 a scheduler may make it after the memory
+  // folder.
   std::string cpu_folder;
   // Whether we made the cgroup. Only then is anything written to it.
   bool owned = false;
-  std::string proc_root = "/proc";
 };
 
 class CgroupReader final : public TargetReader {
@@ -36,9 +36,8 @@ class CgroupReader final : public TargetReader {
   TopProcesses top_processes_;
   std::string cpu_folder_;
   CpuCounters cpu_;
-  ControlFile io_;
   ControlFile watermark_;
-  // Held while resetting it works.
+  // The watermark is held open for writing for as long as resetting it works.
   CounterFile own_watermark_;
   Bytes needed_at_cpu_read_ = 0;
 };

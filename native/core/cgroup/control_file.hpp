@@ -22,11 +22,11 @@ class ControlFile {
     name_ = std::move(name);
   }
 
-  explicit operator bool() const { return held_ || folder_ >= 0; }
+  explicit operator bool() const { return held_ || !name_.empty(); }
 
   template <typename Parse>
   [[nodiscard]] auto read(Parse parse) const {
-    return folder_ < 0 ? held_.read(parse) : CounterFile(folder_, name_.c_str()).read(parse);
+    return name_.empty() ? held_.read(parse) : CounterFile(folder_, name_.c_str()).read(parse);
   }
 
   [[nodiscard]] std::optional<std::int64_t> read_number() const { return read(parse_number); }

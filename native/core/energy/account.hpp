@@ -19,7 +19,7 @@ class Account {
 
   [[nodiscard]] Usages usages(bool read_now) const { return until(meter_->totals(read_now)); }
 
-  // For one that has a weight.
+  // Does nothing to an account that has no weight.
   void reweigh(std::int64_t weight);
 
  private:
@@ -27,7 +27,7 @@ class Account {
 
   std::shared_ptr<Meter> meter_;
   std::optional<std::int64_t> weight_;
-  // What it had come to when the meter's totals were `settled_at_`.
+  // What the account had come to when the meter's totals were `settled_at_`.
   Usages settled_;
   Meter::Totals settled_at_;
 };

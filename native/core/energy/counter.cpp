@@ -7,10 +7,10 @@
 namespace jobgauge::energy {
 namespace {
 
-// More than any one zone that wraps can draw.
+// No single zone whose counter wraps can draw this much.
 constexpr double kMostWatts = 2000;
 
-// They are read once a second and at marks, which is too seldom for holding them open to pay.
+// The counters are read once a second and at marks, which is too seldom for holding them open to pay.
 std::optional<std::int64_t> number_in(const std::string& path) {
   return path.empty() ? std::nullopt : CounterFile(AT_FDCWD, path.c_str()).read_number();
 }

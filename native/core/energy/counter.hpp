@@ -26,7 +26,7 @@ struct CounterReading {
   std::optional<std::int64_t> epoch;
 };
 
-// Nothing if the counter was reset in between, or may have wrapped more than once.
+// Returns nothing if the counter was reset in between, or may have wrapped more than once.
 std::optional<double> joules_between(const CounterSpec& spec, const CounterReading& before,
                                      const CounterReading& after);
 

@@ -10,7 +10,7 @@ namespace {
 constexpr size_t kLongestLine = 256;
 constexpr std::int64_t kMostDeviceWatts = 100'000;
 
-// By hand, because strtod follows the locale and old libraries have no from_chars for a double.
+// This parses by hand, because strtod follows the locale and old libraries have no from_chars for a double.
 std::optional<double> parse_watts(std::string_view text) {
   const auto whole = parse_number(take_until(text, '.'));
   if (!whole || *whole > kMostDeviceWatts) return std::nullopt;

@@ -42,7 +42,7 @@ class GpuPower {
 
   void take_line(std::string_view line, Nanos now);
 
-  // By index. A job may be shown only some of them.
+  // The GPUs are kept by their index. A job may be shown only some of them.
   std::vector<std::optional<Gpu>> gpus_;
   std::string line_;
   bool has_reported_ = false;

@@ -14,7 +14,7 @@ namespace jobgauge::energy {
 namespace {
 
 constexpr int kPeriodMs = 1000;
-// Between starts of an nvidia-smi that worked once.
+// An nvidia-smi that worked once and then ended is started again after this long.
 constexpr Nanos kRestartPeriod = 60 * kSecond;
 constexpr auto kGpus = static_cast<size_t>(Kind::kNvidia);
 
@@ -52,7 +52,8 @@ Meter::Totals Meter::add_weight(std::int64_t change) {
 
 void Meter::run() {
   for (;;) {
-    std::array<pollfd, 2> files{{{stop_.get(), POLLIN}, {helper_ ? helper_->output().get() : -1, POLLIN}}};
+    std::array<pollfd, 2> files{
+        {{stop_.get(), POLLIN}, {helper_ ? helper_->child.output().get() : -1, POLLIN}}};
     poll(files.data(), files.size(), kPeriodMs);
     if (files[0].revents != 0) return;
     if (files[1].revents != 0) {
@@ -67,23 +68,19 @@ void Meter::run() {
 
 void Meter::start_helper() {
   helper_started_at_ = monotonic_now();
-  helper_ = std::make_unique<Child>(std::vector<std::string>{
+  helper_ = std::make_unique<Helper>(std::vector<std::string>{
       nvidia_smi_, "--query-gpu=index,power.draw", "--format=csv,noheader,nounits", "--loop-ms=500"});
-  helper_pid_ = helper_->pid();
-  if (!helper_->output()) helper_.reset();
+  if (!helper_->child.output()) helper_.reset();
 }
 
 void Meter::hear_helper() {
   std::array<char, 4096> buffer;
-  const ssize_t size = read(helper_->output().get(), buffer.data(), buffer.size());
-  if (size <= 0) {
-    helper_pid_ = 0;
-    helper_.reset();
-  }
+  const ssize_t size = read(helper_->child.output().get(), buffer.data(), buffer.size());
+  if (size <= 0) helper_.reset();
   const std::lock_guard lock(mutex_);
   read_all();
   if (size > 0) gpus_.take({buffer.data(), static_cast<size_t>(size)}, read_at_);
-  // It is installed on many nodes that have no GPU.
+  // nvidia-smi is installed on many nodes that have no GPU.
   if (size <= 0 && !gpus_.has_reported()) totals_[kGpus].reset();
 }
 

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <atomic>
 #include <memory>
 #include <mutex>
 #include <string>
@@ -10,13 +9,14 @@
 #include "core/energy/counter.hpp"
 #include "core/energy/gpu_power.hpp"
 #include "core/os/child.hpp"
+#include "core/proc/own_helpers.hpp"
 
 namespace jobgauge::energy {
 
 struct MeterSpec {
-  // No two count the same joule.
+  // No two of these count the same joule.
   std::vector<CounterSpec> counters;
-  // Empty to leave GPUs out.
+  // The path of nvidia-smi, or empty to leave GPUs out.
   std::string nvidia_smi;
 };
 
@@ -24,7 +24,7 @@ struct MeterSpec {
 // Any thread may call any method.
 class Meter {
  public:
-  // By `Kind`. Here a usage's `joules` are those of one unit of weight.
+  // In the meter's totals, a usage's `joules` are those of one unit of weight.
   using Totals = Usages;
 
   // Throws std::system_error if the thread cannot be started.
@@ -33,16 +33,19 @@ class Meter {
   Meter& operator=(const Meter&) = delete;
   ~Meter();
 
-  // Without `read_now`, they are up to a second old.
+  // Without `read_now`, the totals are up to a second old.
   Totals totals(bool read_now);
 
   // Changes the sum of the weights that energy is shared by, and returns the totals at that instant.
   Totals add_weight(std::int64_t change);
 
-  // That of nvidia-smi, or 0.
-  [[nodiscard]] pid_t helper_pid() const { return helper_pid_; }
-
  private:
+  struct Helper {
+    explicit Helper(const std::vector<std::string>& words) : child(words), declared(child.pid()) {}
+    Child child;
+    proc::OwnHelper declared;
+  };
+
   void run();
   void start_helper();
   void hear_helper();
@@ -50,10 +53,9 @@ class Meter {
 
   const std::string nvidia_smi_;
   const Descriptor stop_;
-  // These two are the thread's, once it has started.
-  std::unique_ptr<Child> helper_;
+  // Only the meter's thread uses these two, once it has started.
+  std::unique_ptr<Helper> helper_;
   Nanos helper_started_at_ = 0;
-  std::atomic<pid_t> helper_pid_{0};
 
   std::mutex mutex_;
   std::vector<Counter> counters_;

@@ -20,7 +20,7 @@ struct Usage {
   Nanos missed = 0;
 };
 
-// By `Kind`. One that the host lacks is absent.
+// The usages are indexed by `Kind`. A kind that the host lacks is absent.
 using Usages = std::array<std::optional<Usage>, kKindNames.size()>;
 
 }  // namespace jobgauge::energy

@@ -8,10 +8,15 @@
 #include <optional>
 #include <string_view>
 
-#include "core/target_reader.hpp"
 #include "core/text.hpp"
+#include "core/units.hpp"
 
 namespace jobgauge::proc {
+
+struct IoBytes {
+  Bytes read = 0;
+  Bytes written = 0;
+};
 
 inline std::optional<IoBytes> parse_io(std::string_view text) {
   const auto read = find_field(text, "read_bytes", ':');

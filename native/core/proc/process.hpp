@@ -3,9 +3,9 @@
 #include <optional>
 
 #include "core/os/counter_file.hpp"
+#include "core/proc/io.hpp"
 #include "core/proc/memory.hpp"
 #include "core/proc/stat.hpp"
-#include "core/target_reader.hpp"
 
 namespace jobgauge::proc {
 
@@ -13,16 +13,16 @@ namespace jobgauge::proc {
 // A `read_` method that returns false has found the process reaped.
 class Process {
  public:
-  // Nothing, with errno set, if it has gone or cannot be read.
+  // Returns nothing, with errno set, if the process has gone or cannot be read.
   static std::optional<Process> open(int proc_root, pid_t pid);
 
-  // Cheap enough for every tick.
+  // This one is cheap enough for every tick.
   bool read_memory();
   bool read_totals();
 
   [[nodiscard]] pid_t pid() const { return pid_; }
   [[nodiscard]] const Stat& stat() const { return stat_; }
-  // Absent for another user's process.
+  // The kernel gives no I/O for another user's process.
   [[nodiscard]] const std::optional<IoBytes>& io() const { return io_; }
   [[nodiscard]] Bytes anonymous() const { return statm_.anonymous + status_.swapped; }
   [[nodiscard]] Bytes shared() const { return status_.shared; }

@@ -5,6 +5,7 @@
 
 #include "core/os/error.hpp"
 #include "core/os/folder.hpp"
+#include "core/proc/own_helpers.hpp"
 #include "core/proc/path.hpp"
 
 namespace jobgauge::proc {
@@ -69,9 +70,33 @@ bool TreeReader::root_is_running() const {
   return !members_.empty() && members_.front().pid() == root_ && !members_.front().stat().exited();
 }
 
+std::optional<double> TreeReader::counter(std::string_view name) const {
+  if (name == "majorFaults") return major_faults_;
+  if (io_ && name == "readBytes") return io_->read;
+  if (io_ && name == "writeBytes") return io_->written;
+  return std::nullopt;
+}
+
+bool TreeReader::is_excluded(pid_t pid) const {
+  return std::find(excluded_.begin(), excluded_.end(), pid) != excluded_.end();
+}
+
+// A helper can start at any time, and can be seen a moment before it has been declared. So it is asked for at
+// each reading. Its children follow it in the list.
+bool TreeReader::is_ours(const Process& process) const {
+  if (process.pid() == root_) return false;
+  if (process.stat().parent != own_pid_) return is_excluded(process.stat().parent);
+  const std::vector<pid_t> helpers = OwnHelper::all();
+  return std::find(helpers.begin(), helpers.end(), process.pid()) != helpers.end();
+}
+
 void TreeReader::read_members() {
   size_t kept = 0;
   for (Process& member : members_) {
+    if (is_ours(member)) {
+      excluded_.push_back(member.pid());
+      continue;
+    }
     const Bytes held = member.anonymous() - member.inherited;
     const bool present = member.read_memory();
     if (held > 0 && (!present || member.anonymous() == 0))
@@ -104,8 +129,7 @@ bool TreeReader::consider(pid_t pid) {
   if (known_.count(pid) != 0) return true;
   const auto stat = open_file(proc_root_.get(), pid, "stat").read(parse_stat);
   if (!stat) return false;
-  const bool parent_excluded = std::find(excluded_.begin(), excluded_.end(), stat->parent) != excluded_.end();
-  if (!stat->is_thread && known_.count(stat->parent) != 0 && !parent_excluded) adopt(pid);
+  if (!stat->is_thread && known_.count(stat->parent) != 0 && !is_excluded(stat->parent)) adopt(pid);
   return true;
 }
 
@@ -114,6 +138,11 @@ void TreeReader::adopt(pid_t pid) {
   auto process = members_.size() < kMaxProcesses ? Process::open(proc_root_.get(), pid) : std::nullopt;
   if (!process) {
     reading_.truncated |= members_.size() >= kMaxProcesses || (errno != ENOENT && errno != ESRCH);
+    return;
+  }
+  if (is_ours(*process)) {
+    known_.insert(pid);
+    excluded_.push_back(pid);
     return;
   }
   const auto parent = std::find_if(members_.begin(), members_.end(), [&](const Process& member) {
@@ -147,9 +176,9 @@ void TreeReader::add_up_totals(Nanos now) {
   usage += larger(reaped, departed_);
 
   reading_.totals.cpu = CpuTime{usage.user + usage.system, usage.user, usage.system};
-  reading_.totals.major_faults = usage.major_faults;
-  if (io) reading_.totals.io = io;
-  reading_.cpu_read_at = now;
+  major_faults_ = usage.major_faults;
+  if (io) io_ = io;
+  reading_.cpu_read_at = reading_.probes_due_at = now;
 }
 
 }  // namespace jobgauge::proc

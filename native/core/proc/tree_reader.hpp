@@ -2,6 +2,7 @@
 
 #include <optional>
 #include <string>
+#include <string_view>
 #include <unordered_set>
 #include <vector>
 
@@ -31,8 +32,13 @@ class TreeReader final : public TargetReader {
 
   bool read(Nanos now, Depth depth) override;
 
+  // Returns a total of the tree by its name in src/base/addon/types.ts, or nothing if it is not known.
+  [[nodiscard]] std::optional<double> counter(std::string_view name) const;
+
  private:
   [[nodiscard]] bool root_is_running() const;
+  [[nodiscard]] bool is_excluded(pid_t pid) const;
+  [[nodiscard]] bool is_ours(const Process& process) const;
   void read_members();
   void search();
   bool consider(pid_t pid);
@@ -41,20 +47,24 @@ class TreeReader final : public TargetReader {
 
   Descriptor proc_root_;
   pid_t root_;
+  const pid_t own_pid_ = getpid();
   bool lists_children_;
   std::optional<Process> launcher_;
   // Parents come before their children.
   std::vector<Process> members_;
-  // The members, the launcher and the excluded.
+  // The pids of the members, of the launcher and of the excluded processes.
   std::unordered_set<pid_t> known_;
   std::vector<pid_t> excluded_;
   NewPids new_pids_;
   SharedPages shared_pages_;
   Nanos searched_at_ = 0;
-  // Since then, some pid could not be seen at once, and so its children may have been passed over.
+  // Whether some pid since the last search could not be seen at once, so that its children may have been
+  // passed over.
   bool may_lack_members_ = false;
   // What the members that have gone had used when they were last read.
   Usage departed_;
+  std::int64_t major_faults_ = 0;
+  std::optional<IoBytes> io_;
 };
 
 }  // namespace jobgauge::proc

@@ -6,10 +6,11 @@ namespace jobgauge {
 namespace {
 
 constexpr Nanos kNewFor = 2 * kSecond;
-// Long enough to sit out a job's wait for a CPU in the middle of a climb.
+// A job stays busy for long enough to sit out its wait for a CPU in the middle of a climb.
 constexpr Nanos kBusyFor = 50 * kMillisecond;
 constexpr Nanos kRefreshPeriod = 50 * kMillisecond;
-// A quiet job's dearer readings go by its glances, and so are stretched along with them.
+// A quiet job has its CPU time read on every 32nd glance, and everything on every 320th. Counting glances and
+// not time lets the CPU budget slow these readings too.
 constexpr std::int64_t kGlancesPerRefresh = 320;
 constexpr std::int64_t kGlancesPerTotals = 32;
 constexpr Nanos kLongestTotalsPeriod = 10 * kSecond;
@@ -43,12 +44,12 @@ void AdaptiveRate::observe(Nanos now, Bytes needed, bool near_limit, double stre
   floor_ = now < busy_until_ && !grew ? std::min(floor_, needed) : needed;
 }
 
-Pace AdaptiveRate::pace(Nanos now, bool is_covered, double stretch) const {
+Pace AdaptiveRate::pace(Nanos now, bool has_trigger, double stretch) const {
   constexpr double kMostStretchWhileNew = static_cast<double>(kNewInterval) / kBusyInterval;
   if (now < busy_until_)
     return {kBusyInterval, is_new(now) ? std::min(stretch, kMostStretchWhileNew) : stretch};
   if (is_new(now)) return {kNewInterval, 1};
-  return {is_covered ? kCoveredInterval : kQuietInterval, stretch};
+  return {has_trigger ? kTriggeredInterval : kQuietInterval, stretch};
 }
 
 }  // namespace jobgauge

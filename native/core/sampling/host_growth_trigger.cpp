@@ -22,7 +22,7 @@ bool HostGrowthTrigger::look(Nanos now, double stretch) {
   constexpr Bytes kAlarming = 24 * kMiB;
   constexpr int kAlertsAtOnce = 3;
   if (now < deadline()) return false;
-  // It is the cheapest part of sampling and the most telling, so it is the last to be slowed.
+  // The trigger is the cheapest part of sampling and the most telling, so it is the last to be slowed.
   deadline_ = now + Pace{8 * kMillisecond, std::max(stretch / 8, 1.0)}.period();
 
   const Bytes needed = meminfo_.read(parse_needed).value_or(0);

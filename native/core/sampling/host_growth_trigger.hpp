@@ -14,14 +14,14 @@ namespace jobgauge {
 // One file thus stands in for one per job.
 class HostGrowthTrigger {
  public:
-  // One that never looks.
+  // Makes a trigger that never fires.
   HostGrowthTrigger() = default;
   explicit HostGrowthTrigger(const char* meminfo_path) : meminfo_(AT_FDCWD, meminfo_path) {}
 
   explicit operator bool() const { return static_cast<bool>(meminfo_); }
   [[nodiscard]] Nanos deadline() const { return meminfo_ ? deadline_ : kNever; }
 
-  // A job's needed memory has been seen to change by this much.
+  // Notes that a job's needed memory has been seen to change by this much.
   void account_for(Bytes change) { expected_ += change; }
 
   // Returns whether every job should be looked at now.

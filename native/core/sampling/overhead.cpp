@@ -8,6 +8,7 @@
 
 #include "core/os/clock.hpp"
 #include "core/proc/memory.hpp"
+#include "core/proc/own_helpers.hpp"
 
 namespace jobgauge {
 namespace {
@@ -20,12 +21,11 @@ CounterFile statm_of(pid_t pid) { return {AT_FDCWD, ("/proc/" + std::to_string(p
 
 }  // namespace
 
-Overhead Overhead::of_process(const std::vector<pid_t>& helpers, pid_t busy_helper) {
+Overhead Overhead::of_process(const std::vector<pid_t>& launcher_pids) {
   Overhead overhead;
   overhead.statm_ = CounterFile(AT_FDCWD, "/proc/self/statm");
-  // The helpers only wait, so once is enough.
-  for (const pid_t pid : helpers) overhead.helpers_memory_ += anonymous_memory(statm_of(pid));
-  if (busy_helper != 0) overhead.busy_statm_ = statm_of(busy_helper);
+  // The launcher's processes only wait, so one reading of them is enough.
+  for (const pid_t pid : launcher_pids) overhead.launcher_memory_ += anonymous_memory(statm_of(pid));
   return overhead;
 }
 
@@ -36,7 +36,11 @@ Overhead Overhead::of_thread(clockid_t cpu_clock) {
 }
 
 Bytes Overhead::memory() const {
-  return anonymous_memory(statm_) + anonymous_memory(busy_statm_) + helpers_memory_;
+  Bytes bytes = anonymous_memory(statm_) + launcher_memory_;
+  if (includes_helpers_) {
+    for (const pid_t pid : proc::OwnHelper::all()) bytes += anonymous_memory(statm_of(pid));
+  }
+  return bytes;
 }
 
 CpuTime Overhead::cpu() const {

@@ -14,10 +14,13 @@ namespace jobgauge {
 // The part of a target's figures that is jobgauge's own doing.
 class Overhead {
  public:
-  // For a target that holds this process and its `helpers`, none of which is the user's work.
-  static Overhead of_process(const std::vector<pid_t>& helpers, pid_t busy_helper);
-  // For a program that watches itself, where only the sampling thread is ours.
+  // The target holds this process and the launcher's, none of which is the user's work.
+  static Overhead of_process(const std::vector<pid_t>& launcher_pids);
+  // The target holds a program that watches itself, of which only the sampling thread is ours.
   static Overhead of_thread(clockid_t cpu_clock);
+
+  // Has the memory of every `proc::OwnHelper` count too. A cgroup holds them, whereas a tree leaves them out.
+  void include_helpers() { includes_helpers_ = true; }
 
   [[nodiscard]] Bytes memory() const;
   [[nodiscard]] CpuTime cpu() const;
@@ -25,9 +28,8 @@ class Overhead {
  private:
   clockid_t cpu_clock_ = CLOCK_PROCESS_CPUTIME_ID;
   CounterFile statm_;
-  // Of a helper whose memory changes.
-  CounterFile busy_statm_;
-  Bytes helpers_memory_ = 0;
+  Bytes launcher_memory_ = 0;
+  bool includes_helpers_ = false;
 };
 
 // Takes the overhead out of needed memory and CPU time. Charged memory stays as the kernel bills it.

@@ -8,7 +8,7 @@
 namespace jobgauge {
 
 struct Pace {
-  // What the target calls for, and how many times longer the budget makes that.
+  // The interval that the target calls for, and how many times longer the budget makes that.
   Nanos interval;
   double stretch;
 
@@ -25,11 +25,12 @@ class Sweeps {
       if (deadline > now + period / 2 && deadline <= now + period) return deadline;
       if (deadline < *soonest) soonest = &deadline;
     }
-    // From when this sweep was due and not from now, or each would be later by the time that waking takes.
+    // This counts from when the sweep was due. From now, each sweep would be later by the time that waking
+    // takes.
     return *soonest = std::max(due_at_ + period, now + period / 2 + 1);
   }
 
-  // A wake-up for this deadline has begun.
+  // Notes that a wake-up for this deadline has begun.
   void begin(Nanos due_at) { due_at_ = due_at; }
 
  private:

@@ -7,21 +7,19 @@
 
 namespace jobgauge {
 
-// Turns a source's totals into totals since the first of them. These never fall, though a source's
+// Turns a reader's totals into totals since the first of them. These never fall, though a reader's
 // may: a tree misses a child while it is being reaped, and overhead is read a moment apart from the rest.
 class RunningTotals {
  public:
-  // Call before the first update, to count from the source's own origin. A source forgets some kills,
+  // Call before the first update, to count from the kernel's own zero. A cgroup of v1 forgets some kills,
   // so the count starts from those that are known if it shows fewer.
   void count_from_origin(const Totals& now, std::int64_t known_oom_kills) {
-    start_ = {CpuTime{}, 0, IoBytes{},
-              std::min<std::int64_t>(now.oom_kills.value_or(0) - known_oom_kills, 0)};
+    start_.cpu = CpuTime{};
+    start_.oom_kills = std::min<std::int64_t>(now.oom_kills.value_or(0) - known_oom_kills, 0);
   }
 
   void update(const Totals& now) {
     advance(since_start_.cpu, start_.cpu, now.cpu);
-    advance(since_start_.major_faults, start_.major_faults, now.major_faults);
-    advance(since_start_.io, start_.io, now.io);
     advance(since_start_.oom_kills, start_.oom_kills, now.oom_kills);
   }
 
@@ -30,9 +28,6 @@ class RunningTotals {
  private:
   static std::int64_t gain(std::int64_t so_far, std::int64_t start, std::int64_t now) {
     return std::max(so_far, now - start);
-  }
-  static IoBytes gain(const IoBytes& so_far, const IoBytes& start, const IoBytes& now) {
-    return {gain(so_far.read, start.read, now.read), gain(so_far.written, start.written, now.written)};
   }
   static CpuTime gain(const CpuTime& so_far, const CpuTime& start, const CpuTime& now) {
     return {gain(so_far.total, start.total, now.total), gain(so_far.user, start.user, now.user),

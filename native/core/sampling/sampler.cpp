@@ -9,6 +9,7 @@
 #include "core/os/error.hpp"
 #include "core/os/thread.hpp"
 #include "core/sampling/budget.hpp"
+#include "core/sampling/fixed_rate_watch.hpp"
 
 namespace jobgauge {
 namespace {
@@ -28,13 +29,13 @@ class Bookkeeper {
         exempt_clock_(spec.exempt),
         billed_(billable()) {}
 
-  void settle_if_due(Nanos now, TickContext& turn) {
+  void settle_if_due(Nanos now, TickContext& context) {
     if (!budget_.is_due(now)) return;
     const Nanos billed_before = std::exchange(billed_, billable());
     const Nanos own_before = std::exchange(own_, read_clock(CLOCK_THREAD_CPUTIME_ID));
-    const Nanos stretchable = own_ - own_before - std::exchange(turn.unstretched, 0);
+    const Nanos stretchable = own_ - own_before - std::exchange(context.unstretched, 0);
     budget_.settle(now, std::max<Nanos>(billed_ - billed_before, 0), std::max<Nanos>(stretchable, 0));
-    turn.stretch = budget_.stretch();
+    context.stretch = budget_.stretch();
   }
 
  private:
@@ -66,16 +67,26 @@ Sampler::~Sampler() {
   thread_.join();
 }
 
-std::shared_ptr<Watch> Sampler::start(std::unique_ptr<TargetReader> source, Nanos interval,
-                                      std::function<void()> on_event,
-                                      const std::optional<Lifetime>& lifetime) {
-  auto watch = std::make_shared<Watch>(std::move(source), epoch_, interval, std::move(on_event), lifetime);
+std::shared_ptr<Watch> Sampler::start(Target target, Nanos interval, std::function<void()> on_event) {
+  auto watch = std::make_shared<FixedRateWatch>(std::move(target), epoch_, interval, std::move(on_event));
+  add(watch);
+  return watch;
+}
+
+std::shared_ptr<AdaptiveWatch> Sampler::start_adaptive(Target target, std::function<void()> on_event,
+                                                       const Past& past, Nanos recent_window) {
+  auto watch =
+      std::make_shared<AdaptiveWatch>(std::move(target), epoch_, std::move(on_event), past, recent_window);
+  add(watch);
+  return watch;
+}
+
+void Sampler::add(std::shared_ptr<Watch> watch) {
   {
     const std::lock_guard lock(mutex_);
-    arriving_.push_back(watch);
+    arriving_.push_back(std::move(watch));
   }
   sleeper_.wake();
-  return watch;
 }
 
 void Sampler::pin(const std::vector<int>& cpus) {
@@ -96,10 +107,10 @@ void Sampler::run(const std::optional<BudgetSpec>& budget) {
   request_prompt_wakeups();
   std::vector<Entry> entries;
   std::optional<Bookkeeper> bookkeeper;
-  TickContext turn{read_clock(CLOCK_THREAD_CPUTIME_ID)};
+  TickContext context{read_clock(CLOCK_THREAD_CPUTIME_ID)};
   if (budget) {
     bookkeeper.emplace(*budget);
-    turn.lookout = HostGrowthTrigger("/proc/meminfo");
+    context.trigger = HostGrowthTrigger("/proc/meminfo");
   }
   for (Nanos deadline = kNever;;) {
     if (sleeper_.sleep_until(deadline)) {
@@ -109,18 +120,18 @@ void Sampler::run(const std::optional<BudgetSpec>& budget) {
       arriving_.clear();
     }
     const Nanos now = monotonic_now();
-    turn.sweeps.begin(std::min(deadline, now));
-    turn.is_alert = turn.lookout.look(now, turn.stretch);
-    deadline = entries.empty() ? kNever : turn.lookout.deadline();
+    context.sweeps.begin(std::min(deadline, now));
+    context.is_triggered = context.trigger.look(now, context.stretch);
+    deadline = entries.empty() ? kNever : context.trigger.deadline();
     for (Entry& entry : entries) {
-      if (entry.deadline <= now || turn.is_alert) entry.deadline = entry.watch->serve(turn);
+      if (entry.deadline <= now || context.is_triggered) entry.deadline = entry.watch->serve(context);
       deadline = std::min(deadline, entry.deadline);
     }
     const auto has_ended = [](const Entry& entry) { return entry.deadline == kNever; };
     entries.erase(std::remove_if(entries.begin(), entries.end(), has_ended), entries.end());
     if (bookkeeper) {
-      bookkeeper->settle_if_due(now, turn);
-      stretch_ = entries.empty() ? 1 : turn.stretch;
+      bookkeeper->settle_if_due(now, context);
+      stretch_ = entries.empty() ? 1 : context.stretch;
     }
   }
 }

@@ -11,14 +11,14 @@
 
 #include "core/os/clock.hpp"
 #include "core/os/sleeper.hpp"
-#include "core/sampling/watch.hpp"
+#include "core/sampling/adaptive_watch.hpp"
 
 namespace jobgauge {
 
-// The CPU time that watches with a `Lifetime` are slowed down to stay within.
+// The CPU time that adaptive watches are slowed down to stay within.
 struct BudgetSpec {
   double share = 0;
-  // Otherwise only the sampling thread's time counts.
+  // If this is false, only the sampling thread's time counts.
   bool covers_process = false;
   // The CPU clock of a thread that does not count. It must outlive the sampler.
   std::optional<clockid_t> exempt;
@@ -33,9 +33,10 @@ class Sampler {
   Sampler& operator=(const Sampler&) = delete;
   ~Sampler();
 
-  // The sampler lets go of a watch by itself, some time after the watch has ended.
-  std::shared_ptr<Watch> start(std::unique_ptr<TargetReader> source, Nanos interval,
-                               std::function<void()> on_event, const std::optional<Lifetime>& lifetime = {});
+  // These two take the target's first reading. The sampler lets go of a watch some time after it has ended.
+  std::shared_ptr<Watch> start(Target target, Nanos interval, std::function<void()> on_event);
+  std::shared_ptr<AdaptiveWatch> start_adaptive(Target target, std::function<void()> on_event,
+                                                const Past& past, Nanos recent_window);
 
   // Keeps the thread to these CPUs. Throws std::system_error if it may use none of them.
   void pin(const std::vector<int>& cpus);
@@ -47,9 +48,11 @@ class Sampler {
   [[nodiscard]] double stretch() const { return stretch_; }
 
  private:
+  void add(std::shared_ptr<Watch> watch);
   void run(const std::optional<BudgetSpec>& budget);
 
-  // On a whole millisecond, as the kernel's own tick is, so that the two share an interrupt.
+  // Deadlines count from a whole millisecond, as the kernel's own ticks do, so that the two share an
+  // interrupt.
   const Nanos epoch_ = monotonic_now() / kMillisecond * kMillisecond;
   Sleeper sleeper_;
   std::mutex mutex_;

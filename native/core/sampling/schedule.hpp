@@ -13,14 +13,14 @@ struct TickCounts {
   std::int64_t ticks = 0;
   // Deadlines that passed without a reading, for any reason.
   std::int64_t missed = 0;
-  // Those of the missed that were given up to stay within the CPU budget.
+  // The missed deadlines that were given up to stay within the CPU budget.
   std::int64_t throttled = 0;
   Nanos longest_gap = 0;
   std::optional<Nanos> lateness_p50;
   std::optional<Nanos> lateness_p99;
 };
 
-// When one target is next due. It reads no clock.
+// Says when one target is next due. It reads no clock.
 //
 // Deadlines are whole intervals after `epoch`, so targets with the same interval share a wake-up, and
 // one that has passed is skipped, never made up for. Reading may cost 7% of a core, or 70 us a tick if
@@ -36,7 +36,7 @@ class Schedule {
 
   // A tick was served between `began` and `ended`, at a `cost` in CPU time.
   void served(Nanos began, Nanos ended, Nanos cost);
-  // In place of `served`, for a target whose pace and next deadline are set from outside.
+  // Takes the place of `served` for a target whose pace and next deadline are set from outside.
   void paced(Nanos began, const Pace& pace, Nanos next);
   // The target was read at `time` for another reason, such as a mark.
   void read_at(Nanos time);
@@ -50,7 +50,7 @@ class Schedule {
   Nanos allowance_;
   Nanos credit_;
   Nanos last_read_;
-  // Of ticks that a stretch has left out, the fraction that is not counted yet.
+  // The fraction of a tick that a stretch has left out, and that is not counted yet.
   double left_out_ = 0;
   TickCounts counts_;
   Histogram lateness_;

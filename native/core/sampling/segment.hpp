@@ -4,13 +4,14 @@
 
 #include "core/energy/usage.hpp"
 #include "core/marks/mark.hpp"
+#include "core/sampling/channels.hpp"
 #include "core/target_reader.hpp"
 
 namespace jobgauge {
 
 // The stretch of time between two marks. The reading at a mark belongs to the segments on both sides.
 struct Segment {
-  // Since the watch began.
+  // The time since the watch began.
   Nanos end = 0;
   Bytes start_needed = 0;
   Bytes peak_needed = 0;
@@ -21,10 +22,12 @@ struct Segment {
   Bytes peak_overhead = 0;
   Bytes limit = kUnlimited;
   Bytes oom_limit = kUnlimited;
-  // From the start of the watch to the end of the segment.
+  // These two count from the start of the watch to the end of the segment.
   Totals totals;
   energy::Usages energy;
-  // Absent for the last segment.
+  // Counters count from the start of the watch, and peaks are those of this segment.
+  ChannelValues channels;
+  // The last segment is ended by no mark.
   std::optional<Mark> ended_by;
 };
 

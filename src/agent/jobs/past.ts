@@ -1,10 +1,13 @@
 // What came before the agent's first reading of a job: nothing much, or a whole earlier recording.
 
-import type { EnergyTotal, Lifetime } from "../../base/addon/types.js";
+import type { Channels, EnergyTotal, Lifetime } from "../../base/addon/types.js";
 import { formatSeconds } from "../../base/units.js";
+import { FIGURES } from "../../core/figures/index.js";
+import { valueOf } from "../../core/figures/values.js";
 import { ENERGY_KINDS } from "../../core/linux/energy/sources.js";
 import type { Past } from "../../core/sampling/measurement.js";
 import { Summarizer } from "../../core/sampling/summarizer.js";
+import type { Figures } from "../../core/sampling/summary.js";
 import type { Leftover } from "../history/leftovers.js";
 
 /** A shorter wait than this before the first reading is the usual thing. */
@@ -18,7 +21,7 @@ export interface Beginning {
   energy: EnergyTotal[];
 }
 
-/** What a job had used, with a time since then in which nobody was counting. */
+/** Gives the energy that a job had used, with a time since then in which nobody was counting. */
 function energyAfter(gapSeconds: number, totals: EnergyTotal[] = [], countedSeconds = 0): EnergyTotal[] {
   return ENERGY_KINDS.map((kind) => {
     const known = totals.find((total) => total.kind === kind) ?? {
@@ -46,10 +49,20 @@ export function firstBeginning(ageSeconds: number): Beginning {
   };
 }
 
+function channelPeaksOf(figures: Figures): Channels {
+  return Object.fromEntries(
+    FIGURES.flatMap((figure) => {
+      const value = valueOf(figure, figures);
+      return figure.fold === "peak" && value !== null ? [[figure.name, value]] : [];
+    }),
+  );
+}
+
 export function resumedBeginning({ replay, start, progress }: Leftover): Beginning {
   const { summarizer, postMortem } = replay;
   const { startedAt } = start.subject;
-  const { wallSeconds, memory, oom } = summarizer.phases.whole();
+  const whole = summarizer.phases.whole();
+  const { wallSeconds, memory, oom } = whole;
   // The clock may have been set back.
   const ageSeconds = Math.max((Date.now() - Date.parse(startedAt)) / 1000, wallSeconds);
   const gapSeconds = ageSeconds - wallSeconds;
@@ -62,6 +75,7 @@ export function resumedBeginning({ replay, start, progress }: Leftover): Beginni
       oomKills: oom?.kills ?? 0,
       peakNeededBytes: memory.peakNeededBytes,
       peakChargedBytes: memory.peakChargedBytes ?? 0,
+      channelPeaks: channelPeaksOf(whole),
     },
     notes: [...start.notes.slice(0, MOST_NOTES - 1), gap],
     energy: energyAfter(gapSeconds, progress.segment.totals.energy, wallSeconds),

@@ -1,8 +1,11 @@
+import { FIGURES } from "../../core/figures/index.js";
 import { energyBetween } from "../../core/sampling/energy.js";
 import { labels, ownFamily, type Sample } from "./exposition.js";
 import type { JobView } from "./job-view.js";
 
-const SERIES: [name: string, help: string, value: (view: JobView) => Sample[1]][] = [
+type Metric = [name: string, help: string, value: (view: JobView) => Sample[1]];
+
+const METRICS: Metric[] = [
   [
     "memory_needed_bytes",
     "Memory that the kernel cannot drop, without file cache.",
@@ -30,6 +33,13 @@ const SERIES: [name: string, help: string, value: (view: JobView) => Sample[1]][
   ["samples_total", "Readings of the job by this agent.", ({ gauges }) => gauges.ticks],
   ["samples_missed_total", "Readings that were wanted and not taken.", ({ gauges }) => gauges.missed],
   ["longest_gap_seconds", "The longest time between two readings.", ({ gauges }) => gauges.longestGapSeconds],
+  ...FIGURES.map(
+    ({ name, fold, column, help }): Metric => [
+      fold === "counter" ? `${column}_total` : column,
+      help,
+      ({ gauges }) => gauges.channels[name],
+    ],
+  ),
 ];
 
 export function jobMetrics(running: JobView[], finished: JobView[]): string {
@@ -54,6 +64,6 @@ export function jobMetrics(running: JobView[], finished: JobView[]): string {
       each((_, index) => (index < running.length ? 1 : 0)),
     ),
     ownFamily("jobgauge_job_cpu_seconds_total", "CPU time since the job began.", [...cpu("user"), ...cpu("system")]),
-    ...SERIES.map(([name, help, value]) => ownFamily(`jobgauge_job_${name}`, help, each(value))),
+    ...METRICS.map(([name, help, value]) => ownFamily(`jobgauge_job_${name}`, help, each(value))),
   ].join("");
 }

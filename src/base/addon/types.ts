@@ -5,7 +5,7 @@ export interface NativeCgroup {
   version: 1 | 2;
   memoryDir: string;
   cpuDir: string | null;
-  /** Whether we made it. Only then is its watermark reset. */
+  /** Whether jobgauge made the cgroup. Only then is its watermark reset. */
   owned: boolean;
 }
 
@@ -21,29 +21,54 @@ export interface NativeTree {
 export type NativeOverhead = { of: "process"; helperPids: number[] } | { of: "thread" };
 
 /**
- * For a cgroup that is one of many. Its times and totals count from when it was made, and it is read as
- * often as it calls for, within the sampler's budget.
+ * Makes a watch adaptive, for a cgroup that is one of many. Its times and totals count from when the cgroup was made,
+ * and it is read as often as it calls for, within the sampler's budget.
  */
 export interface Lifetime {
   ageSeconds: number;
   recentWindowSeconds: number;
-  /** These three are what an earlier watch of it came to. */
+  /** The kills and the peaks below are those that an earlier watch of the cgroup saw. */
   oomKills: number;
   peakNeededBytes: number;
   peakChargedBytes: number;
+  channelPeaks?: Channels;
 }
+
+/** How the readings of a channel become a figure. native/core/probe.hpp has the contract. */
+export type Fold = "counter" | "peak";
+
+/** Picks a number out of a cgroup's file, and multiplies it by `scale`. */
+export interface CgroupField {
+  /** The first word of the line. */
+  line: string;
+  /** The word before the "=". */
+  key: string;
+  scale: number;
+}
+
+/** The totals that the reader of a process tree adds up. */
+export type TreeCounter = "majorFaults" | "readBytes" | "writeBytes";
+
+/** A cgroup's probe reads fields of the file at `path`. A tree's has no path, and passes on the tree's counters. */
+export interface NativeProbe {
+  path?: string;
+  channels: ({ name: string; fold: Fold } & (CgroupField | { counter: TreeCounter }))[];
+}
+
+/** The values of channels by their names. A channel that could not be read is absent. */
+export type Channels = Record<string, number>;
 
 export interface EnergyCounter {
   kind: "pm_counters" | "rapl";
   path: string;
   joulesPerCount: number;
-  /** 0 if it never does. */
+  /** The count at which the counter starts again from 0, or 0 if it never does. */
   wrapsAt: number;
   /** A file whose number changes when the counter is reset. */
   epochPath: string | null;
 }
 
-/** No two of these count the same joule. */
+/** A node's sources of energy figures. No two of them count the same joule. */
 export interface NativeMeter {
   counters: EnergyCounter[];
   nvidiaSmi: string | null;
@@ -68,9 +93,9 @@ export interface NativeAccount {
 }
 
 export interface CpuBudget {
-  /** Of one core, averaged over ten seconds. */
+  /** The share of one core, averaged over ten seconds. */
   share: number;
-  /** Otherwise only the sampling thread's time counts. */
+  /** If this is false, only the sampling thread's time counts. */
   coversProcess: boolean;
   /** The CPU clock of a thread that does not count. */
   exemptClock?: number | undefined;
@@ -85,12 +110,10 @@ export type NativeTarget = ({ cgroup: NativeCgroup; tree?: NativeTree } | { cgro
 
 export type MarkKind = "mark" | "begin" | "end";
 
-/** Since the watch began. */
+/** The counters of a target, since the watch began. */
 export interface Totals {
   /** `totalSeconds` is precise. The other two are counted in coarse ticks, and give only the split. */
   cpu: { totalSeconds: number; userSeconds: number; systemSeconds: number } | null;
-  majorFaults: number | null;
-  io: { readBytes: number; writeBytes: number } | null;
   oomKills: number | null;
   energy?: EnergyTotal[];
 }
@@ -108,16 +131,18 @@ export interface Segment {
   /** The limit that the latest OOM victim was up against. */
   oomLimitBytes: number | null;
   totals: Totals;
-  /** Null for the last segment. */
+  /** Counters count from the start of the watch, and peaks are those of this segment. */
+  channels: Channels;
+  /** The last segment is ended by no mark. */
   endedBy: { kind: MarkKind; name: string } | null;
 }
 
 /** A run of samples, as columns of equal length. */
 export interface Samples {
-  /** When each was taken, since the measurement began. */
+  /** When each sample was taken, since the measurement began. */
   seconds: Float64Array;
   neededBytes: Float64Array;
-  /** Null for a process tree. */
+  /** A process tree has no charged memory. */
   chargedBytes: Float64Array | null;
   /** CPU time since the measurement began. It moves about every 50 ms, and at each mark. */
   cpuSeconds: Float64Array | null;
@@ -145,7 +170,7 @@ export interface Incident {
   /** The cgroup that has the limit, if it can be seen. */
   limitDir: string | null;
   kinds: MemoryKinds;
-  /** Largest first, as they were at `countedAtSeconds`. */
+  /** The largest processes come first, as they were at `countedAtSeconds`. */
   processes: ProcessSize[];
   countedAtSeconds: number;
 }
@@ -162,7 +187,7 @@ export interface SampleBatch {
 /** A cgroup with a `Lifetime`, as it stands. */
 export interface Gauges {
   neededBytes: number;
-  /** These two are parts of what is needed. */
+  /** The heap and shared memory are parts of what is needed. */
   heapBytes: number;
   sharedBytes: number;
   cacheBytes: number;
@@ -176,6 +201,8 @@ export interface Gauges {
   recentSharedBytes: number;
   recentChargedBytes: number;
   totals: Totals;
+  /** Counters and peaks since the cgroup was made. */
+  channels: Channels;
   ticks: number;
   missed: number;
   longestGapSeconds: number;
@@ -189,7 +216,6 @@ export interface WatchStatus {
   longestGapSeconds: number;
   latenessP50Seconds: number | null;
   latenessP99Seconds: number | null;
-  mergedSamples: number;
   refusedMarks: number;
   /** Whether some of the target's cgroups or processes could not be followed. */
   truncated: boolean;
@@ -198,7 +224,7 @@ export interface WatchStatus {
 /** One sampling thread. A failed system call throws an Error that has an `errno`. */
 export interface NativeSampler {
   /** Takes the first reading, and returns the watch's id. */
-  start(target: NativeTarget, intervalSeconds: number): number;
+  start(target: NativeTarget, intervalSeconds: number, probes: NativeProbe[]): number;
   /** Takes marks from a socket until the watch is removed. `launcherPid` may finish the watch; 0 is nobody. */
   listen(id: number, path: string, launcherPid: number): void;
   /** Returns whether the mark was taken. */
@@ -209,6 +235,7 @@ export interface NativeSampler {
    */
   due(mostPeaks: number, mostRoutine: number): number[];
   take(id: number): SampleBatch;
+  /** This and `reweigh` are only for a watch with a `Lifetime`. */
   gauges(id: number, readNow: boolean): Gauges;
   reweigh(id: number, weight: number): void;
   pin(cpus: number[]): void;
@@ -227,22 +254,22 @@ export interface Addon {
     onEvent: () => void,
     budget?: CpuBudget,
   ) => NativeSampler;
-  /** `onNews` asks for the news to be taken. The pool starts empty. */
+  /** `onNews` asks for the changes of status to be taken. The pool starts empty. */
   Guard: new (
     onNews: () => void,
     isDryRun: boolean,
   ) => NativeGuard;
   /** Does nothing unless its marker is there. */
   thaw(freezer: Freezer): void;
-  /** An exclusive `flock` that does not wait. Returns false if someone else holds it. */
+  /** Takes an exclusive `flock` that does not wait. Returns false if someone else holds it. */
   tryLock(fd: number): boolean;
   /** Ignores every signal that can be ignored, real-time ones too. Never for a library user's process. */
   ignoreSignals(): void;
-  /** `_exit`. `process.exit` would wait for a thread that is stuck in a write. */
+  /** Calls `_exit`, because `process.exit` would wait for a thread that is stuck in a write. */
   exitNow(status: number): never;
-  /** `isatty`, without the 5 ms that node:tty takes to load. */
+  /** Calls `isatty`, without the 5 ms that node:tty takes to load. */
   isTerminal(fd: number): boolean;
-  /** These two are described in native/core/history/job_file.hpp. A uid of 0 is nobody. */
+  /** This and `fileJob` are described in native/core/history/job_file.hpp. A uid of 0 is nobody. */
   appendRecording(appending: { recording: string; offset: number; bytes: Buffer; readerUid: number }): Promise<void>;
   fileJob(filing: {
     recording: string;

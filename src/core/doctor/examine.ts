@@ -1,7 +1,8 @@
-import { existsSync } from "node:fs";
 import { release } from "node:os";
 import { join } from "node:path";
+import type { Channels, NativeTarget } from "../../base/addon/types.js";
 import { messageOf } from "../../base/errors.js";
+import { FIGURES } from "../figures/index.js";
 import { readWords } from "../linux/cgroup/host.js";
 import { writeControl } from "../linux/cgroup/subtree.js";
 import type { SourceFinding } from "../linux/energy/sources.js";
@@ -12,14 +13,16 @@ import {
   type Surroundings,
   scopesToTry,
 } from "../measure/scopes.js";
+import { readOnlyCounters } from "../measure/target-parts.js";
 import { type Job, SCOPES, type Scope } from "../sampling/summary.js";
+import { MAX_INTERVAL_MS, Watch } from "../sampling/watch.js";
 import { adviceFor } from "./advice.js";
 import { examineEnergy } from "./energy.js";
 
 export interface ScopeFinding {
   scope: Scope;
   available: boolean;
-  /** What it would read, or what stands in the way. */
+  /** What the scope would read, or what stands in the way. */
   reason: string;
 }
 
@@ -36,6 +39,8 @@ export interface Diagnosis {
   scopes: ScopeFinding[];
   /** What that scope can measure here. */
   offers: Offers;
+  /** Which of the described figures that scope can give for each phase. */
+  figures: { name: string; label: string; available: boolean }[];
   energy: SourceFinding[];
   advice: string[];
 }
@@ -44,7 +49,6 @@ export interface Offers {
   chargedMemory: boolean;
   exactChargedPerPhase: boolean;
   oomKills: boolean;
-  ioPerPhase: boolean;
   memoryLimit: boolean;
 }
 
@@ -52,13 +56,20 @@ const NOTHING: Offers = {
   chargedMemory: false,
   exactChargedPerPhase: false,
   oomKills: false,
-  ioPerPhase: false,
   memoryLimit: false,
 };
 
-interface Probe {
+interface Trial {
   reason: string;
   offers: Offers;
+  channels: Channels;
+}
+
+/** Watches the target for an instant, to see which of its channels can be read. */
+function channelsOf(target: NativeTarget): Channels {
+  let channels: Channels = {};
+  new Watch(target, MAX_INTERVAL_MS, ({ latest }) => (channels = latest.channels)).finish();
+  return channels;
 }
 
 function cgroupOffers(version: 1 | 2, dir: string): Offers {
@@ -66,7 +77,6 @@ function cgroupOffers(version: 1 | 2, dir: string): Offers {
     ...NOTHING,
     chargedMemory: true,
     oomKills: readWords(join(dir, version === 1 ? "memory.oom_control" : "memory.events")).includes("oom_kill"),
-    ioPerPhase: version === 2 && existsSync(join(dir, "io.stat")),
   };
 }
 
@@ -80,25 +90,31 @@ function canResetWatermark(version: 1 | 2, dir: string): boolean {
 }
 
 /** Tries the scope as `run` would, so that the two cannot disagree. Throws SCOPE_UNAVAILABLE. */
-async function probe(scope: Scope, surroundings: Surroundings): Promise<Probe> {
+async function tryScope(scope: Scope, surroundings: Surroundings): Promise<Trial> {
   if (scope === "tree") {
     const { procDir } = surroundings.host;
-    const offers = { ...NOTHING, ioPerPhase: existsSync(join(procDir, "self/io")) };
-    return { reason: `follows the command's processes through ${procDir}`, offers };
+    const tree = { procDir, rootPid: process.pid, rootIsLauncher: false, excludedPids: [] };
+    const reason = `follows the command's processes through ${procDir}`;
+    return { reason, offers: NOTHING, channels: channelsOf({ tree }) };
   }
   if (scope !== "command") {
-    const { version, memory } = enclosingCgroup(surroundings, scope);
-    return { reason: `reads ${memory.dir}`, offers: cgroupOffers(version, memory.dir) };
+    const cgroup = readOnlyCounters(enclosingCgroup(surroundings, scope));
+    const { version, memoryDir } = cgroup;
+    return { reason: `reads ${memoryDir}`, offers: cgroupOffers(version, memoryDir), channels: channelsOf({ cgroup }) };
   }
   const child = makeCommandCgroup(surroundings, process.pid);
   const { version, memoryDir } = child.counters;
-  const offers = {
-    ...cgroupOffers(version, memoryDir),
-    exactChargedPerPhase: canResetWatermark(version, memoryDir),
-    memoryLimit: true,
-  };
-  await child.remove();
-  return { reason: `makes a cgroup in ${join(memoryDir, "..")}`, offers };
+  try {
+    const offers = {
+      ...cgroupOffers(version, memoryDir),
+      exactChargedPerPhase: canResetWatermark(version, memoryDir),
+      memoryLimit: true,
+    };
+    const channels = channelsOf({ cgroup: child.counters });
+    return { reason: `makes a cgroup in ${join(memoryDir, "..")}`, offers, channels };
+  } finally {
+    await child.remove();
+  }
 }
 
 function cgroupLayout({ host }: Surroundings): Diagnosis["cgroups"] {
@@ -109,18 +125,19 @@ function cgroupLayout({ host }: Surroundings): Diagnosis["cgroups"] {
 
 export async function examine(surroundings: Surroundings): Promise<Diagnosis> {
   const scopes: ScopeFinding[] = [];
-  const offered = new Map<Scope, Offers>();
+  const offered = new Map<Scope, Trial>();
   for (const scope of SCOPES) {
     try {
-      const { reason, offers } = await probe(scope, surroundings);
-      scopes.push({ scope, available: true, reason });
-      offered.set(scope, offers);
+      const trial = await tryScope(scope, surroundings);
+      scopes.push({ scope, available: true, reason: trial.reason });
+      offered.set(scope, trial);
     } catch (error) {
       if (!isUnavailable(error)) throw error;
       scopes.push({ scope, available: false, reason: messageOf(error) });
     }
   }
   const scope = scopesToTry(surroundings).find((candidate) => offered.has(candidate)) ?? "tree";
+  const { offers = NOTHING, channels = {} } = offered.get(scope) ?? {};
   return {
     kernel: release(),
     node: process.versions.node,
@@ -129,7 +146,8 @@ export async function examine(surroundings: Surroundings): Promise<Diagnosis> {
     job: surroundings.job,
     scope,
     scopes,
-    offers: offered.get(scope) ?? NOTHING,
+    offers,
+    figures: FIGURES.map(({ name, label }) => ({ name, label, available: name in channels })),
     energy: await examineEnergy(surroundings.env),
     advice: adviceFor(surroundings, scope, offered.has("command")),
   };

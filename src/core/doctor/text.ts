@@ -5,7 +5,6 @@ const OFFERS: [keyof Offers, string][] = [
   ["chargedMemory", "charged memory and tmpfs files"],
   ["exactChargedPerPhase", "an exact charged peak for every phase"],
   ["oomKills", "OOM kills"],
-  ["ioPerPhase", "disk I/O by phase"],
   ["memoryLimit", "--memory-limit"],
 ];
 
@@ -18,6 +17,7 @@ export function formatDiagnosis({
   scope,
   scopes,
   offers,
+  figures,
   energy,
   advice,
 }: Diagnosis): string {
@@ -32,6 +32,7 @@ export function formatDiagnosis({
     "",
     `"jobgauge run" would use the ${scope} scope, the first that suits. Besides needed memory and CPU time, it gives:`,
     ...OFFERS.map(([key, words]) => `  ${answer(offers[key])}  ${words}`),
+    ...figures.map(({ available, label }) => `  ${answer(available)}  ${label}, by phase`),
     "",
     energy.some(({ used }) => used) ? "Energy:" : "Energy is unavailable:",
     ...energy.map(({ used, kind, reason }) => `  ${answer(used)}  ${kind.padEnd(11)}  ${reason}`),

@@ -4,7 +4,7 @@ export class ByteWriter {
   #bytes = Buffer.allocUnsafe(256);
   #length = 0;
 
-  /** From 0 up, seven bits a byte, low bits first. */
+  /** Writes a whole number from 0 up: seven bits a byte, low bits first. */
   count(value: number): void {
     this.#reserve(10);
     const bytes = this.#bytes;
@@ -28,7 +28,7 @@ export class ByteWriter {
     this.#length = this.#bytes.writeDoubleLE(value, this.#length);
   }
 
-  /** Their length, and then the bytes. */
+  /** Writes the length of the bytes, and then the bytes. */
   nested(bytes: Uint8Array): void {
     this.count(bytes.length);
     this.#reserve(bytes.length);
@@ -82,12 +82,12 @@ export class ByteReader {
     return count === 0 ? null : count - 1;
   }
 
-  /** Every float in a recording is seconds or joules. */
-  float(): number {
+  /** Every float in a recording is an amount. Seconds and joules stay below the default bound. */
+  float(bound = 1e15): number {
     const value = this.#bytes.readDoubleLE(this.#offset);
     this.#offset += 8;
-    if (value >= 0 && value < 1e15) return value;
-    throw new RangeError(`${value} is no amount of time or energy`);
+    if (value >= 0 && value < bound) return value;
+    throw new RangeError(`${value} is no amount that can be measured`);
   }
 
   nested(): Buffer {

@@ -1,6 +1,8 @@
 // The shapes of the JSON that is read back. Fields and values that a later version adds are let through.
+// A field that an earlier version did not write needs a default here, or its files would no longer open.
 import * as v from "valibot";
-import type { Figures, PostMortem, Subject, Summary } from "../sampling/summary.js";
+import { FIGURES } from "../figures/index.js";
+import type { BuiltInFigures, Figures, PostMortem, Subject, Summary } from "../sampling/summary.js";
 import type { End, Start } from "./blocks.js";
 
 const amount = v.pipe(v.number(), v.minValue(0), v.finite());
@@ -8,7 +10,7 @@ const maybeAmount = v.nullable(amount);
 const maybeText = v.nullable(v.string());
 const outline = v.pipe(v.array(amount), v.maxLength(1024));
 
-/** One of a list of words that may grow. */
+/** Accepts any word, because a later version may add to the list. */
 function word<T extends string>(): v.GenericSchema<T> {
   return v.custom<T>((value) => typeof value === "string", "Expected a string");
 }
@@ -16,7 +18,11 @@ function word<T extends string>(): v.GenericSchema<T> {
 const subject = {
   command: v.nullable(v.array(v.string())),
   watched: v.nullable(
-    v.union([v.object({ cgroup: v.string() }), v.object({ pid: amount }), v.object({ job: v.string() })]),
+    v.union([
+      v.looseObject({ cgroup: v.string() }),
+      v.looseObject({ pid: amount }),
+      v.looseObject({ job: v.string() }),
+    ]),
   ),
   host: v.string(),
   startedAt: v.pipe(
@@ -24,23 +30,23 @@ const subject = {
     v.check((text) => !Number.isNaN(Date.parse(text)), "Expected a date and time"),
   ),
   job: v.nullable(
-    v.object({
+    v.looseObject({
       scheduler: word<NonNullable<Subject["job"]>["scheduler"]>(),
       id: v.string(),
       user: maybeText,
       uid: v.optional(maybeAmount),
       requestedBytes: v.optional(maybeAmount),
-      loan: v.optional(v.object({ requestedBytes: amount, peakBytes: amount, frozenSeconds: amount })),
+      loan: v.optional(v.looseObject({ requestedBytes: amount, peakBytes: amount, frozenSeconds: amount })),
     }),
   ),
-  source: v.object({ kind: word<Subject["source"]["kind"]>(), scope: word<Subject["source"]["scope"]>() }),
+  source: v.looseObject({ kind: word<Subject["source"]["kind"]>(), scope: word<Subject["source"]["scope"]>() }),
   cpus: maybeAmount,
 } satisfies Record<keyof Subject, v.GenericSchema>;
 
-const figures = {
+const builtInFigures = {
   wallSeconds: amount,
-  cpu: v.object({ userSeconds: maybeAmount, systemSeconds: maybeAmount }),
-  memory: v.object({
+  cpu: v.looseObject({ userSeconds: maybeAmount, systemSeconds: maybeAmount }),
+  memory: v.looseObject({
     peakNeededBytes: amount,
     peakChargedBytes: maybeAmount,
     chargedExact: v.boolean(),
@@ -49,71 +55,90 @@ const figures = {
     limited: v.nullable(v.boolean()),
     limitBytes: maybeAmount,
   }),
-  majorFaults: maybeAmount,
-  io: v.object({ readBytes: maybeAmount, writeBytes: maybeAmount }),
   energy: v.nullable(
-    v.object({
+    v.looseObject({
       joules: amount,
       partial: v.boolean(),
-      sources: v.array(v.object({ kind: v.string(), joules: amount, share: amount })),
+      sources: v.array(v.looseObject({ kind: v.string(), joules: amount, share: amount })),
     }),
   ),
-  oom: v.nullable(v.object({ kills: amount, phase: maybeText, limitBytes: maybeAmount })),
-} satisfies Record<keyof Figures, v.GenericSchema>;
+  oom: v.nullable(v.looseObject({ kills: amount, phase: maybeText, limitBytes: maybeAmount })),
+} satisfies Record<keyof BuiltInFigures, v.GenericSchema>;
 
-export const POST_MORTEM: v.GenericSchema<PostMortem> = v.object({
+/** A described figure is null where a file lacks it, or lacks its whole group. */
+function withDescribed(builtIn: v.ObjectEntries): { [Key in keyof Figures]: v.GenericSchema<unknown, Figures[Key]> } {
+  const entries = { ...builtIn };
+  const inGroup = (group: string | null): v.ObjectEntries =>
+    Object.fromEntries(
+      FIGURES.filter((figure) => figure.group === group).map(({ key }) => [key, v.optional(maybeAmount, null)]),
+    );
+  for (const group of new Set(FIGURES.map((figure) => figure.group))) {
+    const known = group === null ? undefined : builtIn[group];
+    if (group === null) Object.assign(entries, inGroup(null));
+    else if (known && "entries" in known)
+      entries[group] = v.looseObject({ ...Object(known.entries), ...inGroup(group) });
+    else entries[group] = v.optional(v.looseObject(inGroup(group)), {});
+  }
+  // oxlint-disable-next-line typescript/no-unsafe-type-assertion -- the type and these entries come from one list.
+  return entries as ReturnType<typeof withDescribed>;
+}
+
+const figures = withDescribed(builtInFigures);
+
+export const POST_MORTEM: v.GenericSchema<PostMortem> = v.looseObject({
   cause: word<PostMortem["cause"]>(),
   atSeconds: amount,
   phase: maybeText,
-  limit: v.nullable(v.object({ bytes: amount, cgroup: maybeText, owner: maybeText })),
-  memory: v.object({ heapBytes: amount, sharedBytes: amount, kernelBytes: amount, swappedBytes: amount }),
-  growth: v.nullable(v.object({ bytesPerSecond: amount, overSeconds: amount })),
-  before: v.object({ wallSeconds: amount, outlineBytes: outline }),
+  limit: v.nullable(v.looseObject({ bytes: amount, cgroup: maybeText, owner: maybeText })),
+  memory: v.looseObject({ heapBytes: amount, sharedBytes: amount, kernelBytes: amount, swappedBytes: amount }),
+  growth: v.nullable(v.looseObject({ bytesPerSecond: amount, overSeconds: amount })),
+  before: v.looseObject({ wallSeconds: amount, outlineBytes: outline }),
   processes: v.nullable(
-    v.object({
+    v.looseObject({
       atSeconds: amount,
-      largest: v.array(v.object({ pid: amount, name: v.string(), residentBytes: amount })),
+      largest: v.array(v.looseObject({ pid: amount, name: v.string(), residentBytes: amount })),
     }),
   ),
 });
 
-export const SUMMARY: v.GenericSchema<Summary> = v.object({
+export const SUMMARY: v.GenericSchema<unknown, Summary> = v.looseObject({
   schema: v.literal(1),
   ...subject,
-  ...figures,
-  exit: v.nullable(v.object({ code: maybeAmount, signal: maybeText })),
+  exit: v.nullable(v.looseObject({ code: maybeAmount, signal: maybeText })),
   complete: v.boolean(),
-  sampling: v.object({
+  ...figures,
+  sampling: v.looseObject({
     intervalSeconds: amount,
     ticks: amount,
     missed: amount,
     throttled: amount,
     longestGapSeconds: amount,
   }),
-  request: v.object({ memoryBytes: amount, marginBytes: amount, guess: v.boolean() }),
+  request: v.looseObject({ memoryBytes: amount, marginBytes: amount, guess: v.boolean() }),
   postMortem: v.nullable(POST_MORTEM),
   outlineBytes: outline,
   notes: v.array(v.string()),
-  phases: v.array(v.object({ id: amount, name: v.string(), startSeconds: amount, ...figures })),
+  phases: v.array(v.looseObject({ id: amount, name: v.string(), startSeconds: amount, ...figures })),
 });
 
-export const START: v.GenericSchema<Start> = v.object({
+export const START: v.GenericSchema<Start> = v.looseObject({
   format: amount,
-  subject: v.object(subject),
+  subject: v.looseObject(subject),
   intervalSeconds: amount,
   notes: v.array(v.string()),
 });
 
-export const END: v.GenericSchema<End> = v.object({ segmentCount: amount, summary: SUMMARY });
+export const END: v.GenericSchema<unknown, End> = v.looseObject({ segmentCount: amount, summary: SUMMARY });
 
-/** Returns `value` as it is, with what the schema does not know. Throws an error that names the first bad field. */
-export function checkAs<T>(schema: v.GenericSchema<T>, value: unknown): T {
-  if (v.is(schema, value)) return value;
-  const [issue] = v.safeParse(schema, value, { abortEarly: true }).issues ?? [];
-  const field = (issue && v.getDotPath(issue)) ?? "the whole";
-  throw new TypeError(issue?.input === undefined ? `${field} is missing` : `${field}: ${issue.message}`);
+/** Fills in the defaults, and keeps what the schema does not know. Throws an error that names the first bad field. */
+export function checkAs<T>(schema: v.GenericSchema<unknown, T>, value: unknown): T {
+  const { success, output, issues } = v.safeParse(schema, value, { abortEarly: true });
+  if (success) return output;
+  const [issue] = issues;
+  const field = v.getDotPath(issue) ?? "the whole";
+  throw new TypeError(issue.input === undefined ? `${field} is missing` : `${field}: ${issue.message}`);
 }
 
-export function parseAs<T>(schema: v.GenericSchema<T>, json: string): T {
+export function parseAs<T>(schema: v.GenericSchema<unknown, T>, json: string): T {
   return checkAs(schema, JSON.parse(json));
 }

@@ -1,9 +1,10 @@
 // The blocks that hold segments. Times are stored whole, so that a reader works out the very figures that the run did.
-import type { EnergyTotal, Segment } from "../../base/addon/types.js";
+import type { Channels, EnergyTotal, Segment } from "../../base/addon/types.js";
 import type { Sampling } from "../sampling/summary.js";
 import { ByteReader, ByteWriter } from "./bytes.js";
 
 const MARK_KINDS = ["mark", "begin", "end"] as const;
+const HAS = { cpu: 1, io: 2, mark: 4, energy: 8, channels: 16 };
 
 /** Segments are numbered from 0, so that a reader knows when some are missing. */
 export interface SegmentRun {
@@ -18,19 +19,29 @@ export interface Progress {
   sampling: Omit<Sampling, "intervalSeconds">;
 }
 
-function encodeSegment({ totals, endedBy, ...segment }: Segment): Buffer {
+function encodeSegment({ totals, channels, endedBy, ...segment }: Segment): Buffer {
+  // The format has places of their own for these three channels. Every other is stored with its name.
+  const { majorFaults = null, "io.readBytes": readBytes, "io.writeBytes": writeBytes, ...others } = channels;
+  const io = readBytes === undefined || writeBytes === undefined ? null : [readBytes, writeBytes];
+  const named = Object.entries(others);
   const writer = new ByteWriter();
-  writer.count((totals.cpu ? 1 : 0) + (totals.io ? 2 : 0) + (endedBy ? 4 : 0) + (totals.energy ? 8 : 0));
+  writer.count(
+    (totals.cpu ? HAS.cpu : 0) +
+      (io ? HAS.io : 0) +
+      (endedBy ? HAS.mark : 0) +
+      (totals.energy ? HAS.energy : 0) +
+      (named.length > 0 ? HAS.channels : 0),
+  );
   writer.float(segment.endSeconds);
   for (const bytes of [segment.startNeededBytes, segment.peakNeededBytes, segment.overheadBytes]) writer.count(bytes);
   for (const bytes of [segment.peakChargedBytes, segment.chargedAtMostBytes]) writer.optional(bytes);
   for (const bytes of [segment.limitBytes, segment.oomLimitBytes]) writer.optional(bytes);
-  for (const count of [totals.majorFaults, totals.oomKills]) writer.optional(count);
+  for (const count of [majorFaults, totals.oomKills]) writer.optional(count);
   if (totals.cpu) {
     const { totalSeconds, userSeconds, systemSeconds } = totals.cpu;
     for (const seconds of [totalSeconds, userSeconds, systemSeconds]) writer.float(seconds);
   }
-  if (totals.io) for (const bytes of [totals.io.readBytes, totals.io.writeBytes]) writer.count(bytes);
+  for (const bytes of io ?? []) writer.count(bytes);
   if (endedBy) {
     writer.count(MARK_KINDS.indexOf(endedBy.kind));
     writer.nested(Buffer.from(endedBy.name));
@@ -39,6 +50,11 @@ function encodeSegment({ totals, endedBy, ...segment }: Segment): Buffer {
   for (const { kind, joules, nodeJoules, missedSeconds } of totals.energy ?? []) {
     writer.nested(Buffer.from(kind));
     for (const amount of [joules, nodeJoules, missedSeconds]) writer.float(amount);
+  }
+  if (named.length > 0) writer.count(named.length);
+  for (const [name, value] of named) {
+    writer.nested(Buffer.from(name));
+    writer.float(value);
   }
   return writer.finish();
 }
@@ -52,9 +68,17 @@ function decodeEnergy(reader: ByteReader): EnergyTotal[] {
   return totals;
 }
 
+/** A mark of a kind that a later version added begins and ends no phase. */
 function decodeMark(reader: ByteReader): Segment["endedBy"] {
   const kind = MARK_KINDS[reader.count()];
-  return kind ? { kind, name: reader.nested().toString() } : null;
+  const name = reader.nested().toString();
+  return kind ? { kind, name } : null;
+}
+
+function decodeChannels(reader: ByteReader): Channels {
+  const entries: [string, number][] = [];
+  for (let left = reader.count(); left > 0; left--) entries.push([reader.nested().toString(), reader.float(2 ** 64)]);
+  return Object.fromEntries(entries);
 }
 
 function decodeSegment(bytes: Buffer): Segment {
@@ -69,16 +93,21 @@ function decodeSegment(bytes: Buffer): Segment {
     chargedAtMostBytes: reader.optional(),
     limitBytes: reader.optional(),
     oomLimitBytes: reader.optional(),
-    totals: {
-      majorFaults: reader.optional(),
-      oomKills: reader.optional(),
-      cpu:
-        flags & 1 ? { totalSeconds: reader.float(), userSeconds: reader.float(), systemSeconds: reader.float() } : null,
-      io: flags & 2 ? { readBytes: reader.count(), writeBytes: reader.count() } : null,
-    },
-    endedBy: flags & 4 ? decodeMark(reader) : null,
+    totals: { cpu: null, oomKills: null },
+    channels: {},
+    endedBy: null,
   };
-  if (flags & 8) segment.totals.energy = decodeEnergy(reader);
+  const { totals, channels } = segment;
+  const majorFaults = reader.optional();
+  if (majorFaults !== null) channels.majorFaults = majorFaults;
+  totals.oomKills = reader.optional();
+  if (flags & HAS.cpu) {
+    totals.cpu = { totalSeconds: reader.float(), userSeconds: reader.float(), systemSeconds: reader.float() };
+  }
+  if (flags & HAS.io) Object.assign(channels, { "io.readBytes": reader.count(), "io.writeBytes": reader.count() });
+  if (flags & HAS.mark) segment.endedBy = decodeMark(reader);
+  if (flags & HAS.energy) totals.energy = decodeEnergy(reader);
+  if (flags & HAS.channels) segment.channels = { ...decodeChannels(reader), ...channels };
   return segment;
 }
 

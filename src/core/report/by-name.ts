@@ -1,5 +1,5 @@
+import { cpuSeconds } from "../sampling/span.js";
 import type { Figures, Summary } from "../sampling/summary.js";
-import { cpuSeconds } from "./sentences.js";
 
 /** All the uses of one phase name in a run: the highest of their peaks, and the sum of their times. */
 export interface Tally {
@@ -19,7 +19,7 @@ export function tallyOf(figures: Figures, earlier?: Tally): Tally {
   };
 }
 
-/** In the order in which each name first began. */
+/** The tallies are in the order in which each name first began. */
 export function phasesByName({ phases }: Summary): Map<string, Tally> {
   const tallies = new Map<string, Tally>();
   for (const phase of phases) tallies.set(phase.name, tallyOf(phase, tallies.get(phase.name)));

@@ -1,4 +1,6 @@
 import { printable } from "../../base/printable.js";
+import { FIGURES } from "../figures/index.js";
+import { valueOf } from "../figures/values.js";
 import type { Series } from "../recording/series.js";
 import type { Figures } from "../sampling/summary.js";
 import type { Part } from "./merge.js";
@@ -17,7 +19,14 @@ function line(cells: Cell[]): string {
   return `${cells.map(cell).join(",")}\n`;
 }
 
-const FIGURES: Record<string, (figures: Figures) => Cell> = {
+type Columns = Record<string, (figures: Figures) => Cell>;
+
+function columnsOf(described: typeof FIGURES): Columns {
+  return Object.fromEntries(described.map((figure) => [figure.column, (figures) => valueOf(figure, figures)]));
+}
+
+/** Scripts take columns by their place, so all but the first three described figures come last. */
+const COLUMNS: Columns = {
   wall_seconds: (figures) => figures.wallSeconds,
   cpu_user_seconds: ({ cpu }) => cpu.userSeconds,
   cpu_system_seconds: ({ cpu }) => cpu.systemSeconds,
@@ -25,18 +34,17 @@ const FIGURES: Record<string, (figures: Figures) => Cell> = {
   peak_charged_bytes: ({ memory }) => memory.peakChargedBytes,
   charged_exact: ({ memory }) => memory.chargedExact,
   limit_bytes: ({ memory }) => memory.limitBytes,
-  major_faults: (figures) => figures.majorFaults,
-  read_bytes: ({ io }) => io.readBytes,
-  write_bytes: ({ io }) => io.writeBytes,
+  ...columnsOf(FIGURES.slice(0, 3)),
   oom_kills: ({ oom }) => oom?.kills,
   energy_joules: ({ energy }) => energy?.joules,
   energy_partial: ({ energy }) => energy?.partial,
+  ...columnsOf(FIGURES.slice(3)),
 };
 
-/** A row for each phase, and one for the whole of each part. */
+/** Gives a row for each phase, and one for the whole of each part. */
 export function* summaryCsv(parts: Part[]): Generator<string> {
-  yield line(["file", "host", "complete", "row", "phase_id", "phase", "start_seconds", ...Object.keys(FIGURES)]);
-  const cellsOf = (figures: Figures): Cell[] => Object.values(FIGURES).map((select) => select(figures));
+  yield line(["file", "host", "complete", "row", "phase_id", "phase", "start_seconds", ...Object.keys(COLUMNS)]);
+  const cellsOf = (figures: Figures): Cell[] => Object.values(COLUMNS).map((select) => select(figures));
   for (const { file, summary } of parts) {
     const part = [file, summary.host, summary.complete];
     for (const phase of summary.phases) {

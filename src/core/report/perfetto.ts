@@ -1,12 +1,14 @@
 // The JSON trace format that ui.perfetto.dev opens. Each part is a process, with counters and a thread for each lane of phases.
 
 import { printable, toJson } from "../../base/printable.js";
+import { FIGURES } from "../figures/index.js";
+import { valueOf } from "../figures/values.js";
 import type { Series } from "../recording/series.js";
+import { cpuSeconds } from "../sampling/span.js";
 import { CpuRate } from "./cpu-rate.js";
 import type { Part } from "./merge.js";
 import { describePart } from "./merged-rows.js";
 import { endOf, lanesOf } from "./phase-order.js";
-import { cpuSeconds } from "./sentences.js";
 
 type Clock = (seconds: number) => number;
 
@@ -21,7 +23,8 @@ function* phaseEvents({ summary }: Part, at: Clock): Generator<object> {
     const ts = Math.max(at(phase.startSeconds), endOfLane[lane] ?? 0);
     const end = Math.max(at(endOf(phase)), ts);
     endOfLane[lane] = end;
-    const args = { ...phase.memory, cpuSeconds: cpuSeconds(phase), oomKills: phase.oom?.kills ?? null };
+    const described = Object.fromEntries(FIGURES.map((figure) => [figure.name, valueOf(figure, phase)]));
+    const args = { ...phase.memory, cpuSeconds: cpuSeconds(phase), oomKills: phase.oom?.kills ?? null, ...described };
     yield { ph: "X", name: printable(phase.name), cat: "phase", tid, ts, dur: end - ts, args };
   }
 }
@@ -52,7 +55,7 @@ class Counters {
     this.#at = at;
   }
 
-  /** Events as text, each after a comma. */
+  /** Returns events as text, each after a comma. */
   add({ seconds, peakNeededBytes, peakChargedBytes, cpuSeconds }: Series): string {
     let text = "";
     for (const [row, end] of seconds.entries()) {

@@ -2,15 +2,16 @@
 
 import { abbreviated, printable } from "../../base/printable.js";
 import { countOf, formatBytes, formatJoules, formatPercent, formatSeconds } from "../../base/units.js";
+import { FIGURES } from "../figures/index.js";
+import { valueOf } from "../figures/values.js";
+import { cpuSeconds } from "../sampling/span.js";
 import type { Exit, Figures, Summary } from "../sampling/summary.js";
+
+export { cpuSeconds };
 
 export const UNAVAILABLE = "unavailable";
 
 const SCHEDULERS = new Map(Object.entries({ slurm: "Slurm", pbs: "PBS", torque: "Torque" }));
-
-export function cpuSeconds({ cpu }: Figures): number | null {
-  return cpu.userSeconds === null || cpu.systemSeconds === null ? null : cpu.userSeconds + cpu.systemSeconds;
-}
 
 function describeWatch({ watched, host }: Summary): string {
   if (watched && "cgroup" in watched) return printable(watched.cgroup);
@@ -73,6 +74,15 @@ export function describeEnergy({ energy, wallSeconds }: Figures): string {
   return `${partial ? "at least " : ""}${formatJoules(joules)}${power}: ${whose} (${parts})`;
 }
 
+/** Mentions the described figures that are large enough to matter, or gives null if none is. */
+export function describeNotable(figures: Figures): string | null {
+  const notable = FIGURES.flatMap((figure) => {
+    const value = valueOf(figure, figures);
+    return value !== null && value >= figure.notableFrom ? `${figure.format(value)} ${figure.label}` : [];
+  });
+  return notable.join(", ") || null;
+}
+
 export function describeMargin({ request, memory }: Summary): string {
   if (request.guess) return "a guess: twice what proved too little";
   const overhead = memory.overheadBytes > 0 ? ` + ${formatBytes(memory.overheadBytes)} for jobgauge` : "";
@@ -82,7 +92,7 @@ export function describeMargin({ request, memory }: Summary): string {
 }
 
 /** Says so when sampling fell well short of what was asked, since a spike could have hidden in the gaps. */
-export function describeShortfall({ sampling, wallSeconds }: Summary): string | null {
+function describeShortfall({ sampling, wallSeconds }: Summary): string | null {
   const { ticks, missed, throttled, longestGapSeconds, intervalSeconds } = sampling;
   const gap = `the longest gap was ${formatSeconds(longestGapSeconds)}`;
   if (missed > 100 && missed > ticks / 10) {
@@ -110,7 +120,7 @@ export function allNotes(summary: Summary): string[] {
 
 export const FIGURE_HEADINGS = ["wall", "cpu", "needed", "charged"];
 
-/** The cells under `FIGURE_HEADINGS`. */
+/** Gives the cells under `FIGURE_HEADINGS`. */
 export function figureCells(figures: Figures): string[] {
   const { peakNeededBytes, peakChargedBytes, chargedExact } = figures.memory;
   const cpu = cpuSeconds(figures);
@@ -122,13 +132,34 @@ export function figureCells(figures: Figures): string[] {
   ];
 }
 
-/** The figures of a summary and its phases, with a column for energy if it has any. */
-export function columnsFor(summary: Summary): { headings: string[]; cells: (figures: Figures) => string[] } {
+export interface Columns {
+  headings: string[];
+  cells: (figures: Figures) => string[];
+}
+
+/** Gives the columns for a summary and its phases. There is one for energy if the summary has any. */
+export function columnsFor(summary: Summary): Columns {
   if (!summary.energy) return { headings: FIGURE_HEADINGS, cells: figureCells };
   const energyCell = ({ energy }: Figures): string =>
     energy ? `${energy.partial ? "≥" : ""}${formatJoules(energy.joules)}` : UNAVAILABLE;
   return {
     headings: [...FIGURE_HEADINGS, "energy"],
     cells: (figures) => [...figureCells(figures), energyCell(figures)],
+  };
+}
+
+/** Gives the same columns, and one for each described figure that the run had some of. */
+export function allColumnsFor(summary: Summary): Columns {
+  const { headings, cells } = columnsFor(summary);
+  const shown = FIGURES.filter((figure) => valueOf(figure, summary));
+  return {
+    headings: [...headings, ...shown.map(({ label }) => label)],
+    cells: (figures) => [
+      ...cells(figures),
+      ...shown.map((figure) => {
+        const value = valueOf(figure, figures);
+        return value === null ? UNAVAILABLE : figure.format(value);
+      }),
+    ],
   };
 }

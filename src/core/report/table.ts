@@ -15,12 +15,12 @@ export function labelled(paint: Palette, label: string, text: string): string {
   return `${paint.dim(label.padEnd(9))}${text}`;
 }
 
-/** A heading, and lines indented beneath it. */
+/** Gives a heading, and lines indented beneath it. */
 export function section(heading: string, lines: string[]): string {
   return [heading, ...lines.map((line) => line && `  ${line}`), ""].join("\n");
 }
 
-/** Empty unless memory ran out. `where` says which of several parts this is. */
+/** Gives the post-mortem, or nothing unless memory ran out. `where` says which of several parts this is. */
 export function formatOom(summary: Summary, paint: Palette, where = ""): string {
   const oom = say.describeOom(summary);
   if (oom === null) return "";
@@ -34,7 +34,7 @@ function phaseLabel(phase: Phase, shown: Phase[]): string {
   return `${indent}${abbreviated(phase.name, 48)}${phase.oom?.kills ? "  (OOM)" : ""}`;
 }
 
-/** What a person reads at the end of a job. */
+/** Gives what a person reads at the end of a job. */
 export function formatTable(summary: Summary, colour: boolean): string {
   const paint = palette(colour);
   const shown = heaviest(summary.phases, MOST_ROWS);
@@ -47,6 +47,7 @@ export function formatTable(summary: Summary, colour: boolean): string {
     [...cells(summary), "total"],
   ]);
   const total = rows.pop() ?? "";
+  const notable = say.describeNotable(summary);
 
   const table = section(`${paint.bold("jobgauge:")} ${say.describeRun(summary)}`, [
     paint.dim(header),
@@ -56,6 +57,7 @@ export function formatTable(summary: Summary, colour: boolean): string {
     labelled(paint, "needed", `${paint.accent(sparkline(summary.outlineBytes))}  ${say.describePeak(summary)}`),
     labelled(paint, "cpu", say.describeCpu(summary)),
     labelled(paint, "energy", say.describeEnergy(summary)),
+    ...(notable === null ? [] : [labelled(paint, "also", notable)]),
     labelled(paint, "request", `${paint.bold(spellRequest(summary))}  ${paint.dim(say.describeMargin(summary))}`),
     ...say.allNotes(summary).map((note) => labelled(paint, "note", note)),
   ]);

@@ -9,9 +9,9 @@ export const MAX_OPEN_PHASES = 1000;
 
 interface Entry {
   name: string;
-  /** Begun by a plain mark, and so ended by the next one. */
+  /** Whether a plain mark began the phase, so that the next one ends it. */
   sequential: boolean;
-  /** Absent until its first segment has ended. */
+  /** A phase has no span until its first segment has ended. */
   span?: Span;
 }
 
@@ -20,7 +20,7 @@ export class Phases {
   #all: Entry[] = [];
   readonly #open: Entry[] = [];
   readonly #whole: Entry = { name: "", sequential: false };
-  #boundary: Boundary = { seconds: 0, totals: null };
+  #boundary: Boundary = { seconds: 0, totals: null, channels: {} };
   #strayEnds = 0;
   #firstStrayEnd = "";
   #beyondLimit = 0;
@@ -31,7 +31,7 @@ export class Phases {
       if (entry.span) entry.span.add(segment, innermost);
       else entry.span = new Span(this.#boundary, segment, innermost);
     }
-    this.#boundary = { seconds: segment.endSeconds, totals: segment.totals };
+    this.#boundary = { seconds: segment.endSeconds, totals: segment.totals, channels: segment.channels };
     if (segment.endedBy) this.#apply(segment.endedBy);
   }
 
@@ -44,13 +44,13 @@ export class Phases {
     return this.#open.map(({ name }) => name);
   }
 
-  /** For when segments have been lost: any of the open phases may have ended, or had its peak, among them. */
+  /** Forgets the open phases after a loss of segments, among which any of them may have ended or had its peak. */
   dropOpen(): void {
     const open = new Set(this.#open.splice(0));
     this.#all = this.#all.filter((entry) => !open.has(entry));
   }
 
-  /** For peaks that are known from elsewhere than the segments. */
+  /** Raises the whole run's peaks to those that are known from elsewhere than the segments. */
   raiseWhole(peaks: Peaks): void {
     this.#whole.span?.raise(peaks);
   }
@@ -77,7 +77,7 @@ export class Phases {
     return index >= 0;
   }
 
-  /** There must have been a segment. */
+  /** Gives the figures of the whole run. There must have been a segment. */
   whole(): Figures {
     if (!this.#whole.span) throw new Error("no segment has ended");
     return this.#whole.span.figures();

@@ -1,14 +1,19 @@
-import type { Segment, Totals } from "../../base/addon/types.js";
+import type { Channels, Segment, Totals } from "../../base/addon/types.js";
+import { FIGURES } from "../figures/index.js";
+import { addDescribed } from "../figures/values.js";
 import { energyBetween } from "./energy.js";
-import type { Figures } from "./summary.js";
+import type { BuiltInFigures, Figures } from "./summary.js";
 
 /** An instant between two segments. */
 export interface Boundary {
   seconds: number;
   totals: Totals | null;
+  channels: Channels;
 }
 
 export type Peaks = Pick<Segment, "peakNeededBytes" | "peakChargedBytes">;
+
+const PEAKS = FIGURES.filter(({ fold }) => fold === "peak");
 
 function difference(end: number | null | undefined, start: number | null | undefined): number | null {
   return end === null || end === undefined ? null : end - (start ?? 0);
@@ -31,6 +36,10 @@ export function cpuBetween(start: Totals["cpu"] | undefined, end: Totals["cpu"])
   };
 }
 
+export function cpuSeconds({ cpu }: Figures): number | null {
+  return cpu.userSeconds === null || cpu.systemSeconds === null ? null : cpu.userSeconds + cpu.systemSeconds;
+}
+
 /** Gathers a run of segments into figures. */
 export class Span {
   readonly start: Boundary;
@@ -40,6 +49,7 @@ export class Span {
   #peakChargedBytes = 0;
   #chargedAtMostBytes = 0;
   #overheadBytes = 0;
+  readonly #channelPeaks: Channels = {};
   #firstKill: { phase: string | null; limitBytes: number | null } | null = null;
 
   /** `innermost` is the name of the phase that began last among those open during the segment. */
@@ -55,6 +65,10 @@ export class Span {
     this.raise(segment);
     this.#chargedAtMostBytes = Math.max(this.#chargedAtMostBytes, segment.chargedAtMostBytes ?? Infinity);
     this.#overheadBytes = Math.max(this.#overheadBytes, segment.overheadBytes);
+    for (const { name } of PEAKS) {
+      const peak = segment.channels[name];
+      if (peak !== undefined) this.#channelPeaks[name] = Math.max(this.#channelPeaks[name] ?? 0, peak);
+    }
     if ((segment.totals.oomKills ?? 0) > (this.start.totals?.oomKills ?? 0)) {
       this.#firstKill ??= { phase: innermost, limitBytes: segment.oomLimitBytes };
     }
@@ -66,11 +80,11 @@ export class Span {
   }
 
   figures(): Figures {
-    const { endSeconds, totals, limitBytes, peakChargedBytes } = this.#last;
+    const { endSeconds, totals, channels, limitBytes, peakChargedBytes } = this.#last;
     const before = this.start.totals;
     const inCgroup = peakChargedBytes !== null;
     const kills = difference(totals.oomKills, before?.oomKills);
-    return {
+    const figures: BuiltInFigures = {
       wallSeconds: roundToMicrosecond(endSeconds - this.start.seconds),
       cpu: cpuBetween(before?.cpu, totals.cpu),
       memory: {
@@ -82,13 +96,12 @@ export class Span {
         limited: inCgroup ? limitBytes !== null : null,
         limitBytes,
       },
-      majorFaults: difference(totals.majorFaults, before?.majorFaults),
-      io: {
-        readBytes: difference(totals.io?.readBytes, before?.io?.readBytes),
-        writeBytes: difference(totals.io?.writeBytes, before?.io?.writeBytes),
-      },
       energy: energyBetween(endSeconds - this.start.seconds, before?.energy, totals.energy),
       oom: kills === null ? null : { kills, phase: null, limitBytes: null, ...this.#firstKill },
     };
+    addDescribed(figures, ({ name, fold }) =>
+      fold === "peak" ? (this.#channelPeaks[name] ?? null) : difference(channels[name], this.start.channels[name]),
+    );
+    return figures;
   }
 }

@@ -9,7 +9,7 @@ export interface Ending {
   exit: Exit | null;
   complete: boolean;
   sampling: Sampling;
-  /** For a source that does not count I/O itself. */
+  /** The I/O of the whole run, to use if the target's own counters have none. */
   io: Figures["io"] | null;
   postMortem: PostMortem | null;
   notes: string[];

@@ -1,9 +1,13 @@
 // What a measurement comes to. docs/summary.md is its reference.
 // A figure that could not be measured is null. Later versions add fields and values, and remove none.
 import type { MemoryKinds, ProcessSize } from "../../base/addon/types.js";
+import type { DescribedFigures } from "../figures/index.js";
 
 /** The figures that a phase and a whole measurement both have. */
-export interface Figures {
+export type Figures = BuiltInFigures & DescribedFigures;
+
+/** The figures that are not read by a probe. The others are described in src/core/figures/. */
+export interface BuiltInFigures {
   wallSeconds: number;
   cpu: { userSeconds: number | null; systemSeconds: number | null };
   memory: {
@@ -21,9 +25,6 @@ export interface Figures {
     limited: boolean | null;
     limitBytes: number | null;
   };
-  majorFaults: number | null;
-  /** To and from block devices. */
-  io: { readBytes: number | null; writeBytes: number | null };
   energy: Energy | null;
   oom: {
     kills: number;
@@ -43,7 +44,7 @@ export interface Energy {
 }
 
 export interface Phase extends Figures {
-  /** From 1, in the order in which phases began. Names can repeat. */
+  /** Phases are numbered from 1, in the order in which they began. Names can repeat. */
   id: number;
   name: string;
   startSeconds: number;
@@ -59,11 +60,11 @@ export interface Job {
   scheduler: "slurm" | "pbs" | "torque" | "none";
   id: string;
   user: string | null;
-  /** These two are only in the agent's summaries. */
+  /** Only the agent's summaries have `uid` and `requestedBytes`. */
   uid?: number | null;
   /** The limit on the job's own cgroup. */
   requestedBytes?: number | null;
-  /** Only if the guard lent it memory, or froze it. */
+  /** A job has this only if the guard lent it memory, or froze it. */
   loan?: Loan | undefined;
 }
 
@@ -91,7 +92,7 @@ export interface Sampling {
   ticks: number;
   /** Ticks that were due and not taken. */
   missed: number;
-  /** Those of the missed that were left out to stay within the CPU budget. */
+  /** The missed ticks that were left out to stay within the CPU budget. */
   throttled: number;
   longestGapSeconds: number;
 }
@@ -114,9 +115,9 @@ export interface PostMortem {
   /** "cut-off" is a recording that ends close to the limit, as when jobgauge is killed along with the job. */
   cause: "oom-kill" | "cut-off";
   atSeconds: number;
-  /** The innermost one. */
+  /** The innermost phase at that time. */
   phase: string | null;
-  /** Null if the host itself ran out. `owner` is a phrase such as "step 0 of job 42". */
+  /** The limit is null if the host itself ran out. `owner` is a phrase such as "step 0 of job 42". */
   limit: { bytes: number; cgroup: string | null; owner: string | null } | null;
   /** What filled the limit, as far as that lies within the target. */
   memory: MemoryKinds;
@@ -124,7 +125,7 @@ export interface PostMortem {
   growth: Growth | null;
   /** The last seconds, as the peak of needed memory in each of some equal slices. */
   before: { wallSeconds: number; outlineBytes: number[] };
-  /** Null if memory ran out before they could be counted. */
+  /** The largest processes, or null if memory ran out before they could be counted. */
   processes: { atSeconds: number; largest: ProcessSize[] } | null;
 }
 
@@ -133,9 +134,9 @@ export type Selector = { cgroup: string } | { pid: number } | { job: string };
 
 /** What is known about a measurement before it begins. */
 export interface Subject {
-  /** Null for a watch. */
+  /** The command's words, or null for a watch. */
   command: string[] | null;
-  /** Null for a command. */
+  /** What was watched, or null for a command. */
   watched: Selector | null;
   host: string;
   startedAt: string;
@@ -153,7 +154,7 @@ export interface Summary extends Subject, Figures {
   sampling: Sampling;
   /** The memory to ask a scheduler for. */
   request: Request;
-  /** About the first OOM kill, if there was one. */
+  /** How things stood at the first OOM kill, if there was one. */
   postMortem: PostMortem | null;
   /** The peak of needed memory in each of some equal slices of the wall time. */
   outlineBytes: number[];

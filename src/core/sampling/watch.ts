@@ -1,5 +1,6 @@
 import type { Gauges, MarkKind, NativeTarget, SampleBatch, WatchStatus } from "../../base/addon/types.js";
 import { errnoName, JobgaugeError, messageOf } from "../../base/errors.js";
+import { probesFor } from "../figures/probes.js";
 import { Sampler } from "./sampler.js";
 
 export const DEFAULT_INTERVAL_MS = 1;
@@ -10,8 +11,9 @@ export const MAX_INTERVAL_MS = 3_600_000;
 export class Watch {
   readonly #sampler: Sampler;
   readonly #id: number;
+  readonly #isAdaptive: boolean;
   readonly #onBatch: (batch: SampleBatch) => void;
-  #final: { status: WatchStatus; gauges: Gauges } | undefined;
+  #final: { status: WatchStatus; gauges: Gauges | undefined } | undefined;
 
   /** Takes the first reading. `onBatch` is called every second, at once on an event, and last with `ended`. */
   constructor(
@@ -21,9 +23,10 @@ export class Watch {
     sampler = Sampler.shared(),
   ) {
     this.#sampler = sampler;
+    this.#isAdaptive = target.lifetime !== undefined;
     this.#onBatch = onBatch;
     try {
-      this.#id = this.#sampler.native.start(target, intervalMs / 1000);
+      this.#id = this.#sampler.native.start(target, intervalMs / 1000, probesFor(target));
     } catch (cause) {
       this.#sampler.release();
       const gone = errnoName(cause) === "ESRCH" || errnoName(cause) === "ENOENT";
@@ -55,6 +58,7 @@ export class Watch {
     return this.#final?.status ?? this.#sampler.native.status(this.#id);
   }
 
+  /** This and `reweigh` are only for a target with a `lifetime`. */
   gauges(readNow = false): Gauges {
     return this.#final?.gauges ?? this.#sampler.native.gauges(this.#id, readNow);
   }
@@ -68,7 +72,7 @@ export class Watch {
     if (this.#final) return;
     const batch = this.#sampler.native.take(this.#id);
     if (batch.ended) {
-      this.#final = { status: this.status(), gauges: this.gauges() };
+      this.#final = { status: this.status(), gauges: this.#isAdaptive ? this.gauges() : undefined };
       this.#sampler.release(this.#id);
     }
     this.#onBatch(batch);

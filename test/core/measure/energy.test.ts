@@ -2,9 +2,9 @@ import { chmodSync, existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import type { Summary } from "../../../src/api/index.js";
-import { workload } from "../../harness/build-workload.js";
+import { root, workload } from "../../harness/build-workload.js";
 import { FakeNode, RAPL_RANGE } from "../../harness/energy.js";
-import { phaseOf } from "../../harness/figures.js";
+import { MiB, phaseOf } from "../../harness/figures.js";
 import { asNobody, needsRoot, publicInstallation } from "../../harness/fixtures.js";
 import { HOLD } from "../../harness/holding.js";
 import { execute, jobgauge, Running, runCommand, stateOf, summaryIn } from "../../harness/process.js";
@@ -145,4 +145,21 @@ test("an nvidia-smi without a driver gives no figure, and doctor passes on its w
   expect((await runPhases(node, { work: () => {} })).summary.energy).toBeNull();
   const { energy } = JSON.parse((await execute([jobgauge, "doctor", "--json"], { env: node.env })).stdout);
   expect(energy[2]).toMatchObject({ kind: "nvidia", used: false, reason: expect.stringContaining("NVIDIA driver") });
+});
+
+test("nvidia-smi is no part of a program that watches itself, whichever watch started it and when", async () => {
+  const node = new FakeNode();
+  node.setGpus("100.00");
+  const script = `
+    import { existsSync } from "node:fs";
+    import { setTimeout } from "node:timers/promises";
+    import { watch } from ${JSON.stringify(join(root, "dist/api/index.js"))};
+    const before = watch({ pid: process.pid, energy: false });
+    const metered = watch({ pid: process.pid });
+    while (!existsSync(process.env.STAND_IN_GPUS + ".rounds")) await setTimeout(10);
+    const summaries = [await before.stop(), await metered.stop()];
+    console.log(JSON.stringify(summaries.map(({ memory }) => memory.peakNeededBytes - memory.startNeededBytes)));`;
+  const env = { ...node.env, STAND_IN_BALLAST_BYTES: String(60 * MiB) };
+  const { stdout } = await execute([process.execPath, "--input-type=module", "-e", script], { env });
+  expect(JSON.parse(stdout).map((grown: number) => grown < 20 * MiB)).toEqual([true, true]);
 });

@@ -39,7 +39,7 @@ function oomPanel(summary: Summary): Markup | null {
 
 function phaseTable(summary: Summary, shown: Phase[]): Markup {
   const cells = (texts: string[]): Markup[] => texts.map((text) => html`<td>${text}</td>`);
-  const columns = say.columnsFor(summary);
+  const columns = say.allColumnsFor(summary);
   const rows = shown.map((phase) => {
     const name = html`<button type="button" data-phase="${phase.id}">${abbreviated(phase.name, 200)}</button>`;
     return html`<tr><td class="depth-${Math.min(depthAmong(shown, phase), 4)}">${name}${

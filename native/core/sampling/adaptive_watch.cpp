@@ -1,0 +1,79 @@
+#include "core/sampling/adaptive_watch.hpp"
+
+#include <algorithm>
+#include <utility>
+
+#include "core/os/clock.hpp"
+#include "core/sampling/tick_context.hpp"
+
+namespace jobgauge {
+
+AdaptiveWatch::AdaptiveWatch(Target target, Nanos epoch, std::function<void()> on_event, const Past& past,
+                             Nanos recent_window)
+    : Watch(std::move(target), epoch, AdaptiveRate::kBusyInterval, std::move(on_event), past),
+      rate_(log_.started_at(), log_.read_at(), log_.reading().needed),
+      recent_(recent_window) {
+  keep_sample();
+}
+
+void AdaptiveWatch::tick(Nanos now, TickContext& context) {
+  const Depth depth = rate_.choose_depth(now, context.stretch);
+  if (depth == Depth::kGlance && rate_.is_quiet(now) && log_.is_at_rest()) {
+    rested_at_ = now;
+  } else {
+    const Bytes needed_before = last_sample_.needed;
+    if (!read(now, depth)) return;
+    // When the trigger has fired, it has taken in all the growth that there is to find.
+    if (!context.is_triggered) context.trigger.account_for(last_sample_.needed - needed_before);
+    rate_.observe(now, last_sample_.needed, log_.near_limit(), context.stretch);
+    if (rate_.is_new(now)) context.unstretched += monotonic_now() - now;
+  }
+  const Pace pace = rate_.pace(now, static_cast<bool>(context.trigger), context.stretch);
+  schedule_.paced(now, pace, context.sweeps.next(now, pace));
+}
+
+void AdaptiveWatch::keep_sample() {
+  // The series must show that memory stayed level until the last glance that found it at rest.
+  if (rested_at_ != 0) {
+    last_sample_.time = std::exchange(rested_at_, 0) - log_.started_at();
+    samples_.add_unless_level(last_sample_);
+  }
+  last_sample_ = log_.latest_sample();
+  samples_.add_unless_level(last_sample_);
+  recent_.add(log_.read_at(), log_.reading());
+  peak_heap_ = std::max(peak_heap_, log_.reading().parts.heap);
+}
+
+void AdaptiveWatch::on_batch_taken() {
+  taken_at_ = log_.read_at();
+  taken_peak_ = log_.open_peak_needed();
+}
+
+Urgency AdaptiveWatch::urgency(Nanos now) {
+  constexpr Nanos kRoutinePeriod = 60 * kSecond;
+  constexpr size_t kManySamples = 2000;
+  const std::lock_guard lock(mutex_);
+  if (log_.has_event_or_mark()) return Urgency::kAtOnce;
+  if (log_.open_peak_needed() - taken_peak_ > std::max(taken_peak_ / 100, kMiB)) return Urgency::kNewPeak;
+  return now - taken_at_ >= kRoutinePeriod || samples_.size() >= kManySamples ? Urgency::kRoutine
+                                                                              : Urgency::kNone;
+}
+
+Gauges AdaptiveWatch::gauges(bool read_now) {
+  const std::lock_guard lock(mutex_);
+  const Nanos now = monotonic_now();
+  if (read_now && !log_.has_ended()) read(now, Depth::kExact);
+  const Segment latest = log_.latest_segment();
+  Gauges gauges{log_.reading(), latest.energy,   log_.channels().of_whole(),         log_.closed_peaks(),
+                peak_heap_,     recent_.at(now), schedule_.counts_without_lateness()};
+  gauges.reading.totals = latest.totals;
+  gauges.peaks.raise({latest.peak_needed, latest.peak_charged});
+  return gauges;
+}
+
+void AdaptiveWatch::reweigh(std::int64_t weight) {
+  const std::lock_guard lock(mutex_);
+  if (!log_.has_ended()) log_.reweigh(weight);
+}
+
+}  // namespace jobgauge

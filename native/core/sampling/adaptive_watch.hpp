@@ -1,0 +1,55 @@
+#pragma once
+
+#include <functional>
+
+#include "core/sampling/adaptive_rate.hpp"
+#include "core/sampling/recent_peak.hpp"
+#include "core/sampling/watch.hpp"
+
+namespace jobgauge {
+
+// How soon a watch's batch should be taken.
+enum class Urgency { kNone, kRoutine, kNewPeak, kAtOnce };
+
+// A target as it stands, for a scrape or a poll.
+struct Gauges {
+  // Its totals are since the cgroup was made, and so are the energy, the channels and the peaks.
+  Reading reading;
+  energy::Usages energy;
+  ChannelValues channels;
+  Peaks peaks;
+  Bytes peak_heap = 0;
+  RecentPeak::Value recent;
+  TickCounts counts;
+};
+
+// A watch of a cgroup that is one of many, as the agent's are. It is read as often as its `AdaptiveRate`
+// calls for, within the sampler's budget. Its times and totals count from when the cgroup was made.
+class AdaptiveWatch final : public Watch {
+ public:
+  AdaptiveWatch(Target target, Nanos epoch, std::function<void()> on_event, const Past& past,
+                Nanos recent_window);
+
+  Urgency urgency(Nanos now);
+  // With `read_now`, the target is read first.
+  Gauges gauges(bool read_now);
+  // Changes its weight in the sharing of the node's energy.
+  void reweigh(std::int64_t weight);
+
+ private:
+  void tick(Nanos now, TickContext& context) override;
+  void keep_sample() override;
+  void on_batch_taken() override;
+
+  AdaptiveRate rate_;
+  // The latest glance that found the target at rest, and so took no reading.
+  Nanos rested_at_ = 0;
+  Sample last_sample_;
+  RecentPeak recent_;
+  Bytes peak_heap_ = 0;
+  // When the last batch was taken, and the open segment's peak by then.
+  Nanos taken_at_ = 0;
+  Bytes taken_peak_ = 0;
+};
+
+}  // namespace jobgauge

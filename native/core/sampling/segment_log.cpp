@@ -1,0 +1,135 @@
+#include "core/sampling/segment_log.hpp"
+
+#include <algorithm>
+#include <utility>
+
+#include "core/os/error.hpp"
+
+namespace jobgauge {
+
+SegmentLog::SegmentLog(Target target, Nanos now, std::function<void()> on_event,
+                       const std::optional<Past>& past)
+    : target_(std::move(target)),
+      channels_(std::move(target_.probes)),
+      on_event_(std::move(on_event)),
+      started_at_(past ? now - past->age : now) {
+  if (!target_.reader->read(now, Depth::kExact)) throw_errno("the target has gone", ESRCH);
+  if (past) {
+    totals_.count_from_origin(reading().totals, past->oom_kills);
+    channels_.count_from_origin(past->channel_peaks);
+    closed_peaks_ = past->peaks;
+  }
+  add_totals(now);
+  killed_ = totals_.since_start().oom_kills > 0;
+  take_in(now);
+  open_segment();
+  // The watermark has been kept since the cgroup was made, and that is when the first segment began.
+  if (past) watermark_before_ = past->peaks.charged.value_or(0);
+}
+
+bool SegmentLog::read(Nanos now, Depth depth) {
+  const bool present = target_.reader->read(now, depth);
+  const std::int64_t kills_before = totals_.since_start().oom_kills.value_or(0);
+  add_totals(now);
+  if (!present) return false;
+  if (totals_.since_start().oom_kills > kills_before) raise_incident(now, true);
+  take_in(now);
+  return true;
+}
+
+Peaks SegmentLog::mark(Mark mark) {
+  close_segment(read_at_, std::move(mark));
+  open_segment();
+  return {closed_.back().peak_needed, closed_.back().peak_charged};
+}
+
+void SegmentLog::end(Nanos now) {
+  close_segment(now, std::nullopt);
+  open_ = closed_.back();
+  last_reading_ = reading();
+  channels_.close();
+  target_ = {};
+  on_event_();
+}
+
+Batch SegmentLog::take_batch() {
+  has_event_ = false;
+  return {
+      {}, std::exchange(closed_, {}), latest_segment(), std::exchange(incident_, std::nullopt), has_ended()};
+}
+
+Sample SegmentLog::latest_sample() const {
+  const Reading& latest = reading();
+  return {read_at_ - started_at_, latest.needed, latest.charged.value_or(0),
+          totals_.since_start().cpu.value_or(CpuTime{}).total};
+}
+
+void SegmentLog::reweigh(std::int64_t weight) {
+  if (target_.energy) target_.energy->reweigh(weight);
+}
+
+void SegmentLog::add_totals(Nanos now) {
+  totals_.update(reading().totals);
+  if (reading().probes_due_at == now) channels_.read();
+}
+
+void SegmentLog::take_in(Nanos now) {
+  const Reading& latest = reading();
+  raise_open_peaks();
+  truncated_ |= latest.truncated;
+  read_at_ = now;
+  if (near_limit_.check(latest.needed + latest.overhead, latest.limit)) raise_incident(now, false);
+}
+
+void SegmentLog::raise_open_peaks() {
+  const Reading& latest = reading();
+  open_.peak_needed = std::max(open_.peak_needed, latest.needed);
+  open_.peak_charged = std::max(open_.peak_charged, latest.charged);
+  open_.peak_overhead = std::max(open_.peak_overhead, latest.overhead);
+}
+
+void SegmentLog::raise_incident(Nanos now, bool killed) {
+  if (!killed_) {
+    incident_ = Incident{now - started_at_, killed, target_.reader->snapshot(killed)};
+    incident_->snapshot.counted_at -= started_at_;
+  }
+  killed_ |= killed;
+  has_event_ = true;
+  on_event_();
+}
+
+void SegmentLog::open_segment() {
+  open_ = {};
+  opened_at_ = read_at_;
+  open_.start_needed = reading().needed;
+  raise_open_peaks();
+  channels_.open_segment();
+  watermark_before_ = target_.reader->reset_watermark() ? -1 : reading().watermark.value_or(0);
+}
+
+Segment SegmentLog::segment_until(Nanos time, bool is_closing) const {
+  const Reading& latest = reading();
+  Segment segment = open_;
+  segment.end = time - started_at_;
+  segment.limit = latest.limit;
+  segment.oom_limit = latest.oom_limit;
+  segment.totals = totals_.since_start();
+  segment.channels = channels_.of_segment();
+  if (target_.energy) segment.energy = target_.energy->usages(is_closing);
+
+  // A watermark that was read before this segment began says nothing of it, and an old one bounds nothing.
+  if (latest.watermark > watermark_before_ && latest.cpu_read_at > opened_at_) {
+    segment.peak_charged = std::max(segment.peak_charged, latest.watermark);
+  }
+  const bool fresh = latest.cpu_read_at == time;
+  if (latest.watermark && fresh) segment.charged_at_most = std::max(segment.peak_charged, latest.watermark);
+  return segment;
+}
+
+void SegmentLog::close_segment(Nanos now, std::optional<Mark> ended_by) {
+  Segment& segment = closed_.emplace_back(segment_until(now, true));
+  segment.ended_by = std::move(ended_by);
+  closed_peaks_.raise({segment.peak_needed, segment.peak_charged});
+}
+
+}  // namespace jobgauge

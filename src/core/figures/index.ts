@@ -1,0 +1,11 @@
+// The list of described figures. docs/architecture.md says how to add one.
+import { figuresIn, type PlacedFigure, type ValuesOf } from "./figure.js";
+import { io } from "./io.js";
+import { majorFaults } from "./major-faults.js";
+
+/** CSV columns are in this order, so a new figure goes at the end. */
+const LAYOUTS = [majorFaults, io] as const;
+
+export const FIGURES: readonly PlacedFigure[] = LAYOUTS.flatMap(figuresIn);
+
+export type DescribedFigures = ValuesOf<typeof LAYOUTS>;

@@ -1,0 +1,19 @@
+import { countOf } from "../../base/units.js";
+import { figure } from "./figure.js";
+
+export const majorFaults = {
+  /** Page faults that read from a disk. */
+  majorFaults: figure({
+    fold: "counter",
+    from: {
+      cgroupV1: { file: "memory.stat", line: "total_pgmajfault" },
+      cgroupV2: { file: "memory.stat", line: "pgmajfault" },
+      tree: "majorFaults",
+    },
+    label: "major faults",
+    format: (count) => countOf(count, "", "").trimEnd(),
+    notableFrom: 10_000,
+    column: "major_faults",
+    help: "Page faults that read from a disk.",
+  }),
+};
