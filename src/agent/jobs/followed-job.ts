@@ -6,6 +6,7 @@ import { Recorder } from "../../core/recording/recorder.js";
 import { Measurement } from "../../core/sampling/measurement.js";
 import type { Sampler } from "../../core/sampling/sampler.js";
 import type { Loan, Summary } from "../../core/sampling/summary.js";
+import { schedulerNamed } from "../../core/schedulers/jobs.js";
 import type { Guard } from "../../rescue/guard/guard.js";
 import type { Followed } from "../../rescue/guard/guarded-job.js";
 import type { History, JobWriter } from "../history/history.js";
@@ -17,7 +18,7 @@ import { ageSecondsOfJob, factsOf, type JobFacts } from "./job-facts.js";
 import { firstBeginning, resumedBeginning } from "./past.js";
 import { Steps } from "./steps.js";
 
-/** When, after a job or a step has begun, to look again for what was missing from its facts. */
+/** After a job or a step has begun, the facts that were missing are looked for again at these delays. */
 const RETRY_DELAYS_MS = [15, 50, 200, 1000, 5000];
 /** A job can hold a node for hours before its owner starts a process there. */
 const LATER_RETRY_MS = 60_000;
@@ -98,8 +99,9 @@ export class FollowedJob implements Followed {
       { followers: [this.#recorder], sampler, past },
     );
     const { watch } = this.#measurement;
-    if (match.scheduler === "slurm") {
-      this.#steps = new Steps(place.dir, watch, past.summarizer.phases.openNames(), () => this.catchUp());
+    const stepsAmong = schedulerNamed(match.scheduler)?.stepsAmong;
+    if (stepsAmong) {
+      this.#steps = new Steps(place.dir, stepsAmong, watch, past.summarizer.phases.openNames(), () => this.catchUp());
       this.#steps.catchUp();
     }
     watch.takeBatch();

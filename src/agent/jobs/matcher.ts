@@ -1,9 +1,7 @@
 import { basename, dirname } from "node:path";
 import picomatch from "picomatch";
 import type { Job } from "../../core/sampling/summary.js";
-import { parseJobPath } from "../../core/schedulers/jobs.js";
-import { isPbsRoot } from "../../core/schedulers/pbs.js";
-import { isSlurmRoot } from "../../core/schedulers/slurm.js";
+import { isSchedulerRoot, parseJobPath } from "../../core/schedulers/jobs.js";
 import { safeName } from "../history/layout.js";
 
 export interface Match extends Pick<Job, "scheduler" | "id"> {
@@ -50,16 +48,12 @@ export class Matcher {
         ? { scheduler: place.scheduler, id: safeName(place.id), name: place.id, uid: place.uid }
         : null;
     // A pattern such as /system.slice/*.scope must not swallow all of Slurm.
-    if (isSchedulerRoot(path) || !this.#patterns.some(({ whole }) => whole(path))) return null;
+    if (isSchedulerRoot(basename(path)) || !this.#patterns.some(({ whole }) => whole(path))) return null;
     return { scheduler: "none", id: safeName(basename(path)), name: basename(path), uid: null };
   }
 
   /** Whether jobs can be expected to appear beneath this cgroup. */
   isJobRoot(path: string): boolean {
-    return isSchedulerRoot(path) || this.#patterns.some(({ parent }) => parent(path));
+    return isSchedulerRoot(basename(path)) || this.#patterns.some(({ parent }) => parent(path));
   }
-}
-
-function isSchedulerRoot(path: string): boolean {
-  return isSlurmRoot(basename(path)) || isPbsRoot(basename(path));
 }

@@ -2,19 +2,24 @@ import { listChildren } from "../../core/linux/cgroup/subtree.js";
 import type { Watch } from "../../core/sampling/watch.js";
 import { watchFolder } from "./folder-watch.js";
 
-/** It only holds the job's place on a node, and lasts as long as the job. */
-const EXTERN = "step_extern";
-
-/** Makes a phase of each step of a Slurm job, for as long as the step has a cgroup. */
+/** Makes a phase of each step of a job, for as long as the step has a cgroup. */
 export class Steps {
   readonly #dir: string;
+  readonly #stepsAmong: (children: string[]) => string[];
   readonly #watch: Watch;
   readonly #open: Set<string>;
   readonly #unwatch: (() => void) | null;
 
   /** `open` are the phases that an earlier agent began. `onChange` should lead to `catchUp`. */
-  constructor(dir: string, watch: Watch, open: string[], onChange: () => void) {
+  constructor(
+    dir: string,
+    stepsAmong: (children: string[]) => string[],
+    watch: Watch,
+    open: string[],
+    onChange: () => void,
+  ) {
     this.#dir = dir;
+    this.#stepsAmong = stepsAmong;
     this.#watch = watch;
     this.#open = new Set(open);
     this.#unwatch = watchFolder(dir, onChange);
@@ -26,11 +31,9 @@ export class Steps {
 
   /** Returns whether a step has begun. */
   catchUp(): boolean {
-    const folders = listChildren(this.#dir)?.filter((name) => name.startsWith("step_") && name !== EXTERN);
-    if (!folders) return false;
-    // The script's own step goes first, since the others nest in it.
-    const rank = (name: string): number => Number(/\d+$/.exec(name)?.[0] ?? -1);
-    const present = new Set(folders.toSorted((a, b) => rank(a) - rank(b)).map((name) => name.replace("_", " ")));
+    const children = listChildren(this.#dir);
+    if (!children) return false;
+    const present = new Set(this.#stepsAmong(children));
     for (const name of this.#open) {
       if (present.has(name)) continue;
       this.#watch.mark("end", name);

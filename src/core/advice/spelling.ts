@@ -1,24 +1,12 @@
-import { GiB, MiB } from "../../base/units.js";
 import type { Summary } from "../sampling/summary.js";
+import { SCHEDULERS } from "../schedulers/index.js";
+import { schedulerNamed } from "../schedulers/jobs.js";
 
-function size(bytes: number, mebibytes: string, gibibytes: string): string {
-  return bytes % GiB === 0 ? `${bytes / GiB}${gibibytes}` : `${Math.ceil(bytes / MiB)}${mebibytes}`;
-}
-
-/** The suggested request as the job's scheduler takes it. Outside a job, in both Slurm's and PBS's words. */
-export function spellRequest({ request, job, source, cpus }: Summary): string {
-  const bytes = request.memoryBytes;
-  const slurm = `--mem=${size(bytes, "M", "G")}`;
-  const pbs = `mem=${size(bytes, "mb", "gb")}`;
-  switch (job?.scheduler) {
-    case "slurm":
-      // --mem is for a whole node, and Slurm has no option for one task.
-      return source.scope === "task" ? `--mem-per-cpu=${size(bytes / (cpus ?? 1), "M", "G")}` : slurm;
-    case "pbs":
-      return `-l select=1${cpus === null ? "" : `:ncpus=${cpus}`}:${pbs}`;
-    case "torque":
-      return `-l ${pbs}`;
-    default:
-      return `${slurm} (Slurm) or -l ${pbs} (PBS)`;
-  }
+/** Spells the suggested request as the job's scheduler takes it or, outside a job, as the common ones do. */
+export function spellRequest({ request: { memoryBytes }, job, source, cpus }: Summary): string {
+  const own = schedulerNamed(job?.scheduler);
+  if (own) return own.spellRequest({ memoryBytes, cpus, isPerTask: source.scope === "task" });
+  return SCHEDULERS.flatMap((each) =>
+    each.spellMemory ? `${each.spellMemory(memoryBytes)} (${each.label})` : [],
+  ).join(" or ");
 }

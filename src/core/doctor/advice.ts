@@ -1,11 +1,6 @@
 import { enclosingCgroup, type Surroundings } from "../measure/scopes.js";
-import type { Job, Scope } from "../sampling/summary.js";
-
-const ENABLE_CGROUPS: Partial<Record<Job["scheduler"], string>> = {
-  slurm: "TaskPlugin=task/cgroup with ConstrainRAMSpace=yes, and JobAcctGatherType=jobacct_gather/cgroup",
-  pbs: "the pbs_cgroups hook, with its memory and cpuacct subsystems",
-  torque: "Torque 6 built with --enable-cgroups",
-};
+import type { Scope } from "../sampling/summary.js";
+import { ANY_SCHEDULER, schedulerNamed } from "../schedulers/jobs.js";
 
 function howToGetCommandScope({ own }: Surroundings): string {
   if (own?.version === 1)
@@ -14,9 +9,10 @@ function howToGetCommandScope({ own }: Surroundings): string {
   return `Start it alone in a delegated cgroup: systemd-run${user} --scope -p Delegate=yes jobgauge run -- COMMAND`;
 }
 
-/** How to get better figures than `scope` gives here. */
+/** Says how to get better figures than `scope` gives here. */
 export function adviceFor(surroundings: Surroundings, scope: Scope, canMakeCgroup: boolean): string[] {
   const { host, job, place } = surroundings;
+  const setUp = schedulerNamed(job?.scheduler)?.cgroupSetUp;
   if (!host.memory) {
     return [
       "No memory cgroups are mounted. In a container, mount /sys/fs/cgroup; on a host, boot without cgroup_disable=memory.",
@@ -25,20 +21,18 @@ export function adviceFor(surroundings: Surroundings, scope: Scope, canMakeCgrou
   if (scope === "job" || scope === "task") {
     const advice: string[] = [];
     if (job && !enclosingCgroup(surroundings, scope).cpu) {
-      advice.push(
-        `This job's cgroup counts no CPU time, so that of its steps is missed. It needs ${ENABLE_CGROUPS[job.scheduler]}.`,
-      );
+      advice.push(`This job's cgroup counts no CPU time, so that of its steps is missed. It needs ${setUp}.`);
     }
     if (canMakeCgroup) advice.push("To measure one command apart from the rest of the job, use --scope command.");
     return advice;
   }
   if (job) {
     const missing = place?.inParallelStep ? "tasks" : "jobs";
-    return [`Ask your administrator to give ${missing} a memory cgroup: ${ENABLE_CGROUPS[job.scheduler]}.`];
+    return [`Ask your administrator to give ${missing} a memory cgroup: ${setUp}.`];
   }
   if (scope === "command") return [];
   return [
-    "Inside a Slurm or PBS job, jobgauge reads the job's cgroup and needs no rights.",
+    `Inside a ${ANY_SCHEDULER} job, jobgauge reads the job's cgroup and needs no rights.`,
     howToGetCommandScope(surroundings),
   ];
 }

@@ -11,7 +11,8 @@ import { cgroupAt, cgroupAtDir, requireReadable } from "../linux/cgroup/locate.j
 import { ownerOfProcesses } from "../linux/cgroup/owner.js";
 import type { Target } from "../sampling/measurement.js";
 import type { Selector } from "../sampling/summary.js";
-import { type JobLocation, listJobs, parseJobPath } from "../schedulers/jobs.js";
+import { SCHEDULERS } from "../schedulers/index.js";
+import { type JobLocation, listJobs, meansJob, parseJobPath } from "../schedulers/jobs.js";
 import { cgroupSource, readOnlyCounters, TREE_NOTE, TREE_SOURCE } from "./target-parts.js";
 
 /**
@@ -59,9 +60,7 @@ function treeTarget(host: CgroupHost, rootPid: number, isDedicated: boolean): Ta
 
 function cgroupOfJob(host: CgroupHost, id: string): Cgroup {
   const jobs = listJobs(host);
-  // PBS adds the server's name to the number.
-  const job =
-    jobs.find((candidate) => candidate.id === id) ?? jobs.find((candidate) => candidate.id.startsWith(`${id}.`));
+  const job = jobs.find((candidate) => meansJob(id, candidate.id));
   const place = placeAt(host.memory, job?.jobPath);
   const cgroup = host.memory && place && cgroupAt(host, [host.memory.controller], place);
   if (cgroup) return cgroup;
@@ -71,10 +70,10 @@ function cgroupOfJob(host: CgroupHost, id: string): Cgroup {
     ids.length === 0
       ? "No job has one"
       : `Those that have: ${ids.slice(0, 10).join(", ")}${ids.length > 10 ? ", …" : ""}`;
-  const advice = id.includes("_")
-    ? ` An array element goes by its own number, which "squeue -h -o %A -j ID" gives.`
-    : "";
-  const message = `job ${printable(id)} has no cgroup on this host; watch it on a node where it runs. ${here}.${advice}`;
+  const message = [
+    `job ${printable(id)} has no cgroup on this host; watch it on a node where it runs. ${here}.`,
+    ...SCHEDULERS.flatMap((scheduler) => scheduler.explainId?.(id) ?? []),
+  ].join(" ");
   throw new JobgaugeError("TARGET_NOT_FOUND", message);
 }
 

@@ -5,7 +5,7 @@ import { ChildCgroup } from "../linux/cgroup/child.js";
 import { type Cgroup, type CgroupHost, cgroupOfProcess, placeAt } from "../linux/cgroup/host.js";
 import { requireReadable } from "../linux/cgroup/locate.js";
 import type { Job, Scope } from "../sampling/summary.js";
-import { allocatedCpus, type JobLocation, ownJob, parseJobPath } from "../schedulers/jobs.js";
+import { ANY_SCHEDULER, allocatedCpus, type JobLocation, ownJob, parseJobPath } from "../schedulers/jobs.js";
 
 /** Where this process finds itself. */
 export interface Surroundings {
@@ -30,7 +30,7 @@ export function scopesToTry({ place }: Surroundings): Scope[] {
 
 export function cpusIn({ job, place, env }: Surroundings, scope: Scope): number {
   const asTask = scope !== "job" && place?.inParallelStep === true;
-  return (job && allocatedCpus(env, asTask)) ?? availableParallelism();
+  return (job && allocatedCpus(job, env, asTask)) ?? availableParallelism();
 }
 
 function unavailable(reason: string, cause?: unknown): JobgaugeError {
@@ -48,7 +48,7 @@ export function enclosingCgroup(surroundings: Surroundings, scope: "job" | "task
   const own = requireOwnCgroup(surroundings);
   if (!place) {
     throw unavailable(
-      job ? `job ${job.id} has no memory cgroup that can be seen from here` : "this is not a Slurm or PBS job",
+      job ? `job ${job.id} has no memory cgroup that can be seen from here` : `this is not a ${ANY_SCHEDULER} job`,
     );
   }
   const level = scope === "job" ? "jobPath" : "taskPath";

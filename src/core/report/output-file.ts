@@ -4,6 +4,7 @@ import { basename, dirname, join } from "node:path";
 import { type Console, writeAll } from "../../base/command-line/console.js";
 import { errnoName, JobgaugeError, reasonOf } from "../../base/errors.js";
 import { printable } from "../../base/printable.js";
+import { fromEnvironment } from "../schedulers/jobs.js";
 
 const { O_WRONLY, O_CREAT, O_APPEND } = constants;
 
@@ -11,9 +12,9 @@ const { O_WRONLY, O_CREAT, O_APPEND } = constants;
 export function expandName(pattern: string, env: NodeJS.ProcessEnv): string {
   const values: Record<string, string> = {
     h: hostname().replace(/\..*/, ""),
-    j: env.SLURM_JOB_ID ?? env.PBS_JOBID ?? "none",
-    s: env.SLURM_STEP_ID ?? (env.SLURM_JOB_ID === undefined ? "none" : "batch"),
-    t: env.SLURM_PROCID ?? env.PBS_TASKNUM ?? "0",
+    j: fromEnvironment(env, "id") ?? "none",
+    s: fromEnvironment(env, "step") ?? "none",
+    t: fromEnvironment(env, "task") ?? "0",
     "%": "%",
   };
   return pattern.replace(/%([hjst%])/g, (_, letter: string) => (values[letter] ?? "").replaceAll("/", "_"));

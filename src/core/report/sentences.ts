@@ -6,12 +6,11 @@ import { FIGURES } from "../figures/index.js";
 import { valueOf } from "../figures/values.js";
 import { cpuSeconds } from "../sampling/span.js";
 import type { Exit, Figures, Summary } from "../sampling/summary.js";
+import { schedulerNamed } from "../schedulers/jobs.js";
 
 export { cpuSeconds };
 
 export const UNAVAILABLE = "unavailable";
-
-const SCHEDULERS = new Map(Object.entries({ slurm: "Slurm", pbs: "PBS", torque: "Torque" }));
 
 function describeWatch({ watched, host }: Summary): string {
   if (watched && "cgroup" in watched) return printable(watched.cgroup);
@@ -24,7 +23,7 @@ export function describeExit({ code, signal }: Exit): string {
 
 export function describeJob({ job }: Pick<Summary, "job">): string | null {
   if (job?.scheduler === "none") return printable(`job ${job.id}`);
-  return job && printable(`${SCHEDULERS.get(job.scheduler) ?? job.scheduler} job ${job.id}`);
+  return job && printable(`${schedulerNamed(job.scheduler)?.label ?? job.scheduler} job ${job.id}`);
 }
 
 export function describeRun(summary: Summary): string {

@@ -1,8 +1,7 @@
 import { basename, normalize } from "node:path";
 import type { Incident, Samples } from "../../base/addon/types.js";
 import { RUN_PREFIX } from "../linux/cgroup/child.js";
-import { parsePbsPath } from "../schedulers/pbs.js";
-import { parseSlurmPath } from "../schedulers/slurm.js";
+import { describeCgroup } from "../schedulers/jobs.js";
 import { type Curve, climbIn } from "./growth.js";
 import { Outline } from "./outline.js";
 import { roundToMicrosecond } from "./span.js";
@@ -12,14 +11,7 @@ import { firstAfter, sliceSamples } from "./tail.js";
 const MOST_PROCESSES = 5;
 
 function ownerOf(dir: string): string | null {
-  if (basename(dir).startsWith(RUN_PREFIX)) return "the command";
-  const slurm = parseSlurmPath(dir);
-  const job = slurm ?? parsePbsPath(dir);
-  if (!job) return null;
-  if (dir === job.jobPath) return `job ${job.id}`;
-  if (dir === slurm?.taskPath) return `task ${basename(dir).slice("task_".length)} of step ${slurm.step}`;
-  const stepDir = `${job.jobPath}/step_${slurm?.step}`;
-  return dir === stepDir || dir === `${stepDir}/user` ? `step ${slurm?.step} of job ${job.id}` : null;
+  return basename(dir).startsWith(RUN_PREFIX) ? "the command" : describeCgroup(dir);
 }
 
 export interface Evidence {
@@ -30,7 +22,7 @@ export interface Evidence {
   ownPids: number[];
 }
 
-/** The phase is left for the summary to fill in. */
+/** Writes the post-mortem of an incident. Its phase is left for the summary to fill in. */
 export function examine(incident: Incident, { tail, whole, ownPids }: Evidence): PostMortem {
   const before = sliceSamples(tail, 0, firstAfter(tail.seconds, incident.seconds));
   const start = before.seconds[0] ?? incident.seconds;

@@ -2,6 +2,7 @@
 // A figure that could not be measured is null. Later versions add fields and values, and remove none.
 import type { MemoryKinds, ProcessSize } from "../../base/addon/types.js";
 import type { DescribedFigures } from "../figures/index.js";
+import type { SchedulerId } from "../schedulers/index.js";
 
 /** The figures that a phase and a whole measurement both have. */
 export type Figures = BuiltInFigures & DescribedFigures;
@@ -57,7 +58,7 @@ export type Scope = (typeof SCOPES)[number];
 
 export interface Job {
   /** "none" is a cgroup that the agent follows because it matches a pattern. */
-  scheduler: "slurm" | "pbs" | "torque" | "none";
+  scheduler: SchedulerId | "none";
   id: string;
   user: string | null;
   /** Only the agent's summaries have `uid` and `requestedBytes`. */

@@ -1,32 +1,51 @@
-// Scheduler jobs, as they show in cgroup paths and in a job's environment.
+// Answers questions about jobs by asking each scheduler's description in turn.
 import { join } from "node:path";
 import { userName } from "../../base/users.js";
 import type { CgroupHost } from "../linux/cgroup/host.js";
 import { childNames } from "../linux/cgroup/subtree.js";
 import type { Job } from "../sampling/summary.js";
-import { parsePbsPath } from "./pbs.js";
-import { parseSlurmPath } from "./slurm.js";
+import { SCHEDULERS, type SchedulerId } from "./index.js";
+import type { JobEnvironment, PlaceInJob, Scheduler } from "./scheduler.js";
 
-/** Where a cgroup lies within a job. */
-export interface JobLocation extends Pick<Job, "scheduler" | "id"> {
-  uid: number | null;
-  jobPath: string;
-  taskPath: string | null;
-  /** In a step that srun started, as opposed to the job's script or shell. */
-  inParallelStep: boolean;
+export interface JobLocation extends PlaceInJob {
+  scheduler: SchedulerId;
+}
+
+/** Names the schedulers for a message: "Slurm, PBS or Torque". */
+export const ANY_SCHEDULER = SCHEDULERS.map(({ label }) => label)
+  .join(", ")
+  .replace(/, (?=[^,]*$)/, " or ");
+
+/** Gives nothing for "none", and for a scheduler that only a later version knows. */
+export function schedulerNamed(id: string | undefined): Scheduler | undefined {
+  return SCHEDULERS.find((scheduler) => scheduler.id === id);
+}
+
+export function isSchedulerRoot(name: string): boolean {
+  return SCHEDULERS.some((scheduler) => scheduler.isRoot(name));
 }
 
 export function parseJobPath(path: string): JobLocation | null {
-  const slurm = parseSlurmPath(path);
-  if (slurm) {
-    const { step, ...place } = slurm;
-    return { scheduler: "slurm", ...place, inParallelStep: step !== null && /^\d/.test(step) };
+  for (const scheduler of SCHEDULERS) {
+    const place = scheduler.locate(path);
+    if (place) return { scheduler: scheduler.id, ...place };
   }
-  const pbs = parsePbsPath(path);
-  return pbs && { ...pbs, uid: null, taskPath: null, inParallelStep: false };
+  return null;
 }
 
-/** The jobs that have a cgroup on this host. */
+/** Names a job's cgroup, or one beneath it, as its owner would: "job 42", or "step 0 of job 42". */
+export function describeCgroup(path: string): string | null {
+  const job = parseJobPath(path);
+  if (!job) return null;
+  return path === job.jobPath ? `job ${job.id}` : (schedulerNamed(job.scheduler)?.describeBelowJob?.(path) ?? null);
+}
+
+/** Whether someone who types `wanted` means this job. They may leave out the server that PBS adds to the number. */
+export function meansJob(wanted: string, id: string): boolean {
+  return id === wanted || (/^\d/.test(wanted) && id.startsWith(`${wanted}.`));
+}
+
+/** Lists the jobs that have a cgroup on this host. */
 export function listJobs(host: CgroupHost): JobLocation[] {
   const jobsAt = (path: string, dir: string): JobLocation[] => {
     const job = parseJobPath(path);
@@ -36,25 +55,30 @@ export function listJobs(host: CgroupHost): JobLocation[] {
   return mount ? jobsAt(mount.root, mount.mountPoint) : [];
 }
 
+/** Gives a field from the first scheduler whose variables have it. */
+export function fromEnvironment(env: NodeJS.ProcessEnv, field: keyof JobEnvironment): string | undefined {
+  return SCHEDULERS.map((scheduler) => scheduler.readEnvironment(env)[field]).find(Boolean);
+}
+
 function jobInEnvironment(env: NodeJS.ProcessEnv): Pick<Job, "scheduler" | "id"> | null {
-  if (env.SLURM_JOB_ID) return { scheduler: "slurm", id: env.SLURM_JOB_ID };
-  // Only Torque sets PBS_NUM_PPN.
-  return env.PBS_JOBID ? { scheduler: env.PBS_NUM_PPN ? "torque" : "pbs", id: env.PBS_JOBID } : null;
+  for (const scheduler of SCHEDULERS) {
+    const { id } = scheduler.readEnvironment(env);
+    if (id) return { scheduler: scheduler.id, id };
+  }
+  return null;
 }
 
 /**
- * The job that this process is part of. The environment serves where the path cannot: at a site without
+ * Gives the job that this process is part of. The environment serves where the path cannot: at a site without
  * cgroups, and for the number behind a SLUID. It only labels the user's own summary, so it is not a matter of trust.
  */
-export function ownJob(place: JobLocation | null, env: NodeJS.ProcessEnv): Job | null {
-  const job = place && /^\d/.test(place.id) ? place : (jobInEnvironment(env) ?? place);
+export function ownJob(location: JobLocation | null, env: NodeJS.ProcessEnv): Job | null {
+  const job = location && /^\d/.test(location.id) ? location : (jobInEnvironment(env) ?? location);
   return job && { scheduler: job.scheduler, id: job.id, user: userName(process.getuid?.() ?? 0) };
 }
 
-/** How many CPUs the scheduler says that it gave to this task, or to the job on this node. */
-export function allocatedCpus(env: NodeJS.ProcessEnv, inParallelStep: boolean): number | null {
-  const count = Number(
-    inParallelStep ? (env.SLURM_CPUS_PER_TASK ?? 1) : (env.SLURM_CPUS_ON_NODE ?? env.PBS_NUM_PPN ?? env.NCPUS),
-  );
+/** Gives the number of CPUs that the job's scheduler says it gave to this task, or to the job on this node. */
+export function allocatedCpus({ scheduler }: Job, env: NodeJS.ProcessEnv, asTask: boolean): number | null {
+  const count = Number(schedulerNamed(scheduler)?.readEnvironment(env)[asTask ? "taskCpus" : "nodeCpus"]);
   return Number.isInteger(count) && count > 0 ? count : null;
 }

@@ -1,26 +1,31 @@
-// Where the PBS family puts a job's cgroups.
+// OpenPBS and PBS Professional put a job's cgroups like this.
 //
-//   OpenPBS, v1   /pbs_jobs.service/jobid/123[4].node01
-//   PBS, v2       /pbs_jobs.service/jobs/123.4             element 4 of array 123
-//   Torque 6      /torque/123.node01/R0.t0
+//   v1   /pbs_jobs.service/jobid/123[4].node01
+//   v2   /pbs_jobs.service/jobs/123.4            for element 4 of array 123
+import { type Scheduler, spellSize } from "./scheduler.js";
 
-export interface PbsPlace {
-  scheduler: "pbs" | "torque";
-  id: string;
-  jobPath: string;
-}
+const JOB = /^.*\/pbs_jobs\.service\/(?:jobid\/(\d[^/]*)|jobs\/(\d+)(?:\.(\d+))?)(?=\/|$)/;
 
-const JOB = /^.*\/(?:pbs_jobs\.service\/(?:jobid\/(\d[^/]*)|jobs\/(\d+)(?:\.(\d+))?)|torque\/(\d[^/]*))(?=\/|$)/;
+export const pbs: Scheduler<"pbs"> = {
+  id: "pbs",
+  label: "PBS",
+  cgroupSetUp: "the pbs_cgroups hook, with its memory and cpuacct subsystems",
 
-export function parsePbsPath(path: string): PbsPlace | null {
-  const job = JOB.exec(path);
-  if (!job) return null;
-  const [jobPath, v1Id, v2Id = "", element, torqueId] = job;
-  if (torqueId !== undefined) return { scheduler: "torque", id: torqueId, jobPath };
-  return { scheduler: "pbs", id: v1Id ?? (element === undefined ? v2Id : `${v2Id}[${element}]`), jobPath };
-}
+  isRoot: (name) => name === "pbs_jobs.service",
 
-/** Whether a cgroup of this name is the one that PBS or Torque keeps its jobs beneath. */
-export function isPbsRoot(name: string): boolean {
-  return name === "pbs_jobs.service" || name === "torque";
-}
+  locate(path) {
+    const job = JOB.exec(path);
+    if (!job) return null;
+    const [jobPath, v1Id, v2Id = "", element] = job;
+    const id = v1Id ?? (element === undefined ? v2Id : `${v2Id}[${element}]`);
+    return { id, uid: null, jobPath, taskPath: null, inParallelStep: false };
+  },
+
+  // Torque has the same variables, and only Torque sets PBS_NUM_PPN.
+  readEnvironment: (env) => (env.PBS_NUM_PPN ? {} : { id: env.PBS_JOBID, task: env.PBS_TASKNUM, nodeCpus: env.NCPUS }),
+
+  spellMemory: (bytes) => `-l mem=${spellSize(bytes, "mb", "gb")}`,
+
+  spellRequest: ({ memoryBytes, cpus }) =>
+    `-l select=1${cpus === null ? "" : `:ncpus=${cpus}`}:mem=${spellSize(memoryBytes, "mb", "gb")}`,
+};

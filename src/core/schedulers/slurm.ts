@@ -1,39 +1,85 @@
-// Where Slurm puts a job's cgroups.
+// Slurm puts a job's cgroups like this.
 //
 //   v1          /slurm_node1/uid_1000/job_42/step_0/task_3
 //   v2          /system.slice/slurmstepd.scope/job_42/step_0/user/task_3
 //   v2, 26.05   /system.slice/slurmstepd.scope/s5K1KKYAYG5D00/step_0/user/task_3
-
-export interface SlurmPlace {
-  /** A number, or a SLUID. An array element has a number of its own, which is not the "5_0" of squeue. */
-  id: string;
-  /** Only v1 has it in the path. */
-  uid: number | null;
-  jobPath: string;
-  /** A number for a step of srun; otherwise batch, extern or interactive. */
-  step: string | null;
-  taskPath: string | null;
-}
+//
+// The id there is a number or a SLUID. An array element has a number of its own, which is not the "5_0" of squeue.
+// A step of srun has a number too, and the others are batch, extern and interactive.
+import { type Scheduler, spellSize } from "./scheduler.js";
 
 const JOB =
   /^.*\/(?:slurm(?:_[^/]+)?\/uid_(\d+)\/job_(\d+)|(?:[^/]+_)?slurmstepd\.scope\/(?:job_(\d+)|(s[0-9A-HJKMNP-TV-Z]{13})))(?=\/|$)/;
-const BELOW_JOB = /^\/step_([^/]+)((?:\/user)?\/task_\d+(?=\/|$))?/;
+const BELOW_JOB = /^\/step_([^/]+)(?:\/user)?(?:\/task_(\d+))?(?=\/|$)/;
+/** This step only holds the job's place on a node, and lasts as long as the job. */
+const EXTERN = "step_extern";
 
-export function parseSlurmPath(path: string): SlurmPlace | null {
+interface SlurmPath {
+  id: string;
+  uid: number | null;
+  jobPath: string;
+  step: string | undefined;
+  task: string | undefined;
+  /** The path as far as the step or the task, whichever is deeper. */
+  knownPath: string;
+}
+
+function parsePath(path: string): SlurmPath | null {
   const job = JOB.exec(path);
   if (!job) return null;
   const [jobPath, uid, v1Id, v2Id, sluid = ""] = job;
-  const [stepAndTask, step = null, task] = BELOW_JOB.exec(path.slice(jobPath.length)) ?? [];
-  return {
-    id: v1Id ?? v2Id ?? sluid,
-    uid: uid === undefined ? null : Number(uid),
-    jobPath,
-    step,
-    taskPath: task === undefined ? null : `${jobPath}${stepAndTask}`,
-  };
+  const [below = "", step, task] = BELOW_JOB.exec(path.slice(jobPath.length)) ?? [];
+  const id = v1Id ?? v2Id ?? sluid;
+  return { id, uid: uid === undefined ? null : Number(uid), jobPath, step, task, knownPath: jobPath + below };
 }
 
-/** Whether a cgroup of this name is the one that Slurm keeps its jobs beneath. */
-export function isSlurmRoot(name: string): boolean {
-  return /^(slurm(_.+)?|(.+_)?slurmstepd\.scope)$/.test(name);
+function spellMemory(bytes: number): string {
+  return `--mem=${spellSize(bytes, "M", "G")}`;
 }
+
+export const slurm: Scheduler<"slurm"> = {
+  id: "slurm",
+  label: "Slurm",
+  cgroupSetUp: "TaskPlugin=task/cgroup with ConstrainRAMSpace=yes, and JobAcctGatherType=jobacct_gather/cgroup",
+
+  isRoot: (name) => /^(slurm(_.+)?|(.+_)?slurmstepd\.scope)$/.test(name),
+
+  locate(path) {
+    const parsed = parsePath(path);
+    if (!parsed) return null;
+    const { id, uid, jobPath, step = "", task, knownPath } = parsed;
+    return { id, uid, jobPath, taskPath: task === undefined ? null : knownPath, inParallelStep: /^\d/.test(step) };
+  },
+
+  readEnvironment: (env) => ({
+    id: env.SLURM_JOB_ID,
+    step: env.SLURM_STEP_ID ?? (env.SLURM_JOB_ID && "batch"),
+    task: env.SLURM_PROCID,
+    nodeCpus: env.SLURM_CPUS_ON_NODE,
+    taskCpus: env.SLURM_CPUS_PER_TASK ?? "1",
+  }),
+
+  spellMemory,
+
+  // --mem is for a whole node, and Slurm has no option for one task.
+  spellRequest: ({ memoryBytes, cpus, isPerTask }) =>
+    isPerTask ? `--mem-per-cpu=${spellSize(memoryBytes / (cpus ?? 1), "M", "G")}` : spellMemory(memoryBytes),
+
+  describeBelowJob(path) {
+    const parsed = parsePath(path);
+    if (parsed?.knownPath !== path) return null;
+    const { id, step, task } = parsed;
+    return task === undefined ? `step ${step} of job ${id}` : `task ${task} of step ${step}`;
+  },
+
+  stepsAmong(children) {
+    const rank = (name: string): number => Number(/\d+$/.exec(name)?.[0] ?? -1);
+    return children
+      .filter((name) => name.startsWith("step_") && name !== EXTERN)
+      .toSorted((a, b) => rank(a) - rank(b))
+      .map((name) => name.replace("_", " "));
+  },
+
+  explainId: (id) =>
+    id.includes("_") ? 'An array element goes by its own number, which "squeue -h -o %A -j ID" gives.' : null,
+};

@@ -31,10 +31,10 @@ export class Guard {
   readonly #folder: StateFolder;
   readonly #journal: GuardJournal;
   readonly #bootId: string;
-  /** By the inode of the cgroup. */
+  /** The jobs, by the inode of their cgroup. */
   readonly #jobs = new Map<number, GuardedJob>();
   readonly #byNativeId = new Map<number, GuardedJob>();
-  /** The longest first. */
+  /** The waits of the frozen jobs, the longest first. */
   readonly #waits = new Map<GuardedJob, Wait>();
   readonly #timer: NodeJS.Timeout;
   #afterSave: (() => void)[] = [];
@@ -76,7 +76,7 @@ export class Guard {
     this.#timer = setInterval(() => this.#review(), REVIEW_MS).unref();
   }
 
-  /** That of its thread. */
+  /** The CPU clock of the guard's native thread. The agent leaves it out of its CPU budget. */
   get cpuClock(): number {
     return this.#context.native.cpuClock();
   }
@@ -93,7 +93,7 @@ export class Guard {
     (this.#jobs.get(enrolment.inode) ?? this.#add({ ...enrolment, ...fresh }))?.follow(followed);
   }
 
-  /** For a job whose cgroup has gone. It calls `file` once. */
+  /** Lets go of a job whose cgroup has gone, and calls `file` once. */
   end(inode: number, file: () => Summary): void {
     const job = this.#jobs.get(inode);
     if (!job) {
@@ -157,7 +157,7 @@ export class Guard {
     }
   }
 
-  /** If it is still short, it is frozen again at once, and its wait goes on. */
+  /** Thaws a job that the last guard froze. If it is still short, it is frozen again at once, and its wait goes on. */
   #thawInherited(job: GuardedJob): void {
     try {
       const { native } = this.#context;

@@ -6,13 +6,14 @@ import { formatBytes } from "../../base/units.js";
 import type { CgroupHost } from "../../core/linux/cgroup/host.js";
 import { freezerDirFor } from "../../core/linux/cgroup/locate.js";
 import type { Loan, Summary } from "../../core/sampling/summary.js";
+import { schedulerNamed } from "../../core/schedulers/jobs.js";
 import type { Notifier } from "../mail.js";
 import { closingLetter, outcomeLetter, type WaitOutcome } from "./letters.js";
 import type { JobRecord } from "./records.js";
 import type { AskScheduler, Standing } from "./schedulers.js";
 import { type GuardSettings, termsFor } from "./settings.js";
 
-/** Between tries at asking the scheduler about a job. After the last, it is asked every ten minutes. */
+/** The delays between tries at asking the scheduler about a job. After the last, it is asked every ten minutes. */
 const RETRY_DELAYS_MS = [1000, 5000, 60_000];
 
 export interface GuardCounts {
@@ -43,7 +44,7 @@ export interface Followed {
   showLoan(loan: Loan): void;
 }
 
-/** One job in the guard's care. The native thread lends and freezes; this grants it the terms, and tells of it. */
+/** One job in the guard's care. The native thread lends and freezes; this grants it the terms, and reports what it did. */
 export class GuardedJob {
   readonly record: JobRecord;
   readonly nativeId: number;
@@ -66,7 +67,7 @@ export class GuardedJob {
     void this.#enquire(0);
   }
 
-  /** As of the last `catchUp`. */
+  /** The status as of the last `catchUp`. */
   get status(): GuardedStatus {
     return this.#status;
   }
@@ -120,9 +121,10 @@ export class GuardedJob {
     this.#context.save(() => this.#hasEnded || then?.());
   }
 
-  async standing(): Promise<Standing> {
+  /** Asks the job's scheduler about it. Gives null if the guard has no client for that scheduler. */
+  async standing(): Promise<Standing | null> {
     const standing = await this.#context.ask(this.record.scheduler, this.record.id);
-    this.#addresses = standing.addresses;
+    this.#addresses = standing?.addresses ?? [];
     return standing;
   }
 
@@ -140,7 +142,7 @@ export class GuardedJob {
     this.#mail(outcomeLetter(this.record.id, hostname(), outcome, reason));
   }
 
-  /** The guard is closing, or the job has gone. */
+  /** Stops asking about the job, because the guard is closing or the job has gone. */
   stop(): void {
     this.#hasEnded = true;
     clearTimeout(this.#retry);
@@ -172,8 +174,9 @@ export class GuardedJob {
   async #enquire(attempt: number): Promise<void> {
     const { host, native, settings } = this.#context;
     try {
-      const { state, spansNodes } = await this.standing();
-      if (this.#hasEnded) return;
+      const standing = await this.standing();
+      if (this.#hasEnded || !standing) return;
+      const { state, spansNodes } = standing;
       // PBS makes the cgroup before its server has the job as running.
       if (state === "ending") throw new Error("its scheduler does not have it as running");
       // Its CPUs are known by now.
@@ -182,7 +185,8 @@ export class GuardedJob {
       const dir = freezerDirFor(host, this.record.place);
       if (dir === null) throw new Error("it has no freezer cgroup");
       const marker = join(settings.stateDir, `frozen-${this.record.inode}`);
-      const freezer = { version: host.memory?.version ?? 2, dir, stepsOnly: this.record.scheduler === "slurm", marker };
+      const stepsOnly = schedulerNamed(this.record.scheduler)?.stepsAmong !== undefined;
+      const freezer = { version: host.memory?.version ?? 2, dir, stepsOnly, marker };
       this.update({ freezer }, () => this.record.isLetGo || native.setFreezer(this.nativeId, freezer));
     } catch (error) {
       if (this.#hasEnded) return;

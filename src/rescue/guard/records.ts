@@ -12,16 +12,16 @@ const FORMAT = 1;
 
 const RECORD = v.object({
   id: v.string(),
-  scheduler: v.picklist(["slurm", "pbs", "torque"]),
-  /** Its memory cgroup. */
+  scheduler: v.string(),
+  /** The job's memory cgroup. */
   place: v.object({ path: v.string(), dir: v.string() }),
   inode: v.number(),
-  /** Null until the scheduler has set a limit. */
+  /** The request is null until the scheduler has set a limit. */
   requestedBytes: v.nullable(v.number()),
   peakLentBytes: v.number(),
-  /** Of the waits that are over. */
+  /** The total length of the waits that are over. */
   frozenSeconds: v.number(),
-  /** Null unless it may be frozen. */
+  /** Only a job that may be frozen has a freezer. */
   freezer: v.nullable(
     v.object({ version: v.picklist([1, 2]), dir: v.string(), stepsOnly: v.boolean(), marker: v.string() }),
   ),
@@ -39,7 +39,7 @@ export function guardJournal(dir: string): GuardJournal {
   return journalAt(join(dir, FILE), FORMAT, STATE);
 }
 
-/** Those of the journal's jobs that are still running. */
+/** Gives the jobs in the journal that are still running. */
 export function survivorsIn(journal: GuardJournal, bootId: string): JobRecord[] {
   const state = journal.read();
   if (state?.bootId !== bootId) return [];

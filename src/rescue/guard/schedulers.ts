@@ -4,7 +4,6 @@ import { type PbsSettings, programRunner } from "../../clients/pbs/commands.js";
 import { detectServer } from "../../clients/pbs/detect.js";
 import type { JobState, Server } from "../../clients/pbs/server.js";
 import { requeueSlurmJob, showSlurmJob } from "../../clients/slurm/client.js";
-import type { JobRecord } from "./records.js";
 import type { GuardSettings } from "./settings.js";
 
 export interface Standing {
@@ -16,7 +15,8 @@ export interface Standing {
   requeue(): Promise<void>;
 }
 
-export type AskScheduler = (scheduler: JobRecord["scheduler"], id: string) => Promise<Standing>;
+/** Gives null for a scheduler that the guard has no client for. Its jobs get loans, and are never frozen. */
+export type AskScheduler = (scheduler: string, id: string) => Promise<Standing | null>;
 
 const SLURM_STATES = new Map<string, Standing["state"]>([
   ["RUNNING", "running"],
@@ -50,13 +50,18 @@ async function askPbs(server: Server, id: string): Promise<Standing> {
 
 export function schedulersOf(settings: GuardSettings, pbs: PbsSettings): AskScheduler {
   let server: Server | undefined;
-  const ask: AskScheduler = async (scheduler, id) => {
-    if (scheduler === "slurm") return askSlurm(settings, id);
+  const askPbsFamily = async (id: string): Promise<Standing> => {
     server ??= await detectServer(
       programRunner(pbs, () => {}),
       pbs.timeoutMs,
     );
     return askPbs(server, id);
   };
+  const clients = new Map([
+    ["slurm", (id: string) => askSlurm(settings, id)],
+    ["pbs", askPbsFamily],
+    ["torque", askPbsFamily],
+  ]);
+  const ask: AskScheduler = async (scheduler, id) => clients.get(scheduler)?.(id) ?? null;
   return limitFunction(ask, { concurrency: 2 });
 }

@@ -7,7 +7,7 @@ import type { Standing } from "./schedulers.js";
 import { termsFor } from "./settings.js";
 
 const MOST_FAILURES = 3;
-/** Between questions to the scheduler, after one that led nowhere. */
+/** The pause between questions to the scheduler, after one that led nowhere. */
 const PAUSE_MS = 5000;
 
 /** A frozen job's wait for memory, from the freeze to the thaw. */
@@ -38,6 +38,7 @@ export class Wait {
     this.#isAsking = true;
     try {
       const standing = await this.#job.standing();
+      if (!standing) throw new Error(`this version cannot ask ${this.#job.record.scheduler}`);
       if (this.#isOn()) await this.#act(standing);
     } catch (error) {
       if (this.#isOn()) this.#actAlone(error);

@@ -1,6 +1,5 @@
 import { expect, test } from "vitest";
-import { parsePbsPath } from "../../../src/core/schedulers/pbs.js";
-import { parseSlurmPath } from "../../../src/core/schedulers/slurm.js";
+import { describeCgroup, ownJob, parseJobPath } from "../../../src/core/schedulers/jobs.js";
 
 test.for([
   { job: "/slurm_node1/uid_1000/job_2", below: "/step_1/task_0", id: "2", uid: 1000, step: "1", task: true },
@@ -39,11 +38,18 @@ test.for([
     task: true,
   },
 ])("Slurm: $job$below", ({ job, below, id, uid, step, task }) => {
-  expect(parseSlurmPath(job + below)).toEqual({ id, uid, jobPath: job, step, taskPath: task ? job + below : null });
+  expect(parseJobPath(job + below)).toEqual({
+    scheduler: "slurm",
+    id,
+    uid,
+    jobPath: job,
+    taskPath: task ? job + below : null,
+    inParallelStep: step === "0" || step === "1",
+  });
 });
 
 test("a cgroup beneath a task is in that task", () => {
-  expect(parseSlurmPath("/slurm/uid_1/job_2/step_0/task_3/mine")?.taskPath).toBe("/slurm/uid_1/job_2/step_0/task_3");
+  expect(parseJobPath("/slurm/uid_1/job_2/step_0/task_3/mine")?.taskPath).toBe("/slurm/uid_1/job_2/step_0/task_3");
 });
 
 test.for([
@@ -53,7 +59,14 @@ test.for([
   { job: "/pbs_jobs.service/jobs/123.4", below: "", scheduler: "pbs", id: "123[4]" },
   { job: "/torque/9.head", below: "/R0.t0", scheduler: "torque", id: "9.head" },
 ])("PBS: $job$below", ({ job, below, scheduler, id }) => {
-  expect(parsePbsPath(job + below)).toEqual({ scheduler, id, jobPath: job });
+  expect(parseJobPath(job + below)).toEqual({
+    scheduler,
+    id,
+    jobPath: job,
+    uid: null,
+    taskPath: null,
+    inParallelStep: false,
+  });
 });
 
 test.for([
@@ -64,4 +77,20 @@ test.for([
   "/system.slice/slurmstepd.scope/system",
   "/pbs_jobs.service/jobid",
   "/mytorque/1",
-])("%s is no job", (path) => expect([parseSlurmPath(path), parsePbsPath(path)]).toEqual([null, null]));
+])("%s is no job", (path) => expect(parseJobPath(path)).toBeNull());
+
+test.for([
+  ["/slurm/uid_1/job_2", "job 2"],
+  ["/slurm/uid_1/job_2/step_batch", "step batch of job 2"],
+  ["/slurmstepd.scope/job_2/step_0/user", "step 0 of job 2"],
+  ["/slurmstepd.scope/job_2/step_0/user/task_3", "task 3 of step 0"],
+  ["/slurmstepd.scope/job_2/step_0/user/task_3/mine", null],
+  ["/torque/9.head", "job 9.head"],
+  ["/torque/9.head/R0.t0", null],
+] as const)("%s is called %s", ([path, name]) => expect(describeCgroup(path)).toBe(name));
+
+test.for([
+  [{ SLURM_JOB_ID: "7", PBS_JOBID: "7" }, "slurm"],
+  [{ PBS_JOBID: "7" }, "pbs"],
+  [{ PBS_JOBID: "7", PBS_NUM_PPN: "4" }, "torque"],
+] as const)("%o is a job of %s", ([env, scheduler]) => expect(ownJob(null, env)).toMatchObject({ scheduler, id: "7" }));

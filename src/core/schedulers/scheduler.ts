@@ -1,0 +1,65 @@
+// All that the core knows about a scheduler. It runs none of a scheduler's programs: src/clients/ does that.
+import { GiB, MiB } from "../../base/units.js";
+
+/** Where a cgroup lies within a job. */
+export interface PlaceInJob {
+  id: string;
+  /** The job's owner, if the path names one. */
+  uid: number | null;
+  jobPath: string;
+  /** The cgroup of the task, if the scheduler gives each task one. */
+  taskPath: string | null;
+  /** Whether this is one of several tasks that run side by side, as opposed to the job's script or shell. */
+  inParallelStep: boolean;
+}
+
+/** What a process's environment says of the job that it is part of. Each field is the text of a variable. */
+export interface JobEnvironment {
+  id?: string | undefined;
+  step?: string | undefined;
+  task?: string | undefined;
+  /** The number of CPUs that the job has on this node. */
+  nodeCpus?: string | undefined;
+  /** The number of CPUs that each task of a parallel step has. */
+  taskCpus?: string | undefined;
+}
+
+export interface Resources {
+  memoryBytes: number;
+  cpus: number | null;
+  /** Whether these are for one task, and not for all that the job has on a node. */
+  isPerTask: boolean;
+}
+
+export interface Scheduler<Id extends string = string> {
+  /** This is stored in summaries and journals, and labels metrics. */
+  id: Id;
+  /** The scheduler's name as people write it. */
+  label: string;
+  /** Whether a cgroup of this name is the one that the scheduler keeps its jobs beneath. */
+  isRoot(name: string): boolean;
+  /** Gives null for a cgroup that is in none of this scheduler's jobs. */
+  locate(path: string): PlaceInJob | null;
+  readEnvironment(env: NodeJS.ProcessEnv): JobEnvironment;
+  /** Spells the options that ask for these resources. */
+  spellRequest(resources: Resources): string;
+  /** What an administrator has to set up for jobs to get cgroups. It ends a sentence of `doctor`. */
+  cgroupSetUp: string;
+
+  /** Spells memory alone. Outside a job, the request is shown for each scheduler that has this. */
+  spellMemory?(bytes: number): string;
+  /** Names a cgroup beneath a job's, such as "step 0 of job 42", for a post-mortem. */
+  describeBelowJob?(path: string): string | null;
+  /**
+   * Gives the names of a job's steps, from those of the cgroups directly beneath it. A step comes before those that
+   * run within it. If a scheduler has steps, the agent makes a phase of each, and the guard freezes only them.
+   */
+  stepsAmong?: (children: string[]) => string[];
+  /** Gives a sentence for someone who named a job by an id that is not the one in its cgroup. */
+  explainId?(id: string): string | null;
+}
+
+/** Spells a size in whole gibibytes if it is one, and otherwise in mebibytes, rounded up. */
+export function spellSize(bytes: number, mebibytes: string, gibibytes: string): string {
+  return bytes % GiB === 0 ? `${bytes / GiB}${gibibytes}` : `${Math.ceil(bytes / MiB)}${mebibytes}`;
+}

@@ -1,0 +1,23 @@
+// Torque 6 puts a job's cgroups like this.
+//
+//   /torque/123.node01/R0.t0
+import { type Scheduler, spellSize } from "./scheduler.js";
+
+export const torque: Scheduler<"torque"> = {
+  id: "torque",
+  label: "Torque",
+  cgroupSetUp: "Torque 6 built with --enable-cgroups",
+
+  isRoot: (name) => name === "torque",
+
+  locate(path) {
+    const [jobPath, id = ""] = /^.*\/torque\/(\d[^/]*)(?=\/|$)/.exec(path) ?? [];
+    return jobPath === undefined ? null : { id, uid: null, jobPath, taskPath: null, inParallelStep: false };
+  },
+
+  // PBS has the same variables, but for PBS_NUM_PPN.
+  readEnvironment: (env) =>
+    env.PBS_NUM_PPN ? { id: env.PBS_JOBID, task: env.PBS_TASKNUM, nodeCpus: env.PBS_NUM_PPN } : {},
+
+  spellRequest: ({ memoryBytes }) => `-l mem=${spellSize(memoryBytes, "mb", "gb")}`,
+};
