@@ -63,7 +63,7 @@ PR_SET_PDEATHSIG = 1
 
 
 class Unmeasured(Exception):
-    """Why there are no figures. The playbook goes on."""
+    """Says why there are no figures. The playbook goes on without them."""
 
 
 class Peaks(NamedTuple):
@@ -107,7 +107,7 @@ class OwnWatch:
     def __init__(self, command: list[str]) -> None:
         self._folder = tempfile.TemporaryDirectory(prefix="jobgauge-ansible-")
         self._path = os.path.join(self._folder.name, "socket")
-        # Not a pipe: nobody would be reading it.
+        # Its messages go to a file, because nobody would be reading a pipe.
         self._messages = tempfile.TemporaryFile()
         prctl = ctypes.CDLL(None).prctl
         self._process = subprocess.Popen(
@@ -128,7 +128,7 @@ class OwnWatch:
         raise Unmeasured(self.stop() or "jobgauge watch did not start")
 
     def stop(self) -> str:
-        """Returns what it had to say, once."""
+        """Ends the watch, and returns its messages. A second call returns none."""
         if self._messages.closed:
             return ""
         self._process.terminate()

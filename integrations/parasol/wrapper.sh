@@ -10,14 +10,14 @@
 attempt=$1
 if [ $# -eq 1 ]; then
   [ -x launcher ] && exec ./launcher --for-parasol "$attempt"
-  # Again, with the words of the job file as arguments. Nothing in them is evaluated.
+  # The script runs itself again, with the words of the job file as arguments. Nothing in them is evaluated.
   exec xargs -0 -x -n 200000 /bin/sh "$0" "$attempt" <"jobs/$attempt"
 fi
 
 [ "$2" = 1 ] || { echo "jobgauge: jobs/$attempt has an unknown format" >&2 && exit 125; }
 heartbeat_ms=$3 folder=$4 log=$5
 shift 5
-# A name that the job's environment will not have.
+# The variable has a name that the job's environment will not overwrite.
 jobgauge_setsid=$(command -v setsid) || { echo "jobgauge: setsid is not installed" >&2 && exit 125; }
 
 stopped=0
@@ -25,7 +25,7 @@ trap 'stopped=1' TERM
 started="host=$HOST startMs=$(date +%s%3N)"
 set -C
 if ! echo "$started hubId=$JOB_ID heartbeatMs=$heartbeat_ms" >"claims/$attempt"; then
-  # Another copy has it, or the driver has cancelled it.
+  # Another copy has claimed the attempt, or the driver has cancelled it.
   [ -s "claims/$attempt" ] && exit 0
   exit 125
 fi
@@ -36,7 +36,7 @@ finish() {
   exit 0
 }
 
-# In a session of its own, so that `kill 0` in the command spares the wrapper.
+# The command gets a session of its own, so that `kill 0` in the command spares the wrapper.
 become_command() {
   cd "$folder" || exit 125
   while [ "$1" != -- ]; do

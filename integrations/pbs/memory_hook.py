@@ -66,7 +66,8 @@ def is_over(job: Any, allowances: Allowances) -> bool:
 
 
 def suspend_outgrown() -> None:
-    # The jobs first: the policy writes an allowance before it resumes a job, so one that is seen running has it.
+    # The jobs are read before the journal. The policy writes an allowance before it resumes a job, so a job that is
+    # seen running has its allowance.
     running = [job for job in pbs.server().jobs() if job.substate == RUNNING_SUBSTATE]
     allowances = read_allowances(journal_path())
     qsig = os.path.join(pbs.get_pbs_conf()["PBS_EXEC"], "bin", "qsig")

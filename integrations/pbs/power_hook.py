@@ -29,7 +29,7 @@ EVENTS = {
     "EXECJOB_PRERESUME": "resume",
     "EXECHOST_PERIODIC": "periodic",
 }
-# Beyond this many, asking for all the vnodes is quicker than asking for each.
+# Beyond this many vnodes, asking for all of them is quicker than asking for each.
 FEW_VNODES = 32
 SUBSTATE_RUNNING = 42
 
@@ -57,7 +57,7 @@ def describe_job(job: Any) -> Dict[str, Any]:
 
 
 def ask_server(jobs: List[Dict[str, Any]]) -> Dict[str, Any]:
-    """The jobs' vnodes, and which of the other jobs on them have yet to start."""
+    """Returns the jobs' vnodes, and which of the other jobs on them have yet to start."""
     server = pbs.server()
     names = {chunk.lstrip("(").rstrip(")").split(":")[0] for job in jobs for chunk in job["execVnode"].split("+")} - {""}
     found = {each.name: each for each in server.vnodes()} if len(names) > FEW_VNODES else {}
@@ -105,7 +105,7 @@ def within(seconds: float, work: Callable[[], Dict[str, Any]]) -> Dict[str, Any]
 
 
 def run_jobgauge(settings: Dict[str, Any], message: Dict[str, Any], seconds: float, job_id: Optional[str]) -> List[Any]:
-    """Gives the answers, or as many as there were when time ran out."""
+    """Runs jobgauge and returns its answers, or as many as there were when time ran out."""
     command = [settings["jobgauge"], "pbs", "hook"] + (["--config", settings["config"]] if settings["config"] else [])
     environment = dict(os.environ, JOBGAUGE_NODE=settings["node"]) if settings["node"] else None
     pipe = subprocess.PIPE

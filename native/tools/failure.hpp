@@ -8,7 +8,8 @@
 
 namespace jobgauge {
 
-// How `run` ends when the fault is ours, when the command cannot be run, and when there is no such command.
+// The exit statuses for a fault of jobgauge's own, for a command that cannot be run, and for one that does
+// not exist.
 constexpr int kOwnFailure = 125;
 constexpr int kCannotRun = 126;
 constexpr int kNotFound = 127;

@@ -33,7 +33,8 @@ Answer take_pending_signals() {
   return answer;
 }
 
-// Someone may continue the command by its own pid, and a stopped launcher would never know.
+// Continues the stopped launcher once the command runs again. Someone may continue the command by its own
+// pid, and the launcher would never know.
 void continue_launcher_with(pid_t command) {
   const pid_t launcher = getppid();
   const Descriptor proc_root = open_folder(AT_FDCWD, "/proc");

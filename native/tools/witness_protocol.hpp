@@ -21,7 +21,7 @@ struct Request {
 
 struct Signal {
   std::uint32_t number;
-  // Zero for the kernel, and so for the terminal.
+  // The pid of the sender. It is 0 for the kernel, and so for the terminal.
   std::uint32_t sender;
 };
 

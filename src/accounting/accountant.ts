@@ -7,14 +7,14 @@ import { type SpawnedTask, spawnTask, type TaskSpawnOptions } from "./spawn-task
 import { TaskCgroups, type TaskPlace } from "./task-cgroups.js";
 import { type StepUsage, stepUsage, type Usage } from "./usage.js";
 
-/** What is left out matches any. */
+/** Selects tasks. A field that is left out matches any value. */
 export type Selection = Partial<Pick<TaskPlace, "job" | "step" | "task">>;
 
 function describe({ job, step, task }: Selection): string {
   return `${task === undefined ? "" : `task ${task} of `}step ${step} of job ${job}`;
 }
 
-/** The tasks beneath one parent cgroup. What changes them is done one thing at a time. */
+/** Keeps the tasks beneath one parent cgroup. Calls that add or remove tasks run one at a time. */
 export class Accountant {
   readonly #host: CgroupHost = readCgroupHost();
   readonly #cgroups: TaskCgroups;
@@ -77,7 +77,10 @@ export class Accountant {
     );
   }
 
-  /** A task that is known keeps its cgroup and its figures. A new one is undone if `fill` fails. */
+  /**
+   * Calls `fill` to put a process in a task. A known task keeps its cgroup and its figures. A new one is removed if
+   * `fill` fails.
+   */
   #addToTask<T>(place: TaskPlace, pid: number | "self", fill: (task: CountedTask) => Promise<T>): Promise<T> {
     return this.#enqueue(async () => {
       const known = this.#tasks.get(describe(place));
@@ -99,7 +102,10 @@ export class Accountant {
     });
   }
 
-  /** A process that comes from another of our tasks, as a forked child does, goes back to where that one came from. */
+  /**
+   * Returns the cgroup that a process goes back to when its task is removed. A process that is in another of our tasks,
+   * as a forked child is, goes back to that task's origin.
+   */
   #originOf(pid: number | "self"): Cgroup {
     const origin = cgroupOfProcess(this.#host, pid);
     if (!origin)
@@ -120,7 +126,7 @@ export class Accountant {
     }
   }
 
-  /** One that cannot be removed does not keep the rest. */
+  /** Tries to remove every task, and then throws the first failure, if there was one. */
   async #removeAll(tasks: CountedTask[]): Promise<void> {
     const failures: unknown[] = [];
     for (const task of tasks) {

@@ -5,19 +5,22 @@ import type { Exit } from "../core/sampling/summary.js";
 import type { CountedTask } from "./counted-task.js";
 
 export interface TaskSpawnOptions extends SpawnOptions {
-  /** Its supplementary groups. When root starts a task for another user, the default is none. */
+  /** The command's supplementary groups. When root starts a task for another user, the default is none. */
   groups?: readonly number[] | undefined;
 }
 
 export interface SpawnedTask {
   pid: number;
-  /** Settles when it has exited and its output has ended. It rejects if the command could not be run. */
+  /** Settles when the command has exited and its output has ended. It rejects if the command could not be run. */
   exited: Promise<Exit>;
-  /** Does nothing once it has exited. */
+  /** Signals the command, unless it has exited. */
   kill(signal?: NodeJS.Signals): void;
 }
 
-/** The command is in its cgroup and is its user's before it execs, so nothing that it does goes uncounted. */
+/**
+ * Starts a command as a task. It joins its cgroup and becomes its user before it execs, so nothing that it does goes
+ * uncounted.
+ */
 export async function spawnTask(
   task: CountedTask,
   joinFiles: string[],
@@ -52,7 +55,7 @@ export async function spawnTask(
       throw new JobgaugeError("LAUNCHER_FAILED", `the launcher of process ${pid} was killed`);
     return { code: outcome.code, signal: outcome.signal };
   });
-  // A caller may start all its tasks before it waits for any.
+  // A rejection is not an unhandled one, because a caller may start all its tasks before it waits for any.
   exited.catch(() => {});
   return { pid, exited, kill: (signal = "SIGTERM") => launcher.kill(signal) };
 }

@@ -33,7 +33,7 @@ function unwritable(problem: string, cause?: unknown): JobgaugeError {
 /** Makes and removes uid_U/job_J/step_S/task_T beneath a parent, as Slurm lays them out. */
 export class TaskCgroups {
   readonly #version: 1 | 2;
-  /** That of memory comes first. */
+  /** The parent's folder in each hierarchy. The memory hierarchy comes first. */
   readonly #parents: string[];
   readonly #cpuParent: string | null;
   /** The controllers that we turned on for the parent's children. */
@@ -60,7 +60,7 @@ export class TaskCgroups {
     }
   }
 
-  /** Throws CGROUP_UNWRITABLE, having left nothing. One that exists is used as it is. */
+  /** Makes a task's cgroup, or uses the one that exists. Throws CGROUP_UNWRITABLE, and then leaves nothing behind. */
   make({ uid, gid, job, step, task }: TaskPlace): TaskCgroup {
     const levels = [`uid_${uid}`, `job_${job}`, `step_${step}`, `task_${task}`];
     const dirs = this.#parents.map((parent) => join(parent, ...levels));
@@ -70,7 +70,7 @@ export class TaskCgroups {
     }
     try {
       for (const parent of this.#parents) this.#makeLevels(parent, levels);
-      // The folders and not their files, so the user can make children and cannot touch a limit.
+      // The user gets the folders and not their files, and so can make children and cannot touch a limit.
       if (process.geteuid?.() === 0)
         for (const dir of dirs.flatMap((each) => [dirname(each), each])) chownSync(dir, uid, gid);
     } catch (cause) {
@@ -81,7 +81,7 @@ export class TaskCgroups {
     return { counters: { version: this.#version, memoryDir, cpuDir, owned: false }, dirs };
   }
 
-  /** Off the event loop, since the kernel can take 45 ms over it. */
+  /** Moves a process into the task's cgroup. The write is asynchronous, because the kernel can take 45 ms over it. */
   async add({ dirs }: TaskCgroup, pid: number): Promise<void> {
     try {
       for (const dir of dirs) await writeFile(join(dir, "cgroup.procs"), String(pid), { flag: "r+" });
@@ -92,12 +92,12 @@ export class TaskCgroups {
     }
   }
 
-  /** The files that a process with one thread writes 0 to, to move itself there. */
+  /** Returns the files to which a process with one thread writes 0, to move itself into the task's cgroup. */
   joinFiles({ dirs }: TaskCgroup): string[] {
     return dirs.map((dir) => join(dir, this.#version === 1 ? "tasks" : "cgroup.procs"));
   }
 
-  /** Processes that are still there go on, in `origin`. */
+  /** Removes a task's cgroup. Processes that are still in it are moved to `origin`, and go on running. */
   async remove({ dirs }: TaskCgroup, origin: Cgroup): Promise<void> {
     for (const [index, dir] of dirs.entries()) {
       const home = index === 0 ? origin.memory : origin.cpu;
@@ -136,7 +136,7 @@ export class TaskCgroups {
       try {
         rmdirSync(dir);
       } catch {
-        // It was never made, or another task still needs it.
+        // This level was never made, or another task still needs it.
       }
     }
   }

@@ -1,15 +1,17 @@
-/** A task with all its descendants, since its cgroup was made. A figure that cannot be measured is null. */
+/**
+ * What a task and all its descendants have used since its cgroup was made. A figure that cannot be measured is null.
+ */
 export interface Usage {
   userSeconds: number | null;
   systemSeconds: number | null;
   /** Anonymous memory in RAM, which is what Slurm calls RSS. */
   residentBytes: number;
   peakResidentBytes: number;
-  /** With shared memory, tmpfs files and swap. */
+  /** Anonymous memory together with shared memory, tmpfs files and swap. */
   neededBytes: number;
   peakNeededBytes: number;
   majorFaults: number | null;
-  /** To and from block devices. */
+  /** The bytes read from and written to block devices. */
   readBytes: number | null;
   writeBytes: number | null;
 }
@@ -23,7 +25,7 @@ export interface Extremes {
   average: number;
 }
 
-/** A figure is null if no task has it. */
+/** The extremes of each figure across a step. A figure is null if no task has it. */
 export type StepUsage = { taskCount: number } & Record<keyof Usage | "cpuSeconds", Extremes | null>;
 
 export function stepUsage(tasks: { task: number; usage: Usage }[]): StepUsage {

@@ -19,10 +19,11 @@ import { jobMetrics } from "./metrics/job-metrics.js";
 import { type MetricsServer, serveMetrics } from "./metrics/server.js";
 import type { AgentSettings } from "./settings.js";
 
-/** Between searches while inotify cannot be had, or a job is waiting for descriptors. */
+/** The time between searches for jobs while inotify is unavailable, or while a job that was found cannot be read. */
 const FAST_RESCAN_MS = 1000;
 /** A search takes at most a fifth of the CPU budget. */
 const SEARCH_SHARE = 0.2;
+/** A scrape waits this long at most for the history to reach the disk. */
 const SCRAPE_FLUSH_TIMEOUT_MS = 50;
 const CLOSE_TIMEOUT_MS = 10_000;
 const REPEAT_WARNING_MS = 600_000;
@@ -71,7 +72,7 @@ interface Parts {
   warn: Warn;
 }
 
-/** Follows every job on this node. It reads their cgroups, and only a guard changes anything in them. */
+/** Follows every job on this node. The agent only reads the jobs' cgroups; the guard, if there is one, changes them. */
 export class NodeAgent {
   readonly #settings: AgentSettings;
   readonly #parts: Parts;
@@ -116,7 +117,7 @@ export class NodeAgent {
     this.#discovery = new Discovery(parts.root, new Matcher(settings.patterns), parts.jobs);
   }
 
-  /** Where /metrics is served, as HOST:PORT. */
+  /** The address at which /metrics is served, as HOST:PORT, or null if it is not served. */
   get address(): string | null {
     return this.#server?.address ?? null;
   }
@@ -124,7 +125,7 @@ export class NodeAgent {
   async metrics(): Promise<string> {
     const { host, sampler, history, jobs, guard } = this.#parts;
     const { dialect, dialectPeaks, cpuBudget } = this.#settings;
-    // So that a peak that has been served is not one that a crash can take back.
+    // The peaks are saved before they are served, so that a crash cannot take back one that Prometheus has seen.
     sampler.takePeaks();
     await history.flush(SCRAPE_FLUSH_TIMEOUT_MS);
     if (this.#closing) throw new JobgaugeError("ABORT_ERR", "the agent has been closed");

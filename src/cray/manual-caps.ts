@@ -53,7 +53,8 @@ export function uncapByHand(capmc: Capmc, stateDir: string, nids: number[]): Pro
       return { nid, ...target, earlier: found };
     });
     const outcome = await changeCaps(capmc, { nodes: changes, errors });
-    // Otherwise all are kept, so that running the same command again does not clear what it has restored.
+    // After a failure every record is kept, so that running the same command again does not clear the caps that it has
+    // restored.
     if (outcome.errors.length === 0) {
       for (const nid of nids) records.delete(nid);
       journal.nodes = [...records.values()];

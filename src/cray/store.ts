@@ -17,13 +17,19 @@ export interface Format<State> {
 }
 
 export interface Store<State> {
-  /** For reading only. It takes no lock, because the file is replaced whole. Throws STATE_UNUSABLE or FORMAT_TOO_NEW. */
+  /**
+   * Returns the state, which the caller must not change. It takes no lock, because the file is replaced whole. Throws
+   * STATE_UNUSABLE or FORMAT_TOO_NEW.
+   */
   peek(): State;
-  /** `use` may change the state, and must call `save` after its last change. Throws as `peek` does, or STATE_LOCKED. */
+  /**
+   * Calls `use` under the lock. `use` may change the state, and must call `save` after its last change. Throws as
+   * `peek` does, or STATE_LOCKED.
+   */
   locked<T>(waitMs: number, use: (state: State, save: () => void) => Promise<T> | T): Promise<T>;
 }
 
-/** Null if it cannot be read. The journal says why. */
+/** Returns null if the file cannot be read. Reading it as a journal then says why. */
 function bytesOf(path: string): Buffer | null {
   try {
     return readFileSync(path);
@@ -32,7 +38,7 @@ function bytesOf(path: string): Buffer | null {
   }
 }
 
-/** In a dry run, nothing is made, locked or written. */
+/** Opens a store in the state folder. In a dry run, nothing is made, locked or written. */
 export function storeIn<State>(stateDir: string, format: Format<State>, dryRun = false): Store<State> {
   const dir = join(stateDir, format.name);
   const file = `${format.name}.json`;
@@ -48,7 +54,7 @@ export function storeIn<State>(stateDir: string, format: Format<State>, dryRun =
     }
   }
 
-  // Parsing a large ledger costs far more than seeing that it is the same.
+  // The last state read is cached with its bytes, because parsing a large ledger costs far more than comparing them.
   let known: { bytes: Buffer | null; state: State } | null = null;
 
   function peek(): State {
@@ -58,7 +64,7 @@ export function storeIn<State>(stateDir: string, format: Format<State>, dryRun =
     return known.state;
   }
 
-  /** For a caller that will change it, so it must not be remembered as what is on the disk. */
+  /** Returns the state to a caller that will change it, and so drops it from the cache. */
   function take(): State {
     const state = peek();
     known = null;
@@ -72,7 +78,7 @@ export function storeIn<State>(stateDir: string, format: Format<State>, dryRun =
       checkFolders();
       const folder = await claimStateFolder(dir, waitMs);
       try {
-        // What a killed writer left half written.
+        // A writer that was killed may have left a temporary file behind.
         for (const name of readdirSync(dir)) {
           if (name.startsWith(file) && /^\.\d+$/.test(name.slice(file.length))) rmSync(join(dir, name));
         }

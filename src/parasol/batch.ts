@@ -18,7 +18,7 @@ import type { Settings } from "./settings.js";
 
 export interface RunningJob {
   id: string;
-  /** Null in the instant before its node has said. */
+  /** The node that runs the job. It is null in the instant before the node has written its claim. */
   host: string | null;
   runSeconds: number;
 }
@@ -60,7 +60,9 @@ export class Batch {
   #closed: Promise<void> | null = null;
   #failure: unknown = null;
 
-  /** Picks up the run that is in the folder, or begins one. No job is sent until `start`. `capacity` is from `survey`. */
+  /**
+   * Picks up the run that is in the folder, or begins one. No job is sent until `start`. `capacity` is from `survey`.
+   */
   static async open(given: Settings, capacity: Capacity): Promise<Batch> {
     const settings = { ...given, dir: resolve(given.dir), launcher: resolve(given.launcher) };
     const hub = new Hub(settings.program, settings.host);
@@ -98,7 +100,7 @@ export class Batch {
     this.#working ??= this.#engine.work(() => this.#waiters.check()).catch((error: unknown) => this.#fail(error));
   }
 
-  /** Does nothing if the run has this job already, unless it was killed. */
+  /** Adds a job to the run. It does nothing if the run has this job already, unless that job was killed. */
   async submit(id: string, request: JobRequest): Promise<void> {
     if (this.jobs.get(id)?.state === "stopping") await this.kill([id]);
     this.#requireWorking();
@@ -117,7 +119,7 @@ export class Batch {
     this.#engine.wake();
   }
 
-  /** Returns the ids of those that were killed. The others had finished. */
+  /** Kills jobs, and returns the ids of the ones that were killed. The others had finished. */
   async kill(ids: readonly string[]): Promise<string[]> {
     this.#requireWorking();
     const jobs = Array.from(new Set(ids), (id) => {
@@ -141,7 +143,7 @@ export class Batch {
     return jobs.filter(({ state }) => state === "killed").map(({ id }) => id);
   }
 
-  /** The jobs that have not finished, held back or not. */
+  /** Returns the ids of the jobs that have not finished, whether they are held back or on the hub. */
   issued(): string[] {
     return Array.from(this.#context.queues.unfinished.values(), ({ id }) => id);
   }
@@ -155,7 +157,10 @@ export class Batch {
     }
   }
 
-  /** Null once the time is up or the batch is closed. With no time limit, also when there is nothing to wait for. */
+  /**
+   * Waits for the next result. Returns null once the time is up or the batch is closed, and with no time limit, when no
+   * job is left to wait for.
+   */
   async next(timeoutMs = Infinity): Promise<JobResult | null> {
     const { queues } = this.#context;
     const result = await this.#waiters.until(() => {
@@ -171,7 +176,7 @@ export class Batch {
     return resultOf(job, this.#context.attempts.logOf(job));
   }
 
-  /** Leaves the jobs as they are, for the next driver. */
+  /** Releases the folder, and leaves the jobs as they are for the next driver. */
   close(): Promise<void> {
     this.#engine.close();
     this.#closed ??= this.#release();
@@ -190,14 +195,17 @@ export class Batch {
     }
   }
 
-  /** The driver cannot go on. Whoever is waiting, or asks later, gets the error. */
+  /** Stops the driver after an error that it cannot get past. Whoever is waiting, or asks later, gets the error. */
   #fail(error: unknown): void {
     this.#failure ??= explained(error, this.#folder.dir);
     this.#engine.close();
     this.#waiters.check();
   }
 
-  /** It gives undefined, which to `Waiters` means "keep waiting". */
+  /**
+   * Throws if the driver has failed or been closed. Otherwise it returns undefined, which to `Waiters` means "keep
+   * waiting".
+   */
   #requireWorking(): undefined {
     if (this.#failure !== null) throw this.#failure;
     if (this.#closed) throw new JobgaugeError("ABORT_ERR", "the driver has been closed");

@@ -1,4 +1,4 @@
-// What a job asks for, and what it comes to. docs/parasol.md is the reference.
+// A Parasol job's request, state and result. docs/parasol.md is the reference.
 import { constants } from "node:os";
 import * as v from "valibot";
 import { abbreviated } from "../base/printable.js";
@@ -6,11 +6,14 @@ import { KiB, MiB } from "../base/units.js";
 
 /** Below this, a shell may not start. */
 export const LEAST_MEMORY_BYTES = 16 * MiB;
-/** For the command and its environment together. Linux takes 128 KiB in one argument, and xargs in all. */
+/**
+ * The limit on a command and its environment together. Linux takes 128 KiB in one argument, and xargs takes that much
+ * in all.
+ */
 export const MOST_COMMAND_BYTES = 100 * KiB;
 
 export const JobRequest = v.object({
-  /** A string is for `sh -c`. */
+  /** A string is run by `sh -c`. An array is a program and its arguments. */
   command: v.union([v.string(), v.array(v.string())]),
   cpus: v.number(),
   memoryBytes: v.number(),
@@ -24,7 +27,7 @@ const Figure = v.nullable(v.number());
 
 /** How an attempt ended. */
 export const JobEnding = v.object({
-  /** As `waitpid` gives it. Null if nobody saw the end. */
+  /** The wait status, as `waitpid` gives it. It is null if nobody saw the attempt end. */
   status: Figure,
   host: v.nullable(v.string()),
   startMs: Figure,
@@ -50,24 +53,29 @@ export const UNKNOWN_ENDING: JobEnding = {
 };
 
 export interface ParasolJob {
-  /** From 1. It names the job's files. */
+  /** The job's number, from 1, which names its files. */
   readonly number: number;
   readonly id: string;
   request: JobRequest;
-  /** From 1. However often an attempt is given to the hub, it starts once at most. */
+  /**
+   * The number of the current attempt, from 1. However often an attempt is given to the hub, it starts once at most.
+   */
   attempt: number;
-  /** The attempts that started and were then lost. */
+  /** How many attempts started and were then lost. */
   losses: number;
-  /** It goes from open to ended and then, once its result is handed over, reported; or by way of stopping to killed. */
+  /**
+   * A job goes from open to ended, and to reported once its result has been handed over. A job that is killed goes from
+   * open to stopping to killed.
+   */
   state: "open" | "stopping" | "killed" | "ended" | "reported";
   ending: JobEnding | null;
 }
 
-/** A figure that could not be measured is null. */
+/** The result of a job. A figure that could not be measured is null. */
 export interface JobResult {
   id: string;
   command: string | string[];
-  /** Both are null for a job that was lost too often to try again. */
+  /** The code and the signal are both null for a job that was lost too often to try again. */
   exit: { code: number | null; signal: string | null };
   host: string | null;
   startedAt: string | null;
@@ -75,13 +83,13 @@ export interface JobResult {
   wallSeconds: number | null;
   cpu: { userSeconds: number | null; systemSeconds: number | null };
   memory: {
-    /** The largest resident size that any one of its processes reached. Exact. */
+    /** The largest resident size that any one of the job's processes reached. It is exact. */
     peakResidentBytes: number | null;
-    /** The largest address space of any one of its processes, which is what Parasol limits. Sampled. */
+    /** The largest address space of any one of the job's processes, which is what Parasol limits. It is sampled. */
     peakAddressSpaceBytes: number | null;
     limitBytes: number;
   };
-  /** The file with its standard output and error. */
+  /** The file with the job's standard output and error. */
   log: string;
   /** How many earlier attempts started and were lost. */
   losses: number;
@@ -119,7 +127,7 @@ export function resultOf({ id, request, losses, ending }: ParasolJob, log: strin
   };
 }
 
-/** Short, and safe for a terminal. */
+/** Returns the command in a form that is short, and safe for a terminal. */
 export function describeCommand({ command }: Pick<JobRequest, "command">): string {
   return abbreviated([command].flat().join(" "), 60);
 }

@@ -1,4 +1,4 @@
-// What to do about one job that has outgrown its memory. It knows no scheduler, and reads no clock.
+// Decides what to do about one job that has outgrown its memory. It knows no scheduler, and reads no clock.
 import { formatBytes, formatSeconds } from "../base/units.js";
 
 export const POLICIES = ["wait", "requeue"] as const;
@@ -14,7 +14,7 @@ export interface Rules {
 
 export interface Situation {
   usedBytes: number;
-  /** Counted on top of usage, for a caller that must act before the limit is reached. The default is 0. */
+  /** A margin that is added to the usage, for a caller that must act before the limit is reached. The default is 0. */
   marginBytes?: number;
   limitBytes: number;
   /** The most that the limit may be raised to, or null for no such bound. */
@@ -22,20 +22,23 @@ export interface Situation {
   /** How far the limit can be raised now. It is negative if there is no room even for the present limit. */
   roomBytes: number;
   rerunnable: boolean;
-  /** Null if it has not had to wait yet. */
+  /** When the job began to wait for room, or null if it has not had to wait yet. */
   waitingSinceMs: number | null;
 }
 
 export type Decision = {
   /** The limit that the job should have, or null if the present one stays. Only "resume" has found room for it. */
   raiseToBytes: number | null;
-  /** For people, with the figures. */
+  /** A sentence for people, with the figures. */
   reason: string;
 } & (
   | { action: "resume"; cause: "room" }
   | { action: "wait"; cause: "no-room" }
   | { action: "requeue"; cause: "no-room" | "wait-over" }
-  /** "wait-over": the wait ran out and it may not be rerun. "ceiling": neither waiting nor a rerun would help. */
+  /**
+   * With "wait-over", the wait ran out and the job may not be rerun. With "ceiling", neither waiting nor a rerun would
+   * help.
+   */
   | { action: "give-up"; cause: "wait-over" | "ceiling" }
 );
 

@@ -14,7 +14,7 @@
 
 namespace jobgauge::launcher {
 
-// One end for the launcher, and one for the process that it forks.
+// One end of the pair is the launcher's, and the other is for the process that it forks.
 struct SocketPair {
   Descriptor ours;
   Descriptor theirs;
@@ -42,7 +42,7 @@ class Channel {
   [[nodiscard]] bool is_open() const { return static_cast<bool>(socket_); }
   void close() { socket_.close(); }
 
-  // A peer that has gone is noticed by `receive`.
+  // Sends a message, and ignores a failure: `receive` notices a peer that has gone.
   void send(const std::string& verb, const std::string& argument) const {
     send_whole(socket_.get(), verb + ' ' + argument + '\0');
   }
@@ -59,7 +59,7 @@ class Channel {
     }
   }
 
-  // The next whole message among those received.
+  // Returns the next whole message among those received, if there is one.
   std::optional<Message> next() {
     const size_t end = unread_.find('\0');
     if (end == std::string::npos) return std::nullopt;

@@ -13,7 +13,7 @@
 namespace jobgauge::launcher {
 namespace {
 
-// Last, so that it shadows nothing.
+// The folder goes last on PATH, so that it shadows none of the user's programs.
 void put_mark_client_on_path() {
   const std::string folder = installed("bin");
   const char* given = std::getenv("PATH");
@@ -28,14 +28,14 @@ void set_variable(const std::string& assignment) {
   setenv(assignment.substr(0, equals).c_str(), assignment.substr(equals + 1).c_str(), 1);
 }
 
-// A process that moves itself through v1's `tasks` file skips a kernel lock that otherwise costs 10-45 ms.
-// Returns an errno, or 0.
+// Moves this process into a cgroup, and returns an errno or 0. A process that moves itself through v1's
+// `tasks` file skips a kernel lock that otherwise costs 10-45 ms.
 int join_cgroup(const std::string& members_file) {
   const Descriptor file(open(members_file.c_str(), O_WRONLY | O_CLOEXEC));
   return file && write(file.get(), "0", 1) == 1 ? 0 : errno;
 }
 
-// "UID GID GROUP..."
+// Switches to the user and groups in `ids`, which is "UID GID GROUP...". Returns whether that worked.
 bool become(std::string_view ids) {
   const auto next = [&ids] { return static_cast<uid_t>(parse_number(take_until(ids, ' ')).value_or(-1)); };
   const uid_t uid = next();

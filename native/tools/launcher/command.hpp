@@ -15,8 +15,8 @@ class Command {
 
   [[nodiscard]] pid_t pid() const { return pid_; }
 
-  // The fork takes the messages that prepare it, and then `start`. It answers `joined` and `failed`. Closing
-  // the channel makes it exit without running anything.
+  // The gate is the channel to the held fork. The fork takes the messages that prepare it, and then `start`.
+  // It answers `joined` and `failed`. Closing the channel makes it exit without running anything.
   Channel& gate() { return gate_; }
 
  private:

@@ -15,7 +15,8 @@ Inheritance::Inheritance(int ours) {
   const struct sigaction by_default {};
   sigaction(SIGCHLD, &by_default, &on_child_);
 
-  // These close at exec, so the command finds them closed as they were.
+  // A standard descriptor that is closed gets a placeholder. That closes at exec, so the command finds it
+  // closed as it was.
   for (int standard = STDIN_FILENO; standard <= STDERR_FILENO; ++standard) {
     if (fcntl(standard, F_GETFD) < 0 && open("/dev/null", O_RDWR | O_CLOEXEC) < 0) fail("open /dev/null");
   }

@@ -5,18 +5,20 @@
 
 namespace jobgauge::launcher {
 
-// What the launcher was started with, which belongs to the command and to no helper.
+// The signal settings and descriptors that the launcher was started with. They belong to the command, and to
+// none of the launcher's helpers.
 class Inheritance {
  public:
-  // Notes it, then makes the process fit to supervise: every signal blocked, SIGCHLD not ignored, and
-  // descriptors 0 to 2 taken so that none of ours is mistaken for one. Call before opening anything.
-  // `ours` is a descriptor that was passed for the launcher itself.
+  // Records them, and then makes the process fit to supervise: every signal is blocked, SIGCHLD is not
+  // ignored, and descriptors 0 to 2 are taken so that none of ours is mistaken for one. Construct this before
+  // opening anything. `ours` is a descriptor that was passed for the launcher itself.
   explicit Inheritance(int ours = -1);
 
-  // For the command, between fork and exec.
+  // Restores the signal settings. The command's process calls this between fork and exec.
   void restore_signals() const;
 
-  // So that a pipe ends when the command closes it. Standard error stays, for the table.
+  // Closes the inherited descriptors, so that a pipe ends when the command closes it. Standard error stays
+  // open, for the table.
   void close_descriptors() const;
 
  private:

@@ -5,7 +5,7 @@
 
 namespace jobgauge::launcher {
 
-// The path of something in the package's dist folder, wherever a link to this program was called from.
+// Returns the path of a file in the package's dist folder, even if this program was called through a link.
 std::string installed(const char* relative_path);
 
 // Becomes Node, running one of the package's scripts, or exits with `failure_status`.

@@ -14,7 +14,7 @@
 namespace jobgauge::launcher {
 namespace {
 
-// The user's soft limits are meant for the command.
+// Raises the sidecar's soft limits, because the user meant them for the command.
 void lift_limits() {
   for (const auto resource :
        {RLIMIT_AS, RLIMIT_CPU, RLIMIT_DATA, RLIMIT_FSIZE, RLIMIT_NOFILE, RLIMIT_NPROC}) {
@@ -25,8 +25,8 @@ void lift_limits() {
   }
 }
 
-// Node reserves about a gigabyte of addresses, for compiled code and for each thread's heap and stack.
-// Under a hard `ulimit -v` it can do without most of that.
+// Returns the options that make Node fit under a hard `ulimit -v`. It normally reserves about a gigabyte of
+// addresses, for compiled code and for each thread's heap and stack, but can do without most of that.
 std::vector<std::string> fit_address_space() {
   constexpr rlim_t kAmple = rlim_t{4} << 30U;
   constexpr rlim_t kStack = rlim_t{2} << 20U;

@@ -20,7 +20,7 @@ class Sidecar {
 
   [[nodiscard]] pid_t pid() const { return pid_; }
 
-  // What Node itself wrote to its descriptor 2, which is nothing unless it crashed.
+  // Returns what Node itself wrote to its descriptor 2, which is nothing unless it crashed.
   [[nodiscard]] std::string crash_output() const;
 
  private:

@@ -77,10 +77,11 @@ bool SignalRelay::tell_witness(witness::Request::Kind kind) {
   return send(to_witness_.get(), &request, sizeof request, MSG_NOSIGNAL | MSG_DONTWAIT) == sizeof request;
 }
 
-// A witness that has been killed, or stays silent, has seen nothing.
+// Asks which signals have reached the witness. One that has been killed, or stays silent, is taken to have
+// seen none.
 witness::Answer SignalRelay::ask_witness() {
   witness::Answer answer;
-  // An answer that came too late last time is not this one.
+  // An answer that came too late for the last question is discarded.
   while (recv(to_witness_.get(), &answer, sizeof answer, MSG_DONTWAIT) > 0) {
   }
   if (!tell_witness(witness::Request::kReport)) return {};

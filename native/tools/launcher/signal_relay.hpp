@@ -18,7 +18,7 @@ class SignalRelay {
   SignalRelay(pid_t command, const Inheritance& inheritance);
 
   [[nodiscard]] pid_t witness() const { return witness_; }
-  // Call `relay` when this is readable, which includes SIGCHLD, or when the deadline passes.
+  // Call `relay` when `fd` is readable, which includes SIGCHLD, or when `deadline` passes.
   [[nodiscard]] int fd() const { return signals_.get(); }
   [[nodiscard]] Nanos deadline() const { return waiting_.empty() ? kNever : waiting_.front().deadline; }
   void relay();
@@ -29,7 +29,7 @@ class SignalRelay {
   // Stops the launcher as the command has stopped, so that the shell sees it. Returns when continued.
   void stop_with_command(int signal);
 
-  // The command's pid may be reused from now on.
+  // Stops relaying, because the command's pid may be reused from now on.
   void command_ended();
 
  private:

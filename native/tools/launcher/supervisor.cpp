@@ -15,12 +15,15 @@
 namespace jobgauge::launcher {
 namespace {
 
-// The exit status of a sidecar that was asked for help. With 0, any program called node could swallow a job.
+// The exit status of a sidecar that was asked for help. It is not 0, or any program called node that exited 0
+// would make a job seem to succeed without running.
 constexpr int kPrintedHelp = 64;
 
-// How long a user who wants out is kept waiting for the table.
+// Once the command has ended and the launcher has been asked to terminate, the sampler has this long to print
+// its table.
 constexpr Nanos kSamplerTimeout = 5 * kSecond;
 
+// Ends the launcher with the given wait status: the same exit code, or the same signal.
 [[noreturn]] void end_as(int status) {
   if (WIFEXITED(status)) _exit(WEXITSTATUS(status));
   // A core dump of ours could overwrite the command's.
@@ -66,7 +69,8 @@ void Supervisor::run() {
   if (waitpid(signals_.witness(), nullptr, WNOHANG) == 0 && kill(signals_.witness(), SIGKILL) == 0) {
     waitpid(signals_.witness(), nullptr, 0);
   }
-  // Both exit with our own failure if the sidecar refuses the command. Help is no failure.
+  // If the sidecar refuses the command, it and the held fork both exit with kOwnFailure. Asking for help is
+  // no failure.
   end_as(sidecar_status_ == W_EXITCODE(kPrintedHelp, 0) ? 0 : *command_status_);
 }
 
@@ -125,7 +129,8 @@ void Supervisor::command_ended(int status) {
   command_ended_at_ = monotonic_now();
   signals_.command_ended();
 
-  // The sampler's own threads take this, so the end is on time even if its event loop is busy.
+  // The sampler's native threads take this message, so the end is timed rightly even if its event loop is
+  // busy.
   ReplyBuffer reply;
   if (!mark_socket_.empty()) ask_mark_server(mark_socket_, std::string(kFinishVerb) + '\n', reply);
 
@@ -136,7 +141,8 @@ void Supervisor::command_ended(int status) {
                              std::to_string(reaped.ru_oublock));
 }
 
-// Whatever became of the sampler, the command is not to suffer for it.
+// Reports a sampler that has crashed, and starts the command if it is still held. The command is not to
+// suffer for the crash.
 void Supervisor::sampler_ended() {
   const int status = sidecar_status_.value_or(0);
   const bool declined = status == W_EXITCODE(kOwnFailure, 0) || status == W_EXITCODE(kPrintedHelp, 0);
@@ -166,7 +172,7 @@ Nanos Supervisor::sampler_deadline() const {
   return std::max(command_ended_at_, signals_.interrupted_at()) + kSamplerTimeout;
 }
 
-// The sampler removes these itself, unless it died first.
+// Removes the mark socket and the cgroups. The sampler does that itself, unless it died first.
 void Supervisor::remove_leftovers() const {
   if (!mark_socket_.empty()) unlink(mark_socket_.c_str());
   for (const std::string& folder : leftovers_) rmdir(folder.c_str());

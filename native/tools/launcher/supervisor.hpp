@@ -40,9 +40,10 @@ class Supervisor {
   std::string mark_socket_;
   std::vector<std::string> leftovers_;
   bool started_ = false;
-  // It has done all that it can, but a stalled disk may keep it from exiting.
+  // Whether the sampler has said that it has done all that it can, though a stalled disk may keep it from
+  // exiting.
   bool sampler_stuck_ = false;
-  // Both as `waitpid` gives them.
+  // Both statuses are as `waitpid` gives them.
   std::optional<int> command_status_;
   std::optional<int> sidecar_status_;
   Nanos command_ended_at_ = 0;

@@ -9,13 +9,14 @@
 
 namespace jobgauge::parasol {
 
-// Nothing if it cannot be read to its end.
+// Returns the whole file, or nothing if it cannot be read to its end.
 std::optional<std::string> read_file(const std::string& path);
 
-// Of this process. If it is a subreaper, that is everything that it has started and that is still there.
+// Returns the descendants of this process. If it is a subreaper, that is everything that it has started and
+// that is still there.
 std::vector<pid_t> descendants();
 
-// The most address space that the process has had since its last exec, or 0 if it has gone.
+// Returns the most address space that the process has had since its last exec, or 0 if it has gone.
 std::int64_t peak_address_space_kib(pid_t pid);
 
 }  // namespace jobgauge::parasol

@@ -64,7 +64,7 @@ std::string variable(const char* name) {
   return value != nullptr ? value : "";
 }
 
-// False if the file was there already.
+// Creates a file with one line in it. Returns false if the file was there already.
 bool create(const std::string& path, const std::string& line) {
   const int fd = open(path.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
   if (fd < 0 && errno == EEXIST) return false;
@@ -76,7 +76,7 @@ bool create(const std::string& path, const std::string& line) {
 }
 
 [[noreturn]] void become_command(Job& job, const Descriptor& log, const sigset_t& inherited_mask) {
-  // A group of its own, so that `kill 0` in the command spares us.
+  // The command gets a process group of its own, so that its `kill 0` spares the wrapper.
   setpgid(0, 0);
   prctl(PR_SET_PDEATHSIG, SIGKILL);
   sigprocmask(SIG_SETMASK, &inherited_mask, nullptr);
@@ -92,7 +92,7 @@ bool create(const std::string& path, const std::string& line) {
   fail("run " + job.command[0], errno == ENOENT ? kNotFound : kCannotRun);
 }
 
-// Once each, whichever group they have moved to.
+// Signals each of the command's processes once, whichever process group it has moved to.
 void signal_all(pid_t command, int signal) {
   const std::vector<pid_t> everyone = descendants();
   kill(-command, signal);
@@ -101,7 +101,7 @@ void signal_all(pid_t command, int signal) {
   }
 }
 
-// Returns whether any child is left.
+// Reaps the children that have ended, and returns whether any child is left.
 bool reap(pid_t command, Outcome& outcome) {
   int status = 0;
   pid_t pid = 0;
@@ -111,19 +111,20 @@ bool reap(pid_t command, Outcome& outcome) {
   return pid == 0;
 }
 
-// Returns the signal, or -1 if the time ran out.
+// Waits for one of the signals and returns it, or -1 if the time ran out.
 int wait_for(const sigset_t& signals, Nanos longest) {
   const timespec timeout = to_timespec(std::max<Nanos>(longest, 0));
   return sigtimedwait(&signals, nullptr, &timeout);
 }
 
-// Shows that we are alive, and returns whether we are still wanted.
+// Touches the claim to show that the wrapper is alive. Returns false if the attempt has been cancelled.
 bool send_heartbeat(const std::string& attempt) {
   const bool deleted = utimensat(AT_FDCWD, ("claims/" + attempt).c_str(), nullptr, 0) != 0 && errno == ENOENT;
   return !deleted && access(("stops/" + attempt).c_str(), F_OK) != 0;
 }
 
-// Parasol sends one SIGTERM and never looks back. A process that SIGKILL does not end either is given up on.
+// Ends the command's processes, since Parasol sends one SIGTERM and never checks. They get SIGTERM, and
+// SIGKILL after `grace`. A process that survives that too is given up on.
 void stop(pid_t command, Nanos grace, const sigset_t& signals, Outcome& outcome) {
   outcome.stopped = true;
   signal_all(command, SIGTERM);
@@ -155,13 +156,13 @@ Outcome follow(pid_t command, const std::string& attempt, Nanos heartbeat, const
       beat_at = now + heartbeat;
     }
   }
-  // Stopping takes time, in which the driver must not take us for dead.
+  // Stopping takes time, in which the driver must not take the wrapper for dead.
   send_heartbeat(attempt);
   stop(command, heartbeat, signals, outcome);
   return outcome;
 }
 
-// Returns the fields of the result.
+// Runs the command, and returns the fields of its result.
 std::string run(Job& job, const std::string& attempt, const sigset_t& signals,
                 const sigset_t& inherited_mask) {
   const Descriptor log(open(job.log.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_APPEND | O_CLOEXEC, 0666));

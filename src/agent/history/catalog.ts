@@ -11,7 +11,7 @@ import { dayOf, endMsOf, FORMAT_FILE, isDay, parseRecordName, RUNNING, requireKn
 import { replayOf, withRegularFile } from "./stored-recording.js";
 
 const MOST_SUMMARY_BYTES = 128 * MiB;
-/** The folder is often on a file server. */
+/** Several files are read at once, because the state folder is often on a file server. */
 const READ_AT_ONCE = 8;
 
 /** One job on one node. */
@@ -25,19 +25,22 @@ export interface NodeRecord {
 }
 
 export interface Query {
-  /** With none, all. */
+  /** The jobs to find. An empty list finds every job. */
   ids: string[];
   endedSinceMs: number;
 }
 
 export interface Findings {
   records: NodeRecord[];
-  /** The ids of those that are another user's. */
+  /** The ids of the jobs whose records could not be opened, because they are another user's. */
   forbidden: Set<string>;
   problems: string[];
 }
 
-/** PBS adds the server's name to the number, and the agent adds "~2" to an id that is in use. */
+/**
+ * Says whether a stored id is the one that a user asked for. PBS adds the server's name to a job's number, and the
+ * agent adds "~2" to an id that is in use.
+ */
 export function isJob(wanted: string, id: string): boolean {
   return id === wanted || id.startsWith(`${wanted}~`) || (/^\d/.test(wanted) && id.startsWith(`${wanted}.`));
 }
@@ -115,7 +118,7 @@ export async function findRecords(stateDir: string, query: Query): Promise<Findi
     const dir = join(stateDir, host);
     try {
       requireKnownHistory(dir, readFileSync(join(dir, FORMAT_FILE), "utf8"));
-      // Running jobs come first, so one that ends meanwhile is found twice, and never not at all.
+      // Running jobs are read first, so that a job that ends meanwhile is found twice and not missed.
       await searchFolder(stateDir, host, RUNNING, query, findings);
       const days = readdirSync(dir).filter((name) => isDay(name) && name >= firstDay);
       for (const day of days) await searchFolder(stateDir, host, day, query, findings);

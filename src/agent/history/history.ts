@@ -6,16 +6,19 @@ import type { Summary } from "../../core/sampling/summary.js";
 import { JobFile } from "./job-file.js";
 import { type Limits, Retention } from "./retention.js";
 
-/** While the disk takes nothing, recordings wait up to the first of these, and summaries up to the second. */
+/**
+ * While writes fail, data waits in memory. Recordings are dropped above the first limit, and summaries above the
+ * second.
+ */
 const MOST_RECORDING_BYTES = 16 * MiB;
 const MOST_UNSAVED_BYTES = 32 * MiB;
 /** What a job writes within this time goes to the disk together. */
 const BATCH_MS = 20;
 const RETRY_MS = 2000;
-/** So that a full disk costs only a few tries. */
+/** A pass gives up after this many failed writes, so that a full disk costs only a few tries. */
 const MOST_FAILURES = 10;
 
-/** Where one job's recording and summary go. Nothing here waits for the disk, or throws. */
+/** Takes one job's recording and summary. No method waits for the disk, or throws. */
 export interface JobWriter {
   append(bytes: Buffer): void;
   setOwner(uid: number | null): void;
@@ -35,9 +38,9 @@ export class History {
   readonly #folder: StateFolder;
   readonly #retention: Retention;
   readonly #warn: (problem: string) => void;
-  /** With the bytes that each was last counted for. */
+  /** The files that have data to write, each with the bytes that it last added to `health.unsavedBytes`. */
   readonly #unsaved = new Map<JobFile, number>();
-  /** Those of them that have nothing on the disk yet, and have not been tried. They go first. */
+  /** The unsaved files that have nothing on the disk yet, and have not been tried. They are written first. */
   readonly #neverSaved = new Set<JobFile>();
   #timer: NodeJS.Timeout | undefined;
   #working: Promise<void> | undefined;
@@ -76,7 +79,7 @@ export class History {
     };
   }
 
-  /** Tries to write what is waiting, for that long at most. */
+  /** Tries to write what is waiting, and returns after `timeoutMs` at the latest. */
   async flush(timeoutMs: number): Promise<void> {
     if (this.#unsaved.size > 0 || this.#working) await settlesWithin(timeoutMs, this.#work());
   }
@@ -84,13 +87,14 @@ export class History {
   /** Returns false if the disk is stuck. The lock is then kept until the process ends. */
   async close(timeoutMs: number): Promise<boolean> {
     this.#isClosed = true;
-    // The first may be a pass that began before the last changes.
+    // Two passes are needed, because the first may have begun before the last changes.
     const saved = this.#work().then(() => this.#work());
     const isDone = await settlesWithin(timeoutMs, Promise.all([saved, this.#retention.stop()]));
     if (isDone) this.#folder.release();
     return isDone;
   }
 
+  /** Records how many bytes a file has yet to write, and keeps the total up to date. */
   #account(file: JobFile, bytes: number): void {
     this.health.unsavedBytes += bytes - (this.#unsaved.get(file) ?? 0);
     if (bytes > 0) this.#unsaved.set(file, bytes);
@@ -134,7 +138,7 @@ export class History {
       this.#fail("write", error);
       return false;
     } finally {
-      // To the back, so that one bad file holds up no other.
+      // The file moves to the back of the queue, so that one bad file holds up no other.
       this.#account(file, 0);
       this.#account(file, file.unsavedBytes);
     }

@@ -21,7 +21,7 @@ import { FORMAT_FILE, HISTORY_FORMAT, RUNNING, requireKnownHistory, safeName } f
 const { O_RDWR, O_CREAT, O_NOFOLLOW } = constants;
 const STICKY = 0o1000;
 
-/** Whatever the umask, users must be able to reach their records. */
+/** Makes a folder that everyone can enter, whatever the umask, because users must be able to reach their records. */
 export function makeFolder(dir: string): string {
   if (mkdirSync(dir, { recursive: true, mode: 0o755 }) !== undefined) chmodSync(dir, 0o755);
   return dir;

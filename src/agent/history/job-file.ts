@@ -4,7 +4,9 @@ import { toJson } from "../../base/printable.js";
 import type { Summary } from "../../core/sampling/summary.js";
 import { dayOf, endMsOf, RUNNING, runningName } from "./layout.js";
 
-/** Waiting for the disk is worth it for a job that took longer than this. */
+/**
+ * The files of a job that ran at least this long are synced to the disk. For a shorter job that is not worth the wait.
+ */
 const SYNC_FROM_SECONDS = 60;
 
 interface Ending {
@@ -21,6 +23,7 @@ export class JobFile {
   #savedBytes: number;
   #waiting: Buffer[] = [];
   #uid = 0;
+  /** The uid that has been allowed to read the running recording, or 0. */
   #sharedWith = 0;
   #ending: Ending | undefined;
 
@@ -53,7 +56,7 @@ export class JobFile {
     this.#ending = { summary: json, day: dayOf(endMsOf(summary)), syncs: summary.wallSeconds >= SYNC_FROM_SECONDS };
   }
 
-  /** Returns where the job has been filed and how much that took, once it has. */
+  /** Writes what is waiting. Returns the job's day and size if that has filed the finished job, and otherwise null. */
   async save(): Promise<{ day: string; bytes: number } | null> {
     const ending = this.#ending;
     await this.#saveRecording();

@@ -1,4 +1,4 @@
-// From the records of single nodes to jobs, and from jobs to the users who ask for too much.
+// Merges the records of single nodes into jobs, and ranks the users who ask for too much memory.
 import { cpuSeconds } from "../../core/report/sentences.js";
 import type { Summary } from "../../core/sampling/summary.js";
 import type { NodeRecord } from "./catalog.js";
@@ -25,14 +25,14 @@ export interface Overall {
   /** The needed peak as a share of the request. */
   memoryEfficiency: number | null;
   oomKills: number | null;
-  /** Whether the agent missed enough of it for the peak to be in doubt. */
+  /** Whether the agent missed enough of the job for the peak to be in doubt. */
   partial: boolean;
 }
 
-/** One run of a job. One that is requeued has several. */
+/** One run of a job. A job that is requeued has several. */
 export interface JobRun {
   overall: Overall;
-  /** The node that ran out of memory, or else the one that needed most. */
+  /** The record of the node that ran out of memory, or else of the one that needed most. */
   leading: NodeRecord;
   records: NodeRecord[];
 }
@@ -102,12 +102,18 @@ export function runsOf(records: NodeRecord[], nowMs: number): JobRun[] {
 export interface UserTally {
   user: string;
   jobs: number;
-  /** Memory times time, over all nodes. Each job's peak is taken to be needed throughout. */
+  /**
+   * The request multiplied by the wall time, over all nodes. For the unneeded part, each job's peak is taken to be
+   * needed throughout.
+   */
   requestedByteSeconds: number;
   unneededByteSeconds: number;
 }
 
-/** Most first. Jobs that are running, partial, killed for memory or without a request say nothing about that. */
+/**
+ * Ranks users by the memory that they asked for and did not need, most first. It leaves out jobs that are running,
+ * partly seen, killed for memory or without a request.
+ */
 export function overRequesters(runs: JobRun[]): UserTally[] {
   const tallies = new Map<string, UserTally>();
   for (const { overall, records } of runs) {

@@ -8,7 +8,7 @@ import { UNAVAILABLE } from "../../core/report/sentences.js";
 import { formatTable } from "../../core/report/table.js";
 import type { JobRun, UserTally } from "./job-runs.js";
 
-/** In the reader's own time zone, as the schedulers show it. */
+/** Formats a time in the reader's own time zone, as the schedulers do. */
 function localTime(iso: string): string {
   const time = new Date(iso);
   return new Date(time.getTime() - time.getTimezoneOffset() * 60_000).toISOString().slice(0, 16).replace("T", " ");
@@ -57,7 +57,7 @@ export function formatOverRequesters(tallies: UserTally[], colour: boolean): str
   return [palette(colour).dim(header), ...lines, ""].join("\n");
 }
 
-/** What `jobgauge report` would say of the run, and how to get more. */
+/** Returns the table that `jobgauge report` would print for the run, and the command that makes its charts. */
 export function formatJobDetails({ records }: JobRun, colour: boolean): string {
   const [only] = records;
   const table =

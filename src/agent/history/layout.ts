@@ -14,7 +14,7 @@ export const HISTORY_FORMAT = 1;
 export const FORMAT_FILE = "format";
 export const RUNNING = "running";
 
-/** What is left of a name is safe in a file's name, a label and a shell. */
+/** Replaces the characters that are not safe in a file's name or a metric's label, and cuts a long name short. */
 export function safeName(name: string): string {
   return name.replace(/[^\w.@:[\]~-]/g, "_").slice(0, 128);
 }
@@ -31,12 +31,17 @@ export function endMsOf({ startedAt, wallSeconds }: Summary): number {
   return Date.parse(startedAt) + wallSeconds * 1000;
 }
 
-/** A job that is requeued runs again under its id, and so the start is part of the name. */
+/**
+ * Returns the name that a job's files share. It includes the start, because a job that is requeued runs again under its
+ * id.
+ */
 export function stemOf(id: string, startedAt: string): string {
   return `${id}+${startedAt.replace(/[-:]/g, "")}`;
 }
 
-/** `cgroupKey` tells that very cgroup from a later one at its path. */
+/**
+ * Returns the name of a running job's recording. `cgroupKey` tells the job's cgroup from a later one at the same path.
+ */
 export function runningName(stem: string, cgroupKey: string): string {
   return `${stem}+${cgroupKey}.jgr`;
 }
@@ -54,7 +59,10 @@ export function parseRecordName(name: string): RecordName | null {
   return stem === undefined || id === undefined ? null : { id, stem, cgroupKey, isSummary: extension === "json" };
 }
 
-/** An empty file is format 1, whose agent found the disk full. */
+/**
+ * Throws FORMAT_TOO_NEW unless the format is known. An empty file means format 1: the agent that made it found the disk
+ * full.
+ */
 export function requireKnownHistory(dir: string, formatText: string): void {
   const text = formatText.trim();
   if (text === "" || text === String(HISTORY_FORMAT)) return;

@@ -1,4 +1,4 @@
-// What an earlier agent left of the jobs that were running when it stopped.
+// A leftover is the recording of a job that was running when an earlier agent stopped.
 import { readdir, rename, rm, truncate } from "node:fs/promises";
 import { join } from "node:path";
 import pLimit from "p-limit";
@@ -13,11 +13,16 @@ import { makeFolder } from "./host-folder.js";
 import { dayOf, parseRecordName, type RecordName, RUNNING } from "./layout.js";
 import { replayOf, withRegularFile } from "./stored-recording.js";
 
-/** No job is sampled until all have been read, and on a busy node each step of that waits for a CPU. */
+/**
+ * Leftovers are read side by side. No job is sampled until all have been read, and on a busy node each read waits for a
+ * CPU.
+ */
 const READ_AT_ONCE = 16;
 const ENDED_UNSEEN = "The job ended while the agent was not running.";
 
-/** Its open segment has been closed, so its recording is ready to be carried on or ended. */
+/**
+ * A leftover that has been read. Its last segment has been closed, so the recording is ready to be carried on or ended.
+ */
 export interface Leftover {
   id: string;
   writer: JobWriter;
@@ -33,7 +38,8 @@ async function recover(history: History, path: string, name: RecordName, key: st
   });
   const { start, progress } = read?.replay ?? {};
   if (!read || !start || !progress) {
-    // It was its owner's already, with its summary filed, or it has no figures. Either way it is kept, unread.
+    // The file has been given to its owner already, and its summary filed, or else it has no figures. Either way it is
+    // moved to its day unread.
     if (status.size === 0) await rm(path);
     else await rename(path, join(makeFolder(join(history.dir, dayOf(status.mtimeMs))), `${name.stem}.jgr`));
     return null;
@@ -48,13 +54,16 @@ async function recover(history: History, path: string, name: RecordName, key: st
   return { id: name.id, writer, replay, start, progress };
 }
 
-/** A file of a newer format, or one that the disk failed to give, is left where it is. */
+/**
+ * Gives null for a damaged recording. Any other error is thrown, so that a file of a newer format, or one that the disk
+ * failed to give, stays where it is.
+ */
 function unlessUnreadable(error: unknown): null {
   if (hasCode(error, "INPUT_INVALID")) return null;
   throw error;
 }
 
-/** By the key of each job's cgroup. */
+/** Returns the leftovers in the host's running folder, by the key of each job's cgroup. */
 export async function readLeftovers(history: History, warn: (problem: string) => void): Promise<Map<string, Leftover>> {
   const dir = join(history.dir, RUNNING);
   const read = async (file: string): Promise<[key: string, Leftover] | null> => {
@@ -70,7 +79,7 @@ export async function readLeftovers(history: History, warn: (problem: string) =>
       return null;
     }
   };
-  // By name, and so of two recordings of one cgroup, the later comes last.
+  // The files are sorted by name, so that of two recordings of one cgroup the later comes last.
   const found = await pLimit(READ_AT_ONCE).map((await readdir(dir)).toSorted(), read);
   const leftovers = new Map<string, Leftover>();
   for (const [key, leftover] of found.filter((each) => each !== null)) {
@@ -81,7 +90,7 @@ export async function readLeftovers(history: History, warn: (problem: string) =>
   return leftovers;
 }
 
-/** For a job whose cgroup has gone. */
+/** Ends the recording of a job whose cgroup has gone, and files its summary. */
 export function endLeftover({ replay, writer, start }: Leftover): void {
   const replayed = replay.summary();
   if (!replayed) return;

@@ -4,9 +4,12 @@ import { errnoName } from "../../base/errors.js";
 import { MiB } from "../../base/units.js";
 import { dayOf, isDay, parseRecordName } from "./layout.js";
 
-/** Its owner can make a file as large as they like, and must not push everyone else's out that way. */
+/**
+ * No file counts for more than this. Its owner can make it as large as they like, and must not push everyone else's
+ * records out that way.
+ */
 const MOST_COUNTED_BYTES = 32 * MiB;
-/** Going a little further than needed saves going through a folder again for each new job. */
+/** Pruning stops at this share of the size limit, which saves going through a folder again for each new job. */
 const PRUNE_TO_SHARE = 0.9;
 const LONGEST_PERIOD_MS = 3_600_000;
 const RETRY_MS = 2000;

@@ -21,7 +21,10 @@ export async function withRegularFile<T>(
   }
 }
 
-/** A recording that the agent is writing, or was. */
+/**
+ * Replays a recording that the agent is writing, or was writing when it stopped. `soundBytes` is where its last
+ * undamaged block ends.
+ */
 export async function replayOf(file: FileHandle, name: string): Promise<{ replay: Replay; soundBytes: number }> {
   const reader = new BlockReader(name);
   const replay = new Replay();

@@ -9,6 +9,7 @@ import type { Match, Matcher } from "./matcher.js";
 const MOST_DEPTH = 12;
 const MOST_FOLDERS = 10_000;
 
+/** A job's cgroup, as it was when it was found. */
 export interface Sighting {
   place: CgroupPath;
   status: Stats;
@@ -24,7 +25,9 @@ export interface Listener {
 
 interface Folder {
   inode: number;
+  /** Whether jobs can be expected to appear beneath this cgroup. */
   isJobRoot: boolean;
+  /** Stops watching the folder. It is null if inotify could not watch it. */
   unwatch: (() => void) | null;
 }
 
@@ -94,7 +97,8 @@ export class Discovery {
       const unwatch = watchFolder(place.dir, (name) => this.#changed(childOf(place, name), depth + 1));
       this.#folders.set(place.dir, { inode: status.ino, isJobRoot: this.#matcher.isJobRoot(place.path), unwatch });
     }
-    // A folder has two links and one for each subfolder, but a new one may have gained some before it was watched.
+    // A folder with two links has no subfolders. A new one is listed anyway, because it may have gained some between
+    // `lstat` and the start of the watch.
     if (!isNew && status.nlink === 2) return;
     for (const name of childNames(place.dir)) {
       const child = childOf(place, name);

@@ -6,7 +6,7 @@ import type { JobView } from "../metrics/job-view.js";
 import type { Listener, Sighting } from "./discovery.js";
 import { FollowedJob, type JobContext } from "./followed-job.js";
 
-/** However many end within the time that they linger for, so that the number of series is bounded. */
+/** At most this many finished jobs stay in the metrics, so that the number of series is bounded. */
 const MOST_FINISHED = 2000;
 
 /** Logs a warning. `example` says where the problem was met, and may differ each time. */
@@ -19,12 +19,13 @@ export class FollowedJobs implements Listener {
   readonly #lingerMs: number;
   readonly #warn: Warn;
   readonly #bootId: string;
+  /** The jobs that an earlier agent left running and that have not been found again yet, by the key of their cgroup. */
   readonly #leftovers: Map<string, Leftover>;
   readonly #byDir = new Map<string, FollowedJob>();
   readonly #ids = new Set<string>();
-  /** The cgroup's key, by its folder. */
+  /** The jobs that were found and could not be followed. It maps each one's folder to the key of its cgroup. */
   readonly #unreadable = new Map<string, string>();
-  /** Oldest first. */
+  /** The finished jobs that are still in the metrics, by id, oldest first. */
   readonly #finished = new Map<string, { view: JobView; endedAtMs: number }>();
 
   constructor(context: JobContext, leftovers: Map<string, Leftover>, lingerMs: number, warn: Warn) {
@@ -123,7 +124,7 @@ export class FollowedJobs implements Listener {
     return `${this.#bootId}-${status.ino}`;
   }
 
-  /** Two series with one label would fail the whole scrape. */
+  /** Adds ~2, ~3 and so on to an id that is in use, because two series with one label would fail the whole scrape. */
   #unusedId(id: string): string {
     let unused = id;
     for (let count = 2; this.#ids.has(unused); count++) unused = `${id}~${count}`;

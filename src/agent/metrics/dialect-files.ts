@@ -1,9 +1,9 @@
-// What the dialects serve and the sampler does not read.
+// Reads the cgroup files whose figures other exporters' dialects serve, and which the sampler does not read.
 import { closeSync, openSync, readSync } from "node:fs";
 import type { Dialect } from "../settings.js";
 import type { JobView } from "./job-view.js";
 
-/** What both exporters give for a cgroup without a limit, on v1. */
+/** The value that both exporters give on v1 for a cgroup without a limit. */
 export const NO_LIMIT = 9223372036854771712;
 
 /** A job whose usage stands still has its files read again after so many scrapes at most. */
@@ -13,7 +13,10 @@ type Figures = Record<string, number | null>;
 
 const buffer = Buffer.alloc(256);
 
-/** Half the cost of `readFileSync`, which matters for a thousand jobs. Null if it cannot be read. */
+/**
+ * Reads one number from a file, or returns null if it cannot. This costs half as much as `readFileSync`, which matters
+ * for a thousand jobs.
+ */
 function readCount(file: string, pattern = /^(\d+|max)/): number | null {
   let fd: number | undefined;
   try {
@@ -54,7 +57,7 @@ export function figuresFromFiles({ place, gauges }: JobView, dialect: Dialect, v
   const earlier = known.get(place);
   if (earlier?.state === state && earlier.reusesLeft-- > 0) return earlier.figures;
   const figures = readFigures(place.dir, dialect, version);
-  // At random, so that jobs do not all come due in one scrape.
+  // The number of reuses is random, so that the jobs are not all read again in one scrape.
   known.set(place, { state, reusesLeft: Math.ceil(Math.random() * MOST_REUSES), figures });
   return figures;
 }

@@ -14,7 +14,7 @@ export interface DialectOptions {
 function figuresOf(view: JobView, options: DialectOptions): Record<string, Sample[1]> {
   const { gauges, job, cpuList } = view;
   const { dialect, version, usesPeaks } = options;
-  // jobstats adds these two, so as peaks they must come from one instant.
+  // jobstats adds shared and heap memory together, so their peaks must come from one instant.
   const shared = usesPeaks ? gauges.recentSharedBytes : gauges.sharedBytes;
   const heap = usesPeaks ? gauges.recentNeededBytes - shared : gauges.heapBytes;
   const rssHasFiles = dialect === "treydock" && version === 2;
@@ -36,7 +36,7 @@ function figuresOf(view: JobView, options: DialectOptions): Record<string, Sampl
   };
 }
 
-/** For running jobs alone, as those exporters have it. */
+/** Formats a dialect's series. Pass only running jobs, because those exporters show no others. */
 export function dialectMetrics(jobs: JobView[], options: DialectOptions): string {
   const isTreydock = options.dialect === "treydock";
   const families = new Map<string, Sample[]>();

@@ -6,7 +6,7 @@
 
 export const CONTENT_TYPE = "text/plain; version=0.0.4; charset=utf-8";
 
-/** Labels as they stand between the braces. */
+/** Formats labels as they stand between the braces. */
 export function labels(values: Record<string, string | number>): string {
   const escape = (text: string): string => text.replace(/[\\"]/g, "\\$&").replaceAll("\n", "\\n");
   return Object.entries(values)
@@ -14,11 +14,12 @@ export function labels(values: Record<string, string | number>): string {
     .join(",");
 }
 
-/** A value that is not known has no line. */
+/** One line of a metric. A sample whose value is not known is left out. */
 export type Sample = readonly [labels: string, value: number | null | undefined];
 
 export function family(name: string, type: "gauge" | "counter", help: string, samples: Sample[]): string {
-  // Joined at once: a string built line by line is a tree of pieces, which costs the collector more than it saves.
+  // The lines are joined at once. A string built line by line is a tree of pieces, which costs the garbage collector
+  // more than it saves.
   const lines: string[] = [];
   for (const [labels, value] of samples) {
     if (value !== null && value !== undefined) lines.push(labels ? `{${labels}} ${value}` : ` ${value}`);
@@ -28,7 +29,7 @@ export function family(name: string, type: "gauge" | "counter", help: string, sa
     : `# HELP ${name} ${help}\n# TYPE ${name} ${type}\n${name}${lines.join(`\n${name}`)}\n`;
 }
 
-/** Ours are counters exactly when their names say so. */
+/** Formats one of jobgauge's own metrics, which is a counter exactly when its name ends in `_total`. */
 export function ownFamily(name: string, help: string, samples: Sample[]): string {
   return family(name, name.endsWith("_total") ? "counter" : "gauge", help, samples);
 }

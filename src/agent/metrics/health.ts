@@ -49,7 +49,7 @@ function residentBytes(): number | null {
   try {
     return process.memoryUsage.rss();
   } catch {
-    // It needs a descriptor.
+    // Reading the resident size takes a file descriptor, and the agent may have run out.
     return null;
   }
 }

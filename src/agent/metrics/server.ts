@@ -5,16 +5,19 @@ import { JobgaugeError, messageOf, reasonOf } from "../../base/errors.js";
 import { parseListen } from "../settings.js";
 import { CONTENT_TYPE } from "./exposition.js";
 
-/** When one more connects, the one that was heard from longest ago is dropped, so idlers lock nobody out. */
+/**
+ * When one more client connects, the one that was heard from longest ago is dropped, so that idle clients lock nobody
+ * out.
+ */
 const MOST_CONNECTIONS = 16;
 const REQUEST_TIMEOUT_MS = 10_000;
-/** Long enough for a scraper to keep its connection from one scrape to the next. */
+/** An idle connection is kept long enough for a scraper to use it again at the next scrape. */
 const IDLE_TIMEOUT_MS = 300_000;
 /** An answer is given again for this many times as long as it took to make, which bounds what a flood costs. */
 const REUSE_FACTOR = 10;
 
 export interface MetricsServer {
-  /** As HOST:PORT. */
+  /** The address that the server is bound to, as HOST:PORT. */
   address: string;
   close(): Promise<void>;
 }

@@ -1,3 +1,5 @@
+// Finds a user's mail address in what `finger` prints:
+//
 // Login: alice                            Name: Alice
 // Email: alice@example.org
 import { tryProgram } from "../../base/program.js";
@@ -9,7 +11,7 @@ export function parseFinger(text: string): string | null {
   return isAddress(address) ? address : null;
 }
 
-/** Throws as `tryProgram` does. */
+/** Returns the address that finger gives for a user, or null. Throws as `tryProgram` does. */
 export async function fingerAddress(program: string, user: string, timeoutMs: number): Promise<string | null> {
   // A name with an @ would send finger to another host, and without -m it also matches other people's real names.
   if (!isLocalName(user)) return null;

@@ -1,11 +1,11 @@
-// Handing one message to an SMTP server or to sendmail. nodemailer is loaded by the first of them.
+// Hands one message to an SMTP server or to sendmail. nodemailer is loaded only when the first message is sent.
 import { readFile } from "node:fs/promises";
 import { Socket } from "node:net";
 import { text } from "node:stream/consumers";
 import { runProgram } from "../../base/program.js";
 import { formatSeconds } from "../../base/units.js";
 
-/** Its addresses have passed `isMailbox`. */
+/** A message whose addresses have passed `isMailbox`. */
 export interface Message {
   from: string;
   to: string[];
@@ -17,7 +17,7 @@ export interface Message {
 export interface SmtpServer {
   host: string;
   port: number;
-  /** TLS from the first byte, and not after STARTTLS. */
+  /** Whether the connection uses TLS from the first byte, and not only after STARTTLS. */
   secure: boolean;
 }
 
@@ -26,7 +26,7 @@ export interface SmtpLogin {
   passwordFile: string;
 }
 
-/** Null unless it is like mail.example.org, localhost:2525, smtp://[::1] or smtps://mail.example.org. */
+/** Parses text such as mail.example.org, localhost:2525, smtp://[::1] or smtps://mail.example.org, or returns null. */
 export function parseSmtpServer(given: string): SmtpServer | null {
   const [, scheme = "smtp", name, bracketed, digits] =
     /^(?:(smtps?):\/\/)?(?:(\w[\w.-]*)|\[([\da-f:.]+)\])(?::(\d{1,5}))?\/?$/.exec(given.toLowerCase()) ?? [];
@@ -44,12 +44,12 @@ function fieldsOf({ from, to, cc, subject, body }: Message) {
     cc: cc.map(mailbox),
     subject,
     text: body,
-    // So that nobody's holiday notice answers it (RFC 3834).
+    // This header keeps holiday notices from answering the message (RFC 3834).
     headers: { "Auto-Submitted": "auto-generated" },
   };
 }
 
-/** Gives the recipients that the server refused, and throws if that is all of them. */
+/** Sends a message, and returns the recipients that the server refused. Throws if it refused all of them. */
 export async function sendBySmtp(
   message: Message,
   server: SmtpServer,
@@ -58,7 +58,8 @@ export async function sendBySmtp(
 ): Promise<string[]> {
   const { createTransport } = await import("nodemailer");
   const auth = login && { user: login.user, pass: (await readFile(login.passwordFile, "utf8")).replace(/\r?\n$/, "") };
-  // nodemailer's own limits are for silence, which a server that answers slowly never reaches.
+  // The whole exchange needs a time limit. nodemailer's own limits are on silence, which a server that answers slowly
+  // never reaches.
   const socket = new Socket().on("error", () => {});
   let timer: NodeJS.Timeout | undefined;
   const late = new Promise<never>((_, reject) => {

@@ -21,5 +21,5 @@ export interface Item {
   problem?: string;
 }
 
-/** The last part of any of those names, for a regular expression. */
+/** A regular expression's alternatives, which match the last part of any `AttributeName`. */
 export const ANY_VALUE_NAME = [...NAMES, ...MEMBERS].join("|");

@@ -5,7 +5,7 @@ import type { JobState, Listing, PbsJob } from "./server.js";
 import { parseSize, type Sizes, sizesOf } from "./size.js";
 import { unexpected } from "./unexpected.js";
 
-/** 12.server, the array 12[].server, or its subjob 12[3].server. None can be read as an option. */
+/** Matches 12.server, the array 12[].server, or its subjob 12[3].server. No such id can be read as an option. */
 const JOB_ID = /^\d{1,20}(\[\d{0,10}\]|-\d{1,10})?(\.[\w.:@-]{1,255})?$/;
 
 const STATES = new Map<string | undefined, JobState>([
@@ -34,7 +34,7 @@ export function sizesIn(
   });
 }
 
-/** It has no sizes or nodes yet. */
+/** Reads what both kinds of server print alike. The caller fills in the job's sizes and nodes. */
 export function commonJob({ name: id, attributes }: Item, runCountName: "run_count" | "start_count"): PbsJob {
   let state = STATES.get(attributes.get("job_state"));
   if (state === undefined) throw unexpected("a job_state such as R", attributes.get("job_state"));
@@ -64,7 +64,7 @@ export function commonJob({ name: id, attributes }: Item, runCountName: "run_cou
   };
 }
 
-/** One odd job does not hide the others. */
+/** Reads each job of a listing. A job that cannot be read goes in `odd`, and does not hide the others. */
 export function listingOf(items: Iterable<Item>, jobOf: (item: Item) => PbsJob): Listing {
   const listing: Listing = { jobs: [], odd: [] };
   for (const item of items) {

@@ -12,7 +12,7 @@
 import { ANY_VALUE_NAME, type Item } from "./attributes.js";
 import { unexpected } from "./unexpected.js";
 
-/** A line that has a wanted value, or that opens an object. */
+/** Matches a line that has a wanted value, or that opens an object. */
 const LINE = new RegExp(
   `\\n([ \\t]+)"(?:(${ANY_VALUE_NAME})":[ \\t]*([^\\n]*)|([^"\\n]*)":[ \\t]*\\{\\r?(?=\\n))`,
   "g",
@@ -29,7 +29,10 @@ function textOf(value: string): string {
   }
 }
 
-/** Throws REPLY_INVALID if it is no listing or is cut off. A section that is left out is empty. */
+/**
+ * Yields the jobs or nodes of a section, and none if it is left out. Throws REPLY_INVALID if the text is no listing or
+ * is cut off.
+ */
 export function* parseJsonListing(text: string, section: "Jobs" | "nodes"): Generator<Item> {
   const [, unit] = /^\{\r?\n([ \t]+)"/.exec(text) ?? [];
   if (unit === undefined || !/\n\}\s*$/.test(text.slice(-16))) throw unexpected("a whole JSON listing", text);
@@ -39,7 +42,7 @@ export function* parseJsonListing(text: string, section: "Jobs" | "nodes"): Gene
   for (const [, indent = "", name, value = "", opened] of text.matchAll(LINE)) {
     const depth = indent.length / unit.length;
     if (!inSection) {
-      // It is the last section, so nothing that a job prints can end it.
+      // The wanted section is the last one. Its end is not looked for, so nothing that a job prints can end it early.
       inSection = depth === 1 && opened === section;
     } else if (depth === 2 && opened !== undefined) {
       if (item) yield item;

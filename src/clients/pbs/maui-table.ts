@@ -8,7 +8,7 @@ import { MiB } from "../../base/units.js";
 import type { Node } from "./server.js";
 import { unexpected } from "./unexpected.js";
 
-/** The table cuts a longer name to this. */
+/** The table cuts a node's name to this many characters. */
 export const NAME_WIDTH = 20;
 
 const HEADER = /^Name +State +Procs +Memory\b/m;

@@ -12,7 +12,7 @@ const SUSPENDED_BY_QSIG = "43";
 function jobOf(item: Item): PbsJob {
   const { attributes } = item;
   const job = commonJob(item, "run_count");
-  // Unlike Resource_List.select, this has the sizes that the queue and the server filled in.
+  // Unlike Resource_List.select, schedselect has the sizes that the queue and the server filled in.
   job.select = attributes.get("schedselect") ?? attributes.get("Resource_List.select") ?? "";
   if (!isOnNodes(job)) return job;
   if (job.state === "suspended") {
@@ -28,7 +28,8 @@ function jobOf(item: Item): PbsJob {
   job.hostCount = new Set(attributes.get("exec_host")?.match(/(?<=^|\+)[^/+]+/g) ?? vnodes.keys()).size;
   const weighed = placed.mem ? "mem" : "vmem";
   job.shares = sharesOf(new Map(Array.from(vnodes, ([vnode, sizes]) => [vnode, sizes[weighed] ?? 0])));
-  // This lists what was released, where restrict_res_to_release_on_suspend keeps the rest assigned.
+  // Where restrict_res_to_release_on_suspend is set, resources_released lists what was released. The rest stays
+  // assigned.
   const released = attributes.get("resources_released");
   const isBooked = job.state === "running" || (released !== undefined && !released.includes(":mem="));
   job.bookedBytes = isBooked ? (placed.mem ?? 0) : 0;

@@ -22,7 +22,10 @@ function readJob(run: Runner, id: string): Promise<PbsJob> {
   return oneJob(id, async () => parseOpenPbsJobs(await outputOf(run, "qstat", "-f", "-F", "json", id)));
 }
 
-/** The name of one job's variable can be printed so that it reads as another job. Asking for that job alone settles it. */
+/**
+ * Lists all jobs. The name of one job's variable can be printed so that it reads as another job, so a job that is
+ * listed twice is asked for again, alone.
+ */
 async function listJobs(run: Runner): Promise<Listing> {
   const { jobs, odd } = parseOpenPbsJobs(await outputOf(run, "qstat", "-f", "-t", "-F", "json"));
   const seen = new Set<string | null>();
@@ -38,7 +41,10 @@ async function listJobs(run: Runner): Promise<Listing> {
   return listing;
 }
 
-/** A suspended job needs -W force, which would also restart one that may not be rerun. So this takes a fresh look. */
+/**
+ * Requeues a job. A suspended job needs -W force, which would also restart one that may not be rerun, so the job is
+ * read again first.
+ */
 async function rerun(run: Runner, before: PbsJob): Promise<void> {
   const job = await readJob(run, before.id);
   if (!job.rerunnable || job.state !== before.state || job.run !== before.run) {
@@ -97,7 +103,7 @@ export function openPbs(run: Runner, timeoutMs: number): Server {
         await rerun(run, job);
         return { notRaised: null };
       }
-      // If this throws, it does so while the job still has its work.
+      // The select is checked first, so that a bad one is refused while the job still has its work.
       raisedSelect(job.select, sizes);
       try {
         if (!job.hasSystemHold) await outputOf(run, "qhold", "-h", "s", job.id);

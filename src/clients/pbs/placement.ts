@@ -8,7 +8,7 @@ import { unexpected } from "./unexpected.js";
 
 const NODE_NAME = /^\w[\w.@#[\]-]*$/;
 
-/** The number of slots on each node. Throws REPLY_INVALID. */
+/** Returns the number of slots that the job has on each node. Throws REPLY_INVALID. */
 export function parseExecHost(text: string | undefined): Map<string, number> {
   const slots = new Map<string, number>();
   for (const part of (text ?? "").split("+")) {
@@ -23,7 +23,7 @@ export function parseExecHost(text: string | undefined): Map<string, number> {
   return slots;
 }
 
-/** What the job has on each vnode. Throws REPLY_INVALID. */
+/** Returns the memory that the job has on each vnode. Throws REPLY_INVALID. */
 export function parseExecVnode(text: string | undefined): Map<string, Sizes> {
   const vnodes = new Map<string, Sizes>();
   for (const part of (text ?? "").replace(/"[^"]*"|'[^']*'|[()]/g, "").split("+")) {
@@ -45,7 +45,7 @@ export function sumOf(values: Iterable<number>): number {
   return sum;
 }
 
-/** In proportion to the weights, or even if they are all 0. */
+/** Returns each node's share of the whole, in proportion to its weight. The shares are equal if all weights are 0. */
 export function sharesOf(weights: Map<string, number>): Map<string, number> {
   const total = sumOf(weights.values());
   return new Map(Array.from(weights, ([node, weight]) => [node, total > 0 ? weight / total : 1 / weights.size]));

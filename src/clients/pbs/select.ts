@@ -1,4 +1,4 @@
-// 2:ncpus=2:mem=100mb+1:ncpus=1:mem=300mb
+// Raises the memory in OpenPBS's select, which is a list of chunks such as 2:ncpus=2:mem=100mb+1:ncpus=1:mem=300mb.
 import { sumOf } from "./placement.js";
 import { entriesOf, formatSize, OPENPBS_WORD_BYTES, parseSize, type Resource, type Sizes } from "./size.js";
 import { unexpected } from "./unexpected.js";
@@ -9,7 +9,8 @@ interface Chunk {
 }
 
 function parseChunks(select: string): Chunk[] {
-  // It is the user's text, and goes back to qalter with a manager's rights: a comma would begin another resource.
+  // The select is the user's text, and goes back to qalter with a manager's rights. A comma would begin another
+  // resource.
   if (!/^[\w.:=+@/#[\]-]+$/.test(select)) throw unexpected("a select with no quotes, commas or spaces", select);
   return select.split("+").map((chunk) => {
     const parts = chunk.split(":");
@@ -38,7 +39,7 @@ export function raisedSelect(select: string, sizes: Sizes): string {
     }
   }
   for (const chunk of chunks) {
-    // vmem includes mem, so a chunk with less of it could not use its raise.
+    // vmem includes mem, so a chunk with less vmem than mem could not use its raise.
     if (chunk.resources.has("vmem") && bytesOf(chunk, "vmem") < bytesOf(chunk, "mem")) {
       chunk.resources.set("vmem", formatSize(bytesOf(chunk, "mem")));
     }

@@ -4,11 +4,14 @@ import type { Sizes } from "./size.js";
 export type JobState =
   | "queued"
   | "running"
-  /** By qsig or by Maui. Nothing says why. */
+  /** The job was suspended by qsig or by Maui. Nothing says why. */
   | "suspended"
-  /** Suspended, and the scheduler's to resume: OpenPBS shows a job whose resume is pending in the same way. */
+  /**
+   * The job is suspended, and is the scheduler's to resume. OpenPBS shows a job whose resume is pending in the same
+   * way.
+   */
   | "preempted"
-  /** Exiting, or on its way back to the queue. */
+  /** The job is exiting, or is on its way back to the queue. */
   | "leaving"
   | "over";
 
@@ -19,26 +22,30 @@ export interface PbsJob {
   owner: string;
   mailUsers: string[];
   state: JobState;
-  /** How often it has been started. */
+  /** How often the job has been started. */
   run: number;
   rerunnable: boolean;
   hasSystemHold: boolean;
-  /** As PBS prints it. It stands still while the job is suspended. */
+  /** The wall time used, as PBS prints it. It stands still while the job is suspended. */
   walltime: string;
   requested: Sizes;
   used: Sizes;
-  /** Several vnodes may be one host. */
+  /** How many hosts the job runs on. Several vnodes may be one host. */
   hostCount: number;
-  /** The part of its memory that is on each of its nodes. They add up to 1. */
+  /** The part of the job's memory that is on each of its nodes. The parts add up to 1. */
   shares: Map<string, number>;
-  /** How much of it is left out of its nodes' `availableBytes`. Suspending a job usually gives its memory back. */
+  /**
+   * The memory that the scheduler has reserved for the job, and so left out of its nodes' `availableBytes`. Suspending
+   * a job usually gives that back.
+   */
   bookedBytes: number;
-  /** Its chunks, on OpenPBS. */
+  /** The job's chunks on OpenPBS, such as 2:mem=1gb. On Torque it is empty. */
   select: string;
 }
 
+/** A job whose entry in the listing could not be read. */
 export interface OddJob {
-  /** Null if not even that could be read. */
+  /** The job's id, or null if not even that could be read. */
   id: string | null;
   maybeSuspended: boolean;
   problem: string;
@@ -53,7 +60,7 @@ export interface Node {
   /** Why no job can be resumed here, such as "is down", or null. */
   obstacle: string | null;
   totalBytes: number;
-  /** Not reserved by the scheduler, which is not the same as free. It can be negative. */
+  /** The memory that the scheduler has not reserved, which is not the same as free memory. It can be negative. */
   availableBytes: number;
   adminSuspendedJobs: string[];
 }
@@ -68,14 +75,14 @@ export interface Restart {
   notRaised: string | null;
 }
 
-/** Each of these throws as `outputOf` does. */
+/** A Torque or OpenPBS server. Each method throws as `outputOf` does. */
 export interface Server {
   listJobs(): Promise<Listing>;
-  /** `id` may leave out the server's name. */
+  /** Reads one job. `id` may leave out the server's name. */
   showJob(id: string): Promise<PbsJob>;
-  /** It has at least those of the `wanted` nodes that the scheduler knows. */
+  /** Lists nodes. The result has at least each `wanted` node that the scheduler knows. */
   listNodes(wanted: Set<string>, jobs: PbsJob[]): Promise<Cluster>;
-  /** Changes the request of a job that has started. Null where that takes a restart. */
+  /** Changes the request of a job that has started. It is null on a server where that takes a restart. */
   raise: ((job: PbsJob, sizes: Sizes) => Promise<void>) | null;
   resume(job: PbsJob): Promise<void>;
   /** Sends a job back to the queue as it is. It refuses one that may not be rerun. */
@@ -83,8 +90,8 @@ export interface Server {
   /** Sends a job back to the queue. Where there is no `raise`, it gets `sizes` on the way, under a system hold. */
   restart(job: PbsJob, sizes: Sizes): Promise<Restart>;
   /**
-   * Takes up a `restart` that was cut off, of the job as it was in its run number `run`, and lifts the hold
-   * unless the job `wasHeld` before. Gives null if the job had not left its nodes, and then it stays on them.
+   * Finishes a `restart` that was cut off. `begun.run` is the job's run number when the restart began. The hold is
+   * lifted unless the job `wasHeld` before. Returns null if the job had not left its nodes, and then it stays on them.
    */
   finishRestart(job: PbsJob, begun: { run: number; sizes: Sizes; wasHeld: boolean }): Promise<Restart | null>;
 }

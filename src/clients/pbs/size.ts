@@ -1,11 +1,11 @@
-// 100b, 164632kb, 1gb, 1mw. A bare number is bytes.
+// Sizes as PBS spells them: 100b, 164632kb, 1gb, or 1mw in words. A bare number is bytes.
 import { KiB } from "../../base/units.js";
 import { unexpected } from "./unexpected.js";
 
 export const RESOURCES = ["mem", "vmem"] as const;
 export type Resource = (typeof RESOURCES)[number];
 
-/** In bytes. */
+/** A size in bytes for each resource that has one. */
 export type Sizes = { [Name in Resource]?: number };
 
 export const OPENPBS_WORD_BYTES = 8;
@@ -19,12 +19,12 @@ export function parseSize(text: string, wordBytes: number): number {
   return bytes;
 }
 
-/** Rounds down, so that it passes no ceiling. */
+/** Spells a size for PBS. It rounds down, so that the result passes no ceiling. */
 export function formatSize(bytes: number): string {
   return `${Math.floor(bytes / KiB)}kb`;
 }
 
-/** Leaves out a resource whose size is 0 or unknown. */
+/** Gathers a size for each resource, and leaves out one that is 0 or unknown. */
 export function sizesOf(bytesOf: (resource: Resource) => number | null | undefined): Sizes {
   const sizes: Sizes = {};
   for (const resource of RESOURCES) {

@@ -30,8 +30,9 @@ export function parseTorqueJobs(text: string): Listing {
 }
 
 /**
- * Maui does not count a suspended job. But it resumes one whose request fits, and suspends it again if it is over that
- * request, so such a job may be in the table or not. This takes it out; the policy checks the sum against the jobs.
+ * Gives back the memory of suspended jobs that Maui may have counted. Maui does not count a suspended job, but it
+ * resumes one whose request fits and suspends it again if it is over that request, so such a job may be in the table or
+ * not. The policy checks the result against the list of jobs.
  */
 function unbookFlapping(nodes: Map<string, Node>, jobs: PbsJob[]): void {
   for (const { state, requested, used, shares } of jobs) {

@@ -35,7 +35,7 @@ function itemOf(xml: string): Item {
   }
 }
 
-/** Throws REPLY_INVALID if it is no listing or is cut off. */
+/** Yields each job. Throws REPLY_INVALID if the text is no listing or is cut off. */
 export function* parseXmlListing(text: string): Generator<Item> {
   const whole = text.trim();
   if (whole === "") return;

@@ -13,15 +13,18 @@ const ROW = /^(\d+) (\d+) (\S+) (\S+) (\S+) ([01]) (\d+) ([A-Z_]+)$/;
 const TIMEOUT_MS = 20_000;
 
 export interface SlurmJob {
-  /** For `scontrol`, to which the bare number of an array's last element means the whole array. */
+  /**
+   * The name to give `scontrol`. An element is named ARRAY_INDEX, because the bare number of the last element means the
+   * whole array.
+   */
   name: string;
   state: string;
-  /** Also true of a part of a heterogeneous job. */
+  /** Whether the job has several nodes, or is part of a heterogeneous job. */
   spansNodes: boolean;
   rerunnable: boolean;
 }
 
-/** `id` is the one in the job's cgroup: its own number, or a SLUID. */
+/** Finds one job in squeue's output. `id` is the one in the job's cgroup: its own number, or a SLUID. */
 export function parseSqueue(text: string, id: string): SlurmJob {
   const rows = text.split("\n").flatMap((line) => {
     const row = ROW.exec(line.trim().replace(/\s+/g, " "));

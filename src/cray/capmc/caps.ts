@@ -14,7 +14,10 @@ const NAMES = { nodeWatts: "node", accelWatts: "accel" } as const;
 export type Control = keyof typeof NAMES;
 export const CONTROLS: Control[] = ["nodeWatts", "accelWatts"];
 
-/** Null where a node has no such control, or a request leaves it as it is. */
+/**
+ * A cap in watts for each control. It is null where a node has no such control, or where a request leaves the control
+ * as it is.
+ */
 export type Caps = Record<Control, number | null>;
 
 export interface NodeCaps extends Caps {
@@ -55,7 +58,7 @@ export function sameCaps(a: Caps, b: Caps): boolean {
   return CONTROLS.every((control) => (a[control] ?? 0) === (b[control] ?? 0));
 }
 
-/** "node 300 W, accel 150 W", or "no cap". */
+/** Returns text such as "node 300 W, accel 150 W", or "no cap". */
 export function describeCaps(caps: Caps): string {
   const set = CONTROLS.filter((control) => caps[control]);
   return set.map((control) => `${NAMES[control]} ${caps[control]} W`).join(", ") || "no cap";
@@ -85,7 +88,7 @@ export async function readCapabilities(capmc: Capmc, nids: number[]): Promise<No
   return outcomeOf(nids, nodes, errors);
 }
 
-/** Why the node cannot take this cap, or null if it can. */
+/** Returns why the node cannot take this cap, or null if it can. */
 export function objectionTo({ controls }: Capabilities, control: Control, watts: number): string | null {
   if (watts === 0) return null;
   const range = controls.find(({ name }) => name === NAMES[control]);
@@ -94,7 +97,7 @@ export function objectionTo({ controls }: Capabilities, control: Control, watts:
   return `its ${NAMES[control]} cap must be from ${range.min} to ${range.max} W, and not ${watts} W`;
 }
 
-/** What the node will really be capped at. */
+/** Returns what the node will really be capped at, which is no more than its supply. */
 export function clamped({ supplyWatts }: Capabilities, control: Control, watts: number): number {
   return control === "nodeWatts" ? Math.min(watts, supplyWatts) : watts;
 }
@@ -122,7 +125,10 @@ export async function planCaps(capmc: Capmc, nids: number[], wanted: Caps): Prom
   return outcomeOf(nids, changes, errors);
 }
 
-/** One request for each different pair of caps. Gives the nids that may not have been set. */
+/**
+ * Sets caps, with one request for each different pair of them. Returns an error for each nid that may not have been
+ * set.
+ */
 export async function writeCaps(capmc: Capmc, nodes: NodeCaps[]): Promise<NidError[]> {
   const optionsOf = (caps: Caps): string =>
     CONTROLS.flatMap((control) => (caps[control] === null ? [] : [`--${NAMES[control]} ${caps[control]}`])).join(" ");
@@ -134,7 +140,7 @@ export async function writeCaps(capmc: Capmc, nodes: NodeCaps[]): Promise<NidErr
   return errors;
 }
 
-/** Carries out a plan. */
+/** Sets the caps of a plan such as `planCaps` makes, and adds any failures to the plan's errors. */
 export async function changeCaps<Node extends NodeCaps>(
   capmc: Capmc,
   { nodes, errors }: NodeResults<Node>,

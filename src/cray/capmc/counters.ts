@@ -10,14 +10,14 @@ const TIME = /^(\d{4}-\d\d-\d\d)[ T](\d\d:\d\d:\d\d(?:\.\d+)?)\s*(?:Z|([-+]\d\d)
 
 export interface Counter {
   nid: number;
-  /** Since some moment in the past. Only differences mean anything. */
+  /** The joules used since some moment in the past. Only differences mean anything. */
   joules: number;
-  /** When it was sampled, in ISO 8601. */
+  /** When the counter was sampled, in ISO 8601. */
   time: string | null;
 }
 
 export interface CounterTotal extends NodeResults<Counter> {
-  /** The sum of the counters that could be read. Null if none could. */
+  /** The sum of the counters that could be read, or null if none could. */
   joules: number | null;
   missing: number[];
 }
@@ -29,7 +29,7 @@ const Entry = v.object({
   time: v.nullish(v.string(), ""),
 });
 
-/** A time with no zone is in UTC. */
+/** Converts capmc's time to ISO 8601, or returns null if it is no time. A time with no zone is in UTC. */
 function isoTime(text: string): string | null {
   const [, day, clock, hours = "+00", minutes = "00"] = TIME.exec(text) ?? [];
   return new Date(`${day}T${clock}${hours}:${minutes}`).toJSON();
@@ -45,7 +45,7 @@ async function query(capmc: Capmc, nids: number[]): Promise<NodeResults<Counter>
   return outcomeOf(nids, read.nodes, [...read.errors, ...errors]);
 }
 
-/** One query, and one more for the nids that a short answer left out. */
+/** Reads the counters with one query, and one more for any nids that a short answer left out. */
 export async function readCounters(capmc: Capmc, nids: number[]): Promise<NodeResults<Counter>> {
   const first = await query(capmc, nids);
   const refused = first.errors.filter(({ code }) => code !== null);

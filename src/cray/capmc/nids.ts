@@ -1,4 +1,4 @@
-// Lists of node ids, as capmc spells them: 3-5,9,12-14
+// Lists of node ids (nids), as capmc spells them: 3-5,9,12-14
 import { JobgaugeError } from "../../base/errors.js";
 import { abbreviated } from "../../base/printable.js";
 
@@ -12,7 +12,7 @@ export function isNid(value: unknown): value is number {
   return typeof value === "number" && Number.isInteger(value) && value >= 0 && value <= MAX_NID;
 }
 
-/** In order, and each once, because capmc refuses a duplicate. */
+/** Returns the nids in order and each once, because capmc refuses a duplicate. */
 export function distinct(nids: Iterable<number>): number[] {
   return [...new Set(nids)].toSorted((a, b) => a - b);
 }
@@ -21,7 +21,7 @@ export function noNids(): JobgaugeError {
   return new JobgaugeError("BAD_OPTION", "the list of nids is empty, and capmc would take that for every node");
 }
 
-/** Gives them in order, and each once. Throws BAD_OPTION, also for an empty list. */
+/** Returns the nids in order, and each once. Throws BAD_OPTION, also for an empty list. */
 export function parseNids(text: string): number[] {
   if (text.trim() === "") throw noNids();
   const nids: number[] = [];
@@ -49,7 +49,7 @@ export function formatNids(nids: Iterable<number>): string {
   return ranges.map(([first, last]) => (first === last ? first : `${first}-${last}`)).join(",");
 }
 
-/** For a message: "nid 3", or "nids 3-5,9". */
+/** Names nids for a message: "nid 3", or "nids 3-5,9". */
 export function nameNids(nids: number[]): string {
   return `${nids.length === 1 ? "nid" : "nids"} ${abbreviated(formatNids(nids), 200)}`;
 }

@@ -12,7 +12,9 @@ const SWITCHES = { on: { applet: "node_on", goal: "ready" }, off: { applet: "nod
 
 export interface NodeState {
   nid: number;
-  /** ready, on, off, halt, standby, disabled or diag. After a switch that was not waited for, queued. */
+  /**
+   * The state is ready, on, off, halt, standby, disabled or diag. After a switch that was not waited for, it is queued.
+   */
   state: string;
 }
 
@@ -26,7 +28,10 @@ export async function readStates(capmc: Capmc, nids: number[]): Promise<NodeResu
   return outcomeOf(nids, nodes, errors);
 }
 
-/** A poll that fails is tried again, because capmc is at its busiest while nodes boot. */
+/**
+ * Waits for nodes to reach `goal`, and returns an error for each that does not. A poll that fails is tried again,
+ * because capmc is at its busiest while nodes boot.
+ */
 async function waitFor(capmc: Capmc, nids: number[], goal: string, waitMs: number): Promise<NidError[]> {
   const deadline = performance.now() + waitMs;
   for (let pending = nids, delayMs = POLL_MS.first; ; delayMs = Math.min(2 * delayMs, POLL_MS.longest)) {
@@ -45,7 +50,7 @@ async function waitFor(capmc: Capmc, nids: number[], goal: string, waitMs: numbe
   }
 }
 
-/** With `waitMs`, a node that has not reached its state by then is an error. */
+/** Switches nodes on or off. With `waitMs`, a node that has not reached its state by then is an error. */
 export async function switchNodes(
   capmc: Capmc,
   nids: number[],

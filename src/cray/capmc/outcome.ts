@@ -1,10 +1,10 @@
-// What came of a request, node by node. One node's failure is never that of the others.
+// The results of a capmc request, node by node. One node's failure never fails the others.
 import { JobgaugeError } from "../../base/errors.js";
 import { distinct, groupNids, nameNids } from "./nids.js";
 
 export interface NidError {
   nid: number;
-  /** capmc's own number for it, if it gave one. */
+  /** capmc's own number for the error, if it gave one. */
   code: number | null;
   message: string;
 }
@@ -15,7 +15,10 @@ export interface NodeResults<Node> {
   errors: NidError[];
 }
 
-/** For one request of several: if it fails as a whole, that is an error for each of its nids. */
+/**
+ * Makes a `catch` handler for one request of several. If that request fails as a whole, each of its nids gets the
+ * error.
+ */
 export function blame(nids: number[]): (error: unknown) => { nodes: []; replies: []; errors: NidError[] } {
   return (error) => {
     if (!(error instanceof JobgaugeError) || error.code === "ABORT_ERR") throw error;
@@ -28,7 +31,7 @@ export function without(nids: number[], those: { nid: number }[]): number[] {
   return nids.filter((nid) => !excluded.has(nid));
 }
 
-/** Puts each of `nids` in one list, in order. One that is in neither was left out of the reply. */
+/** Puts each of `nids` in `nodes` or in `errors`, in order. A nid that the reply left out becomes an error. */
 export function outcomeOf<Node extends { nid: number }>(
   nids: number[],
   nodes: Node[],
@@ -62,7 +65,7 @@ export function readEntries<Node>(
   return outcome;
 }
 
-/** A line for each different error: "nids 3-5: Invalid exchange (e=52)". */
+/** Returns a line for each different error, such as "nids 3-5: Invalid exchange (e=52)". */
 export function describeErrors(errors: NidError[]): string[] {
   return groupNids(errors, ({ code, message }) => (code ? `${message} (e=${code})` : message)).map(
     ({ key, nids }) => `${nameNids(nids)}: ${key}`,

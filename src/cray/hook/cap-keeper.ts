@@ -1,4 +1,5 @@
-// Brings the nodes' caps into line with the ledger. Every event ends with this, so each mends what an earlier one left.
+// Brings the nodes' caps into line with the ledger. Every event does this, so each mends what an earlier one left
+// undone.
 import type { Capmc } from "../capmc/capmc.js";
 import { type Caps, capsBy, describeCaps, readCapabilities, readCaps, sameCaps, writeCaps } from "../capmc/caps.js";
 import { blame, type NidError, type NodeResults } from "../capmc/outcome.js";
@@ -21,9 +22,9 @@ export interface CapPass {
   /** Whether the job still has its nodes, so that no other job can have capped them. */
   holdsNodes: (job: string) => boolean;
   now: () => number;
-  /** Gives false if the records could not be written. */
+  /** Saves the records, and returns false if they could not be written. */
   save: () => boolean;
-  /** For the log of `job`. */
+  /** Adds a line about one node to the log of `job`. */
   log: (job: string, nid: number, text: string) => void;
 }
 
@@ -40,16 +41,18 @@ async function byNid<Node extends { nid: number }>(
 const isCapping = ({ record, target }: CapStep): boolean => !sameCaps(target, record.earlier);
 const isChange = ({ found, target }: CapStep): boolean => !sameCaps(found, target);
 
-/** Takes in what the node was `seen` with after a change. Returns whether the change took. */
+/** Records the caps that the node was `seen` with after a change. Returns whether the change took effect. */
 function confirm(step: CapStep, seen: Caps, doubtBeforeMs: number): boolean {
-  // A node may round a cap. Whatever it made of ours is ours to take off.
+  // A node may round a cap. Whatever value it made of ours is recorded as ours, so that it is taken off later.
   if (!sameCaps(seen, step.target) && (sameCaps(seen, step.found) || !isCapping(step))) return false;
   step.record.ours.push(capsBy((control) => seen[control]));
   step.record.doubtUntilMs = doubtBeforeMs;
   return true;
 }
 
-/** For a node that has been `seen` as it should be. Returns whether there is nothing left to watch for. */
+/**
+ * Tidies the record of a node that has been `seen` as it should be. Returns whether there is nothing left to watch for.
+ */
 function conclude({ record, target }: CapStep, seen: Caps, nowMs: number): boolean {
   const { covered } = record;
   if (covered && (sameCaps(record.earlier, covered.earlier) || nowMs >= covered.untilMs)) record.covered = null;

@@ -17,21 +17,21 @@ import { type Ledger, occupancyOf } from "./ledger.js";
 
 /** A request that was never answered may still be carried out, for this long. */
 export const DOUBT_MS = 600_000;
-/** How long a covered cap is watched for. */
+/** How long a cap of ours is watched for after someone has set another over it. See `covered`. */
 const COVERED_MS = 7 * 86_400_000;
 
 const CapRecord = v.object({
   nid: v.number(),
   job: v.string(),
-  /** Null once the cap is to come off. */
+  /** The caps that the job asked for, or null once they are to come off. */
   asked: v.nullable(Caps),
   /** The admin's caps, which the node goes back to. */
   earlier: Caps,
-  /** All that we may have left on the node. Any other value is the admin's. */
+  /** Every cap that the hook may have left on the node. Any other value is the admin's. */
   ours: v.array(Caps),
   /** Whether the node has been seen with what was asked. */
   settled: v.boolean(),
-  /** Until then a request to cap it may still land, so the record is kept. */
+  /** Until this time an unanswered request to cap the node may still be carried out, so the record is kept. */
   doubtUntilMs: v.number(),
   /** A cap of ours that someone has set another over, and may put back. */
   covered: v.nullable(v.object({ earlier: Caps, ours: v.array(Caps), untilMs: v.number() })),
@@ -47,7 +47,10 @@ export interface WantedCaps {
   caps: Caps;
 }
 
-/** By nid. A job has its caps for as long as it is running, with all its nodes to itself. */
+/**
+ * Returns the caps that each node should have, by nid. A job has its caps for as long as it is running, with all its
+ * nodes to itself.
+ */
 export function wantedCapsIn(ledger: Ledger): Map<number, WantedCaps> {
   const occupancy = occupancyOf(ledger);
   const visited = new Set(ledger.meters.filter(({ strangers }) => strangers.length > 0).map(({ nid }) => nid));
@@ -60,13 +63,16 @@ export function wantedCapsIn(ledger: Ledger): Map<number, WantedCaps> {
   return wantedByNid;
 }
 
-/** Whether what is wished for the node differs from what was last asked of it. */
+/** Says whether the caps that a node should have differ from those that were last asked of it. */
 export function hasRequestChanged(record: CapRecord | undefined, wanted: WantedCaps | undefined): boolean {
   if (!record?.asked || !wanted) return Boolean(record?.asked) !== Boolean(wanted);
   return record.job !== wanted.job || !sameCaps(record.asked, wanted.caps);
 }
 
-/** What the node would have but for us. Nothing tells our cap from the same one set by the admin. */
+/**
+ * Returns the caps that the node would have if we had set none. Our cap cannot be told from the same one set by the
+ * admin.
+ */
 export function adminCaps(found: Caps, record: Pick<CapRecord, "earlier" | "ours"> | null | undefined): Caps {
   return capsBy((control) => {
     const isOurs = found[control] !== null && record?.ours.some((caps) => caps[control] === found[control]);
@@ -82,7 +88,10 @@ export interface CapStep {
   objections: string[];
 }
 
-/** Without `able`, a wish has to wait, and only an earlier job's cap is taken off. */
+/**
+ * Plans the change to one node. If its `capabilities` are not known, a new cap has to wait, and only an earlier job's
+ * cap is taken off.
+ */
 export function planStep(
   found: NodeCaps,
   record: CapRecord | undefined,
@@ -119,15 +128,17 @@ export function planStep(
 }
 
 /**
- * For a cap that has outlived its job. A host with a state folder of its own may have taken it for the admin's, and
- * capped its own job below it. That host will put it back.
+ * Notes that someone has set another cap over one of ours that has outlived its job. A host with a state folder of its
+ * own may have taken ours for the admin's, and capped its own job below it. That host will put ours back.
  */
 export function noteCovering(record: CapRecord, found: Caps, nowMs: number): void {
   const { earlier, ours } = record;
   if (!sameCaps(adminCaps(found, record), earlier)) record.covered ??= { earlier, ours, untilMs: nowMs + COVERED_MS };
 }
 
-/** For a job that began under OpenPBS's own module, which set its cap and would have cleared it to 0. */
+/**
+ * Makes the record for a job that began under OpenPBS's own module, which set its cap and would have cleared it to 0.
+ */
 export function inheritedRecord(nid: number, { job, caps }: WantedCaps): CapRecord {
   return {
     nid,

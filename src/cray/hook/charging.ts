@@ -1,4 +1,4 @@
-// Entering an event and its counters in the ledger. Nothing here reads a clock or a file.
+// Enters an event and its counters in the ledger. Nothing here reads a clock or a file.
 import type { Counter } from "../capmc/counters.js";
 import { distinct, nameNids } from "../capmc/nids.js";
 import type { NodeResults } from "../capmc/outcome.js";
@@ -33,7 +33,10 @@ function tenantsOf(meter: Meter, occupancy: Map<number, Tenant[]>): Tenant[] {
   ];
 }
 
-/** Shares out the node's energy among those who were on it `before` this instant, and starts afresh with those `after`. */
+/**
+ * Shares out the node's energy among the jobs that were on it `before` this instant, and starts afresh with those on it
+ * `after`. Returns the counter's fault, if it has one.
+ */
 function settle(
   meter: Meter,
   counter: Counter | undefined,
@@ -61,7 +64,10 @@ function settle(
   return reading?.kind === "reset" || reading?.kind === "stuck" ? reading.kind : null;
 }
 
-/** The old file has one sum for all the job's nodes, so it can be used only once each of them has been read. */
+/**
+ * Charges a run for what it used before we took it on. Its `.energy` file has one sum for all its nodes, so this can be
+ * done only once each of them has been read.
+ */
 function countInherited(run: Run, shareOn: (nid: number) => number): void {
   if (run.inherited?.counted !== false || run.nodes.length === 0) return;
   if (run.nodes.some(({ baselineJoules }) => baselineJoules === null)) return;
@@ -101,7 +107,7 @@ export function enter(ledger: Ledger, facts: Facts, counters: NodeResults<Counte
     const counter = answered.get(meter.nid);
     const fault = settle(meter, counter, [tenantsOf(meter, before), tenantsOf(meter, after)], runs, facts.nowMs);
     if (counter || unanswered.has(meter.nid)) meter.behind = !counter || fault === "stuck";
-    // A reset is no news to a job that is only now starting.
+    // A reset does not matter to a job that is only now starting.
     if (counter) faults.set(meter.nid, fault === "reset" && !before.has(meter.nid) ? null : fault);
   }
 

@@ -25,7 +25,7 @@ export interface HookSetup {
 export class HookContext {
   readonly event: HookEvent;
   readonly setup: HookSetup;
-  /** A periodic event has none. */
+  /** The job that the event is about. A periodic event has none. */
   readonly job: HookJob | undefined;
   readonly stateDir: string;
   readonly ledger: HookLedger;
@@ -51,7 +51,7 @@ export class HookContext {
     this.setup.answer({ job: id ?? null, log: printable(text) });
   }
 
-  /** Logs a failure, and gives null for it. */
+  /** Does `work`. If that fails, it logs the error and returns null. */
   async attempt<T>(work: () => Promise<T> | T, id = this.job?.id): Promise<T | null> {
     try {
       return await work();
@@ -61,7 +61,10 @@ export class HookContext {
     }
   }
 
-  /** No one wait may take more than half of the time that is left, so that none starves those after it. */
+  /**
+   * Returns how long the next wait may take. That is half of the time that is left, so that no wait starves those after
+   * it.
+   */
   allowanceMs(): number {
     return Math.max(1, Math.floor((this.event.deadlineMs - this.setup.now()) / 2));
   }

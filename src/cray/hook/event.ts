@@ -19,7 +19,7 @@ export interface HookJob {
   runCount: number;
   stage: "starting" | "running" | "suspended" | "exiting";
   vnodes: string[];
-  /** The CPUs that it holds on each nid. Null if the server did not say what its vnodes are. */
+  /** The CPUs that the job holds on each nid, or null if the server did not say what its vnodes are. */
   cpus: Map<number, number> | null;
   caps: Caps;
 }
@@ -27,16 +27,16 @@ export interface HookJob {
 export interface HookEvent {
   type: (typeof EVENTS)[number];
   host: string;
-  /** When the hook began, by the wall clock. What it says may be out of date for anything later. */
+  /** When the hook began, by the wall clock. The event knows nothing of what has happened since. */
   atMs: number;
   deadlineMs: number;
-  /** Those that this host leads: all of them in a periodic event, and otherwise the event's own. */
+  /** The jobs whose first node is this host: all of them in a periodic event, and otherwise only the event's own. */
   jobs: HookJob[];
   /** The jobs that the server lists on each of their vnodes. */
   onVnode: Map<string, Set<string>>;
-  /** The same by nid, with each job's CPUs there. */
+  /** The jobs that the server lists on each nid, with each job's CPUs there. */
   onNid: Map<number, Map<string, number>>;
-  /** Listed jobs that have yet to get through their prologue. */
+  /** The ids of the listed jobs that have yet to get through their prologue. */
   starting: Set<string>;
 }
 
@@ -48,7 +48,7 @@ const Message = v.object({
   deadlineMs: v.number(),
   jobs: v.array(
     v.object({
-      // It becomes part of a path.
+      // The id is checked strictly, because it becomes part of a path.
       id: v.pipe(v.string(), v.regex(/^\d[\w.@[\]-]{0,239}$/, "expected the id of a job")),
       runCount: Count,
       substate: Count,
@@ -66,7 +66,10 @@ function add<Key>(counts: Map<Key, number>, key: Key, count: number): void {
   counts.set(key, (counts.get(key) ?? 0) + count);
 }
 
-/** Several vnodes can be parts of one node. A chunk without CPUs counts as one, as it does in a vnode's `jobs`. */
+/**
+ * Finds a job's vnodes, and its CPUs on each nid. Several vnodes can be parts of one node. A chunk without CPUs counts
+ * as one CPU, as it does in a vnode's `jobs`.
+ */
 function placeOf(execVnode: string, known: Message["vnodes"]): Pick<HookJob, "vnodes" | "cpus"> {
   const vnodes = new Set<string>();
   const cpus = new Map<number, number>();

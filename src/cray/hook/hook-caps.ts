@@ -10,7 +10,10 @@ import type { Ledger, Run } from "./ledger.js";
 
 const asksForCaps = ({ caps }: Run): boolean => CONTROLS.some((control) => caps[control] !== null);
 
-/** A `.energy` file is the only sign that OpenPBS's own module set a cap, so it stays until that is on record too. */
+/**
+ * Takes over the caps that OpenPBS's own module set. A job's `.energy` file is the only sign of such a cap, so it is
+ * deleted only once the cap is on record.
+ */
 function takeOver(
   { event, spool, ledger: hookLedger }: HookContext,
   ledger: Ledger,
@@ -42,7 +45,7 @@ export async function reconcileCaps(context: HookContext): Promise<void> {
         return false;
       }
     };
-    // Under the lock, so that whichever event comes last acts on the latest.
+    // The ledger is read under the lock, so that whichever event comes last acts on the latest state.
     const ledger = context.ledger.read();
     await context.attempt(() => takeOver(context, ledger, journal, save));
     const wantedByNid = wantedCapsIn(ledger);

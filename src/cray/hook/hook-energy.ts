@@ -34,7 +34,9 @@ async function readEnergyFiles(context: HookContext, ledger: Ledger): Promise<Ma
   return found;
 }
 
-/** Notes the figure that PBS is given. Only in the epilogue, because PBS takes no notice of a later one. */
+/**
+ * Records the figure that PBS is given. It does so only in the epilogue, because PBS takes no notice of a later one.
+ */
 export function bill({ event, job }: HookContext, ledger: Ledger): void {
   const run = job && event.type === "epilogue" ? runFinder(ledger)(job) : undefined;
   if (run) run.billedJoules = figuresIn(ledger)(run).joules;
@@ -42,7 +44,7 @@ export function bill({ event, job }: HookContext, ledger: Ledger): void {
 
 export async function charge(context: HookContext): Promise<void> {
   const { folders, settings, now } = context.setup;
-  // Both before the lock is taken, so that a slow capmc holds up no other job's event.
+  // The files and the counters are read before the lock is taken, so that a slow capmc holds up no other job's event.
   const unlocked = context.ledger.read();
   const inheritedJoules = await readEnergyFiles(context, unlocked);
   const counters = await readAllCounters(context, unlocked);
@@ -57,7 +59,10 @@ export async function charge(context: HookContext): Promise<void> {
   for (const [id, text] of notes) context.log(text, id);
 }
 
-/** From the ledger as it is now, so that a slow periodic event cannot undo an epilogue that overtook it. */
+/**
+ * Gives PBS each job's energy. The ledger is read afresh, so that a slow periodic event cannot undo an epilogue that
+ * overtook it.
+ */
 export function report(context: HookContext): void {
   const { type, jobs } = context.event;
   if (type !== "periodic" && type !== "epilogue") return;

@@ -21,7 +21,7 @@ export class HookLedger {
     return this.#unsaved === null && !this.#dryRun;
   }
 
-  /** As it stands now, with what other events have entered. */
+  /** Returns the ledger as it stands now, with what other events have entered. */
   read(): Ledger {
     try {
       return this.#unsaved ?? this.#store.peek();

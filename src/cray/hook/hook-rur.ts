@@ -1,4 +1,5 @@
-// The hook's stage that takes RUR into the ledger. It is kept by apid, so a file can be read any number of times.
+// The hook's stage that takes RUR (Cray's Resource Utilization Reporting) into the ledger. Energy is kept by
+// application id (apid), so a file can be read any number of times.
 import { setTimeout as pause } from "node:timers/promises";
 import { messageOf } from "../../base/errors.js";
 import type { RurFile } from "../rur/spool.js";
@@ -10,7 +11,10 @@ import { describeFigure, figuresIn } from "./run-energy.js";
 
 const POLL_MS = 50;
 
-/** An earlier application's records must not end the wait for the last one's, so the file has to be a recent one. */
+/**
+ * Waits until the job's RUR file has stopped changing. The file has to be a recent one, or an earlier application's
+ * records would end the wait for the last one's.
+ */
 async function waitForRur(context: HookContext, id: string): Promise<void> {
   const { event, spool, setup } = context;
   const { rurWaitMs } = setup.settings;
@@ -22,10 +26,12 @@ async function waitForRur(context: HookContext, id: string): Promise<void> {
   }
 }
 
-/** The runs that the spool's RUR files are for: each job's last finished one, unless it is running again. */
+/**
+ * Returns the runs that the spool's RUR files are for: each job's last finished run, unless the job is running again.
+ */
 function awaitingRur({ runs }: Ledger, { type, host, jobs }: HookEvent): Run[] {
   const concerned = runs.filter((run) => run.host === host && (type === "periodic" || run.id === jobs[0]?.id));
-  // What is there as a new run starts is the last run's.
+  // A file that is there as a new run starts belongs to the run before.
   const candidates = type === "prologue" ? concerned.filter(isFinished) : concerned;
   return [...new Map(candidates.map((run) => [run.id, run])).values()].filter(isFinished);
 }
@@ -44,7 +50,10 @@ function absorb(ledger: Ledger, run: Run, { stamp, apids, problems }: RurFile): 
   return [...lines, ...problems, ...(problems.length > 0 ? ["its RUR file is left in the spool"] : [])];
 }
 
-/** By serial. A file that cannot be used counts as damaged, and so is reported once and never deleted. */
+/**
+ * Reads the RUR files that have changed, by the serial of their run. A file that cannot be used counts as damaged, and
+ * so is reported once and never deleted.
+ */
 async function readChanged({ spool }: HookContext, runs: Run[]): Promise<Map<number, RurFile>> {
   const files = new Map<number, RurFile>();
   for (const { id, serial, rur } of runs) {
@@ -79,7 +88,7 @@ export async function takeRur(context: HookContext): Promise<void> {
       return ledger;
     });
   }
-  // RUR may still be writing during the epilogue.
+  // No file is deleted during the epilogue, when RUR may still be writing, or before the ledger is on the disk.
   if (isEpilogue || !hookLedger.isSafe) return;
   for (const { id, rur } of awaitingRur(latest, event)) if (rur && !rur.damaged) spool.remove(id, "rur", rur.stamp);
 }

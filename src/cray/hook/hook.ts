@@ -1,4 +1,4 @@
-// One event of the OpenPBS hook. A stage that fails is logged, and the rest still run.
+// Handles one event of the OpenPBS hook. A stage that fails is logged, and the rest still run.
 
 import { HookContext, type HookSetup } from "./context.js";
 import type { HookEvent } from "./event.js";
@@ -8,7 +8,7 @@ import { takeRur } from "./hook-rur.js";
 
 export async function handleEvent(event: HookEvent, setup: HookSetup): Promise<void> {
   const context = new HookContext(event, setup);
-  // The epilogue is the last chance to tell PBS, so it does that early too, in case it is cut short.
+  // The epilogue is the last chance to tell PBS the energy, so it reports early too, in case it is cut short.
   const stages =
     event.type === "epilogue"
       ? [charge, report, reconcileCaps, takeRur, report, logFigure]

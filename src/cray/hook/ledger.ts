@@ -8,56 +8,59 @@ import type { Format } from "../store.js";
 
 const Joules = v.nullable(v.number());
 
+/** One run of a job. A job that is requeued has several, each with a serial of its own. */
 const Run = v.object({
   serial: v.number(),
   id: v.string(),
   runCount: v.number(),
-  /** The host that leads it. */
+  /** The job's first host, whose hook acts for it. */
   host: v.string(),
   /** A lost run went away without our being told. */
   state: v.picklist(["running", "suspended", "ended", "lost"]),
   startedAtMs: v.number(),
   changedAtMs: v.number(),
   caps: Caps,
-  /** As capmc spells them. It stays when `nodes` is emptied. */
+  /** The run's nodes, as capmc spells them. This stays when `nodes` is emptied. */
   nids: v.string(),
-  /** These two are emptied when it has ended. */
+  /** `vnodes` and `nodes` are emptied when the run has ended. */
   vnodes: v.array(v.string()),
   nodes: v.array(v.object({ nid: v.number(), cpus: v.number(), baselineJoules: Joules })),
   counterJoules: Joules,
-  /** Where some of its energy went uncounted. */
+  /** The nodes on which some of the run's energy went uncounted. */
   gapNids: v.array(v.number()),
-  /** Whether a node of its was ever another job's too. */
+  /** Whether any of the run's nodes was ever another job's too. */
   shared: v.boolean(),
-  /** From the `.energy` file of OpenPBS's own module: the sum of its counters when it began. */
+  /** For a run that began under OpenPBS's own module, the sum of its counters at its start, from its `.energy` file. */
   inherited: v.nullable(v.object({ startJoules: v.number(), counted: v.boolean() })),
   /** The joules of each apid, and the stamp of the spool file that was last read. */
   rur: v.nullable(v.object({ apids: v.record(v.string(), v.number()), damaged: v.boolean(), stamp: v.string() })),
-  /** What the epilogue gave PBS. */
+  /** The figure that the epilogue gave PBS. */
   billedJoules: Joules,
 });
 
+/** A tenant is a job on one node, among which the node's energy is shared. */
 const Tenant = v.object({
   /** A run's serial, or the id of a job that this ledger does not keep. */
   who: v.union([v.number(), v.string()]),
   cpus: v.number(),
-  /** Whether it has been on the node for all the time since the last reading. Only then does it pay. */
+  /** Whether the job has been on the node for all the time since the last reading. Only then is it charged. */
   throughout: v.boolean(),
 });
 
+/** A meter is the last reading of one node's energy counter, with the jobs that have been on the node since. */
 const Meter = v.object({
   nid: v.number(),
   joules: Joules,
-  /** By the counter's own clock, and by ours. */
+  /** When the counter was last sampled, by its own clock, and when we read it, by ours. */
   sampledAtMs: v.nullable(v.number()),
   readAtMs: v.number(),
-  /** Whether the last try to read it failed. */
+  /** Whether the last try to read the counter failed. */
   behind: v.boolean(),
-  /** What it stood at, if its last move was a fall. */
+  /** If the counter's last move was a fall, the value that it fell from. */
   fellFromJoules: Joules,
-  /** All who have been on the node since it was read. */
+  /** Every job that has been on the node since the counter was read. */
   tenants: v.array(Tenant),
-  /** The jobs that the server last listed there, and that this ledger does not keep. */
+  /** The jobs that the server last listed on the node, and that this ledger does not keep. */
   strangers: v.array(v.object({ id: v.string(), cpus: v.number(), starting: v.boolean() })),
 });
 
@@ -85,7 +88,7 @@ export function runFinder({ runs }: Ledger): (job: { id: string; runCount: numbe
   return ({ id, runCount }) => latest.get(`${id} ${runCount}`);
 }
 
-/** Who is running on each nid now. */
+/** Returns the runs that are running on each nid now. */
 export function occupancyOf({ runs }: Ledger): Map<number, Tenant[]> {
   const occupancy = new Map<number, Tenant[]>();
   for (const { serial, state, nodes } of runs) {

@@ -1,4 +1,5 @@
-// Sharing out one node's energy. Between two readings, each tenant pays in proportion to its CPUs on the node.
+// Shares out one node's energy. Between two readings, each job on the node (a tenant) is charged in proportion to its
+// CPUs there.
 import type { Counter } from "../capmc/counters.js";
 import type { Meter, Tenant } from "./ledger.js";
 
@@ -7,7 +8,7 @@ const STUCK_MS = 45_000;
 
 export type MeterReading =
   | { kind: "moved"; joules: number }
-  /** The first, or a sample that has been seen before. It marks an instant, and brings no energy. */
+  /** The sample is the first, or has been seen before. It marks an instant, and brings no energy. */
   | { kind: "mark" }
   | { kind: "reset" }
   | { kind: "stuck" };
@@ -45,8 +46,8 @@ export function read(meter: Meter, { joules, time }: Counter, nowMs: number): Me
 }
 
 /**
- * Notes who is on the node now, without a reading. Nobody can say how much those who came or went used, so they keep
- * their part of the node until the next reading, and do not pay for it. Returns whether there were any.
+ * Notes which jobs are on the node now, without a reading. Nobody can say how much a job that came or went used, so it
+ * keeps its part of the node until the next reading, and is not charged for it. Returns whether any came or went.
  */
 export function noteTenants(meter: Meter, present: Tenant[]): boolean {
   const left = meter.tenants.filter(({ who, throughout }) => throughout && !present.some((each) => each.who === who));
@@ -56,7 +57,7 @@ export function noteTenants(meter: Meter, present: Tenant[]): boolean {
   return left.length + came.length > 0;
 }
 
-/** The part of the node that each paying tenant has. */
+/** Returns the part of the node that each tenant is charged for. */
 export function sharesOf({ tenants }: Meter): [who: Tenant["who"], share: number][] {
   const allCpus = tenants.reduce((sum, { cpus }) => sum + cpus, 0);
   return tenants.filter(({ throughout }) => throughout).map(({ who, cpus }) => [who, cpus / allCpus]);

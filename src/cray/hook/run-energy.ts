@@ -1,4 +1,4 @@
-// What a run's energy comes to, between its counters and RUR.
+// Chooses the figure for a run's energy, from its counters or from RUR.
 import { distinct, nameNids } from "../capmc/nids.js";
 import type { Ledger, Run } from "./ledger.js";
 
@@ -7,9 +7,9 @@ export const JOULES_PER_KWH = 3_600_000;
 export interface Figure {
   joules: number | null;
   source: "counters" | "rur";
-  /** Whether the truth may be higher. */
+  /** Whether some energy went uncounted, so that the true figure may be higher. */
   partial: boolean;
-  /** Where the counters fell short. */
+  /** The nodes on which the counters missed some energy. */
   partialNids: number[];
 }
 
@@ -34,7 +34,7 @@ export function figuresIn({ meters }: Ledger): (run: Run) => Figure {
   };
 }
 
-/** "0.0600 kWh (216000 J) from the counters, partial on nid 13". */
+/** Returns text such as "0.0600 kWh (216000 J) from the counters, partial on nid 13". */
 export function describeFigure({ joules, source, partial, partialNids }: Figure, shared: boolean): string {
   if (joules === null) return "unavailable";
   const amount = `${(joules / JOULES_PER_KWH).toFixed(4)} kWh (${Math.round(joules)} J)`;

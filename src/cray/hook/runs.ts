@@ -8,9 +8,9 @@ import { isFinished, type Ledger, type Run, runFinder } from "./ledger.js";
 export interface Facts {
   event: HookEvent;
   nowMs: number;
-  /** By job id, from `.energy` files. */
+  /** The sum of each job's counters at its start, by job id, from the `.energy` files of OpenPBS's own module. */
   inheritedJoules: Map<string, number>;
-  /** Whether this host's MoM has the job at this moment. */
+  /** Says whether this host's MoM (PBS's node daemon) has the job at this moment. */
   isHere: (id: string) => boolean;
 }
 
@@ -25,7 +25,7 @@ function place(run: Run, { cpus, vnodes }: HookJob): void {
   run.nids ||= formatNids(cpus.keys());
 }
 
-/** A job on no Cray node gets no run. */
+/** Adds a run to the ledger, unless the job is on no Cray node. */
 function open(ledger: Ledger, job: HookJob, { event, nowMs }: Facts): Run | undefined {
   if (!job.cpus?.size) return undefined;
   const run: Run = {
@@ -55,7 +55,7 @@ function open(ledger: Ledger, job: HookJob, { event, nowMs }: Facts): Run | unde
 function move(run: Run, state: Run["state"], nowMs: number): void {
   if (run.state === state) return;
   Object.assign(run, { state, changedAtMs: nowMs });
-  // Its nodes are free for others, and RUR will count their energy as its own.
+  // A suspended job's nodes are free for others, and RUR will count their energy as this job's.
   if (state === "suspended") run.shared = true;
 }
 
@@ -120,7 +120,7 @@ export function transition(ledger: Ledger, facts: Facts): void {
   }
 }
 
-/** By job id, the nids whose counters the event needs. */
+/** Returns the nids whose counters the event needs, by job id. */
 export function nidsToRead(ledger: Ledger, event: HookEvent): Map<string, number[]> {
   const find = runFinder(ledger);
   const wanted = new Map<string, number[]>();

@@ -1,4 +1,4 @@
-// What Python's `print` makes of plain data. JSON is read too. Nothing is evaluated.
+// Parses what Python's `print` makes of plain data. JSON is read too. Nothing is evaluated.
 //
 //   ['energy_used', 72000L, u'name', 'caf\xc3\xa9', 'flags', (True, None), 'more', {'a': 1e-07}]
 import { abbreviated } from "../../base/printable.js";
@@ -91,7 +91,7 @@ class Parser {
     return this.#plainInteger() ?? this.#number() ?? this.#word();
   }
 
-  /** Digits that end an item, as most values are. Adding them up takes a fraction of the time of `#number`. */
+  /** Reads digits that end an item, as most values are. Adding them up takes a fraction of the time of `#number`. */
   #plainInteger(): number | null {
     let value = 0;
     let end = this.#at;
@@ -113,7 +113,7 @@ class Parser {
     return Number(number);
   }
 
-  /** A constant, or a string with a prefix. */
+  /** Reads a constant such as None, or a string with a prefix. */
   #word(): Literal {
     const start = this.#at;
     const word = this.#match(WORD)?.toLowerCase() ?? "";

@@ -7,15 +7,15 @@ import { abbreviated } from "../../base/printable.js";
 import { type Literal, parseLiteral } from "./literal.js";
 
 export interface RurRecord {
-  /** Its line in the file, from 1. */
+  /** The record's line in the file, from 1. */
   line: number;
   plugin: string;
   apid: number;
-  /** Null in the spool form, and outside a batch job. */
+  /** The job's id. It is null in the spool form, and outside a batch job. */
   jobId: string | null;
   uid: number | null;
   command: string | null;
-  /** The plugin's keys and values. For an unknown plugin that has none, its text. */
+  /** The plugin's keys and values, or its text if it is an unknown plugin that has none. */
   data: { [key: string]: Literal } | string;
 }
 
@@ -56,7 +56,7 @@ function dataOf(plugin: string, payload: string): RurRecord["data"] {
   }
 }
 
-/** `text` is trimmed. Throws a SyntaxError that says what is wrong. */
+/** Parses a line that has been trimmed. Throws a SyntaxError that says what is wrong. */
 export function parseRurLine(text: string, line: number): RurRecord {
   const spool = SPOOL.exec(text);
   if (spool) {
@@ -69,7 +69,7 @@ export function parseRurLine(text: string, line: number): RurRecord {
   if (!header) throw new SyntaxError(`expected a RUR record, but found "${abbreviated(text, 40)}"`);
   const [start, uid, apid, jobId = ""] = header;
   const rest = text.slice(header.index + start.length);
-  // The last, because a user chooses the command's name, and could put a plugin in it.
+  // The last "plugin:" is the true one, because a user chooses the command's name, and could put one in it.
   const namedAt = rest.lastIndexOf(" plugin: ");
   NAMED_PLUGIN.lastIndex = namedAt;
   const found = (namedAt < 0 ? BARE_PLUGIN : NAMED_PLUGIN).exec(rest);

@@ -9,7 +9,7 @@ const MAX_LINE_LENGTH = MiB;
 const APIDS_REMEMBERED = 20_000;
 
 export type RurEvent =
-  /** `joules` is null but for an energy record. */
+  /** `joules` is null unless the record is an energy record. */
   | { type: "record"; record: RurRecord; joules: number | null }
   | { type: "problem"; line: number; message: string }
   /** `joules` counts each apid once, and is null if none had a usable figure. */
@@ -58,8 +58,8 @@ function eventsOf(text: string, line: number, total: Total): RurEvent[] {
 }
 
 /**
- * The events of each chunk, which must all be taken before the next batch is. The last is the end. This is several
- * times faster than awaiting each event, or than holding a chunk's worth.
+ * Yields a batch of events for each chunk. A batch must be read to its end before the next is asked for, and the last
+ * event is "end". This is several times faster than awaiting each event, or than holding a chunk's worth.
  */
 export async function* rurBatches(
   chunks: AsyncIterable<Uint8Array | string>,

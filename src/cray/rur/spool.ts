@@ -17,10 +17,10 @@ const MAX_APIDS = 20_000;
 const MAX_PROBLEMS = 10;
 
 export interface RurFile {
-  /** Changes whenever the file does. */
+  /** The stamp is text that changes whenever the file does. */
   stamp: string;
   apids: Map<number, number>;
-  /** The first few. */
+  /** The first few problems that were met in the file. */
   problems: string[];
 }
 
@@ -39,7 +39,10 @@ export class Spool {
     return join(this.#dir, `${id}.${kind}`);
   }
 
-  /** Null if there is no file, or as yet an empty one. It says nothing of whether the file can be trusted. */
+  /**
+   * Returns a file's stamp and time, or null if there is no file or as yet an empty one. It does not check that the
+   * file can be trusted.
+   */
   stat(id: string, kind: "energy" | "rur"): { stamp: string; writtenAtMs: number } | null {
     const status = lstatSync(this.pathOf(id, kind), { throwIfNoEntry: false });
     return status && (status.size > 0 || !status.isFile())
@@ -64,7 +67,10 @@ export class Spool {
     }
   }
 
-  /** Null if there is no file. Throws INPUT_UNTRUSTED, INPUT_UNREADABLE or INPUT_INVALID. */
+  /**
+   * Reads a job's `.energy` file, or returns null if there is none. Throws INPUT_UNTRUSTED, INPUT_UNREADABLE or
+   * INPUT_INVALID.
+   */
   startJoules(id: string): Promise<number | null> {
     const path = this.pathOf(id, "energy");
     return this.#using(path, MAX_ENERGY_BYTES, (fd) => {
@@ -75,7 +81,7 @@ export class Spool {
     });
   }
 
-  /** Null if there is no file. Throws as `startJoules` does. */
+  /** Reads a job's `.rur` file, or returns null if there is none. Throws as `startJoules` does. */
   rur(id: string): Promise<RurFile | null> {
     const path = this.pathOf(id, "rur");
     return this.#using(path, MAX_RUR_BYTES, async (fd, status) => {
@@ -97,7 +103,7 @@ export class Spool {
     });
   }
 
-  /** With `stamp`, only if nothing has been added since. */
+  /** Deletes a job's file. With `stamp`, it does so only if the file has not changed since. */
   remove(id: string, kind: "energy" | "rur", stamp?: string): void {
     const found = this.stat(id, kind);
     if (found && found.stamp === (stamp ?? found.stamp)) unlinkSync(this.pathOf(id, kind));

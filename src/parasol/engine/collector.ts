@@ -9,12 +9,15 @@ import { type JobEnding, UNKNOWN_ENDING } from "../job.js";
 import { type EngineContext, takeResult } from "./context.js";
 import type { SickNodes } from "./sick-nodes.js";
 
-/** Each discarding costs a sync of the event log. */
+/** Result files are deleted in rounds, because each round costs a sync of the event log. */
 const DISCARD_EVERY_MS = 1000;
 const HUB_FILES_EVERY_MS = 100;
 const CLOCK_SKEW_MS = 2000;
 
-/** The id alone would not do: the hub gives a job from a node that it thinks dead to another, under the same id. */
+/**
+ * Says whether a line of the hub's is about the copy that made this claim. The id alone would not tell: the hub gives a
+ * job from a node that it thinks dead to another node, under the same id.
+ */
 function isAbout(line: ResultLine, { hubId, host, startMs }: AttemptClaim): boolean {
   const sameHost = host?.split(".")[0] === line.host.split(".")[0];
   return hubId === line.hubId && sameHost && (startMs ?? Infinity) < line.endMs + CLOCK_SKEW_MS;
@@ -35,7 +38,7 @@ export class Collector {
   #discardedAt = performance.now();
   #hubFilesReadAt = -Infinity;
 
-  /** `suspect` is called when a wrapper has failed, or the hub is done with a job that has no result. */
+  /** `requestSearch` is called when a wrapper has failed, or the hub is done with a job that has no result. */
   constructor(context: EngineContext, sickNodes: SickNodes, requestSearch: () => void) {
     this.#context = context;
     this.#sickNodes = sickNodes;
@@ -59,7 +62,10 @@ export class Collector {
     }
   }
 
-  /** So that looking for new results costs the same however many there have been. */
+  /**
+   * Deletes the result files that are safely in the event log, so that looking for new ones costs the same however many
+   * there have been.
+   */
   #discard(): void {
     this.#context.queues.eventLog.sync();
     for (const attempt of this.#taken) this.#context.attempts.discardResult(attempt);
@@ -68,7 +74,7 @@ export class Collector {
 
   #readHubFiles(): void {
     const { dir } = this.#context.attempts;
-    // The last is where a hub that has restarted reports the jobs that it found running.
+    // para.results is where a hub that has restarted reports the jobs that it found running.
     for (const path of [...readdirSync(`${dir}/hub`).map((name) => `${dir}/hub/${name}`), `${dir}/para.results`]) {
       const follower = this.#followers.get(path) ?? new LineFollower(path, 4 * KiB);
       this.#followers.set(path, follower);

@@ -12,11 +12,14 @@ export interface EngineContext {
   readonly hub: Hub;
   readonly attempts: Attempts;
   readonly queues: JobQueues;
-  /** As of the last search. */
+  /** What the cluster could hold at the last search for lost jobs. */
   capacity: Capacity;
 }
 
-/** The hub schedules a whole batch by the size of its latest job. So each size that it tells apart is a batch. */
+/**
+ * Returns the results file for jobs of one size, which to the hub names their batch. The hub schedules a whole batch by
+ * the size of its latest job, so each size that it tells apart needs a batch of its own.
+ */
 export function resultsFileFor({ attempts, capacity }: EngineContext, { cpus, memoryBytes }: Size): string {
   const { unitBytes } = capacity;
   return `${attempts.dir}/hub/${cpus}x${Math.ceil(memoryBytes / unitBytes) * unitBytes}.results`;

@@ -38,7 +38,7 @@ export class Engine {
     this.#collector = new Collector(context, sickNodes, requestSearch);
   }
 
-  /** Finds out what has become of an earlier driver's jobs. It sends none. */
+  /** Finds out what has become of an earlier driver's jobs. It sends no job to the hub. */
   async catchUp(): Promise<void> {
     const { hub, queues } = this.#context;
     if (queues.eventLog.jobs.size === 0) return;
@@ -51,7 +51,10 @@ export class Engine {
     await hub.schedule();
   }
 
-  /** Settles after `close`, or rejects if it cannot go on. Calls `changed` whenever jobs may have finished. */
+  /**
+   * Runs the loop. It resolves after `close`, rejects if it cannot go on, and calls `changed` whenever jobs may have
+   * finished.
+   */
   async work(changed: () => void): Promise<void> {
     const { queues } = this.#context;
     while (!this.#closing) {
@@ -78,6 +81,7 @@ export class Engine {
     this.wake();
   }
 
+  /** Searches for lost jobs if that is due, and sends held jobs. Returns whether any were sent. */
   async #useHub(): Promise<boolean> {
     const { hub, queues, settings } = this.#context;
     if (queues.unfinished.size === 0) this.#outage = null;
@@ -96,13 +100,14 @@ export class Engine {
     }
   }
 
+  /** Waits out a hub that does not answer. Throws SERVICE_DOWN once that has lasted too long. */
   #noteOutage(cause: JobgaugeError): void {
     const { heartbeatMs, dir, warn } = this.#context.settings;
     const now = performance.now();
     const longest = formatSeconds((OUTAGE_HEARTBEATS * heartbeatMs) / 1000);
     if (!this.#outage) warn(`${cause.message}; trying for ${longest}`);
     this.#outage = { since: this.#outage?.since ?? now, retryAt: now + heartbeatMs };
-    // If it has restarted, its queue has gone.
+    // If the hub has restarted, its queue has gone.
     this.#lostJobCheck.requestSearch();
     if (now - this.#outage.since < OUTAGE_HEARTBEATS * heartbeatMs) return;
     const advice = `Nothing is lost: once it is back, start again on ${dir}.`;
@@ -110,8 +115,8 @@ export class Engine {
   }
 
   /**
-   * Polls, since nothing tells of a write on another host. The longer nothing has happened, and the more work the hub
-   * has in hand, the less often.
+   * Sleeps until the next poll of the folder, since nothing tells of a write on another host. The sleep is longer the
+   * longer nothing has happened, and the more jobs the hub has.
    */
   #sleep(): Promise<void> {
     const { queues, settings } = this.#context;

@@ -10,7 +10,10 @@ export class JobQueues {
   readonly #sent = new Set<ParasolJob>();
   /** The jobs of which the hub may have a copy, whether or not it said so. */
   readonly #offered = new WeakSet<ParasolJob>();
-  /** It may also have jobs that have since been sent or have finished. They are dropped when their turn comes. */
+  /**
+   * The jobs that wait to be sent. The queue may also have jobs that have since been sent or have finished, which are
+   * dropped when their turn comes.
+   */
   readonly #held = new Queue<ParasolJob>();
   readonly #unreported = new Queue<ParasolJob>();
   #sentCpus = 0;
@@ -27,7 +30,7 @@ export class JobQueues {
     }
   }
 
-  /** By the name of their current attempt. */
+  /** The unfinished jobs, by the name of their current attempt. */
   get unfinished(): ReadonlyMap<string, ParasolJob> {
     return this.#unfinished;
   }
@@ -36,7 +39,7 @@ export class JobQueues {
     return this.#sent;
   }
 
-  /** Since this roster was made. */
+  /** How many jobs have finished since this driver opened the run. */
   get finishedCount(): number {
     return this.#finishedCount;
   }
@@ -51,7 +54,10 @@ export class JobQueues {
     this.#held.push(job);
   }
 
-  /** Takes held jobs in order while their CPUs fit. One that an earlier driver let in with more goes alone. */
+  /**
+   * Takes held jobs in order while their CPUs fit in `maxCpus`. A job that an earlier driver accepted with more CPUs
+   * than that is sent alone.
+   */
   takeToSend(most: number, maxCpus: number): ParasolJob[] {
     const jobs: ParasolJob[] = [];
     for (let job; jobs.length < most && (job = this.#held.shift()); ) {
@@ -66,14 +72,16 @@ export class JobQueues {
     return jobs;
   }
 
-  /** To be sent again before any other, in this order. They keep their attempts, so none can run twice. */
+  /**
+   * Holds jobs again, to be sent before any other and in this order. They keep their attempts, so none can run twice.
+   */
   putBack(jobs: ParasolJob[]): void {
     for (const job of jobs.toReversed()) {
       if (job.state === "open" && this.#release(job)) this.#held.pushFront(job);
     }
   }
 
-  /** The job started and was lost. It gets a new attempt. */
+  /** Gives a new attempt to a job that started and was lost. */
   retry(job: ParasolJob): void {
     const lost = attemptOf(job);
     this.eventLog.record({ event: "lost", id: job.id });
@@ -82,7 +90,7 @@ export class JobQueues {
     this.putBack([job]);
   }
 
-  /** With null, it was killed and has no result. */
+  /** Records the end of a job. A null `ending` means that it was killed, and has no result. */
   finish(job: ParasolJob, ending: JobEnding | null): void {
     this.eventLog.record(ending ? { event: "ended", id: job.id, ending } : { event: "killed", id: job.id });
     this.#unfinished.delete(attemptOf(job));

@@ -1,4 +1,5 @@
-// Decides when to search. A search is costly for the hub, so between the regular ones it takes a sign of trouble.
+// Decides when to search for lost jobs. A search is costly for the hub, so between the regular ones there is one only
+// after a sign of trouble.
 import { countOf } from "../../base/units.js";
 import { attemptOf } from "../folder/attempts.js";
 import type { HubStatus } from "../hub/listings.js";
@@ -14,9 +15,9 @@ const UPTIME_SLACK_SECONDS = 3;
 export class LostJobCheck {
   readonly #context: EngineContext;
   readonly #sickNodes: SickNodes;
-  /** Started, and perhaps unknown to the hub. */
+  /** The jobs that were running at the last search, though the hub did not list them as running. */
   #unlisted = new Set<ParasolJob>();
-  /** Those that have been warned of. Each regular search warns of them anew. */
+  /** The obstacles that have been warned of. Each regular search warns of them again. */
   #obstacles: string[] = [];
   #isSearchRequested = false;
   #searchedAt = -Infinity;
@@ -30,12 +31,12 @@ export class LostJobCheck {
     this.#regularAt = performance.now() + context.settings.searchIntervalMs;
   }
 
-  /** There will be a search within a heartbeat. */
+  /** Brings on a search within a heartbeat. */
   requestSearch(): void {
     this.#isSearchRequested = true;
   }
 
-  /** Call this often. `collect` takes in the results that have come. */
+  /** Searches if that is due, and should be called often. `collect` takes in the results that have come. */
   async poll(collect: () => void): Promise<void> {
     const { queues, settings } = this.#context;
     const now = performance.now();
@@ -47,7 +48,8 @@ export class LostJobCheck {
     const dropped = await this.search();
     if (dropped === 0) return;
     settings.warn(`the hub no longer has ${countOf(dropped, "job")} that never started; resubmitting`);
-    // If they failed before their claim, the hub may now shun every node, and would keep them queued without a word.
+    // If these jobs failed before their claim, the hub may now think every node sick, and would keep them queued in
+    // silence.
     this.requestSearch();
   }
 

@@ -1,4 +1,4 @@
-/** First in, first out. `Array.shift`, and taking the first of a `Set`, both slow down as the queue grows. */
+/** A first-in, first-out queue. `Array.shift`, and taking the first of a `Set`, both slow down as a queue grows. */
 export class Queue<T> {
   #front: T[] = [];
   #back: T[] = [];

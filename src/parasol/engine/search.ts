@@ -1,4 +1,4 @@
-// The search for lost jobs: what the hub lists, against what the folder shows.
+// Searches for lost jobs, by comparing what the hub lists with what the run's folder shows.
 import { printable } from "../../base/printable.js";
 import { countOf } from "../../base/units.js";
 import { type AttemptState, attemptOf } from "../folder/attempts.js";
@@ -8,20 +8,23 @@ import { type EngineContext, resultsFileFor, takeResult } from "./context.js";
 import type { SickNodes } from "./sick-nodes.js";
 import { listAttempts } from "./withdraw.js";
 
-/** A job that brings down its node must not go through the whole cluster. */
+/**
+ * A job is given up after this many losses, so that one that brings down its node does not go through the whole
+ * cluster.
+ */
 const MOST_LOSSES = 3;
 
 export interface SearchResult {
-  /** They are running, and the hub does not know it. Only their heartbeats will tell if they die. */
+  /** The jobs that are running without the hub knowing it. Only their heartbeats will tell if they die. */
   unlisted: Set<ParasolJob>;
-  /** How many never started, and are not on the hub either. They are held again. */
+  /** How many jobs never started, and are not on the hub either. They will be sent again. */
   dropped: number;
-  /** What keeps jobs waiting that the driver cannot put right. */
+  /** Warnings about what keeps jobs waiting, where the driver cannot put it right. */
   obstacles: string[];
 }
 
 function lose({ attempts, queues, settings }: EngineContext, job: ParasolJob, { host, startMs }: AttemptState): void {
-  // Its node may only have been cut off, and come back.
+  // The attempt is cancelled, because its node may only have been cut off, and may come back.
   attempts.cancel(attemptOf(job));
   const where = host === null ? "" : ` on ${host}`;
   if (job.losses + 1 < MOST_LOSSES) {
@@ -32,7 +35,10 @@ function lose({ attempts, queues, settings }: EngineContext, job: ParasolJob, { 
   }
 }
 
-/** Sees that each size of queued job has a machine to wait for. */
+/**
+ * Checks that each size of queued job has a machine that can take it. It clears sick nodes, and returns the obstacles
+ * that remain.
+ */
 async function unblock(context: EngineContext, sickNodes: SickNodes, queued: ParasolJob[]): Promise<string[]> {
   if (queued.length === 0) return [];
   const sickHosts = new Set(await context.hub.sickHosts());

@@ -5,7 +5,10 @@ import { hostsFor, type Size } from "../hub/capacity.js";
 import { type EngineContext, resultsFileFor } from "./context.js";
 import type { SickNodes } from "./sick-nodes.js";
 
-/** The first is small, so that the nodes soon have work. Each costs two calls to the hub and a sync of the event log. */
+/**
+ * The first burst is small, so that the nodes soon have work. Later ones grow, because each costs two calls to the hub
+ * and a sync of the event log.
+ */
 const FIRST_BURST = 32;
 const LARGEST_BURST = 256;
 const REPLAN_EVERY_MS = 250;
@@ -18,14 +21,14 @@ export class Sender {
   #burst = FIRST_BURST;
   #replanned = { at: 0, finishedCount: 0 };
 
-  /** `suspect` is called when jobs are sent that no machine may ever take. */
+  /** `requestSearch` is called when jobs are sent that no machine may ever take. */
   constructor(context: EngineContext, sickNodes: SickNodes, requestSearch: () => void) {
     this.#context = context;
     this.#sickNodes = sickNodes;
     this.#requestSearch = requestSearch;
   }
 
-  /** Returns whether there was anything to send. */
+  /** Sends the next burst, and returns whether there was anything to send. */
   async send(): Promise<boolean> {
     const { hub, attempts, queues, settings } = this.#context;
     const jobs = queues.takeToSend(this.#burst, settings.maxCpus);
@@ -59,14 +62,20 @@ export class Sender {
     return true;
   }
 
-  /** Sick nodes can be cured. A size that fits no machine can only be warned of, so one search will do for that. */
+  /**
+   * Says whether jobs of this size call for a search. Sick nodes always do, because they can be cleared. A size that
+   * fits no machine can only be warned of, so one search is enough.
+   */
   #mayBeStuck(results: string, size: Size): boolean {
     const hosts = hostsFor(this.#context.capacity, size);
     if (hosts.length === 0) return !this.#resultsFiles.has(results);
     return hosts.every((host) => this.#sickNodes.isSick(results, host));
   }
 
-  /** When one size runs out of jobs, the hub leaves its share of the machines idle until it next plans. */
+  /**
+   * Asks the hub to plan again. When one size runs out of jobs, the hub leaves its share of the machines idle until it
+   * does.
+   */
   async #replanIfDue(): Promise<void> {
     const { hub, queues } = this.#context;
     const { finishedCount } = queues;

@@ -1,6 +1,7 @@
-// After 3 failures in a row on a node the hub stops using it for that batch, and after 25 in a row it drops the
-// batch's queue. A command's failure never counts, because the wrapper exits 0 once it has written the result. So a
-// sick node is one where the wrapper itself fails, and the hub is right to shun it, as long as there is another.
+// Tracks the nodes that the hub calls sick. After 3 failures in a row on a node the hub stops using it for that batch,
+// and after 25 in a row it drops the batch's queue. A command's failure never counts, because the wrapper exits 0 once
+// it has written the result. So a sick node is one where the wrapper itself fails, and the hub is right to avoid it, as
+// long as there is another.
 import { JobgaugeError } from "../../base/errors.js";
 import { printable } from "../../base/printable.js";
 import type { ResultLine } from "../hub/results.js";
@@ -12,9 +13,9 @@ const MOST_USELESS_CLEARS = 2;
 
 export class SickNodes {
   readonly #context: EngineContext;
-  /** By results file and host: the hub's ids of the failures since the last success. */
+  /** The hub's ids of the jobs that have failed since the last success, by results file and host. */
   readonly #failures = new Map<string, Map<string, Set<number>>>();
-  /** By results file: the cures since anything last ran. */
+  /** How often sick nodes have been cleared since anything last ran, by results file. */
   readonly #clears = new Map<string, number>();
   #lastFailure: ResultLine | null = null;
   #finishedAtLastClear = 0;
@@ -23,7 +24,7 @@ export class SickNodes {
     this.#context = context;
   }
 
-  /** Counts as the hub does. */
+  /** Counts a success or a failure of the wrapper, in the way that the hub does. */
   noteResult(results: string, line: ResultLine): void {
     const byHost = this.#failures.get(results) ?? new Map<string, Set<number>>();
     this.#failures.set(results, byHost);
@@ -45,7 +46,10 @@ export class SickNodes {
     this.#failures.delete(results);
   }
 
-  /** For a batch that the hub has given up on. Throws REQUEST_REFUSED if forgetting keeps making no difference. */
+  /**
+   * Revives a batch that the hub has given up on. Throws REQUEST_REFUSED if clearing its sick nodes keeps making no
+   * difference.
+   */
   async clearAndRetry(results: string): Promise<void> {
     const { hub, attempts, queues, settings } = this.#context;
     const claimed = attempts.claimed();
@@ -55,7 +59,8 @@ export class SickNodes {
 
     const clears = this.#clears.get(results) ?? 0;
     if (clears === MOST_USELESS_CLEARS) {
-      // They would be queued for ever. The event log keeps them for the next driver.
+      // The jobs would stay queued for ever, so they are taken off the hub. The event log keeps them for the next
+      // driver.
       await withdraw(hub, attempts, () => true);
       const advice = `Check that the nodes see ${settings.dir} at that path, and that you can write to it there.`;
       throw new JobgaugeError("REQUEST_REFUSED", printable(`no node can start a job${this.#evidence()}. ${advice}`));

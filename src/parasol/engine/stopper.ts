@@ -1,5 +1,6 @@
-// Killing jobs, and making sure of it. The hub sends one SIGTERM and forgets the job, which proves nothing. So a job
-// is killed when its attempt can no longer start, or its wrapper says that every process has gone, or is dead itself.
+// Kills jobs, and makes sure of it. The hub sends one SIGTERM and forgets the job, which proves nothing. So a job
+// counts as killed only when its attempt can no longer start, when its wrapper says that every process has gone, or
+// when the wrapper itself is dead.
 import { hasCode } from "../../base/errors.js";
 import { attemptOf } from "../folder/attempts.js";
 import type { ParasolJob } from "../job.js";
@@ -8,9 +9,9 @@ import { withdraw } from "./withdraw.js";
 
 export class Stopper {
   readonly #context: EngineContext;
-  /** Yet to be taken off the hub. */
+  /** The jobs being killed that have yet to be taken off the hub. */
   #listed: ParasolJob[] = [];
-  /** Yet to be seen dead. */
+  /** The jobs that have been taken off the hub, and have yet to be seen dead. */
   #dying: ParasolJob[] = [];
 
   /** Carries on with what an earlier driver was killing. */
@@ -19,7 +20,6 @@ export class Stopper {
     this.#cancel(Array.from(context.queues.sent).filter(({ state }) => state === "stopping"));
   }
 
-  /** Whether the hub has yet to be told of some. */
   get hasJobsToWithdraw(): boolean {
     return this.#listed.length > 0;
   }
@@ -43,7 +43,8 @@ export class Stopper {
     const nowMs = attempts.now();
     for (const job of this.#dying) {
       if (job.state !== "stopping") continue;
-      // The look comes first: a wrapper that has fallen silent by ending has written its result by then.
+      // The heartbeat is read before the result: a wrapper that has fallen silent by ending has written its result by
+      // then.
       const alive = attempts.stateOf(attemptOf(job), nowMs)?.alive;
       if (!takeResult(this.#context, job) && !alive) queues.finish(job, null);
     }

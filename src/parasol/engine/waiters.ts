@@ -25,7 +25,7 @@ export class Waiters {
     });
   }
 
-  /** Call this when anything has changed. */
+  /** Runs every waiting caller's probe again. Call this when anything has changed. */
   check(): void {
     for (const check of this.#waiting) check();
   }

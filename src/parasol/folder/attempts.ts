@@ -29,8 +29,9 @@ import {
 
 export const ATTEMPT_FOLDERS = ["jobs", "claims", "stops", "ended", "logs"];
 
-/** So many heartbeats without a touch, and the wrapper is taken for dead. */
+/** A wrapper that has not touched its claim for this many heartbeats is taken for dead. */
 const SILENT_HEARTBEATS = 4;
+/** The driver cancels an attempt by claiming it with this text, before any wrapper can. */
 const OUR_CLAIM = "cancelled\n";
 
 export function attemptOf(job: ParasolJob): string {
@@ -62,17 +63,20 @@ export class Attempts {
     this.#heartbeatMs = heartbeatMs;
   }
 
-  /** All that the hub is told. It has nothing of the job's in it. */
+  /** Returns the command that the hub is given for an attempt. It has none of the job's own text in it. */
   commandFor(attempt: string): string {
     return `/bin/sh ${this.dir}/wrapper.sh ${attempt}`;
   }
 
-  /** Null for another batch's command. The hub's ids could not tell: after a restart they may be given out again. */
+  /**
+   * Returns the attempt that a command on the hub runs, or null if the command is another batch's. The hub's ids could
+   * not tell, because after a restart they may be given out again.
+   */
   attemptIn(command: string): string | null {
     const [, dir, attempt = null] = /^\/bin\/sh (\S+)\/wrapper\.sh (\d+\.\d+)$/.exec(command) ?? [];
     if (dir === undefined || basename(dir) !== basename(this.dir)) return null;
     try {
-      // It may be this folder by another path, or a copy of it.
+      // A folder of the same name may be this one by another path, or a copy of it.
       return dir === this.dir || realpathSync(dir) === realpathSync(this.dir) ? attempt : null;
     } catch {
       return null;
@@ -86,11 +90,13 @@ export class Attempts {
   prepare(job: ParasolJob): void {
     const path = `${this.dir}/jobs/${attemptOf(job)}`;
     const content = formatJobFile(job.request, this.logOf(job), this.#heartbeatMs);
-    // A node may be reading the one that is there.
+    // A file that is there already is replaced in one step, because a node may be reading it.
     if (!create(path, content) && readFileSync(path, "utf8") !== content) writeFileAtomic.sync(path, content);
   }
 
-  /** If it has not begun it never will, and if it has, its wrapper ends it at the next heartbeat. */
+  /**
+   * Cancels an attempt. If it has not begun it never will, and if it has, its wrapper ends it at the next heartbeat.
+   */
   cancel(attempt: string): void {
     if (!create(`${this.dir}/claims/${attempt}`, OUR_CLAIM)) create(`${this.dir}/stops/${attempt}`, "");
   }
@@ -99,7 +105,7 @@ export class Attempts {
     return new Set(readdirSync(`${this.dir}/claims`));
   }
 
-  /** The time by the clock that stamps the files, which need not agree with ours. */
+  /** Returns the time by the clock that stamps the folder's files, which need not agree with this host's. */
   now(): number {
     const fd = openSync(`${this.dir}/clock`, "w");
     try {
@@ -110,7 +116,7 @@ export class Attempts {
     }
   }
 
-  /** Null if nobody has claimed it. `nowMs` is from `now()`. */
+  /** Reads an attempt's claim, or returns null if nobody has claimed it. `nowMs` is from `now()`. */
   stateOf(attempt: string, nowMs: number): AttemptState | null {
     const fd = unless("ENOENT", () => openSync(`${this.dir}/claims/${attempt}`, "r"));
     if (fd === null) return null;

@@ -21,7 +21,7 @@ export class EventLog {
   #unsynced = false;
   #damage: JobgaugeError | null = null;
 
-  /** Throws STATE_UNUSABLE, as do its methods. */
+  /** Reads the log, and opens it for appending. Throws STATE_UNUSABLE, as do the methods. */
   constructor(path: string) {
     this.#path = path;
     const lines = new LineFollower(path, 2 * MiB);
@@ -35,22 +35,22 @@ export class EventLog {
       throw this.#unusable(`read line ${lineNumber} of`, cause, "Restore the file, or begin a fresh run");
     }
     this.#fd = openSync(path, "a", 0o600);
-    // A crash can leave half a line. Nothing was done on the strength of it.
+    // A crash can leave half a line. It is cut off, which is safe because nothing acts on an event until it is written.
     ftruncateSync(this.#fd, lines.wholeBytes);
   }
 
-  /** By id, in the order of submission. */
+  /** The jobs by id, in the order of submission. */
   get jobs(): ReadonlyMap<string, ParasolJob> {
     return this.#jobs;
   }
 
-  /** Once this returns, the event outlives the process. */
+  /** Appends an event, and returns its job. Once this returns, the event survives a crash of the process. */
   record(event: Event): ParasolJob {
     if (this.#damage) throw this.#damage;
     try {
       writeFileSync(this.#fd, `${JSON.stringify(event)}\n`);
     } catch (cause) {
-      // Half a line does no harm as long as it is the last.
+      // Nothing more is written, because half a line is harmless only as long as it is the last.
       this.#damage = this.#unusable("write", cause);
       throw this.#damage;
     }
@@ -58,7 +58,7 @@ export class EventLog {
     return this.#apply(event);
   }
 
-  /** Once this returns, every event outlives the host. */
+  /** Once this returns, every event survives a crash of the host. */
   sync(): void {
     try {
       if (this.#unsynced) fdatasyncSync(this.#fd);

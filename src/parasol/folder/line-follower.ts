@@ -19,7 +19,7 @@ export class LineFollower {
     this.#longestBytes = longestBytes;
   }
 
-  /** Where the last whole line ended. */
+  /** The offset at which the last whole line ended. */
   get wholeBytes(): number {
     return this.#wholeBytes;
   }
@@ -31,7 +31,7 @@ export class LineFollower {
   read(visit: (line: string) => void): void {
     let fd: number;
     try {
-      // Opened each time, because only that makes NFS look for changes.
+      // The file is opened each time, because only that makes NFS look for changes.
       fd = openSync(this.#path, "r");
     } catch (error) {
       if (errnoName(error) === "ENOENT") return;

@@ -17,11 +17,14 @@ import type { Hub } from "../hub/hub.js";
 import type { Settings } from "../settings.js";
 import { ATTEMPT_FOLDERS, Attempts } from "./attempts.js";
 
-/** Of batch.json and of everything in the run's folder. */
+/** The format of batch.json, and of everything in the run's folder. */
 const FORMAT = 1;
 const State = v.object({ run: v.pipe(v.string(), v.regex(/^run-[0-9a-f]{8}$/)) });
 
-/** The path is in each submission three times, and one of more than about 1,350 bytes is cut short or hangs the client. */
+/**
+ * The path is in each submission three times, and a submission of more than about 1,350 bytes is cut short or hangs the
+ * client.
+ */
 const LONGEST_PATH_BYTES = 300;
 
 function objectionTo(dir: string): string | null {
@@ -30,7 +33,7 @@ function objectionTo(dir: string): string | null {
   return Buffer.byteLength(dir) > LONGEST_PATH_BYTES ? `is over ${LONGEST_PATH_BYTES} bytes long` : null;
 }
 
-/** `dir` is absolute. Throws BAD_OPTION. */
+/** Throws BAD_OPTION unless Parasol can cope with the absolute path `dir`. */
 export function checkFolderName(dir: string): void {
   const objection = objectionTo(dir);
   if (objection === null) return;
@@ -38,7 +41,7 @@ export function checkFolderName(dir: string): void {
   throw new JobgaugeError("BAD_OPTION", printable(message));
 }
 
-/** This does without the event log, so that it is also the way out of a damaged one. */
+/** Kills all of a run's jobs. It does not read the event log, so that it also works when that is damaged. */
 async function stopEverything(hub: Hub, attempts: Attempts): Promise<void> {
   const listed = (await listAttempts(hub, attempts)).map(({ attempt }) => attempt);
   const stillRunning = (names: string[]): string[] => {
@@ -47,14 +50,14 @@ async function stopEverything(hub: Hub, attempts: Attempts): Promise<void> {
   };
   for (const name of listed) attempts.cancel(name);
   if (listed.length > 0) await withdraw(hub, attempts, () => true);
-  // One that the hub has lost sight of stops by itself, when it finds that its claim has gone.
+  // A job that the hub has lost sight of stops by itself, when it finds that its claim has gone.
   for (let left = stillRunning(listed); left.length > 0; left = stillRunning(left)) await pause(50);
 }
 
 /** Gives a run's folder all that a node expects to find there. */
 function installWrapper(dir: string, launcher: string): void {
   for (const name of [...ATTEMPT_FOLDERS, "hub"]) mkdirSync(join(dir, name), { recursive: true, mode: 0o700 });
-  // Jobs may be starting, so both are replaced in one step.
+  // Jobs may be starting, so the script and the link are each replaced in one step.
   const wrapper = readFileSync(join(packageFile, "..", "integrations", "parasol", "wrapper.sh"));
   writeFileAtomic.sync(join(dir, "wrapper.sh"), wrapper);
   rmSync(join(dir, "launcher.new"), { force: true });
@@ -62,7 +65,10 @@ function installWrapper(dir: string, launcher: string): void {
   renameSync(join(dir, "launcher.new"), join(dir, "launcher"));
 }
 
-/** On NFS this fails while the hub has a results file open, which is for a minute after its last line. */
+/**
+ * Removes an old run's folder, or warns. On NFS that fails while the hub has a results file open, which is for a minute
+ * after its last line.
+ */
 function remove(dir: string, warn: Settings["warn"]): void {
   try {
     rmSync(dir, { recursive: true, force: true, maxRetries: 3 });
@@ -71,7 +77,7 @@ function remove(dir: string, warn: Settings["warn"]): void {
   }
 }
 
-/** The caller holds the lock on `dir`. */
+/** Opens the current run in `dir`, or begins a new one. The caller must hold the lock on `dir`. */
 export async function openRun(hub: Hub, { dir, fresh, launcher, heartbeatMs, warn }: Settings): Promise<Attempts> {
   const journal = journalAt(join(dir, "batch.json"), FORMAT, State);
   const earlier = journal.read()?.run;

@@ -53,7 +53,7 @@ export function parseClaim(text: string): AttemptClaim {
   return { host: word("host"), hubId: count("hubId"), startMs: count("startMs"), heartbeatMs: count("heartbeatMs") };
 }
 
-/** Null until it is all there. */
+/** Returns null until the whole line has been written. */
 export function parseWrapperResult(text: string): WrapperResult | null {
   const { word, count } = fieldsOf(text);
   const status = count("status");

@@ -15,19 +15,19 @@ export interface Size {
 }
 
 export interface Capacity {
-  /** The hub schedules memory in whole numbers of these. */
+  /** The hub schedules memory in whole multiples of this size. */
   unitBytes: number;
-  /** What a job gets if it does not ask. */
+  /** The memory that a job gets if it does not ask. */
   defaultBytes: number;
-  /** The most of each that any machine has, dead or alive. One machine need not have both. */
+  /** The most CPUs and the most memory that any machine has, dead or alive. One machine need not have both. */
   largest: Size;
-  /** The live ones. A machine that runs a batch with a cap on its jobs shows only what that leaves. */
+  /** The live machines. One that runs a batch with a cap on its jobs shows only what that batch leaves free. */
   machines: (Size & { host: string })[];
-  /** Whether `machines` is sure to show every machine, and all of it. */
+  /** Whether `machines` is sure to show every machine, each at its full size. */
   complete: boolean;
 }
 
-/** Null if it is not all there. */
+/** Returns null if a line of the plan is missing. */
 export function parseCapacity(text: string): Capacity | null {
   const [, unit] = /^cpuUnit=1, ramUnit=([1-9]\d*)$/m.exec(text) ?? [];
   const [, byDefault] = /^job default units: Cpu=\d+, ram=(\d+)$/m.exec(text) ?? [];
@@ -67,7 +67,7 @@ export function describeSize({ cpus, memoryBytes }: Size): string {
   return `${countOf(cpus, "CPU")} and ${formatBytes(memoryBytes)}`;
 }
 
-/** The hub accepts a job that no machine can hold, and keeps it queued for ever. Throws REQUEST_REFUSED. */
+/** Throws REQUEST_REFUSED for a job that no machine can hold. The hub would accept it, and keep it queued for ever. */
 export function checkFit(capacity: Capacity, size: Size): void {
   const mostBytes = mostMemoryFor(capacity, size.cpus);
   if (size.memoryBytes <= mostBytes) return;

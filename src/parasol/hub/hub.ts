@@ -1,4 +1,4 @@
-// The hub, through the `parasol` program.
+// Talks to the Parasol hub through the `parasol` program.
 import { resolve } from "node:path";
 import pRetry from "p-retry";
 import { hasCode, JobgaugeError, messageOf } from "../../base/errors.js";
@@ -7,7 +7,10 @@ import { MiB } from "../../base/units.js";
 import { type Capacity, parseCapacity, type Size } from "./capacity.js";
 import { type HubStatus, type ListedJob, parseJobs, parseSickHosts, parseStatus } from "./listings.js";
 
-/** The hub splits its messages at white space and cuts long ones short. The caller keeps these clear of both. */
+/**
+ * One job for the hub. The hub splits its messages at white space and cuts long ones short, so the caller must keep the
+ * paths short and free of white space.
+ */
 export interface Submission extends Size {
   command: string;
   cwd: string;
@@ -18,7 +21,7 @@ export interface Submission extends Size {
 export interface Receipt {
   /** The commands that were given an id. Any other may or may not have been accepted. */
   confirmed: Set<string>;
-  /** Whether the hub refused one because too many jobs of its batch have failed. */
+  /** Whether the hub refused a job because too many jobs of its batch have failed. */
   sick: boolean;
   failure: JobgaugeError | null;
 }
@@ -34,7 +37,7 @@ export class Hub {
   readonly #host: string;
 
   constructor(program: string, host: string) {
-    // It is run in another folder.
+    // A relative path is resolved now, because the program is run in another folder.
     this.#program = program.includes("/") ? resolve(program) : program;
     this.#host = host;
   }
@@ -47,7 +50,7 @@ export class Hub {
     return this.#read(["status"], parseStatus);
   }
 
-  /** Everybody's. This is costly: the hub does nothing else while it sends a packet for each. */
+  /** Lists every user's jobs. This is costly: the hub does nothing else while it sends a packet for each. */
   jobs(): Promise<ListedJob[]> {
     return this.#read(["list", "jobs"], parseJobs, LISTING);
   }
@@ -60,12 +63,12 @@ export class Hub {
     await this.#read([`-results=${results}`, "clear", "sick"], String);
   }
 
-  /** A batch whose queue was empty otherwise waits up to 15 s for its turn. */
+  /** Has the hub plan at once. A batch whose queue was empty otherwise waits up to 15 s for its turn. */
   async schedule(): Promise<void> {
     await this.#read(["ping"], String);
   }
 
-  /** Tries each once at most, and gives up at the first that fails. */
+  /** Submits jobs. It tries each once at most, and gives up at the first that fails. */
   async add(submissions: Submission[]): Promise<Receipt> {
     const result = await this.#runEach(
       submissions.map(({ command, cwd, results, cpus, memoryBytes }) => {
@@ -80,7 +83,10 @@ export class Hub {
     return { confirmed, sick: result.stderr.includes("sick batch"), failure };
   }
 
-  /** Only a listing shows whether this has worked. The hub does not check whose jobs they are. */
+  /**
+   * Asks the hub to remove jobs. Only a listing shows whether that has worked. The hub does not check whose jobs they
+   * are.
+   */
   async remove(hubIds: number[]): Promise<void> {
     await this.#runEach(hubIds.map((id) => ["remove", "job", String(id)]));
   }

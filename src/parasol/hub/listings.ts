@@ -2,7 +2,7 @@
 
 export interface ListedJob {
   hubId: number;
-  /** Null while it is queued. */
+  /** The node that runs the job, or null while it is queued. */
   host: string | null;
   command: string;
 }
@@ -21,14 +21,14 @@ export function parseJobs(text: string): ListedJob[] {
 }
 
 export interface HubStatus {
-  /** Everybody's, running or queued. */
+  /** How many jobs are running or queued, for all users. */
   jobs: number;
-  /** Dead, or shunned by every batch. */
+  /** How many nodes are dead, or sick for every batch. */
   unusableNodes: number;
   upSeconds: number;
 }
 
-/** Lines such as `Jobs running:  4`. Null if one is missing. */
+/** Parses lines such as `Jobs running:  4`. Returns null if a line that is needed is missing. */
 export function parseStatus(text: string): HubStatus | null {
   const fields = new Map(Array.from(text.matchAll(/^(.+): +([\d.]+)$/gm), ([, name, value]) => [name, value]));
   const field = (name: string): number => Number(fields.get(name));
@@ -40,7 +40,7 @@ export function parseStatus(text: string): HubStatus | null {
   return Object.values(status).some(Number.isNaN) ? null : status;
 }
 
-/** A host on each line, and then `Strength of evidence: 1 users`. */
+/** Parses `list sick`, which prints a host on each line and then `Strength of evidence: 1 users`. */
 export function parseSickHosts(text: string): string[] {
   return text.match(/^\S+$/gm) ?? [];
 }

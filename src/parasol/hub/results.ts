@@ -6,21 +6,23 @@
 // submission, start and end, user, error file and command. Nothing in the command is escaped.
 
 export interface ResultLine {
-  /** As `waitpid` gives it. */
+  /** The wait status, as `waitpid` gives it. */
   status: number;
   host: string;
   hubId: number;
-  /** By the hub's clock, to the second. */
+  /** The start and the end are by the hub's clock, to the second. */
   startMs: number;
   endMs: number;
-  /** On the node. Null for a job that ran through a restart of the hub. */
+  /**
+   * The file on the node that has the job's standard error. It is null for a job that ran through a restart of the hub.
+   */
   errorFile: string | null;
   command: string;
 }
 
 const LINE = /^(\d{1,5}) (\S+) (\d{1,10}) \S* \d{1,20} \d{1,20} \d{1,12} (\d{1,12}) (\d{1,12}) \S+ (\S+) '([^\n]*)'$/;
 
-/** Null for anything else, such as half a line, or either part of a command with a newline in it. */
+/** Returns null for text that is no result, such as half a line, or either part of a command with a newline in it. */
 export function parseResultLine(line: string): ResultLine | null {
   const match = LINE.exec(line);
   if (!match) return null;

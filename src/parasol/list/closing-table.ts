@@ -1,4 +1,4 @@
-// What a person reads when a job list has run.
+// The table that is printed when a job list has run.
 
 import { printable } from "../../base/printable.js";
 import { countOf, formatBytes, formatSeconds, GiB, MiB } from "../../base/units.js";
@@ -13,26 +13,32 @@ const MOST_FAILURES = 100;
 const MOST_SUCCESSES = 10;
 
 const MARGIN = 0.2;
-/** Libraries and stacks, which are mapped and mostly never touched. */
+/** An allowance for libraries and stacks, which are mapped and mostly never touched. */
 const UNTOUCHED_BYTES = 32 * MiB;
 
-/** `Math.max(...values)` would overflow the stack. */
+/** Returns the highest value. `Math.max(...values)` would overflow the stack for a long list. */
 function most(values: number[]): number {
   return values.reduce((highest, value) => Math.max(highest, value), 0);
 }
 
-/** -ram limits address space. The resident size is exact, and stands in where sampling missed the peak. */
+/**
+ * Estimates a job's peak address space, which is what -ram limits. The resident size is exact, and stands in where
+ * sampling missed the peak.
+ */
 function addressSpaceBytes({ memory }: LineResult): number {
   const { peakResidentBytes, peakAddressSpaceBytes } = memory;
   return peakResidentBytes === null ? 0 : Math.max(peakResidentBytes + UNTOUCHED_BYTES, peakAddressSpaceBytes ?? 0);
 }
 
-/** Null if no job that succeeded was measured. `askedBytes` is what each was given at first. */
+/**
+ * Returns the -ram to ask for, or null if no job that succeeded was measured. `askedBytes` is what each job was given
+ * at first.
+ */
 function suggestRam(results: LineResult[], askedBytes: number): number | null {
   const measured = results.filter((result) => !hasFailed(result) && addressSpaceBytes(result) > 0);
   if (measured.length === 0) return null;
   const bytes = most(results.map(addressSpaceBytes)) * (1 + MARGIN);
-  // A round figure: up to the next eighth of a power of two.
+  // The figure is rounded up to the next eighth of a power of two.
   const step = Math.min(Math.max(2 ** Math.floor(Math.log2(bytes) - 3), 16 * MiB), 4 * GiB);
   // If more memory cured a job whose figures do not show why, sampling has missed its peak.
   const cured = measured.filter(

@@ -19,12 +19,15 @@ export interface ListPlan extends Pick<JobRequest, "cpus" | "memoryBytes" | "env
 /** The result of a line's last try. */
 export interface LineResult extends ListEntry, Omit<JobResult, "id" | "command"> {
   tries: number;
-  /** Whether it had been reported before this run of the command began. */
+  /** Whether the result had been reported before this run of the command began. */
   earlier: boolean;
 }
 
 interface Line extends ListEntry {
-  /** Made of the command and of how often it has come before, so that other lines can be edited between runs. */
+  /**
+   * Identifies the line by its command and by how often that has come before, so that other lines can be edited between
+   * runs.
+   */
   key: string;
   tries: number;
 }
@@ -91,7 +94,10 @@ export class ListRun {
     await this.#batch.kill(this.#batch.issued());
   }
 
-  /** Goes through the line's tries, until one is unfinished or final. `justReported` is the id of one of them. */
+  /**
+   * Goes through the line's tries, until one is unfinished or final. `justReported` is the id of the try whose result
+   * has just come.
+   */
   async #advance(line: Line, justReported?: string): Promise<void> {
     const { jobs, capacity } = this.#batch;
     const { retries, memoryFactor, ...asked } = this.#plan;

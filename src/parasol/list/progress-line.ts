@@ -15,7 +15,9 @@ export class ProgressLine {
     this.#fd = fd;
   }
 
-  /** Does nothing unless it is on a terminal. `describe` may be costly, and is then asked less often. */
+  /**
+   * Keeps the line up to date, if the output is a terminal. The longer `describe` takes, the less often it is called.
+   */
   show(describe: () => string): void {
     if (process.env.TERM === "dumb" || !addon().isTerminal(this.#fd)) return;
     const refresh = (): void => {
@@ -23,7 +25,7 @@ export class ProgressLine {
       try {
         this.#draw(describe());
       } catch {
-        // Whatever is wrong, the run itself will meet it and say so.
+        // The error is ignored here, because the run itself will meet it and report it.
       }
       this.#timer = setTimeout(refresh, Math.min(SOONEST_MS + 300 * (performance.now() - began), LATEST_MS));
     };

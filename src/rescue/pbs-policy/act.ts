@@ -1,4 +1,4 @@
-// Carrying out one step: first its intent, which the pass saves, and then its commands.
+// Carries out one step of a plan. Its intent is noted first, for the pass to save, and then its commands are run.
 import { hasCode, messageOf } from "../../base/errors.js";
 import { isOutage } from "../../clients/pbs/commands.js";
 import type { Server } from "../../clients/pbs/server.js";
@@ -26,17 +26,21 @@ export function noteIntent(state: PolicyState, server: Server, { job, verdict, i
     wasHeld: job.hasSystemHold,
     seenRunning: false,
   };
-  // The hook has to find this before it sees the job running.
+  // The allowance must be in the journal before memory_hook.py sees the job running, or the hook would suspend it
+  // again.
   if (step === "resuming" && !server.raise) entry.allowed = wanted;
   state.entries.set(job.id, entry);
 }
 
-/** Maui goes by the request, so a job that waits has its request raised too: Maui then keeps it suspended till it fits. */
+/**
+ * Returns the request to set at once. Maui goes by the request, so a job that waits has its request raised too: Maui
+ * then keeps it suspended until it fits.
+ */
 function raisesAtOnce(server: Server, step: Step): Sizes {
   return server.raise ? step.wanted : {};
 }
 
-/** The outcome if every command succeeds. */
+/** Returns the outcome that the step has if every command succeeds. */
 export function expectedOutcome(server: Server, step: Step): Outcome {
   const action = step.verdict?.action;
   const allowed = action === "resume" && !server.raise ? step.wanted : {};
@@ -71,7 +75,10 @@ async function rescueJob(
   return expectedOutcome(server, step);
 }
 
-/** `error` is what a command threw. The intent then stays in the journal, and the next pass sees how far it got. */
+/**
+ * Runs a step's commands. `error` is what a command threw; the intent then stays in the journal, and the next pass sees
+ * how far it got.
+ */
 export async function carryOut(
   state: PolicyState,
   server: Server,
@@ -95,7 +102,7 @@ export async function carryOut(
     return { outcome: expectedOutcome(server, step) };
   } catch (error) {
     const detail = messageOf(error);
-    // A job that has ended or changed since the listing is no failure, and an outage is the admin's news alone.
+    // A job that has ended or changed since the listing is no failure. Only the admin is told of an outage.
     const failed = !hasCode(error, "TARGET_NOT_FOUND");
     if (rescue && failed && !isOutage(error)) {
       state.queueMail(job, rescue, {

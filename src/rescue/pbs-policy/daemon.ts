@@ -1,4 +1,4 @@
-// Passes at an interval, or one at a time from cron, and what the admin hears of them.
+// Runs the policy's passes, at an interval or one at a time from cron, and mails the admin when they stop working.
 import { hostname } from "node:os";
 import { setTimeout as pause } from "node:timers/promises";
 import { hasCode, JobgaugeError, messageOf } from "../../base/errors.js";
@@ -13,7 +13,7 @@ interface DaemonOptions {
   errorLimit: number;
   notify: Notifier;
   warn: (line: string) => void;
-  /** Its reason says who stopped it. */
+  /** Stops the daemon. The signal's reason goes into the admin's mail. */
   signal: AbortSignal;
 }
 
@@ -64,7 +64,7 @@ export async function runDaemon(options: DaemonOptions): Promise<void> {
     const policy = await options.open();
     await keepPassing(policy, options).finally(() => policy.close());
   } catch (error) {
-    // Whoever holds the lock is still at work.
+    // If another process holds the lock, the policy is still at work, and the admin need not be told.
     if (!hasCode(error, "STATE_LOCKED")) await tellAdmin(options, "has stopped with an error", messageOf(error));
     throw error;
   }

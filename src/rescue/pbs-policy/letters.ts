@@ -25,11 +25,12 @@ const WORDING = {
   failed: ["could not be rescued", "A command failed, and will be tried again."],
 } as const;
 
+/** Something that has happened to a job, and that its owner is told of. */
 export interface JobEvent {
   kind: keyof typeof WORDING;
-  /** Its request as it now stands, where that has been raised. */
+  /** The job's request as it now stands, for each resource that has been raised. */
   raised?: Sizes;
-  /** What it may use though its request has not changed. */
+  /** What the job may use though its request has not changed. */
   allowed?: Sizes;
   /** The reason of the decision, or the error. */
   detail?: string;
@@ -41,7 +42,7 @@ function listed(sizes: Sizes): string {
     .join(" and ");
 }
 
-/** The same for two pieces of news if the second would tell nobody anything. */
+/** Returns a key that is the same for two events if a mail about the second would say nothing new. */
 export function keyOf({ kind, raised = {}, allowed = {} }: JobEvent): string {
   return [kind, ...Object.values(raised), ...Object.values(allowed)].join(" ");
 }

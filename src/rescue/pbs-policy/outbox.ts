@@ -5,7 +5,10 @@ import type { PolicyState } from "./policy-state.js";
 
 const MOST_LETTERS = 1000;
 const OLDEST_MS = 86_400_000;
-/** After either of these the rest waits for the next pass, so that mail never holds up the jobs for long. */
+/**
+ * After this many failures, or this long, the rest of the mail waits for the next pass, so that mail never holds up the
+ * jobs for long.
+ */
 const MOST_FAILURES = 2;
 const LONGEST_MS = 60_000;
 
@@ -25,7 +28,7 @@ export async function deliver(
     if (delivery === "sent") state.save();
     if (delivery !== "failed") continue;
     failures++;
-    // To the back, with the later mail of that user so that it stays in order.
+    // The failed letter moves to the back, together with that user's later mail so that it stays in order.
     const isTheirs = ({ user }: typeof letter): boolean => user === letter.user;
     state.outbox = [...state.outbox.filter((other) => !isTheirs(other)), letter, ...state.outbox.filter(isTheirs)];
   }

@@ -10,14 +10,17 @@ export interface Outcome {
   /** The job's new request, if this pass raised it. */
   raisedToBytes: number | null;
   reason: string;
-  /** What the sizes are of. Null if the job asked for neither. */
+  /** The resource that the sizes refer to, or null if the job asked for neither. */
   resource: "mem" | "vmem" | null;
   usedBytes: number | null;
-  /** Before this pass. */
+  /** The job's request before this pass. */
   requestedBytes: number | null;
   /** On OpenPBS, what a job that this pass resumed may use in spite of its request. */
   allowedBytes: number | null;
-  /** A command for this job failed. Unless it was requeued even so, the action is "skip" and the next pass tries again. */
+  /**
+   * Whether a command for this job failed. Unless the job was requeued even so, the action is "skip" and the next pass
+   * tries again.
+   */
   failed: boolean;
 }
 

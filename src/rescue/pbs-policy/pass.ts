@@ -1,4 +1,5 @@
-// One pass: list the jobs, settle the journal, decide, write down the intents, and carry them out.
+// One pass of the policy lists the jobs, brings the journal up to date, decides, writes down its intents, and carries
+// them out.
 import pLimit from "p-limit";
 import { isOutage } from "../../clients/pbs/commands.js";
 import type { Server } from "../../clients/pbs/server.js";
@@ -10,7 +11,7 @@ import { finishRestarts, review } from "./review.js";
 import { Room } from "./room.js";
 import type { PolicySettings } from "./settings.js";
 
-/** So that one node that hangs does not hold up the rest. */
+/** Several jobs are handled at once, so that one node that hangs does not hold up the rest. */
 const JOBS_AT_ONCE = 4;
 
 export interface PassContext {
@@ -19,9 +20,9 @@ export interface PassContext {
   settings: PolicySettings;
   /** Gets a line for each suspended job, even in a pass that then fails. */
   report: (outcome: Outcome) => void;
-  /** Gets each odd job that is not suspended, or not known by its id. */
+  /** Gets a line for each job that cannot be read, unless it has an id and may be suspended: `report` gets those. */
   warn: (line: string) => void;
-  /** Once it is aborted no other job is begun. */
+  /** Once this signal is aborted, the pass begins work on no further job. */
   signal?: AbortSignal | undefined;
 }
 
@@ -40,7 +41,10 @@ async function carryOutAll(steps: Step[], { server, state, report, signal }: Pas
   if (outage !== undefined) throw outage;
 }
 
-/** The caller saves the state afterwards, whether or not this throws. One job's trouble does not make it throw. */
+/**
+ * Runs one pass. The caller must save the state afterwards, whether or not this throws. One job's trouble does not make
+ * it throw.
+ */
 export async function runPass(context: PassContext): Promise<void> {
   const { server, state, settings, report, warn } = context;
   const listing = await server.listJobs();

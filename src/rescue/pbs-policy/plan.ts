@@ -1,4 +1,4 @@
-// From one listing and the journal to a step for each suspended job. It runs nothing and reads no clock.
+// Plans a step for each suspended job, from one listing and the journal. It runs nothing and reads no clock.
 import { formatBytes, formatSeconds, KiB } from "../../base/units.js";
 import type { PbsJob } from "../../clients/pbs/server.js";
 import { entriesOf, type Sizes, sizesOf } from "../../clients/pbs/size.js";
@@ -9,11 +9,11 @@ import type { PolicySettings } from "./settings.js";
 
 export interface Step {
   job: PbsJob;
-  /** Null to leave the job alone. */
+  /** What to do with the job and why, or null to leave it alone. */
   verdict: Pick<Decision, "action" | "cause"> | null;
-  /** Whether it is suspended for its memory, and so belongs in the journal. */
+  /** Whether the job is suspended for its memory, and so belongs in the journal. */
   isOurs: boolean;
-  /** What it should have, where that is more than its request. */
+  /** The sizes that the job should have, where they are more than its request. */
   wanted: Sizes;
   reason: string;
 }
@@ -37,7 +37,7 @@ function isOurs(job: PbsJob, entry: Entry | undefined): boolean {
   return entriesOf(limits).length > 0 && (Boolean(entry?.rescue) || exceeds(job.used, limits));
 }
 
-/** Whether deciding about a suspended job takes the room on its nodes. */
+/** Says whether the decision about a suspended job depends on the room on its nodes. */
 export function needsRoom(job: PbsJob, entry: Entry | undefined, settings: PolicySettings): boolean {
   return isOurs(job, entry) || (settings.resumeOthers && job.state === "suspended");
 }
@@ -54,7 +54,7 @@ function describeOther(job: PbsJob, limits: Sizes): string {
   return `${resource} uses only ${formatBytes(usedBytes)} of ${formatBytes(limitBytes)}`;
 }
 
-/** One decision for each resource that it asked for. The gravest stands. */
+/** Makes a decision for each resource that the job asked for, and takes the most severe. */
 function judge(
   job: PbsJob,
   entry: Entry | undefined,
@@ -86,7 +86,10 @@ function judge(
   return { job, verdict, isOurs: true, wanted, reason: reasons.join("; ") };
 }
 
-/** OpenPBS took the resume, but its scheduler has since given the job's CPUs or memory to another. */
+/**
+ * Decides about a job whose resume is pending: OpenPBS accepted it, but its scheduler has since given the job's CPUs or
+ * memory to another.
+ */
 function judgePending(
   job: PbsJob,
   entry: Entry | undefined,
@@ -133,7 +136,7 @@ function stepFor(job: PbsJob, inputs: PlanInputs): Step {
   return { ...leave(`${reason}, and other jobs are to be resumed too`), verdict: { action: "resume", cause: "room" } };
 }
 
-/** The job that has waited longest gets room first. */
+/** Returns a step for each job. The job that has waited longest gets room first. */
 export function plan(suspended: PbsJob[], inputs: PlanInputs): Step[] {
   const turnOf = (job: PbsJob): number => {
     const entry = inputs.entries.get(job.id);

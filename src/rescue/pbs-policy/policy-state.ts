@@ -5,6 +5,7 @@ import { entriesOf } from "../../clients/pbs/size.js";
 import { type JobEvent, keyOf, letterAbout } from "./letters.js";
 import { type Entry, emptyState, type Letter, type Rescue, type State } from "./records.js";
 
+/** A rescue remembers this many of the mails that it has sent. */
 const MOST_TOLD = 16;
 
 export class PolicyState {
@@ -14,7 +15,7 @@ export class PolicyState {
   readonly now: () => number;
   readonly #journal: Journal<State>;
 
-  /** Throws as the journal does. */
+  /** Reads the journal, and throws as `Journal.read` does. */
   constructor(journal: Journal<State>, now: () => number) {
     const { jobs, outbox, failedPasses } = journal.read() ?? emptyState();
     this.entries = new Map(jobs.map((entry) => [entry.id, entry]));

@@ -14,7 +14,7 @@ import type { PolicySettings } from "./settings.js";
 export interface Listeners {
   report: (outcome: Outcome) => void;
   warn: (line: string) => void;
-  /** Each command that is run. */
+  /** Gets each command that is run. */
   trace: (line: string) => void;
 }
 
@@ -37,7 +37,10 @@ export class MemoryPolicy {
     this.#state = environment.openState();
   }
 
-  /** A dry run takes no lock, so it can be made beside the daemon. Throws STATE_LOCKED, STATE_UNUSABLE or FORMAT_TOO_NEW. */
+  /**
+   * Locks the state folder, except in a dry run, which can therefore be made beside the daemon. Throws STATE_LOCKED,
+   * STATE_UNUSABLE or FORMAT_TOO_NEW.
+   */
   static async open(
     settings: PolicySettings,
     pbs: PbsSettings,
@@ -59,7 +62,7 @@ export class MemoryPolicy {
     }
   }
 
-  /** In a row, counting those of earlier processes. */
+  /** How many passes in a row have failed, counting those of earlier processes. */
   get failedPasses(): number {
     return this.#state.failedPasses;
   }

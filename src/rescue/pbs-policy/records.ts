@@ -8,35 +8,40 @@ import { type Sizes, sizesOf } from "../../clients/pbs/size.js";
 const FORMAT = 1;
 
 const Count = v.pipe(v.number(), v.minValue(0));
-/** In bytes. */
+/** The sizes are in bytes. */
 const SizesSchema = v.object({ mem: v.exactOptional(Count), vmem: v.exactOptional(Count) });
 
-/** From the pass that finds a job over its limit until the job runs again. */
+/** A rescue lasts from the pass that finds a job over its limit until the job runs again. */
 const RescueSchema = v.object({
   sinceMs: Count,
-  /** "resuming" and "restarting" are written before they are begun. "resumed" is pending in OpenPBS's scheduler. */
+  /**
+   * "resuming" and "restarting" are written before their commands are run. "resumed" means that the resume is pending
+   * in OpenPBS's scheduler.
+   */
   step: v.picklist(["waiting", "resuming", "resumed", "restarting"]),
-  /** What it had asked for when it was found, and what it had used when it was last seen suspended. */
+  /** What the job had asked for when it was found, and what it had used when it was last seen suspended. */
   requested: SizesSchema,
   used: SizesSchema,
-  /** What it should have in place of that request. */
+  /** What the job should have in place of that request. */
   wanted: SizesSchema,
-  /** When it was last seen suspended. If that has moved on, it has run since. */
+  /** The job's wall time when it was last seen suspended. If that has moved on, the job has run since. */
   walltime: v.string(),
-  /** Whether a system hold on it is somebody else's. */
+  /** Whether the job had a system hold already, which is then somebody else's to lift. */
   wasHeld: v.boolean(),
-  /** Whether the last pass saw it running within its limits. Two such passes in a row end the rescue. */
+  /** Whether the last pass saw the job running within its limits. Two such passes in a row end the rescue. */
   seenRunning: v.boolean(),
-  /** What has been mailed, so that it is not mailed again. */
+  /** The keys of the events that have been mailed, so that none is mailed again. */
   told: v.array(v.string()),
 });
 
 const EntrySchema = v.object({
   id: v.string(),
   run: Count,
-  /** What it may use in this run, though its request could not be changed. */
+  /** What the job may use in this run, though its request could not be changed. */
   allowed: SizesSchema,
-  /** It has been restarted once and refused a larger request, so another restart would only lose more work. */
+  /**
+   * Whether the job has been restarted once and refused a larger request. Another restart would only lose more work.
+   */
   unraisable: v.boolean(),
   rescue: v.nullable(RescueSchema),
 });
@@ -64,7 +69,7 @@ export function emptyState(): State {
   return { failedPasses: 0, jobs: [], outbox: [] };
 }
 
-/** What the job may use: its request, or more if that has been allowed. */
+/** Returns what the job may use: its request, or more if that has been allowed. */
 export function limitsOf({ requested }: PbsJob, entry: Entry | undefined): Sizes {
   return sizesOf((resource) => requested[resource] && Math.max(requested[resource], entry?.allowed[resource] ?? 0));
 }

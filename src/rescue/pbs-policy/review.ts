@@ -1,4 +1,4 @@
-// Bringing the journal up to date with what the jobs have done since, and finishing what a crash cut off.
+// Brings the journal up to date with what the jobs have done since the last pass, and finishes what a crash cut off.
 import { hasCode, messageOf } from "../../base/errors.js";
 import { isOutage } from "../../clients/pbs/commands.js";
 import type { Listing, PbsJob, Restart, Server } from "../../clients/pbs/server.js";
@@ -6,7 +6,7 @@ import { type Sizes, sizesOf } from "../../clients/pbs/size.js";
 import type { PolicyState } from "./policy-state.js";
 import { type Entry, exceeds, limitsOf, type Rescue } from "./records.js";
 
-/** The job's request, where it is more than when the rescue began. */
+/** Returns the sizes in `now` that are more than the job's request when the rescue began. */
 export function raisedSince({ requested }: Pick<Rescue, "requested">, now: Sizes): Sizes {
   return sizesOf((resource) => ((now[resource] ?? 0) > (requested[resource] ?? 0) ? now[resource] : null));
 }
@@ -26,7 +26,10 @@ export function noteRestart(
   entry.unraisable = notRaised !== null;
 }
 
-/** A job whose restart cannot be settled yet stays "restarting". Gives the errors, by job. */
+/**
+ * Finishes the restarts that were cut off, and returns the errors by job. A job whose restart cannot be finished yet
+ * stays "restarting".
+ */
 export async function finishRestarts(state: PolicyState, server: Server, jobs: PbsJob[]): Promise<Map<string, string>> {
   const errors = new Map<string, string>();
   for (const job of jobs) {
@@ -52,17 +55,17 @@ export async function finishRestarts(state: PolicyState, server: Server, jobs: P
   return errors;
 }
 
-/** Tells what has not been told, and gives whether the rescue goes on. */
+/** Queues any mail that is still owed, and returns whether the rescue goes on. */
 function goesOn(state: PolicyState, job: PbsJob, entry: Entry, rescue: Rescue): boolean {
   const limits = limitsOf(job, entry);
   const sizes = { raised: raisedSince(rescue, job.requested), allowed: entry.allowed };
   if (rescue.step === "resuming") {
-    // Its commands may or may not have been run.
+    // The pass that wrote "resuming" may or may not have run its commands.
     const isDone = job.state !== "suspended" && !exceeds(rescue.wanted, limits);
     if (isDone) state.queueMail(job, rescue, { kind: job.state === "running" ? "resumed" : "released", ...sizes });
     rescue.step = isDone ? "resumed" : "waiting";
   }
-  // Once it has run, a job that is suspended again begins anew.
+  // A job that has run and been suspended again begins a new rescue.
   if (rescue.step === "resumed") return job.state === "preempted" && job.walltime === rescue.walltime;
 
   // Maui resumes jobs by itself, and may suspend them again at once. That must not restart the clock.
@@ -82,7 +85,7 @@ export function review(state: PolicyState, { jobs, odd }: Listing): void {
     if (!job || job.state === "over") {
       state.entries.delete(entry.id);
     } else if (entry.rescue?.step === "restarting" || job.state === "leaving") {
-      // The next pass will see what became of it.
+      // The next pass will see what became of the job.
     } else if (job.run !== entry.run || job.state === "queued") {
       Object.assign(entry, { run: job.run, allowed: {}, rescue: null });
     } else if (entry.rescue && !goesOn(state, job, entry, entry.rescue)) {

@@ -5,11 +5,15 @@ import type { Cluster, PbsJob } from "../../clients/pbs/server.js";
 import type { Resource } from "../../clients/pbs/size.js";
 import { type Entry, limitsOf } from "./records.js";
 
-/** The request that bounds a job's physical memory. */
+/** Returns the resource whose request bounds the job's physical memory. */
 export function footprintOf({ requested }: PbsJob): Resource {
   return requested.mem === undefined && requested.vmem !== undefined ? "vmem" : "mem";
 }
 
+/**
+ * Returns the memory that a job holds or may take: the most of what is booked, what it uses, and its limit if it may
+ * run.
+ */
 function claimOf(job: PbsJob, entry: Entry | undefined): number {
   const resource = footprintOf(job);
   const mayRun = job.state === "running" || (job.state === "preempted" && entry?.allowed[resource] !== undefined);
@@ -33,7 +37,7 @@ export class Room {
     for (const job of present) this.reserve(job, claimOf(job, entries.get(job.id)));
   }
 
-  /** Why the job's room cannot be known or used, or null. */
+  /** Returns why the room on the job's nodes cannot be known or used, or null if it can. */
   obstacleTo(job: PbsJob): string | null {
     for (const name of job.shares.keys()) {
       const node = this.#cluster.nodes.get(name);
@@ -44,7 +48,7 @@ export class Room {
     return null;
   }
 
-  /** The most that the job could have in all, if it grows on each of its nodes in proportion. */
+  /** Returns the most that the job could have in all, if it grows on each of its nodes in proportion. */
   mostFor(job: PbsJob): number {
     let moreBytes = Number.MAX_SAFE_INTEGER;
     for (const [name, share] of job.shares) {
@@ -58,6 +62,7 @@ export class Room {
     return [...job.shares.values()].every((share) => share * bytes <= this.#cluster.largestHostBytes);
   }
 
+  /** Sets aside room for the job to have `bytes` in all, unless it has that much already. */
   reserve(job: PbsJob, bytes: number): void {
     if (bytes > (this.#claims.get(job) ?? 0)) this.#take(job, bytes);
   }
