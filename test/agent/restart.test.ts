@@ -25,7 +25,7 @@ test.for(["SIGTERM", "SIGKILL"] as const)(
     const startedAt = await first.of("start_time_seconds", 1)();
     expect(await first.stop(signal)).toBe(signal === "SIGTERM" ? 0 : null);
 
-    // As a write that was cut short would leave it.
+    // Each recording gets half a block, as a write that was cut short would leave it.
     const running = join(node.stateDir, hostname(), "running");
     for (const name of readdirSync(running)) appendFileSync(join(running, name), Buffer.from([0xff, 0x4a, 2, 99]));
     const second = await node.start();

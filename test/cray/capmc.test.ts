@@ -1,4 +1,4 @@
-// The capmc client, on the replies that capmc's manuals describe and on the stand-in.
+// Tests the capmc client on the replies that capmc's manuals describe, and on the stand-in.
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import * as fc from "fast-check";

@@ -13,7 +13,7 @@ function newSite(): Site {
   return site;
 }
 
-/** `line` has no quotes. */
+/** `line` is split at spaces, so it cannot have quoted words. */
 function command(site: Site, line: string, input = ""): Promise<Finished> {
   const PATH = `${site.folder}:${process.env.PATH}`;
   const env = { PATH, XDG_STATE_HOME: site.folder, PBS_HOME: site.homeOf() };

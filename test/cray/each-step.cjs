@@ -1,5 +1,6 @@
-// For `node --require`. A step is an effect of the process: starting a program, or replacing or deleting a file.
-// Just before step N it copies the folder $SITE to $COPIES/N, or dies if N is $KILL_AT_STEP.
+// Load this with `node --require`. A step is an effect of the process: starting a program, or replacing or
+// deleting a file. Just before step N this copies the folder $SITE to $COPIES/N, or kills the process if N is
+// $KILL_AT_STEP.
 const childProcess = require("node:child_process");
 const fs = require("node:fs");
 

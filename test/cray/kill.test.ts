@@ -1,4 +1,5 @@
-// A kill of `jobgauge pbs hook` before each call to capmc, replacing of a state file, and deleting of a spool file.
+// Kills `jobgauge pbs hook` before each call to capmc, each replacing of a state file, and each deleting of a spool
+// file.
 import { cpSync, existsSync, readdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
@@ -17,7 +18,7 @@ interface SiteWithJob {
   job: Job;
 }
 
-/** Just before the event. Once started, the job has used 2000 J, which is also what RUR says. */
+/** Makes a site as it is just before the event. Once started, the job has used 2000 J, which is also what RUR says. */
 async function siteBefore(event: Event): Promise<SiteWithJob> {
   const site = new Site(scratchFolder());
   site.cray.set([13], { nodeWatts: 400 });
@@ -120,6 +121,6 @@ test.for(["epilogue", "end"] as const)("killed at any step of a job's %s, it doe
     for (const each of [site, again.site]) expect(each.figuresOf(job)).toMatchObject([{ joules: 2000 }]);
   }
   expect(capsSeen.length).toBeGreaterThanOrEqual(8);
-  // Both capped, one, and neither.
+  // The kills leave both nodes capped, one of them, or neither.
   expect(new Set(capsSeen).size).toBe(3);
 });

@@ -9,7 +9,7 @@ import { type Job, Site } from "../harness/power-site.js";
 const newSite = (): Site => new Site(scratchFolder());
 const rur = (apid: number, joules: number): string => `energy : ${apid} : ['energy_used', ${joules}]\n`;
 
-/** Its counters come to 1000 J. */
+/** The job's counters come to 1000 J. */
 async function worked(site: Site): Promise<Job> {
   const job = await site.start("1.sdb", [12, 13]);
   site.work([12, 13], 500);

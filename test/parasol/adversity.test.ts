@@ -7,7 +7,9 @@ function resultsFile(site: Site): string {
   return join(folder, readdirSync(folder)[0] ?? "none");
 }
 
-/** A hub counts a node as sick only if every batch shuns it, so with other batches about its status shows nothing. */
+/**
+ * A hub counts a node as sick only if it is sick for every batch, so with other batches about its status shows nothing.
+ */
 const HIDE_SICK_NODES = `case "$*" in *status) "$real" "$@" | sed 's/sick?: .*/sick?: 0/'; exit;; esac`;
 
 async function removeFromHub(site: Site, which: RegExp): Promise<void> {
@@ -110,7 +112,7 @@ test.for([
 
     await driver.submit({ id: "late", command: noted("late") });
     await expect.poll(() => site.warnings).toContainEqual(expect.stringContaining("no live machine"));
-    // By then it is older than the four heartbeats that a job may be silent for.
+    // By then the job is older than the four heartbeats that it may be silent for.
     await expect.poll(async () => (await driver.running())[0]?.runSeconds).toBeGreaterThan(2.5);
     await driver.kill(["late"]);
     site.write("go");
@@ -206,7 +208,7 @@ test("a batch that the hub has declared sick is revived, and its dropped jobs ru
   await site.started(...names);
   await driver.submit({ id: "good", command: noted("good") });
   await expect.poll(() => site.cluster.listed()).toHaveLength(27);
-  // Held up, the driver cannot step in before the twenty-fifth failure.
+  // The driver is held up, so that it cannot step in before the twenty-fifth failure.
   await driver.close();
   site.write("go");
   await expect.poll(() => readFileSync(resultsFile(site), "utf8").match(/^9 /gm)?.length).toBe(26);

@@ -26,7 +26,10 @@ export function parasolOnPath(): string | undefined {
   return process.env.PATH?.split(":").find((folder) => PROGRAMS.every((name) => existsSync(join(folder, name))));
 }
 
-/** The folder with the real programs. They listen on every address, at fixed ports, and run whatever they are sent. */
+/**
+ * Returns the folder with the real programs. They listen on every address, at fixed ports, and run whatever they are
+ * sent.
+ */
 export function realParasol(): string {
   const folder = parasolOnPath();
   if (folder === undefined) throw new Error("this needs a folder on PATH that has parasol, paraHub and paraNode");
@@ -53,7 +56,7 @@ export class Cluster {
   #hub: ChildProcess | null = null;
   #node: ChildProcess | null = null;
 
-  /** `programs` is the folder that has them. The node has 512 MiB for each CPU. */
+  /** `programs` is the folder that has Parasol's programs. The node has 512 MiB for each CPU. */
   constructor(programs: string, cpus: number) {
     this.#cpus = cpus;
     mkdirSync(this.bin);
@@ -99,12 +102,12 @@ export class Cluster {
     this.#hub?.kill(signal);
   }
 
-  /** As in a power cut: the hub, the node and every job die with no time to say so. */
+  /** Simulates a power cut: the hub, the node and every job die with no time to say so. */
   async crash(): Promise<void> {
     await this.stopHub();
     await end(this.#node);
     for (let pids = this.#processes(); pids.length > 0; pids = this.#processes()) {
-      // All are stopped first, or a wrapper might see its command die.
+      // All processes are stopped before any is killed, or a wrapper might see its command die.
       for (const signal of ["SIGSTOP", "SIGKILL"]) for (const pid of pids) signalIfThere(pid, signal);
       await pause(5);
     }
@@ -147,7 +150,7 @@ function signalIfThere(pid: number, signal: string): void {
   try {
     process.kill(pid, signal);
   } catch {
-    // It has gone by itself.
+    // The process has gone by itself.
   }
 }
 

@@ -21,7 +21,7 @@ function resultsIn(name: string) {
   return capture(name).trimEnd().split("\n").map(parseResultLine);
 }
 
-/** The text with up to four stretches replaced by anything. */
+/** Generates the text with up to four parts replaced by anything. */
 function damaged(text: string): fc.Arbitrary<string> {
   const inserted = fc.oneof(fc.string({ unit: "binary" }), fc.stringMatching(/^[0-9 '=\n-]{0,25}$/));
   return fc

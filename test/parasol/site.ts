@@ -28,7 +28,7 @@ export class Site {
     mkdirSync(this.cwd);
   }
 
-  /** Its jobs run in `cwd` unless they say otherwise. */
+  /** Opens a driver whose jobs run in `cwd` unless they say otherwise. */
   async driver(options: Partial<DriverOptions> = {}): Promise<Driver> {
     const warn = (line: string): void => void this.warnings.push(line);
     const { dir, cwd, cluster } = this;
@@ -37,7 +37,7 @@ export class Site {
     return { ...driver, submit: (job) => driver.submit({ cwd, ...job }) };
   }
 
-  /** `jobgauge parasol run` on these lines. */
+  /** Writes these lines to a job list, and returns the `jobgauge parasol run` command for it. */
   commandLine(lines: string[], ...options: string[]): string[] {
     this.write("jobs.txt", lines.join("\n"));
     return [jobgauge, "parasol", "run", "jobs.txt", "--dir", this.dir, `--heartbeat=${HEARTBEAT_MS}ms`, ...options];
@@ -52,7 +52,7 @@ export class Site {
     return this.execute(this.commandLine(lines, ...options));
   }
 
-  /** A `parasol` that first runs `script`, in which $real is the true one. */
+  /** Makes a `parasol` program that first runs `script`, in which $real is the true one. */
   meddler(script: string): string {
     const path = join(this.cluster.folder, "meddler");
     writeFileSync(path, `#!/bin/sh\nreal=${this.cluster.program}\n${script}\nexec "$real" "$@"\n`, { mode: 0o755 });
@@ -101,7 +101,7 @@ export function noted(name: string): string {
   return `echo ${name} >>starts`;
 }
 
-/** It runs until there is a file called `gate`. */
+/** Returns a command that runs until there is a file called `gate`. */
 export function gated(name: string, gate = "go"): string {
   return `echo $$ >${name}.pid; ${noted(name)}; until [ -e ${gate} ]; do sleep 0.05; done`;
 }
@@ -112,12 +112,12 @@ export async function drain(driver: Driver): Promise<JobResult[]> {
   return results.toSorted((a, b) => a.id.localeCompare(b.id));
 }
 
-/** Each id with its exit code or signal. An id that came twice shows twice. */
+/** Returns each job's id with its exit code or signal. An id that came twice shows twice. */
 export async function exits(driver: Driver): Promise<string[]> {
   return (await drain(driver)).map(({ id, exit }) => `${id} ${exit.signal ?? exit.code}`);
 }
 
-/** What `--json` printed, by line. */
+/** Parses what `--json` printed, in the order of the list's lines. */
 export function resultsIn({ stdout }: Finished): LineResult[] {
   const lines = stdout.split("\n").slice(0, -1);
   return lines.map((line): LineResult => JSON.parse(line)).toSorted((a, b) => a.line - b.line);

@@ -1,4 +1,4 @@
-// The parsers, on what the real commands printed and on damaged copies of that.
+// Tests the parsers on what the real commands printed, and on damaged copies of that.
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import * as fc from "fast-check";
@@ -167,12 +167,12 @@ const SYNTAX = [
   '"job_state":"S"',
   "<job_state>S</job_state>",
 ];
-/** Up to 12 pieces of syntax and other characters. */
+/** Generates up to 12 pieces of syntax and other characters. */
 const noise = fc.string({
   unit: fc.oneof(fc.constantFrom(...SYNTAX), fc.string({ unit: "binary", minLength: 1, maxLength: 1 })),
   maxLength: 12,
 });
-/** Up to 8 places, each with up to 40 characters replaced. The captures are up to 24 KiB. */
+/** Generates damage in up to 8 places, each with up to 40 characters replaced. The captures are up to 24 KiB. */
 const damage = fc.array(fc.tuple(fc.nat(), fc.nat(40), noise), { minLength: 1, maxLength: 8 });
 
 const sizesOfJobs = (name: string, text: string): number[] =>

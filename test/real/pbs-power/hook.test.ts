@@ -97,7 +97,7 @@ beforeAll(async () => {
   qmgr("create resource PBScraynid type = string, flag = h");
   qmgr("set node node1 resources_available.PBScraynid = 0");
   qmgr("set node node2 resources_available.PBScraynid = 25");
-  // The lines that the hook's own head gives.
+  // These are the qmgr lines that the comment at the top of the hook gives.
   const source = join(root, "integrations/pbs");
   for (const [, line = ""] of readFileSync(join(source, "power_hook.py"), "utf8").matchAll(/^ +qmgr -c "(.*)"$/gm)) {
     qmgr(line.replace(/power_hook\.\w+$/, (name) => join(source, name)));

@@ -4,7 +4,7 @@ import { MiB } from "../../../src/base/units.js";
 import { type FakeJob, FLAVOURS, fakeJob, fakeWorld, MB, resumePending } from "../../stand-ins/pbs/world.js";
 import { HOUR, RAISED_KB, Simulation } from "./simulation.js";
 
-/** A running job that leaves this much of the node's 4096 MiB. */
+/** Makes a running job that leaves this much of the node's 4096 MiB free. */
 const leaving = (mb: number, changes: Partial<FakeJob> = {}): FakeJob =>
   fakeJob(99, { state: "R", memKb: (4096 - mb) * MB, ...changes });
 

@@ -5,30 +5,30 @@ import { randomUUID } from "node:crypto";
 import { appendFileSync, readFileSync } from "node:fs";
 
 export interface Node {
-  /** Setting it lower is a reset. */
+  /** The node's energy counter. Setting it lower is a reset. */
   joules: number;
   nodeWatts: number;
-  /** Null if it has no accelerator. */
+  /** This is null if the node has no accelerator. */
   accelWatts: number | null;
   state: string;
-  /** How many times it is asked for its state before a switch shows. */
+  /** How many times the node is asked for its state before a switch shows. */
   switchPolls: number;
-  /** Empty if it cannot sleep. */
+  /** This is empty if the node cannot sleep. */
   sleepLimits: number[];
-  /** The age of the samples of its counter. */
+  /** The age of the samples of the node's counter. */
   lagMs: number;
-  /** It takes no sample after this. */
+  /** The node's counter takes no sample after this time. */
   stuckAtMs: number | null;
-  /** How many answers about counters will leave it out. */
+  /** How many answers about counters will leave the node out. */
   absences: number;
-  /** The applets that fail for it. */
+  /** The applets that fail for this node. */
   failing: string[];
 }
 
 export interface Fault {
   applet: string;
   times: number;
-  /** In place of an answer. `hang-after` carries the request out first. */
+  /** What capmc does in place of answering. `hang-after` carries the request out first. */
   with: "hang" | "hang-after" | { status: number; stdout: string; stderr?: string };
 }
 
@@ -41,7 +41,7 @@ interface LiveNode extends Node {
   nid: number;
   samples: { atMs: number; joules: number }[];
   switching: { to: string; polls: number } | null;
-  /** Each sleep-state limit that it has been given. */
+  /** Each sleep-state limit that the node has been given. */
   limitsSet: number[];
 }
 
@@ -153,7 +153,7 @@ function isFailing(node: Node, applet: string, options: Options): boolean {
 
 export class Machine {
   readonly nodes = new Map<number, LiveNode>();
-  /** Each as its command line. */
+  /** The calls so far, each as its command line. */
   readonly calls: string[] = [];
   readonly #faults: Fault[] = [];
 
@@ -220,7 +220,7 @@ export function record(file: string, happening: Happening, atMs: number): void {
   appendFileSync(file, `${JSON.stringify([happening, atMs])}\n`);
 }
 
-/** As it is now, or as it was after the call `id`. */
+/** Returns the state as it is now, or as it was after the call `id`. */
 export function replay(file: string, id?: string): { machine: Machine; response: Response | null } {
   const machine = new Machine();
   for (const line of readFileSync(file, "utf8").split("\n").slice(0, -1)) {

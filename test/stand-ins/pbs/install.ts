@@ -38,7 +38,7 @@ export class StandIns {
     return JSON.parse(readFileSync(this.#file, "utf8"));
   }
 
-  /** Only while no command is running. */
+  /** Call this only while no command is running. */
   change(edit: (world: World) => void): void {
     const { world } = this;
     edit(world);

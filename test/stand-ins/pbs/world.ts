@@ -8,13 +8,13 @@ export interface FakeJob {
   name: string;
   owner: string;
   state: "Q" | "H" | "B" | "R" | "S" | "E";
-  /** On OpenPBS: suspended by the scheduler, or waiting for it to resume. */
+  /** On OpenPBS, whether the job was suspended by the scheduler, or is waiting for the scheduler to resume it. */
   preempted: boolean;
   rerunnable: boolean;
   holds: string;
   runs: number;
   seconds: number;
-  /** One for each slot or chunk. They share the memory evenly. */
+  /** The job's nodes, one for each slot or chunk. They share the memory evenly. */
   nodes: string[];
   memKb: number | null;
   vmemKb: number | null;
@@ -22,7 +22,7 @@ export interface FakeJob {
   usedVmemKb: number | null;
   mailUsers: string | null;
   variables: Record<string, string>;
-  /** Printed in place of the attributes of these names, such as "Resource_List.mem". */
+  /** Text that is printed in place of the attributes of these names, such as "Resource_List.mem". */
   overrides: Record<string, string>;
 }
 
@@ -33,7 +33,7 @@ export interface FakeNode {
   maintenanceJobs?: string[];
 }
 
-/** Applies to each command line that begins so. */
+/** The fault applies to each command line that begins with this text. */
 export interface Fault {
   line: string;
   status: number;
@@ -53,13 +53,13 @@ export interface World {
   calls: string[];
   /** The jobs that have lost their work, as they were at the time. */
   reruns: FakeJob[];
-  /** The executable kills its caller once it has carried out a command line that begins so. */
+  /** The executable kills its caller once it has carried out a command line that begins with this text. */
   killAfter: string | null;
 }
 
 export const MB = 1024;
 
-/** By default it is suspended, having used 150 MiB of the 100 that it asked for. */
+/** By default the job is suspended, having used 150 MiB of the 100 that it asked for. */
 export function fakeJob(number: number | string, changes: Partial<FakeJob> = {}): FakeJob {
   return {
     id: `${number}.node01`,
