@@ -58,10 +58,10 @@ void GuardWrap::stop() {
 }
 
 Napi::Value GuardWrap::add(const Napi::CallbackInfo& info) {
-  auto guarded = rethrowing_to_js(info.Env(), [&] {
+  auto cgroup = rethrowing_to_js(info.Env(), [&] {
     return std::make_unique<GuardedCgroup>(info[0].As<Napi::String>(), version_of(info[1]), monotonic_now());
   });
-  return Napi::Number::New(info.Env(), running(info).add(std::move(guarded)));
+  return Napi::Number::New(info.Env(), running(info).add(std::move(cgroup)));
 }
 
 void GuardWrap::set_terms(const Napi::CallbackInfo& info) {
@@ -71,25 +71,23 @@ void GuardWrap::set_terms(const Napi::CallbackInfo& info) {
   const guard::Terms terms{bytes("requestedBytes"), bytes("ceilingBytes"), bytes("marginBytes"),
                            bytes("incrementBytes")};
   const bool may_have_loan = info[2].ToBoolean();
-  running(info).with_cgroup(id_of(info), [&](GuardedCgroup& guarded, Pool& pool) {
-    guarded.set_terms(terms, may_have_loan, pool);
-  });
+  running(info).with_cgroup(
+      id_of(info), [&](GuardedCgroup& cgroup, Pool& pool) { cgroup.set_terms(terms, may_have_loan, pool); });
 }
 
 void GuardWrap::set_freezer(const Napi::CallbackInfo& info) {
   const guard::Freezer freezer = freezer_of(info[1]);
-  running(info).with_cgroup(id_of(info),
-                            [&](GuardedCgroup& guarded, Pool&) { guarded.set_freezer(freezer); });
+  running(info).with_cgroup(id_of(info), [&](GuardedCgroup& cgroup, Pool&) { cgroup.set_freezer(freezer); });
 }
 
 void GuardWrap::thaw(const Napi::CallbackInfo& info) {
-  running(info).with_cgroup(id_of(info), [](GuardedCgroup& guarded, Pool& pool) { guarded.thaw(pool); });
+  running(info).with_cgroup(id_of(info), [](GuardedCgroup& cgroup, Pool& pool) { cgroup.thaw(pool); });
 }
 
 void GuardWrap::stop_freezing(const Napi::CallbackInfo& info) {
-  running(info).with_cgroup(id_of(info), [](GuardedCgroup& guarded, Pool& pool) {
-    guarded.thaw(pool);
-    if (!guarded.status().is_frozen) guarded.set_freezer(std::nullopt);
+  running(info).with_cgroup(id_of(info), [](GuardedCgroup& cgroup, Pool& pool) {
+    cgroup.thaw(pool);
+    if (!cgroup.status().is_frozen) cgroup.set_freezer(std::nullopt);
   });
 }
 

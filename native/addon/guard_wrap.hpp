@@ -35,12 +35,13 @@ class GuardWrap : public Napi::ObjectWrap<GuardWrap> {
   guard::Guard& running(const Napi::CallbackInfo& info);
   void stop();
 
-  // Shared with the finalizer of `on_news_`, which may come first and must join the thread.
+  // The guard is shared with the finalizer of `on_news_`, which may run before this object's destructor and
+  // must then join the guard's thread.
   std::shared_ptr<std::unique_ptr<guard::Guard>> guard_ = std::make_shared<std::unique_ptr<guard::Guard>>();
   Napi::ThreadSafeFunction on_news_;
 };
 
-// `Addon.thaw`.
+// `Addon.thaw`: thaws a job whose marker file shows that a guard froze it. It needs no running guard.
 void thaw_marked(const Napi::CallbackInfo& info);
 
 }  // namespace jobgauge::addon

@@ -12,10 +12,11 @@
 namespace jobgauge::addon {
 namespace {
 
+// Runs some work on a thread of Node's pool, and settles a promise with the outcome.
 class PoolTask : public Napi::AsyncWorker {
  public:
   static Napi::Promise start(Napi::Env env, std::function<void()> work) {
-    // It deletes itself once it has settled.
+    // The task deletes itself once the promise has settled.
     auto* task = new PoolTask(env, std::move(work));
     task->Queue();
     return task->outcome_.Promise();

@@ -25,10 +25,10 @@ struct Job : MockCgroup {
   [[nodiscard]] Bytes limit() const {
     return CounterFile(AT_FDCWD, (folder() / "memory.max").c_str()).read_number().value_or(0);
   }
-  [[nodiscard]] std::unique_ptr<GuardedCgroup> guarded(Pool& pool) const {
-    auto guarded = std::make_unique<GuardedCgroup>(folder(), cgroup::Version::kV2, 0);
-    guarded->set_terms(kTerms, true, pool);
-    return guarded;
+  [[nodiscard]] std::unique_ptr<GuardedCgroup> start_guarding(Pool& pool) const {
+    auto cgroup = std::make_unique<GuardedCgroup>(folder(), cgroup::Version::kV2, 0);
+    cgroup->set_terms(kTerms, true, pool);
+    return cgroup;
   }
 };
 
@@ -39,7 +39,7 @@ TEST_CASE("no order of growth, resets, ends and crashes passes a ceiling or lend
   Pool pool;
   const auto restart = [&] {
     pool = {kPool};
-    for (size_t index = 0; index < jobs.size(); ++index) cgroups[index] = jobs[index].guarded(pool);
+    for (size_t index = 0; index < jobs.size(); ++index) cgroups[index] = jobs[index].start_guarding(pool);
   };
   restart();
 
@@ -60,7 +60,7 @@ TEST_CASE("no order of growth, resets, ends and crashes passes a ceiling or lend
     }
     if (event == 1) {
       cgroups[index]->repay(pool);
-      cgroups[index] = job.guarded(pool);
+      cgroups[index] = job.start_guarding(pool);
     }
     cgroups[index]->check(now, pool);
 

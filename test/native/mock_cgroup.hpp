@@ -10,7 +10,7 @@
 
 namespace jobgauge {
 
-// Ordinary files that look like a cgroup of v2.
+// Ordinary files that look like one cgroup of v2. mock_hierarchy.hpp has whole trees, of either version.
 class MockCgroup {
  public:
   explicit MockCgroup(const std::string& name)

@@ -45,8 +45,7 @@ bool TopProcesses::count_if_due(Nanos now, const Hierarchy& memory) {
   if (std::max(memory.needed(), memory.usage() - cache) < room / 2 || now < affordable_at_) return false;
   if (memory.needed() - lowest_ < room / 50 && now - taken_at_ < kSteadyPeriod) return false;
 
-  // The cost is taken from the thread's CPU clock, because a job at its limit keeps the CPUs busy with
-  // reclaim.
+  // The cost is this thread's CPU time, because a job at its limit keeps the CPUs busy with reclaim.
   const Nanos began = read_clock(CLOCK_THREAD_CPUTIME_ID);
   count(memory.root());
   lowest_ = memory.needed();

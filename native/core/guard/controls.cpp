@@ -13,7 +13,7 @@ namespace {
 
 using cgroup::Version;
 
-// A job's owner may be able to make cgroups in it.
+// The steps are bounded, because a job's owner may be able to make any number of cgroups in it.
 constexpr size_t kMaxSteps = 512;
 
 int write_control(int folder, const char* name, std::string_view text) {
@@ -35,7 +35,7 @@ std::vector<std::string> subfolders(int folder) {
   return names;
 }
 
-std::vector<std::string> switches_of(const Freezer& freezer) {
+std::vector<std::string> freeze_files_of(const Freezer& freezer) {
   const std::string file = freezer.version == Version::kV1 ? "/freezer.state" : "/cgroup.freeze";
   if (!freezer.steps_only) return {freezer.folder + file};
   // On v2 a step's daemon is beside its tasks.
@@ -47,7 +47,8 @@ std::vector<std::string> switches_of(const Freezer& freezer) {
   return paths;
 }
 
-bool is_on(const std::string& path) {
+// v1 says "FROZEN" or "FREEZING", and v2 says "1".
+bool says_frozen(const std::string& path) {
   const auto parse = [](std::string_view text) { return std::optional(text.find_first_of("F1") == 0); };
   return CounterFile(AT_FDCWD, path.c_str()).read(parse).value_or(false);
 }
@@ -67,7 +68,7 @@ int raise_limit(int folder, Version version, Bytes to) {
   const char* name = cgroup::file_names(version).limit;
   const Bytes increase = to - read_limit(folder, name);
   if (increase <= 0) return 0;
-  // v1 refuses a limit above this one.
+  // The companion goes first, because v1 refuses a memory limit above the one on memory and swap.
   const char* companion = version == Version::kV1 ? "memory.memsw.limit_in_bytes" : "memory.high";
   if (const Bytes bytes = read_limit(folder, companion); bytes != kUnlimited) {
     if (const int error = write_control(folder, companion, std::to_string(bytes + increase))) return error;
@@ -89,10 +90,10 @@ int raise_steps(int job_folder, Version version, Bytes requested, Bytes to) {
 }
 
 int freeze(const Freezer& freezer) {
-  const std::vector<std::string> paths = switches_of(freezer);
+  const std::vector<std::string> paths = freeze_files_of(freezer);
   if (paths.empty()) return ENOENT;
   if (access(freezer.marker.c_str(), F_OK) != 0) {
-    if (std::any_of(paths.begin(), paths.end(), is_on)) return EBUSY;
+    if (std::any_of(paths.begin(), paths.end(), says_frozen)) return EBUSY;
     if (!Descriptor(open(freezer.marker.c_str(), O_WRONLY | O_CREAT | O_CLOEXEC, 0600))) return errno;
   }
   return write_all(paths, freezer.version == Version::kV1 ? "FROZEN" : "1");
@@ -100,7 +101,7 @@ int freeze(const Freezer& freezer) {
 
 int thaw(const Freezer& freezer) {
   if (access(freezer.marker.c_str(), F_OK) != 0) return 0;
-  const int error = write_all(switches_of(freezer), freezer.version == Version::kV1 ? "THAWED" : "0");
+  const int error = write_all(freeze_files_of(freezer), freezer.version == Version::kV1 ? "THAWED" : "0");
   if (error == 0) unlink(freezer.marker.c_str());
   return error;
 }

@@ -8,26 +8,29 @@
 
 namespace jobgauge::guard {
 
-// Moves the limits on swap and for throttling along with it.
+// Raises a cgroup's hard limit. Its limit on memory and swap (v1) or its memory.high (v2) rises by as much.
 int raise_limit(int folder, cgroup::Version version, Bytes to);
 
-// The same for each step whose limit is a copy of the job's. One that asked for less keeps it.
+// Raises the limit of each step whose limit is a copy of the job's. A step that asked for less keeps its own.
 int raise_steps(int job_folder, cgroup::Version version, Bytes requested, Bytes to);
 
+// How to freeze one job.
 struct Freezer {
   cgroup::Version version = cgroup::Version::kV1;
   // The job's cgroup, in the hierarchy that can freeze.
   std::string folder;
-  // Slurm's daemon is in the job's own cgroup, and must stay awake to cancel it.
+  // Whether to freeze the steps and not the job. Slurm's daemon is in the job's own cgroup, and must stay
+  // awake to cancel it.
   bool steps_only = false;
-  // A file that exists from before a freeze until after the thaw, for whoever comes after a crash.
+  // The path of a file that exists from before a freeze until after the thaw. After a crash, it tells the
+  // next guard that the freeze was ours.
   std::string marker;
 };
 
-// EBUSY if someone else has frozen the job.
+// Returns EBUSY if someone else has frozen the job.
 int freeze(const Freezer& freezer);
 
-// Does nothing unless there is a marker.
+// Does nothing unless the marker file exists.
 int thaw(const Freezer& freezer);
 
 }  // namespace jobgauge::guard

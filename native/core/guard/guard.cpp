@@ -22,38 +22,38 @@ Guard::~Guard() {
   }
   sleeper_.wake();
   thread_.join();
-  // A loan made now would be in no journal's figures.
+  // Thawing lends what it can, but nobody is left to write a new loan in the journal.
   pool_.size = 0;
-  for (auto& [id, entry] : entries_) entry.guarded->thaw(pool_);
+  for (auto& [id, entry] : entries_) entry.cgroup->thaw(pool_);
 }
 
-Guard::Id Guard::add(std::unique_ptr<GuardedCgroup> guarded) {
+Guard::Id Guard::add(std::unique_ptr<GuardedCgroup> cgroup) {
   const std::lock_guard lock(mutex_);
-  entries_[++last_id_].guarded = std::move(guarded);
+  entries_[++last_id_].cgroup = std::move(cgroup);
   sleeper_.wake();
   return last_id_;
 }
 
 void Guard::remove(Id id) {
-  // Closing its files takes too long to do with the lock held.
-  std::unique_ptr<GuardedCgroup> guarded;
+  // This is declared before the lock so that it is destroyed after it, because closing its files is slow.
+  std::unique_ptr<GuardedCgroup> cgroup;
   const std::lock_guard lock(mutex_);
-  guarded = std::move(entries_.at(id).guarded);
-  guarded->repay(pool_);
+  cgroup = std::move(entries_.at(id).cgroup);
+  cgroup->repay(pool_);
   entries_.erase(id);
 }
 
 void Guard::with_cgroup(Id id, const std::function<void(GuardedCgroup&, Pool&)>& change) {
   const std::lock_guard lock(mutex_);
   Entry& entry = entries_.at(id);
-  change(*entry.guarded, pool_);
+  change(*entry.cgroup, pool_);
   entry.deadline = 0;
   sleeper_.wake();
 }
 
 GuardedStatus Guard::status(Id id) {
   const std::lock_guard lock(mutex_);
-  return entries_.at(id).guarded->status();
+  return entries_.at(id).cgroup->status();
 }
 
 std::vector<Guard::Id> Guard::news() {
@@ -91,10 +91,10 @@ void Guard::run() {
     deadline = kNever;
     for (auto& [id, entry] : entries_) {
       if (entry.deadline <= now) {
-        const Nanos next = entry.guarded->check(now, pool_);
-        // On whole milliseconds, so that cgroups share a wake-up.
+        const Nanos next = entry.cgroup->check(now, pool_);
+        // Deadlines fall on whole milliseconds, so that cgroups share a wake-up.
         entry.deadline = next == kNever ? kNever : next / kMillisecond * kMillisecond;
-        if (entry.guarded->take_news()) {
+        if (entry.cgroup->take_news()) {
           entry.has_news = true;
           on_news_();
         }

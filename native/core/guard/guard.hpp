@@ -14,26 +14,28 @@
 
 namespace jobgauge::guard {
 
-// The thread that checks each guarded in time. It is apart from the sampler's, so that no budget slows it.
+// The thread that checks each guarded cgroup before it can reach its limit. It is apart from the sampler's
+// thread, and reads the cgroups for itself, so that no CPU budget slows it.
 // Any thread may call any method.
 class Guard {
  public:
   using Id = std::uint32_t;
 
-  // The pool starts empty. `on_news` is called with the guard locked, and must not block.
+  // The pool starts empty. `on_news` is called when a cgroup's status has changed. It runs with the guard
+  // locked, and must not block.
   // Throws std::system_error if the thread cannot be started.
   Guard(bool is_dry_run, std::function<void()> on_news);
   Guard(const Guard&) = delete;
   Guard& operator=(const Guard&) = delete;
-  // Thaws what it has frozen. Loans stay.
+  // Thaws the jobs that the guard has frozen. Raised limits stay as they are.
   ~Guard();
 
-  Id add(std::unique_ptr<GuardedCgroup> guarded);
-  // Its loan goes back to the pool.
+  Id add(std::unique_ptr<GuardedCgroup> cgroup);
+  // The cgroup's loan goes back to the pool.
   void remove(Id id);
 
-  // Calls `change(guarded, pool)`, and has the guarded checked at once. Throws std::out_of_range for an
-  // unknown id.
+  // Calls `change(cgroup, pool)` with the guard locked, and has the cgroup checked at once.
+  // Throws std::out_of_range for an unknown id.
   void with_cgroup(Id id, const std::function<void(GuardedCgroup&, Pool&)>& change);
   GuardedStatus status(Id id);
   // The cgroups whose status has changed since the last call.
@@ -42,11 +44,12 @@ class Guard {
   void set_pool_size(Bytes size);
   Pool pool();
 
+  // The CPU clock of the guard's thread. The agent leaves it out of its CPU budget.
   [[nodiscard]] clockid_t cpu_clock();
 
  private:
   struct Entry {
-    std::unique_ptr<GuardedCgroup> guarded;
+    std::unique_ptr<GuardedCgroup> cgroup;
     Nanos deadline = 0;
     bool has_news = false;
   };

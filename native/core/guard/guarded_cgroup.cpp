@@ -9,10 +9,11 @@ namespace {
 constexpr Nanos kNewFor = 2 * kSecond;
 constexpr Nanos kNewInterval = 2 * kMillisecond;
 constexpr Nanos kIdleInterval = 100 * kMillisecond;
-// A limit that is on loan can be set back at any moment, and a new step can come with the old one.
+// The scheduler can set a raised limit back at any moment, and can start a step with the old limit.
 constexpr Nanos kOnLoanInterval = 10 * kMillisecond;
 constexpr Nanos kStepsPeriod = 30 * kMillisecond;
-constexpr Nanos kRestPeriod = 5 * kSecond;
+// A cgroup whose memory does not move is still read this often.
+constexpr Nanos kLongestUnread = 5 * kSecond;
 
 }  // namespace
 
@@ -26,15 +27,15 @@ Nanos GuardedCgroup::check(Nanos now, Pool& pool) {
   const Bytes limit = limit_file_.read(cgroup::parse_limit).value_or(limit_);
   const bool was_set = limit != limit_;
   if (was_set) notice_limit(limit, pool);
-  const bool rests = !was_set && now - memory_.refreshed_at() < kRestPeriod && memory_.is_at_rest();
-  if (!rests && !memory_.read(now, was_set ? Depth::kExact : Depth::kTick)) return kNever;
+  const bool is_unchanged = !was_set && now - memory_.refreshed_at() < kLongestUnread && memory_.is_at_rest();
+  if (!is_unchanged && !memory_.read(now, was_set ? Depth::kExact : Depth::kTick)) return kNever;
   status_.needed = memory_.needed();
   if (!status_.has_terms) return now + (now - found_at_ < kNewFor ? kNewInterval : kIdleInterval);
 
   if (!status_.is_frozen) lend(pool);
-  report(status_.shortage, shortage_of(status_.needed, status_.limit, terms_));
+  set_status(status_.shortage, shortage_of(status_.needed, status_.limit, terms_));
   if (status_.error != 0) return now + kIdleInterval;
-  if (status_.shortage == Shortage::kPoolEmpty) hold(pool);
+  if (status_.shortage == Shortage::kPoolEmpty) freeze_if_running(pool);
   if (status_.shortage == Shortage::kAtCeiling) return now + kIdleInterval;
 
   const Nanos interval = safe_interval(status_.needed, status_.limit, terms_);
@@ -71,25 +72,25 @@ void GuardedCgroup::set_freezer(std::optional<Freezer> freezer) {
 
 void GuardedCgroup::lend(Pool& pool) {
   const Bytes loan = loan_for(status_.needed, status_.limit, terms_, pool.free());
-  if (loan == 0) return report(status_.error, 0);
+  if (loan == 0) return set_status(status_.error, 0);
   if (!pool.is_dry_run) {
-    report(status_.error, raise_limit(memory_.folder(), version_, limit_ + loan));
+    set_status(status_.error, raise_limit(memory_.folder(), version_, limit_ + loan));
     if (status_.error != 0) return;
     limit_ += loan;
-    report(status_.error, raise_steps(memory_.folder(), version_, terms_.requested, limit_));
+    set_status(status_.error, raise_steps(memory_.folder(), version_, terms_.requested, limit_));
   }
   status_.limit += loan;
   borrow(loan, pool);
 }
 
-void GuardedCgroup::hold(const Pool& pool) {
+void GuardedCgroup::freeze_if_running(const Pool& pool) {
   if (!freezer_ || (needed_at_freeze_ && status_.needed <= *needed_at_freeze_ + kMiB)) return;
   needed_at_freeze_ = status_.needed;
   const int error = pool.is_dry_run ? 0 : freeze(*freezer_);
   if (error == EBUSY) return;
   // After a failure, some steps may be frozen all the same.
-  report(status_.is_frozen, true);
-  report(status_.error, error);
+  set_status(status_.is_frozen, true);
+  set_status(status_.error, error);
 }
 
 void GuardedCgroup::thaw(Pool& pool) {
@@ -97,8 +98,8 @@ void GuardedCgroup::thaw(Pool& pool) {
   needed_at_freeze_.reset();
   if (!status_.is_frozen) return;
   const int error = freezer_ && !pool.is_dry_run ? guard::thaw(*freezer_) : 0;
-  report(status_.error, error);
-  report(status_.is_frozen, error != 0);
+  set_status(status_.error, error);
+  set_status(status_.is_frozen, error != 0);
 }
 
 void GuardedCgroup::borrow(Bytes bytes, Pool& pool) {

@@ -10,19 +10,20 @@
 
 namespace jobgauge::guard {
 
+// The memory that the guard may lend to all the jobs of a node together.
 struct Pool {
   Bytes size = 0;
   Bytes lent = 0;
-  // Loans and freezes are counted as usual, and nothing is written.
+  // In a dry run, loans and freezes are counted as usual, and nothing is written.
   bool is_dry_run = false;
 
-  // Negative if more was on loan than a restart has left in the pool.
+  // This is negative if the guard was restarted with a smaller pool than it had lent.
   [[nodiscard]] Bytes free() const { return size - lent; }
 };
 
 struct GuardedStatus {
   Bytes needed = 0;
-  // With the loan.
+  // The limit, with the loan included.
   Bytes limit = kUnlimited;
   Bytes lent = 0;
   Bytes peak_lent = 0;
@@ -35,36 +36,38 @@ struct GuardedStatus {
   int error = 0;
 };
 
-// One job in the guard's care. Without terms it is only watched, for its limit to be set. It loses them
-// when someone sets another limit than the one that it requested.
+// One job in the guard's care. Until it has `Terms`, the guard only waits for its limit to be set. It loses
+// its terms when someone sets a limit other than the one that it requested.
 class GuardedCgroup {
  public:
   // Throws std::system_error unless `folder` is a cgroup with the memory controller.
   GuardedCgroup(const std::string& folder, cgroup::Version version, Nanos now);
 
-  // Acts if need be, and returns when to call again: kNever once the cgroup has gone.
+  // Lends or freezes if need be. Returns when to call again, which is kNever once the cgroup has gone.
   Nanos check(Nanos now, Pool& pool);
 
   // With `may_have_loan`, a limit above the request is a loan from an earlier guard.
   void set_terms(const Terms& terms, bool may_have_loan, Pool& pool);
   void set_freezer(std::optional<Freezer> freezer);
 
-  // Lends what it can first. The next check freezes it again if it is still short and has a freezer.
+  // Lends what it can, and then thaws the job. The next check freezes it again if it is still short of memory
+  // and has a freezer.
   void thaw(Pool& pool);
 
+  // Gives the loan back to the pool, and leaves the kernel's limit alone.
   void repay(Pool& pool);
 
   [[nodiscard]] const GuardedStatus& status() const { return status_; }
-  // Whether anything but needed memory has changed since the last call.
+  // Whether anything in the status but needed memory has changed since the last call.
   bool take_news() { return std::exchange(has_news_, false); }
 
  private:
   void notice_limit(Bytes limit, Pool& pool);
   void lend(Pool& pool);
-  void hold(const Pool& pool);
+  void freeze_if_running(const Pool& pool);
   void borrow(Bytes bytes, Pool& pool);
   template <typename T>
-  void report(T& field, T value) {
+  void set_status(T& field, T value) {
     has_news_ |= std::exchange(field, value) != value;
   }
 
@@ -73,11 +76,11 @@ class GuardedCgroup {
   cgroup::ControlFile limit_file_;
   Nanos found_at_;
   Nanos steps_raised_at_ = 0;
-  // As the kernel has it.
+  // The limit that the kernel has. In a dry run it lacks the loan that `status_.limit` includes.
   Bytes limit_ = kUnlimited;
   Terms terms_;
   std::optional<Freezer> freezer_;
-  // Growth beyond this shows that it is running, whoever has thawed it.
+  // Growth beyond this shows that the job is running again, whoever has thawed it.
   std::optional<Bytes> needed_at_freeze_;
   GuardedStatus status_;
   bool has_news_ = false;

@@ -1,4 +1,5 @@
-// What the guard may do by itself, in the millisecond that it has. All else is JavaScript's to decide.
+// A loan is a rise in a job's memory limit. The guard's thread decides on one by itself, because a growing
+// job leaves it about a millisecond. All else is JavaScript's to decide.
 #pragma once
 
 #include <algorithm>
@@ -7,12 +8,13 @@
 
 namespace jobgauge::guard {
 
-// Granted beforehand, for one job.
+// The bounds within which the guard may lend to one job. JavaScript grants them beforehand.
 struct Terms {
   Bytes requested = 0;
-  // The most that its limit may become.
+  // The most that the job's limit may become.
   Bytes ceiling = 0;
-  // It gets a loan this close to its limit. Without one it is short at half of that.
+  // The job gets a loan when it comes this close to its limit. If it gets none, it is short of memory at half
+  // this distance.
   Bytes margin = 0;
   // What a loan gives beyond the margin.
   Bytes increment = 0;
@@ -27,7 +29,7 @@ inline Bytes loan_for(Bytes needed, Bytes limit, const Terms& terms, Bytes free)
   return std::max<Bytes>(std::min({wanted, terms.ceiling - limit, free}), 0) / kMiB * kMiB;
 }
 
-// For a job that has had all that `loan_for` gives.
+// Why a job is short of memory, if it still is after all that `loan_for` gives.
 inline Shortage shortage_of(Bytes needed, Bytes limit, const Terms& terms) {
   if (needed + terms.margin / 2 <= limit) return Shortage::kNone;
   return terms.ceiling - limit < kMiB ? Shortage::kAtCeiling : Shortage::kPoolEmpty;

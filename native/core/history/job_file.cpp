@@ -27,7 +27,7 @@ void write_file(const std::string& path, int flags, Bytes offset, std::string_vi
   if ((syncs && fdatasync(file.get()) != 0) || !file.close()) throw_errno("cannot write " + path);
 }
 
-// Returns false, with errno set, if that fails.
+// Makes a file read-only, gives it to `owner`, and moves it. Returns false, with errno set, if that fails.
 bool hand_over(const std::string& path, uid_t owner, const std::string& destination) {
   if (chmod(path.c_str(), S_IRUSR) != 0) return false;
   // An agent that is not root, or a file server that squashes root, keeps the file and shares it if it can.

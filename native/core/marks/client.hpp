@@ -24,8 +24,8 @@ inline std::optional<std::string_view> ask_mark_server(std::string_view path, st
   if (!address) return std::nullopt;
   const Descriptor server(socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0));
   // This bounds `connect` too, which blocks while the server's queue is full.
-  const timeval patience{1, 0};
-  setsockopt(server.get(), SOL_SOCKET, SO_SNDTIMEO, &patience, sizeof patience);
+  const timeval timeout{1, 0};
+  setsockopt(server.get(), SOL_SOCKET, SO_SNDTIMEO, &timeout, sizeof timeout);
   if (!address->connect(server.get())) return std::nullopt;
   // A server that turns us away says why and hangs up, so there may be an answer even if this fails.
   send_whole(server.get(), line);

@@ -33,10 +33,10 @@ inline std::optional<MarkKind> kind_of(std::string_view verb) {
   return std::nullopt;
 }
 
-// Asks for the peaks between the sender's last two marks.
+// This verb asks for the peaks between the sender's last two marks.
 constexpr std::string_view kPeaksVerb = "peaks";
 
-// Ends the watch at that instant. Only the launcher may send it, as its command exits.
+// This verb ends the watch at once. Only the launcher may send it, as its command exits.
 constexpr std::string_view kFinishVerb = "finish";
 
 }  // namespace jobgauge

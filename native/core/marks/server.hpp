@@ -25,7 +25,7 @@ class MarkServer {
   MarkServer(std::string path, std::shared_ptr<Watch> watch, pid_t launcher);
   MarkServer(const MarkServer&) = delete;
   MarkServer& operator=(const MarkServer&) = delete;
-  // Removes the socket.
+  // Removes the socket's file.
   ~MarkServer();
 
  private:
@@ -33,8 +33,9 @@ class MarkServer {
     Descriptor socket;
     pid_t pid;
     Nanos heard_at;
+    // The start of a line whose end has not arrived.
     std::string unread;
-    // The numbers of its last two marks.
+    // The numbers that the watch gave to this client's last two marks, or 0.
     size_t earlier_mark = 0;
     size_t later_mark = 0;
   };

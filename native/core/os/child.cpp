@@ -22,7 +22,7 @@ Child::Child(const std::vector<std::string>& words) {
   posix_spawn_file_actions_addopen(&files, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
   posix_spawn_file_actions_addopen(&files, STDERR_FILENO, "/dev/null", O_WRONLY, 0);
 
-  // Batch systems send signals to a whole job, and it must outlast them.
+  // Batch systems send signals to a whole job, and the child must outlast them. Only SIGPIPE gets through.
   sigset_t pipe_signal;
   sigemptyset(&pipe_signal);
   sigaddset(&pipe_signal, SIGPIPE);
@@ -51,7 +51,7 @@ Child::Child(const std::vector<std::string>& words) {
 Child::~Child() {
   if (pid_ == 0) return;
   kill(-pid_, SIGKILL);
-  // One that is stuck in a driver must not hold us up.
+  // The wait is bounded, because a child that is stuck in a driver does not die.
   for (int tries = 0; tries < 500 && waitpid(pid_, nullptr, WNOHANG) == 0; ++tries) usleep(1000);
 }
 

@@ -13,7 +13,7 @@ namespace jobgauge {
 // terminal's signals, and is killed with this object. If this process dies, its next write ends it.
 class Child {
  public:
-  // `words[0]` is a path. If it cannot be started, there is no `output`.
+  // `words[0]` is a path. If the program cannot be started, `output` is empty.
   explicit Child(const std::vector<std::string>& words);
   Child(const Child&) = delete;
   Child& operator=(const Child&) = delete;

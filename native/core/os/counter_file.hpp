@@ -23,7 +23,7 @@ class CounterFile {
   [[nodiscard]] int fd() const { return fd_.get(); }
   [[nodiscard]] const Descriptor& descriptor() const { return fd_; }
 
-  // What `parse(text)` returns, which is an optional. Nothing if the file never opened, if its cgroup
+  // Returns `parse(text)`, which is an optional. Returns nothing if the file never opened, if its cgroup
   // or process has gone, or if it is too long to have been read whole.
   template <typename Parse>
   [[nodiscard]] auto read(Parse parse) const -> decltype(parse(std::string_view())) {

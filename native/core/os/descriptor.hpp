@@ -24,7 +24,7 @@ class Descriptor {
   explicit operator bool() const { return fd_ >= 0; }
   [[nodiscard]] int get() const { return fd_; }
 
-  // Returns false, with errno set, if that reports an error. It is closed all the same.
+  // Returns false, with errno set, if closing reports an error. The descriptor is closed all the same.
   bool close() { return fd_ < 0 || ::close(std::exchange(fd_, -1)) == 0; }
 
  private:

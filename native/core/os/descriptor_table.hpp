@@ -14,12 +14,14 @@ inline rlim_t descriptor_limit() {
   return getrlimit(RLIMIT_NOFILE, &limit) == 0 ? limit.rlim_cur : RLIM_INFINITY;
 }
 
-// The kernel gives out the lowest free descriptor, so a new one tells how full the table is.
+// Whether a quarter of the descriptor table is in use. The kernel gives out the lowest free descriptor, so
+// the latest one tells how full the table is.
 inline bool is_table_crowded(const Descriptor& latest) {
   return latest && static_cast<rlim_t>(latest.get()) > descriptor_limit() / 4;
 }
 
-// What is left then is for sockets, output files, and files that are opened for one read.
+// Whether the last few descriptors have been reached. They are kept for sockets, output files, and files that
+// are opened for one read.
 inline bool is_table_nearly_full(const Descriptor& latest) {
   const rlim_t limit = descriptor_limit();
   return latest && static_cast<rlim_t>(latest.get()) + std::min<rlim_t>(limit / 4, 48) >= limit;

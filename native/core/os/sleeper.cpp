@@ -14,7 +14,7 @@ namespace jobgauge {
 namespace {
 
 void set_timer(const Descriptor& timer, Nanos first, Nanos every) {
-  // A time of zero stops it.
+  // A time of zero would stop the timer, so only kNever becomes zero.
   const itimerspec times{to_timespec(every), to_timespec(first == kNever ? 0 : std::max<Nanos>(first, 1))};
   timerfd_settime(timer.get(), TFD_TIMER_ABSTIME, &times, nullptr);
 }
@@ -30,13 +30,14 @@ Sleeper::Sleeper() {
 
 bool Sleeper::sleep_until(Nanos deadline) {
   const Nanos spacing = deadline - std::exchange(last_deadline_, deadline);
-  const bool is_even = spacing == std::exchange(last_spacing_, spacing) && spacing > 0 && spacing < kSecond;
+  const bool is_evenly_spaced =
+      spacing == std::exchange(last_spacing_, spacing) && spacing > 0 && spacing < kSecond;
   Timer& current = timers_[turn_];
   turn_ = 1 - turn_;
   if (current.due != deadline) {
     const std::lock_guard lock(mutex_);
-    current.set(deadline, is_even ? 2 * spacing : 0);
-    if (is_even) timers_[turn_].set(deadline + spacing, 2 * spacing);
+    current.set(deadline, is_evenly_spaced ? 2 * spacing : 0);
+    if (is_evenly_spaced) timers_[turn_].set(deadline + spacing, 2 * spacing);
   }
   if (!is_woken_) current.wait();
   return is_woken_ && take_wake();
@@ -62,8 +63,8 @@ void Sleeper::Timer::set(Nanos first, Nanos every) {
 
 void Sleeper::Timer::wait() {
   std::int64_t expiries = 0;
-  const bool went_off = read(fd.get(), &expiries, sizeof expiries) > 0;
-  due = went_off && due && period > 0 ? std::optional(*due + expiries * period) : std::nullopt;
+  const bool has_expired = read(fd.get(), &expiries, sizeof expiries) > 0;
+  due = has_expired && due && period > 0 ? std::optional(*due + expiries * period) : std::nullopt;
 }
 
 }  // namespace jobgauge

@@ -21,15 +21,16 @@ class Sleeper {
   // Throws std::system_error for want of descriptors.
   Sleeper();
 
-  // Returns whether it was woken since the last call. One thread may sleep at a time.
+  // Returns whether `wake` has been called since the last sleep. One thread may sleep at a time.
   bool sleep_until(Nanos deadline);
 
+  // Ends the current sleep, or else the next one. Any thread may call this.
   void wake();
 
  private:
   struct Timer {
     Descriptor fd;
-    // When it will next go off, if that is known.
+    // When the timer will next expire, if that is known.
     std::optional<Nanos> due;
     Nanos period = 0;
 
@@ -40,11 +41,12 @@ class Sleeper {
   bool take_wake();
 
   std::array<Timer, 2> timers_;
+  // The index of the timer that the next sleep waits on.
   size_t turn_ = 0;
   Nanos last_deadline_ = 0;
   Nanos last_spacing_ = 0;
   std::atomic<bool> is_woken_{false};
-  // Held to set a timer, so that a wake is never undone and never lands after it has been taken.
+  // Timers are set under this lock, so that a wake is never undone and never lands after it has been taken.
   std::mutex mutex_;
 };
 

@@ -53,7 +53,8 @@ bool keep_library_loaded() {
 }  // namespace
 
 std::thread start_thread(const char* name, std::function<void()> body) {
-  const SignalsBlocked inherited;
+  // A new thread inherits the signal mask of the one that starts it.
+  const SignalsBlocked blocked;
   return std::thread([name, body = std::move(body)] {
     prctl(PR_SET_NAME, name);
     body();

@@ -11,7 +11,7 @@ namespace jobgauge {
 
 class UnixAddress {
  public:
-  // Nothing, with errno set, if the path is longer than a socket's may be.
+  // Returns nothing, with errno set, if the path is longer than a socket's may be.
   static std::optional<UnixAddress> of(std::string_view path) {
     UnixAddress address;
     if (path.size() >= sizeof address.raw_.sun_path) {

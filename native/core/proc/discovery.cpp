@@ -11,9 +11,11 @@
 namespace jobgauge::proc {
 namespace {
 
+// With more new pids than this in one tick, searching the tree is cheaper than looking at each.
 constexpr pid_t kMostNewPids = 32;
 constexpr size_t kMostUnseen = 256;
-constexpr unsigned kLastOffer = 128;
+// A pid that cannot be seen is offered on ticks 1, 2, 4 and so on, up to this one.
+constexpr unsigned kLastOfferTick = 128;
 
 // The file can be of any length, so it is read as a stream of digits.
 void for_each_listed_pid(const Descriptor& file, const PidVisitor& visit) {
@@ -70,14 +72,14 @@ bool NewPids::offer(const std::function<bool(pid_t)>& look) {
     for (pid_t pid = previous + 1; pid <= newest_; ++pid) unseen_.push_back({pid, 0});
   }
 
-  const auto settled = [&](Unseen& unseen) {
+  const auto is_done_with = [&](Unseen& unseen) {
     ++unseen.ticks;
     const bool due = (unseen.ticks & (unseen.ticks - 1)) == 0;
-    return due && (look(unseen.pid) || unseen.ticks >= kLastOffer);
+    return due && (look(unseen.pid) || unseen.ticks >= kLastOfferTick);
   };
   size_t kept = 0;
   for (Unseen& unseen : unseen_) {
-    if (!settled(unseen)) unseen_[kept++] = unseen;
+    if (!is_done_with(unseen)) unseen_[kept++] = unseen;
   }
   unseen_.resize(kept);
   return few || newest_ == previous;

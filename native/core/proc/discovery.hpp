@@ -29,8 +29,8 @@ class NewPids {
   explicit NewPids(int proc_root);
 
   // Offers each new pid to `look`, which returns false if no such process can be seen. A pid is handed out
-  // before its process appears, so those are offered again, less and less often.
-  // Returns false if there were too many, and the caller must search by other means.
+  // before its process appears, so such a pid is offered again, less and less often.
+  // Returns false if there were too many new pids, and the caller must search by other means.
   bool offer(const std::function<bool(pid_t)>& look);
 
   // Whether every pid so far has been seen. Some sandboxes show a newest pid that never moves.
@@ -44,6 +44,7 @@ class NewPids {
 
   CounterFile loadavg_;
   pid_t newest_ = 0;
+  // True once the newest pid has been seen to change.
   bool has_moved_ = false;
   std::vector<Unseen> unseen_;
 };

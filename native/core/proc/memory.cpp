@@ -7,7 +7,7 @@
 namespace jobgauge::proc {
 namespace {
 
-// Bounded so that neither this product nor a sum of them can overflow, whatever the file holds.
+// The result is bounded so that neither it nor a sum of many can overflow, whatever the file holds.
 std::optional<Bytes> scale(std::optional<std::int64_t> count, Bytes unit) {
   constexpr Bytes kLargest = Bytes{1} << 50;
   if (!count) return std::nullopt;

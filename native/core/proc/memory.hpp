@@ -1,4 +1,4 @@
-// A process's memory, from the cheapest file to the dearest.
+// A process's memory, from three files in /proc/PID. Each costs more to read than the one to its left.
 //
 //   statm (pages)           status              smaps_rollup
 //   765 390 362 5 0 90 0    RssShmem:  0 kB     Pss_Anon:   112 kB
@@ -14,7 +14,7 @@
 namespace jobgauge::proc {
 
 struct Statm {
-  // Zero for a process that has exited.
+  // The size of the address space, which is zero for a process that has exited.
   Bytes mapped = 0;
   Bytes anonymous = 0;
   // Resident pages of files and of shared memory together.
@@ -35,7 +35,7 @@ struct Rollup {
 
 std::optional<Statm> parse_statm(std::string_view text);
 std::optional<Status> parse_status(std::string_view text);
-// Nothing before Linux 5.3, which does not split the proportional size by kind.
+// Returns nothing before Linux 5.3, which does not split the proportional size by kind.
 std::optional<Rollup> parse_rollup(std::string_view text);
 
 }  // namespace jobgauge::proc

@@ -8,9 +8,9 @@ namespace jobgauge::proc {
 namespace {
 
 constexpr Bytes kNotable = 2 * kMiB;
-constexpr Nanos kShortestRest = 20 * kMillisecond;
-// Passes take at most a fiftieth of a core.
-constexpr Nanos kRestPerCost = 50;
+constexpr Nanos kShortestPause = 20 * kMillisecond;
+// The pause after a pass is this many times its CPU time, so passes take at most a fiftieth of a core.
+constexpr Nanos kPausePerCost = 50;
 
 }  // namespace
 
@@ -22,10 +22,10 @@ void SharedPages::join(Process& child, const Process* parent) {
 }
 
 void SharedPages::hand_down(pid_t parent, Bytes held, std::vector<Process>& members) {
-  const auto heir = std::find_if(members.begin(), members.end(), [parent](const Process& member) {
+  const auto fork = std::find_if(members.begin(), members.end(), [parent](const Process& member) {
     return member.stat().parent == parent && member.inherited > 0;
   });
-  if (heir != members.end()) heir->inherited = std::max<Bytes>(heir->inherited - held, 0);
+  if (fork != members.end()) fork->inherited = std::max<Bytes>(fork->inherited - held, 0);
 }
 
 Bytes SharedPages::needed(Nanos now, std::vector<Process>& members) {
@@ -38,11 +38,11 @@ Bytes SharedPages::needed(Nanos now, std::vector<Process>& members) {
       apply_pass(members);
       sums = add_up(members);
     }
-    next_pass_ = now + std::max(kShortestRest, pass_->cpu_cost() * kRestPerCost);
+    next_pass_at_ = now + std::max(kShortestPause, pass_->cpu_cost() * kPausePerCost);
     pass_.reset();
   }
   const bool may_share = sums.in_forks > kNotable || sums.shared - sums.largest_shared > kNotable;
-  if (!pass_ && may_share && now >= next_pass_) start_pass(now, members);
+  if (!pass_ && may_share && now >= next_pass_at_) start_pass(now, members);
 
   previous_ = sums;
   // Once regions are unmapped, the measured figure says nothing about those that come after them.
@@ -72,7 +72,7 @@ void SharedPages::start_pass(Nanos now, const std::vector<Process>& members) {
     pass_ = std::make_unique<RollupPass>(proc_root_, pids);
   } catch (const std::system_error&) {
     // The user is at their limit of threads or descriptors. The estimate stands until there is room.
-    next_pass_ = now + kSecond;
+    next_pass_at_ = now + kSecond;
   }
 }
 
@@ -86,7 +86,7 @@ void SharedPages::apply_pass(std::vector<Process>& members) {
                                      [&](const Process& process) { return process.pid() == entry.pid; });
     if (member == members.end()) continue;
     if (!entry.rollup) {
-      // Without a process that matters, the others' shares do not add up.
+      // If a large process could not be read, the others' shares do not add up, and the pass is of no use.
       if (member->anonymous() + member->shared() > kNotable) return;
       continue;
     }

@@ -11,15 +11,17 @@ namespace jobgauge::proc {
 // Adds up the needed memory of some processes so that a page they share counts once.
 //
 // Each tick gets an estimate: a fork is not counted for what its parent had, and all shared memory is
-// taken to be one region. A pass over the proportional sizes corrects both in the background, for pages
-// that a fork has since copied and for separate regions.
+// taken to be one region. A `RollupPass` over the proportional sizes corrects both in the background, for
+// pages that a fork has since copied and for separate regions.
 class SharedPages {
  public:
   explicit SharedPages(int proc_root) : proc_root_(proc_root) {}
 
-  // Call before `child` is among the members. `parent` is null unless it is one.
+  // Notes what `child` has inherited. Call this before it is among the members, which are the processes of
+  // the tree. `parent` is null unless it is a member.
   void join(Process& child, const Process* parent);
-  // `held` is the anonymous memory that `parent` was counted for before it exited.
+  // When `parent` exits, one of its forks must be counted for the pages that they shared. `held` is the
+  // anonymous memory that `parent` was counted for.
   static void hand_down(pid_t parent, Bytes held, std::vector<Process>& members);
 
   Bytes needed(Nanos now, std::vector<Process>& members);
@@ -40,10 +42,11 @@ class SharedPages {
 
   int proc_root_;
   std::unique_ptr<RollupPass> pass_;
-  Nanos next_pass_ = 0;
+  Nanos next_pass_at_ = 0;
   // How much the sharing has changed since the pass began. A pass is not atomic, so change spoils it.
   Bytes changed_since_pass_ = 0;
   Sums previous_;
+  // The shared memory of all the members, as the last pass found it.
   Bytes measured_shared_ = 0;
 };
 

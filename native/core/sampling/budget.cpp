@@ -14,7 +14,7 @@ void Budget::settle(Nanos now, Nanos used, Nanos stretchable) {
   constexpr double kEarned = 0.9;
   constexpr double kSpendingSeconds = 0.5;
   constexpr double kSmoothingSeconds = 0.7;
-  // What the rest of the process spends, on a flood of scrapes say, slows sampling and never stops it.
+  // Sampling always gets this part of the share, so that not even a flood of scrapes can stop it.
   constexpr double kGuaranteed = 0.25;
 
   const double seconds = to_seconds(now - settled_at_);

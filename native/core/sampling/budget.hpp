@@ -4,12 +4,15 @@
 
 namespace jobgauge {
 
-// Keeps CPU time within a share of one core by stretching every target's interval by the same factor.
-// It reads no clock.
+// Keeps CPU time within a share of one core by multiplying every target's interval by the same factor, which
+// is called the stretch. It reads no clock.
 //
-// Credit is earned at nine tenths of the share and holds one second's worth, so that no ten seconds go
-// over. Sampling may spend its credit in half a second, which lets a burst through at the full rate.
-// Work that comes in lumps, as scrapes do, cannot be paid for afterwards, so room is kept for the next one.
+// Credit is CPU time that may be spent. It is earned at nine tenths of the share and saved up to one second's
+// worth, so that no ten seconds go over. Sampling may spend its credit in half a second, which lets a burst
+// through at the full rate.
+//
+// A lump is a burst of work that sampling less cannot reduce, such as a scrape. It cannot be paid for
+// afterwards, so some credit is held back for the next one.
 class Budget {
  public:
   static constexpr Nanos kPeriod = 100 * kMillisecond;
@@ -17,22 +20,24 @@ class Budget {
 
   Budget(double share, Nanos now);
 
-  // Since the last call, `used` was spent in all, and `stretchable` of that on what a stretch would thin out.
+  // Works out a new stretch. `used` is all the CPU time since the last call, and `stretchable` is the part of
+  // it that longer intervals would reduce.
   void settle(Nanos now, Nanos used, Nanos stretchable);
 
   [[nodiscard]] bool is_due(Nanos now) const { return now - settled_at_ >= kPeriod; }
-  // 1 or more.
+  // The stretch is 1 or more.
   [[nodiscard]] double stretch() const { return stretch_; }
 
  private:
   double share_;
   Nanos began_at_;
-  // Starting up is a lump too, but one that does not come again.
+  // True once start-up is over. Start-up is a lump too, but nothing need be held back for another.
   bool has_started_ = false;
   Nanos settled_at_;
   double credit_seconds_;
-  // Unstretchable work beyond the share, while that lasts, and the most that it has lately come to.
+  // The CPU time by which the current lump has gone over the share.
   double lump_seconds_ = 0;
+  // The recent maximum of `lump_seconds_`, which is held back for the next lump.
   double reserve_seconds_ = 0;
   // The share of a core that sampling would take with no stretch.
   double demand_ = 0;

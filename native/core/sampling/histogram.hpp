@@ -39,6 +39,7 @@ class Histogram {
     return static_cast<size_t>(doublings * kSteps + micros);
   }
 
+  // The lowest time in a bucket, in microseconds.
   static std::int64_t start_of(size_t bucket) {
     const auto index = static_cast<std::int64_t>(bucket);
     return index < 2 * kSteps ? index : (kSteps + index % kSteps) << (index / kSteps - 1);

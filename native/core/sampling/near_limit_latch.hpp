@@ -6,11 +6,11 @@
 
 namespace jobgauge {
 
-// Rings when memory passes 90% of its limit, and again at every 2% after that. It is set again only
-// below 85%, so that memory hovering about one level does not ring on every tick.
+// Says when to warn that memory is near its limit: when it passes 90%, and again at every 2% after that. The
+// latch resets only below 85%, so that memory hovering about one level does not warn on every tick.
 class NearLimitLatch {
  public:
-  // Returns whether it rings.
+  // Returns whether to warn now.
   bool check(Bytes used, Bytes limit) {
     if (used < limit / 20 * 17) rang_at_ = 0;
     if (used <= std::max(limit / 20 * 18, rang_at_ + limit / 50)) return false;
@@ -21,6 +21,7 @@ class NearLimitLatch {
   [[nodiscard]] bool near_limit() const { return rang_at_ > 0; }
 
  private:
+  // The memory in use at the latest warning, or 0 if the latch has reset.
   Bytes rang_at_ = 0;
 };
 

@@ -10,10 +10,10 @@
 namespace jobgauge {
 
 struct Sample {
-  // Since the watch began.
+  // The time since the watch began.
   Nanos time = 0;
   Bytes needed = 0;
-  // These two are zero where the source has no such figure.
+  // Charged memory and CPU time are zero where the target has no such figure.
   Bytes charged = 0;
   Nanos cpu = 0;
 };
@@ -24,7 +24,7 @@ class SampleBuffer {
  public:
   explicit SampleBuffer(size_t capacity) : capacity_(std::max<size_t>(capacity / 2 * 2, 2)) {}
 
-  // Of a run of samples that differ only in time, it keeps the first and the last.
+  // Adds a sample, but keeps only the first and the last of a run that differs in nothing but time.
   void add_unless_level(const Sample& sample) {
     const auto is_same = [&](const Sample& other) {
       return other.needed == sample.needed && other.charged == sample.charged && other.cpu == sample.cpu;
@@ -50,7 +50,7 @@ class SampleBuffer {
 
   std::vector<Sample> take() {
     std::vector<Sample> taken = std::exchange(samples_, {});
-    // Room for as many again, so that the sampling thread seldom allocates.
+    // Room is made for as many again, so that the sampling thread seldom allocates.
     samples_.reserve(std::min(taken.size() + taken.size() / 4, capacity_));
     stride_ = 1;
     in_last_ = 0;
