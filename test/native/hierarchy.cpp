@@ -85,6 +85,14 @@ TEST_EACH_VERSION(MockJob, "slow growth is never more than 1% ahead of the figur
   CHECK(tick() == 1040);
 }
 
+TEST_EACH_VERSION(MockJob, "memory.stat is not read for a movement of less than 1% until usage stops") {
+  job.heap(1000).cache(1000);
+  settle();
+  job.heap(1001);
+  CHECK(tick() == 1000);
+  CHECK(tick() == 1001);
+}
+
 TEST_EACH_VERSION(MockJob, "what parents hold themselves is counted once, by kind") {
   job.heap(1).shared(2).cache(4);
   job.add("step").heap(8).shared(16).cache(32).add("task").heap(64).shared(128).cache(256);
@@ -141,6 +149,15 @@ TEST_EACH_VERSION(MockJob, "a parent that loses its last child counts its own me
   CHECK(in_mib(memory().parts().cache) == 8);
 }
 
+TEST_EACH_VERSION(MockJob, "what a leaf gains or loses while its parent is read is not remainder") {
+  job.heap(10).add("step").heap(100);
+  mark();
+  const LeafSum smaller{40 * kMiB, 40 * kMiB};
+  const LeafSum as_parent_saw{100 * kMiB, 100 * kMiB};
+  CHECK(in_mib(Remainder::of(memory().root(), smaller, as_parent_saw).needed) == 10);
+  CHECK(in_mib(Remainder::of(memory().root(), as_parent_saw, smaller).needed) == 10);
+}
+
 // A job that has just fallen from a peak of 200 MiB, and is growing again.
 struct Sawtooth : MockJob {
   explicit Sawtooth(Version chosen) : MockJob(chosen) {
@@ -157,6 +174,16 @@ TEST_EACH_VERSION(Sawtooth, "below a recent peak, cache passes for needed memory
   CHECK(tick_with(110, 1) == 111);
   for (Bytes cache = 2; cache < 10; ++cache) CHECK(tick_with(110, cache) < 115);
   for (Bytes cache = 10; cache < 30; ++cache) CHECK(tick_with(110, cache + 1) == 110);
+}
+
+TEST_EACH_VERSION(MockJob, "near a limit, cache does not pass for needed memory even below a recent peak") {
+  job.limit(200);
+  for (const Bytes heap : {100, 195, 175, 180}) {
+    job.heap(heap);
+    tick();
+  }
+  job.cache(5);
+  CHECK(tick() == 180);
 }
 
 TEST_EACH_VERSION(Sawtooth, "cache never sets a peak") { CHECK(tick_with(110, 100) == 110); }

@@ -114,7 +114,7 @@ TEST_EACH_VERSION(MockJob, "a job that is removed while a step is at its limit c
 }
 
 TEST_EACH_VERSION(MockJob, "a job is at rest until its usage moves, and asking changes no figure") {
-  MockGroup& step = job.add("step").heap(100);
+  MockGroup& step = job.limit(1000).add("step").heap(100);
   CHECK(!memory().is_at_rest());
   settle();
   CHECK(memory().is_at_rest());
@@ -123,7 +123,8 @@ TEST_EACH_VERSION(MockJob, "a job is at rest until its usage moves, and asking c
   CHECK(!memory().is_at_rest());
   CHECK(in_mib(memory().usage()) == 100);
   tick();
-  // The pages may not all have shown in memory.stat yet.
+  // The pages may not all have shown in memory.stat yet, however often it is asked.
+  CHECK(!memory().is_at_rest());
   CHECK(!memory().is_at_rest());
   tick();
   CHECK(memory().is_at_rest());

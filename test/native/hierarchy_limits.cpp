@@ -92,6 +92,13 @@ TEST_EACH_VERSION(MockJob,
   }
 }
 
+TEST_EACH_VERSION(MockJob, "heap that displaces cache at a limit is seen though usage moves a little too") {
+  job.limit(500).heap(200).cache(300);
+  settle();
+  job.heap(400).cache(99);
+  CHECK(tick() == 400);
+}
+
 TEST_CASE_FIXTURE(MockJobV2, "heap that displaces cache at memory.high is seen on the next tick") {
   job.high(500).heap(20).cache(480);
   settle();

@@ -43,6 +43,15 @@ TEST_CASE_FIXTURE(MockJobV2, "a kill in a cgroup that came and went unseen is pu
   CHECK(in_mib(memory().snapshot_at_kill().limit) == 300);
 }
 
+TEST_EACH_VERSION(MockJob, "a kill in a step that is found afterwards is put down to the job's limit") {
+  job.limit(300);
+  settle();
+  job.add("step").kill();
+  mark();
+  CHECK(memory().oom_kills() == 1);
+  CHECK(memory().snapshot_at_kill().limit_folder == job.folder());
+}
+
 TEST_EACH_VERSION(MockJob, "the count of kills is absent, and not zero, where the kernel has none") {
   job.omit(version == Version::kV1 ? "memory.oom_control" : "memory.events");
   mark();
