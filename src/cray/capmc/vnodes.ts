@@ -2,8 +2,8 @@
 //
 //   crayxc_24
 //        resources_available.PBScraynid = 24
-import { existsSync } from "node:fs";
-import { delimiter, join } from "node:path";
+import { isAbsolute, join } from "node:path";
+import which from "which";
 import { JobgaugeError } from "../../base/errors.js";
 import { abbreviated } from "../../base/printable.js";
 import { runProgram } from "../../base/program.js";
@@ -12,10 +12,10 @@ import { readPbsFolders } from "../../clients/pbs/conf.js";
 import { isNid } from "./nids.js";
 
 const MAX_VNODES = 20_000;
-/** It can never be read as an option. */
+/** A name cannot begin with a dash, so pbsnodes never takes one for an option. */
 const NAME = /^\w[\w.@#:[\]^/-]{0,254}$/;
 
-/** Throws BAD_OPTION. */
+/** Splits a list of names at its commas. Throws BAD_OPTION. */
 export function parseVnodeNames(text: string): string[] {
   const names = [...new Set(text.split(",").map((name) => name.trim()))];
   const bad = names.find((name) => !NAME.test(name));
@@ -24,18 +24,23 @@ export function parseVnodeNames(text: string): string[] {
   throw new JobgaugeError("BAD_OPTION", `expected ${expected}, but got "${abbreviated(bad ?? text, 40)}"`);
 }
 
-/** The value of PBScraynid, or null if it is not a nid. */
+/** Reads the value of PBScraynid. Gives null if it is not a nid. */
 export function nidFrom(value: string | null): number | null {
   return value !== null && /^\d+$/.test(value) && isNid(Number(value)) ? Number(value) : null;
 }
 
+/** Gives the full path of pbsnodes, from PATH or else from PBS_EXEC. Throws PROGRAM_NOT_FOUND or BAD_CONFIG. */
 function findPbsnodes(environment: NodeJS.ProcessEnv): string {
-  if (environment.PATH?.split(delimiter).some((folder) => existsSync(join(folder, "pbsnodes")))) return "pbsnodes";
+  // A relative or empty entry of PATH would have root run whatever a user has left in the current folder.
+  const onPath = which.sync("pbsnodes", { path: environment.PATH, all: true, nothrow: true })?.find(isAbsolute);
+  if (onPath !== undefined) return onPath;
   const { exec } = readPbsFolders(environment);
-  return exec === null ? "pbsnodes" : join(exec, "bin", "pbsnodes");
+  if (exec !== null) return join(exec, "bin", "pbsnodes");
+  const message = "pbsnodes is not on PATH, and PBS_EXEC is not set. Name the program in cray.pbsnodes.";
+  throw new JobgaugeError("PROGRAM_NOT_FOUND", message);
 }
 
-/** By name. Throws unless every one has a nid, so that a slip does not leave a request half done. */
+/** Gives the nid of each name. Throws unless every vnode has one, so that a slip does not leave a request half done. */
 export async function nidsOfVnodes(
   names: string[],
   pbsnodes: string | null,
