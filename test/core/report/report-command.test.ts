@@ -131,6 +131,19 @@ describe("report", () => {
     expect(readFileSync(join(run.cwd, "out"), "utf8")).toBe("precious");
   });
 
+  test("--series refuses a summary, alone or among recordings, and the output is left alone", async () => {
+    const steps = twoPhases(1, 2);
+    const run = among({ "a.jgr": recorded(steps), "b.json": JSON.stringify(summaryOf(steps)), out: "precious" });
+    const refusal = {
+      code: 1,
+      stdout: "",
+      stderr: expect.stringContaining("b.json is a summary, which has no series"),
+    };
+    expect(await run("report", "b.json", "--series")).toMatchObject(refusal);
+    expect(await run("report", "a.jgr", "b.json", "--series", "-o", "out")).toMatchObject(refusal);
+    expect(readFileSync(join(run.cwd, "out"), "utf8")).toBe("precious");
+  });
+
   test("the output's name gives the format, and is never one of the inputs", async () => {
     const run = among({ a: recorded(twoPhases(1, 2)) });
     await run("report", "a", "--output", "a.html");
