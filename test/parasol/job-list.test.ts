@@ -1,7 +1,15 @@
+import { writeFileSync } from "node:fs";
+import { join } from "node:path";
 import * as fc from "fast-check";
 import { expect, test } from "vitest";
 import { JobgaugeError } from "../../src/base/errors.js";
-import { parseJobList, readJobList } from "../../src/parasol/list/job-list.js";
+import { type ListEntry, readJobList } from "../../src/parasol/list/job-list.js";
+import { scratchFolder } from "../harness/fixtures.js";
+
+function listOf(bytes: Buffer, folder = scratchFolder()): ListEntry[] {
+  writeFileSync(join(folder, "jobs"), bytes);
+  return readJobList(join(folder, "jobs"));
+}
 
 const LINES = ["# a comment", "echo 'é  b' # kept", "", "  \t# another", " sort a | uniq \\\\ "];
 const ENTRIES = [
@@ -18,7 +26,7 @@ test.for([
   ["UTF-16", Buffer.from(`\uFEFF${LINES.join("\r\n")}`, "utf16le")],
   ["big-endian UTF-16", Buffer.from(`\uFEFF${LINES.join("\n")}`, "utf16le").swap16()],
 ] as const)("a list with %s gives the same commands and line numbers", ([, bytes]) => {
-  expect(parseJobList(bytes, "jobs")).toEqual(ENTRIES);
+  expect(listOf(bytes)).toEqual(ENTRIES);
 });
 
 test.for([
@@ -28,25 +36,26 @@ test.for([
   ["para's checks", "blat {check in exists a.fa}", "{check ...} is for para"],
   ["over 100 KiB", "x".repeat(102_401), "the command is over 100 KiB"],
 ] as const)("a command with %s is refused by its line", ([, text, reason]) => {
-  expect(() => parseJobList(Buffer.from(`true\n${text}`, "latin1"), "jobs")).toThrow(`jobs: line 2: ${reason}`);
+  expect(() => listOf(Buffer.from(`true\n${text}`, "latin1"))).toThrow(`jobs: line 2: ${reason}`);
 });
 
-test("a list that is missing, a folder or endless is refused", async () => {
-  await expect(readJobList("/no/such/list")).rejects.toThrow("cannot read /no/such/list: no such file");
-  await expect(readJobList("/")).rejects.toMatchObject({ code: "INPUT_UNREADABLE" });
-  await expect(readJobList("/dev/zero")).rejects.toThrow("/dev/zero is over 256 MiB");
+test("a list that is missing, a folder or endless is refused", () => {
+  expect(() => readJobList("/no/such/list")).toThrow("cannot read /no/such/list: no such file");
+  expect(() => readJobList("/")).toThrow(expect.objectContaining({ code: "INPUT_UNREADABLE" }));
+  expect(() => readJobList("/dev/zero")).toThrow("/dev/zero is over 256 MiB");
 });
 
 test("any bytes give commands that a shell can be handed, or an error that names the line", () => {
+  const folder = scratchFolder();
   const piece = fc.oneof(
     fc.uint8Array({ maxLength: 2 }),
     fc.constantFrom("\n", "\r", "#", " ", "\\", "\uFEFF", "true").map((text) => Buffer.from(text)),
   );
   const outcomeOf = (bytes: Buffer): string[] | string => {
     try {
-      return parseJobList(bytes, "jobs").map(({ command }) => command);
+      return listOf(bytes, folder).map(({ command }) => command);
     } catch (error) {
-      if (error instanceof JobgaugeError) return error.message;
+      if (error instanceof JobgaugeError) return error.message.replace(`${folder}/`, "");
       throw error;
     }
   };

@@ -2,40 +2,39 @@
 //
 //   PBS_EXEC=/opt/pbs
 //   PBS_HOME=/var/spool/pbs
-import { readFileSync, statSync } from "node:fs";
-import { JobgaugeError, reasonOf } from "../../base/errors.js";
+import { JobgaugeError, messageOf } from "../../base/errors.js";
+import { linesOf, readText } from "../../base/files/input.js";
 import { printable } from "../../base/printable.js";
 import { MiB } from "../../base/units.js";
 
 export interface PbsFolders {
   exec: string | null;
   home: string;
-  /** Where this host's mom_priv is. */
+  /** The folder that holds this host's mom_priv. */
   momHome: string;
 }
 
 const SETTING = /^(?:export\s+)?(\w+)\s*=\s*(?:"([^"]*)"|'([^']*)'|([^\s#]*))/;
 
 function parsePbsConf(text: string): Map<string, string> {
-  const settings = text.split("\n").map((line) => SETTING.exec(line.trim()) ?? []);
+  const settings = Array.from(linesOf(text), (line) => SETTING.exec(line.trim()) ?? []);
   return new Map(settings.map(([, name = "", double, single, bare = ""]) => [name, double ?? single ?? bare]));
 }
 
-/** Throws BAD_CONFIG. */
+/** Throws BAD_CONFIG if neither the file nor the environment gives PBS_HOME. */
 export function readPbsFolders(environment: NodeJS.ProcessEnv): PbsFolders {
   const file = environment.PBS_CONF_FILE || "/etc/pbs.conf";
   let conf = new Map<string, string>();
   let cause: unknown;
   try {
-    if (statSync(file).size > MiB) throw new Error("it is over 1 MiB");
-    conf = parsePbsConf(readFileSync(file, "utf8"));
+    conf = parsePbsConf(readText(file, MiB));
   } catch (error) {
     cause = error;
   }
   const valueOf = (name: string): string | null => environment[name] || conf.get(name) || null;
   const home = valueOf("PBS_HOME");
   if (home !== null) return { exec: valueOf("PBS_EXEC"), home, momHome: valueOf("PBS_MOM_HOME") ?? home };
-  const problem = cause === undefined ? "it has no PBS_HOME" : reasonOf(cause);
-  const message = `${file}: ${problem}. If PBS's settings are elsewhere, set PBS_CONF_FILE.`;
+  const problem = cause === undefined ? `${file} has no PBS_HOME` : messageOf(cause);
+  const message = `${problem}. If PBS's settings are elsewhere, set PBS_CONF_FILE.`;
   throw new JobgaugeError("BAD_CONFIG", printable(message), { cause });
 }

@@ -1,34 +1,24 @@
 // The files that `report` and `compare` read: recordings, and summaries as JSON.
-
+import { closeSync } from "node:fs";
 import { JobgaugeError, messageOf } from "../../base/errors.js";
-import { chunksOf, encodingOf } from "../../base/files/input.js";
+import { chunksOf, decodeText, openInput, readText } from "../../base/files/input.js";
 import { abbreviated, printable } from "../../base/printable.js";
-import { formatBytes, MiB } from "../../base/units.js";
+import { MiB } from "../../base/units.js";
 import { SYNC } from "../recording/frame.js";
 import { eventsOf, type RecordingEvent } from "../recording/reader.js";
 import { checkAs, SUMMARY } from "../recording/schemas.js";
 import type { Summary } from "../sampling/summary.js";
 
-/** Three times what the most phases that a run can have come to. */
+/** This is three times the size of a summary with as many phases as a run can have. */
 const MOST_JSON_BYTES = 400 * MiB;
 const SNIFFED_BYTES = 64;
 
-/** Null unless these first bytes are those of a JSON object. */
-function jsonEncoding(head: Buffer): string | null {
-  const encoding = encodingOf(head);
-  const text = new TextDecoder(encoding).decode(head.subarray(0, SNIFFED_BYTES));
-  return /^\s*(\{|\s$)/.test(text) && !head.includes(SYNC) ? encoding : null;
+/** Whether a file that begins with these bytes holds a JSON object, and not a recording. */
+function isJson(head: Buffer): boolean {
+  return /^\s*(\{|\s$)/.test(decodeText(head.subarray(0, SNIFFED_BYTES))) && !head.includes(SYNC);
 }
 
-async function readJsonSummary(chunks: AsyncIterable<Buffer>, encoding: string, name: string): Promise<Summary> {
-  const decoder = new TextDecoder(encoding);
-  let text = "";
-  for await (const chunk of chunks) {
-    text += decoder.decode(chunk, { stream: true });
-    if (text.length > MOST_JSON_BYTES) {
-      throw new JobgaugeError("INPUT_INVALID", `${name} is over ${formatBytes(MOST_JSON_BYTES)}, and no summary is`);
-    }
-  }
+function parseSummary(text: string, name: string): Summary {
   let value: { schema?: unknown; parts?: unknown } | undefined;
   try {
     value = JSON.parse(text);
@@ -45,30 +35,30 @@ async function readJsonSummary(chunks: AsyncIterable<Buffer>, encoding: string, 
   }
 }
 
-/** "-" is standard input. A summary file has no event but its summary. */
+/** Yields the events of a recording, or the one event of a summary file. The file "-" is standard input. */
 export async function* readInput(file: string): AsyncGenerator<RecordingEvent, void> {
   const name = file === "-" ? "standard input" : printable(file);
-  const chunks = chunksOf(file === "-" ? 0 : file, name);
+  const fd = file === "-" ? 0 : openInput(file);
+  const chunks = chunksOf(fd, name);
   let head = Buffer.alloc(0);
-  while (head.length < SNIFFED_BYTES) {
-    const { value } = await chunks.next();
-    if (!value) break;
-    head = Buffer.concat([head, value]);
-  }
   async function* all(): AsyncGenerator<Buffer> {
     yield head;
     yield* chunks;
   }
-  const encoding = jsonEncoding(head);
   try {
-    if (encoding === null) yield* eventsOf(all(), name);
-    else yield { type: "summary", summary: await readJsonSummary(all(), encoding, name) };
+    while (head.length < SNIFFED_BYTES) {
+      const { value } = await chunks.next();
+      if (!value) break;
+      head = Buffer.concat([head, value]);
+    }
+    if (isJson(head)) yield { type: "summary", summary: parseSummary(readText(fd, MOST_JSON_BYTES, name, head), name) };
+    else yield* eventsOf(all(), name);
   } finally {
-    await chunks.return();
+    if (file !== "-") closeSync(fd);
   }
 }
 
-/** `onEvent` gets all that comes before the summary. */
+/** Reads a file to its summary, and gives `onEvent` each event that comes before that. */
 export async function readSummary(file: string, onEvent: (event: RecordingEvent) => void): Promise<Summary> {
   for await (const event of readInput(file)) {
     if (event.type === "summary") return event.summary;

@@ -1,7 +1,7 @@
 import type { Command } from "commander";
 import { newCommand, withExamples } from "../../base/command-line/arguments.js";
 import { type Console, print } from "../../base/command-line/console.js";
-import { readWhole } from "../../base/files/input.js";
+import { readText } from "../../base/files/input.js";
 import { toJson } from "../../base/printable.js";
 import { addSettingOptions, readSettings } from "../../base/settings/flags.js";
 import { MiB } from "../../base/units.js";
@@ -23,7 +23,7 @@ export function define(console: Console): Command {
   return withExamples(command, "jobgauge pbs hook --dry-run < event.json").action(async ({ dryRun = false }) => {
     const settingsOf = readSettings(command, CRAY_TABLE, POWER_TABLE);
     const cray = settingsOf(CRAY_TABLE, defaultCraySettings());
-    const event = new TextDecoder().decode(await readWhole(0, "the event", MAX_EVENT_BYTES));
+    const event = readText(0, MAX_EVENT_BYTES, "the event");
     await handleEvent(parseHookEvent(event), {
       folders: readPbsFolders(process.env),
       settings: settingsOf(POWER_TABLE, DEFAULT_POWER),

@@ -1,7 +1,7 @@
 // A job list: a shell command on each line.
 
 import { JobgaugeError } from "../../base/errors.js";
-import { encodingOf, readWhole } from "../../base/files/input.js";
+import { linesOf, readText } from "../../base/files/input.js";
 import { printable } from "../../base/printable.js";
 import { countOf, formatBytes, MiB } from "../../base/units.js";
 import { MOST_COMMAND_BYTES } from "../job.js";
@@ -26,12 +26,12 @@ function objectionTo(command: string): string | null {
   return null;
 }
 
-/** `name` is for messages. Throws INPUT_INVALID. */
-export function parseJobList(bytes: Buffer, name: string): ListEntry[] {
-  const encoding = encodingOf(bytes);
+/** The path "-" is standard input. Throws INPUT_UNREADABLE or INPUT_INVALID. */
+export function readJobList(path: string): ListEntry[] {
+  const name = path === "-" ? "standard input" : path;
   const entries: ListEntry[] = [];
   let line = 0;
-  for (const [text] of new TextDecoder(encoding).decode(bytes).matchAll(/[^\r\n]*(?:\r{0,2}\n|\r|$)/g)) {
+  for (const text of linesOf(readText(path === "-" ? 0 : path, MOST_BYTES, name))) {
     line++;
     const trimmed = text.trim();
     if (trimmed === "" || trimmed.startsWith("#")) continue;
@@ -40,10 +40,4 @@ export function parseJobList(bytes: Buffer, name: string): ListEntry[] {
     entries.push({ line, command: trimmed });
   }
   return entries;
-}
-
-/** "-" is standard input. Throws INPUT_UNREADABLE or INPUT_INVALID. */
-export async function readJobList(path: string): Promise<ListEntry[]> {
-  const name = path === "-" ? "standard input" : path;
-  return parseJobList(await readWhole(path === "-" ? 0 : path, name, MOST_BYTES), name);
 }

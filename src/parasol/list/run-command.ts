@@ -52,7 +52,7 @@ export async function runList(path: string, flags: RunFlags, console: Console): 
   settings.heartbeatMs = heartbeat ?? settings.heartbeatMs;
 
   // All this comes before --fresh can delete anything.
-  const entries = await readJobList(path);
+  const entries = readJobList(path);
   const variables = Object.fromEntries(env);
   checkLengths(entries, variables);
   const capacity = await survey(settings);
