@@ -6,20 +6,18 @@ import { keepHeapSmall } from "../base/command-line/heap.js";
 import { deferred } from "../base/deferred.js";
 import { hasCode, messageOf } from "../base/errors.js";
 import { printable } from "../base/printable.js";
-import { addSettingOptions, readSettings } from "../base/settings/flags.js";
-import { DEFAULT_PBS_SETTINGS, type PbsSettings } from "../clients/pbs/commands.js";
+import { addFlagsAndConfig, readSettings } from "../base/settings/config-file.js";
+import { settingsFromFlags } from "../base/settings/flags.js";
+import { PBS_SETTINGS, type PbsSettings } from "../clients/pbs/settings.js";
 import type { CgroupHost } from "../core/linux/cgroup/host.js";
 import { bootId } from "../core/linux/proc/process.js";
-import { GUARD_TABLE } from "../rescue/guard/flags.js";
 import type { Guard } from "../rescue/guard/guard.js";
 import { thawLeftovers } from "../rescue/guard/records.js";
-import { DEFAULT_GUARD_SETTINGS, type GuardSettings } from "../rescue/guard/settings.js";
-import { type MailSettings, makeNotifier } from "../rescue/mail.js";
-import { DEFAULT_MAIL_SETTINGS, MAIL_TABLE } from "../rescue/mail-settings.js";
-import { PBS_TABLE } from "../rescue/pbs-policy/flags.js";
+import { GUARD_SETTINGS, type GuardSettings } from "../rescue/guard/settings.js";
+import { makeNotifier } from "../rescue/mail.js";
+import { MAIL_SETTINGS, type MailSettings } from "../rescue/mail-settings.js";
 import { NodeAgent } from "./agent.js";
-import { AGENT_TABLE } from "./flags.js";
-import { DEFAULT_SETTINGS } from "./settings.js";
+import { AGENT_SETTINGS } from "./settings.js";
 
 type Log = (line: string) => void;
 
@@ -29,7 +27,7 @@ export function define(console: Console): Command {
   );
   const log: Log = (line) => complain(console, line);
   return withExamples(
-    addSettingOptions(command, AGENT_TABLE, GUARD_TABLE).option(
+    addFlagsAndConfig(command, AGENT_SETTINGS, GUARD_SETTINGS).option(
       "--guard-thaw",
       "only thaw the jobs that a guard has left frozen",
     ),
@@ -40,9 +38,9 @@ export function define(console: Console): Command {
 }
 
 async function thaw(command: Command, log: Log): Promise<void> {
-  let stateDir: string = command.opts().guardStateDir ?? DEFAULT_GUARD_SETTINGS.stateDir;
+  let { stateDir } = settingsFromFlags(command, GUARD_SETTINGS);
   try {
-    ({ stateDir } = readSettings(command, GUARD_TABLE)(GUARD_TABLE, DEFAULT_GUARD_SETTINGS));
+    ({ stateDir } = readSettings(command, GUARD_SETTINGS)(GUARD_SETTINGS));
   } catch (error) {
     // A slip in the configuration must not keep jobs frozen.
     log(`${messageOf(error)}; looking in ${printable(stateDir)}`);
@@ -60,7 +58,7 @@ async function startGuard(
     const { Guard } = await import("../rescue/guard/guard.js");
     return Guard.start({ host, settings, pbs, notify: makeNotifier(mail, log), log });
   }
-  // The last agent may have had one.
+  // The last agent may have had a guard, which may have left jobs frozen.
   await thawLeftovers(settings.stateDir, bootId(host.procDir), log).catch((error: unknown) => {
     if (!hasCode(error, "STATE_LOCKED")) log(`warning: ${messageOf(error)}`);
   });
@@ -68,17 +66,17 @@ async function startGuard(
 }
 
 async function serve(command: Command, log: Log): Promise<void> {
-  const settingsOf = readSettings(command, AGENT_TABLE, GUARD_TABLE, MAIL_TABLE, PBS_TABLE);
-  const settings = settingsOf(AGENT_TABLE, DEFAULT_SETTINGS);
-  const guard = settingsOf(GUARD_TABLE, DEFAULT_GUARD_SETTINGS);
-  const mail = settingsOf(MAIL_TABLE, DEFAULT_MAIL_SETTINGS);
-  const pbs = settingsOf(PBS_TABLE, DEFAULT_PBS_SETTINGS);
+  const settingsOf = readSettings(command, AGENT_SETTINGS, GUARD_SETTINGS, MAIL_SETTINGS, PBS_SETTINGS);
+  const settings = settingsOf(AGENT_SETTINGS);
+  const guard = settingsOf(GUARD_SETTINGS);
+  const mail = settingsOf(MAIL_SETTINGS);
+  const pbs = settingsOf(PBS_SETTINGS);
   if (settings.dialectPeaks && !settings.dialect) command.error("--dialect-peaks has no effect without --dialect");
   if (guard.dryRun && guard.poolBytes === null) command.error("--guard-dry-run has no effect without --guard-pool");
   keepHeapSmall();
   const stop = deferred();
   for (const signal of ["SIGINT", "SIGTERM", "SIGHUP"]) process.on(signal, () => stop.resolve());
-  // It would open Node's debugger to every local user.
+  // SIGUSR1 would open Node's debugger to every local user.
   process.on("SIGUSR1", () => {});
 
   const agent = await NodeAgent.start(settings, log, (host) => startGuard(host, guard, { mail, pbs }, log));

@@ -3,7 +3,8 @@ import { Accountant } from "../accounting/accountant.js";
 import type { SpawnedTask, TaskSpawnOptions } from "../accounting/spawn-task.js";
 import type { TaskPlace } from "../accounting/task-cgroups.js";
 import type { StepUsage, Usage } from "../accounting/usage.js";
-import { check, checkOptions, OBJECT, PATH, type Rule, wholeNumber } from "../base/settings/check-options.js";
+import { check, checkOptions, OBJECT, type Rule } from "../base/settings/check-options.js";
+import { PATH, PROCESS_ID, share, wholeNumber } from "../base/settings/kinds.js";
 import { COMMAND, SPAWN_RULES } from "./spawn-rules.js";
 
 export type { SpawnedTask, TaskSpawnOptions } from "../accounting/spawn-task.js";
@@ -11,7 +12,7 @@ export type { Extremes, StepUsage, Usage } from "../accounting/usage.js";
 
 export interface StepId {
   job: number | string;
-  /** A number, or a name such as "batch". */
+  /** A step is a number, or a name such as "batch". */
   step: number | string;
 }
 
@@ -42,7 +43,7 @@ export interface Accounting {
   pollStep(step: StepId): StepUsage;
   /** Removes the cgroups of a job, a step or a task. Processes that are left go back to where they came from. */
   remove(which: Partial<TaskId> & Pick<TaskId, "job">): Promise<void>;
-  /** Removes all. */
+  /** Removes the cgroups of every job. */
   close(): Promise<void>;
 }
 
@@ -53,9 +54,9 @@ const NAME: Rule = {
   accepts: (value) => (typeof value === "string" ? /^[\w.[\]-]{1,200}$/.test(value) : ID.accepts(value)),
 };
 
-const FIELDS = { uid: ID, gid: ID, job: NAME, step: NAME, task: ID, pid: wholeNumber(1, 2 ** 31 - 1, "a process id") };
+const FIELDS = { uid: ID, gid: ID, job: NAME, step: NAME, task: ID, pid: PROCESS_ID };
 
-/** Other fields are let through, so that a launcher can pass its own record of a task. */
+/** Checks the fields that are named. Others are let through, so that a launcher can pass its own record of a task. */
 function requireFields<T extends object>(value: T, ...names: (keyof T & keyof typeof FIELDS)[]): void {
   check("the task", value, OBJECT);
   for (const name of names) check(name, value[name], FIELDS[name]);
@@ -70,14 +71,10 @@ const GROUPS: Rule = {
   expected: "an array of gids",
   accepts: (value) => Array.isArray(value) && value.every(ID.accepts),
 };
-const SHARE: Rule = {
-  expected: "a number from 0.001 to 1",
-  accepts: (value) => typeof value === "number" && value >= 0.001 && value <= 1,
-};
 
 /** Keeps a cgroup for each task beneath `parent`, as Slurm's cgroup accounting does. It keeps no process alive. */
 export function openAccounting(options: AccountingOptions): Accounting {
-  checkOptions(options, { parent: PATH, cpuBudget: SHARE });
+  checkOptions(options, { parent: PATH, cpuBudget: share(0.001, 1) });
   check("parent", options.parent, PATH);
   const accountant = new Accountant(options.parent, options.cpuBudget ?? 0.05);
   return {

@@ -1,52 +1,35 @@
 // `jobgauge/cray`. All of it must keep working in every later release.
 
 import { chunksOf } from "../base/files/input.js";
-import {
-  BOOLEAN,
-  check,
-  checkOptions,
-  FUNCTION,
-  isText,
-  PATH,
-  type Rule,
-  wholeNumber,
-} from "../base/settings/check-options.js";
-import { LONGEST_TIMER_MS } from "../base/units.js";
-import { capmcRunner, DEFAULT_CAPMC } from "../cray/capmc/capmc.js";
+import { check, checkOptions, FUNCTION, isText, type Rule, SIGNAL } from "../base/settings/check-options.js";
+import { BOOLEAN, PATH, wholeNumber } from "../base/settings/kinds.js";
+import { type Optional, settingsFromOptions } from "../base/settings/setting.js";
+import { capmcRunner } from "../cray/capmc/capmc.js";
 import { type CapChange, changeCaps, MAX_WATTS, type NodeCaps, planCaps, readCaps } from "../cray/capmc/caps.js";
 import { type CounterTotal, readCounters, totalOf } from "../cray/capmc/counters.js";
 import * as nidLists from "../cray/capmc/nids.js";
 import { MAX_WAIT_MS, type NodeState, readStates, switchNodes } from "../cray/capmc/node-power.js";
 import type { NodeResults } from "../cray/capmc/outcome.js";
-import { DEFAULT_RAMP, MAX_PARALLEL, MAX_PAUSE_MS, type Ramp, ramp } from "../cray/capmc/ramp.js";
+import { type Ramp, ramp } from "../cray/capmc/ramp.js";
 import { type RurEvent, rurBatches } from "../cray/rur/rur.js";
-import { SAMPLING_RULES } from "./sampling-rules.js";
+import { CAPMC_SETTINGS, type CapmcSettings, RAMP_SETTINGS, type RampSettings } from "../cray/settings.js";
 
 export type { NidError } from "../cray/capmc/outcome.js";
 export type { RurRecord } from "../cray/rur/rur-line.js";
 export type { CapChange, CounterTotal as Energy, NodeCaps, NodeResults as Outcome, NodeState, Ramp, RurEvent };
 
-/** As capmc spells them, such as "3-5,9", or as numbers. An empty list is refused. */
+/** Nodes are named as capmc spells them, such as "3-5,9", or by an array of numbers. An empty list is refused. */
 export type Nids = string | readonly number[];
 
-export interface CapmcOptions {
-  /** By default Cray's own path, or else `capmc` on PATH. */
-  program?: string | undefined;
-  /** For each call to capmc. The default is a minute. */
-  timeoutMs?: number | undefined;
-  /** Makes queries, and only logs the changes. */
+export interface CapmcOptions extends Optional<CapmcSettings> {
+  /** In a dry run the client makes queries, and only logs the changes. */
   dryRun?: boolean | undefined;
   signal?: AbortSignal | undefined;
-  /** Is told of each call. */
+  /** This function is told of each call. */
   log?: ((line: string) => void) | undefined;
 }
 
-export interface RampOptions {
-  /** The range from which each pause is drawn. The default is [1000, 10000]. */
-  pauseMs?: [least: number, most: number] | undefined;
-  /** How many nodes ramp at once. The default is 32. */
-  parallel?: number | undefined;
-}
+export interface RampOptions extends Optional<RampSettings> {}
 
 /** A method rejects only if its request fails as a whole. A node's own failure is in the result's `errors`. */
 export interface CapmcClient {
@@ -68,7 +51,6 @@ export interface CapmcClient {
 }
 
 const WATTS = wholeNumber(0, MAX_WATTS, "a whole number of watts");
-const PAUSE = wholeNumber(0, MAX_PAUSE_MS, "");
 const NID_ARRAY: Rule = {
   expected: `an array of up to ${nidLists.MAX_NIDS} nids`,
   accepts: (value) =>
@@ -85,16 +67,8 @@ const NODE_CAPS: Rule = {
         [node.nodeWatts, node.accelWatts].every((watts) => watts === null || WATTS.accepts(watts)),
     ),
 };
-const RAMP_RULES: Record<keyof RampOptions, Rule> = {
-  pauseMs: {
-    expected: `[least, most], in whole milliseconds up to ${MAX_PAUSE_MS}`,
-    accepts: (value) =>
-      Array.isArray(value) && value.length === 2 && value.every(PAUSE.accepts) && value[0] <= value[1],
-  },
-  parallel: wholeNumber(1, MAX_PARALLEL, `a number from 1 to ${MAX_PARALLEL}`),
-};
 
-/** Gives them in order, and each once. */
+/** Reads a list such as "3-5,9". The result is in order, and has each nid once. */
 export function parseNids(text: string): number[] {
   check("text", text, { expected: "a string", accepts: isText });
   return nidLists.parseNids(text);
@@ -109,16 +83,9 @@ export function formatNids(nids: readonly number[]): string {
 const listOf = (nids: Nids): number[] => parseNids(typeof nids === "string" ? nids : formatNids(nids));
 
 export function createCapmc(options: CapmcOptions = {}): CapmcClient {
-  checkOptions(options, {
-    program: PATH,
-    timeoutMs: wholeNumber(1, LONGEST_TIMER_MS - 1000, "a whole number of milliseconds"),
-    dryRun: BOOLEAN,
-    signal: SAMPLING_RULES.signal,
-    log: FUNCTION,
-  });
-  const { program = null, timeoutMs = DEFAULT_CAPMC.timeoutMs, dryRun, signal, log } = options;
-  const { tries } = DEFAULT_CAPMC;
-  const capmc = { run: capmcRunner({ program, timeoutMs, tries }, signal), tries, dryRun, signal, log };
+  const settings = settingsFromOptions(options, CAPMC_SETTINGS, { dryRun: BOOLEAN, signal: SIGNAL, log: FUNCTION });
+  const { dryRun, signal, log } = options;
+  const capmc = { run: capmcRunner(settings, signal), tries: settings.tries, dryRun, signal, log };
 
   const switching =
     (way: "on" | "off"): CapmcClient["on"] =>
@@ -128,11 +95,8 @@ export function createCapmc(options: CapmcOptions = {}): CapmcClient {
     };
   const ramping =
     (way: "down" | "up"): CapmcClient["rampUp"] =>
-    async (nids, given = {}) => {
-      checkOptions(given, RAMP_RULES);
-      const { pauseMs = DEFAULT_RAMP.pauseMs, parallel = DEFAULT_RAMP.parallel } = given;
-      return ramp(capmc, listOf(nids), way, { pauseMs, parallel });
-    };
+    async (nids, given = {}) =>
+      ramp(capmc, listOf(nids), way, settingsFromOptions(given, RAMP_SETTINGS));
   return {
     energy: async (nids) => totalOf(await readCounters(capmc, listOf(nids))),
     status: async (nids) => readStates(capmc, listOf(nids)),

@@ -1,14 +1,15 @@
 import { JobgaugeError } from "../base/errors.js";
-import { check, checkOptions, type Rule, wholeNumber } from "../base/settings/check-options.js";
+import { check, FUNCTION, SIGNAL } from "../base/settings/check-options.js";
+import { settingsFromOptions } from "../base/settings/setting.js";
 import type { Launcher } from "../core/measure/launcher/launcher.js";
 import { type SpawnOptions, spawnLauncher } from "../core/measure/launcher/spawn.js";
-import { MIN_MEMORY_LIMIT_BYTES, type RunOptions, supervise } from "../core/measure/supervise.js";
-import { SCOPES, type Summary } from "../core/sampling/summary.js";
-import { SAMPLING_RULES } from "./sampling-rules.js";
+import { RUN_SETTINGS } from "../core/measure/settings.js";
+import { type RunOptions, supervise } from "../core/measure/supervise.js";
+import type { Summary } from "../core/sampling/summary.js";
 import { COMMAND, SPAWN_RULES } from "./spawn-rules.js";
 
 export interface MeasureOptions extends RunOptions, SpawnOptions {
-  /** Sends the command SIGTERM, and SIGKILL five seconds later. `measure` then rejects with an `AbortError`. */
+  /** Aborting sends the command SIGTERM, and SIGKILL five seconds later. `measure` then rejects with an `AbortError`. */
   signal?: AbortSignal | undefined;
 }
 
@@ -26,18 +27,9 @@ export class AbortError extends JobgaugeError {
 
 const KILL_AFTER_MS = 5000;
 
-const RULES: Record<keyof MeasureOptions, Rule> = {
-  ...SAMPLING_RULES,
-  scope: { expected: `one of ${SCOPES.join(", ")}`, accepts: (value) => SCOPES.some((scope) => scope === value) },
-  memoryLimitBytes: wholeNumber(
-    MIN_MEMORY_LIMIT_BYTES,
-    Number.MAX_SAFE_INTEGER,
-    "a whole number of bytes, at least 1 MiB",
-  ),
-  ...SPAWN_RULES,
-};
+const RULES = { onSamples: FUNCTION, signal: SIGNAL, ...SPAWN_RULES };
 
-/** Returns a function that undoes it. */
+/** Has the command killed once `signal` is aborted. Returns a function that stops listening for that. */
 function killOnAbort(launcher: Launcher, signal: AbortSignal | undefined): () => void {
   let timer: NodeJS.Timeout | undefined;
   const kill = (): void => {
@@ -58,7 +50,7 @@ function killOnAbort(launcher: Launcher, signal: AbortSignal | undefined): () =>
  */
 export async function measure(command: readonly string[], options: MeasureOptions = {}): Promise<Summary> {
   check("command", command, COMMAND);
-  checkOptions(options, RULES);
+  const settings = settingsFromOptions(options, RUN_SETTINGS, RULES);
   const { signal } = options;
   if (signal?.aborted) throw new AbortError(signal.reason, null);
 
@@ -66,7 +58,7 @@ export async function measure(command: readonly string[], options: MeasureOption
   const spawned = await spawnLauncher(words, options);
   const stopListening = killOnAbort(spawned.launcher, signal);
   try {
-    const summary = await supervise(spawned.launcher, words, options);
+    const summary = await supervise(spawned.launcher, words, { ...settings, onSamples: options.onSamples });
     if (signal?.aborted) throw new AbortError(signal.reason, summary);
     return summary;
   } finally {

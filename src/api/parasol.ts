@@ -1,73 +1,49 @@
 // `jobgauge/parasol`. All of it must keep working in every later release.
 import { randomUUID } from "node:crypto";
 import { resolve } from "node:path";
-import {
-  BOOLEAN,
-  check,
-  checkOptions,
-  FUNCTION,
-  isText,
-  OBJECT,
-  type Optional,
-  PATH,
-  type Rule,
-  settled,
-  textThat,
-  wholeNumber,
-} from "../base/settings/check-options.js";
+import { check, checkOptions, FUNCTION, isText, type Rule } from "../base/settings/check-options.js";
+import { PATH, text, time, wholeNumber } from "../base/settings/kinds.js";
+import { type Optional, type SettingsOf, settingsFromOptions } from "../base/settings/setting.js";
 import { LONGEST_TIMER_MS } from "../base/units.js";
 import { Batch, type RunningJob, survey } from "../parasol/batch.js";
-import { commandBytes, type JobResult, LEAST_MEMORY_BYTES, MOST_COMMAND_BYTES } from "../parasol/job.js";
-import {
-  DEFAULT_SETTINGS,
-  HOST_NAME,
-  LEAST_HEARTBEAT_MS,
-  MOST_HEARTBEAT_MS,
-  type Settings,
-  VARIABLE_NAME,
-} from "../parasol/settings.js";
+import { commandBytes, type JobResult, MOST_COMMAND_BYTES } from "../parasol/job.js";
+import { DEFAULT_SETTINGS, DRIVER_SETTINGS, JOB_SETTINGS, type Settings } from "../parasol/settings.js";
 import { COMMAND } from "./spawn-rules.js";
 
 export type { JobResult, RunningJob };
 
 export type DriverOptions = Pick<Settings, "dir"> & Optional<Settings>;
 
-export interface JobOptions {
+export interface JobOptions extends Optional<SettingsOf<typeof JOB_SETTINGS>> {
   /** A string is run by `/bin/sh` on the node. An array is a program and its arguments, with no shell. */
   command: string | readonly string[];
   /**
-   * The default is a new one. Unless that job was killed, an id that the run has is ignored, or refused if `command`
-   * or `cwd` differs.
+   * The default is a new id. If the run has a job with this id that was not killed, the submission is ignored, or is
+   * refused if `command` or `cwd` differs.
    */
   id?: string | undefined;
-  /** Parasol limits the address space of each process to this. The default is the hub's. */
-  memoryBytes?: number | undefined;
-  /** The default is 1. */
-  cpus?: number | undefined;
-  /** Added to the node's environment. Nothing else comes from this process. */
-  env?: Record<string, string> | undefined;
-  /** The default is this process's. */
+  /** The folder in which the job runs. The default is this process's. */
   cwd?: string | undefined;
-  /** Replaced by the job's standard output and error. The default is a file in the driver's folder. */
+  /** This file is replaced by the job's standard output and error. The default is a file in the driver's folder. */
   log?: string | undefined;
 }
 
-/** It keeps the process alive while it has unfinished jobs. Iterating calls `next()` until that gives null. */
+/** A driver keeps the process alive while it has unfinished jobs. Iterating calls `next()` until that gives null. */
 export interface Driver extends AsyncIterable<JobResult> {
   /** Resolves with the job's id once it is recorded. It goes to the hub when `maxCpus` leaves room. */
   submit(job: JobOptions): Promise<string>;
-  /** Resolves once none of these can be running, with the ids of those that were killed. The rest have results. */
+  /** Resolves once none of these jobs can be running, with the ids of those that were killed. The rest have results. */
   kill(ids: readonly string[]): Promise<string[]>;
-  /** The ids of the jobs that have not finished: held back, queued or running. */
+  /** Gives the ids of the jobs that have not finished: held back, queued or running. */
   issued(): Promise<string[]>;
-  /** The jobs that have started on a node and show signs of life. */
+  /** Gives the jobs that have started on a node and show signs of life. */
   running(): Promise<RunningJob[]>;
   /**
-   * The next finished job. Each is given once, whichever driver on this folder asks. Null when the time is up or the
-   * driver is closed, and with no time limit, when no job is left.
+   * Gives the next finished job. Each is given once, whichever driver on this folder asks. The result is null when
+   * the time is up or the driver is closed, and with no time limit, when no job is left.
    */
   next(options?: { timeoutMs?: number | undefined }): Promise<JobResult | null>;
-  /** Every result of the run, whether or not `next` has given it. */
+  /** Gives every result of the run, whether or not `next` has given it. */
   finished(): Promise<JobResult[]>;
   /** Lets go of the folder. Jobs go on running, and the next driver on the folder picks them up. */
   close(): Promise<void>;
@@ -75,62 +51,31 @@ export interface Driver extends AsyncIterable<JobResult> {
 
 const MOST_PATH_BYTES = 4095;
 
-const COUNT = wholeNumber(1, Number.MAX_SAFE_INTEGER, "a whole number, at least 1");
-const SHORT_PATH: Rule = {
-  expected: `a path of at most ${MOST_PATH_BYTES} bytes`,
-  accepts: (value) => isText(value) && value !== "" && Buffer.byteLength(value) <= MOST_PATH_BYTES,
-};
-const ID: Rule = {
-  expected: "a string of 1 to 256 characters",
-  accepts: (value) => isText(value) && value.length >= 1 && value.length <= 256,
-};
+const SHORT_PATH = text(
+  `a path of at most ${MOST_PATH_BYTES} bytes`,
+  (path) => path !== "" && Buffer.byteLength(path) <= MOST_PATH_BYTES,
+);
+const ID = text("a string of 1 to 256 characters", (id) => id.length >= 1 && id.length <= 256);
 const IDS: Rule = { expected: "an array of job ids", accepts: (value) => Array.isArray(value) && value.every(isText) };
 
-const DRIVER_RULES: Record<keyof DriverOptions, Rule> = {
-  dir: PATH,
-  maxCpus: { ...COUNT, accepts: (value) => value === Infinity || COUNT.accepts(value) },
-  fresh: BOOLEAN,
-  program: PATH,
-  host: textThat("a host's name or address", (text) => HOST_NAME.test(text)),
-  launcher: PATH,
-  heartbeatMs: wholeNumber(LEAST_HEARTBEAT_MS, MOST_HEARTBEAT_MS, "a whole number from 100 to 3,600,000"),
-  searchIntervalMs: wholeNumber(100, Number.MAX_SAFE_INTEGER, "a whole number, at least 100"),
-  warn: FUNCTION,
-};
-
-const JOB_RULES: Record<keyof JobOptions, Rule> = {
+const JOB_RULES = {
   command: {
     expected: `a shell command, or ${COMMAND.expected}`,
     accepts: (value) => (isText(value) ? value.trim() !== "" : COMMAND.accepts(value)),
   },
   id: ID,
-  memoryBytes: wholeNumber(LEAST_MEMORY_BYTES, Number.MAX_SAFE_INTEGER, "a whole number of bytes, at least 16 MiB"),
-  cpus: COUNT,
-  env: {
-    expected: "an object of strings, with names that a shell allows",
-    accepts: (value) =>
-      OBJECT.accepts(value) &&
-      Object.entries(value ?? {}).every(([name, text]) => VARIABLE_NAME.test(name) && isText(text)),
-  },
   cwd: SHORT_PATH,
   log: SHORT_PATH,
-};
-
-const NEXT_RULES = {
-  timeoutMs: {
-    expected: `a number from 0 to ${LONGEST_TIMER_MS}`,
-    accepts: (value) => typeof value === "number" && value >= 0 && value <= LONGEST_TIMER_MS,
-  },
 } satisfies Record<string, Rule>;
 
 async function submit(batch: Batch, job: JobOptions): Promise<string> {
-  checkOptions(job, JOB_RULES);
+  const settings = settingsFromOptions(job, JOB_SETTINGS, JOB_RULES);
   check("command", job.command, JOB_RULES.command);
   const request = {
     command: typeof job.command === "string" ? job.command : [...job.command],
-    cpus: job.cpus ?? 1,
-    memoryBytes: job.memoryBytes ?? batch.capacity.defaultBytes,
-    env: { ...job.env },
+    cpus: settings.cpus,
+    memoryBytes: settings.memoryBytes ?? batch.capacity.defaultBytes,
+    env: { ...settings.env },
     cwd: resolve(job.cwd ?? "."),
     log: job.log === undefined ? null : resolve(job.log),
   };
@@ -146,7 +91,11 @@ async function submit(batch: Batch, job: JobOptions): Promise<string> {
 
 /** Picks up the run that is in `dir`, or begins one. One driver at a time can have a folder. */
 export async function openDriver(options: DriverOptions): Promise<Driver> {
-  const settings = { ...settled(options, DRIVER_RULES, DEFAULT_SETTINGS), dir: options.dir };
+  const settings = {
+    ...settingsFromOptions(options, DRIVER_SETTINGS, { dir: PATH, warn: FUNCTION }),
+    dir: options.dir,
+    warn: options.warn ?? DEFAULT_SETTINGS.warn,
+  };
   check("dir", settings.dir, PATH);
   const batch = await Batch.open(settings, await survey(settings));
   batch.start();
@@ -159,7 +108,7 @@ export async function openDriver(options: DriverOptions): Promise<Driver> {
     issued: async () => batch.issued(),
     running: async () => batch.running(),
     async next(limit = {}) {
-      checkOptions(limit, NEXT_RULES);
+      checkOptions(limit, { timeoutMs: time(0, LONGEST_TIMER_MS) });
       return batch.next(limit.timeoutMs);
     },
     finished: async () => Array.from(batch.jobs.values()).flatMap((job) => (job.ending ? [batch.resultOf(job)] : [])),

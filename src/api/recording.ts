@@ -2,7 +2,8 @@
 
 import { chunksOf } from "../base/files/input.js";
 import { printable } from "../base/printable.js";
-import { check, PATH, type Rule } from "../base/settings/check-options.js";
+import { check, type Rule } from "../base/settings/check-options.js";
+import { PATH } from "../base/settings/kinds.js";
 import { eventsOf, type RecordingEvent } from "../core/recording/reader.js";
 
 export type { RecordingEvent } from "../core/recording/reader.js";

@@ -1,6 +1,7 @@
-// The arguments of whatever starts a command.
+// The rules for the arguments of each library call that starts a command.
 
-import { isText, OBJECT, PATH, type Rule } from "../base/settings/check-options.js";
+import { isText, OBJECT, type Rule } from "../base/settings/check-options.js";
+import { PATH } from "../base/settings/kinds.js";
 import type { SpawnOptions } from "../core/measure/launcher/spawn.js";
 
 function stream(kind: string, method: string): Rule {

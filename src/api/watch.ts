@@ -1,11 +1,13 @@
 import type { MarkKind } from "../base/addon/types.js";
 import { JobgaugeError } from "../base/errors.js";
-import { check, checkOptions, PATH, type Rule, wholeNumber } from "../base/settings/check-options.js";
+import { check, FUNCTION, type Rule, SIGNAL } from "../base/settings/check-options.js";
+import { PATH, PROCESS_ID, text } from "../base/settings/kinds.js";
+import { settingsFromOptions } from "../base/settings/setting.js";
 import { AttachedMeasurement, type AttachOptions } from "../core/measure/attached-measurement.js";
+import { SAMPLING_SETTINGS } from "../core/sampling/settings.js";
 import type { Selector, Summary } from "../core/sampling/summary.js";
-import { SAMPLING_RULES } from "./sampling-rules.js";
 
-/** One of `pid` (with its descendants), `cgroup` (a folder) and `job` (a Slurm or PBS id), and any of the rest. */
+/** Give one of `pid` (with its descendants), `cgroup` (a folder) and `job` (a Slurm or PBS id), and any of the rest. */
 export type WatchOptions = Selector & AttachOptions;
 
 /** A running watch. A mark reads the target before it returns; once the watch has ended, it does nothing. */
@@ -22,11 +24,12 @@ export interface Gauge {
   wait(): Promise<Summary>;
 }
 
-const RULES: Record<keyof AttachOptions | "pid" | "cgroup" | "job", Rule> = {
-  pid: wholeNumber(1, 2 ** 31 - 1, "a process id"),
+const RULES = {
+  pid: PROCESS_ID,
   cgroup: PATH,
-  job: { ...PATH, expected: "a job id, as a string" },
-  ...SAMPLING_RULES,
+  job: text("a job id, as a string"),
+  onSamples: FUNCTION,
+  signal: SIGNAL,
   markSocket: PATH,
 };
 
@@ -47,8 +50,8 @@ function selectorOf({ pid, cgroup, job }: { pid?: number; cgroup?: string; job?:
 
 /** Starts sampling something that is running already. Throws at once if it cannot be found or read. */
 export function watch(options: WatchOptions): Gauge {
-  checkOptions(options, RULES);
-  const watching = new AttachedMeasurement(selectorOf(options), false, options);
+  const settings = settingsFromOptions(options, SAMPLING_SETTINGS, RULES);
+  const watching = new AttachedMeasurement(selectorOf(options), false, { ...options, ...settings });
   const marker = (kind: MarkKind) => (name: string) => {
     check("name", name, NAME);
     watching.mark(kind, name);

@@ -4,6 +4,11 @@ export const KiB = 1024;
 export const MiB = 1024 * KiB;
 export const GiB = 1024 * MiB;
 
+export const SECOND_MS = 1000;
+export const MINUTE_MS = 60 * SECOND_MS;
+export const HOUR_MS = 60 * MINUTE_MS;
+export const DAY_MS = 24 * HOUR_MS;
+
 /** Node fires a longer timer at once. */
 export const LONGEST_TIMER_MS = 2 ** 31 - 1;
 
@@ -30,11 +35,11 @@ const MS_PER_UNIT = new Map([
   ["µs", 0.001],
   ["μs", 0.001],
   ["ms", 1],
-  ["s", 1000],
-  ["m", 60_000],
-  ["min", 60_000],
-  ["h", 3_600_000],
-  ["d", 86_400_000],
+  ["s", SECOND_MS],
+  ["m", MINUTE_MS],
+  ["min", MINUTE_MS],
+  ["h", HOUR_MS],
+  ["d", DAY_MS],
 ]);
 
 /** A time needs its unit, because a bare 5 is milliseconds to one reader and seconds to another. */
@@ -44,13 +49,36 @@ export function parseMilliseconds(text: string): number {
   throw new JobgaugeError("BAD_OPTION", `expected a time with its unit, such as 500us, 1ms or 12h, but got "${text}"`);
 }
 
-/** "5%" is 0.05. */
+/** Reads "5%" as 0.05. */
 export function parseShare(text: string): number {
   const percent = /%\s*$/.test(text)
     ? parseQuantity(text.replace(/%\s*$/, ""), (unit) => (unit ? undefined : 1))
     : undefined;
   if (percent !== undefined && Number.isFinite(percent)) return percent / 100;
   throw new JobgaugeError("BAD_OPTION", `expected a share such as 10%, but got "${text}"`);
+}
+
+/** Reads a whole number in plain digits, and gives NaN for anything else. */
+export function parseCount(text: string): number {
+  return /^\s*\d+\s*$/.test(text) ? Number(text) : Number.NaN;
+}
+
+// The "spell" functions write a value exactly, as it would be typed. The "format" functions round it for a reader.
+
+export function spellBytes(bytes: number): string {
+  const power = [5, 4, 3, 2, 1].find((each) => bytes > 0 && bytes % KiB ** each === 0) ?? 0;
+  return `${bytes / KiB ** power}${"KMGTP".charAt(power - 1)}`;
+}
+
+export function spellMilliseconds(ms: number): string {
+  if (ms === 0) return "0s";
+  const fits = ([unit, scale]: [string, number]): boolean => unit !== "min" && scale >= 1 && ms % scale === 0;
+  const [unit, scale] = [...MS_PER_UNIT].findLast(fits) ?? [];
+  return scale === undefined ? `${ms * 1000}us` : `${ms / scale}${unit}`;
+}
+
+export function spellShare(share: number): string {
+  return `${Number((share * 100).toPrecision(12))}%`;
 }
 
 function threeDigits(value: number): string {
@@ -89,8 +117,8 @@ export function formatPercent(share: number): string {
   return `${Math.round(share * 100)}%`;
 }
 
-/** "1 phase", "1,000 phases". */
+/** Writes a count with its noun, as in "1 phase" or "1,000 phases". */
 export function countOf(count: number, noun: string, plural = `${noun}s`): string {
-  // Not toLocaleString, whose first call loads megabytes of locale data.
+  // toLocaleString is avoided, because its first call loads megabytes of locale data.
   return `${String(count).replace(/\B(?=(\d{3})+$)/g, ",")} ${count === 1 ? noun : plural}`;
 }

@@ -1,9 +1,11 @@
-// Every command but `run`, which the launcher sends to sidecar.ts.
+// The entry point of every command but `run`, which the launcher sends to sidecar.ts.
 import { readFileSync } from "node:fs";
 import type { Command } from "commander";
 import { exitStatusFor, newCommand, withExamples } from "../base/command-line/arguments.js";
 import type { Console } from "../base/command-line/console.js";
 import { packageFile } from "../base/package-files.js";
+import { shareConfigFile } from "../base/settings/config-file.js";
+import { CONFIG_TABLES } from "./config-tables.js";
 
 const COMMANDS = new Map<string, () => Promise<{ define(console: Console): Command }>>([
   ["run", () => import("../core/measure/run-command.js")],
@@ -27,7 +29,8 @@ async function main(words: string[]): Promise<void> {
     .description("Tells what each phase of a job really needed: spikes caught, file cache left out.")
     .version(version)
     .enablePositionalOptions();
-  // Help, and the suggestion for a misspelt command, need them all.
+  shareConfigFile(program, CONFIG_TABLES);
+  // Only the command that is named is loaded. Help, and the suggestion for a misspelt name, need every command.
   const named = COMMANDS.get(words[0] ?? "");
   const modules = await Promise.all((named ? [named] : [...COMMANDS.values()]).map((load) => load()));
   for (const module of modules) program.addCommand(module.define(console));

@@ -1,73 +1,88 @@
-// The tables [cray] and [power] of the configuration file.
+// The settings for asking capmc and for the commands that act on nodes.
 import { homedir } from "node:os";
 import { join } from "node:path";
-import { parseCount } from "../base/command-line/arguments.js";
-import { path, ranged, type SettingsTable, text } from "../base/settings/flags.js";
-import { parseMilliseconds } from "../base/units.js";
-import { type CapmcSettings, DEFAULT_CAPMC } from "./capmc/capmc.js";
-import { DEFAULT_RAMP, MAX_PARALLEL, MAX_PAUSE_MS, type RampSettings } from "./capmc/ramp.js";
-import type { PowerSettings } from "./hook/settings.js";
+import { kind, PATH, time, wholeNumber } from "../base/settings/kinds.js";
+import { type SettingsOf, setting } from "../base/settings/setting.js";
+import { DAY_MS, MINUTE_MS, parseMilliseconds, SECOND_MS, spellMilliseconds } from "../base/units.js";
 
-export interface CraySettings extends CapmcSettings, RampSettings {
-  pbsnodes: string | null;
-  /** Where `cap` keeps the earlier caps for `uncap`. */
-  stateDir: string;
-}
-
-export function defaultCraySettings(): CraySettings {
-  const home = process.env.XDG_STATE_HOME || (process.geteuid?.() === 0 ? "/var/lib" : join(homedir(), ".local/state"));
-  return { ...DEFAULT_CAPMC, ...DEFAULT_RAMP, pbsnodes: null, stateDir: join(home, "jobgauge-cray") };
-}
-
-function parsePause(given: string): RampSettings["pauseMs"] | null {
-  const [least = 0, most = least, ...more] = given
-    .split("-")
-    .map((time) => (time === "0" ? 0 : parseMilliseconds(time)));
-  return more.length === 0 && least <= most && most <= MAX_PAUSE_MS ? [least, most] : null;
-}
-
-export const CRAY_TABLE: SettingsTable<CraySettings> = {
-  program: ["cray.capmc", "--capmc <path>", "capmc (default: Cray's own path, or else PATH)", path],
-  timeoutMs: [
-    "cray.timeout",
-    "--timeout <time>",
-    "for each call to capmc (default: 1m)",
-    ranged([1, 3_600_000], parseMilliseconds, "a time from 1ms to 1h"),
-  ],
-  tries: ["cray.tries", null, "", ranged([1, 10], parseCount, "a number from 1 to 10")],
-  pbsnodes: ["cray.pbsnodes", null, "", path],
-  pauseMs: [
-    "cray.pause",
-    "--pause <time>",
-    "between a node's steps: a time, or a range to draw from (default: 1s-10s)",
-    text("a time or a range such as 1s-10s, up to 10m", parsePause),
-  ],
-  parallel: [
-    "cray.parallel",
-    "--parallel <count>",
-    "how many nodes ramp at once (default: 32)",
-    ranged([1, MAX_PARALLEL], parseCount, `a number from 1 to ${MAX_PARALLEL}`),
-  ],
-  stateDir: [
-    "cray.state_dir",
-    "--state-dir <dir>",
-    "where the earlier caps are kept (default for root: /var/lib/jobgauge-cray)",
-    path,
-  ],
+export const CAPMC_SETTINGS = {
+  /** The path of capmc. With null, it is Cray's own path, or else `capmc` on PATH. */
+  program: setting(PATH, {
+    default: null,
+    key: "cray.capmc",
+    flag: "--capmc <path>",
+    help: "capmc",
+    defaultHelp: "Cray's own path, or else PATH",
+  }),
+  /** The time limit for each call to capmc. */
+  timeoutMs: setting(time(1, 24 * DAY_MS), {
+    default: MINUTE_MS,
+    key: "cray.timeout",
+    flag: "--timeout <time>",
+    help: "for each call to capmc",
+  }),
+  /** How many times a call is made if it fails because capmc's server is restarting. */
+  tries: setting(wholeNumber(1, 10), { default: 3, key: "cray.tries" }),
 };
 
-export const POWER_TABLE: SettingsTable<PowerSettings> = {
-  stateDir: [
-    "power.state_dir",
-    "--state-dir <dir>",
-    "where the ledger is kept (default: PBS_HOME/mom_priv/jobgauge-power)",
-    path,
-  ],
-  rurWaitMs: ["power.rur_wait", null, "", ranged([0, 600_000], parseMilliseconds, "a time up to 10m")],
-  keepMs: [
-    "power.keep",
-    null,
-    "",
-    ranged([3_600_000, 3650 * 86_400_000], parseMilliseconds, "a time from 1h to 3650d"),
-  ],
+const MAX_PAUSE_MS = 10 * MINUTE_MS;
+
+const PAUSE_RANGE = kind<[least: number, most: number]>({
+  expected: `[least, most], in milliseconds up to ${MAX_PAUSE_MS}`,
+  expectedText: `a time or a range such as 1s-10s, up to ${spellMilliseconds(MAX_PAUSE_MS)}`,
+  accepts: (range) =>
+    Array.isArray(range) && range.length === 2 && range.every(time(0, MAX_PAUSE_MS).accepts) && range[0] <= range[1],
+  parse(given) {
+    const [least = 0, most = least, ...more] = given
+      .split("-")
+      .map((end) => (end === "0" ? 0 : parseMilliseconds(end)));
+    return more.length === 0 ? [least, most] : null;
+  },
+  spell: (range) => range.map(spellMilliseconds).join("-"),
+});
+
+export const RAMP_SETTINGS = {
+  /** The range from which each pause between a node's steps is drawn. */
+  pauseMs: setting(PAUSE_RANGE, {
+    default: [SECOND_MS, 10 * SECOND_MS],
+    key: "cray.pause",
+    flag: "--pause <time>",
+    help: "between a node's steps: a time, or a range to draw from",
+  }),
+  /** How many nodes ramp at once. */
+  parallel: setting(wholeNumber(1, 1024), {
+    default: 32,
+    key: "cray.parallel",
+    flag: "--parallel <count>",
+    help: "how many nodes ramp at once",
+  }),
 };
+
+const ROOTS_CAPS_DIR = "/var/lib/jobgauge-cray";
+
+/** Gives the folder in which `cap` keeps the earlier caps, unless another is set. */
+export function defaultCapsDir(): string {
+  const stateHome = process.env.XDG_STATE_HOME;
+  if (!stateHome && process.geteuid?.() === 0) return ROOTS_CAPS_DIR;
+  return join(stateHome || join(homedir(), ".local/state"), "jobgauge-cray");
+}
+
+/** This is the whole of the table [cray]. The library takes only the two parts above. */
+export const CRAY_SETTINGS = {
+  ...CAPMC_SETTINGS,
+  ...RAMP_SETTINGS,
+  /** The path of pbsnodes. With null, it is looked for on PATH and then in PBS_EXEC. */
+  pbsnodes: setting(PATH, { default: null, key: "cray.pbsnodes" }),
+  /** The folder in which `cap` keeps the earlier caps for `uncap`. Null stands for `defaultCapsDir`. */
+  stateDir: setting(PATH, {
+    default: null,
+    key: "cray.state_dir",
+    flag: "--state-dir <dir>",
+    help: "where the earlier caps are kept",
+    defaultHelp: `for root, ${ROOTS_CAPS_DIR}`,
+  }),
+};
+
+export type CapmcSettings = SettingsOf<typeof CAPMC_SETTINGS>;
+export type RampSettings = SettingsOf<typeof RAMP_SETTINGS>;
+export type CraySettings = SettingsOf<typeof CRAY_SETTINGS>;

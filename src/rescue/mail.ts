@@ -5,43 +5,14 @@ import { abbreviated, printable } from "../base/printable.js";
 import { isAddress, isDomain, isLocalName } from "../clients/mail/address.js";
 import { fingerAddress } from "../clients/mail/finger.js";
 import { type Message, parseSmtpServer, sendBySendmail, sendBySmtp } from "../clients/mail/send.js";
+import { DEFAULT_MAIL_SETTINGS, type MailSettings } from "./mail-settings.js";
 
-/** With neither `smtp` nor `sendmail`, nothing is sent. With both, sendmail takes what the server did not. */
-export interface MailSettings {
-  /** HOST, HOST:PORT or smtps://HOST. */
-  smtp: string | null;
-  /** A password is only ever sent over TLS, to a server whose certificate is valid. */
-  smtpUser: string | null;
-  smtpPasswordFile: string | null;
-  sendmail: string | null;
-  /** By default, jobgauge at this host. */
-  from: string | null;
-  /** Gets a copy of everything. */
-  admin: string | null;
-  /** The program to ask for a user's address, or false for none. */
-  finger: string | false;
-  /** A user with no other address is mailed at this domain. */
-  domain: string | null;
-  /** For each try at sending, and for finger. */
-  timeoutMs: number;
-}
-
-export const DEFAULT_MAIL_SETTINGS: MailSettings = {
-  smtp: null,
-  smtpUser: null,
-  smtpPasswordFile: null,
-  sendmail: null,
-  from: null,
-  admin: null,
-  finger: "finger",
-  domain: null,
-  timeoutMs: 20_000,
-};
+export { DEFAULT_MAIL_SETTINGS, type MailSettings };
 
 export interface Notice {
   /** The job's owner, or null for a notice to the admin alone. */
   user: string | null;
-  /** Where the job asked for its mail to go. These are not trusted. */
+  /** The addresses to which the job asked for its mail to go. A user wrote them, so they are not trusted. */
   addresses?: string[];
   subject: string;
   body: string;
@@ -50,7 +21,7 @@ export interface Notice {
 /** Only "failed" is worth another try. "unsent" means that there is no mail, or nobody to send it to. */
 export type Delivery = "sent" | "unsent" | "failed";
 
-/** Never throws or rejects: what goes wrong is logged. */
+/** A notifier never throws or rejects: what goes wrong is logged. */
 export type Notifier = (notice: Notice) => Promise<Delivery>;
 
 type Log = (line: string) => void;
@@ -107,7 +78,7 @@ function routesOf(settings: MailSettings, log: Log): Map<string, (message: Messa
   return routes;
 }
 
-/** A 5xx reply to the recipients or to the text. It would be the same next time. */
+/** Whether the server gave a 5xx reply to the recipients or to the text, which another try would get again. */
 function isRefusal(error: unknown): boolean {
   const isAboutMessage = error instanceof Error && "command" in error && /^(RCPT|DATA)/.test(String(error.command));
   return isAboutMessage && "responseCode" in error && Number(error.responseCode) >= 500;

@@ -2,6 +2,7 @@ import { chmodSync, mkdirSync, symlinkSync, writeFileSync } from "node:fs";
 import { hostname } from "node:os";
 import { join } from "node:path";
 import { expect, test } from "vitest";
+import { AGENT_SETTINGS } from "../../src/agent/settings.js";
 import { startAgent } from "../../src/api/agent.js";
 import { readConfig } from "../../src/base/settings/config-file.js";
 import { Agent, TestNode } from "../harness/agent.js";
@@ -37,8 +38,7 @@ test("a file as Windows saves it is read, and a flag wins over it", async (conte
 
 test("lone CRs and no-break spaces read as line ends and spaces, but a quoted one is kept", () => {
   const file = configFile('[history]\r\u00a0state_dir\u00a0=\u00a0"/a\u00a0b"\u00a0\rmax_size = "1G"\r');
-  const readers = new Map(["history.state_dir", "history.max_size"].map((key) => [key, String]));
-  expect([...readConfig(file, readers).values()]).toEqual(["/a\u00a0b", "1G"]);
+  expect([...readConfig(file, [AGENT_SETTINGS], []).values()]).toEqual(["/a\u00a0b", 2 ** 30]);
 });
 
 test.for([

@@ -2,16 +2,15 @@ import type { Command } from "commander";
 import { newCommand, parsedBy, withExamples } from "../../base/command-line/arguments.js";
 import { type Console, complain, print, wantsColour } from "../../base/command-line/console.js";
 import { printable, toJson } from "../../base/printable.js";
-import { addSettingOptions, readSettings } from "../../base/settings/flags.js";
-import { formatSeconds, parseMilliseconds } from "../../base/units.js";
+import { addFlagsAndConfig, readSettings } from "../../base/settings/config-file.js";
+import { DAY_MS, formatSeconds, parseMilliseconds, spellMilliseconds } from "../../base/units.js";
 import { cpuSeconds } from "../../core/report/sentences.js";
-import { AGENT_TABLE } from "../flags.js";
-import { DEFAULT_SETTINGS } from "../settings.js";
+import { AGENT_SETTINGS } from "../settings.js";
 import { type Findings, findRecords, isJob } from "./catalog.js";
 import { type JobRun, overRequesters, runsOf } from "./job-runs.js";
 import { formatJobDetails, formatJobs, formatOverRequesters } from "./jobs-table.js";
 
-const DEFAULT_SINCE_MS = 7 * 86_400_000;
+const DEFAULT_SINCE_MS = 7 * DAY_MS;
 const USERS_SHOWN = 5;
 
 interface Flags {
@@ -27,20 +26,20 @@ export function define(console: Console): Command {
     .argument("[id...]", "show these jobs in full")
     .option(
       "--since <time>",
-      "only jobs that ended within this time (default: 7d, or with ids, ever)",
+      `only jobs that ended within this time (default: ${spellMilliseconds(DEFAULT_SINCE_MS)}, or with ids, ever)`,
       parsedBy(parseMilliseconds),
     )
     .option("--user <name>", "only this user's jobs")
     .option("--by-user", "list every user by the memory that they asked for and did not need")
     .option("--json", "print one line of JSON for each job or user");
-  addSettingOptions(command, { stateDir: AGENT_TABLE.stateDir });
+  addFlagsAndConfig(command, { stateDir: AGENT_SETTINGS.stateDir });
   return withExamples(command, "jobgauge jobs 1234", "jobgauge jobs --since 30d --by-user").action(
     (ids: string[], flags: Flags) =>
-      list(ids, flags, readSettings(command, AGENT_TABLE)(AGENT_TABLE, DEFAULT_SETTINGS).stateDir, console),
+      list(ids, flags, readSettings(command, AGENT_SETTINGS)(AGENT_SETTINGS).stateDir, console),
   );
 }
 
-/** The summary of the leading node, with the rest beside it. */
+/** A job's line of JSON is the summary of its leading node, with the overall figures and each node's beside it. */
 function toLine({ overall, leading, records }: JobRun): object {
   const nodes = records.map(({ host, running, recording, summary }) => ({
     host,

@@ -3,13 +3,13 @@ import { Command, CommanderError, InvalidArgumentError } from "commander";
 import { messageOf } from "../errors.js";
 import { type Console, complain, print } from "./console.js";
 
-/** A command that writes to `console`, and throws in place of exiting. */
+/** Makes a command that writes to `console`, and throws in place of exiting. */
 export function newCommand(name: string, console: Console): Command {
   return new Command(name).exitOverride().configureOutput({
     writeOut: (text) => print(console.out, text),
     writeErr: (text) => print(console.error, text),
     outputError: (text) => complain(console, text.replace(/^error: /, "").trimEnd()),
-    // The defaults of these would touch process.stdout.
+    // Commander's own versions of the next four would touch process.stdout.
     getOutHelpWidth: () => 100,
     getErrHelpWidth: () => 100,
     getOutHasColors: () => false,
@@ -21,26 +21,15 @@ export function withExamples(command: Command, ...examples: string[]): Command {
   return command.addHelpText("after", `\nExample${examples.length > 1 ? "s" : ""}:\n  ${examples.join("\n  ")}`);
 }
 
-/** Makes an option's parser, whose failures are reported with the option's name. */
-export function parsedBy<T>(
-  parse: (text: string) => T,
-  accepts: (value: T) => boolean = () => true,
-  expected = "",
-): (text: string) => T {
+/** Makes a flag's parser from a function that throws, such as a kind's `read`. The failure is reported with the flag. */
+export function parsedBy<T>(read: (text: string) => T): (text: string) => T {
   return (text) => {
-    let value: T;
     try {
-      value = parse(text);
+      return read(text);
     } catch (error) {
       throw new InvalidArgumentError(messageOf(error).replace(/^expected(.*), but got .*/s, "Expected$1."));
     }
-    if (!accepts(value)) throw new InvalidArgumentError(`Expected ${expected}.`);
-    return value;
   };
-}
-
-export function parseCount(text: string): number {
-  return /^\s*\d+\s*$/.test(text) ? Number(text) : Number.NaN;
 }
 
 /** Reports `error` unless the parser has done so, and gives the status to exit with. */

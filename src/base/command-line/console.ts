@@ -16,13 +16,13 @@ export function writeAll(fd: number, text: string): void {
       written += writeSync(fd, bytes, written);
     } catch (error) {
       if (errnoName(error) !== "EAGAIN") throw error;
-      // Someone else has made it non-blocking, and its reader is behind.
+      // Someone else has made the descriptor non-blocking, and its reader is behind.
       Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 5);
     }
   }
 }
 
-/** For text whose reader may have gone, as after `| head`. */
+/** Writes text, and does not mind if its reader has gone, as after `| head`. */
 export function print(fd: number, text: string): void {
   try {
     writeAll(fd, text);
@@ -35,7 +35,7 @@ export function complain(console: Console, problem: unknown): void {
   try {
     writeAll(console.error, `jobgauge: ${messageOf(problem)}\n`);
   } catch {
-    // There is nowhere left to say it.
+    // Standard error has failed, so there is nowhere left to report anything.
   }
 }
 

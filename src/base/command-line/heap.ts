@@ -1,6 +1,6 @@
 import { setFlagsFromString } from "node:v8";
 
-/** For a command whose garbage dies young. Left alone, V8 would still give that more and more room. */
+/** Stops V8 from growing its young generation, which only wastes memory in a command whose objects are short-lived. */
 export function keepHeapSmall(): void {
   setFlagsFromString("--semi-space-growth-factor=1");
 }

@@ -1,19 +1,22 @@
-// Arguments are checked here, misspelt options included, so that nothing further in has to.
+// The library's arguments are checked here, misspelt options included, so that nothing further in has to.
 import { inspect } from "node:util";
 import { JobgaugeError } from "../errors.js";
 
+/** A rule says which JavaScript values an argument may have. */
 export interface Rule {
+  /** These words follow "expected" in the error. */
   expected: string;
   accepts: (value: unknown) => boolean;
 }
 
+/** Throws BAD_OPTION unless `rule` accepts `value`. */
 export function check(name: string, value: unknown, rule: Rule): void {
   if (rule.accepts(value)) return;
   const found = inspect(value, { depth: 0, maxStringLength: 60, maxArrayLength: 5, breakLength: Infinity });
   throw new JobgaugeError("BAD_OPTION", `${name}: expected ${rule.expected}, but got ${found}`);
 }
 
-/** An option that is `undefined` counts as not given. */
+/** Throws BAD_OPTION for an option that has no rule or breaks it. One that is `undefined` counts as not given. */
 export function checkOptions(options: object, rules: Record<string, Rule>): void {
   check("options", options, OBJECT);
   for (const [name, value] of Object.entries(options)) {
@@ -28,39 +31,9 @@ export function checkOptions(options: object, rules: Record<string, Rule>): void
   }
 }
 
-export type Optional<Settings> = { [Name in keyof Settings]?: Settings[Name] | undefined };
-
-/** Checks the options, and lays those that are given over the defaults. */
-export function settled<Settings extends object>(
-  options: object,
-  rules: Record<string, Rule>,
-  defaults: Settings,
-): Settings {
-  checkOptions(options, rules);
-  return { ...defaults, ...Object.fromEntries(Object.entries(options).filter(([, value]) => value !== undefined)) };
-}
-
-export function orNull({ expected, accepts }: Rule): Rule {
-  return { expected: `${expected}, or null`, accepts: (value) => value === null || accepts(value) };
-}
-
-export function textThat(expected: string, accepts: (text: string) => boolean): Rule {
-  return { expected, accepts: (value) => isText(value) && accepts(value) };
-}
-
-export function oneOf(names: readonly string[]): Rule {
-  return textThat(names.join(" or "), (text) => names.includes(text));
-}
-
+/** Whether `value` is a string that can be passed to the system, which means that it has no NUL. */
 export function isText(value: unknown): value is string {
   return typeof value === "string" && !value.includes("\0");
-}
-
-export function wholeNumber(least: number, most: number, expected: string): Rule {
-  return {
-    expected,
-    accepts: (value) => typeof value === "number" && Number.isInteger(value) && value >= least && value <= most,
-  };
 }
 
 export const OBJECT: Rule = {
@@ -68,8 +41,6 @@ export const OBJECT: Rule = {
   accepts: (value) => typeof value === "object" && value !== null && !Array.isArray(value),
 };
 
-export const PATH: Rule = { expected: "a path", accepts: (value) => isText(value) && value !== "" };
-
-export const BOOLEAN: Rule = { expected: "true or false", accepts: (value) => typeof value === "boolean" };
-
 export const FUNCTION: Rule = { expected: "a function", accepts: (value) => typeof value === "function" };
+
+export const SIGNAL: Rule = { expected: "an AbortSignal", accepts: (value) => value instanceof AbortSignal };

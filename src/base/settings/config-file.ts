@@ -1,21 +1,32 @@
-// The configuration file: TOML, with a table for each part of jobgauge.
+// The configuration file: TOML, with a table for each part of jobgauge. A flag wins over its key.
+import { existsSync } from "node:fs";
+import type { Command } from "commander";
 import { distance } from "fastest-levenshtein";
 import { parse, TomlError } from "smol-toml";
 import { JobgaugeError, messageOf } from "../errors.js";
 import { linesOf, readText } from "../files/input.js";
 import { printable } from "../printable.js";
 import { MiB } from "../units.js";
+import { addFlags, flagValue } from "./flags.js";
+import { type Setting, type SettingsOf, type SettingsTable, settingsFrom } from "./setting.js";
 
-/** A command checks the tables that it reads. A slip in another is not its concern, and does not stop it. */
-const TABLES = ["agent", "history", "energy", "guard", "mail", "pbs", "policy", "cray", "power"];
+const DEFAULT_CONFIG = "/etc/jobgauge.toml";
 
-/** Takes a value as TOML has it, or as the text of a flag. Throws an error that says what was expected. */
-export type Reader = (value: unknown) => unknown;
+function byKey(tables: SettingsTable[]): Map<string, Setting<unknown>> {
+  const settings = tables.flatMap((table) => Object.values(table));
+  return new Map(settings.flatMap((setting) => (setting.key === undefined ? [] : [[setting.key, setting]])));
+}
 
-/** A key in the wrong table is nearest to itself in the right one. */
+const tableOf = (key: string): string => key.slice(0, Math.max(0, key.indexOf(".")));
+
+/** A key in the wrong table is nearest to itself in the right one, so the table's name only breaks ties. */
 function nearest(key: string, known: string[]): string | undefined {
-  const last = (name: string): string => name.replace(/.*\./, "").toLowerCase().slice(0, 64);
-  return known.toSorted((a, b) => distance(last(key), last(a)) - distance(last(key), last(b)))[0];
+  const typed = key.toLowerCase().slice(0, 128);
+  const last = (name: string): string => name.slice(name.lastIndexOf(".") + 1);
+  return known.toSorted(
+    (a, b) =>
+      distance(last(typed), last(a)) - distance(last(typed), last(b)) || distance(typed, a) - distance(typed, b),
+  )[0];
 }
 
 /** TOML allows neither the lone CR of some editors, nor the no-break spaces of a line pasted from a web page. */
@@ -33,13 +44,20 @@ function* entriesOf(table: object, prefix = ""): Generator<[key: string, value: 
   }
 }
 
-/** `readers` and the result are both by keys such as "agent.listen". Throws BAD_CONFIG. */
-export function readConfig(file: string, readers: Map<string, Reader>): Map<string, unknown> {
+/**
+ * Gives the values that the file has for the settings of `tables`. A TOML table that only the settings of `shared` use
+ * belongs to another command, so a slip in it does not stop this one. Throws BAD_CONFIG.
+ */
+export function readConfig(
+  file: string,
+  tables: SettingsTable[],
+  shared: SettingsTable[],
+): Map<Setting<unknown>, unknown> {
   const fail = (problem: string, cause?: unknown): JobgaugeError =>
     new JobgaugeError("BAD_CONFIG", printable(`${file}: ${problem}`), { cause });
-  let table: object;
+  let document: object;
   try {
-    table = parse(asTyped(readText(file, MiB)));
+    document = parse(asTyped(readText(file, MiB)));
   } catch (cause) {
     if (!(cause instanceof TomlError)) throw new JobgaugeError("BAD_CONFIG", messageOf(cause), { cause });
     const [problem] = cause.message.replace(/^Invalid TOML document: /, "").split("\n");
@@ -49,18 +67,48 @@ export function readConfig(file: string, readers: Map<string, Reader>): Map<stri
     );
   }
 
-  const tableOf = (key: string): string => key.slice(0, Math.max(0, key.indexOf(".")));
-  const ours = new Set([...readers.keys()].map(tableOf));
-  const values = new Map<string, unknown>();
-  for (const [key, value] of entriesOf(table)) {
-    if (TABLES.includes(tableOf(key)) && !ours.has(tableOf(key))) continue;
-    const read = readers.get(key);
-    if (!read) throw fail(`there is no setting ${key}; the nearest is ${nearest(key, [...readers.keys()])}`);
+  const ours = byKey(tables);
+  const allKeys = [...byKey([...tables, ...shared]).keys()];
+  const skipped = new Set(allKeys.map(tableOf));
+  for (const key of ours.keys()) skipped.delete(tableOf(key));
+  const values = new Map<Setting<unknown>, unknown>();
+  for (const [key, value] of entriesOf(document)) {
+    if (skipped.has(tableOf(key))) continue;
+    const setting = ours.get(key);
+    if (!setting) throw fail(`there is no setting ${key}; the nearest is ${nearest(key, allKeys)}`);
     try {
-      values.set(key, read(value));
+      values.set(setting, setting.kind.read(value));
     } catch (cause) {
       throw fail(`${key}: ${messageOf(cause)}`, cause);
     }
   }
   return values;
+}
+
+/** Tells every command beneath `program` of all the settings that share the file. */
+export function shareConfigFile(program: Command, tables: SettingsTable[]): void {
+  program.setOptionValue("sharedSettings", tables);
+}
+
+/** Gives `command` the flags of these settings, and --config. */
+export function addFlagsAndConfig(command: Command, ...tables: SettingsTable[]): Command {
+  const help = `settings as TOML (default: ${DEFAULT_CONFIG}, if there is one)`;
+  return addFlags(command, ...tables).option("--config <file>", help);
+}
+
+/**
+ * Reads the configuration file, and returns a function that gives the settings of any of `tables`. Between them,
+ * `tables` must have every key of each TOML table that they use. Throws BAD_CONFIG.
+ */
+export function readSettings(
+  command: Command,
+  ...tables: SettingsTable[]
+): <Table extends SettingsTable>(table: Table) => SettingsOf<Table> {
+  const { config, sharedSettings = [] } = command.optsWithGlobals<{
+    config?: string;
+    sharedSettings?: SettingsTable[];
+  }>();
+  const file = config ?? (existsSync(DEFAULT_CONFIG) ? DEFAULT_CONFIG : undefined);
+  const configured = file === undefined ? undefined : readConfig(file, tables, sharedSettings);
+  return (table) => settingsFrom(table, (setting) => flagValue(command, setting) ?? configured?.get(setting));
 }

@@ -3,25 +3,19 @@ import { join } from "node:path";
 import { hasCode, JobgaugeError, messageOf } from "../../base/errors.js";
 import { printable } from "../../base/printable.js";
 import { type ProgramResult, programFailure, tryProgram } from "../../base/program.js";
+import { defaultsOf } from "../../base/settings/setting.js";
 import { MiB } from "../../base/units.js";
+import { PBS_SETTINGS, type PbsSettings } from "./settings.js";
 
-export interface PbsSettings {
-  /** The folder of qstat and the rest. With null they are found on PATH. */
-  binDir: string | null;
-  /** Maui's diagnose or Moab's mdiag. With null, whichever is on PATH. */
-  diagnose: string | null;
-  /** For each command, and for a job to get back to the queue. */
-  timeoutMs: number;
-}
-
-export const DEFAULT_PBS_SETTINGS: PbsSettings = { binDir: null, diagnose: null, timeoutMs: 60_000 };
+export type { PbsSettings };
+export const DEFAULT_PBS_SETTINGS = defaultsOf(PBS_SETTINGS);
 
 export type Command = "qstat" | "qalter" | "qsig" | "qrerun" | "qhold" | "qrls" | "pbsnodes" | "diagnose";
 
-/** Gives the result whatever the exit status. Throws as `tryProgram` does. */
+/** A runner gives the result whatever the exit status, and throws as `tryProgram` does. */
 export type Runner = (command: Command, args: string[]) => Promise<ProgramResult>;
 
-/** Just under the longest string that Node can hold. It is about 200,000 jobs. */
+/** This limit is just under the longest string that Node can hold, and is a listing of about 200,000 jobs. */
 const MAX_OUTPUT_BYTES = 500 * MiB;
 
 const UNREACHABLE = /cannot connect to|server may not be running|connection refused/i;

@@ -1,16 +1,18 @@
 import { resolve } from "node:path";
 import type { MarkKind } from "../../base/addon/types.js";
+import type { Optional, SettingsOf } from "../../base/settings/setting.js";
 import { LONGEST_TIMER_MS } from "../../base/units.js";
 import { readCgroupHost } from "../linux/cgroup/host.js";
 import { type FollowedOptions, Measurement, type SamplingOptions } from "../sampling/measurement.js";
+import type { SAMPLING_SETTINGS } from "../sampling/settings.js";
 import type { Selector, Summary } from "../sampling/summary.js";
 import { findTarget } from "./find-target.js";
 import { withEnergy } from "./target-parts.js";
 
-export interface AttachOptions extends SamplingOptions {
+export interface AttachOptions extends SamplingOptions, Optional<SettingsOf<typeof SAMPLING_SETTINGS>> {
   /** Also take marks from a Unix socket at this path, for `jobgauge-mark` with `JOBGAUGE_SOCKET` set to it. */
   markSocket?: string | undefined;
-  /** Stops the watch, as `stop` does. */
+  /** Aborting this signal stops the watch, as `stop` does. */
   signal?: AbortSignal | undefined;
 }
 
@@ -19,7 +21,7 @@ export class AttachedMeasurement {
   readonly #measurement: Measurement;
   readonly #summary: Promise<Summary>;
 
-  /** See `findTarget` for `isDedicated`. */
+  /** Starts sampling at once. `isDedicated` says that this process does nothing but measure the target. */
   constructor(selector: Selector, isDedicated: boolean, options: AttachOptions & FollowedOptions) {
     const target = withEnergy(findTarget(readCgroupHost(), selector, isDedicated), options);
     const measurement = new Measurement(target, { command: null, watched: selector }, options);

@@ -5,7 +5,7 @@ import { addon } from "../../base/addon/load.js";
 import { parsedBy } from "../../base/command-line/arguments.js";
 import { type Console, complain, print, wantsColour } from "../../base/command-line/console.js";
 import { toJson } from "../../base/printable.js";
-import { parseMilliseconds } from "../../base/units.js";
+import { POSITIVE_TIME } from "../../base/settings/kinds.js";
 import { charted, formatHtml, timelineFor } from "../report/html/document.js";
 import type { Timeline } from "../report/html/timeline.js";
 import { expandName, identityOf, OutputFile } from "../report/output-file.js";
@@ -14,7 +14,7 @@ import type { Follower } from "../sampling/follower.js";
 import type { Summary } from "../sampling/summary.js";
 import { type RecordFlags, Recording } from "./recording-output.js";
 
-export interface OutputFlags extends RecordFlags {
+interface OutputFlags extends RecordFlags {
   summary?: string;
   record?: string;
   html?: string;
@@ -31,14 +31,14 @@ export function addOutputOptions(command: Command): Command {
     .option(
       "--resolution <time>",
       "record buckets of this width, and not ones that widen with age; the interval gives every sample",
-      parsedBy(parseMilliseconds, (ms) => ms > 0, "more than 0"),
+      parsedBy(POSITIVE_TIME.read),
     )
     .option("--overwrite", "let --record replace a file that exists")
     .option("--html <file>", "write a report with charts")
     .option("-q, --quiet", "print no table");
 }
 
-/** The names of the files, filled in. Has `command` refuse flags that do not go together. */
+/** Gives the files' names, with %h and the like filled in. Has `command` refuse flags that do not go together. */
 function fileNames(flags: OutputFlags, command: Command): Pick<OutputFlags, "summary" | "record" | "html"> {
   const stray = (["resolution", "overwrite"] as const).find((flag) => flags[flag] !== undefined);
   if (stray && flags.record === undefined) command.error(`--${stray} has no effect without --record`);
@@ -87,7 +87,7 @@ export class Outputs {
     );
   }
 
-  /** Delivers what `measure` comes to. Returns false if something could not be written, having said so. */
+  /** Calls `measure`, and writes its summary to each output. If one fails, it says so and returns false. */
   async deliver(measure: () => Promise<Summary>): Promise<boolean> {
     let summary: Summary;
     try {
@@ -113,7 +113,7 @@ export class Outputs {
   /** Ends the process if a write to the recording is stuck, which would keep it from ending in the usual way. */
   exitIfStuck(status: number, before: () => void = () => {}): void {
     if (!this.#stuck) return;
-    // The kernel closes these only once the stuck thread has ended, and their readers would wait for that.
+    // The kernel closes standard output and error only once the stuck thread has ended, and their readers would wait for that.
     if (!this.usesStandardOutput) this.#close(this.#console.out);
     this.#close(this.#console.error);
     before();
@@ -124,7 +124,7 @@ export class Outputs {
     try {
       closeSync(fd);
     } catch {
-      // It was closed already.
+      // The descriptor was closed already.
     }
   }
 

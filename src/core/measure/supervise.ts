@@ -1,4 +1,5 @@
 import { JobgaugeError, messageOf } from "../../base/errors.js";
+import type { Optional, SettingsOf } from "../../base/settings/setting.js";
 import { readCgroupHost } from "../linux/cgroup/host.js";
 import { type FollowedOptions, Measurement, type SamplingOptions } from "../sampling/measurement.js";
 import type { Scope, Summary } from "../sampling/summary.js";
@@ -7,16 +8,10 @@ import type { CommandOutcome, Launcher } from "./launcher/launcher.js";
 import { listenPrivately } from "./mark-socket.js";
 import { place } from "./placement.js";
 import { type Surroundings, scopesToTry, survey } from "./scopes.js";
+import type { RUN_SETTINGS } from "./settings.js";
 import { withEnergy } from "./target-parts.js";
 
-export interface RunOptions extends SamplingOptions {
-  /** Insist on this scope, and fail if it cannot be had. */
-  scope?: Scope | undefined;
-  /** Have the kernel kill the command if it needs more. This needs the `command` scope. */
-  memoryLimitBytes?: number | undefined;
-}
-
-export const MIN_MEMORY_LIMIT_BYTES = 1024 * 1024;
+export interface RunOptions extends SamplingOptions, Optional<SettingsOf<typeof RUN_SETTINGS>> {}
 
 function scopesFor({ scope, memoryLimitBytes }: RunOptions, surroundings: Surroundings, isSidecar: boolean): Scope[] {
   if (memoryLimitBytes !== undefined) {

@@ -1,8 +1,10 @@
 import { type Command, Option } from "commander";
-import { newCommand, parseCount, parsedBy, withExamples } from "../../base/command-line/arguments.js";
+import { newCommand, parsedBy, withExamples } from "../../base/command-line/arguments.js";
 import type { Console } from "../../base/command-line/console.js";
-import { LONGEST_TIMER_MS, parseMilliseconds } from "../../base/units.js";
-import { energyOption, intervalOption } from "../sampling/settings.js";
+import { addFlags, settingsFromFlags } from "../../base/settings/flags.js";
+import { POSITIVE_TIME, PROCESS_ID } from "../../base/settings/kinds.js";
+import { LONGEST_TIMER_MS } from "../../base/units.js";
+import { SAMPLING_SETTINGS } from "../sampling/settings.js";
 import type { Selector } from "../sampling/summary.js";
 import { AttachedMeasurement } from "./attached-measurement.js";
 import { addOutputOptions, Outputs } from "./outputs.js";
@@ -12,8 +14,6 @@ interface Flags {
   pid?: number;
   job?: string;
   duration?: number;
-  interval?: number;
-  energy: boolean;
   markSocket?: string;
 }
 
@@ -23,19 +23,14 @@ export function define(console: Console): Command {
     .usage("(--cgroup <dir> | --pid <pid> | --job <id>) [options]")
     .addOption(new Option("--cgroup <dir>", "a cgroup and all beneath it").conflicts(["pid", "job"]))
     .addOption(
-      new Option("--pid <pid>", "a process and its descendants")
-        .argParser(parsedBy(parseCount, (pid) => pid > 0 && pid < 2 ** 31, "a process id"))
-        .conflicts("job"),
+      new Option("--pid <pid>", "a process and its descendants").argParser(parsedBy(PROCESS_ID.read)).conflicts("job"),
     )
     .option("--job <id>", "a Slurm or PBS job, on this node")
-    .option(
-      "--duration <time>",
-      "stop after this long",
-      parsedBy(parseMilliseconds, (ms) => ms > 0, "more than 0"),
-    )
-    .addOption(intervalOption())
-    .addOption(energyOption())
-    .option("--mark-socket <path>", "take marks at this socket; set JOBGAUGE_SOCKET to it for jobgauge-mark");
+    .option("--duration <time>", "stop after this long", parsedBy(POSITIVE_TIME.read));
+  addFlags(command, SAMPLING_SETTINGS).option(
+    "--mark-socket <path>",
+    "take marks at this socket; set JOBGAUGE_SOCKET to it for jobgauge-mark",
+  );
   return withExamples(addOutputOptions(command), "jobgauge watch --job 1234 --duration 10m").action((flags: Flags) =>
     watch(selectorOf(flags) ?? command.error("expected one of --cgroup, --pid and --job"), command, console),
   );
@@ -47,7 +42,7 @@ function selectorOf({ cgroup, pid, job }: Flags): Selector | null {
   return job === undefined ? null : { job };
 }
 
-/** A timer of any length. */
+/** Calls `action` after `ms`, even if that is longer than one of Node's timers can wait. */
 function after(ms: number, action: () => void): void {
   const step = Math.min(ms, LONGEST_TIMER_MS);
   setTimeout(() => (ms > step ? after(ms - step, action) : action()), step).unref();
@@ -58,15 +53,14 @@ async function watch(selector: Selector, command: Command, console: Console): Pr
   const outputs = new Outputs(command, console, process.pid);
   const stop = new AbortController();
   for (const signal of ["SIGINT", "SIGTERM", "SIGHUP"]) process.on(signal, () => stop.abort());
-  // Batch systems send these to a whole job, and SIGUSR1 would open Node's debugger.
+  // Batch systems send these signals to a whole job, and SIGUSR1 would open Node's debugger.
   for (const signal of ["SIGUSR1", "SIGUSR2"]) process.on(signal, () => {});
 
   const delivered = await outputs.deliver(() => {
-    const { interval: intervalMs, energy, markSocket, duration } = flags;
+    const { markSocket, duration } = flags;
     const { followers } = outputs;
     const watching = new AttachedMeasurement(selector, true, {
-      intervalMs,
-      energy,
+      ...settingsFromFlags(command, SAMPLING_SETTINGS),
       markSocket,
       signal: stop.signal,
       followers,

@@ -1,7 +1,8 @@
 import { constants } from "node:os";
 import type { Command } from "commander";
-import { newCommand, parseCount, parsedBy, withExamples } from "../../base/command-line/arguments.js";
+import { newCommand, parsedBy, withExamples } from "../../base/command-line/arguments.js";
 import { type Console, print } from "../../base/command-line/console.js";
+import { wholeNumber } from "../../base/settings/kinds.js";
 import { readCgroupHost } from "../linux/cgroup/host.js";
 import { survey } from "../measure/scopes.js";
 import { buildStage } from "./stage.js";
@@ -16,11 +17,8 @@ interface Flags {
 }
 
 function countsUpTo(most: number): (text: string) => number[] {
-  return parsedBy(
-    (text) => text.split(",").map(parseCount),
-    (counts) => counts.every((count) => count >= 1 && count <= most),
-    `whole numbers from 1 to ${most}, with commas between them`,
-  );
+  const count = wholeNumber(1, most, `whole numbers from 1 to ${most}, with commas between them`);
+  return parsedBy((text) => text.split(",").map(count.read));
 }
 
 export function define(console: Console): Command {
@@ -28,12 +26,7 @@ export function define(console: Console): Command {
     .description("measure what each sampling rate costs and catches on this host")
     .option("--rates <list>", "samples a second", countsUpTo(10_000), [100, 1000, 10_000])
     .option("--targets <list>", "numbers of targets sampled at once", countsUpTo(1024), [1, 16, 128])
-    .option(
-      "--spikes <count>",
-      "spikes of each length in each trial",
-      parsedBy(parseCount, (count) => count >= 1 && count <= 1000, "a whole number from 1 to 1000"),
-      20,
-    )
+    .option("--spikes <count>", "spikes of each length in each trial", parsedBy(wholeNumber(1, 1000).read), 20)
     .option("--json", "print one line of JSON for each trial");
   return withExamples(command, "jobgauge bench --rates 200,1000 --targets 1").action((flags: Flags) =>
     bench(flags, console),

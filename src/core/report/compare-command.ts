@@ -13,10 +13,11 @@ interface Flags {
   json?: boolean;
 }
 
-/** A bare 10 could be meant as either, and so is neither. */
-function parseAllowance(text: string): Allowance | undefined {
+/** Reads a share or a size. A bare 10 could be meant as either, and so is refused. */
+function parseAllowance(text: string): Allowance {
   if (text.includes("%")) return { share: parseShare(text) };
-  return /[a-z]\s*$/i.test(text) ? { bytes: parseBytes(text) } : undefined;
+  if (/[a-z]\s*$/i.test(text)) return { bytes: parseBytes(text) };
+  throw new Error("Expected a share such as 10% or a size such as 200M.");
 }
 
 export function define(console: Console): Command {
@@ -27,7 +28,7 @@ export function define(console: Console): Command {
     .option(
       "--fail-above <rise>",
       "exit 1 if the needed peak of the whole or of a phase rose by more than this share or size",
-      parsedBy(parseAllowance, (rise) => rise !== undefined, "a share such as 10% or a size such as 200M"),
+      parsedBy(parseAllowance),
     )
     .option("--json", "print one line of JSON for each phase, and one for the whole");
   return withExamples(command, "jobgauge compare main.json branch.json --fail-above 10%").action(

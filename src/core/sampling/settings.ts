@@ -1,15 +1,20 @@
-import { Option } from "commander";
-import { parsedBy } from "../../base/command-line/arguments.js";
-import { parseMilliseconds } from "../../base/units.js";
-import { MAX_INTERVAL_MS, MIN_INTERVAL_MS } from "./watch.js";
+// The settings that `run`, `watch` and their twins in the library share.
+import { BOOLEAN, time } from "../../base/settings/kinds.js";
+import { setting } from "../../base/settings/setting.js";
+import { spellMilliseconds } from "../../base/units.js";
+import { DEFAULT_INTERVAL_MS, MAX_INTERVAL_MS, MIN_INTERVAL_MS } from "./watch.js";
 
-export function intervalOption(): Option {
-  const inRange = (ms: number): boolean => ms >= MIN_INTERVAL_MS && ms <= MAX_INTERVAL_MS;
-  return new Option("--interval <time>", "time between samples, from 100us to 1h (default: 1ms)").argParser(
-    parsedBy(parseMilliseconds, inRange, "a time from 100us to 1h"),
-  );
-}
-
-export function energyOption(): Option {
-  return new Option("--no-energy", "read no energy counters, and do not run nvidia-smi");
-}
+export const SAMPLING_SETTINGS = {
+  /** The time between samples. */
+  intervalMs: setting(time(MIN_INTERVAL_MS, MAX_INTERVAL_MS), {
+    default: DEFAULT_INTERVAL_MS,
+    flag: "--interval <time>",
+    help: `time between samples, from ${spellMilliseconds(MIN_INTERVAL_MS)} to ${spellMilliseconds(MAX_INTERVAL_MS)}`,
+  }),
+  /** Whether to read the node's energy counters, which on a node with GPUs runs nvidia-smi. */
+  energy: setting(BOOLEAN, {
+    default: true,
+    flag: "--no-energy",
+    help: "read no energy counters, and do not run nvidia-smi",
+  }),
+};

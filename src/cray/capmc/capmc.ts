@@ -8,35 +8,27 @@ import { JobgaugeError } from "../../base/errors.js";
 import { abbreviated } from "../../base/printable.js";
 import { type ProgramResult, programFailure, tryProgram } from "../../base/program.js";
 import { MiB } from "../../base/units.js";
+import type { CapmcSettings } from "../settings.js";
 import { distinct, formatNids, noNids } from "./nids.js";
 import { blame, type NidError, without } from "./outcome.js";
 
 const CRAYS_OWN = "/opt/cray/capmc/default/bin/capmc";
 /** Linux passes no argument over 128 KiB. */
 const MAX_LIST_LENGTH = 120_000;
-/** What capmc says while its server is restarting. */
+/** capmc says one of these while its server is restarting. */
 const TRANSIENT = /Could not lookup|Internal server error/i;
-/** With these, the nids that are named spoilt the request, and nothing was done for the others. */
+/** With these error codes, the nids that are named spoilt the request, and nothing was done for the others. */
 const REFUSED_WHOLE = new Set([22, 400]);
-
-export interface CapmcSettings {
-  /** Null for Cray's own path, or failing that, PATH. */
-  program: string | null;
-  timeoutMs: number;
-  tries: number;
-}
-
-export const DEFAULT_CAPMC: CapmcSettings = { program: null, timeoutMs: 60_000, tries: 3 };
 
 export interface Capmc {
   run(args: string[]): Promise<ProgramResult>;
   tries: number;
-  /** Queries are made, and changes only logged. */
+  /** In a dry run, queries are made, and changes only logged. */
   dryRun?: boolean | undefined;
   signal?: AbortSignal | undefined;
-  /** Is told of each call, and of what capmc says on its standard error. */
+  /** This function is told of each call, and of what capmc says on its standard error. */
   log?: ((line: string) => void) | undefined;
-  /** Is told of each change that a dry run leaves out. By default, `log` is. */
+  /** This function is told of each change that a dry run leaves out. By default, `log` is. */
   onDryRun?: ((line: string) => void) | undefined;
 }
 
@@ -48,12 +40,15 @@ const Reply = v.looseObject({
 });
 type Reply = v.InferOutput<typeof Reply>;
 
-export function capmcRunner({ program, timeoutMs }: CapmcSettings, signal?: AbortSignal): Capmc["run"] {
+export function capmcRunner(
+  { program, timeoutMs }: Pick<CapmcSettings, "program" | "timeoutMs">,
+  signal?: AbortSignal,
+): Capmc["run"] {
   const file = program ?? (existsSync(CRAYS_OWN) ? CRAYS_OWN : "capmc");
   return (args) => tryProgram(file, args, { timeoutMs, maxOutputBytes: 64 * MiB, signal });
 }
 
-/** Throws ABORT_ERR. */
+/** Waits for `ms`. Throws ABORT_ERR if the signal is aborted meanwhile. */
 export function pause({ signal }: Capmc, ms: number): Promise<void> {
   return setTimeout(ms, undefined, { signal }).catch((cause: unknown) => {
     throw new JobgaugeError("ABORT_ERR", "the wait was aborted", { cause });
@@ -64,7 +59,7 @@ function isFailure({ e, err_msg }: { e: number; err_msg: string }): boolean {
   return e !== 0 || (err_msg !== "" && err_msg !== "Success");
 }
 
-/** Throws REPLY_INVALID. */
+/** Gives the reply as `schema` reads it. Throws REPLY_INVALID. */
 export function checkReply<T>(applet: string, schema: v.GenericSchema<unknown, T>, reply: unknown): T {
   const { success, output, issues } = v.safeParse(schema, reply, { abortEarly: true });
   if (success) return output;
@@ -125,7 +120,7 @@ async function call(capmc: Capmc, args: string[], nids: Set<number>): Promise<{ 
 }
 
 /**
- * One request, or more if the list is too long for one or a bad nid spoilt it. Throws when capmc fails
+ * Makes one request, or more if the list is too long for one or a bad nid spoilt it. Throws when capmc fails
  * without blaming a nid: REQUEST_REFUSED, REPLY_INVALID, or as `tryProgram` does.
  */
 export async function ask(
@@ -152,7 +147,7 @@ export async function ask(
   return { replies: again.replies, errors: [...errors, ...again.errors] };
 }
 
-/** `ask`, for a request that changes something. */
+/** Makes a request that changes something, as `ask` does. A dry run only logs it. */
 export async function tell(
   capmc: Capmc,
   applet: string,

@@ -3,23 +3,13 @@
 //   {"nid": 12, "data": {"PWR_Attrs": [{"PWR_AttrValueCapabilities": [0, 1, 2], "PWR_ReturnCode": 0}], "PWR_ReturnCode": 0}}
 import * as v from "valibot";
 import { JobgaugeError } from "../../base/errors.js";
+import type { RampSettings } from "../settings.js";
 import { ask, type Capmc, checkReply, pause, tell } from "./capmc.js";
 import { blame, type NidError, type NodeResults, outcomeOf, readEntries } from "./outcome.js";
 
-export interface RampSettings {
-  /** Each pause is drawn from this range. */
-  pauseMs: [least: number, most: number];
-  /** How many nodes are on their way at once. */
-  parallel: number;
-}
-
-export const DEFAULT_RAMP: RampSettings = { pauseMs: [1000, 10_000], parallel: 32 };
-export const MAX_PAUSE_MS = 600_000;
-export const MAX_PARALLEL = 1024;
-
 export interface Ramp {
   nid: number;
-  /** The limits that it was taken through, in order. */
+  /** The limits that the node was taken through, in order. */
   limits: number[];
 }
 
@@ -40,7 +30,7 @@ const Entry = v.object({
   }),
 });
 
-/** The node and each attribute have a verdict of their own. */
+/** Gives a node's limits other than 0. The node and each attribute have a return code, and any but 0 is thrown. */
 function limitsIn(applet: string, entry: unknown): number[] {
   const { data } = checkReply(applet, Entry, entry);
   const code = [data, ...data.PWR_Attrs].find(({ PWR_ReturnCode }) => PWR_ReturnCode !== 0)?.PWR_ReturnCode;

@@ -2,16 +2,15 @@ import type { Command } from "commander";
 import { newCommand, withExamples } from "../../base/command-line/arguments.js";
 import { type Console, complain, print } from "../../base/command-line/console.js";
 import { printable, toJson } from "../../base/printable.js";
-import { addSettingOptions, readSettings } from "../../base/settings/flags.js";
+import { addFlagsAndConfig, readSettings } from "../../base/settings/config-file.js";
 import { readPbsFolders } from "../../clients/pbs/conf.js";
 import { alignColumns } from "../../core/report/columns.js";
 import { LEDGER } from "../hook/ledger.js";
 import { figuresIn, JOULES_PER_KWH, rurJoulesOf } from "../hook/run-energy.js";
-import { DEFAULT_POWER, defaultStateDir } from "../hook/settings.js";
-import { POWER_TABLE } from "../settings.js";
+import { defaultStateDir, POWER_SETTINGS } from "../hook/settings.js";
 import { storeIn } from "../store.js";
 
-/** 42 stands for 42.sdb. */
+/** An id may be given without its server, as 42 for 42.sdb. */
 const isJob = (wanted: string, id: string): boolean => id === wanted || id.startsWith(`${wanted}.`);
 
 const kwh = (joules: number | null): string => (joules === null ? "unavailable" : (joules / JOULES_PER_KWH).toFixed(4));
@@ -48,9 +47,9 @@ export function defineLedger(console: Console): Command {
     .description("list the energy that the PBS hook has charged to jobs")
     .argument("[id...]", "only these jobs")
     .option("--json", "print one line of JSON for each run of a job");
-  addSettingOptions(command, { stateDir: POWER_TABLE.stateDir });
+  addFlagsAndConfig(command, { stateDir: POWER_SETTINGS.stateDir });
   return withExamples(command, "jobgauge cray ledger 42").action((ids: string[], { json = false }) => {
-    const { stateDir } = readSettings(command, POWER_TABLE)(POWER_TABLE, DEFAULT_POWER);
+    const { stateDir } = readSettings(command, POWER_SETTINGS)(POWER_SETTINGS);
     list(stateDir ?? defaultStateDir(readPbsFolders(process.env)), ids, json, console);
   });
 }

@@ -1,26 +1,29 @@
 // The commands of `jobgauge cray` that act on nodes.
 import type { Command } from "commander";
-import { parseCount, parsedBy, withExamples } from "../../base/command-line/arguments.js";
+import { parsedBy, withExamples } from "../../base/command-line/arguments.js";
 import { type Console, print } from "../../base/command-line/console.js";
 import { toJson } from "../../base/printable.js";
-import { parseMilliseconds } from "../../base/units.js";
+import { time, wholeNumber } from "../../base/settings/kinds.js";
+import { MINUTE_MS, spellMilliseconds } from "../../base/units.js";
 import { alignColumns } from "../../core/report/columns.js";
 import { type CapChange, describeCaps, MAX_WATTS, readCaps } from "../capmc/caps.js";
 import { readCounters, totalOf } from "../capmc/counters.js";
 import { MAX_WAIT_MS, readStates, switchNodes } from "../capmc/node-power.js";
 import { ramp } from "../capmc/ramp.js";
 import { capByHand, uncapByHand } from "../manual-caps.js";
+import { CRAY_SETTINGS, defaultCapsDir, RAMP_SETTINGS } from "../settings.js";
 import { acting, complainOf, type NodeCommand, nodeCommand, show, withVnodes } from "./request.js";
 
-const DEFAULT_WAIT_MS = 900_000;
+const DEFAULT_WAIT_MS = 15 * MINUTE_MS;
 
-const watts = parsedBy(
-  (text) => parseCount(text.replace(/w\s*$/i, "")),
-  (value) => value <= MAX_WATTS,
-  "a whole number of watts, or 0 for no cap",
-);
+const CAP_FLAGS = { stateDir: CRAY_SETTINGS.stateDir };
 
-/** In a dry run, nothing has happened. */
+const WATTS = wholeNumber(0, MAX_WATTS, "a whole number of watts, or 0 for no cap");
+const watts = parsedBy((text) => WATTS.read(text.replace(/w\s*$/i, "")));
+
+const capsDirOf = ({ settings }: NodeCommand): string => settings.stateDir ?? defaultCapsDir();
+
+/** Words a result as what would happen, if this is a dry run. */
 const would = ({ capmc }: NodeCommand, text: string): string => (capmc.dryRun ? `would be ${text}` : text);
 
 const describeChange = (request: NodeCommand) => (node: CapChange) =>
@@ -28,7 +31,7 @@ const describeChange = (request: NodeCommand) => (node: CapChange) =>
 
 function energy(console: Console): Command {
   const command = nodeCommand("energy", "read the nodes' counts of joules", console);
-  return acting(withExamples(command, "jobgauge cray energy --nids 12-14 --json"), [], console, async (request) => {
+  return acting(withExamples(command, "jobgauge cray energy --nids 12-14 --json"), {}, console, async (request) => {
     const counters = await readCounters(request.capmc, request.nids);
     const { joules, nodes, missing, errors } = totalOf(counters);
     const rows = nodes.map(({ nid, joules, time }) => [
@@ -48,7 +51,7 @@ function energy(console: Console): Command {
 
 function status(console: Console): Command {
   const command = nodeCommand("status", "say which nodes are ready, off and so on", console);
-  return acting(withExamples(command, "jobgauge cray status --vnodes node01,node02"), [], console, async (request) =>
+  return acting(withExamples(command, "jobgauge cray status --vnodes node01,node02"), {}, console, async (request) =>
     show(request, await readStates(request.capmc, request.nids), ({ state }) => state),
   );
 }
@@ -62,12 +65,12 @@ function cap(console: Console): Command {
     .option("--node <watts>", "for the whole node; 0 is no cap", watts)
     .option("--accel <watts>", "for its accelerator", watts);
   withExamples(command, "jobgauge cray cap --nids 12-14 --node 300", "jobgauge cray cap --nids 12-14");
-  return acting(command, ["stateDir"], console, async (request) => {
-    const { capmc, settings, nids } = request;
+  return acting(command, CAP_FLAGS, console, async (request) => {
+    const { capmc, nids } = request;
     const { node = null, accel = null } = command.opts<{ node?: number; accel?: number }>();
     if (node === null && accel === null) return show(request, await readCaps(capmc, nids), describeCaps);
     const wanted = { nodeWatts: node, accelWatts: accel };
-    return show(request, await capByHand(capmc, settings.stateDir, nids, wanted), describeChange(request));
+    return show(request, await capByHand(capmc, capsDirOf(request), nids, wanted), describeChange(request));
   });
 }
 
@@ -77,18 +80,18 @@ function uncap(console: Console): Command {
     "put back the caps that the nodes had before `cap`, or else clear them",
     console,
   );
-  return acting(withExamples(command, "jobgauge cray uncap --nids 12-14"), ["stateDir"], console, async (request) =>
-    show(request, await uncapByHand(request.capmc, request.settings.stateDir, request.nids), describeChange(request)),
+  return acting(withExamples(command, "jobgauge cray uncap --nids 12-14"), CAP_FLAGS, console, async (request) =>
+    show(request, await uncapByHand(request.capmc, capsDirOf(request), request.nids), describeChange(request)),
   );
 }
 
 function power(way: "on" | "off", console: Console): Command {
   const command = nodeCommand(way, `switch nodes ${way}`, console).option(
     "--wait [time]",
-    `wait until they are ${way === "on" ? "ready" : "off"}, for up to this long (default: 15m)`,
-    parsedBy(parseMilliseconds, (ms) => ms <= MAX_WAIT_MS, "a time up to 1d"),
+    `wait until they are ${way === "on" ? "ready" : "off"}, for up to this long (default: ${spellMilliseconds(DEFAULT_WAIT_MS)})`,
+    parsedBy(time(0, MAX_WAIT_MS).read),
   );
-  return acting(withExamples(command, `jobgauge cray ${way} --nids 12-14 --wait`), [], console, async (request) => {
+  return acting(withExamples(command, `jobgauge cray ${way} --nids 12-14 --wait`), {}, console, async (request) => {
     const { wait = null } = command.opts<{ wait?: number | true }>();
     const outcome = await switchNodes(request.capmc, request.nids, way, wait === true ? DEFAULT_WAIT_MS : wait);
     show(request, outcome, ({ state }) => would(request, state));
@@ -99,7 +102,7 @@ function ramping(way: "down" | "up", console: Console): Command {
   const description = `take nodes ${way === "down" ? "into" : "back from"} deep sleep, a step at a time`;
   const command = nodeCommand(`ramp-${way}`, description, console);
   withExamples(command, `jobgauge cray ramp-${way} --nids 12-14 --pause 2s-5s`);
-  return acting(command, ["pauseMs", "parallel"], console, async (request) => {
+  return acting(command, RAMP_SETTINGS, console, async (request) => {
     const outcome = await ramp(request.capmc, request.nids, way, request.settings);
     show(request, outcome, ({ limits }) => would(request, `taken through limits ${limits.join(", ")}`));
   });

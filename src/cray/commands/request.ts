@@ -3,13 +3,14 @@ import { type Command, Option } from "commander";
 import { newCommand, parsedBy } from "../../base/command-line/arguments.js";
 import { type Console, complain, print } from "../../base/command-line/console.js";
 import { printable, toJson } from "../../base/printable.js";
-import { addSettingOptions, readSettings } from "../../base/settings/flags.js";
+import { addFlagsAndConfig, readSettings } from "../../base/settings/config-file.js";
+import type { SettingsTable } from "../../base/settings/setting.js";
 import { alignColumns } from "../../core/report/columns.js";
 import { type Capmc, capmcRunner } from "../capmc/capmc.js";
 import { distinct, formatNids, groupNids, parseNids } from "../capmc/nids.js";
 import { describeErrors, type NidError, type NodeResults } from "../capmc/outcome.js";
 import { nidsOfVnodes, parseVnodeNames } from "../capmc/vnodes.js";
-import { CRAY_TABLE, type CraySettings, defaultCraySettings } from "../settings.js";
+import { CAPMC_SETTINGS, CRAY_SETTINGS, type CraySettings } from "../settings.js";
 
 interface Flags {
   nids?: number[];
@@ -22,7 +23,7 @@ export interface NodeCommand {
   capmc: Capmc;
   settings: CraySettings;
   nids: number[];
-  /** Empty unless the nodes were named by vnode. */
+  /** The vnodes of each nid. The map is empty unless the nodes were named by vnode. */
   vnodesOf: Map<number, string[]>;
   json: boolean;
   console: Console;
@@ -37,28 +38,27 @@ export function nodeCommand(name: string, description: string, console: Console)
     .option("--vnodes <list>", "the nodes, by their names in PBS", parsedBy(parseVnodeNames));
 }
 
-/** Adds the flags that all have, and those of `settings`. */
+/** Makes `act` the command's action. Adds the flags that every node command has, and the flags of `ownSettings`. */
 export function acting(
   command: Command,
-  settings: (keyof CraySettings)[],
+  ownSettings: SettingsTable,
   console: Console,
   act: (request: NodeCommand) => Promise<void>,
 ): Command {
   command.option("--dry-run", "say what would be changed, and change nothing").option("--json", "print JSON");
-  const table = Object.fromEntries(
-    [...settings, "program" as const, "timeoutMs" as const].map((name) => [name, CRAY_TABLE[name]]),
+  return addFlagsAndConfig(command, ownSettings, CAPMC_SETTINGS).action(
+    async ({ nids, vnodes, dryRun, json = false }: Flags) => {
+      if (!nids && !vnodes) command.error("say which nodes, with --nids or --vnodes");
+      const settings = readSettings(command, CRAY_SETTINGS)(CRAY_SETTINGS);
+      const vnodesOf = new Map<number, string[]>();
+      for (const [name, nid] of vnodes ? await nidsOfVnodes(vnodes, settings.pbsnodes, settings.timeoutMs) : []) {
+        vnodesOf.set(nid, [...(vnodesOf.get(nid) ?? []), name]);
+      }
+      const onDryRun = dryRun ? (line: string) => print(json ? console.error : console.out, `${line}\n`) : undefined;
+      const capmc = { run: capmcRunner(settings), tries: settings.tries, dryRun, onDryRun };
+      await act({ capmc, settings, nids: nids ?? distinct(vnodesOf.keys()), vnodesOf, json, console });
+    },
   );
-  return addSettingOptions(command, table).action(async ({ nids, vnodes, dryRun, json = false }: Flags) => {
-    if (!nids && !vnodes) command.error("say which nodes, with --nids or --vnodes");
-    const settings = readSettings(command, CRAY_TABLE)(CRAY_TABLE, defaultCraySettings());
-    const vnodesOf = new Map<number, string[]>();
-    for (const [name, nid] of vnodes ? await nidsOfVnodes(vnodes, settings.pbsnodes, settings.timeoutMs) : []) {
-      vnodesOf.set(nid, [...(vnodesOf.get(nid) ?? []), name]);
-    }
-    const onDryRun = dryRun ? (line: string) => print(json ? console.error : console.out, `${line}\n`) : undefined;
-    const capmc = { run: capmcRunner(settings), tries: settings.tries, dryRun, onDryRun };
-    await act({ capmc, settings, nids: nids ?? distinct(vnodesOf.keys()), vnodesOf, json, console });
-  });
 }
 
 export function withVnodes<Node extends { nid: number }>({ vnodesOf }: NodeCommand, node: Node): Node {
@@ -70,7 +70,7 @@ export function complainOf({ console }: NodeCommand, errors: NidError[]): void {
   if (errors.length > 0) process.exitCode = 1;
 }
 
-/** As JSON, a line for each nid. As text, a line for each different thing that `describe` says. */
+/** Prints a line of JSON for each nid, or a line of text for each different thing that `describe` says. */
 export function show<Node extends { nid: number }>(
   request: NodeCommand,
   { nodes, errors }: NodeResults<Node>,

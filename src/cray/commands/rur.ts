@@ -10,13 +10,13 @@ import { type RurEvent, rurBatches } from "../rur/rur.js";
 import type { RurRecord } from "../rur/rur-line.js";
 
 const MAX_PROBLEMS = 1000;
-/** More would outlive a collection of garbage, and have to be copied. */
+/** A larger batch of records would outlive a garbage collection, and have to be copied. */
 const RECORDS_PER_WRITE = 64;
 
 interface Totals {
   joules: number | null;
   recordCount: number;
-  /** The first MAX_PROBLEMS. */
+  /** Only the first MAX_PROBLEMS problems are kept. */
   problems: { line: number; message: string }[];
   problemCount: number;
 }

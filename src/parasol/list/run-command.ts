@@ -1,29 +1,29 @@
 import { type Console, complain, print, wantsColour } from "../../base/command-line/console.js";
 import { printable, toJson } from "../../base/printable.js";
+import type { SettingsOf } from "../../base/settings/setting.js";
 import { countOf } from "../../base/units.js";
 import { Batch, survey } from "../batch.js";
 import { checkFit, describeSize, type Size } from "../hub/capacity.js";
-import { DEFAULT_SETTINGS, type Settings } from "../settings.js";
+import type { DRIVER_SETTINGS, LIST_SETTINGS } from "../settings.js";
 import { formatClosingTable } from "./closing-table.js";
 import { type ListEntry, readJobList } from "./job-list.js";
 import { checkLengths, hasFailed, type LineResult, ListRun } from "./list-run.js";
 import { ProgressLine } from "./progress-line.js";
 
-export interface RunFlags extends Partial<Pick<Settings, "maxCpus" | "fresh" | "host" | "launcher">> {
+export interface RunFlags {
   dir: string;
-  ram?: number;
-  cpu: number;
-  retries: number;
-  ramFactor: number;
-  env?: [string, string][];
-  heartbeat?: number;
   dryRun?: boolean;
   json?: boolean;
 }
 
+interface RunSettings {
+  driver: SettingsOf<typeof DRIVER_SETTINGS>;
+  jobs: SettingsOf<typeof LIST_SETTINGS>;
+}
+
 const INTERRUPTS = ["SIGINT", "SIGTERM"] as const;
 
-/** A second signal ends the process at once. Returns a function that stops listening. */
+/** Calls `act` on the first signal. A second ends the process at once. Returns a function that stops listening. */
 function onInterrupt(act: (signal: NodeJS.Signals) => void): () => void {
   const stop = (): void => INTERRUPTS.forEach((signal) => process.off(signal, hear));
   const hear = (signal: NodeJS.Signals): void => {
@@ -44,19 +44,22 @@ function showPlan(entries: ListEntry[], size: Size, json: boolean, console: Cons
   );
 }
 
-export async function runList(path: string, flags: RunFlags, console: Console): Promise<void> {
-  const { ram, cpu, retries, ramFactor, env = [], heartbeat, dryRun, json = false, ...chosen } = flags;
+export async function runList(
+  path: string,
+  flags: RunFlags,
+  { driver, jobs }: RunSettings,
+  console: Console,
+): Promise<void> {
+  const { dir, dryRun, json = false } = flags;
   const progress = new ProgressLine(console.error);
   const say = (text: string): void => progress.above(() => complain(console, text));
-  const settings = { ...DEFAULT_SETTINGS, ...chosen, warn: (text: string) => say(`warning: ${text}`) };
-  settings.heartbeatMs = heartbeat ?? settings.heartbeatMs;
+  const settings = { ...driver, dir, warn: (text: string) => say(`warning: ${text}`) };
 
-  // All this comes before --fresh can delete anything.
+  // The list and the request are checked before --fresh can delete anything.
   const entries = readJobList(path);
-  const variables = Object.fromEntries(env);
-  checkLengths(entries, variables);
+  checkLengths(entries, jobs.env);
   const capacity = await survey(settings);
-  const size = { cpus: cpu, memoryBytes: ram ?? capacity.defaultBytes };
+  const size = { cpus: jobs.cpus, memoryBytes: jobs.memoryBytes ?? capacity.defaultBytes };
   checkFit(capacity, size);
   if (dryRun) {
     showPlan(entries, size, json, console);
@@ -70,7 +73,7 @@ export async function runList(path: string, flags: RunFlags, console: Console): 
     if (hasFailed(result)) failed++;
     if (json) progress.above(() => print(console.out, `${toJson(result)}\n`));
   };
-  const plan = { ...size, env: variables, cwd: process.cwd(), retries, memoryFactor: ramFactor };
+  const plan = { ...jobs, ...size, cwd: process.cwd() };
 
   const batch = await Batch.open(settings, capacity);
   let interruption: { signal: NodeJS.Signals; done: Promise<unknown> } | undefined;
@@ -97,6 +100,6 @@ export async function runList(path: string, flags: RunFlags, console: Console): 
   const fd = json ? console.error : console.out;
   print(fd, formatClosingTable(results, entries.length, size.memoryBytes, wantsColour(fd)));
   if (failed > 0) process.exitCode = 1;
-  // So that a script that started us stops too.
+  // Dying of the signal makes a script that started us stop too.
   if (interruption) process.kill(process.pid, interruption.signal);
 }

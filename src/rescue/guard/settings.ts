@@ -1,33 +1,69 @@
+// The settings of the guard, and the limits that they come to for one job.
 import type { Terms } from "../../base/addon/guard-types.js";
-import { MiB } from "../../base/units.js";
-import type { Rules } from "../decide.js";
+import { BOOLEAN, kind, oneOf, PATH, size, time } from "../../base/settings/kinds.js";
+import { defaultsOf, type SettingsOf, setting } from "../../base/settings/setting.js";
+import { DAY_MS, MINUTE_MS, MiB, parseShare, spellShare } from "../../base/units.js";
+import { POLICIES } from "../decide.js";
 
-export interface GuardSettings extends Rules {
-  /** Memory that the scheduler does not hand out. Null is no guard. */
-  poolBytes: number | null;
-  /** The most that a job's limit may become. */
-  ceiling: { timesRequest: number } | { bytes: number };
+const SIZE = size(MiB);
+
+const CEILING = kind<{ timesRequest: number } | { bytes: number }>({
+  expected: "a share of the request from 100% to 10000%, or a size",
+  accepts(ceiling) {
+    const { timesRequest, bytes } = Object(ceiling);
+    return SIZE.accepts(bytes) || (timesRequest >= 1 && timesRequest <= 100);
+  },
+  parse: (given) => (given.endsWith("%") ? { timesRequest: parseShare(given) } : { bytes: SIZE.read(given) }),
+  spell: (ceiling) => ("bytes" in ceiling ? SIZE.spell(ceiling.bytes) : spellShare(ceiling.timesRequest)),
+});
+
+/** The guard runs inside the agent, so these flags are the agent's. */
+export const GUARD_SETTINGS = {
+  /** The pool is memory that the scheduler does not hand out. With null, there is no guard. */
+  poolBytes: setting(SIZE, {
+    default: null,
+    key: "guard.pool",
+    flag: "--guard-pool <size>",
+    help: "turn the guard on, with this much memory to lend to jobs that outgrow their limits",
+  }),
+  ceiling: setting(CEILING, {
+    default: { timesRequest: 2 },
+    key: "guard.ceiling",
+    flag: "--guard-ceiling <limit>",
+    help: "the most that a job's limit may become: a size, or a share of its request",
+  }),
+  maxWaitMs: setting(time(100, 7 * DAY_MS), {
+    default: 10 * MINUTE_MS,
+    key: "guard.max_wait",
+    flag: "--guard-max-wait <time>",
+    help: "how long a job stays frozen while the pool is empty",
+  }),
+  dryRun: setting(BOOLEAN, {
+    default: false,
+    key: "guard.dry_run",
+    flag: "--guard-dry-run",
+    help: "have the guard log what it would do, and do nothing",
+  }),
+  stateDir: setting(PATH, {
+    // Nothing in the journal matters after a boot, and a freeze must not wait for a disk.
+    default: "/run/jobgauge",
+    key: "guard.state_dir",
+    flag: "--guard-state-dir <dir>",
+    help: "where the guard keeps its journal",
+  }),
+  /** The memory that a loan gives beyond the margin. */
+  incrementBytes: setting(SIZE, { default: 128 * MiB, key: "guard.increment" }),
   /** The least distance from its limit at which a job gets a loan. */
-  marginBytes: number;
-  dryRun: boolean;
-  stateDir: string;
-  squeue: string;
-  scontrol: string;
-}
-
-export const DEFAULT_GUARD_SETTINGS: GuardSettings = {
-  poolBytes: null,
-  ceiling: { timesRequest: 2 },
-  marginBytes: 64 * MiB,
-  incrementBytes: 128 * MiB,
-  policy: "wait",
-  maxWaitMs: 600_000,
-  dryRun: false,
-  // Nothing in it matters after a boot, and a freeze must not wait for a disk.
-  stateDir: "/run/jobgauge",
-  squeue: "squeue",
-  scontrol: "scontrol",
+  marginBytes: setting(SIZE, { default: 64 * MiB, key: "guard.margin" }),
+  /** What becomes of a job when the pool is empty. */
+  policy: setting(oneOf(POLICIES), { default: "wait", key: "guard.policy" }),
+  squeue: setting(PATH, { default: "squeue", key: "guard.squeue" }),
+  scontrol: setting(PATH, { default: "scontrol", key: "guard.scontrol" }),
 };
+
+export type GuardSettings = SettingsOf<typeof GUARD_SETTINGS>;
+
+export const DEFAULT_GUARD_SETTINGS = defaultsOf(GUARD_SETTINGS);
 
 /** With huge pages, each CPU can add about 5 MiB a millisecond. */
 const MARGIN_PER_CPU_BYTES = 8 * MiB;

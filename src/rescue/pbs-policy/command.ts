@@ -2,15 +2,14 @@ import type { Command } from "commander";
 import { newCommand, withExamples } from "../../base/command-line/arguments.js";
 import { type Console, complain, print } from "../../base/command-line/console.js";
 import { printable, toJson } from "../../base/printable.js";
-import { addSettingOptions, readSettings } from "../../base/settings/flags.js";
+import { addFlagsAndConfig, readSettings } from "../../base/settings/config-file.js";
 import { formatBytes, formatSeconds } from "../../base/units.js";
-import { DEFAULT_PBS_SETTINGS } from "../../clients/pbs/commands.js";
+import { PBS_SETTINGS } from "../../clients/pbs/settings.js";
 import { makeNotifier } from "../mail.js";
-import { DEFAULT_MAIL_SETTINGS, MAIL_TABLE } from "../mail-settings.js";
-import { PBS_TABLE, POLICY_TABLE } from "./flags.js";
+import { DEFAULT_MAIL_SETTINGS, MAIL_SETTINGS } from "../mail-settings.js";
 import type { Outcome } from "./outcome.js";
 import type { Listeners } from "./policy.js";
-import { type DaemonSettings, DEFAULT_DAEMON_SETTINGS, DEFAULT_POLICY_SETTINGS } from "./settings.js";
+import { DAEMON_SETTINGS, type DaemonSettings, POLICY_SETTINGS } from "./settings.js";
 
 export function define(console: Console): Command {
   const command = newCommand("memory-policy", console)
@@ -18,7 +17,7 @@ export function define(console: Console): Command {
     .option("--once", "make one pass and exit")
     .option("--json", "print a line of JSON for each suspended job");
   return withExamples(
-    addSettingOptions(command, POLICY_TABLE, PBS_TABLE),
+    addFlagsAndConfig(command, POLICY_SETTINGS, DAEMON_SETTINGS, PBS_SETTINGS),
     "jobgauge pbs memory-policy --once --dry-run",
     "jobgauge pbs memory-policy --increment 1G --ceiling 256G --max-wait 6h",
   ).action(() => serve(command, console));
@@ -48,22 +47,22 @@ function listenersFor(console: Console, { verbosity, dryRun }: DaemonSettings & 
 
 async function serve(command: Command, console: Console): Promise<void> {
   const { once = false, json = false } = command.opts<{ once?: boolean; json?: boolean }>();
-  const read = readSettings(command, POLICY_TABLE, PBS_TABLE, MAIL_TABLE);
-  const settings = read(POLICY_TABLE, { ...DEFAULT_POLICY_SETTINGS, ...DEFAULT_DAEMON_SETTINGS });
+  const read = readSettings(command, POLICY_SETTINGS, DAEMON_SETTINGS, PBS_SETTINGS, MAIL_SETTINGS);
+  const settings = { ...read(POLICY_SETTINGS), ...read(DAEMON_SETTINGS) };
   const { listeners, counts, inform } = listenersFor(console, settings, json);
 
-  // A job that is half restarted is finished first.
+  // A signal does not end the process at once, so that a job that is half restarted is finished first.
   const stop = new AbortController();
   for (const signal of ["SIGINT", "SIGTERM", "SIGHUP"]) process.on(signal, () => stop.abort(signal));
-  // It would open Node's debugger to every local user.
+  // SIGUSR1 would open Node's debugger to every local user.
   process.on("SIGUSR1", () => {});
 
-  // Not at the top, where `pbs hook` and `--help` would pay for it.
+  // These modules are loaded late, so that `pbs hook` and `--help` do not wait for them.
   const { MemoryPolicy } = await import("./policy.js");
   const { runDaemon, runOnce } = await import("./daemon.js");
-  const mail = settings.dryRun ? DEFAULT_MAIL_SETTINGS : read(MAIL_TABLE, DEFAULT_MAIL_SETTINGS);
+  const mail = settings.dryRun ? DEFAULT_MAIL_SETTINGS : read(MAIL_SETTINGS);
   const notify = makeNotifier(mail, listeners.warn);
-  const open = () => MemoryPolicy.open(settings, read(PBS_TABLE, DEFAULT_PBS_SETTINGS), notify, listeners);
+  const open = () => MemoryPolicy.open(settings, read(PBS_SETTINGS), notify, listeners);
   const options = { ...settings, open, notify, warn: listeners.warn, signal: stop.signal };
   if (!once) {
     inform(`looking for suspended jobs every ${formatSeconds(settings.intervalMs / 1000)}`);

@@ -1,44 +1,87 @@
-import { GiB, KiB } from "../../base/units.js";
-import type { Rules } from "../decide.js";
+// The settings of the PBS memory policy.
+import { BOOLEAN, oneOf, PATH, size, time, UNBOUNDED, whole, wholeNumber } from "../../base/settings/kinds.js";
+import { type SettingsOf, setting } from "../../base/settings/setting.js";
+import { DAY_MS, GiB, HOUR_MS, KiB, MINUTE_MS } from "../../base/units.js";
+import { POLICIES } from "../decide.js";
 
-export const VERBOSITIES = ["quiet", "normal", "debug"] as const;
+/** A bare 300000 would be bytes here, and KiB to someone who comes from Maui, so a size needs its unit. */
+const sizeUpTo = (mostBytes: number) => whole(size(KiB, mostBytes, { needsUnit: true }));
 
-export interface PolicySettings extends Rules {
+/** These settings govern one pass, whether the command or the library makes it. */
+export const POLICY_SETTINGS = {
+  /** The memory that a job is given beyond its usage. */
+  incrementBytes: setting(sizeUpTo(1024 * GiB), {
+    default: 300_000 * KiB,
+    key: "policy.increment",
+    flag: "--increment <size>",
+    help: "what a job is given beyond its usage",
+  }),
   /** No job is given more than this, over all its nodes. */
-  ceilingBytes: number | null;
+  ceilingBytes: setting(sizeUpTo(UNBOUNDED), {
+    default: null,
+    key: "policy.ceiling",
+    flag: "--ceiling <size>",
+    help: "give no job more than this in all",
+  }),
+  /** What becomes of a job that there is no room for. A job that may not be rerun always waits. */
+  policy: setting(oneOf(POLICIES), {
+    default: "wait",
+    key: "policy.policy",
+    flag: "--policy <name>",
+    help: `for a job that there is no room for: ${POLICIES.join(" or ")}`,
+  }),
+  /** How long a job waits for room before it is requeued. */
+  maxWaitMs: setting(time(0, 365 * DAY_MS), {
+    default: 12 * HOUR_MS,
+    key: "policy.max_wait",
+    flag: "--max-wait <time>",
+    help: "how long a job waits for room before it is requeued",
+  }),
   /** Also resume suspended jobs that have no usage yet or are within their request. */
-  resumeOthers: boolean;
+  resumeOthers: setting(BOOLEAN, {
+    default: false,
+    key: "policy.resume_others",
+    flag: "--resume-others",
+    help: "also resume suspended jobs that are not over their request",
+  }),
   /** Decide, but change nothing, write nothing and send nothing. */
-  dryRun: boolean;
-  stateDir: string;
-}
-
-export interface DaemonSettings {
-  intervalMs: number;
-  /** Failed passes in a row. */
-  errorLimit: number;
-  verbosity: (typeof VERBOSITIES)[number];
-}
-
-export const DEFAULT_POLICY_SETTINGS: PolicySettings = {
-  incrementBytes: 300_000 * KiB,
-  policy: "wait",
-  maxWaitMs: 12 * 3_600_000,
-  ceilingBytes: null,
-  resumeOthers: false,
-  dryRun: false,
-  stateDir: "/var/lib/jobgauge-memory-policy",
+  dryRun: setting(BOOLEAN, {
+    default: false,
+    key: "policy.dry_run",
+    flag: "--dry-run",
+    help: "say what would be done; change, write and send nothing",
+  }),
+  /** The folder in which the journal is kept. */
+  stateDir: setting(PATH, {
+    default: "/var/lib/jobgauge-memory-policy",
+    key: "policy.state_dir",
+    flag: "--state-dir <dir>",
+    help: "where the journal is kept",
+  }),
 };
 
-export const DEFAULT_DAEMON_SETTINGS: DaemonSettings = { intervalMs: 60_000, errorLimit: 10, verbosity: "normal" };
+/** These settings are the command's alone, which repeats the pass and logs it. */
+export const DAEMON_SETTINGS = {
+  // The hook takes a journal that is an hour old to mean that the policy has stopped, so the interval stays below that.
+  intervalMs: setting(time(100, 30 * MINUTE_MS), {
+    default: MINUTE_MS,
+    key: "policy.interval",
+    flag: "--interval <time>",
+    help: "between passes",
+  }),
+  errorLimit: setting(wholeNumber(1, 1_000_000), {
+    default: 10,
+    key: "policy.error_limit",
+    flag: "--error-limit <count>",
+    help: "stop when this many passes in a row have failed",
+  }),
+  verbosity: setting(oneOf(["quiet", "normal", "debug"]), {
+    default: "normal",
+    key: "policy.verbosity",
+    flag: "--verbosity <level>",
+    help: "quiet: problems; normal: and decisions; debug: and commands",
+  }),
+};
 
-/** The least and the most of each number. */
-export const RANGES = {
-  incrementBytes: [KiB, 1024 * GiB],
-  maxWaitMs: [0, 365 * 86_400_000],
-  ceilingBytes: [KiB, Number.MAX_SAFE_INTEGER],
-  // The hook takes a journal that is an hour old to mean that the policy has stopped.
-  intervalMs: [100, 1_800_000],
-  errorLimit: [1, 1_000_000],
-  timeoutMs: [100, 600_000],
-} as const;
+export type PolicySettings = SettingsOf<typeof POLICY_SETTINGS>;
+export type DaemonSettings = SettingsOf<typeof DAEMON_SETTINGS>;

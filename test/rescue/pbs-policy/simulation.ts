@@ -1,5 +1,6 @@
 // The policy in this process, against a pretend cluster, with a clock, a journal and a mailbox that the test holds.
 
+import { defaultsOf } from "../../../src/base/settings/setting.js";
 import type { Runner } from "../../../src/clients/pbs/commands.js";
 import { detectServer } from "../../../src/clients/pbs/detect.js";
 import type { Delivery, Notice } from "../../../src/rescue/mail.js";
@@ -7,13 +8,13 @@ import type { Outcome } from "../../../src/rescue/pbs-policy/outcome.js";
 import { MemoryPolicy } from "../../../src/rescue/pbs-policy/policy.js";
 import { PolicyState } from "../../../src/rescue/pbs-policy/policy-state.js";
 import type { State } from "../../../src/rescue/pbs-policy/records.js";
-import { DEFAULT_POLICY_SETTINGS, type PolicySettings } from "../../../src/rescue/pbs-policy/settings.js";
+import { POLICY_SETTINGS, type PolicySettings } from "../../../src/rescue/pbs-policy/settings.js";
 import { answer } from "../../stand-ins/pbs/commands.js";
 import type { FakeJob, World } from "../../stand-ins/pbs/world.js";
 
 export const HOUR = 3_600_000;
 
-/** What 150 MiB of usage and the default increment come to. */
+/** A job that uses 150 MiB is raised to this, with the default increment. */
 export const RAISED_KB = 150 * 1024 + 300_000;
 
 export class Simulation {
@@ -25,15 +26,15 @@ export class Simulation {
   state: State | null = null;
   delivery: Delivery = "sent";
   timeoutMs = 60_000;
-  /** Called before each command, as the world goes on without us. */
+  /** This is called before each command, so that a test can change the cluster in the middle of a pass. */
   beforeCommand: (line: string) => void = () => {};
 
   constructor(world: World, settings: Partial<PolicySettings> = {}) {
     this.world = world;
-    this.settings = { ...DEFAULT_POLICY_SETTINGS, ...settings };
+    this.settings = { ...defaultsOf(POLICY_SETTINGS), ...settings };
   }
 
-  /** A new process each time. With `effects` it is killed after that many commands, writes and mails, and gives []. */
+  /** Makes one pass as a new process would. After `effects` commands, writes and mails, it is killed and gives []. */
   pass(effects = Number.POSITIVE_INFINITY): Promise<Outcome[]> {
     const outcomes: Outcome[] = [];
     return new Promise((resolve, reject) => {
