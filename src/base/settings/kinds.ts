@@ -49,7 +49,7 @@ export const PATH = text("a path");
 /** A flag or a key may spell the word in any case. */
 export function oneOf<const Word extends string>(words: readonly Word[]): Kind<Word> {
   return kind({
-    expected: words.join(", ").replace(/, (?=[^,]*$)/, " or "),
+    expected: words.length > 2 ? `one of ${words.join(", ")}` : words.join(" or "),
     accepts: (value) => words.some((word) => word === value),
     parse: (given) => words.find((word) => word === given.toLowerCase()) ?? null,
   });
@@ -150,7 +150,7 @@ export function size(leastBytes: number, mostBytes = UNBOUNDED, { needsUnit = fa
   const inFull = describeRange(leastBytes, mostBytes, (bytes) => spellBytes(bytes).replace(/[KMGTP]/, " $&iB"));
   return kind({
     expected: `a number of bytes, ${inFull.replace(/^of /, "")}`,
-    expectedText: needsUnit ? `a size ${range}, with its unit` : `a size ${range} (a bare number is in bytes)`,
+    expectedText: needsUnit ? `a size ${range}, with its unit` : `a size ${range} (one with no unit is in bytes)`,
     accepts: within(leastBytes, mostBytes),
     parse: (given) => (needsUnit && /^[\d.]+$/.test(given) ? null : parseBytes(given)),
     spell: spellBytes,
