@@ -44,6 +44,7 @@ test("lone CRs and no-break spaces read as line ends and spaces, but a quoted on
 test.for([
   ['[agent]\ncpu_budgt = "5%"', "there is no setting agent.cpu_budgt; the nearest is agent.cpu_budget"],
   ['[agent]\nstate_dir = "/x"', "the nearest is history.state_dir"],
+  ['[polcy]\nincrement = "1G"', "the nearest is policy.increment"],
   ['listen = "9306"', "the nearest is agent.listen"],
   ["[agent]\ncpu_budget = 5", "agent.cpu_budget: expected a share"],
   ["[agent]\nlinger = 5m", "line 2"],

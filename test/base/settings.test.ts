@@ -72,13 +72,30 @@ describe("a table of settings", () => {
 
   test("says what was expected in the terms of the flag, the key or the option", () => {
     expect(() => settingsOf(TABLE, ["--wait", "3h"])).toThrow(/--wait.*'3h'.* Expected a time from 100ms to 2h\.$/);
-    expect(() => settingsOf(TABLE, [], 'b.way = "in"')).toThrow('b.way: expected up, down or out, but got "in"');
+    expect(() => settingsOf(TABLE, [], 'b.way = "in"')).toThrow('b.way: expected one of up, down, out, but got "in"');
     expect(() => settingsFromOptions({ waitMs: "3h" }, TABLE)).toThrow(
       "waitMs: expected a number from 100 to 7200000, but got '3h'",
     );
     expect(() => settingsFromOptions({ maxBytes: 2048.5 }, TABLE)).toThrow("a whole number of bytes, at least 1 KiB");
     expect(() => settingsFromOptions({ waitMs: null }, TABLE)).toThrow("but got null");
     expect(() => settingsFromOptions({ wait: 1 }, TABLE)).toThrow('there is no option "wait"; expected one of waitMs');
+  });
+
+  test.for([
+    ["curly quotes", "[a]\nwait = “2m”", /line 2 \(wait = “2m”\): .*curly quotes/],
+    ["a no-break space after a value", '[a]\nwait = "2m"\u00a0# why', /line 2 .*no-break space/],
+    ["a time without quotes", "[a]\r\nwait = 2m", /line 2 .*go in quotes/],
+    ["a fence from Markdown", "```toml\n[a]\n```", /line 1 \(```toml\)/],
+    ["a value in Latin-1", Buffer.from('b.dirs = ["/caf\xe9"]', "latin1"), /b\.dirs: expected text in UTF-8/],
+    ["more than 1 MiB", "#".repeat(2 ** 20 + 1), /jobgauge\.toml is over 1\.00 MiB/],
+  ] as const)("refuses a file with %s, and names the cause", ([, toml, message]) => {
+    const error = { code: "BAD_CONFIG", message: expect.stringMatching(message) };
+    expect(() => settingsOf(TABLE, [], toml)).toThrow(expect.objectContaining(error));
+  });
+
+  test("reads a file with Latin-1, or a megabyte of no-break spaces, in a comment", () => {
+    expect(settingsOf(TABLE, [], Buffer.from('# caf\xe9\na.wait = "2s"', "latin1")).waitMs).toBe(2000);
+    expect(settingsOf(TABLE, [], `a.wait = "2s" #${"\u00a0".repeat(500_000)}.`).waitMs).toBe(2000);
   });
 
   test("skips another command's TOML table, but not a misspelt one", () => {

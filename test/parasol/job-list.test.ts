@@ -32,6 +32,7 @@ test.for([
 test.for([
   ["Latin-1", "cat caf\xe9", "expected text in UTF-8"],
   ["a NUL", "a\0b", "expected text in UTF-8"],
+  ["a colour code first", "\x1b[32m# a comment\x1b[0m", "it begins with a terminal's colour code"],
   ["a continued line", "sort \\\n  file", "it ends in a backslash"],
   ["para's checks", "blat {check in exists a.fa}", "{check ...} is for para"],
   ["over 100 KiB", "x".repeat(102_401), "the command is over 100 KiB"],

@@ -5,7 +5,7 @@ import { distance } from "fastest-levenshtein";
 import { parse, TomlError } from "smol-toml";
 import { JobgaugeError, messageOf } from "../errors.js";
 import { linesOf, readText } from "../files/input.js";
-import { printable } from "../printable.js";
+import { abbreviated, printable } from "../printable.js";
 import { MiB } from "../units.js";
 import { addFlags, flagValue } from "./flags.js";
 import { type Setting, type SettingsOf, type SettingsTable, settingsFrom } from "./setting.js";
@@ -23,10 +23,10 @@ const tableOf = (key: string): string => key.slice(0, Math.max(0, key.indexOf(".
 function nearest(key: string, known: string[]): string | undefined {
   const typed = key.toLowerCase().slice(0, 128);
   const last = (name: string): string => name.slice(name.lastIndexOf(".") + 1);
-  return known.toSorted(
-    (a, b) =>
-      distance(last(typed), last(a)) - distance(last(typed), last(b)) || distance(typed, a) - distance(typed, b),
-  )[0];
+  const byName = (other: string): number => distance(last(typed), last(other));
+  // Tables that are three edits away or more are unrelated, and keep the order of `known`.
+  const byTable = (other: string): number => Math.min(distance(tableOf(typed), tableOf(other)), 3);
+  return known.toSorted((a, b) => byName(a) - byName(b) || byTable(a) - byTable(b))[0];
 }
 
 /** TOML allows neither the lone CR of some editors, nor the no-break spaces of a line pasted from a web page. */
@@ -34,6 +34,13 @@ function asTyped(text: string): string {
   // A no-break space between a line's first and last quotes may be part of a value.
   const spaced = (line: string): string => line.trim().replace(/^[^"']+/, (bare) => bare.replaceAll("\u00a0", " "));
   return Array.from(linesOf(text), spaced).join("\n");
+}
+
+/** Gives the likely cause of a syntax error in `line`, to follow the parser's own words. */
+function hintFor(problem: string, line: string): string {
+  if (/[\u2018-\u201f]/.test(line)) return "; it has curly quotes, where TOML needs straight ones";
+  if (line.includes("\u00a0")) return "; it has a no-break space";
+  return /value|numeric|end-of-line/.test(problem) ? "; sizes, times and paths go in quotes" : "";
 }
 
 function* entriesOf(table: object, prefix = ""): Generator<[key: string, value: unknown]> {
@@ -55,16 +62,16 @@ export function readConfig(
 ): Map<Setting<unknown>, unknown> {
   const fail = (problem: string, cause?: unknown): JobgaugeError =>
     new JobgaugeError("BAD_CONFIG", printable(`${file}: ${problem}`), { cause });
+  let text = "";
   let document: object;
   try {
-    document = parse(asTyped(readText(file, MiB)));
+    text = asTyped(readText(file, MiB));
+    document = parse(text);
   } catch (cause) {
     if (!(cause instanceof TomlError)) throw new JobgaugeError("BAD_CONFIG", messageOf(cause), { cause });
-    const [problem] = cause.message.replace(/^Invalid TOML document: /, "").split("\n");
-    throw fail(
-      `line ${cause.line}: ${problem}${/value|end-of-line/.test(problem ?? "") ? "; sizes, times and paths go in quotes" : ""}`,
-      cause,
-    );
+    const [problem = ""] = cause.message.replace(/^Invalid TOML document: /, "").split("\n");
+    const line = text.split("\n")[cause.line - 1] ?? "";
+    throw fail(`line ${cause.line} (${abbreviated(line, 60)}): ${problem}${hintFor(problem, line)}`, cause);
   }
 
   const ours = byKey(tables);
@@ -76,6 +83,7 @@ export function readConfig(
     if (skipped.has(tableOf(key))) continue;
     const setting = ours.get(key);
     if (!setting) throw fail(`there is no setting ${key}; the nearest is ${nearest(key, allKeys)}`);
+    if (JSON.stringify(value).includes("\ufffd")) throw fail(`${key}: expected text in UTF-8, but found other bytes`);
     try {
       values.set(setting, setting.kind.read(value));
     } catch (cause) {

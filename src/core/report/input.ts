@@ -13,9 +13,19 @@ import type { Summary } from "../sampling/summary.js";
 const MOST_JSON_BYTES = 400 * MiB;
 const SNIFFED_BYTES = 64;
 
-/** Whether a file that begins with these bytes holds a JSON object, and not a recording. */
+/** Whether these first bytes are meant as JSON and not as a recording: they are blank, or a line opens an object. */
 function isJson(head: Buffer): boolean {
-  return /^\s*(\{|\s$)/.test(decodeText(head.subarray(0, SNIFFED_BYTES))) && !head.includes(SYNC);
+  const text = decodeText(head);
+  return !head.includes(SYNC) && (/^[ \t]*\{/m.test(text) || /^\s+$/.test(text));
+}
+
+/** JSON.parse gives a position in the text, which an editor cannot go to as it can to a line. */
+function withLine(message: string, text: string): string {
+  return message.replace(/at position (\d+).*/, (_, position: string) => {
+    let line = 1;
+    for (let at = text.indexOf("\n"); at !== -1 && at < Number(position); at = text.indexOf("\n", at + 1)) line++;
+    return `at line ${line}`;
+  });
 }
 
 function parseSummary(text: string, name: string): Summary {
@@ -28,7 +38,9 @@ function parseSummary(text: string, name: string): Summary {
       const message = `${name} is a summary of schema ${value.schema}, and this jobgauge reads schema 1. Use a newer jobgauge.`;
       throw new JobgaugeError("FORMAT_TOO_NEW", message, { cause });
     }
-    const problem = value?.parts ? "it merges several; give the files that it came from" : messageOf(cause);
+    const problem = value?.parts
+      ? "it merges several; give the files that it came from"
+      : withLine(messageOf(cause), text);
     throw new JobgaugeError("INPUT_INVALID", `${name} is not a jobgauge summary: ${abbreviated(problem, 200)}`, {
       cause,
     });

@@ -19,6 +19,7 @@ function objectionTo(command: string): string | null {
     return `the command is over ${formatBytes(MOST_COMMAND_BYTES)}. Put it in a script.`;
   }
   if (/[\0\uFFFD]/.test(command)) return "expected text in UTF-8, but found other bytes";
+  if (command.startsWith("\x1b[")) return "it begins with a terminal's colour code. Make the list with colour off.";
   if (/(?<!\\)(?:\\\\)*\\$/.test(command)) return "it ends in a backslash, but a command cannot go on to the next line";
   if (/\{check (?:in|out) (?:exists|line)\+? /.test(command)) {
     return "{check ...} is for para, and the shell would take it for arguments. Put the file's name in its place.";

@@ -115,6 +115,8 @@ describe("report", () => {
     ["empty", "empty is empty"],
     ["text", "text is not a jobgauge recording"],
     ["torn", "torn is not a jobgauge summary"],
+    ["fenced", "fenced is not a jobgauge summary: Unexpected token '`'"],
+    ["comma", "in JSON at line 3"],
     ["wrong", "wallSeconds: Invalid type"],
     ["newer", "schema 2"],
   ] as const)("%s gets a clear error, and the output is left alone", async ([file, message]) => {
@@ -123,6 +125,8 @@ describe("report", () => {
       empty: "",
       text: "MaxRSS=0\n",
       torn: JSON.stringify(summary).slice(0, 200),
+      fenced: `\`\`\`json\n${JSON.stringify(summary)}`,
+      comma: '{\n"schema": 1,\n}\n',
       wrong: JSON.stringify({ ...summary, wallSeconds: "1" }),
       newer: JSON.stringify({ ...summary, schema: 2 }),
       out: "precious",
