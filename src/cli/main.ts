@@ -4,8 +4,6 @@ import type { Command } from "commander";
 import { exitStatusFor, newCommand, withExamples } from "../base/command-line/arguments.js";
 import type { Console } from "../base/command-line/console.js";
 import { packageFile } from "../base/package-files.js";
-import { shareConfigFile } from "../base/settings/config-file.js";
-import { CONFIG_TABLES } from "./config-tables.js";
 
 const COMMANDS = new Map<string, () => Promise<{ define(console: Console): Command }>>([
   ["run", () => import("../core/measure/run-command.js")],
@@ -23,13 +21,21 @@ const COMMANDS = new Map<string, () => Promise<{ define(console: Console): Comma
 
 const console = { out: 1, error: 2 };
 
+/** Loading every feature's settings takes time, so it is done only for a command that reads the configuration file. */
+async function prepareConfig(command: Command): Promise<void> {
+  if (!command.options.some(({ long }) => long === "--config")) return;
+  const { shareConfigFile } = await import("../base/settings/config-file.js");
+  const { CONFIG_TABLES } = await import("./config-tables.js");
+  shareConfigFile(command, CONFIG_TABLES);
+}
+
 async function main(words: string[]): Promise<void> {
   const { version }: { version: string } = JSON.parse(readFileSync(packageFile, "utf8"));
   const program = newCommand("jobgauge", console)
     .description("Tells what each phase of a job really needed: spikes caught, file cache left out.")
     .version(version)
-    .enablePositionalOptions();
-  shareConfigFile(program, CONFIG_TABLES);
+    .enablePositionalOptions()
+    .hook("preAction", (_, command) => prepareConfig(command));
   // Only the command that is named is loaded. Help, and the suggestion for a misspelt name, need every command.
   const named = COMMANDS.get(words[0] ?? "");
   const modules = await Promise.all((named ? [named] : [...COMMANDS.values()]).map((load) => load()));

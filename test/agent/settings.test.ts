@@ -58,6 +58,15 @@ test.for([
   expect(stderr).toContain(message);
 });
 
+test("a slip in another command's table stops only that command", async () => {
+  const config = ["--config", configFile(`[power]\nkep = 1\n[history]\nstate_dir = "${scratchFolder()}"`)];
+  expect(await execute([jobgauge, "jobs", ...config])).toMatchObject({ code: 0 });
+  expect(await execute([jobgauge, "cray", "ledger", ...config])).toMatchObject({
+    code: 1,
+    stderr: expect.stringContaining("the nearest is power.keep"),
+  });
+});
+
 test.for([["--cpu-budget", "5"], ["--listen", "70000"], ["--pin", "a"], ["--dialect", "other"], ["--dialect-peaks"]])(
   "%j is wrong usage",
   async (options) => {

@@ -93,9 +93,9 @@ export function readConfig(
   return values;
 }
 
-/** Tells every command beneath `program` of all the settings that share the file. */
-export function shareConfigFile(program: Command, tables: SettingsTable[]): void {
-  program.setOptionValue("sharedSettings", tables);
+/** Tells `command` of all the settings that share the file. */
+export function shareConfigFile(command: Command, tables: SettingsTable[]): void {
+  command.setOptionValue("sharedSettings", tables);
 }
 
 /** Gives `command` the flags of these settings, and --config. */
@@ -112,7 +112,7 @@ export function readSettings(
   command: Command,
   ...tables: SettingsTable[]
 ): <Table extends SettingsTable>(table: Table) => SettingsOf<Table> {
-  const { config, sharedSettings = [] } = command.optsWithGlobals<{
+  const { config, sharedSettings = [] } = command.opts<{
     config?: string;
     sharedSettings?: SettingsTable[];
   }>();
