@@ -43,6 +43,8 @@ export async function startSmtp(options: SMTPServerOptions = {}): Promise<Mailbo
     authOptional: true,
     disableReverseLookup: true,
     closeTimeout: 1,
+    // Without this it warns of its well-known certificate at each start.
+    logger: false,
     onData(stream, { envelope }, done) {
       const from = envelope.mailFrom ? envelope.mailFrom.address : "";
       const recipients = envelope.rcptTo.map(({ address }) => address);
