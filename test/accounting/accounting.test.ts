@@ -86,11 +86,16 @@ test("a running process is added, a known task is reused, and closing puts it ba
 
 test("a task whose cgroup has gone is an error for that task alone", async (context) => {
   const { parent, accounting } = opened(context);
-  for (const number of [0, 1]) await (await accounting.spawn(task(number), [workload, "spin:50"])).exited;
-  accounting.pollStep({ job: 42, step: 0 });
+  const stdin = new PassThrough();
+  const tasks = await Promise.all(
+    [0, 1].map((number) => accounting.spawn(task(number), [workload, "spin:50", "take:30", "wait"], { stdin })),
+  );
+  await expect.poll(() => accounting.pollStep({ job: 42, step: 0 }).neededBytes?.min).toBeGreaterThan(29 * MiB);
+  stdin.end();
+  await Promise.all(tasks.map(({ exited }) => exited));
   await new Cgroup(parent.dirs.map((dir) => taskDir(dir, 0))).remove();
   expect(() => accounting.poll(task(0))).toThrow("task 0 of step 0 of job 42 has no cgroup");
-  expect(accounting.poll(task(1)).peakNeededBytes).toBeGreaterThanOrEqual(0);
+  expectMiB(accounting.poll(task(1)).peakNeededBytes, 30);
   expect(accounting.pollStep({ job: "42", step: "0" }).cpuSeconds?.min).toBeGreaterThan(0.04);
 
   await accounting.remove({ job: 42, step: 0 });

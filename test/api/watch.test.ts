@@ -23,18 +23,24 @@ test("a program can mark its own phases", async () => {
 test("several watches run at once, each at its own rate, and each ends with its process", async () => {
   const cases = [1, 5, 20].map((intervalMs, index) => {
     const size = 40 * (index + 1);
-    const running = new Running([workload, `take:${size}`, ...HOLD]);
-    return { size, running, intervalMs, gauge: watch({ pid: running.pid, intervalMs }) };
+    // The memory comes after the first reading and goes before the last, so only a tick can see it.
+    const running = new Running([workload, "wait", `take:${size}`, "wait", "free"]);
+    const batches: Samples[] = [];
+    const gauge = watch({ pid: running.pid, intervalMs, onSamples: (samples) => batches.push(samples) });
+    running.type("\n");
+    return { size, running, intervalMs, gauge, batches };
   });
-  for (const { size, running, intervalMs, gauge } of cases) {
-    await running.until("held");
-    gauge.mark("held");
+  for (const { size, running, intervalMs, gauge, batches } of cases) {
+    await expect.poll(() => batches.at(-1)?.neededBytes.at(-1)).toBeGreaterThan((size - 1) * MiB);
     await running.finish();
     const summary = await gauge.wait();
-    expectNeeded(summary, size, 0.1);
+    expectNeeded(summary, size);
+
     const { ticks, missed } = summary.sampling;
+    const lastTickSeconds = batches.flatMap(({ seconds }) => [...seconds]).at(-2) ?? Number.NaN;
+    expect(ticks + missed).toBeGreaterThanOrEqual((lastTickSeconds * 1000) / intervalMs - 2);
     expect(ticks + missed).toBeLessThanOrEqual((summary.wallSeconds * 1000) / intervalMs + 1);
-    expect(ticks).toBeGreaterThan(0);
+    expect(ticks).toBeGreaterThan(10);
   }
 });
 

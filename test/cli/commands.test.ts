@@ -91,6 +91,10 @@ test("bench gives a line for each rate and number of targets, and leaves nothing
     expect(trial.latenessP99Seconds).toBeGreaterThanOrEqual(trial.latenessP50Seconds);
     expect(trial.spikes.at(-1)).toMatchObject({ holdSeconds: 0.02, spikes: 2 });
   }
+  // A spike of 20 ms spans two ticks even at 100 Hz. A busy host can still keep the sampler from one or two.
+  const caught = trials.map(({ spikes }) => spikes.at(-1).caught);
+  expect(Math.min(...caught)).toBeGreaterThanOrEqual(1);
+  expect(caught.reduce((sum, count) => sum + count)).toBeGreaterThanOrEqual(6);
   expect(cgroupsMadeByRun()).toEqual([]);
 });
 

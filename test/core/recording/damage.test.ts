@@ -1,6 +1,7 @@
+import { serialize } from "node:v8";
 import * as fc from "fast-check";
 import { expect, test } from "vitest";
-import { JobgaugeError } from "../../../src/api/index.js";
+import { JobgaugeError, type Summary } from "../../../src/api/index.js";
 import { KINDS } from "../../../src/core/recording/blocks.js";
 import { encodeFrame, FILE_HEADER_BYTES, fileHeader } from "../../../src/core/recording/frame.js";
 import { Scanner } from "../../../src/core/recording/scanner.js";
@@ -24,17 +25,30 @@ const frames = Array.from(new Scanner("test").scan(bytes), ({ kind, start, end }
 const firstFigures = frames.find(({ kind }) => kind === KINDS.progress)?.end ?? 0;
 
 /** A phase must be as it really was. Only one that was open where the recording stops may be cut short. */
-function expectNoWrongFigure(read: Awaited<ReturnType<typeof readAll>>): void {
-  const { complete, wallSeconds, memory, phases } = read.summary;
-  expect(read.summary).toMatchObject(complete ? summary : { exit: read.summary.exit && summary.exit });
+function expectRightSummary(found: Summary): void {
+  const { complete, wallSeconds, memory, phases } = found;
+  expect(found).toMatchObject(complete ? summary : { exit: found.exit && summary.exit });
   expect(memory.peakNeededBytes).toBeLessThanOrEqual(summary.memory.peakNeededBytes);
-  expect(memory.peakNeededBytes).toBeGreaterThanOrEqual(Math.max(...read.buckets.map(({ peak = 0 }) => peak)));
   for (const { id: _, ...phase } of phases) {
     const real = summary.phases.find(({ name }) => name === phase.name);
     const isCutShort = phase.startSeconds + phase.wallSeconds === wallSeconds && wallSeconds < summary.wallSeconds;
     expect(real).toMatchObject(isCutShort ? { startSeconds: phase.startSeconds } : phase);
     expect(phase.memory.peakNeededBytes).toBeLessThanOrEqual(real?.memory.peakNeededBytes ?? 0);
   }
+}
+
+/** Thousands of files give the same few summaries, and comparing one takes longer than reading it. */
+const rightSummaries = new Set<string>();
+
+function expectNoWrongFigure(read: Awaited<ReturnType<typeof readAll>>): void {
+  // Unlike JSON, this keeps NaN and undefined apart from null.
+  const key = serialize(read.summary).toString("latin1");
+  if (!rightSummaries.has(key)) expectRightSummary(read.summary);
+  rightSummaries.add(key);
+
+  expect(read.summary.memory.peakNeededBytes).toBeGreaterThanOrEqual(
+    Math.max(...read.buckets.map(({ peak = 0 }) => peak)),
+  );
   const wrong = read.buckets.filter(({ seconds, peak, last }) => {
     const real = realBuckets.get(seconds);
     return real === undefined || real.peak !== peak || real.last !== last;
@@ -83,6 +97,7 @@ test("with stretches zeroed, removed or inserted, it never crashes or gives a wr
     removed: fc.nat(600),
     inserted: fc.uint8Array({ maxLength: 40 }),
   });
+  let accepted = 0;
   await fc.assert(
     fc.asyncProperty(
       fc.array(injury, { minLength: 1, maxLength: 4 }),
@@ -96,11 +111,15 @@ test("with stretches zeroed, removed or inserted, it never crashes or gives a wr
         const read = await readAll(damaged, size).catch((error: unknown) => {
           if (!(error instanceof JobgaugeError)) throw error;
         });
-        if (read) expectNoWrongFigure(read);
+        if (!read) return;
+        accepted++;
+        expectNoWrongFigure(read);
       },
     ),
     { seed: SEED, numRuns: 1000 },
   );
+  // Only damage to the start block, or to every block that has figures, is a reason to refuse a file.
+  expect(accepted).toBeGreaterThanOrEqual(950);
 });
 
 test("a block with a right checksum and nonsense inside never crashes the reader", async () => {

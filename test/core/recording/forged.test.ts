@@ -1,5 +1,7 @@
 // damage.test.ts has what a disk can do to a recording, and checksums stop nearly all of that. Here every checksum is
 // right and the blocks are nearly so, which takes the input on through the replay and into the reports.
+import { createHash } from "node:crypto";
+import { serialize } from "node:v8";
 import * as fc from "fast-check";
 import { expect, test } from "vitest";
 import { JobgaugeError } from "../../../src/api/index.js";
@@ -13,7 +15,7 @@ import { formatTable } from "../../../src/core/report/table.js";
 import { MiB } from "../../harness/figures.js";
 import { readAll, recordingOf } from "../../harness/recordings.js";
 
-const RUNS = { seed: 20_260_131, numRuns: 500 };
+const SEED = 20_260_131;
 
 const { bytes, summary: original } = recordingOf([
   { mebibytes: 5, mark: "mark load" },
@@ -28,12 +30,19 @@ const frames: Frame[] = Array.from(new Scanner("test").scan(bytes), ({ kind, pay
 
 const fileOf = (some: Frame[]): Buffer => Buffer.concat([fileHeader(), ...some.map(encodeFrame)]);
 
-/** It must be refused with an error of ours, or else come out in every format. */
-async function expectRefusedOrShown(some: Frame[]): Promise<void> {
+/** Many forgeries read the same, and the reports take most of the time. */
+const alreadyShown = new Set<string>();
+
+/** It must be refused with an error of ours, or else come out in every format. Returns whether it was shown. */
+async function expectRefusedOrShown(some: Frame[]): Promise<boolean> {
   const read = await readAll(fileOf(some)).catch((error: unknown) => {
     if (!(error instanceof JobgaugeError)) throw error;
   });
-  if (!read) return;
+  if (!read) return false;
+  const key = createHash("sha256")
+    .update(serialize([read.summary, read.series, read.details]))
+    .digest("hex");
+  if (alreadyShown.has(key)) return true;
   const part = { file: "forged.jgr", summary: read.summary };
   const timeline = timelineFor(1);
   for (const series of read.series) timeline.addSeries(series);
@@ -49,6 +58,20 @@ async function expectRefusedOrShown(some: Frame[]): Promise<void> {
   };
   for await (const text of perfettoTrace([part], seriesIn)) trace += text;
   expect(JSON.parse(trace)).toHaveProperty("traceEvents");
+  alreadyShown.add(key);
+  return true;
+}
+
+/** A reader that refused every forgery would never crash, so at least `share` of them must be shown. */
+async function expectNoCrash(forgeries: fc.Arbitrary<Frame[]>, numRuns: number, share: number): Promise<void> {
+  let shown = 0;
+  await fc.assert(
+    fc.asyncProperty(forgeries, async (some) => {
+      if (await expectRefusedOrShown(some)) shown++;
+    }),
+    { seed: SEED, numRuns },
+  );
+  expect(shown / numRuns).toBeGreaterThanOrEqual(share);
 }
 
 /** With its end block, a recording's summary is read; without, it is worked out. */
@@ -56,10 +79,8 @@ const wholeOrCutOff = fc.constantFrom(frames, frames.slice(0, -1));
 
 test("blocks that are lost, repeated or out of order crash neither the reader nor a report", async () => {
   const shuffled = fc.array(fc.constantFrom(...frames), { maxLength: 40, size: "max" });
-  await fc.assert(
-    fc.asyncProperty(shuffled, (some) => expectRefusedOrShown([...frames.slice(0, 1), ...some])),
-    RUNS,
-  );
+  const forgeries = shuffled.map((some) => [...frames.slice(0, 1), ...some]);
+  await expectNoCrash(forgeries, 500, 0.85);
 });
 
 test("bytes that were changed before the checksum was taken crash neither the reader nor a report", async () => {
@@ -69,21 +90,18 @@ test("bytes that were changed before the checksum was taken crash neither the re
     removed: fc.nat(2),
     inserted: fc.oneof(fc.uint8Array({ maxLength: 2 }), fc.constant(new Uint8Array(7).fill(0xff))),
   });
-  await fc.assert(
-    fc.asyncProperty(wholeOrCutOff, fc.array(edit, { minLength: 1, maxLength: 4 }), (sound, edits) => {
-      const edited = sound.map(({ kind, payload }, index) => ({
-        kind,
-        payload: edits
-          .filter(({ frame }) => frame === index)
-          .reduce((old, { at, removed, inserted }) => {
-            const start = at % (old.length + 1);
-            return Buffer.concat([old.subarray(0, start), inserted, old.subarray(start + removed)]);
-          }, payload),
-      }));
-      return expectRefusedOrShown(edited);
-    }),
-    RUNS,
+  const forgeries = fc.tuple(wholeOrCutOff, fc.array(edit, { minLength: 1, maxLength: 4 })).map(([sound, edits]) =>
+    sound.map(({ kind, payload }, index) => ({
+      kind,
+      payload: edits
+        .filter(({ frame }) => frame === index)
+        .reduce((old, { at, removed, inserted }) => {
+          const start = at % (old.length + 1);
+          return Buffer.concat([old.subarray(0, start), inserted, old.subarray(start + removed)]);
+        }, payload),
+    })),
   );
+  await expectNoCrash(forgeries, 500, 0.9);
 });
 
 test("any value in place of a field of a JSON block crashes neither the reader nor a report", async () => {
@@ -91,20 +109,17 @@ test("any value in place of a field of a JSON block crashes neither the reader n
     fc.constantFrom(0, 1e-300, 0.5, 2 ** 53, 1e300, "", "constructor", "__proto__", null, undefined),
     fc.jsonValue({ maxDepth: 2 }),
   );
-  await fc.assert(
-    fc.asyncProperty(wholeOrCutOff, fc.nat(120), value, (sound, place, replacement) => {
-      const edited = sound.map(({ kind, payload }) => {
-        if (kind !== KINDS.start && kind !== KINDS.end) return { kind, payload };
-        let field = 0;
-        const block: unknown = JSON.parse(payload.toString(), (_, old: unknown) =>
-          field++ === place ? replacement : old,
-        );
-        return { kind, payload: Buffer.from(JSON.stringify(block) ?? "") };
-      });
-      return expectRefusedOrShown(edited);
+  const forgeries = fc.tuple(wholeOrCutOff, fc.nat(120), value).map(([sound, place, replacement]) =>
+    sound.map(({ kind, payload }) => {
+      if (kind !== KINDS.start && kind !== KINDS.end) return { kind, payload };
+      let field = 0;
+      const block: unknown = JSON.parse(payload.toString(), (_, old: unknown) =>
+        field++ === place ? replacement : old,
+      );
+      return { kind, payload: Buffer.from(JSON.stringify(block) ?? "") };
     }),
-    { ...RUNS, numRuns: 1500 },
   );
+  await expectNoCrash(forgeries, 1500, 0.7);
 });
 
 test("a block that nests a million deep is skipped with a warning", async () => {
