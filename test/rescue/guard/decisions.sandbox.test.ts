@@ -89,22 +89,3 @@ test("when the wait runs out, a job that may be rerun is requeued once", async (
   await agent.until("jobgauge_guard_requeues_total", 1);
   expect(node.noted("told")).toEqual(["requeue 1"]);
 });
-
-test.for(["--guard-thaw", "an agent with no guard", "a guard with room"])(
-  "after kill -9, %s thaws",
-  async (how, context) => {
-    const { node, agent, job } = await starve(context);
-    const suspended = await node.job(agent, 2);
-    suspended.setFrozen(true);
-    const running = job.take(220);
-    await agent.until(jobMetrics("frozen", 1), 1);
-    await agent.stop("SIGKILL");
-    expect(job.isFrozen()).toBe(true);
-
-    const thawer = how === "--guard-thaw" ? await execute(node.command(how)) : null;
-    if (!thawer) await node.start(...(how === "a guard with room" ? ["--guard-pool", "1G"] : []));
-    expect(thawer?.code ?? 0).toBe(0);
-    expect((await running.finish()).signal).toBe(how === "a guard with room" ? null : "SIGKILL");
-    expect(suspended.isFrozen()).toBe(true);
-  },
-);

@@ -1,5 +1,6 @@
 import { expect, test } from "vitest";
 import { GuardedNode, starve } from "../../harness/guard.js";
+import { execute } from "../../harness/process.js";
 import { jobMetrics } from "../../harness/scrape.js";
 
 test("with the pool empty a job waits, through a stray thaw too, and carries on when another's loan ends", async (context) => {
@@ -40,3 +41,22 @@ test("on exit it thaws what it froze, and nothing else", async (context) => {
   expect(await agent.stop()).toBe(0);
   expect([job.isFrozen(), suspended.isFrozen()]).toEqual([false, true]);
 });
+
+test.for(["--guard-thaw", "an agent with no guard", "a guard with room"])(
+  "after kill -9, %s thaws",
+  async (how, context) => {
+    const { node, agent, job } = await starve(context);
+    const suspended = await node.job(agent, 2);
+    suspended.setFrozen(true);
+    const running = job.take(220);
+    await agent.until(jobMetrics("frozen", 1), 1);
+    await agent.stop("SIGKILL");
+    expect(job.isFrozen()).toBe(true);
+
+    const thawer = how === "--guard-thaw" ? await execute(node.command(how)) : null;
+    if (!thawer) await node.start(...(how === "a guard with room" ? ["--guard-pool", "1G"] : []));
+    expect(thawer?.code ?? 0).toBe(0);
+    expect((await running.finish()).signal).toBe(how === "a guard with room" ? null : "SIGKILL");
+    expect(suspended.isFrozen()).toBe(true);
+  },
+);
