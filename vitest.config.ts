@@ -1,45 +1,72 @@
-import { defineConfig } from "vitest/config";
+import { readdirSync, readFileSync } from "node:fs";
+import { availableParallelism } from "node:os";
+import { join } from "node:path";
+import { defineConfig, type TestProjectInlineConfiguration } from "vitest/config";
 
-// Tests that make or read real cgroups. The guest runs these again, on cgroup v2.
-const CGROUP_TESTS = [
-  "test/core/measure/{right-answers,command-scope,job-scope,oom,post-mortem}.test.ts",
-  "test/core/measure/watch-cgroup.test.ts",
+// These change limits and freeze, so they run only in a sandbox or the guest.
+const GUARD_TESTS = "test/rescue/guard/*.{cgroup,sandbox}.test.ts";
+// `npm test` runs every test but these, which need a scheduler, the guest or a packed tarball.
+const ELSEWHERE = ["test/{v2,slurm,real,package}/**", GUARD_TESTS];
+
+// A file that uses one of these checks measured figures or looks at real cgroups, and other tests would disturb it.
+const MEASURES = /\b(expectMiB|expectNeeded|expectCpu|TestNode|scratchCgroup|needsCgroups|cgroupsMadeByRun)\b/;
+const MEASURING_TESTS = readdirSync(join(import.meta.dirname, "test"), { recursive: true, encoding: "utf8" })
+  .map((path) => join("test", path))
+  .filter((path) => path.endsWith(".test.ts") && MEASURES.test(readFileSync(join(import.meta.dirname, path), "utf8")));
+
+// The guest runs its own tests, and those whose outcome can depend on the version of cgroups.
+const GUEST_TESTS = [
+  "test/v2/*.test.ts",
+  "test/**/*.cgroup.test.ts",
+  "test/slurm/run.test.ts",
+  "test/core/measure/{right-answers,command-scope,job-scope,oom,post-mortem,watch-cgroup}.test.ts",
   "test/agent/{figures,restart}.test.ts",
   "test/accounting/*.test.ts",
 ];
-// These change limits and freeze, so they run only in a sandbox or a guest.
-const GUARD_TESTS = "test/rescue/guard/*.{cgroup,sandbox}.test.ts";
 
-// Reading extra certificates can triple the start-up of each Node that a test runs.
-const ENV = { NODE_EXTRA_CA_CERTS: "" };
-
-const project = (name: string, include: string[], exclude: string[] = []) => ({
-  extends: true as const,
-  // In the guest, a new process for each file would cost minutes.
-  test: { name, include, exclude, isolate: name !== "v2", env: ENV },
+const limits = (testSeconds: number, pollSeconds: number) => ({
+  testTimeout: testSeconds * 1000,
+  hookTimeout: pollSeconds * 1000,
+  expect: { poll: { timeout: pollSeconds * 1000, interval: 10 } },
 });
+// The guest is twenty times slower than its host, and a site's scheduler works in cycles of its own.
+const LONG_LIMITS = limits(240, 60);
+
+/** Unless a project says otherwise, its files run one at a time, after those of `unit`. */
+function project(name: string, include: string[], more: TestProjectInlineConfiguration["test"] = {}) {
+  const test = {
+    name,
+    include,
+    maxWorkers: 1,
+    sequence: { groupOrder: 1 },
+    // Reading extra certificates can triple the start-up of each Node that a test runs.
+    env: { NODE_EXTRA_CA_CERTS: "" },
+    // A new process for each file would cost a fifth of `npm test`, and minutes in the guest.
+    isolate: false,
+    ...limits(90, 30),
+    ...more,
+  };
+  return { test };
+}
 
 export default defineConfig({
   test: {
     globalSetup: "test/harness/build-workload.ts",
-    // The tests measure memory and CPU, and would disturb each other.
-    fileParallelism: false,
-    // Generous, because an emulated guest is twenty times slower. No test waits this long to pass.
-    testTimeout: 240_000,
-    hookTimeout: 60_000,
-    expect: { poll: { timeout: 60_000, interval: 10 } },
     projects: [
-      project("host", ["test/**/*.test.ts"], ["test/{v2,slurm,real,package}/**", GUARD_TESTS]),
-      project("v2", [...CGROUP_TESTS, "test/rescue/guard/*.cgroup.test.ts", "test/v2/*.test.ts"]),
+      project("unit", ["test/**/*.test.ts"], {
+        exclude: [...ELSEWHERE, ...MEASURING_TESTS],
+        // Many of these wait for other programs, so there are more workers than cores.
+        maxWorkers: availableParallelism() + 2,
+        sequence: { groupOrder: 0 },
+      }),
+      project("host", MEASURING_TESTS, { exclude: ELSEWHERE }),
       project("slurm", ["test/slurm/*.test.ts", GUARD_TESTS]),
-      {
-        extends: true,
-        test: { name: "package", include: ["test/package/*.test.ts"], globalSetup: "test/package/setup.ts" },
-      },
-      // For a host that has the real scheduler.
-      project("pbs-power", ["test/real/pbs-power/*.test.ts"]),
-      project("pbs-policy", ["test/real/pbs-policy/*.test.ts"]),
-      project("parasol", ["test/real/parasol/*.test.ts"]),
+      project("v2", GUEST_TESTS, LONG_LIMITS),
+      project("package", ["test/package/*.test.ts"], { globalSetup: "test/package/setup.ts" }),
+      // These are for a host that has the real scheduler.
+      project("pbs-power", ["test/real/pbs-power/*.test.ts"], LONG_LIMITS),
+      project("pbs-policy", ["test/real/pbs-policy/*.test.ts"], LONG_LIMITS),
+      project("parasol", ["test/real/parasol/*.test.ts"], LONG_LIMITS),
     ],
   },
 });

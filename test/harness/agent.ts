@@ -1,5 +1,5 @@
 import { join } from "node:path";
-import { expect, type TestContext, vi } from "vitest";
+import { assert, expect, type TestContext } from "vitest";
 import type { Overall } from "../../src/agent/history/job-runs.js";
 import type { Summary } from "../../src/api/index.js";
 import { workload } from "./build-workload.js";
@@ -19,6 +19,14 @@ export async function jobsIn(stateDir: string, ...words: string[]): Promise<JobL
     .map((line) => JSON.parse(line));
 }
 
+/** Waits for the job's record to be filed, and gives it. */
+export async function expectFiled(stateDir: string, id: number | string): Promise<JobLine> {
+  let record: JobLine | undefined;
+  const find = async () => (record = (await jobsIn(stateDir, String(id))).findLast(({ overall }) => !overall.running));
+  await expect.poll(find, { interval: 50, message: `the record of job ${id}` }).toBeDefined();
+  return record ?? assert.fail();
+}
+
 async function expectStarted(agent: Running): Promise<string> {
   await expect.poll(() => urlIn(agent.stderr) ?? agent.child.exitCode).not.toBeNull();
   expect(urlIn(agent.stderr), agent.stderr).toBeDefined();
@@ -29,19 +37,9 @@ function expectSoon(read: () => Promise<number | undefined>, message: string) {
   return expect.poll(read, { interval: 50, message });
 }
 
-/** A real `jobgauge agent`, on a free port of loopback. */
-export class Agent {
-  readonly process: Running;
+/** The metrics of a running agent. */
+export class Metrics {
   url = "";
-
-  constructor(command: string[]) {
-    this.process = new Running(command);
-  }
-
-  async ready(): Promise<this> {
-    this.url = await expectStarted(this.process);
-    return this;
-  }
 
   async value(series: string): Promise<number | undefined> {
     return (await scrape(this.url)).get(series);
@@ -58,6 +56,21 @@ export class Agent {
 
   follows(id: number | string): Promise<void> {
     return this.until(jobMetrics("running", id), 1);
+  }
+}
+
+/** A real `jobgauge agent`, on a free port of loopback. */
+export class Agent extends Metrics {
+  readonly process: Running;
+
+  constructor(command: string[]) {
+    super();
+    this.process = new Running(command);
+  }
+
+  async ready(): Promise<this> {
+    this.url = await expectStarted(this.process);
+    return this;
   }
 
   /** Starts a process that takes that much memory, and waits for the agent to have seen it. It ends with its input. */
@@ -102,9 +115,7 @@ export class TestNode {
     return new Agent(this.command(...options)).ready();
   }
 
-  /** Waits for the job's record to be filed. */
-  async finished(id: number | string): Promise<JobLine> {
-    const find = async () => (await jobsIn(this.stateDir, String(id))).findLast(({ overall }) => !overall.running);
-    return vi.waitUntil(find, { timeout: 120_000, interval: 50 });
+  finished(id: number | string): Promise<JobLine> {
+    return expectFiled(this.stateDir, id);
   }
 }

@@ -2,6 +2,7 @@ import { existsSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect } from "vitest";
 import type { Summary } from "../../src/api/index.js";
+import type { Metrics } from "./agent.js";
 import { asNobody, publicInstallation } from "./fixtures.js";
 import { execute } from "./process.js";
 
@@ -24,4 +25,17 @@ export async function submit(script: string, ...options: string[]) {
     ended: () =>
       expect.poll(async () => (await execute(["squeue", "-h", "-j", id])).stdout, { interval: 100 }).toBe(""),
   };
+}
+
+/** A job of 300 MiB whose script begins once the guard may freeze it. */
+export async function submitGuarded(agent: Metrics, script: string, ...options: string[]) {
+  const job = await submit(`until [ -e go ]; do sleep 0.05; done\n${script}`, "--mem=300M", ...options);
+  await agent.until("jobgauge_guard_jobs_freezable", 1);
+  writeFileSync(join(job.folder, "go"), "");
+  return job;
+}
+
+/** What squeue says of a job, which may have ended. */
+export async function queueField(id: string, name: string): Promise<string> {
+  return (await execute(["squeue", "-h", "--states=all", "-j", id, "-O", name])).stdout.trim();
 }

@@ -8,6 +8,7 @@ import { scratchFolder } from "../harness/fixtures.js";
 import { Consumer, expectMeasures, stage } from "./consumer.js";
 
 const consumer = Consumer.fromTarball();
+const COMPILING = { timeout: 240_000 };
 
 function inspect(file: string, option: string, pattern: RegExp): string[] {
   const text = execFileSync("readelf", ["--wide", option, file], {
@@ -57,7 +58,7 @@ test("they work in a Node that runs on the loader and libraries of glibc 2.28", 
   expect([...new Set(sampler.match(/\blibc[-.][\w.]+/g))]).toEqual(["libc-2.28.so"]);
 });
 
-test("on another architecture, the loader names a command, and that builds them offline", async () => {
+test("on another architecture, the loader names a command, and that builds them offline", COMPILING, async () => {
   const foreign = Consumer.fromTarball("elsewhere");
   const [MACHINE_OFFSET, S390] = [18, 22];
   for (const file of foreign.binaries()) {

@@ -1,24 +1,10 @@
 // The guard beside a real Slurm.
-import { writeFileSync } from "node:fs";
-import { join } from "node:path";
 import { expect, test } from "vitest";
-import { type Agent, jobsIn, startGuard } from "../harness/agent.js";
+import { jobsIn, startGuard } from "../harness/agent.js";
 import { MiB } from "../harness/figures.js";
 import { execute } from "../harness/process.js";
 import { jobMetrics } from "../harness/scrape.js";
-import { submit } from "../harness/slurm.js";
-
-/** A job of 300 MiB whose script begins once the guard may freeze it. */
-async function submitGuarded(agent: Agent, script: string, ...options: string[]) {
-  const job = await submit(`until [ -e go ]; do sleep 0.05; done\n${script}`, "--mem=300M", ...options);
-  await agent.until("jobgauge_guard_jobs_freezable", 1);
-  writeFileSync(join(job.folder, "go"), "");
-  return job;
-}
-
-async function field(id: string, name: string): Promise<string> {
-  return (await execute(["squeue", "-h", "--states=all", "-j", id, "-O", name])).stdout.trim();
-}
+import { queueField, submit, submitGuarded } from "../harness/slurm.js";
 
 test("the script and each step outgrow the job's limit and finish, though Slurm sets it back in between", async () => {
   const { agent, stateDir } = await startGuard("--guard-pool", "1G");
@@ -38,7 +24,7 @@ test("a frozen job can be cancelled", async () => {
   await agent.until(jobMetrics("frozen", job.id), 1);
   await execute(["scancel", job.id]);
   await job.ended();
-  expect(await field(job.id, "State")).toBe("CANCELLED");
+  expect(await queueField(job.id, "State")).toBe("CANCELLED");
 });
 
 test("when the wait runs out Slurm requeues the job, and of an array only that element", async () => {
@@ -46,8 +32,8 @@ test("when the wait runs out Slurm requeues the job, and of an array only that e
   const script = 'if [ "$SLURM_ARRAY_TASK_ID" = 1 ]; then workload take:400; fi';
   const job = await submitGuarded(agent, script, "--array=0-1%1", "--requeue");
   await agent.until("jobgauge_guard_requeues_total", 1);
-  await expect.poll(() => field(`${job.id}_1`, "State"), { interval: 100 }).toBe("PENDING");
-  expect(await field(`${job.id}_0`, "State")).toBe("COMPLETED");
+  await expect.poll(() => queueField(`${job.id}_1`, "State"), { interval: 100 }).toBe("PENDING");
+  expect(await queueField(`${job.id}_0`, "State")).toBe("COMPLETED");
   await execute(["scancel", job.id]);
 });
 
@@ -55,6 +41,6 @@ test("a job submitted with --no-requeue is thawed, and meets its limit", async (
   const { agent } = await startGuard("--guard-pool", "1M", "--guard-max-wait", "200ms");
   const job = await submitGuarded(agent, "workload take:400", "--no-requeue");
   await job.ended();
-  expect(await field(job.id, "State")).toBe("OUT_OF_MEMORY");
+  expect(await queueField(job.id, "State")).toBe("OUT_OF_MEMORY");
   expect(await agent.value("jobgauge_guard_freezes_total")).toBe(1);
 });

@@ -1,0 +1,81 @@
+// The agent and the guard as a site runs them: from the shipped units, under systemd, beside Slurm.
+import { writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { expect, test } from "vitest";
+import { expectFiled } from "../harness/agent.js";
+import { expectMiB, expectNeeded, MiB, phaseOf } from "../harness/figures.js";
+import { asNobody } from "../harness/fixtures.js";
+import { AgentService, inLoginSession } from "../harness/guest.js";
+import { execute, jobgauge } from "../harness/process.js";
+import { jobMetrics } from "../harness/scrape.js";
+import { queueField, submit, submitGuarded } from "../harness/slurm.js";
+
+test("the confined agent follows a job through kill -9, and files a record that only its owner can read", async (context) => {
+  const service = await AgentService.start(context);
+  const script =
+    "mkfifo input; exec 3<>input\nsrun workload take:200 say:held wait <&3\nsrun workload take:600 say:alive; true";
+  const job = await submit(script, "--mem=400M");
+  await expect.poll(job.output).toContain("held");
+  await expect.poll(service.of("memory_needed_bytes", job.id), { interval: 200 }).toBeGreaterThan(200 * MiB);
+  expect(await service.of("memory_limit_bytes", job.id)()).toBe(400 * MiB);
+
+  await service.systemctl("kill", "--signal=KILL");
+  await expect.poll(() => service.property("NRestarts"), { interval: 200 }).toBe("1");
+  await service.serving();
+  await service.follows(job.id);
+  writeFileSync(join(job.folder, "input"), "\n");
+  await job.ended();
+
+  const record = await expectFiled(service.stateDir, job.id);
+  expect(record).toMatchObject({
+    source: { kind: "cgroup-v2" },
+    overall: { user: "nobody", requestedBytes: 400 * MiB, oomKills: 1 },
+    postMortem: { phase: "step 1", limit: { bytes: 400 * MiB } },
+  });
+  expectNeeded(phaseOf(record, "step 0"), 200);
+  expectMiB(await service.of("memory_needed_peak_bytes", job.id)(), 400);
+  expect(await execute(asNobody([jobgauge, "jobs", job.id]))).toMatchObject({
+    code: 0,
+    stdout: expect.stringContaining("OUT OF MEMORY"),
+  });
+  expect(await execute(inLoginSession(`jobgauge jobs ${job.id}`))).toMatchObject({
+    code: 1,
+    stderr: expect.stringContaining("only for its owner and root"),
+  });
+
+  await service.systemctl("stop");
+  expect(await service.property("Result")).toBe("success");
+  expect(await service.journal()).not.toMatch(/EPERM|EACCES|EROFS|not permitted|denied|read-only/i);
+});
+
+test("with the drop-in, the guard lends to a script and to a step that outgrow the job's limit", async (context) => {
+  const service = await AgentService.start(context, 'pool = "1G"');
+  const job = await submitGuarded(service, "workload take:400 say:script\nsrun workload take:420 say:step");
+  await job.ended();
+  expect(job.output()).toBe("script\nstep\n");
+  expect(await service.value("jobgauge_guard_resets_total")).toBe(1);
+  expect(await expectFiled(service.stateDir, job.id)).toMatchObject({
+    overall: { oomKills: 0 },
+    job: { loan: { requestedBytes: 300 * MiB, frozenSeconds: 0 } },
+  });
+});
+
+test("after kill -9 of the guard, the drop-in thaws the job that it had frozen", async (context) => {
+  const service = await AgentService.start(context, 'pool = "1M"');
+  const job = await submitGuarded(service, "exec workload take:400 say:grown");
+  await service.until(jobMetrics("frozen", job.id), 1);
+  // The next agent would thaw the job too, and so hide a drop-in that does not.
+  await service.keepFromRestarting();
+  await service.systemctl("kill", "--kill-whom=main", "--signal=KILL");
+  await job.ended();
+  expect(await queueField(job.id, "State")).toBe("OUT_OF_MEMORY");
+  expect(await service.property("NRestarts")).toBe("0");
+});
+
+test("when the wait runs out, the confined guard has Slurm requeue the job", async (context) => {
+  const service = await AgentService.start(context, 'pool = "1M"\nmax_wait = "200ms"');
+  const job = await submitGuarded(service, "workload take:400", "--requeue");
+  await service.until("jobgauge_guard_requeues_total", 1);
+  await expect.poll(() => queueField(job.id, "State"), { interval: 200 }).toBe("PENDING");
+  await execute(["scancel", job.id]);
+});
