@@ -8,13 +8,25 @@ function expectBetween(value: number | null | undefined, least: number, most: nu
   expect(value).toBeLessThanOrEqual(most);
 }
 
-/** Within a share of the expected figure, and 4 MiB. */
-export function expectMiB(bytes: number | null | undefined, expected: number, share = 0.03): void {
-  expectBetween((bytes ?? Number.NaN) / MiB, expected * (1 - share) - 4, expected * (1 + share) + 4);
+/**
+ * Within a share of the expected figure, by default the 1% that the manual promises. The 2 MiB on top are for the
+ * workload's own stack and heap, and for the kernel, which counts in steps of 256 KiB for each CPU.
+ */
+export function expectMiB(bytes: number | null | undefined, expected: number, share = 0.01): void {
+  expectBetween((bytes ?? Number.NaN) / MiB, expected * (1 - share) - 2, expected * (1 + share) + 2);
 }
 
-export function expectNeeded(figures: Figures, expected: number, share = 0.03): void {
+export function expectNeeded(figures: Figures, expected: number, share?: number): void {
   expectMiB(figures.memory.peakNeededBytes, expected, share);
+}
+
+/** For a whole Slurm job, which also holds its shell, and while a step runs, srun and slurmstepd. */
+export function expectJobMiB(bytes: number | null | undefined, expected: number): void {
+  expectBetween((bytes ?? Number.NaN) / MiB, expected * 0.99 - 2, expected * 1.03 + 4);
+}
+
+export function expectJobNeeded(figures: Figures, expected: number): void {
+  expectJobMiB(figures.memory.peakNeededBytes, expected);
 }
 
 export function cpuOf({ cpu }: Figures): number {

@@ -4,7 +4,7 @@ import { join } from "node:path";
 import { assert, expect, test, vi } from "vitest";
 import { Agent, type JobLine } from "../harness/agent.js";
 import { root } from "../harness/build-workload.js";
-import { expectCpu, expectMiB, expectNeeded, MiB, phaseOf } from "../harness/figures.js";
+import { expectCpu, expectJobMiB, expectJobNeeded, MiB, phaseOf } from "../harness/figures.js";
 import { asNobody, publicInstallation, scratchFolder } from "../harness/fixtures.js";
 import { execute, jobgauge, Running } from "../harness/process.js";
 import { submit } from "../harness/slurm.js";
@@ -83,12 +83,12 @@ test("ordinary jobs get their true figures, in Prometheus and from jobgauge jobs
   // The agent catches 38 to 40 of 40 such spikes, so one miss in three is within what docs/performance.md promises.
   const peaks = await Promise.all(spiking.map(async ({ id }) => ({ id, bytes: (await peakOf(id)) ?? Number.NaN })));
   const [spike = assert.fail(), second] = peaks.toSorted((a, b) => b.bytes - a.bytes);
-  expectMiB(spike.bytes, 200);
-  expectMiB(second?.bytes, 200);
-  expectMiB(await peakOf(steps.id), 300);
+  expectJobMiB(spike.bytes, 200);
+  expectJobMiB(second?.bytes, 200);
+  expectJobMiB(await peakOf(steps.id), 300);
   // The last element of an array keeps the array's own number.
-  expectMiB(await peakOf(String(Number(array.id) + 1)), 60);
-  expectMiB(await peakOf(array.id), 120);
+  expectJobMiB(await peakOf(String(Number(array.id) + 1)), 60);
+  expectJobMiB(await peakOf(array.id), 120);
   expect(await valueOf(`jobgauge_job_memory_limit_bytes{jobid="${killed.id}"}`)).toBe(200 * MiB);
   const jobidsOf = async (expression: string) =>
     (await query(expression)).map(({ labels }) => labels.jobid ?? "").toSorted();
@@ -97,7 +97,7 @@ test("ordinary jobs get their true figures, in Prometheus and from jobgauge jobs
   await expect.poll(() => jobidsOf('ALERTS{alertname="JobgaugeJobOutOfMemory",user="nobody"}')).toEqual(bothKilled);
   // As jobstats asks for a job's memory.
   const whole = `{cluster="test",jobid="${spike.id}",step="",task=""}`;
-  expectMiB(
+  expectJobMiB(
     await valueOf(`max_over_time((cgroup_memory_rss_bytes${whole} + cgroup_memory_shmem_bytes${whole})[5m:1s])`),
     200,
   );
@@ -119,9 +119,9 @@ test("ordinary jobs get their true figures, in Prometheus and from jobgauge jobs
   // To the agent, the jobgauge run around the last step is part of the job.
   const lastStep = 80 + steps.summary().memory.overheadBytes / MiB;
   for (const [step, mebibytes] of [300, 40, lastStep].entries())
-    expectNeeded(phaseOf(recordOf(steps), `step ${step}`), mebibytes);
+    expectJobNeeded(phaseOf(recordOf(steps), `step ${step}`), mebibytes);
   expectCpu(phaseOf(recordOf(steps), "step 2"), 1.1, 0.15);
-  expectNeeded(steps.summary(), 80);
+  expectJobNeeded(steps.summary(), 80);
   expect(recordOf(killed).postMortem).toMatchObject({ phase: "step batch", limit: { bytes: 200 * MiB } });
   expect(recordOf(survivor).postMortem).toMatchObject({
     phase: "step 0",
@@ -141,5 +141,5 @@ test("ordinary jobs get their true figures, in Prometheus and from jobgauge jobs
     }
   }
   expect(answers.get("Jobs with an OOM kill")).toEqual([2]);
-  expectMiB(answers.get("Highest peaks")?.[0], 300);
+  expectJobMiB(answers.get("Highest peaks")?.[0], 300);
 });

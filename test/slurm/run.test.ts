@@ -1,7 +1,7 @@
 // Jobs of an ordinary user under a real Slurm. `npm run test:slurm` starts one.
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { expectCpu, expectNeeded, MiB, phaseOf } from "../harness/figures.js";
+import { expectCpu, expectJobNeeded, expectNeeded, MiB, phaseOf } from "../harness/figures.js";
 import { execute, jobgauge, summaryIn } from "../harness/process.js";
 import { submit } from "../harness/slurm.js";
 
@@ -27,9 +27,8 @@ test("a script's own work and its steps are measured by phase", async () => {
     cpus: 2,
     memory: { limitBytes: 1000 * MiB },
   });
-  // The job also holds its shell, and while a step runs, srun and slurmstepd.
-  expectNeeded(phaseOf(summary, "spike"), 200);
-  expectNeeded(phaseOf(summary, "steps"), 300);
+  expectJobNeeded(phaseOf(summary, "spike"), 200);
+  expectJobNeeded(phaseOf(summary, "steps"), 300);
   expectCpu(phaseOf(summary, "spin"), 4, 0.03);
   expect(phaseOf(summary, "cache").memory.peakChargedBytes).toBeGreaterThan(300 * MiB);
   expect(job.output()).toMatch(/request {2}--mem=\d+M /);

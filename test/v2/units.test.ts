@@ -3,7 +3,7 @@ import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { expectFiled } from "../harness/agent.js";
-import { expectMiB, expectNeeded, MiB, phaseOf } from "../harness/figures.js";
+import { expectJobNeeded, expectMiB, MiB, phaseOf } from "../harness/figures.js";
 import { asNobody } from "../harness/fixtures.js";
 import { AgentService, inLoginSession } from "../harness/guest.js";
 import { execute, jobgauge } from "../harness/process.js";
@@ -32,7 +32,7 @@ test("the confined agent follows a job through kill -9, and files a record that 
     overall: { user: "nobody", requestedBytes: 400 * MiB, oomKills: 1 },
     postMortem: { phase: "step 1", limit: { bytes: 400 * MiB } },
   });
-  expectNeeded(phaseOf(record, "step 0"), 200);
+  expectJobNeeded(phaseOf(record, "step 0"), 200);
   expectMiB(await service.of("memory_needed_peak_bytes", job.id)(), 400);
   expect(await execute(asNobody([jobgauge, "jobs", job.id]))).toMatchObject({
     code: 0,
