@@ -8,11 +8,18 @@ const GUARD_TESTS = "test/rescue/guard/*.{cgroup,sandbox}.test.ts";
 // `npm test` runs every test but these, which need a scheduler, the guest or a packed tarball.
 const ELSEWHERE = ["test/{v2,slurm,real,package}/**", GUARD_TESTS];
 
-// A file that uses one of these checks measured figures or looks at real cgroups, and other tests would disturb it.
-const MEASURES = /\b(expectMiB|expectNeeded|expectCpu|TestNode|scratchCgroup|needsCgroups|cgroupsMadeByRun)\b/;
-const MEASURING_TESTS = readdirSync(join(import.meta.dirname, "test"), { recursive: true, encoding: "utf8" })
-  .map((path) => join("test", path))
-  .filter((path) => path.endsWith(".test.ts") && MEASURES.test(readFileSync(join(import.meta.dirname, path), "utf8")));
+function testsThatMatch(pattern: RegExp): string[] {
+  return readdirSync(join(import.meta.dirname, "test"), { recursive: true, encoding: "utf8" })
+    .map((path) => join("test", path))
+    .filter((path) => path.endsWith(".test.ts") && pattern.test(readFileSync(join(import.meta.dirname, path), "utf8")));
+}
+
+// These check measured figures or look at real cgroups, and other tests would disturb them.
+const MEASURING_TESTS = testsThatMatch(
+  /\b(expectMiB|expectNeeded|expectCpu|Observer|TestNode|scratchCgroup|needsCgroups|cgroupsMadeByRun)\b/,
+);
+// These replace a module, so they cannot share a process with another file.
+const MOCKING_TESTS = testsThatMatch(/\bvi\.(mock|doMock)\(/);
 
 // The guest runs its own tests, and those whose outcome can depend on the version of cgroups.
 const GUEST_TESTS = [
@@ -41,7 +48,7 @@ function project(name: string, include: string[], more: TestProjectInlineConfigu
     sequence: { groupOrder: 1 },
     // Reading extra certificates can triple the start-up of each Node that a test runs.
     env: { NODE_EXTRA_CA_CERTS: "" },
-    // A new process for each file would cost a fifth of `npm test`, and minutes in the guest.
+    // A new process for each file would cost seconds on the host, and minutes in the guest.
     isolate: false,
     ...limits(90, 30),
     ...more,
@@ -54,12 +61,13 @@ export default defineConfig({
     globalSetup: "test/harness/build-workload.ts",
     projects: [
       project("unit", ["test/**/*.test.ts"], {
-        exclude: [...ELSEWHERE, ...MEASURING_TESTS],
+        exclude: [...ELSEWHERE, ...MEASURING_TESTS, ...MOCKING_TESTS],
         // Many of these wait for other programs, so there are more workers than cores.
         maxWorkers: availableParallelism() + 2,
         sequence: { groupOrder: 0 },
       }),
-      project("host", MEASURING_TESTS, { exclude: ELSEWHERE }),
+      project("host", MEASURING_TESTS, { exclude: [...ELSEWHERE, ...MOCKING_TESTS] }),
+      project("mocking", MOCKING_TESTS, { exclude: ELSEWHERE, isolate: true }),
       project("slurm", ["test/slurm/*.test.ts", GUARD_TESTS]),
       project("v2", GUEST_TESTS, LONG_LIMITS),
       project("package", ["test/package/*.test.ts"], { globalSetup: "test/package/setup.ts" }),
