@@ -13,7 +13,7 @@ import { printTable } from "./rounds.js";
 
 const AT_A_TIME = 10;
 
-/** It holds that much for that long, and is removed as soon as it has exited. */
+/** The job holds that much for that long, and is removed as soon as it has exited. */
 export async function runJob(node: Cgroup, id: number, mebibytes: number, holdMs: number): Promise<void> {
   const job = makeJob(node, id);
   const [program = "", ...words] = job.task.enter([spikePath]);

@@ -36,7 +36,7 @@ async function fillWithCache(job: SlurmJob, limitMiB: number, files: string[]): 
   await promisify(execFile)(program, words);
 }
 
-/** One spike in each job, half of them in huge pages, which grow faster. Returns how many were reported within 5%. */
+/** Makes one spike in each job, half of them in huge pages, which grow faster. Returns how many were reported within 5%. */
 async function spikeEach(agent: RunningAgent, jobs: SlurmJob[], inCache: boolean): Promise<number> {
   const spiker = await Spiker.start();
   for (const [index, job] of jobs.entries()) {

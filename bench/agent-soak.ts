@@ -62,7 +62,7 @@ export function soak(): Promise<void> {
           const mebibytes = 8 + Math.floor(24 * Math.random());
           const job = { id: jobs.length + 1, mebibytes, fromMs: performance.now(), toMs: Infinity };
           jobs.push(job);
-          // From 100 ms to 20 s.
+          // A job lasts from 100 ms to 20 s.
           await runJob(node, job.id, mebibytes, 100 * 200 ** Math.random());
           job.toMs = performance.now();
         }

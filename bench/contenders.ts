@@ -30,7 +30,7 @@ export const library = (job: Cgroup, blockSeconds = 0): string[] => [
   String(blockSeconds),
 ];
 
-/** It finds the job by being started in it. */
+/** This contender finds the job by being started in it. */
 export function jobgaugeRun(...options: string[]): string[] {
   return jobgaugeRunOn(["sh", "-c", "echo ready; exec sleep infinity"], ...options);
 }

@@ -10,7 +10,7 @@ import { printTable } from "./rounds.js";
 
 const JOBS = 20;
 const LIMIT_MIB = 512;
-/** About what Slurm takes from making a job's cgroup to starting its script. */
+/** Slurm takes about this long from making a job's cgroup to starting its script. */
 const LAUNCH_MS = 50;
 
 async function finishers(node: Cgroup, firstId: number, hugePages: boolean): Promise<string> {

@@ -22,7 +22,7 @@ export interface RunningAgent {
   stateDir: string;
 }
 
-/** With its extern and batch steps, and one of srun. */
+/** The job has its extern and batch steps, and one of srun. */
 export function makeJob(node: Cgroup, id: number, limitMiB = 2048): SlurmJob {
   const cgroup = node.slurmJob(id, 65_534);
   cgroup.limit(limitMiB * MiB);

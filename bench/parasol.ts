@@ -49,7 +49,7 @@ async function secondsFor(work: () => Promise<void>): Promise<number> {
   return (performance.now() - began) / 1000;
 }
 
-/** Until the last result is in. The pings spare it the hub's wait of up to 15 s, which would flatter the driver. */
+/** The time runs until the last result is in. Pings spare it the hub's wait of up to 15 s, which would flatter the driver. */
 async function bareLoop(cluster: Cluster, signal: AbortSignal): Promise<void> {
   const results = join(newFolder(cluster), "results");
   const add = `parasol -results=${results} add job true || exit; [ $((n % 100)) != 1 ] || parasol ping`;
@@ -94,7 +94,7 @@ async function shortJobs(cluster: Cluster, hub: string): Promise<void> {
   ]);
 }
 
-/** With the clients that it has run, which are counted to 10 ms. */
+/** The CPU time includes the clients that the process has run, which are counted to 10 ms. */
 function driverCpuSeconds(pid = 0): number {
   const fields = readFileSync(`/proc/${pid}/stat`, "utf8").replace(/.*\) /s, "").split(" ");
   return cpuSecondsOf({ pid }) + (Number(fields[13]) + Number(fields[14])) / 100;

@@ -21,7 +21,7 @@ function worldOf(flavour: Flavour, suspended: number): World {
   return fakeWorld(flavour, jobs, { nodes });
 }
 
-/** They print what was made beforehand, so that they add little to the figure. */
+/** These commands print what was made beforehand, so that they add little to the figure. */
 function installCommands(dir: string, world: World): void {
   const install = (name: string, script: string): void =>
     writeFileSync(join(dir, name), `#!/bin/sh\n${script}\n`, { mode: 0o755 });

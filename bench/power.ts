@@ -16,7 +16,7 @@ const JOBS = 1000;
 const NIDS_PER_JOB = 10;
 const JOULES_PER_ROUND = 72_000;
 
-/** Of the program and of the children that it waited for. */
+/** The CPU time is that of the program and of the children that it waited for. */
 function cpuOf([program = "", ...words]: string[], input = "", env = {}): { seconds: number; output: string } {
   const before = reapedCpuSeconds();
   const output = execFileSync(program, words, { input, env: { ...environment, ...env }, maxBuffer: 2 ** 28 });
@@ -86,7 +86,7 @@ const FILES: [megabytes: number, Form][] = [
   [100, "spool, json-list"],
 ];
 
-/** One application's records. */
+/** Gives the records of one application. */
 function rurOf(apid: number, form: Form): string {
   const header = `2024-03-05T10:05:01.204518-06:00 c0-0c0s1n2 RUR 4410 p0-20240301t080000 [RUR@34] uid: 1500, apid: ${apid}, jobid: ${apid >> 3}.sdb, cmdname: /data/run/solver, plugin:`;
   const payload = (data: object): string =>
@@ -112,7 +112,7 @@ function writeRur(file: string, megabytes: number, form: Form): number {
   return apids * JOULES_PER_ROUND;
 }
 
-/** It checks nothing, and keeps no record. */
+/** This baseline checks nothing, and keeps no record. */
 const BARE_SUM = `
   let joules = 0;
   require("readline").createInterface({ input: require("fs").createReadStream(process.argv[1]) })

@@ -29,24 +29,24 @@ function ownCpuSeconds(pid: number): number {
   return sum(readdirSync(`/proc/${pid}/task`).map(nanoseconds)) / 1e9;
 }
 
-/** Of every thread of the process and of its descendants. */
+/** Adds up the CPU time of every thread of the process and of its descendants. */
 export function cpuSecondsOf({ pid = 0 }: { pid?: number }): number {
   return sum(family(pid).map(ownCpuSeconds));
 }
 
-/** Of the process and its descendants, the one that has used most CPU time. */
+/** Finds the one that has used most CPU time among the process and its descendants. */
 export function busiestOf({ pid = 0 }: Child): number {
   return family(pid).reduce((a, b) => (ownCpuSeconds(b) > ownCpuSeconds(a) ? b : a));
 }
 
-/** Of the process and of its descendants, but for those called `except`. */
+/** Adds up the memory of the process and of its descendants, but for those called `except`. */
 export function residentBytesOf({ pid = 0 }: Child, except: string): number {
   const statuses = family(pid).map((each) => readFileSync(`/proc/${each}/status`, "utf8"));
   const counted = statuses.filter((status) => !status.startsWith(`Name:\t${except}\n`));
   return sum(counted.map((status) => Number(/^VmRSS:\s*(\d+)/m.exec(status)?.[1]) * 1024));
 }
 
-/** Of all the children that this process has waited for, to 10 ms. */
+/** Gives the CPU time of all the children that this process has waited for, to 10 ms. */
 export function reapedCpuSeconds(): number {
   const fields = readFileSync("/proc/self/stat", "utf8").replace(/.*\) /s, "").split(" ");
   return (Number(fields[13]) + Number(fields[14])) / 100;

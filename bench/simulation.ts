@@ -19,7 +19,7 @@ const SUBJECT: Subject = {
   cpus: 64,
 };
 
-/** At 1 kHz, with a new phase every ten minutes. Memory leaks slowly and jumps by up to a gigabyte at every tick. */
+/** Simulates 1 kHz, with a new phase every ten minutes. Memory leaks slowly and jumps by up to a gigabyte a tick. */
 export function simulate(file: string, wallSeconds: number, resolutionSeconds?: number): void {
   const fd = openSync(file, "w");
   const recorder = new Recorder((bytes) => writeSync(fd, bytes), { resolutionSeconds });

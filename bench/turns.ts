@@ -11,7 +11,7 @@ export const WARM_UP_MS = 1500;
 
 export interface Result {
   rateHz: number;
-  /** Over all its threads and processes, without start-up and shut-down. */
+  /** The cost covers all its threads and processes, without start-up and shut-down. */
   cpuSecondsPerTick: number;
   trace: Trace | undefined;
 }
@@ -79,7 +79,7 @@ class Contender {
 export interface Turns<T> {
   name: string;
   rateHz: number;
-  /** These two have an entry for each round. */
+  /** Each of the two lists below has an entry for each round. */
   cpuShares: number[];
   values: T[];
 }

@@ -62,7 +62,7 @@ export function messageOf(error: unknown): string {
   return error instanceof Error ? error.message : String(error);
 }
 
-/** For a message that names the path itself: "permission denied", without the call and the path. */
+/** Gives only the reason, such as "permission denied", for a message that names the path itself. */
 export function reasonOf(error: unknown): string {
   return systemError(error)?.[1] ?? messageOf(error);
 }

@@ -10,7 +10,7 @@ export interface ProgramOptions {
   cwd?: string;
   /** Added to our own environment. */
   env?: Record<string, string>;
-  /** For each of its two outputs. The default is 16 MiB. */
+  /** The limit on each of the program's two outputs. The default is 16 MiB. */
   maxOutputBytes?: number;
   signal?: AbortSignal;
 }
@@ -28,7 +28,7 @@ export interface ProgramResult {
  */
 export async function tryProgram(file: string, args: string[], options: ProgramOptions): Promise<ProgramResult> {
   const { timeoutMs, input = "", maxOutputBytes = 16 * MiB, signal, ...place } = options;
-  // It takes longer to load than all the rest of a command.
+  // execa takes longer to load than all the rest of a command.
   const { execa } = await import("execa");
   const name = nameOf(file, args);
   const aborted = (): JobgaugeError => new JobgaugeError("ABORT_ERR", `${name} was aborted`, { cause: signal?.reason });
@@ -46,7 +46,7 @@ export async function tryProgram(file: string, args: string[], options: ProgramO
     // This would install signal handlers in a library user's process.
     cleanup: false,
   });
-  // Its children may hold the pipes open long after it has been killed.
+  // The program's children may hold the pipes open long after it has been killed.
   const giveUp = setTimeout(() => [child.stdout, child.stderr].map((pipe) => pipe.destroy()), timeoutMs + 100);
   const result = await child.finally(() => clearTimeout(giveUp));
 

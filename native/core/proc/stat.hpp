@@ -28,13 +28,13 @@ struct Usage {
 struct Stat {
   char state = '?';
   pid_t parent = 0;
-  // It has forked and not exec'd, so it may share its parent's anonymous pages.
+  // Whether the process has forked and not exec'd, so it may share its parent's anonymous pages.
   bool is_fork = false;
   // The id is that of a thread other than a process's first.
   bool is_thread = false;
   std::int64_t threads = 0;
   Usage own;
-  // Of the descendants that it has waited for.
+  // The usage of the descendants that the process has waited for.
   Usage reaped;
 
   // A first thread that has exited looks like a zombie while the others run.

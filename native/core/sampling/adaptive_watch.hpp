@@ -13,7 +13,7 @@ enum class Urgency { kNone, kRoutine, kNewPeak, kAtOnce };
 
 // A target as it stands, for a scrape or a poll.
 struct Gauges {
-  // Its totals are since the cgroup was made, and so are the energy, the channels and the peaks.
+  // The totals, the energy, the channels and the peaks all count from when the cgroup was made.
   Reading reading;
   energy::Usages energy;
   ChannelValues channels;

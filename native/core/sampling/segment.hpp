@@ -22,7 +22,7 @@ struct Segment {
   Bytes peak_overhead = 0;
   Bytes limit = kUnlimited;
   Bytes oom_limit = kUnlimited;
-  // These two count from the start of the watch to the end of the segment.
+  // The totals and the energy count from the start of the watch to the end of the segment.
   Totals totals;
   energy::Usages energy;
   // Counters count from the start of the watch, and peaks are those of this segment.

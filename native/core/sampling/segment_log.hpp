@@ -81,7 +81,7 @@ class SegmentLog {
   [[nodiscard]] Segment segment_until(Nanos time, bool is_closing) const;
   void close_segment(Nanos now, std::optional<Mark> ended_by);
 
-  // Its reader is null once the log has ended. Its probes have moved to `channels_`.
+  // The reader is null once the log has ended. The probes have moved to `channels_`.
   Target target_;
   NearLimitLatch near_limit_;
   RunningTotals totals_;

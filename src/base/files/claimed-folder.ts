@@ -64,7 +64,7 @@ export function sweepAbandoned(parent: string, prefix: string, remove: (path: st
       claim = tryClaim(join(parent, name));
       if (claim) remove(claim.path);
     } catch {
-      // It is another user's, or still in use. Tidying up must not stop a job.
+      // The folder is another user's, or still in use. Tidying up must not stop a job.
     } finally {
       claim?.release();
     }

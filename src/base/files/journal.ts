@@ -8,7 +8,7 @@ import { errnoName, JobgaugeError, reasonOf } from "../errors.js";
 import { printable } from "../printable.js";
 
 export interface Journal<State> {
-  /** Null if nothing has been written. Throws STATE_UNUSABLE or FORMAT_TOO_NEW, and leaves the file as it is. */
+  /** Gives null if nothing has been written. Throws STATE_UNUSABLE or FORMAT_TOO_NEW, and changes no file. */
   read(): State | null;
   /** Returns once it is on the disk. Throws STATE_UNUSABLE, and then the earlier state stands. */
   write(state: State): void;

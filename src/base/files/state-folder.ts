@@ -12,7 +12,7 @@ export interface StateFolder {
   release(): void;
 }
 
-/** It is private, because anyone who can open a file can lock it. */
+/** The lock's file is private, because anyone who can open a file can lock it. */
 export function openLockIn(dir: string): number {
   return openSync(join(dir, "lock"), constants.O_RDWR | constants.O_CREAT | constants.O_NOFOLLOW, 0o600);
 }

@@ -6,7 +6,7 @@ import type { Figures, Request } from "../sampling/summary.js";
 const MARGIN = 0.2;
 const LEAST_MARGIN_BYTES = 16 * MiB;
 
-/** To a figure that a person would type, at most about 6% higher. */
+/** Rounds up to a figure that a person would type, at most about 6% higher. */
 function roundUp(bytes: number): number {
   const step = Math.min(Math.max(2 ** Math.floor(Math.log2(bytes) - 4), 8 * MiB), 4 * GiB);
   return Math.ceil(bytes / step) * step;

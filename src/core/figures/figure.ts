@@ -31,7 +31,7 @@ export function figure(description: Figure): Figure {
 }
 
 export interface PlacedFigure extends Figure {
-  /** Its path in a summary, such as "io.readBytes". It also names its channel, and so is stored in recordings. */
+  /** The figure's path in a summary, such as "io.readBytes". Recordings store it as the name of the channel. */
   name: string;
   group: string | null;
   key: string;

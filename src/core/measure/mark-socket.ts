@@ -8,7 +8,7 @@ import type { Watch } from "../sampling/watch.js";
 export interface MarkSocket {
   dir: string;
   path: string;
-  /** Call once the watch has ended. */
+  /** Removes the socket and its folder. Call it once the watch has ended. */
   remove(): void;
 }
 

@@ -33,7 +33,7 @@ export class Recording {
   readonly file: OutputFile;
   readonly #console: Console;
   readonly #createdFd: number | undefined;
-  /** Null if the file could not be opened after all. */
+  /** This is null if the file could not be opened after all. */
   #sink: FileSink | null | undefined;
 
   /** Throws OUTPUT_UNWRITABLE. A file that is to be overwritten is left alone until sampling begins. */
@@ -48,7 +48,7 @@ export class Recording {
     this.recorder = new Recorder((bytes, markBytes) => this.#open()?.write(bytes, markBytes), { resolutionSeconds });
   }
 
-  /** For when nothing was measured after all. */
+  /** Gives the recording up, when nothing was measured after all. */
   discard(): void {
     try {
       if (this.#createdFd !== undefined) unlinkSync(this.file.name);

@@ -18,7 +18,7 @@ export function readOnlyCounters({ version, memory, cpu }: Cgroup): NativeCgroup
   return { version, memoryDir: memory.dir, cpuDir: cpu?.dir ?? null, owned: false };
 }
 
-/** With the energy of the whole node, if that is wanted and can be read. */
+/** Adds the energy of the whole node to a target, if that is wanted and can be read. */
 export function withEnergy(target: Target, { energy = true }: SamplingOptions): Target {
   const meter = energy && findEnergySources(process.env).meter;
   return meter ? { ...target, native: { ...target.native, energy: { meter, weight: null, earlier: [] } } } : target;

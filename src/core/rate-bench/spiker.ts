@@ -15,7 +15,7 @@ export interface SpikePlan {
   hugePages: boolean;
 }
 
-/** Its times are on the monotonic clock, from when it began to grow until it had been freed. */
+/** A spike's times are on the monotonic clock, from when it began to grow until it had been freed. */
 export interface Spike extends SpikePlan {
   beganSeconds: number;
   endedSeconds: number;
@@ -37,11 +37,11 @@ export class Spiker {
     this.pid = child.pid ?? 0;
     this.#process = child;
     this.#lines = createInterface({ input: child.stdout })[Symbol.asyncIterator]();
-    // Its death shows as the end of its output.
+    // The child's death shows as the end of its output.
     child.stdin.on("error", () => {});
   }
 
-  /** It answers once all the spikes are over, so that this process has nothing to do meanwhile. */
+  /** The child answers once all the spikes are over, so that this process has nothing to do meanwhile. */
   async make(plans: SpikePlan[]): Promise<Spike[]> {
     const orders = plans.map(({ sizeBytes, holdMs, restMs, hugePages }) =>
       [sizeBytes / MiB, holdMs * 1000, restMs * 1000, hugePages ? 1 : 0].map(Math.round).join(" "),

@@ -17,9 +17,9 @@ export interface Trial {
   achievedHz: number;
   latenessP50Seconds: number | null;
   latenessP99Seconds: number | null;
-  /** Of this whole process, for one round of all the targets. */
+  /** The CPU time of this whole process, for one round of all the targets. */
   cpuSecondsPerTick: number | null;
-  /** Of one core. */
+  /** The share of one core that this process used. */
   cpuShare: number;
   spikes: CatchRate[];
 }

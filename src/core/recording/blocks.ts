@@ -22,7 +22,7 @@ export interface Start extends Opening {
 
 export interface End {
   segmentCount: number;
-  /** Its phases are left out, since the segments give them. */
+  /** The summary's phases are left out, since the segments give them. */
   summary: Summary;
 }
 

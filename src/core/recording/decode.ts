@@ -4,7 +4,7 @@ import { END, POST_MORTEM, parseAs, START } from "./schemas.js";
 import { decodeProgress, decodeSegments } from "./segments.js";
 import { decodeSeries } from "./series.js";
 
-/** Null for a kind that a later version added. Throws if the payload makes no sense. */
+/** Gives null for a kind of block that a later version added. Throws if the payload makes no sense. */
 export function decodeBlock({ kind, payload }: Frame): Block | null {
   switch (kind) {
     case KINDS.start:

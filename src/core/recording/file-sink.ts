@@ -3,7 +3,7 @@ import { deferred } from "../../base/deferred.js";
 import { errnoName, reasonOf } from "../../base/errors.js";
 import { formatBytes, formatSeconds, MiB } from "../../base/units.js";
 
-/** Half an hour of every sample at 1 kHz, so a file server that comes back has lost nothing. */
+/** This holds half an hour of every sample at 1 kHz, so a file server that comes back has lost nothing. */
 const MOST_WAITING_BYTES = 16 * MiB;
 const RETRY_MS = 20;
 
@@ -25,7 +25,10 @@ export class FileSink {
     this.#onFailure = onFailure;
   }
 
-  /** `markBytes` of them may wait beyond the limit: marks can come faster than a disk writes, and have a limit of their own. */
+  /**
+   * Queues `bytes`. The `markBytes` that encode marks do not count towards the backlog: marks can come faster than a
+   * disk writes, and there are at most 100,000 of them.
+   */
   write(bytes: Buffer, markBytes = 0): void {
     if (this.#failed) return;
     if (this.#waitingBytes > MOST_WAITING_BYTES) {

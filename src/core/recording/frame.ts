@@ -26,7 +26,7 @@ export function crc32(bytes: Uint8Array): number {
   return zlib.crc32(bytes);
 }
 
-/** It guards the length, so that a damaged one does not make a reader wait for megabytes. */
+/** This check guards the length, so that a damaged one does not make a reader wait for megabytes. */
 export function headerCheck(frame: Buffer): number {
   return crc32(frame.subarray(0, 6)) % 0x10000;
 }

@@ -7,17 +7,17 @@ import type { Series } from "./series.js";
 
 /** What a recording holds, in the order of the file. Later versions may add types. */
 export type RecordingEvent =
-  /** Once. */
+  /** This comes once. */
   | { type: "start"; subject: Subject }
   | { type: "series"; series: Series }
   /** Some seconds at full rate, before an OOM kill, near the limit or at the end. The series covers them too. */
   | { type: "detail"; samples: Samples }
-  /** About damage that was skipped, or a missing end. */
+  /** A warning tells of damage that was skipped, or a missing end. */
   | { type: "warning"; message: string }
-  /** Once, and last. */
+  /** This comes once, and last. */
   | { type: "summary"; summary: Summary };
 
-/** Its memory grows with the number of phases, and not with the length of the series. */
+/** Reading takes memory that grows with the number of phases, and not with the length of the series. */
 export async function* eventsOf(
   chunks: AsyncIterable<Uint8Array> | Iterable<Uint8Array>,
   name: string,

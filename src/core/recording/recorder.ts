@@ -7,9 +7,9 @@ import { Bucketer } from "./bucketer.js";
 import { FORMAT, fileHeader } from "./frame.js";
 import { MAX_ROWS, seriesOf } from "./series.js";
 
-/** With no news, what has been gathered is written when this share of the run's age has passed. */
+/** If nothing notable happens, what has been gathered is written when this share of the run's age has passed. */
 const QUIET_PER_AGE = 2e-4;
-/** A peak is news when it has risen by this share. */
+/** A peak is written at once when it has risen by this share. */
 const PEAK_STEP = 1e-3;
 const MOST_ROWS_HELD = 4096;
 const SEGMENTS_PER_BLOCK = 256;
@@ -21,7 +21,7 @@ const APPROACH_BURST = 10;
 export interface RecorderOptions {
   /** A fixed width for the buckets. */
   resolutionSeconds?: number | undefined;
-  /** For carrying on with a file that has this many segments, and its header. */
+  /** Set this to carry on with a file that has its header, and this many segments. */
   segmentsBefore?: number | undefined;
 }
 
@@ -58,7 +58,7 @@ export class Recorder implements Follower {
   add(update: Update): void {
     const { samples, segments, latest, postMortem, detail, ended } = update;
     const tellsAll = postMortem?.cause === "oom-kill" || (postMortem !== null && this.#mayApproach(latest.endSeconds));
-    const isDue = ended || tellsAll || segments.length > 0 || this.#isNews(latest);
+    const isDue = ended || tellsAll || segments.length > 0 || this.#isWorthWriting(latest);
     const isUnmerged = isDue && this.#bucketer.passesThrough(samples);
     if (!isUnmerged) this.#bucketer.add(samples);
     if (!isDue) return;
@@ -91,7 +91,7 @@ export class Recorder implements Follower {
     this.#write(encodeBlock({ type: "end", end }));
   }
 
-  #isNews(latest: Segment): boolean {
+  #isWorthWriting(latest: Segment): boolean {
     const written = this.#written;
     if (!written || latest.totals.oomKills !== written.totals.oomKills) return true;
     const rose = (peak: "peakNeededBytes" | "peakChargedBytes"): boolean =>

@@ -87,7 +87,7 @@ export class Replay {
     return this.progress.segment;
   }
 
-  /** Null if the blocks are too few to say what was measured. Call it last. */
+  /** Gives null if the blocks are too few to say what was measured. Call it last. */
   summary(): Summary | null {
     if (!this.end) return this.#summaryWithoutEnd();
     const { summary, segmentCount } = this.end;

@@ -15,7 +15,7 @@ import {
 /** A file with a damaged header is still a recording if a sound frame begins within this many bytes. */
 const SEARCH_BYTES = 64 * 1024;
 
-/** Its payload is good until the scanner goes on. */
+/** A frame's payload is good until the scanner goes on. */
 export interface FoundFrame extends Frame {
   start: number;
   end: number;

@@ -7,7 +7,7 @@ export interface Series {
   seconds: Float64Array;
   peakNeededBytes: Float64Array;
   lastNeededBytes: Float64Array;
-  /** These two are null for a process tree. */
+  /** The two columns of charged memory are null for a process tree. */
   peakChargedBytes: Float64Array | null;
   lastChargedBytes: Float64Array | null;
   /** CPU time since the measurement began. */
@@ -93,7 +93,7 @@ function readMemory(reader: ByteReader, length: number): [peak: Float64Array, la
   return [peak, last];
 }
 
-/** More than 15 s at the highest rate, which is more than the sampler's buffer and the tail can hold. */
+/** This is over 15 s at the highest rate, which is more than the sampler's buffer and the tail can hold. */
 export const MAX_ROWS = 2 ** 18;
 
 export function encodeSeries(series: Series): Buffer {

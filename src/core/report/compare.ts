@@ -3,13 +3,13 @@ import type { Summary } from "../sampling/summary.js";
 import { phasesByName, type Tally, tallyOf } from "./by-name.js";
 
 /** Two runs of the same small program differ by this much, which as a share would fail any check. */
-export const NOISE_BYTES = 4 * MiB;
+const NOISE_BYTES = 4 * MiB;
 
 /** How much more a peak may be: a share of what it was, or a size. */
 export type Allowance = { share: number } | { bytes: number };
 
 export interface Change {
-  /** Null for the run as a whole. */
+  /** The phase's name, or null for the run as a whole. */
   phase: string | null;
   before: Tally | null;
   after: Tally | null;

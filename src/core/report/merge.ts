@@ -26,7 +26,7 @@ export interface Spreads {
 
 export interface Merged extends Spreads {
   schema: 1;
-  /** Enough for the part that needed most. */
+  /** The request is enough for the part that needed most. */
   request: Request;
   phases: ({ name: string; partCount: number } & Spreads)[];
   notes: string[];

@@ -33,7 +33,7 @@ export function partRows({ parts }: Merged): string[][] {
 
 const times = ({ imbalance }: Spread): string => `${imbalance.toFixed(2)}x`;
 
-/** For the `most` phases that needed most. */
+/** Gives rows for the `most` phases that needed most. */
 export function phaseRows({ phases, parts }: Merged, most: number): string[][] {
   const byPeak = phases.toSorted((a, b) => b.peakNeededBytes.highest - a.peakNeededBytes.highest);
   const shown = new Set(byPeak.slice(0, most));

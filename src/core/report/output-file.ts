@@ -28,7 +28,7 @@ function descriptorNamed(name: string): number | null {
   return number === undefined ? null : Number(number);
 }
 
-/** Equal for two names of one file, whether or not it exists yet. Null for a device, which can be shared. */
+/** Gives the same text for two names of one file, even one not yet made. A device can be shared, and gives null. */
 export function identityOf(name: string): string | null {
   const descriptor = descriptorNamed(name);
   if (descriptor !== null) return `descriptor ${descriptor}`;

@@ -7,7 +7,7 @@ export function endOf({ startSeconds, wallSeconds }: Phase): number {
   return startSeconds + wallSeconds;
 }
 
-/** Those that needed most, in the order in which they ran. One with an OOM kill comes before any other. */
+/** Gives the phases that needed most, in the order in which they ran. Those with an OOM kill are chosen first. */
 export function heaviest(phases: Phase[], most: number): Phase[] {
   const killed = (phase: Phase): number => Math.min(phase.oom?.kills ?? 0, 1);
   return phases

@@ -18,7 +18,7 @@ export interface Update extends Omit<SampleBatch, "incident"> {
 
 /** Keeps up with a measurement as it goes, as a recording does. It must not throw. */
 export interface Follower {
-  /** It is called again when more becomes known of the subject. */
+  /** This is called at the start, and again when more becomes known of the subject. */
   begin(opening: Opening): void;
   add(update: Update): void;
 }

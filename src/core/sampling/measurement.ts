@@ -19,7 +19,7 @@ export interface Target extends Pick<Subject, "job" | "source" | "cpus"> {
 }
 
 export interface SamplingOptions {
-  /** From 0.1 to 3,600,000. The default is 1. */
+  /** The time between samples, from 0.1 to 3,600,000. The default is 1. */
   intervalMs?: number | undefined;
   /** Whether to read the node's energy counters, which on a node with GPUs runs nvidia-smi. The default is true. */
   energy?: boolean | undefined;
@@ -79,7 +79,7 @@ export class Measurement {
     this.amend({});
   }
 
-  /** For what becomes known only after the start. */
+  /** Adds facts that become known only after the start. */
   amend(facts: Partial<Pick<Subject, "job" | "cpus">>): void {
     this.#subject = { ...this.#subject, ...facts };
     const opening = { subject: this.#subject, intervalSeconds: this.#intervalMs / 1000, notes: this.#notes };

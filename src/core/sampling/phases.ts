@@ -5,7 +5,7 @@ import { type Boundary, type Peaks, roundToMicrosecond, Span } from "./span.js";
 import type { Figures, Phase } from "./summary.js";
 
 /** Each segment is added to every open phase, so their number must be bounded. */
-export const MAX_OPEN_PHASES = 1000;
+const MAX_OPEN_PHASES = 1000;
 
 interface Entry {
   name: string;

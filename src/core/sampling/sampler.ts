@@ -32,7 +32,7 @@ export class Sampler {
     this.#watches.set(id, watch);
   }
 
-  /** From now on, someone is waiting for the batches. */
+  /** Has batches taken a few times a second from now on, because someone is waiting for them. */
   hurry(): void {
     if (this.#isHurried) return;
     this.#isHurried = true;
@@ -40,7 +40,7 @@ export class Sampler {
     this.#timer = this.#takeEvery(BATCH_PERIOD_MS);
   }
 
-  /** For a watch that has ended, or with no id, one that failed to start. */
+  /** Lets go of a watch that has ended or, with no id, of one that failed to start. */
   release(id?: number): void {
     if (id !== undefined && this.#watches.delete(id)) this.native.remove(id);
     if (this !== Sampler.#shared || this.#watches.size > 0) return;
@@ -53,7 +53,7 @@ export class Sampler {
     this.#take(PEAKS_PER_PERIOD, 0);
   }
 
-  /** Its watches must not be used again. */
+  /** Stops the thread. The sampler's watches must not be used again. */
   close(): void {
     clearInterval(this.#timer);
     this.#watches.clear();

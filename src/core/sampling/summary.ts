@@ -150,7 +150,7 @@ export interface Subject {
 export interface Summary extends Subject, Figures {
   schema: 1;
   exit: Exit | null;
-  /** False if the measurement was cut short before its target ended. */
+  /** This is false if the measurement was cut short before its target ended. */
   complete: boolean;
   sampling: Sampling;
   /** The memory to ask a scheduler for. */

@@ -38,7 +38,7 @@ export class Tail {
   };
   #length = 0;
 
-  /** It keeps the seconds before the first of `samples` too, however many they are. */
+  /** Adds samples, and keeps the five seconds before the first of them too, however many they are. */
   add(samples: Samples): void {
     const count = samples.seconds.length;
     if (count === 0) return;
@@ -47,7 +47,7 @@ export class Tail {
     this.#length += count;
   }
 
-  /** From five seconds before `time` to the latest sample. It is good until the next `add`. */
+  /** Gives the samples from five seconds before `time` to the latest. They are good until the next `add`. */
   around(time: number): Samples {
     const held = sliceSamples(this.#store, 0, this.#length);
     return sliceSamples(held, firstAfter(held.seconds, time - TAIL_SECONDS));

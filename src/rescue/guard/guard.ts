@@ -175,7 +175,7 @@ export class Guard {
     if (this.#save === "failing") this.#saveNow();
     for (const [job, wait] of this.#waits) if (job.status.isFrozen) void wait.review();
     for (const job of this.#jobs.values()) {
-      // It was thawed for a restart, and found room.
+      // The job was thawed for a restart, and found room.
       if (job.record.waitingSinceMs !== null && !job.status.isFrozen && job.status.shortage === "none")
         job.update(job.endOfWait());
     }

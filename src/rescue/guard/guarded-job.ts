@@ -44,7 +44,7 @@ export interface Followed {
   showLoan(loan: Loan): void;
 }
 
-/** One job in the guard's care. The native thread lends and freezes; this grants it the terms, and reports what it did. */
+/** One job in the guard's care. The native thread lends and freezes, on the terms that this class grants it. */
 export class GuardedJob {
   readonly record: JobRecord;
   readonly nativeId: number;
@@ -179,7 +179,7 @@ export class GuardedJob {
       const { state, spansNodes } = standing;
       // PBS makes the cgroup before its server has the job as running.
       if (state === "ending") throw new Error("its scheduler does not have it as running");
-      // Its CPUs are known by now.
+      // The job's CPUs are known by now.
       if (this.#status.hasTerms) this.#grant(false);
       if (spansNodes || this.record.isLetGo) return;
       const dir = freezerDirFor(host, this.record.place);

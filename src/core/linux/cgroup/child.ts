@@ -62,7 +62,7 @@ export class ChildCgroup {
     return claim.path;
   }
 
-  /** One folder for each hierarchy. */
+  /** The cgroup has one folder in each hierarchy. */
   get dirs(): string[] {
     return this.#claims.map((claim) => claim.path);
   }

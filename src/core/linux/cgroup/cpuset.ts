@@ -5,7 +5,7 @@ import { join } from "node:path";
 import { type CgroupHost, readWords } from "./host.js";
 import { dirOf } from "./mounts.js";
 
-/** Null unless it is such a list. No kernel has a CPU numbered 100,000. */
+/** Gives null unless the text is such a list. No kernel has a CPU numbered 100,000. */
 export function parseCpuList(list: string): number[] | null {
   if (!/^\d{1,5}(-\d{1,5})?(,\d{1,5}(-\d{1,5})?)*$/.test(list)) return null;
   return list.split(",").flatMap((range) => {

@@ -25,7 +25,7 @@ function descendsFrom(procDir: string, pid: number, ancestor: number): boolean {
     const stat = readFileSync(join(procDir, String(pid), "stat"), "utf8");
     return descendsFrom(procDir, Number(stat.slice(stat.lastIndexOf(")")).split(" ")[2]), ancestor);
   } catch (error) {
-    // One that has exited is in nobody's way.
+    // A process that has exited is in nobody's way.
     return errnoName(error) === "ENOENT" || errnoName(error) === "ESRCH";
   }
 }

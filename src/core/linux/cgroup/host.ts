@@ -7,7 +7,7 @@ import { dirOf, type Mount, parseMounts } from "./mounts.js";
 export interface CgroupHost {
   procDir: string;
   mounts: Mount[];
-  /** Absent where no mounted hierarchy has memory accounting. */
+  /** This is null where no mounted hierarchy has memory accounting. */
   memory: Hierarchy | null;
   /** The same as `memory` on v2. */
   cpu: Hierarchy | null;
@@ -15,7 +15,7 @@ export interface CgroupHost {
 
 export interface Hierarchy {
   version: 1 | 2;
-  /** Its key in a process's membership. */
+  /** The hierarchy's key in a process's membership. */
   controller: string;
   mounts: Mount[];
 }
@@ -66,7 +66,7 @@ export function placeAt(hierarchy: Hierarchy | null, path: string | null | undef
   return null;
 }
 
-/** Empty if the process has gone, or the kernel has no cgroups. */
+/** Gives an empty map if the process has gone, or the kernel has no cgroups. */
 export function readMembership(host: CgroupHost, pid: number | "self"): Map<string, string> {
   try {
     return parseMembership(readFileSync(join(host.procDir, String(pid), "cgroup"), "utf8"));

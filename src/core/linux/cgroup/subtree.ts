@@ -4,7 +4,7 @@ import { join } from "node:path";
 import { errnoName } from "../../../base/errors.js";
 import { readWords } from "./host.js";
 
-/** Null if it cannot be listed, which for want of a descriptor is not the same as having none. */
+/** Gives null if the folder cannot be listed, as for want of a descriptor. That differs from having no children. */
 export function listChildren(dir: string): string[] | null {
   try {
     return readdirSync(dir, { withFileTypes: true })
@@ -29,7 +29,7 @@ export function deepestFirst(dir: string, most = Infinity): string[] {
   return dirs.slice(0, most).toReversed();
 }
 
-/** Not those of its children. A process outside our pid namespace is listed as 0. */
+/** Lists the cgroup's own processes, and not its children's. One outside our pid namespace is listed as 0. */
 export function processesIn(dir: string): number[] {
   return readWords(join(dir, "cgroup.procs")).map(Number);
 }

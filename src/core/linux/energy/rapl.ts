@@ -15,7 +15,7 @@ import { type Found, namesIn, readCount } from "./sysfs.js";
 const ZONE = /^intel-rapl(:[\da-f]+){1,2}$/;
 
 /** Packages and their memory, or failing those the platform. No joule is in two of them. */
-export function zonesToAdd<Zone extends { name: string }>(zones: Zone[]): Zone[] {
+function zonesToAdd<Zone extends { name: string }>(zones: Zone[]): Zone[] {
   const named = (pattern: RegExp): Zone[] => zones.filter(({ name }) => pattern.test(name));
   return named(/^package-/).length > 0 ? named(/^(package-|dram$)/) : named(/^psys/);
 }
@@ -47,7 +47,7 @@ export function findRapl(sysDir: string): Found {
     });
     return { counters, reason: `reads ${countOf(zones.length, "zone")}: ${zones.map(({ name }) => name).join(", ")}` };
   } catch (error) {
-    // Some of the zones would pass for all of them.
+    // If only some zones can be read, their sum would pass for that of all.
     const reason =
       errnoName(error) === "EACCES"
         ? `only root may read the counters in ${top}; an admin can allow it, or run "jobgauge agent"`

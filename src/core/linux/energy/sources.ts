@@ -15,7 +15,7 @@ export interface SourceFinding {
 }
 
 export interface EnergySources {
-  /** Null if there is nothing to read. */
+  /** The meter is null if there is nothing to read. */
   meter: NativeMeter | null;
   findings: SourceFinding[];
 }

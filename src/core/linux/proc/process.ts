@@ -40,7 +40,7 @@ export function ageSecondsOf(procDir: string, pid: number): number | null {
   return startTicks === null || uptime === null ? null : uptime - startTicks / TICKS_PER_SECOND;
 }
 
-/** With that of the children that it has waited for. */
+/** Gives the I/O of a process, with that of the children that it has waited for. */
 export function ioOf(procDir: string, pid: number): { readBytes: number; writeBytes: number } | null {
   const text = read(procDir, pid, "io");
   const [readBytes, writeBytes] = [numberIn(text, /^read_bytes: (\d+)/m), numberIn(text, /^write_bytes: (\d+)/m)];

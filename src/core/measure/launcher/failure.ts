@@ -1,7 +1,7 @@
 import { errnoName, JobgaugeError, reasonOf } from "../../../base/errors.js";
 import { printable } from "../../../base/printable.js";
 
-/** For a launcher's outcome of "failed". */
+/** Makes the error for a command whose outcome is "failed". */
 export function couldNotRun(command: readonly string[], cause: Error): JobgaugeError {
   const name = printable(command[0] ?? "");
   return errnoName(cause) === "ENOENT"

@@ -23,7 +23,7 @@ export function linkOverStream(socket: Duplex): Link {
   };
 }
 
-/** For the sidecar, where loading node:net would add a fifth to start-up. A read occupies a pool thread. */
+/** The sidecar uses this link, as loading node:net would add a fifth to start-up. A read occupies a pool thread. */
 export function linkOverDescriptor(fd: number): Link {
   return {
     read: () =>

@@ -24,7 +24,7 @@ export interface Spawned {
   close(): Promise<void>;
 }
 
-/** Otherwise a missing folder would be reported as a missing program. */
+/** Without this check, a missing folder would be reported as a missing program. */
 export function requireFolder(cwd: string | undefined): void {
   if (cwd === undefined || statSync(cwd, { throwIfNoEntry: false })?.isDirectory()) return;
   throw new JobgaugeError("BAD_OPTION", `cwd: expected a folder, but there is none at ${cwd}`);

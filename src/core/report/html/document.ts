@@ -7,7 +7,7 @@ import { html, type Markup } from "./markup.js";
 import { mergedSection, partSection } from "./sections.js";
 import { type Point, Timeline } from "./timeline.js";
 
-/** Over all parts, but for the last seconds. It keeps a page under a megabyte or so. */
+/** All parts together get this many points, besides their last seconds. That keeps a page under a megabyte or so. */
 const MOST_POINTS = 20_000;
 /** With more parts than this, only those that ran out of memory are unfolded. */
 const MOST_UNFOLDED = 4;
@@ -37,7 +37,7 @@ function content(parts: ChartedPart[]): { title: string; body: Markup } {
   return { title: describeMerged(merged), body: html`${mergedSection(merged)}${sections}` };
 }
 
-/** One file that fetches nothing. Its policy lets no script run but our own, whatever a name holds. */
+/** Gives one file that fetches nothing. Its policy lets no script run but our own, whatever a name holds. */
 export function formatHtml(parts: ChartedPart[]): string {
   const script = { source: readFileSync(pageScriptPath, "utf8") };
   const style = { source: readFileSync(pageStylePath, "utf8") };

@@ -12,7 +12,7 @@ export interface Point {
   cpuSeconds: number | undefined;
 }
 
-/** Enough for the last steps to the limit, the kill and the end. */
+/** This many details are enough for the last steps to the limit, the kill and the end. */
 const MOST_DETAILS = 16;
 
 /** A run of any length in fixed memory, for a chart. It keeps maxima, and the last seconds at full rate. */

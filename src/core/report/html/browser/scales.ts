@@ -14,7 +14,7 @@ export function memoryLabel(KiB: number): string {
   return `${Number((KiB / 1024 ** power).toPrecision(4))} ${MEMORY_UNITS[power]}`;
 }
 
-/** As exact as `step` calls for: "1.25 s", or from a minute on, "0:01:05.5". */
+/** Spells a time as exactly as `step` calls for: "1.25 s", or from a minute on, "0:01:05.5". */
 export function timeLabel(seconds: number, step: number): string {
   const digits = Math.min(Math.max(Math.ceil(-Math.log10(step) - 1e-9), 0), 6);
   const time = Number(seconds.toFixed(digits));
