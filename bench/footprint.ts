@@ -2,7 +2,7 @@
 import { execFileSync } from "node:child_process";
 import { once } from "node:events";
 import { setTimeout as sleep } from "node:timers/promises";
-import { launcherPath, markClientPath } from "../src/base/package-files.js";
+import { launcherPath } from "../src/base/package-files.js";
 import { formatBytes, formatSeconds } from "../src/base/units.js";
 import { jobgaugeRun } from "./contenders.js";
 import { churn, withJob } from "./jobs.js";
@@ -60,7 +60,7 @@ export async function marks(): Promise<void> {
       };
       const results = await alternate(ROUNDS, {
         "/bin/true": wallOf(["/bin/true"]),
-        "jobgauge-mark": wallOf([markClientPath, "phase"]),
+        "jobgauge-mark": wallOf([`${launcherPath}-mark`, "phase"]),
       });
       printTimes(`Wall time of a call from a shell loop, in ${scope} scope`, results);
     }

@@ -1,4 +1,4 @@
-import { alignColumns } from "../src/core/report/columns.js";
+import { alignColumns } from "../src/core/report/terminal.js";
 
 export function median(values: number[]): number {
   const sorted = values.toSorted((a, b) => a - b);

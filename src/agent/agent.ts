@@ -3,8 +3,10 @@ import { JobgaugeError, reasonOf } from "../base/errors.js";
 import { printable } from "../base/printable.js";
 import { type CgroupHost, type CgroupPath, readCgroupHost } from "../core/linux/cgroup/host.js";
 import { cgroupAtDir } from "../core/linux/cgroup/locate.js";
+import { memoryVersion } from "../core/linux/cgroup/memory-files.js";
 import { findEnergySources } from "../core/linux/energy/sources.js";
 import { Sampler } from "../core/sampling/sampler.js";
+import { ANY_SCHEDULER } from "../core/schedulers/jobs.js";
 import type { Guard } from "../rescue/guard/guard.js";
 import { History } from "./history/history.js";
 import { claimHostFolder } from "./history/host-folder.js";
@@ -131,7 +133,7 @@ export class NodeAgent {
     if (this.#closing) throw new JobgaugeError("ABORT_ERR", "the agent has been closed");
 
     const { running, finished } = jobs.views();
-    const version = host.memory?.version ?? 2;
+    const version = memoryVersion(host);
     const health = {
       jobs: running.length,
       jobs_unreadable: jobs.unreadableCount,
@@ -168,7 +170,7 @@ export class NodeAgent {
     this.#timer = setInterval(() => this.#searchIfDue(), Math.min(this.#settings.rescanMs, FAST_RESCAN_MS));
     if (this.#discovery.jobRootCount > 0) return;
     this.#parts.warn(
-      `nothing can match yet: beneath ${this.#parts.root.dir} there is no cgroup of Slurm, PBS or Torque, and none that a ` +
+      `nothing can match yet: beneath ${this.#parts.root.dir} there is no cgroup of ${ANY_SCHEDULER}, and none that a ` +
         "pattern leads to. A scheduler may make its own with the first job. For services and containers, give --pattern.",
     );
   }

@@ -7,7 +7,7 @@ import { AttachedMeasurement, type AttachOptions } from "../core/measure/attache
 import { SAMPLING_SETTINGS } from "../core/sampling/settings.js";
 import type { Selector, Summary } from "../core/sampling/summary.js";
 
-/** Give one of `pid` (with its descendants), `cgroup` (a folder) and `job` (a Slurm or PBS id), and any of the rest. */
+/** Give one of `pid` (with its descendants), `cgroup` (a folder) and `job` (a scheduler's id), and any of the rest. */
 export type WatchOptions = Selector & AttachOptions;
 
 /** A running watch. A mark reads the target before it returns; once the watch has ended, it does nothing. */

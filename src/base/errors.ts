@@ -38,6 +38,14 @@ export class JobgaugeError extends Error {
   }
 }
 
+/** `found` is a clause such as "job.jgr is a recording of format 2". */
+export function formatTooNew(found: string, newest: number): JobgaugeError {
+  return new JobgaugeError(
+    "FORMAT_TOO_NEW",
+    `${found}, and this jobgauge reads up to format ${newest}. Use a newer jobgauge.`,
+  );
+}
+
 export function hasCode<Code extends ErrorCode>(error: unknown, code: Code): error is JobgaugeError & { code: Code } {
   return error instanceof JobgaugeError && error.code === code;
 }

@@ -22,3 +22,8 @@ export function toJson(value: unknown, indent?: number): string {
     character === "\n" ? character : `\\u${character.charCodeAt(0).toString(16).padStart(4, "0")}`,
   );
 }
+
+/** Quotes a path for a command that is shown for someone to paste. jobgauge never runs such a line itself. */
+export function shellWord(text: string): string {
+  return /^[\w./+@:-][\w./+@:~-]*$/.test(text) ? text : `'${text.replaceAll("'", String.raw`'\''`)}'`;
+}

@@ -119,6 +119,10 @@ export function formatPercent(share: number): string {
 
 /** Writes a count with its noun, as in "1 phase" or "1,000 phases". */
 export function countOf(count: number, noun: string, plural = `${noun}s`): string {
+  return `${formatCount(count)} ${count === 1 ? noun : plural}`;
+}
+
+export function formatCount(count: number): string {
   // toLocaleString is avoided, because its first call loads megabytes of locale data.
-  return `${String(count).replace(/\B(?=(\d{3})+$)/g, ",")} ${count === 1 ? noun : plural}`;
+  return String(count).replace(/\B(?=(\d{3})+$)/g, ",");
 }

@@ -1,4 +1,5 @@
 // Finding records in a state folder. A finished job's files are its owner's, and so are read as untrusted.
+
 import { existsSync, readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import pLimit from "p-limit";
@@ -7,6 +8,7 @@ import { MiB } from "../../base/units.js";
 import { userName } from "../../base/users.js";
 import { parseAs, SUMMARY } from "../../core/recording/schemas.js";
 import type { Summary } from "../../core/sampling/summary.js";
+import { meansJob } from "../../core/schedulers/jobs.js";
 import { dayOf, endMsOf, FORMAT_FILE, isDay, parseRecordName, RUNNING, requireKnownHistory } from "./layout.js";
 import { replayOf, withRegularFile } from "./stored-recording.js";
 
@@ -42,7 +44,7 @@ export interface Findings {
  * agent adds "~2" to an id that is in use.
  */
 export function isJob(wanted: string, id: string): boolean {
-  return id === wanted || id.startsWith(`${wanted}~`) || (/^\d/.test(wanted) && id.startsWith(`${wanted}.`));
+  return meansJob(wanted, id) || id.startsWith(`${wanted}~`);
 }
 
 function hostsIn(stateDir: string): string[] {

@@ -1,5 +1,5 @@
 // Merges the records of single nodes into jobs, and ranks the users who ask for too much memory.
-import { cpuSeconds } from "../../core/report/sentences.js";
+import { cpuSeconds } from "../../core/sampling/span.js";
 import type { Summary } from "../../core/sampling/summary.js";
 import type { NodeRecord } from "./catalog.js";
 import { endMsOf } from "./layout.js";

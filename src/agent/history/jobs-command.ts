@@ -4,7 +4,7 @@ import { type Console, complain, print, wantsColour } from "../../base/command-l
 import { printable, toJson } from "../../base/printable.js";
 import { addFlagsAndConfig, readSettings } from "../../base/settings/config-file.js";
 import { DAY_MS, formatSeconds, parseMilliseconds, spellMilliseconds } from "../../base/units.js";
-import { cpuSeconds } from "../../core/report/sentences.js";
+import { cpuSeconds } from "../../core/sampling/span.js";
 import { AGENT_SETTINGS } from "../settings.js";
 import { type Findings, findRecords, isJob } from "./catalog.js";
 import { type JobRun, overRequesters, runsOf } from "./job-runs.js";

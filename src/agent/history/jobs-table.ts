@@ -1,11 +1,10 @@
-import { abbreviated, printable } from "../../base/printable.js";
+import { abbreviated, printable, shellWord } from "../../base/printable.js";
 import { formatBytes, formatPercent, formatSeconds, GiB } from "../../base/units.js";
-import { alignColumns } from "../../core/report/columns.js";
 import { merge } from "../../core/report/merge.js";
 import { formatMerged } from "../../core/report/merged-table.js";
-import { palette } from "../../core/report/palette.js";
 import { UNAVAILABLE } from "../../core/report/sentences.js";
 import { formatTable } from "../../core/report/table.js";
+import { alignColumns, palette } from "../../core/report/terminal.js";
 import type { JobRun, UserTally } from "./job-runs.js";
 
 /** Formats a time in the reader's own time zone, as the schedulers do. */
@@ -64,8 +63,6 @@ export function formatJobDetails({ records }: JobRun, colour: boolean): string {
     only && records.length === 1
       ? formatTable(only.summary, colour)
       : formatMerged(merge(records.map(({ host, summary }) => ({ file: host, summary }))), colour);
-  const quoted = records.map(({ recording }) =>
-    /^[\w./+@:~-]+$/.test(recording) ? recording : `'${recording.replaceAll("'", "'\\''")}'`,
-  );
+  const quoted = records.map(({ recording }) => shellWord(recording));
   return `${table}  ${palette(colour).dim("charts   ")}${printable(`jobgauge report ${quoted.join(" ")} --output job.html`)}\n`;
 }

@@ -6,7 +6,7 @@
 //   HOST/2026-01-31/42+20260131T093000.123Z.json       by the day (UTC) on which the job ended; the owner's
 //   HOST/2026-01-31/42+20260131T093000.123Z.jgr
 
-import { JobgaugeError } from "../../base/errors.js";
+import { formatTooNew } from "../../base/errors.js";
 import type { Summary } from "../../core/sampling/summary.js";
 
 export const DEFAULT_STATE_DIR = "/var/lib/jobgauge";
@@ -66,8 +66,5 @@ export function parseRecordName(name: string): RecordName | null {
 export function requireKnownHistory(dir: string, formatText: string): void {
   const text = formatText.trim();
   if (text === "" || text === String(HISTORY_FORMAT)) return;
-  throw new JobgaugeError(
-    "FORMAT_TOO_NEW",
-    `${dir} is history of format ${text.slice(0, 20)}, and this jobgauge knows format ${HISTORY_FORMAT}. Use a newer jobgauge.`,
-  );
+  throw formatTooNew(`${dir} is history of format ${text.slice(0, 20)}`, HISTORY_FORMAT);
 }

@@ -1,6 +1,7 @@
 import type { NativeMeter } from "../../base/addon/types.js";
 import type { CgroupHost } from "../../core/linux/cgroup/host.js";
 import { cpuDirFor } from "../../core/linux/cgroup/locate.js";
+import { memoryVersion } from "../../core/linux/cgroup/memory-files.js";
 import { cgroupSource } from "../../core/measure/target-parts.js";
 import { Recorder } from "../../core/recording/recorder.js";
 import { Measurement } from "../../core/sampling/measurement.js";
@@ -81,7 +82,7 @@ export class FollowedJob implements Followed {
       segmentsBefore: leftover?.replay.segmentCount,
     });
 
-    const version = host.memory?.version ?? 2;
+    const version = memoryVersion(host);
     const cgroup = { version, memoryDir: place.dir, cpuDir: cpuDirFor(host, place), owned: false };
     // A service or a container would take as much as the largest job, since it may use every CPU.
     const energy = meter && match.scheduler !== "none" ? { meter, weight: weightOf(this.#facts), earlier } : undefined;

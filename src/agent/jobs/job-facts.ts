@@ -1,8 +1,10 @@
 // What the agent can find out about a job without asking its scheduler. Nothing here is the job's to choose.
+
 import { join } from "node:path";
 import { userName } from "../../base/users.js";
 import { cpusOf } from "../../core/linux/cgroup/cpuset.js";
 import { type CgroupHost, readWords } from "../../core/linux/cgroup/host.js";
+import { MEMORY_FILES, memoryVersion } from "../../core/linux/cgroup/memory-files.js";
 import { ownerOfProcesses } from "../../core/linux/cgroup/owner.js";
 import { deepestFirst, processesIn } from "../../core/linux/cgroup/subtree.js";
 import { ageSecondsOf } from "../../core/linux/proc/process.js";
@@ -24,7 +26,7 @@ function ownerOf(host: CgroupHost, { place, status, match }: Sighting): number |
 export function factsOf(host: CgroupHost, sighting: Sighting, id: string, known?: Job | null): JobFacts {
   const { place, match } = sighting;
   const uid = known?.uid || (ownerOf(host, sighting) ?? known?.uid ?? null);
-  const [text] = readWords(join(place.dir, host.memory?.version === 2 ? "memory.max" : "memory.limit_in_bytes"));
+  const [text] = readWords(join(place.dir, MEMORY_FILES[memoryVersion(host)].limit));
   const limit = Number(text) <= Number.MAX_SAFE_INTEGER ? Number(text) : null;
   const loan = known?.loan;
   const requestedBytes = loan?.requestedBytes ?? (text === undefined ? (known?.requestedBytes ?? null) : limit);

@@ -1,12 +1,9 @@
 import { dirname } from "node:path";
 import { addonPath, packageFile } from "../package-files.js";
+import { shellWord } from "../printable.js";
 import type { Addon } from "./types.js";
 
 let loaded: Addon | undefined;
-
-function shellWord(text: string): string {
-  return /^[\w@./+-]+$/.test(text) ? text : `'${text.replaceAll("'", String.raw`'\''`)}'`;
-}
 
 /** Loads the addon on first use, so that importing the package never fails. */
 export function addon(): Addon {

@@ -1,10 +1,12 @@
 // Folders that a killed jobgauge may leave behind. Their maker holds a lock on each, which the kernel
 // drops with the process, so the next jobgauge can tell the abandoned from the busy. A pid in the name
 // could not: pids are reused, and mean nothing in another container.
-import { closeSync, constants, existsSync, fstatSync, mkdirSync, openSync, readdirSync, rmdirSync } from "node:fs";
+
+import { closeSync, constants, existsSync, fstatSync, mkdirSync, openSync, rmdirSync } from "node:fs";
 import { join } from "node:path";
 import { addon } from "../addon/load.js";
 import { errnoName } from "../errors.js";
+import { namesIn } from "./names.js";
 
 export interface Claim {
   path: string;
@@ -68,13 +70,5 @@ export function sweepAbandoned(parent: string, prefix: string, remove: (path: st
     } finally {
       claim?.release();
     }
-  }
-}
-
-function namesIn(folder: string): string[] {
-  try {
-    return readdirSync(folder);
-  } catch {
-    return [];
   }
 }

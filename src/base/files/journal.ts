@@ -4,7 +4,7 @@ import { closeSync, fsyncSync, openSync, readFileSync } from "node:fs";
 import { dirname } from "node:path";
 import * as v from "valibot";
 import writeFileAtomic from "write-file-atomic";
-import { errnoName, JobgaugeError, reasonOf } from "../errors.js";
+import { errnoName, formatTooNew, JobgaugeError, reasonOf } from "../errors.js";
 import { printable } from "../printable.js";
 
 export interface Journal<State> {
@@ -54,8 +54,7 @@ export function journalAt<State>(
         if (errnoName(cause) === "ENOENT") return null;
         throw unusable("read", cause);
       }
-      const message = `${path} has format ${found}, and this jobgauge reads up to format ${format}. Use a newer one.`;
-      throw new JobgaugeError("FORMAT_TOO_NEW", printable(message));
+      throw formatTooNew(`${printable(path)} has format ${found}`, format);
     },
     write(state) {
       try {

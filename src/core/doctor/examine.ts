@@ -4,6 +4,7 @@ import type { Channels, NativeTarget } from "../../base/addon/types.js";
 import { messageOf } from "../../base/errors.js";
 import { FIGURES } from "../figures/index.js";
 import { readWords } from "../linux/cgroup/host.js";
+import { MEMORY_FILES } from "../linux/cgroup/memory-files.js";
 import { writeControl } from "../linux/cgroup/subtree.js";
 import type { SourceFinding } from "../linux/energy/sources.js";
 import {
@@ -76,13 +77,13 @@ function cgroupOffers(version: 1 | 2, dir: string): Offers {
   return {
     ...NOTHING,
     chargedMemory: true,
-    oomKills: readWords(join(dir, version === 1 ? "memory.oom_control" : "memory.events")).includes("oom_kill"),
+    oomKills: readWords(join(dir, MEMORY_FILES[version].oomEvents)).includes("oom_kill"),
   };
 }
 
 function canResetWatermark(version: 1 | 2, dir: string): boolean {
   try {
-    writeControl(dir, version === 1 ? "memory.max_usage_in_bytes" : "memory.peak", 0);
+    writeControl(dir, MEMORY_FILES[version].watermark, 0);
     return true;
   } catch {
     return false;

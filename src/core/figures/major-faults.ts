@@ -1,4 +1,4 @@
-import { countOf } from "../../base/units.js";
+import { formatCount } from "../../base/units.js";
 import { figure } from "./figure.js";
 
 export const majorFaults = {
@@ -11,7 +11,7 @@ export const majorFaults = {
       tree: "majorFaults",
     },
     label: "major faults",
-    format: (count) => countOf(count, "", "").trimEnd(),
+    format: formatCount,
     notableFrom: 10_000,
     column: "major_faults",
     help: "Page faults that read from a disk.",

@@ -6,6 +6,7 @@ import { POSITIVE_TIME, PROCESS_ID } from "../../base/settings/kinds.js";
 import { LONGEST_TIMER_MS } from "../../base/units.js";
 import { SAMPLING_SETTINGS } from "../sampling/settings.js";
 import type { Selector } from "../sampling/summary.js";
+import { ANY_SCHEDULER } from "../schedulers/jobs.js";
 import { AttachedMeasurement } from "./attached-measurement.js";
 import { addOutputOptions, Outputs } from "./outputs.js";
 
@@ -25,7 +26,7 @@ export function define(console: Console): Command {
     .addOption(
       new Option("--pid <pid>", "a process and its descendants").argParser(parsedBy(PROCESS_ID.read)).conflicts("job"),
     )
-    .option("--job <id>", "a Slurm or PBS job, on this node")
+    .option("--job <id>", `a ${ANY_SCHEDULER} job, on this node`)
     .option("--duration <time>", "stop after this long", parsedBy(POSITIVE_TIME.read));
   addFlags(command, SAMPLING_SETTINGS).option(
     "--mark-socket <path>",

@@ -1,4 +1,4 @@
-import { JobgaugeError } from "../../base/errors.js";
+import { formatTooNew, JobgaugeError } from "../../base/errors.js";
 import {
   CHECKSUM_BYTES,
   crc32,
@@ -22,11 +22,7 @@ export interface FoundFrame extends Frame {
 }
 
 export function requireKnownFormat(name: string, format: number): void {
-  if (format <= FORMAT) return;
-  throw new JobgaugeError(
-    "FORMAT_TOO_NEW",
-    `${name} is a recording of format ${format}, and this jobgauge reads up to format ${FORMAT}. Use a newer jobgauge.`,
-  );
+  if (format > FORMAT) throw formatTooNew(`${name} is a recording of format ${format}`, FORMAT);
 }
 
 /** Finds the sound frames in a file's bytes, as they arrive. What lies between them is damage. */

@@ -1,11 +1,10 @@
 import { abbreviated } from "../../base/printable.js";
 import { formatBytes, formatSeconds } from "../../base/units.js";
 import type { Tally } from "./by-name.js";
-import { alignColumns } from "./columns.js";
 import type { Change, Comparison } from "./compare.js";
-import { palette } from "./palette.js";
 import { UNAVAILABLE } from "./sentences.js";
 import { labelled, section } from "./table.js";
+import { alignColumns, palette } from "./terminal.js";
 
 function percentChange(before: number, after: number): string {
   if (before === after) return "0%";

@@ -1,6 +1,6 @@
 // The files that `report` and `compare` read: recordings, and summaries as JSON.
 import { closeSync } from "node:fs";
-import { JobgaugeError, messageOf } from "../../base/errors.js";
+import { formatTooNew, JobgaugeError, messageOf } from "../../base/errors.js";
 import { chunksOf, decodeText, openInput, readText } from "../../base/files/input.js";
 import { abbreviated, printable } from "../../base/printable.js";
 import { MiB } from "../../base/units.js";
@@ -35,8 +35,7 @@ function parseSummary(text: string, name: string): Summary {
     return checkAs(SUMMARY, value);
   } catch (cause) {
     if (typeof value?.schema === "number" && value.schema > 1) {
-      const message = `${name} is a summary of schema ${value.schema}, and this jobgauge reads schema 1. Use a newer jobgauge.`;
-      throw new JobgaugeError("FORMAT_TOO_NEW", message, { cause });
+      throw formatTooNew(`${name} is a summary of schema ${value.schema}`, 1);
     }
     const problem = value?.parts
       ? "it merges several; give the files that it came from"

@@ -1,11 +1,10 @@
 import { printable } from "../../base/printable.js";
 import { countOf } from "../../base/units.js";
-import { alignColumns } from "./columns.js";
 import type { Merged } from "./merge.js";
 import { describeMerged, mergedFacts, partRows, phaseRows } from "./merged-rows.js";
-import { palette } from "./palette.js";
 import { describeOom } from "./sentences.js";
 import { formatOom, labelled, MOST_ROWS, section } from "./table.js";
+import { alignColumns, palette } from "./terminal.js";
 
 const MOST_POST_MORTEMS = 3;
 

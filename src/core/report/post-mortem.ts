@@ -4,7 +4,7 @@ import { abbreviated, printable } from "../../base/printable.js";
 import { formatBytes, formatSeconds, MiB } from "../../base/units.js";
 import type { PostMortem } from "../sampling/summary.js";
 import { UNAVAILABLE } from "./sentences.js";
-import { sparkline } from "./sparkline.js";
+import { sparkline } from "./terminal.js";
 
 export const LOWER_BOUND = "The peak is only a lower bound: the job was stopped before it had all that it wanted.";
 

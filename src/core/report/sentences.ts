@@ -8,8 +8,6 @@ import { cpuSeconds } from "../sampling/span.js";
 import type { Exit, Figures, Summary } from "../sampling/summary.js";
 import { schedulerNamed } from "../schedulers/jobs.js";
 
-export { cpuSeconds };
-
 export const UNAVAILABLE = "unavailable";
 
 function describeWatch({ watched, host }: Summary): string {

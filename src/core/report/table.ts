@@ -2,12 +2,10 @@ import { abbreviated } from "../../base/printable.js";
 import { countOf } from "../../base/units.js";
 import { spellRequest } from "../advice/spelling.js";
 import type { Phase, Summary } from "../sampling/summary.js";
-import { alignColumns } from "./columns.js";
-import { type Palette, palette } from "./palette.js";
 import { depthAmong, heaviest } from "./phase-order.js";
 import { describePostMortem, LOWER_BOUND } from "./post-mortem.js";
 import * as say from "./sentences.js";
-import { sparkline } from "./sparkline.js";
+import { alignColumns, type Palette, palette, sparkline } from "./terminal.js";
 
 export const MOST_ROWS = 12;
 

@@ -2,10 +2,12 @@ import { hostname } from "node:os";
 import type { NativeTarget, SampleBatch, Samples, WatchStatus } from "../../base/addon/types.js";
 import { deferred } from "../../base/deferred.js";
 import { messageOf } from "../../base/errors.js";
+import type { Optional, SettingsOf } from "../../base/settings/setting.js";
 import { countOf } from "../../base/units.js";
 import type { Follower } from "./follower.js";
 import { examine } from "./post-mortem.js";
 import type { Sampler } from "./sampler.js";
+import type { SAMPLING_SETTINGS } from "./settings.js";
 import { roundToMicrosecond } from "./span.js";
 import { type Ending, Summarizer } from "./summarizer.js";
 import type { PostMortem, Sampling, Subject, Summary } from "./summary.js";
@@ -18,11 +20,7 @@ export interface Target extends Pick<Subject, "job" | "source" | "cpus"> {
   notes: string[];
 }
 
-export interface SamplingOptions {
-  /** The time between samples, from 0.1 to 3,600,000. The default is 1. */
-  intervalMs?: number | undefined;
-  /** Whether to read the node's energy counters, which on a node with GPUs runs nvidia-smi. The default is true. */
-  energy?: boolean | undefined;
+export interface SamplingOptions extends Optional<SettingsOf<typeof SAMPLING_SETTINGS>> {
   /**
    * Called a few times a second with the new samples, and at once after an OOM kill or near the limit.
    * If the event loop stalls for seconds, neighbouring samples are merged into their maximum.

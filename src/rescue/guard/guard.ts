@@ -3,7 +3,7 @@ import { addon } from "../../base/addon/load.js";
 import { messageOf } from "../../base/errors.js";
 import { claimStateFolder, type StateFolder } from "../../base/files/state-folder.js";
 import { printable } from "../../base/printable.js";
-import type { PbsSettings } from "../../clients/pbs/commands.js";
+import type { PbsSettings } from "../../clients/pbs/settings.js";
 import { bootId } from "../../core/linux/proc/process.js";
 import type { Summary } from "../../core/sampling/summary.js";
 import { type Followed, type GuardContext, type GuardCounts, GuardedJob } from "./guarded-job.js";

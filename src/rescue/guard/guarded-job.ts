@@ -5,6 +5,7 @@ import { fromErrno, messageOf, reasonOf } from "../../base/errors.js";
 import { formatBytes } from "../../base/units.js";
 import type { CgroupHost } from "../../core/linux/cgroup/host.js";
 import { freezerDirFor } from "../../core/linux/cgroup/locate.js";
+import { memoryVersion } from "../../core/linux/cgroup/memory-files.js";
 import type { Loan, Summary } from "../../core/sampling/summary.js";
 import { schedulerNamed } from "../../core/schedulers/jobs.js";
 import type { Notifier } from "../mail.js";
@@ -60,7 +61,7 @@ export class GuardedJob {
     const { native, host } = context;
     this.#context = context;
     this.record = record;
-    this.nativeId = native.add(record.place.dir, host.memory?.version ?? 2);
+    this.nativeId = native.add(record.place.dir, memoryVersion(host));
     this.#grant(true);
     if (record.freezer && !record.isLetGo) native.setFreezer(this.nativeId, record.freezer);
     this.#status = native.status(this.nativeId);
@@ -186,7 +187,7 @@ export class GuardedJob {
       if (dir === null) throw new Error("it has no freezer cgroup");
       const marker = join(settings.stateDir, `frozen-${this.record.inode}`);
       const stepsOnly = schedulerNamed(this.record.scheduler)?.stepsAmong !== undefined;
-      const freezer = { version: host.memory?.version ?? 2, dir, stepsOnly, marker };
+      const freezer = { version: memoryVersion(host), dir, stepsOnly, marker };
       this.update({ freezer }, () => this.record.isLetGo || native.setFreezer(this.nativeId, freezer));
     } catch (error) {
       if (this.#hasEnded) return;

@@ -1,8 +1,9 @@
 // What the guard needs from a job's scheduler.
 import { limitFunction } from "p-limit";
-import { type PbsSettings, programRunner } from "../../clients/pbs/commands.js";
+import { programRunner } from "../../clients/pbs/commands.js";
 import { detectServer } from "../../clients/pbs/detect.js";
 import type { JobState, Server } from "../../clients/pbs/server.js";
+import type { PbsSettings } from "../../clients/pbs/settings.js";
 import { requeueSlurmJob, showSlurmJob } from "../../clients/slurm/client.js";
 import type { GuardSettings } from "./settings.js";
 

@@ -96,12 +96,14 @@ test("they are read from a real cgroup, for a watch and for the agent's metrics"
   const running = new Running(job.enter([workload, ...HOLD, "take:60", ...HOLD, "free", ...HOLD]));
   await running.until("held\n");
   const gauge = watch({ cgroup: job.memoryDir });
-  for (const phase of ["take", "free"]) {
+  const step = async (phase: string) => {
     gauge.mark(phase);
     running.type("\n");
     await running.until("held\n");
-    if (phase === "take") await expect.poll(() => metric(agent, "heap"), { interval: 100 }).toBeGreaterThan(59);
-  }
+  };
+  await step("take");
+  await expect.poll(() => metric(agent, "heap"), { interval: 100 }).toBeGreaterThan(59);
+  await step("free");
   gauge.mark("idle");
   const [take, , idle] = (await gauge.stop()).phases;
   expect(take).toMatchObject({ memory: { peakHeapMiB: expect.closeTo(61, -0.6) } });

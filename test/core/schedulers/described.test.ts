@@ -1,7 +1,8 @@
 // Adds a scheduler the way that a developer would, by describing it, and looks for it in every part of jobgauge.
 import { expect, test, vi } from "vitest";
 import { Matcher } from "../../../src/agent/jobs/matcher.js";
-import { DEFAULT_PBS_SETTINGS } from "../../../src/clients/pbs/commands.js";
+import { defaultsOf } from "../../../src/base/settings/setting.js";
+import { PBS_SETTINGS } from "../../../src/clients/pbs/settings.js";
 import { adviceFor } from "../../../src/core/doctor/advice.js";
 import { readCgroupHost } from "../../../src/core/linux/cgroup/host.js";
 import { cpusIn, survey } from "../../../src/core/measure/scopes.js";
@@ -53,7 +54,7 @@ test("messages name it, and doctor says how to give its jobs cgroups", () => {
 });
 
 test("the guard does not ask PBS about its jobs", async () => {
-  const ask = schedulersOf(DEFAULT_GUARD_SETTINGS, { ...DEFAULT_PBS_SETTINGS, binDir: "/nowhere" });
+  const ask = schedulersOf(DEFAULT_GUARD_SETTINGS, { ...defaultsOf(PBS_SETTINGS), binDir: "/nowhere" });
   expect(await ask("madeup", "31")).toBeNull();
   await expect(ask("torque", "31")).rejects.toMatchObject({ code: "PROGRAM_NOT_FOUND" });
 });

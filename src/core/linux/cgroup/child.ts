@@ -6,6 +6,7 @@ import { type Claim, claimNewFolder, sweepAbandoned, uniqueName } from "../../..
 import { enableChildAccounting, homeOf, residenceIn, restoreHome } from "./delegation.js";
 import { evacuateAndRemove } from "./evacuate.js";
 import { type Cgroup, type CgroupHost, readWords } from "./host.js";
+import { MEMORY_FILES } from "./memory-files.js";
 import { deepestFirst, processesBeneath, writeControl } from "./subtree.js";
 
 export const RUN_PREFIX = "jobgauge-run-";
@@ -75,7 +76,7 @@ export class ChildCgroup {
   /** Swap is covered too, since a job that swaps is over its limit all the same. */
   limitMemory(bytes: number): void {
     const { version, memoryDir } = this.counters;
-    writeControl(memoryDir, version === 1 ? "memory.limit_in_bytes" : "memory.max", bytes);
+    writeControl(memoryDir, MEMORY_FILES[version].limit, bytes);
     const swapFile = version === 1 ? "memory.memsw.limit_in_bytes" : "memory.swap.max";
     if (existsSync(join(memoryDir, swapFile))) writeControl(memoryDir, swapFile, version === 1 ? bytes : 0);
   }

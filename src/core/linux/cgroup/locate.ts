@@ -3,16 +3,13 @@ import { basename, join, relative } from "node:path";
 import { JobgaugeError, reasonOf } from "../../../base/errors.js";
 import { type Cgroup, type CgroupHost, type CgroupPath, type Hierarchy, placeAt, readMembership } from "./host.js";
 import { UNIFIED } from "./membership.js";
+import { MEMORY_FILES } from "./memory-files.js";
 import { dirOf, pathOf } from "./mounts.js";
 import { processesBeneath } from "./subtree.js";
 
-export function usageFile(version: 1 | 2): string {
-  return version === 1 ? "memory.usage_in_bytes" : "memory.current";
-}
-
 /** Throws unless the sampler can read this cgroup's memory. */
 export function requireReadable({ version, memory }: Cgroup): void {
-  const usage = usageFile(version);
+  const { usage } = MEMORY_FILES[version];
   if (!existsSync(join(memory.dir, usage))) {
     const advice = version === 2 ? ' Choose one whose parent has "memory" in cgroup.subtree_control.' : "";
     throw new JobgaugeError("TARGET_UNREADABLE", `the cgroup ${memory.dir} has no readable ${usage}.${advice}`);

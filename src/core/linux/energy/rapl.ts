@@ -5,12 +5,14 @@
 //   intel-rapl:0:1      dram        outside it, though it is a subzone
 //   intel-rapl:1        psys        all of the above, and more
 //   intel-rapl-mmio:0   package-0   the same package again
+
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import type { EnergyCounter } from "../../../base/addon/types.js";
 import { errnoName, reasonOf } from "../../../base/errors.js";
+import { namesIn } from "../../../base/files/names.js";
 import { countOf } from "../../../base/units.js";
-import { type Found, namesIn, readCount } from "./sysfs.js";
+import { type Found, readCount } from "./sysfs.js";
 
 const ZONE = /^intel-rapl(:[\da-f]+){1,2}$/;
 

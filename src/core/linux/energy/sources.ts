@@ -1,5 +1,5 @@
 // Which of a node's energy counters to read, so that no joule is counted twice.
-import { existsSync } from "node:fs";
+import { statSync } from "node:fs";
 import { isAbsolute, join } from "node:path";
 import type { NativeMeter } from "../../../base/addon/types.js";
 import { findPmCounters } from "./pm-counters.js";
@@ -20,9 +20,19 @@ export interface EnergySources {
   findings: SourceFinding[];
 }
 
+function isProgram(path: string): boolean {
+  try {
+    const status = statSync(path, { throwIfNoEntry: false });
+    return status !== undefined && status.isFile() && (status.mode & 0o111) !== 0;
+  } catch {
+    return false;
+  }
+}
+
+/** This runs at every start of `jobgauge run`, which is why it does not load a library. */
 function onPath(name: string, env: NodeJS.ProcessEnv): string | null {
   const dirs = (env.PATH ?? "").split(":").filter((dir) => isAbsolute(dir));
-  return dirs.map((dir) => join(dir, name)).find((path) => existsSync(path)) ?? null;
+  return dirs.map((dir) => join(dir, name)).find(isProgram) ?? null;
 }
 
 /** A container that has the host's /sys elsewhere says where in JOBGAUGE_SYSFS. */

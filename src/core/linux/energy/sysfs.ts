@@ -1,19 +1,10 @@
-import { existsSync, readdirSync, readFileSync } from "node:fs";
+import { readFileSync } from "node:fs";
 import type { EnergyCounter } from "../../../base/addon/types.js";
 
 export interface Found {
   counters: EnergyCounter[];
   /** What would be read, or what stands in the way. */
   reason: string;
-}
-
-export function namesIn(dir: string): string[] {
-  try {
-    // Most hosts have no such folder, and an exception costs more than a look.
-    return existsSync(dir) ? readdirSync(dir).toSorted() : [];
-  } catch {
-    return [];
-  }
 }
 
 /** Throws unless the file can be read and begins with a number. */

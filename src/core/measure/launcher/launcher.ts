@@ -13,8 +13,10 @@
 //                                        stuck 0                  do not wait for us to exit
 //
 // The launcher exits, as its command did, once the socket is closed.
+
 import { constants } from "node:os";
 import { fromErrno, JobgaugeError } from "../../../base/errors.js";
+import { decodeWaitStatus } from "../../linux/proc/wait-status.js";
 import type { Link } from "./link.js";
 
 export type CommandOutcome =
@@ -24,13 +26,6 @@ export type CommandOutcome =
   | { kind: "lost" };
 
 const BLOCK_BYTES = 512;
-
-function decodeWaitStatus(status: number): { code: number | null; signal: string | null } {
-  const signal = status & 0x7f;
-  if (signal === 0) return { code: (status >> 8) & 0xff, signal: null };
-  const name = Object.entries(constants.signals).find(([, number]) => number === signal)?.[0];
-  return { code: null, signal: name ?? `SIG${signal}` };
-}
 
 export class Launcher {
   readonly pid: number;
