@@ -2,6 +2,7 @@ import { readdirSync, readFileSync } from "node:fs";
 import { availableParallelism } from "node:os";
 import { join } from "node:path";
 import { defineConfig, type TestProjectInlineConfiguration } from "vitest/config";
+import { whyNoCgroups } from "./test/harness/cgroups.js";
 
 // These change limits and freeze, so they run only in a sandbox or the guest.
 const GUARD_TESTS = "test/rescue/guard/*.{cgroup,sandbox}.test.ts";
@@ -39,13 +40,13 @@ const limits = (testSeconds: number, pollSeconds: number) => ({
 // The guest is twenty times slower than its host, and a site's scheduler works in cycles of its own.
 const LONG_LIMITS = limits(240, 60);
 
-/** Unless a project says otherwise, its files run one at a time, after those of `unit`. */
+/** Unless a project says otherwise, its files run one at a time, after those of `unit` and `host`. */
 function project(name: string, include: string[], more: TestProjectInlineConfiguration["test"] = {}) {
   const test = {
     name,
     include,
     maxWorkers: 1,
-    sequence: { groupOrder: 1 },
+    sequence: { groupOrder: 2 },
     // Reading extra certificates can triple the start-up of each Node that a test runs.
     env: { NODE_EXTRA_CA_CERTS: "" },
     // A new process for each file would cost seconds on the host, and minutes in the guest.
@@ -59,6 +60,9 @@ function project(name: string, include: string[], more: TestProjectInlineConfigu
 export default defineConfig({
   test: {
     globalSetup: "test/harness/build-workload.ts",
+    // CI's log has a line for each file. Elsewhere only a failure is worth a line.
+    reporters: process.env.CI ? "default" : "dot",
+    slowTestThreshold: 30_000,
     projects: [
       project("unit", ["test/**/*.test.ts"], {
         exclude: [...ELSEWHERE, ...MEASURING_TESTS, ...MOCKING_TESTS],
@@ -66,7 +70,12 @@ export default defineConfig({
         maxWorkers: availableParallelism() + 2,
         sequence: { groupOrder: 0 },
       }),
-      project("host", MEASURING_TESTS, { exclude: [...ELSEWHERE, ...MOCKING_TESTS] }),
+      project("host", MEASURING_TESTS, {
+        exclude: [...ELSEWHERE, ...MOCKING_TESTS],
+        // Tests see each other's cgroups. Where they can make none they measure process trees, and need only a core each.
+        maxWorkers: whyNoCgroups() === null ? 1 : availableParallelism(),
+        sequence: { groupOrder: 1 },
+      }),
       project("mocking", MOCKING_TESTS, { exclude: ELSEWHERE, isolate: true }),
       project("slurm", ["test/slurm/*.test.ts", GUARD_TESTS]),
       project("v2", GUEST_TESTS, LONG_LIMITS),
