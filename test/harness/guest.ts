@@ -13,8 +13,10 @@ const UNIT_FILE = join("/etc/systemd/system", UNIT);
 const PROGRAM = "/usr/local/bin/jobgauge";
 const CONFIG = "/etc/jobgauge.toml";
 
+export const isGuest = existsSync("/etc/guest-command");
+
 export function needsGuest(context: TestContext): void {
-  needs(context, existsSync("/etc/guest-command") ? null : "this needs the guest; `npm run test:v2` starts it");
+  needs(context, isGuest ? null : "this needs the guest; `npm run test:v2` starts it");
 }
 
 /** A command that runs the script in a new login session of alice, with `jobgauge` and `workload` on its PATH. */

@@ -1,7 +1,9 @@
-// Jobs of an ordinary user under a real Slurm. `npm run test:slurm` starts one.
+// Jobs of an ordinary user under a real Slurm. `npm run test:slurm` starts one on cgroup v1, and
+// `npm run test:v2` on v2.
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { expectCpu, expectJobNeeded, expectNeeded, MiB, phaseOf } from "../harness/figures.js";
+import { cpuOf, expectJobNeeded, expectNeeded, MiB, phaseOf } from "../harness/figures.js";
+import { isGuest } from "../harness/guest.js";
 import { execute, jobgauge, summaryIn } from "../harness/process.js";
 import { submit } from "../harness/slurm.js";
 
@@ -29,7 +31,9 @@ test("a script's own work and its steps are measured by phase", async () => {
   });
   expectJobNeeded(phaseOf(summary, "spike"), 200);
   expectJobNeeded(phaseOf(summary, "steps"), 300);
-  expectCpu(phaseOf(summary, "spin"), 4, 0.03);
+  // Starting a step is the job's work too, and under emulation it takes seconds.
+  expect(cpuOf(phaseOf(summary, "spin"))).toBeGreaterThanOrEqual(4 * 0.97);
+  expect(cpuOf(phaseOf(summary, "spin"))).toBeLessThanOrEqual(4 * 1.03 + (isGuest ? 3.5 : 0));
   expect(phaseOf(summary, "cache").memory.peakChargedBytes).toBeGreaterThan(300 * MiB);
   expect(job.output()).toMatch(/request {2}--mem=\d+M /);
 });
