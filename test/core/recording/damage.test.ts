@@ -9,6 +9,8 @@ import { MiB } from "../../harness/figures.js";
 import { readAll, recordingOf } from "../../harness/recordings.js";
 
 const SEED = 20_260_131;
+/** Reading the recording once for each of its bytes takes seconds of CPU, which other test files share. */
+const EXHAUSTIVE = { timeout: 240_000 };
 
 const { bytes, summary } = recordingOf([
   { mebibytes: 5, mark: "mark load" },
@@ -63,20 +65,24 @@ test("a whole recording gives its summary and no warning, in chunks of any size"
   expect(whole.buckets).toHaveLength(700);
 });
 
-test("cut at any byte, it gives every whole block and a warning, or says that it has no figures", async () => {
-  for (let size = 0; size < firstFigures; size++) {
-    await expect(readAll(bytes.subarray(0, size))).rejects.toMatchObject({ code: "INPUT_INVALID" });
-  }
-  for (let size = firstFigures; size < bytes.length; size++) {
-    const read = await readAll(bytes.subarray(0, size));
-    expect(read.summary.complete).toBe(false);
-    expect(read.warnings.join()).toContain("has no end");
-    expect(read.series).toHaveLength(frames.filter(({ kind, end }) => kind === KINDS.series && end <= size).length);
-    expectNoWrongFigure(read);
-  }
-});
+test(
+  "cut at any byte, it gives every whole block and a warning, or says that it has no figures",
+  EXHAUSTIVE,
+  async () => {
+    for (let size = 0; size < firstFigures; size++) {
+      await expect(readAll(bytes.subarray(0, size))).rejects.toMatchObject({ code: "INPUT_INVALID" });
+    }
+    for (let size = firstFigures; size < bytes.length; size++) {
+      const read = await readAll(bytes.subarray(0, size));
+      expect(read.summary.complete).toBe(false);
+      expect(read.warnings.join()).toContain("has no end");
+      expect(read.series).toHaveLength(frames.filter(({ kind, end }) => kind === KINDS.series && end <= size).length);
+      expectNoWrongFigure(read);
+    }
+  },
+);
 
-test("with any byte changed, it gives every other block and a warning", async () => {
+test("with any byte changed, it gives every other block and a warning", EXHAUSTIVE, async () => {
   const flips = fc.sample(fc.integer({ min: 1, max: 255 }), { seed: SEED, numRuns: bytes.length });
   for (const [offset, flip] of flips.entries()) {
     const damaged = Buffer.from(bytes);
