@@ -55,14 +55,13 @@ TEST_CASE("quantiles of lateness are within a sixteenth") {
   CHECK(histogram.quantile(1).value() > kSecond);
 }
 
-TEST_CASE("a buffer that overflows keeps the peak near its time, and counts what it merged") {
+TEST_CASE("a buffer that overflows keeps the peak near its time") {
   constexpr Nanos kSamples = 1000;
   for (Nanos spike_at = 0; spike_at < kSamples; ++spike_at) {
     SampleBuffer buffer(16);
     for (Nanos time = 0; time < kSamples; ++time) buffer.add({time, time == spike_at ? 200 : 1, 0, time});
     const std::vector<Sample> samples = buffer.take();
     REQUIRE(samples.size() <= 16);
-    REQUIRE(buffer.merged() + static_cast<Nanos>(samples.size()) == kSamples);
     REQUIRE(samples.back().time == kSamples - 1);
     const auto covering =
         std::find_if(samples.begin(), samples.end(), [&](const Sample& s) { return s.time >= spike_at; });

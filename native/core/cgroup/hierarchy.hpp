@@ -47,7 +47,6 @@ class Hierarchy {
   [[nodiscard]] const OomSnapshot& snapshot_at_kill() const { return snapshot_at_kill_; }
   // The snapshot that a kill in the largest leaf would give.
   [[nodiscard]] OomSnapshot snapshot_now() const;
-  [[nodiscard]] std::int64_t major_faults() const { return root_->stat().major_faults; }
   [[nodiscard]] std::optional<std::int64_t> oom_kills() const;
   // Whether any cgroup has ever gone unfollowed, beyond `kMaxGroups` or because it could not be opened.
   [[nodiscard]] bool truncated() const { return truncated_; }

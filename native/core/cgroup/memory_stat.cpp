@@ -68,7 +68,6 @@ std::optional<MemoryStat> MemoryStatParser::parse_v1(std::string_view text) {
   stat.resident = stat.heap + stat.shared;
   stat.cache = std::max<Bytes>(size<slot_of("total_cache")>(text).value_or(0) - stat.shared, 0);
   stat.swapped = size<slot_of("total_swap")>(text).value_or(0);
-  stat.major_faults = size<slot_of("total_pgmajfault")>(text).value_or(0);
   const auto limit = value<slot_of("hierarchical_memory_limit")>(text);
   stat.inherited_limit = parse_limit(limit.value_or("")).value_or(kUnlimited);
   return stat;
@@ -83,7 +82,6 @@ std::optional<MemoryStat> MemoryStatParser::parse_v2(std::string_view text) {
   stat.resident = stat.heap + stat.shared + sum<slot_of("sock")>(text);
   stat.cache = std::max<Bytes>(sum<slot_of("file")>(text) - stat.shared, 0);
   stat.swap_cached = sum<slot_of("swapcached")>(text);
-  stat.major_faults = sum<slot_of("pgmajfault")>(text);
 
   // From Linux 5.18 `kernel` sums the kernel's memory. Before that there are only its parts.
   const Bytes kernel_parts =

@@ -5,7 +5,7 @@
 //   hierarchical_memory_limit 50331648   kernel 49152
 //   total_rss 17051648                   shmem 8388608
 //   total_rss_huge 0                     slab_reclaimable 23264
-//   total_shmem 0                        pgmajfault 7
+//   total_shmem 0                        sock 0
 #pragma once
 
 #include <array>
@@ -31,7 +31,6 @@ struct MemoryStat {
   Bytes swapped = 0;
   // Memory that is in RAM and in swap at once, and so is counted in both. Only v2 reports it.
   Bytes swap_cached = 0;
-  std::int64_t major_faults = 0;
   // The lowest limit on the cgroup or an ancestor, even one that a container hides. Only v1 reports it.
   Bytes inherited_limit = kUnlimited;
 };
@@ -50,11 +49,10 @@ class MemoryStatParser {
   // Every key that either version reads. Each has a slot in `offsets_`.
   static constexpr std::string_view kKeys[] = {
       // v1
-      "total_rss", "total_shmem", "total_cache", "total_swap", "total_pgmajfault",
-      "hierarchical_memory_limit",
+      "total_rss", "total_shmem", "total_cache", "total_swap", "hierarchical_memory_limit",
       // v2
-      "anon", "hugetlb", "shmem", "sock", "file", "swapcached", "pgmajfault", "kernel_stack", "pagetables",
-      "percpu", "slab_unreclaimable", "kernel", "slab_reclaimable", "zswap"};
+      "anon", "hugetlb", "shmem", "sock", "file", "swapcached", "kernel_stack", "pagetables", "percpu",
+      "slab_unreclaimable", "kernel", "slab_reclaimable", "zswap"};
 
   // This is only used in template arguments, so a key that is not in `kKeys` does not compile.
   static constexpr size_t slot_of(std::string_view key) {

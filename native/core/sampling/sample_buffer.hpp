@@ -40,7 +40,6 @@ class SampleBuffer {
     if (in_last_ > 0 && in_last_ < stride_) {
       samples_.back() = merge(samples_.back(), sample);
       ++in_last_;
-      ++merged_;
       return;
     }
     if (samples_.size() == capacity_) halve();
@@ -59,9 +58,6 @@ class SampleBuffer {
 
   [[nodiscard]] size_t size() const { return samples_.size(); }
 
-  // How many samples have ever been merged into another.
-  [[nodiscard]] std::int64_t merged() const { return merged_; }
-
  private:
   static Sample merge(const Sample& earlier, const Sample& later) {
     return {later.time, std::max(earlier.needed, later.needed), std::max(earlier.charged, later.charged),
@@ -74,7 +70,6 @@ class SampleBuffer {
       samples_[index] = merge(samples_[2 * index], samples_[2 * index + 1]);
     }
     samples_.resize(half);
-    merged_ += static_cast<std::int64_t>(half);
     stride_ *= 2;
   }
 
@@ -83,7 +78,6 @@ class SampleBuffer {
   // How many samples each entry stands for, and how many the last one has had.
   std::int64_t stride_ = 1;
   std::int64_t in_last_ = 0;
-  std::int64_t merged_ = 0;
 };
 
 }  // namespace jobgauge
