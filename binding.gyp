@@ -20,6 +20,8 @@
       "target_name": "addon",
       "sources": ["<!@(find native/core native/addon -name '*.cpp')"],
       "include_dirs": ["<!(node -p \"require('node-addon-api').include_dir\")"],
+      # Before glibc 2.34, dlopen is in a library of its own.
+      "libraries": ["-ldl"],
       "defines": [
         "NAPI_VERSION=8",
         "NAPI_CPP_EXCEPTIONS",

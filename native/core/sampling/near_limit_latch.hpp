@@ -12,17 +12,17 @@ class NearLimitLatch {
  public:
   // Returns whether to warn now.
   bool check(Bytes used, Bytes limit) {
-    if (used < limit / 20 * 17) rang_at_ = 0;
-    if (used <= std::max(limit / 20 * 18, rang_at_ + limit / 50)) return false;
-    rang_at_ = used;
+    if (used < limit / 20 * 17) warned_at_ = 0;
+    if (used <= std::max(limit / 20 * 18, warned_at_ + limit / 50)) return false;
+    warned_at_ = used;
     return true;
   }
 
-  [[nodiscard]] bool near_limit() const { return rang_at_ > 0; }
+  [[nodiscard]] bool near_limit() const { return warned_at_ > 0; }
 
  private:
   // The memory in use at the latest warning, or 0 if the latch has reset.
-  Bytes rang_at_ = 0;
+  Bytes warned_at_ = 0;
 };
 
 }  // namespace jobgauge
