@@ -16,8 +16,10 @@ function roundUp(bytes: number): number {
 export function suggestRequest({ memory, oom }: Figures, ranOut: boolean): Request {
   const used = memory.peakNeededBytes + memory.overheadBytes;
   const guess = ranOut || (oom !== null && oom.kills > 0);
+  // The two peaks in `used` can be of different moments, and so add up to more than the limit ever held.
+  const held = Math.max(memory.peakNeededBytes, Math.min(used, memory.limitBytes ?? used));
   const memoryBytes = roundUp(
-    guess ? 2 * Math.max(used, oom?.limitBytes ?? 0, MiB) : used + Math.max(used * MARGIN, LEAST_MARGIN_BYTES),
+    guess ? 2 * Math.max(held, oom?.limitBytes ?? 0, MiB) : used + Math.max(used * MARGIN, LEAST_MARGIN_BYTES),
   );
   return { memoryBytes, marginBytes: memoryBytes - used, guess };
 }

@@ -112,3 +112,8 @@ test("an outline keeps a single spike, in its place, however long the run", () =
     { seed: 1 },
   );
 });
+
+test("after a kill, the guess is twice the limit though the peaks of the job and of jobgauge add up to more", () => {
+  const killed = { mebibytes: 195, overheadBytes: 9 * MiB, limitBytes: 200 * MiB, oomLimitBytes: 200 * MiB, kills: 1 };
+  expect(summaryOf([killed]).request).toMatchObject({ memoryBytes: 400 * MiB, guess: true });
+});
