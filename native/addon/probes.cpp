@@ -5,7 +5,7 @@
 
 #include "addon/target.hpp"
 #include "core/cgroup/field_probe.hpp"
-#include "core/proc/tree_probe.hpp"
+#include "core/reader_probe.hpp"
 
 namespace jobgauge::addon {
 namespace {
@@ -29,16 +29,16 @@ cgroup::Field field_of(const Napi::Object& channel) {
           channel.Get("scale").As<Napi::Number>()};
 }
 
-std::string counter_of(const Napi::Object& channel) { return text_or_empty(channel.Get("counter")); }
+std::string value_name_of(const Napi::Object& channel) { return text_or_empty(channel.Get("value")); }
 
 }  // namespace
 
-std::vector<std::unique_ptr<Probe>> open_probes(const Napi::Value& probes, const proc::TreeReader* tree) {
-  return map_objects(probes, [tree](const Napi::Object& probe) -> std::unique_ptr<Probe> {
+std::vector<std::unique_ptr<Probe>> open_probes(const Napi::Value& probes, const TargetReader& reader) {
+  return map_objects(probes, [&](const Napi::Object& probe) -> std::unique_ptr<Probe> {
     const Napi::Value channels = probe.Get("channels");
-    if (tree != nullptr) {
-      return std::make_unique<proc::TreeProbe>(map_objects(channels, channel_of), *tree,
-                                               map_objects(channels, counter_of));
+    if (probe.Get("path").IsUndefined()) {
+      return std::make_unique<ReaderProbe>(map_objects(channels, channel_of), reader,
+                                           map_objects(channels, value_name_of));
     }
     return std::make_unique<cgroup::FieldProbe>(
         map_objects(channels, channel_of), text_or_empty(probe.Get("path")), map_objects(channels, field_of));

@@ -7,11 +7,10 @@
 #include <vector>
 
 #include "core/probe.hpp"
-#include "core/proc/tree_reader.hpp"
+#include "core/target_reader.hpp"
 
 namespace jobgauge::addon {
 
-// `tree` is the target's reader if the target is a process tree, and otherwise null.
-std::vector<std::unique_ptr<Probe>> open_probes(const Napi::Value& probes, const proc::TreeReader* tree);
+std::vector<std::unique_ptr<Probe>> open_probes(const Napi::Value& probes, const TargetReader& reader);
 
 }  // namespace jobgauge::addon

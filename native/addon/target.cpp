@@ -29,7 +29,7 @@ std::unique_ptr<TargetReader> open_cgroup(const Napi::Object& cgroup) {
   });
 }
 
-std::unique_ptr<proc::TreeReader> open_tree(const Napi::Object& tree) {
+std::unique_ptr<TargetReader> open_tree(const Napi::Object& tree) {
   return std::make_unique<proc::TreeReader>(proc::TreeSpec{
       tree.Get("procDir").As<Napi::String>(),
       tree.Get("rootPid").As<Napi::Number>(),
@@ -83,14 +83,8 @@ std::optional<BudgetSpec> budget_of(const Napi::Value& value) {
 Target open_target(const Napi::Object& target, const Napi::Value& probes, Sampler& sampler) {
   const auto cgroup = part(target, "cgroup");
   const auto tree = part(target, "tree");
-  Target opened;
-  if (cgroup) {
-    opened = {open_cgroup(*cgroup), open_probes(probes, nullptr)};
-  } else {
-    auto reader = open_tree(target.Get("tree").As<Napi::Object>());
-    opened.probes = open_probes(probes, reader.get());
-    opened.reader = std::move(reader);
-  }
+  Target opened{cgroup ? open_cgroup(*cgroup) : open_tree(target.Get("tree").As<Napi::Object>())};
+  opened.probes = open_probes(probes, *opened.reader);
   if (const auto spec = part(target, "overhead")) {
     Overhead overhead = text_or_empty(spec->Get("of")) == "process"
                             ? Overhead::of_process(integers(spec->Get("helperPids")))

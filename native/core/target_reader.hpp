@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <optional>
+#include <string_view>
 
 #include "core/oom_snapshot.hpp"
 #include "core/units.hpp"
@@ -79,6 +80,10 @@ class TargetReader {
 
   // Says how the target stood just before the latest OOM kill, or else at the latest reading.
   [[nodiscard]] virtual OomSnapshot snapshot(bool /*at_kill*/) const { return {}; }
+
+  // Returns a `ReaderValue` of src/base/addon/types.ts as of the latest reading, or nothing if it is not
+  // known.
+  [[nodiscard]] virtual std::optional<double> value(std::string_view /*name*/) const { return std::nullopt; }
 
   [[nodiscard]] const Reading& reading() const { return reading_; }
 

@@ -10,6 +10,7 @@
 #include "core/cgroup/memory_stat.hpp"
 #include "core/proc/discovery.hpp"
 #include "core/proc/io.hpp"
+#include "core/proc/jvm.hpp"
 #include "core/proc/memory.hpp"
 #include "core/proc/stat.hpp"
 #include "require.hpp"
@@ -34,7 +35,7 @@ void fuzz_memory_stat(std::string_view text, cgroup::Version version, std::strin
   const auto first = parser.parse(text);
   const auto shared = find_field(text, shared_key);
   if (first && shared && *shared < kPlausible) {
-    require(first->shared == *shared, "it agrees with a plain search of the lines");
+    require(first->shared - first->locked == *shared, "it agrees with a plain search of the lines");
   }
   for (const auto later : {text, text.substr(text.size() / 8), text.substr(0, text.size() / 2), text}) {
     if (const auto stat = parser.parse(later)) check(*stat);
@@ -65,6 +66,8 @@ void fuzz_process_files(std::string_view text) {
   if (const auto rollup = proc::parse_rollup(text))
     require_counts({rollup->anonymous_of_others, rollup->shared});
   if (const auto io = proc::parse_io(text)) require_counts({io->read, io->written});
+  proc::parse_cache_reads(text);
+  proc::parse_sets_heap_size(text);
   proc::parse_newest_pid(text);
 }
 

@@ -6,6 +6,10 @@
 //   spin:MS               use that much CPU time
 //   write:MIB:PATH        write a file
 //   cache:MIB:PATH        the same, and go on only once all of it has been in the file cache at one time
+//   map:PATH  lock:PATH   map a whole file, or map it and lock it in memory
+//   probe:N               read N bytes at random from all that has been taken or mapped
+//   pread:N:PATH          read a file N times over, in pieces from random places
+//   threads:N             start N threads that do nothing
 //   say:WORD  wait        print a line; wait for a byte of input, or its end
 //   mark:NAME             send a mark to $JOBGAUGE_SOCKET
 //   forks:N ... join      N children do the steps in between and then rest. The parent goes on when all have
@@ -23,6 +27,7 @@
 #include <cstdio>
 #include <cstdlib>
 #include <string>
+#include <thread>
 #include <vector>
 
 #include "core/marks/client.hpp"
@@ -125,6 +130,42 @@ void cache_file(const std::string& path, std::int64_t mebibytes) {
   munmap(start, size);
 }
 
+Region map_file(const std::string& path, bool locks) {
+  const Descriptor file(open(path.c_str(), O_RDONLY));
+  const auto size = static_cast<size_t>(lseek(file.get(), 0, SEEK_END));
+  void* start = mmap(nullptr, size, PROT_READ, MAP_SHARED, file.get(), 0);
+  require(start != MAP_FAILED, "mmap");
+  require(!locks || mlock(start, size) == 0, "mlock");
+  return {static_cast<char*>(start), size};
+}
+
+size_t next_random(size_t below) {
+  static std::uint64_t state = 1;
+  state = state * 6364136223846793005U + 1442695040888963407U;
+  return (state >> 20U) % below;
+}
+
+void probe(const State& state, std::int64_t count) {
+  for (const Region& region : state.regions) {
+    for (std::int64_t turn = 0; turn < count; ++turn)
+      touch({region.start + next_random(region.size), 1}, false);
+  }
+}
+
+void read_at_random(const std::string& path, std::int64_t passes) {
+  const Descriptor file(open(path.c_str(), O_RDONLY));
+  std::vector<char> piece(64 * kKiB);
+  const size_t pieces = static_cast<size_t>(lseek(file.get(), 0, SEEK_END)) / piece.size();
+  for (size_t turn = 0; turn < pieces * passes; ++turn) {
+    const auto offset = static_cast<off_t>(next_random(pieces) * piece.size());
+    require(pread(file.get(), piece.data(), piece.size(), offset) > 0, "pread");
+  }
+}
+
+void start_threads(std::int64_t count) {
+  for (std::int64_t thread = 0; thread < count; ++thread) std::thread(pause).detach();
+}
+
 void mark(const std::string& name) {
   const char* path = std::getenv(kSocketVariable);
   ReplyBuffer reply;
@@ -182,6 +223,11 @@ void do_step(State& state, std::string_view verb, std::string_view rest) {
   if (verb == "spin") return spin(number * kMillisecond);
   if (verb == "write") return write_file(std::string(rest.substr(rest.find(':') + 1)), number);
   if (verb == "cache") return cache_file(std::string(rest.substr(rest.find(':') + 1)), number);
+  if (verb == "map" || verb == "lock")
+    return state.regions.push_back(map_file(std::string(rest), verb == "lock"));
+  if (verb == "probe") return probe(state, number);
+  if (verb == "pread") return read_at_random(std::string(rest.substr(rest.find(':') + 1)), number);
+  if (verb == "threads") return start_threads(number);
   if (verb == "say") return say(std::string(rest));
   if (verb == "wait") return read_one_byte(STDIN_FILENO);
   if (verb == "mark") return mark(std::string(rest));

@@ -36,7 +36,7 @@ TEST_CASE("a cheap target gets every tick, even at 10 kHz") {
   CHECK(simulate(100 * kMicrosecond, 40 * kMicrosecond).ticks == 100'000);
 }
 
-TEST_CASE("a dear target gets what 7% of a core buys, after one burst") {
+TEST_CASE("a costly target gets what 7% of a core buys, after one burst") {
   for (const Nanos cost : {500 * kMicrosecond, 5 * kMillisecond}) {
     const TickCounts counts = simulate(kMillisecond, cost);
     CHECK(to_seconds(counts.ticks * cost) == doctest::Approx(0.8).epsilon(0.01));

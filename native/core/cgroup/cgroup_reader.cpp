@@ -17,6 +17,7 @@ void keep_latest(std::optional<T>& known, const std::optional<T>& latest) {
 CgroupReader::CgroupReader(const CgroupSpec& spec)
     : memory_(spec.memory_folder, spec.version),
       top_processes_("/proc"),
+      survey_("/proc", memory_.folder(), spec.version),
       cpu_folder_(spec.cpu_folder),
       watermark_(memory_.folder(), file_names(spec.version).watermark) {
   if (spec.owned) own_watermark_ = CounterFile(memory_.folder(), file_names(spec.version).watermark, O_RDWR);
@@ -36,11 +37,12 @@ bool CgroupReader::read(Nanos now, Depth depth) {
     if (!memory_.read(now, Depth::kExact)) return false;
     if (memory_.oom_kills() == reading_.totals.oom_kills) top_processes_.confirm(now);
   }
-  reading_.needed = memory_.needed();
+  const bool refreshed = memory_.refreshed_at() == now;
+  if (refreshed) survey_.update(now, memory_.root(), depth == Depth::kExact);
+  reading_.needed = memory_.needed() + survey_.kernel_needed();
   reading_.parts = memory_.parts();
   reading_.charged = memory_.usage();
 
-  const bool refreshed = memory_.refreshed_at() == now;
   const bool is_due = refreshed || (depth == Depth::kTick && now - reading_.cpu_read_at >= kTotalsPeriod);
   // A fall in memory may be the last process exiting, and the cgroup is removed soon after that.
   const bool may_be_ending = reading_.needed < needed_at_cpu_read_ / 8;
@@ -60,6 +62,12 @@ OomSnapshot CgroupReader::snapshot(bool at_kill) const {
   snapshot.processes = top_processes_.largest();
   snapshot.counted_at = top_processes_.taken_at();
   return snapshot;
+}
+
+std::optional<double> CgroupReader::value(std::string_view name) const {
+  if (name == "workingFileBytes") return survey_.working_files();
+  if (name == "unsizedJvmBytes") return survey_.largest_unsized_jvm();
+  return std::nullopt;
 }
 
 // v1 resets it for every reader. v2 resets it for this descriptor from Linux 6.12, and refuses before.

@@ -4,6 +4,7 @@
 
 #include "core/cgroup/cpu.hpp"
 #include "core/cgroup/hierarchy.hpp"
+#include "core/cgroup/process_survey.hpp"
 #include "core/cgroup/top_processes.hpp"
 #include "core/target_reader.hpp"
 
@@ -28,12 +29,14 @@ class CgroupReader final : public TargetReader {
   bool is_at_rest() override { return memory_.is_at_rest(); }
   bool reset_watermark() override;
   [[nodiscard]] OomSnapshot snapshot(bool at_kill) const override;
+  [[nodiscard]] std::optional<double> value(std::string_view name) const override;
 
  private:
   void read_totals(Nanos now);
 
   Hierarchy memory_;
   TopProcesses top_processes_;
+  ProcessSurvey survey_;
   std::string cpu_folder_;
   CpuCounters cpu_;
   ControlFile watermark_;

@@ -52,6 +52,15 @@ Bytes MemoryStatParser::sum(std::string_view text) {
   return (size<kSlots>(text).value_or(0) + ...);
 }
 
+// The unevictable list holds locked anonymous memory too, which is counted already.
+template <size_t kUnevictable, size_t kActive, size_t kInactive>
+Bytes MemoryStatParser::locked_files(std::string_view text, Bytes anonymous_and_shared) {
+  const Bytes unevictable = sum<kUnevictable>(text);
+  if (unevictable == 0) return 0;
+  return std::clamp<Bytes>(unevictable + sum<kActive, kInactive>(text) - anonymous_and_shared, 0,
+                           unevictable);
+}
+
 std::optional<MemoryStat> MemoryStatParser::parse(std::string_view text) {
   const auto stat = version_ == Version::kV1 ? parse_v1(text) : parse_v2(text);
   // Text that makes no sense says nothing about which keys the kernel has.
@@ -65,7 +74,12 @@ std::optional<MemoryStat> MemoryStatParser::parse_v1(std::string_view text) {
   MemoryStat stat;
   stat.heap = *anonymous;
   stat.shared = size<slot_of("total_shmem")>(text).value_or(0);
+  stat.locked = locked_files<slot_of("total_unevictable"), slot_of("total_active_anon"),
+                             slot_of("total_inactive_anon")>(text, *anonymous + stat.shared);
+  stat.shared += stat.locked;
   stat.resident = stat.heap + stat.shared;
+  stat.active_cache = sum<slot_of("total_active_file")>(text);
+  stat.mapped = sum<slot_of("total_mapped_file")>(text);
   stat.cache = std::max<Bytes>(size<slot_of("total_cache")>(text).value_or(0) - stat.shared, 0);
   stat.swapped = size<slot_of("total_swap")>(text).value_or(0);
   const auto limit = value<slot_of("hierarchical_memory_limit")>(text);
@@ -79,6 +93,11 @@ std::optional<MemoryStat> MemoryStatParser::parse_v2(std::string_view text) {
   MemoryStat stat;
   stat.heap = *anonymous + sum<slot_of("hugetlb")>(text);
   stat.shared = sum<slot_of("shmem")>(text);
+  stat.locked = locked_files<slot_of("unevictable"), slot_of("active_anon"), slot_of("inactive_anon")>(
+      text, *anonymous + stat.shared);
+  stat.shared += stat.locked;
+  stat.active_cache = sum<slot_of("active_file")>(text);
+  stat.mapped = sum<slot_of("file_mapped")>(text);
   stat.resident = stat.heap + stat.shared + sum<slot_of("sock")>(text);
   stat.cache = std::max<Bytes>(sum<slot_of("file")>(text) - stat.shared, 0);
   stat.swap_cached = sum<slot_of("swapcached")>(text);

@@ -5,6 +5,7 @@
 #include <string_view>
 #include <utility>
 
+#include "core/cgroup/process_list.hpp"
 #include "core/os/clock.hpp"
 #include "core/os/folder.hpp"
 #include "core/proc/memory.hpp"
@@ -17,17 +18,6 @@ namespace {
 constexpr Nanos kSteadyPeriod = 5 * kSecond;
 // The pause after a count is this many times its CPU time.
 constexpr int kPausePerCost = 200;
-
-void list_processes(const Group& group, std::vector<ProcessSize>& found) {
-  const Descriptor file(openat(group.folder(), "cgroup.procs", O_RDONLY | O_CLOEXEC));
-  std::array<char, 8 * TopProcesses::kMaxProcesses> buffer;
-  const ssize_t size = read(file.get(), buffer.data(), buffer.size());
-  std::string_view text(buffer.data(), static_cast<size_t>(std::max<ssize_t>(size, 0)));
-  while (text.find('\n') != std::string_view::npos && found.size() < TopProcesses::kMaxProcesses) {
-    found.push_back({static_cast<pid_t>(parse_number(take_until(text, '\n')).value_or(0))});
-  }
-  for (const auto& child : group.children) list_processes(*child, found);
-}
 
 std::optional<std::string> parse_comm(std::string_view text) {
   return std::string(text.substr(0, text.rfind('\n')));
@@ -60,11 +50,12 @@ void TopProcesses::confirm(Nanos now) {
 
 void TopProcesses::count(const Group& root) {
   const Descriptor proc = open_folder(AT_FDCWD, proc_root_.c_str());
+  std::vector<pid_t> pids;
+  list_processes(root, pids);
   std::vector<ProcessSize> all;
-  list_processes(root, all);
-  for (ProcessSize& process : all) {
-    const auto statm = proc::open_file(proc.get(), process.pid, "statm").read(proc::parse_statm);
-    if (statm) process.resident = statm->anonymous + statm->backed;
+  for (const pid_t pid : pids) {
+    const auto statm = proc::open_file(proc.get(), pid, "statm").read(proc::parse_statm);
+    if (statm) all.push_back({pid, statm->anonymous + statm->backed});
   }
   std::sort(all.begin(), all.end(), [](const auto& a, const auto& b) { return a.resident > b.resident; });
 

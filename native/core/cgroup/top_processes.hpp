@@ -14,8 +14,6 @@ namespace jobgauge::cgroup {
 class TopProcesses {
  public:
   static constexpr size_t kKept = 8;
-  // Beyond this many, processes are not looked at.
-  static constexpr size_t kMaxProcesses = 2048;
 
   explicit TopProcesses(std::string proc_root);
 

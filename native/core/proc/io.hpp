@@ -1,10 +1,12 @@
 // /proc/PID/io, which includes the descendants that the process has waited for.
 //
 //   rchar: 7674
+//   wchar: 120
 //   read_bytes: 4096
 //   write_bytes: 0
 #pragma once
 
+#include <algorithm>
 #include <optional>
 #include <string_view>
 
@@ -23,6 +25,18 @@ inline std::optional<IoBytes> parse_io(std::string_view text) {
   const auto written = find_field(text, "write_bytes", ':');
   if (!read || !written) return std::nullopt;
   return IoBytes{*read, *written};
+}
+
+// Estimates what the process has read from the file cache. What it read includes pipes and
+// sockets, but within a job the writer of a pipe takes as much away again.
+inline std::optional<Bytes> parse_cache_reads(std::string_view text) {
+  constexpr Bytes kLargest = Bytes{1} << 50;
+  const auto count = [&](std::string_view key) {
+    return std::min(find_field(text, key, ':').value_or(0), kLargest);
+  };
+  const Bytes written_to_pipes = std::max<Bytes>(count("wchar") - count("write_bytes"), 0);
+  // A long call is counted at its end, and what it reads from the disk as it goes.
+  return std::max<Bytes>(count("rchar") - count("read_bytes"), 0) - written_to_pipes;
 }
 
 }  // namespace jobgauge::proc

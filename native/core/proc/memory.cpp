@@ -32,7 +32,12 @@ std::optional<Statm> parse_statm(std::string_view text) {
 std::optional<Status> parse_status(std::string_view text) {
   const auto shared = find_size(text, "RssShmem");
   if (!shared) return std::nullopt;
-  return Status{*shared, find_size(text, "VmSwap").value_or(0)};
+  return Status{*shared,
+                find_size(text, "VmSwap").value_or(0),
+                find_size(text, "RssFile").value_or(0),
+                find_size(text, "VmPTE").value_or(0),
+                std::min<std::int64_t>(find_field(text, "Threads", ':').value_or(0), 1 << 22),
+                text.substr(0, 11) == "Name:\tjava\n"};
 }
 
 std::optional<Rollup> parse_rollup(std::string_view text) {

@@ -6,6 +6,7 @@
 //                                               Anonymous:  112 kB
 #pragma once
 
+#include <cstdint>
 #include <optional>
 #include <string_view>
 
@@ -24,6 +25,11 @@ struct Statm {
 struct Status {
   Bytes shared = 0;
   Bytes swapped = 0;
+  // The resident pages of the files that the process has mapped.
+  Bytes mapped_files = 0;
+  Bytes page_tables = 0;
+  std::int64_t threads = 0;
+  bool is_java = false;
 };
 
 struct Rollup {

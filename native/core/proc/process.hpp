@@ -25,6 +25,7 @@ class Process {
   // The kernel gives no I/O for another user's process.
   [[nodiscard]] const std::optional<IoBytes>& io() const { return io_; }
   [[nodiscard]] Bytes anonymous() const { return statm_.anonymous + status_.swapped; }
+  [[nodiscard]] const Status& status() const { return status_; }
   [[nodiscard]] Bytes shared() const { return status_.shared; }
 
   // Anonymous memory that some other process of the tree is counted for.

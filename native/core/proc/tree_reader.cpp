@@ -5,6 +5,7 @@
 
 #include "core/os/error.hpp"
 #include "core/os/folder.hpp"
+#include "core/proc/jvm.hpp"
 #include "core/proc/own_helpers.hpp"
 #include "core/proc/path.hpp"
 
@@ -70,7 +71,20 @@ bool TreeReader::root_is_running() const {
   return !members_.empty() && members_.front().pid() == root_ && !members_.front().stat().exited();
 }
 
-std::optional<double> TreeReader::counter(std::string_view name) const {
+std::optional<double> TreeReader::value(std::string_view name) const {
+  const auto largest = [this](auto bytes_of) {
+    Bytes most = 0;
+    for (const Process& member : members_) most = std::max(most, bytes_of(member));
+    return most;
+  };
+  // Processes mostly map the same files, so the one that maps most stands for all.
+  if (name == "workingFileBytes")
+    return largest([](const Process& each) { return each.status().mapped_files; });
+  if (name == "unsizedJvmBytes") {
+    return largest([this](const Process& each) {
+      return unsized_jvm_memory(proc_root_.get(), each.pid(), each.status());
+    });
+  }
   if (name == "majorFaults") return major_faults_;
   if (io_ && name == "readBytes") return io_->read;
   if (io_ && name == "writeBytes") return io_->written;

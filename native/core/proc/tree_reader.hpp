@@ -31,9 +31,7 @@ class TreeReader final : public TargetReader {
   explicit TreeReader(const TreeSpec& spec);
 
   bool read(Nanos now, Depth depth) override;
-
-  // Returns a total of the tree by its name in src/base/addon/types.ts, or nothing if it is not known.
-  [[nodiscard]] std::optional<double> counter(std::string_view name) const;
+  [[nodiscard]] std::optional<double> value(std::string_view name) const override;
 
  private:
   [[nodiscard]] bool root_is_running() const;

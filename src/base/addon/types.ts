@@ -46,13 +46,13 @@ export interface CgroupField {
   scale: number;
 }
 
-/** The totals that the reader of a process tree adds up. */
-export type TreeCounter = "majorFaults" | "readBytes" | "writeBytes";
+/** The values that a target's reader works out itself. A cgroup's reader has only the last two. */
+export type ReaderValue = "majorFaults" | "readBytes" | "writeBytes" | "workingFileBytes" | "unsizedJvmBytes";
 
-/** A cgroup's probe reads fields of the file at `path`. A tree's has no path, and passes on the tree's counters. */
+/** A probe reads fields of the cgroup's file at `path`. One with no path passes on values of the target's reader. */
 export interface NativeProbe {
   path?: string;
-  channels: ({ name: string; fold: Fold } & (CgroupField | { counter: TreeCounter }))[];
+  channels: ({ name: string; fold: Fold } & (CgroupField | { value: ReaderValue }))[];
 }
 
 /** The values of channels by their names. A channel that could not be read is absent. */
@@ -150,7 +150,7 @@ export interface Samples {
 
 export interface MemoryKinds {
   heapBytes: number;
-  /** Shared memory and tmpfs files. */
+  /** Shared memory, tmpfs files, and files that are locked in memory. */
   sharedBytes: number;
   kernelBytes: number;
   swappedBytes: number;

@@ -1,10 +1,16 @@
-import { GiB, MiB } from "../../base/units.js";
-import type { Figures, Request } from "../sampling/summary.js";
+// The memory to ask for next time. A job that is resubmitted at it must finish, at about the same speed.
+import { formatBytes, GiB, MiB } from "../../base/units.js";
+import type { Request } from "../sampling/summary.js";
+import { doubtsAbout } from "./doubts.js";
+import { type Evidence, isAtLimit, usedBytes } from "./evidence.js";
 
-// The margin is for what varies between runs, and for what a job needs beyond "needed": enough cache
-// for its own executables, and on v1 its page tables.
+// The margin is for what varies between runs, and for the job's own executables.
 const MARGIN = 0.2;
 const LEAST_MARGIN_BYTES = 16 * MiB;
+/** With less room than this, a job that streams files has its read-ahead dropped before it is used. */
+const STREAMING_MARGIN_BYTES = 64 * MiB;
+/** Files vary less between runs than a heap does, and a little too little room for them is not fatal. */
+const WORKING_FILES_MARGIN = 0.1;
 
 /** Rounds up to a figure that a person would type, at most about 6% higher. */
 function roundUp(bytes: number): number {
@@ -12,14 +18,65 @@ function roundUp(bytes: number): number {
   return Math.ceil(bytes / step) * step;
 }
 
-/** `ranOut` is for a job that seems to have died at its limit, whether or not a kill was seen. */
-export function suggestRequest({ memory, oom }: Figures, ranOut: boolean): Request {
-  const used = memory.peakNeededBytes + memory.overheadBytes;
-  const guess = ranOut || (oom !== null && oom.kills > 0);
-  // The two peaks in `used` can be of different moments, and so add up to more than the limit ever held.
-  const held = Math.max(memory.peakNeededBytes, Math.min(used, memory.limitBytes ?? used));
-  const memoryBytes = roundUp(
-    guess ? 2 * Math.max(held, oom?.limitBytes ?? 0, MiB) : used + Math.max(used * MARGIN, LEAST_MARGIN_BYTES),
+function marginFor(bytes: number): number {
+  return Math.max(bytes * MARGIN, LEAST_MARGIN_BYTES);
+}
+
+/** Where no I/O is counted, the file cache shows it: there is much of it, or it has filled the limit. */
+function streamsFiles(evidence: Evidence): boolean {
+  const { io, memory } = evidence;
+  const cacheBytes = (memory.peakChargedBytes ?? 0) - usedBytes(evidence);
+  return (
+    Math.max(io.readBytes ?? 0, io.writeBytes ?? 0, cacheBytes) >= 2 * STREAMING_MARGIN_BYTES ||
+    (isAtLimit(evidence) && cacheBytes >= STREAMING_MARGIN_BYTES / 2)
   );
-  return { memoryBytes, marginBytes: memoryBytes - used, guess };
+}
+
+/** Gives the room that files call for beyond the margin. */
+function roomForFiles(evidence: Evidence, marginBytes: number): number {
+  // Half of the margin is there for the executables, which are working files too.
+  const spareBytes = marginFor(usedBytes(evidence)) / 2;
+  const workingBytes = evidence.memory.peakWorkingFileBytes ?? 0;
+  return Math.max(
+    workingBytes > spareBytes ? workingBytes * (1 + WORKING_FILES_MARGIN) - spareBytes : 0,
+    streamsFiles(evidence) ? STREAMING_MARGIN_BYTES - marginBytes : 0,
+  );
+}
+
+/**
+ * A JVM with no -Xmx takes a quarter of the limit as its largest heap. All its memory may have been heap.
+ * The limit that it ran under was enough in any case.
+ */
+function bytesForJvm(evidence: Evidence): number {
+  const { peakUnsizedJvmBytes, limitBytes } = evidence.memory;
+  return Math.min(4 * (1 + MARGIN) * (peakUnsizedJvmBytes ?? 0), limitBytes ?? Infinity);
+}
+
+export function suggestRequest(evidence: Evidence): Request {
+  const used = usedBytes(evidence);
+  const doubts = doubtsAbout(evidence, marginFor(used));
+  const guess = doubts.length > 0;
+  const reasons = doubts.map(({ reason }) => reason);
+
+  const needed = Math.max(used, ...doubts.map(({ neededBytes = 0 }) => neededBytes));
+  const withMargin = needed + marginFor(needed);
+  const floor = Math.max(0, ...doubts.map(({ atLeastBytes = 0 }) => atLeastBytes));
+  const withFiles = roundUp(Math.max(withMargin + roomForFiles(evidence, withMargin - used), floor));
+  const jvmBytes = bytesForJvm(evidence);
+  const memoryBytes = jvmBytes > withFiles ? roundUp(jvmBytes) : withFiles;
+  const leastMemoryBytes = guess ? null : roundUp(Math.max(withMargin, jvmBytes));
+
+  const { peakWorkingFileBytes, peakUnsizedJvmBytes } = evidence.memory;
+  if (memoryBytes > withFiles) {
+    const heap = `-Xmx${roundUp(peakUnsizedJvmBytes ?? 0) / MiB}m`;
+    reasons.push(
+      `A JVM with no -Xmx can use a quarter of the request. With ${heap}, ${formatBytes(withFiles)} would do.`,
+    );
+  } else if ((peakWorkingFileBytes ?? 0) >= Math.max(marginFor(used), STREAMING_MARGIN_BYTES)) {
+    const survives =
+      leastMemoryBytes === null ? "" : ` It would survive in ${formatBytes(leastMemoryBytes)}, but crawl.`;
+    const files = formatBytes(peakWorkingFileBytes ?? 0);
+    reasons.push(`The request has room for ${files} of files that the job keeps using.${survives}`);
+  }
+  return { memoryBytes, leastMemoryBytes, marginBytes: memoryBytes - used, guess, reasons };
 }

@@ -5,7 +5,8 @@ import { schedulerNamed } from "../schedulers/jobs.js";
 /** Spells the suggested request as the job's scheduler takes it or, outside a job, as the common ones do. */
 export function spellRequest({ request: { memoryBytes }, job, source, cpus }: Summary): string {
   const own = schedulerNamed(job?.scheduler);
-  if (own) return own.spellRequest({ memoryBytes, cpus, isPerTask: source.scope === "task" });
+  const isPerCpu = cpus !== null && job?.asked?.isPerCpu === true;
+  if (own) return own.spellRequest({ memoryBytes, cpus, isPerTask: source.scope === "task", isPerCpu });
   return SCHEDULERS.flatMap((each) =>
     each.spellMemory ? `${each.spellMemory(memoryBytes)} (${each.label})` : [],
   ).join(" or ");

@@ -1,5 +1,5 @@
 // What has to be said about a figure, once, for every part of jobgauge to carry it.
-import type { CgroupField, Fold, TreeCounter } from "../../base/addon/types.js";
+import type { CgroupField, Fold, ReaderValue } from "../../base/addon/types.js";
 
 /** A number in one of a cgroup's files. native/core/cgroup/field_probe.hpp shows the shapes of file. */
 export interface CgroupSource extends Partial<CgroupField> {
@@ -10,7 +10,7 @@ export interface Figure {
   /** A counter is the last reading less the first. A peak is the highest reading. */
   fold: Fold;
   /** Where each kind of target has the figure. It is null for a kind that is left out. */
-  from: { cgroupV1?: CgroupSource; cgroupV2?: CgroupSource; tree?: TreeCounter };
+  from: { cgroupV1?: CgroupSource | ReaderValue; cgroupV2?: CgroupSource | ReaderValue; tree?: ReaderValue };
   /** What follows the value in a sentence, and heads its column on the page: "12 MiB read". */
   label: string;
   format: (value: number) => string;

@@ -1,10 +1,12 @@
 // The list of described figures. docs/architecture.md says how to add one.
 import { figuresIn, type PlacedFigure, type ValuesOf } from "./figure.js";
+import { fileCache } from "./file-cache.js";
 import { io } from "./io.js";
+import { jvm } from "./jvm.js";
 import { majorFaults } from "./major-faults.js";
 
 /** CSV columns are in this order, so a new figure goes at the end. */
-const LAYOUTS = [majorFaults, io] as const;
+const LAYOUTS = [majorFaults, io, fileCache, jvm] as const;
 
 export const FIGURES: readonly PlacedFigure[] = LAYOUTS.flatMap(figuresIn);
 

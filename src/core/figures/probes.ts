@@ -9,24 +9,20 @@ function folderOf(file: string, { version, memoryDir, cpuDir }: NativeCgroup): s
   return file.startsWith("cpu") ? cpuDir : null;
 }
 
-/** There is one probe for each file, however many figures come from it. */
-function cgroupProbes(cgroup: NativeCgroup): NativeProbe[] {
-  const probes = new Map<string, NativeProbe>();
-  for (const { name, fold, from } of FIGURES) {
-    const source = cgroup.version === 1 ? from.cgroupV1 : from.cgroupV2;
-    const folder = source && folderOf(source.file, cgroup);
-    if (!source || !folder) continue;
-    const { file, line = "", key = "", scale = 1 } = source;
-    const probe = probes.get(file) ?? { path: join(folder, file), channels: [] };
-    probe.channels.push({ name, fold, line, key, scale });
-    probes.set(file, probe);
-  }
-  return [...probes.values()];
-}
-
+/** There is one probe for the reader's values, and one for each file, however many figures come from it. */
 export function probesFor({ cgroup }: NativeTarget): NativeProbe[] {
-  if (cgroup) return cgroupProbes(cgroup);
-  return [
-    { channels: FIGURES.flatMap(({ name, fold, from }) => (from.tree ? { name, fold, counter: from.tree } : [])) },
-  ];
+  const ofReader: NativeProbe = { channels: [] };
+  const ofFiles = new Map<string, NativeProbe>();
+  for (const { name, fold, from } of FIGURES) {
+    const source = from[cgroup ? (`cgroupV${cgroup.version}` as const) : "tree"];
+    if (typeof source === "string") ofReader.channels.push({ name, fold, value: source });
+    if (typeof source !== "object" || !cgroup) continue;
+    const { file, line = "", key = "", scale = 1 } = source;
+    const folder = folderOf(file, cgroup);
+    if (folder === null) continue;
+    const probe = ofFiles.get(file) ?? { path: join(folder, file), channels: [] };
+    probe.channels.push({ name, fold, line, key, scale });
+    ofFiles.set(file, probe);
+  }
+  return [ofReader, ...ofFiles.values()];
 }

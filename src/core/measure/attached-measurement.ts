@@ -39,7 +39,7 @@ export class AttachedMeasurement {
     this.#measurement = measurement;
     this.#summary = measurement.ended.then(() => {
       signal?.removeEventListener("abort", finish);
-      return measurement.conclude();
+      return measurement.conclude({ isPartOfJob: target.job !== null });
     });
   }
 

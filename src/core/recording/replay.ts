@@ -56,7 +56,7 @@ export class Replay {
   }
 
   #addSeries({ seconds, peakNeededBytes, peakChargedBytes, lastNeededBytes }: Series): void {
-    this.summarizer.outline.add(seconds, peakNeededBytes);
+    this.summarizer.addSamples({ seconds, neededBytes: peakNeededBytes, chargedBytes: peakChargedBytes });
     const seen = this.#seen;
     seen.peakNeededBytes = highest(peakNeededBytes, seen.peakNeededBytes);
     seen.peakChargedBytes = highest(peakChargedBytes, seen.peakChargedBytes);

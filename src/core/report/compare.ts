@@ -32,9 +32,10 @@ function exceeds(before: Tally | null, after: Tally | null, allowance: Allowance
   return after.peakNeededBytes - before.peakNeededBytes > allowed;
 }
 
-function doubtsAbout(which: string, { oom, complete }: Summary): string[] {
+function doubtsAbout(which: string, { oom, complete, exit }: Summary): string[] {
   return [
     ...(oom?.kills ? [`The ${which} run had an OOM kill, so its peak is only a lower bound.`] : []),
+    ...(exit && exit.code !== 0 ? [`The ${which} run's command failed, and may not have reached its peak.`] : []),
     ...(complete ? [] : [`The ${which} run is incomplete, and may have needed more.`]),
   ];
 }
@@ -51,7 +52,6 @@ export function compare(first: Summary, second: Summary, allowance?: Allowance):
   const names = new Set([...later.keys(), ...earlier.keys()]);
   const notes = doubtsAbout("first", first);
   if (first.source.scope !== second.source.scope) notes.push("The two were measured in different scopes.");
-  if (second.exit && second.exit.code !== 0 && first.exit?.code === 0) notes.push("The second run's command failed.");
   return {
     changes: [
       ...Array.from(names, (name) => change(name, earlier.get(name) ?? null, later.get(name) ?? null)),

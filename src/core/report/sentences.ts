@@ -81,11 +81,14 @@ export function describeNotable(figures: Figures): string | null {
 }
 
 export function describeMargin({ request, memory }: Summary): string {
-  if (request.guess) return "a guess: twice what proved too little";
+  if (request.guess) return "a guess";
   const overhead = memory.overheadBytes > 0 ? ` + ${formatBytes(memory.overheadBytes)} for jobgauge` : "";
-  const share = request.marginBytes / (request.memoryBytes - request.marginBytes);
+  const forFiles = request.memoryBytes - (request.leastMemoryBytes ?? request.memoryBytes);
+  const margin = request.marginBytes - forFiles;
+  const share = margin / (request.memoryBytes - request.marginBytes);
   // For a small job the margin is a fixed amount, and as a share it would be absurd.
-  return `peak${overhead} + ${share < 0.5 ? formatPercent(share) : formatBytes(request.marginBytes)} margin`;
+  const files = forFiles > 0 ? ` + ${formatBytes(forFiles)} for files` : "";
+  return `peak${overhead} + ${share < 0.5 ? formatPercent(share) : formatBytes(margin)} margin${files}`;
 }
 
 /** Says so when sampling fell well short of what was asked, since a spike could have hidden in the gaps. */
@@ -110,7 +113,7 @@ function describeLoan({ job }: Summary): string | null {
 }
 
 export function allNotes(summary: Summary): string[] {
-  return [describeLoan(summary), describeShortfall(summary), ...summary.notes]
+  return [...summary.request.reasons, describeLoan(summary), describeShortfall(summary), ...summary.notes]
     .filter((note) => note !== null)
     .map(printable);
 }

@@ -119,11 +119,20 @@ export class Measurement {
     exit = null,
     complete = true,
     io = null,
-  }: Partial<Pick<Ending, "exit" | "complete" | "io">> = {}): Summary {
+    isPartOfJob = false,
+  }: Partial<Pick<Ending, "exit" | "complete" | "io" | "isPartOfJob">> = {}): Summary {
     this.watch.finish();
     const status = this.watch.status();
     const notes = [...this.#notes, ...notesOn(status)];
-    const ending = { exit, complete, io, sampling: this.#sampling(status), postMortem: this.#postMortem, notes };
+    const ending = {
+      exit,
+      complete,
+      io,
+      isPartOfJob,
+      sampling: this.#sampling(status),
+      postMortem: this.#postMortem,
+      notes,
+    };
     return this.#summarizer.summary(this.#subject, ending);
   }
 

@@ -1,4 +1,4 @@
-import type { SampleBatch } from "../../base/addon/types.js";
+import type { SampleBatch, Samples } from "../../base/addon/types.js";
 import { suggestRequest } from "../advice/request.js";
 import { Outline } from "./outline.js";
 import { Phases } from "./phases.js";
@@ -13,19 +13,29 @@ export interface Ending {
   io: Figures["io"] | null;
   postMortem: PostMortem | null;
   notes: string[];
+  /** Whether the job was running before the measurement began, and may have run on after it. */
+  isPartOfJob?: boolean;
 }
 
 /** Makes a summary out of batches. It reads no clock and no file. */
 export class Summarizer {
   readonly phases = new Phases();
   readonly outline = new Outline();
+  #sampledChargedBytes: number | null = null;
+
+  addSamples({ seconds, neededBytes, chargedBytes }: Omit<Samples, "cpuSeconds">): void {
+    this.outline.add(seconds, neededBytes);
+    if (chargedBytes)
+      this.#sampledChargedBytes = chargedBytes.reduce((a, b) => Math.max(a, b), this.#sampledChargedBytes ?? 0);
+  }
 
   add({ samples, segments }: Pick<SampleBatch, "samples" | "segments">): void {
-    this.outline.add(samples.seconds, samples.neededBytes);
+    this.addSamples(samples);
     for (const segment of segments) this.phases.add(segment);
   }
 
-  summary(subject: Subject, { exit, complete, sampling, io, postMortem, notes }: Ending): Summary {
+  summary(subject: Subject, ending: Ending): Summary {
+    const { exit, complete, sampling, io, postMortem, notes, isPartOfJob = false } = ending;
     const figures = this.phases.whole();
     if (io && figures.io.readBytes === null) figures.io = io;
     const phase = postMortem?.cause === "oom-kill" ? (figures.oom?.phase ?? null) : this.phases.innermost();
@@ -36,7 +46,13 @@ export class Summarizer {
       complete,
       ...figures,
       sampling,
-      request: suggestRequest(figures, postMortem !== null),
+      request: suggestRequest({
+        ...subject,
+        ...ending,
+        ...figures,
+        isPartOfJob,
+        sampledChargedBytes: this.#sampledChargedBytes,
+      }),
       postMortem: postMortem && { ...postMortem, phase },
       outlineBytes: this.outline.slices(),
       notes: [...notes, ...this.phases.notes()],

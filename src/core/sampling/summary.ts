@@ -12,7 +12,7 @@ export interface BuiltInFigures {
   wallSeconds: number;
   cpu: { userSeconds: number | null; systemSeconds: number | null };
   memory: {
-    /** What the kernel could not have dropped: heap, shared memory, tmpfs and swap, with no file cache. */
+    /** What the kernel could not have dropped: heap, shared memory, tmpfs, locked files, page tables and swap. */
     peakNeededBytes: number;
     /** All that the cgroup was billed for, file cache included. */
     peakChargedBytes: number | null;
@@ -61,6 +61,8 @@ export interface Job {
   scheduler: SchedulerId | "none";
   id: string;
   user: string | null;
+  /** What the job asked for, where its environment says. A request for the whole node is spread over its CPUs. */
+  asked?: { memoryPerCpuBytes: number; isPerCpu: boolean } | undefined;
   /** Only the agent's summaries have `uid` and `requestedBytes`. */
   uid?: number | null;
   /** The limit on the job's own cgroup. */
@@ -99,11 +101,16 @@ export interface Sampling {
 }
 
 export interface Request {
+  /** The job finishes with this much, at about the same speed. */
   memoryBytes: number;
+  /** The job survives with this much, perhaps slowly. It is null for a guess. */
+  leastMemoryBytes: number | null;
   /** How much of `memoryBytes` is beyond the needed peak and jobgauge's own memory. */
   marginBytes: number;
-  /** After an OOM kill the real need is unknown, and this is only the next thing to try. */
+  /** Whether the run did not show all that the job wants, so that this is only the next thing to try. */
   guess: boolean;
+  /** Sentences that say what drove the request, or why it is a guess. */
+  reasons: string[];
 }
 
 export interface Growth {

@@ -1,5 +1,6 @@
 // Answers questions about jobs by asking each scheduler's description in turn.
 import { join } from "node:path";
+import { MiB } from "../../base/units.js";
 import { userName } from "../../base/users.js";
 import type { CgroupHost } from "../linux/cgroup/host.js";
 import { childNames } from "../linux/cgroup/subtree.js";
@@ -68,13 +69,21 @@ function jobInEnvironment(env: NodeJS.ProcessEnv): Pick<Job, "scheduler" | "id">
   return null;
 }
 
+function askedFor({ nodeMemory, cpuMemory, nodeCpus }: JobEnvironment): Job["asked"] {
+  const mebibytes = cpuMemory ? Number(cpuMemory) : Number(nodeMemory) / Number(nodeCpus);
+  if (!Number.isFinite(mebibytes) || mebibytes <= 0) return undefined;
+  return { memoryPerCpuBytes: mebibytes * MiB, isPerCpu: Boolean(cpuMemory) };
+}
+
 /**
  * Gives the job that this process is part of. The environment serves where the path cannot: at a site without
  * cgroups, and for the number behind a SLUID. It only labels the user's own summary, so it is not a matter of trust.
  */
 export function ownJob(location: JobLocation | null, env: NodeJS.ProcessEnv): Job | null {
   const job = location && /^\d/.test(location.id) ? location : (jobInEnvironment(env) ?? location);
-  return job && { scheduler: job.scheduler, id: job.id, user: userName(process.getuid?.() ?? 0) };
+  if (!job) return null;
+  const asked = askedFor(schedulerNamed(job.scheduler)?.readEnvironment(env) ?? {});
+  return { scheduler: job.scheduler, id: job.id, user: userName(process.getuid?.() ?? 0), ...(asked && { asked }) };
 }
 
 /** Gives the number of CPUs that the job's scheduler says it gave to this task, or to the job on this node. */

@@ -22,6 +22,9 @@ export interface JobEnvironment {
   nodeCpus?: string | undefined;
   /** The number of CPUs that each task of a parallel step has. */
   taskCpus?: string | undefined;
+  /** The mebibytes that the job asked for on each node, or for each CPU. */
+  nodeMemory?: string | undefined;
+  cpuMemory?: string | undefined;
 }
 
 export interface Resources {
@@ -29,6 +32,8 @@ export interface Resources {
   cpus: number | null;
   /** Whether these are for one task, and not for all that the job has on a node. */
   isPerTask: boolean;
+  /** Whether the job asked for its memory by the CPU. */
+  isPerCpu: boolean;
 }
 
 export interface Scheduler<Id extends string = string> {

@@ -57,13 +57,17 @@ export const slurm: Scheduler<"slurm"> = {
     task: env.SLURM_PROCID,
     nodeCpus: env.SLURM_CPUS_ON_NODE,
     taskCpus: env.SLURM_CPUS_PER_TASK ?? "1",
+    nodeMemory: env.SLURM_MEM_PER_NODE,
+    cpuMemory: env.SLURM_MEM_PER_CPU,
   }),
 
   spellMemory,
 
   // --mem is for a whole node, and Slurm has no option for one task.
-  spellRequest: ({ memoryBytes, cpus, isPerTask }) =>
-    isPerTask ? `--mem-per-cpu=${spellSize(memoryBytes / (cpus ?? 1), "M", "G")}` : spellMemory(memoryBytes),
+  spellRequest: ({ memoryBytes, cpus, isPerTask, isPerCpu }) =>
+    isPerTask || isPerCpu
+      ? `--mem-per-cpu=${spellSize(memoryBytes / (cpus ?? 1), "M", "G")}`
+      : spellMemory(memoryBytes),
 
   describeBelowJob(path) {
     const parsed = parsePath(path);

@@ -56,7 +56,9 @@ test("the table, the page and the CSV show them, and the CSV's earlier columns k
   expect(formatTable(part.summary, false)).toContain("\n  also     735 faults, 88.5 heap\n");
   expect(formatHtml([part])).toMatch(/<th>faults<\/th><th>heap<\/th>.*load.*<td>700<\/td><td>88.5<\/td>/s);
   const [header, load] = summaryCsv([part]);
-  expect(header).toMatch(/,major_faults,read_bytes,write_bytes,oom_kills,energy_joules,energy_partial,faults,heap\n$/);
+  expect(header).toMatch(
+    /,major_faults,read_bytes,write_bytes,oom_kills,energy_joules,energy_partial,.*,faults,heap\n$/,
+  );
   expect(load).toMatch(/,700,88.5\n$/);
 });
 

@@ -83,8 +83,9 @@ test.for([
 test("a request covers the peak and jobgauge with a margin of 20% to 28%, or a fixed one for a small job", () => {
   fc.assert(
     fc.property(fc.integer({ min: 0, max: 4_000_000 }), fc.integer({ min: 0, max: 20 }), (mebibytes, overhead) => {
-      const { memoryBytes, marginBytes } = summaryOf([{ mebibytes, overheadBytes: overhead * MiB }]).request;
       const used = (mebibytes + overhead) * MiB;
+      const withoutCache = { mebibytes, overheadBytes: overhead * MiB, peakChargedBytes: used };
+      const { memoryBytes, marginBytes } = summaryOf([withoutCache]).request;
       expect(memoryBytes - marginBytes).toBe(used);
       expect(marginBytes).toBeGreaterThanOrEqual(Math.max(used * 0.2, 16 * MiB) - 1);
       expect(marginBytes).toBeLessThanOrEqual(used * 0.28 + 24 * MiB);

@@ -1,0 +1,89 @@
+// The ways in which a run can fail to show all that its job wants. Each makes the request a guess.
+import { printable } from "../../base/printable.js";
+import { formatBytes, formatSeconds, MiB } from "../../base/units.js";
+import { bytesGiven, type Evidence, isAtLimit, usedBytes } from "./evidence.js";
+
+export interface Doubt {
+  /** A sentence for the user. */
+  reason: string;
+  /** The request must not be lower than this. */
+  atLeastBytes?: number;
+  /** The job may have needed this much, to which a margin is still to be added. */
+  neededBytes?: number;
+}
+
+const PAGE_BYTES = 4096;
+/** In a gap as long as this, a job can have taken any amount of memory and given it back. */
+const LONG_GAP_SECONDS = 2;
+
+function ranOut(evidence: Evidence): Doubt | null {
+  const { oom, postMortem, memory } = evidence;
+  if (!postMortem && !oom?.kills) return null;
+  // The peaks of the job and of jobgauge can be of different moments, and so add up to more than the limit ever held.
+  const heldBytes = Math.max(memory.peakNeededBytes, Math.min(usedBytes(evidence), memory.limitBytes ?? Infinity));
+  const atLeastBytes = 2 * Math.max(heldBytes, oom?.limitBytes ?? 0, MiB);
+  const isInnerLimit = (oom?.limitBytes ?? Infinity) < (memory.limitBytes ?? 0);
+  const reason = isInnerLimit
+    ? `The request is for ${printable(postMortem?.limit?.owner ?? "the part of the job that ran out")}, whose own limit was the one that it met.`
+    : "The request is twice what proved too little.";
+  return { reason, atLeastBytes };
+}
+
+/** A job that reads a large file twice reads half of it back, and is none the worse. One that crawls reads back more. */
+function wasShortOfCache(evidence: Evidence): Doubt | null {
+  const { memory, majorFaults, io } = evidence;
+  const readBackBytes = (memory.refaultedPages ?? 0) * PAGE_BYTES;
+  if (memory.limitBytes === null || !isAtLimit(evidence) || readBackBytes <= memory.limitBytes) return null;
+  const movedBytes = (io.readBytes ?? Infinity) + (io.writeBytes ?? 0);
+  if ((majorFaults ?? 0) < 1000 && readBackBytes <= 0.7 * movedBytes) return null;
+  return {
+    reason: `The job was short of room for its files, and read ${formatBytes(readBackBytes)} of them back. It may want more still.`,
+    atLeastBytes: 2 * (bytesGiven(evidence) || memory.limitBytes),
+  };
+}
+
+function endedEarly(evidence: Evidence): Doubt | null {
+  const { exit, complete, oom, postMortem, isPartOfJob } = evidence;
+  if (postMortem || oom?.kills) return null;
+  const given = bytesGiven(evidence);
+  // A shell gives 137 for a child that was killed.
+  if (oom === null && (exit?.signal === "SIGKILL" || exit?.code === 137)) {
+    const reason = "The command was killed, perhaps for want of memory, which cannot be seen from here.";
+    return { reason, atLeastBytes: 2 * Math.max(usedBytes(evidence), given) };
+  }
+  const what = exit?.signal
+    ? `The command was ended by ${printable(exit.signal)}, as at a time limit or a cancel`
+    : exit && exit.code !== 0
+      ? "The command failed"
+      : !complete || isPartOfJob
+        ? "Only a part of the run was measured"
+        : null;
+  return what === null ? null : { reason: `${what}, so it may not have reached its peak.`, atLeastBytes: given };
+}
+
+/** The kernel's watermark bounds a peak that fell between two samples, though it includes the file cache. */
+function missedPeak(evidence: Evidence, marginBytes: number): Doubt | null {
+  const { memory, sampling, sampledChargedBytes } = evidence;
+  const chargedBytes = memory.peakChargedBytes ?? 0;
+  const negligibleBytes = Math.max(marginBytes, 32 * MiB);
+  if (sampling.longestGapSeconds >= LONG_GAP_SECONDS) {
+    const gap = `Nothing was sampled for ${formatSeconds(sampling.longestGapSeconds)}`;
+    if (!memory.chargedExact || isAtLimit(evidence)) {
+      return {
+        reason: `${gap}, and a peak in that time would have left no trace.`,
+        atLeastBytes: bytesGiven(evidence),
+      };
+    }
+    if (chargedBytes - usedBytes(evidence) <= negligibleBytes) return null;
+    return { reason: `${gap}, so the request covers the kernel's own peak.`, neededBytes: chargedBytes };
+  }
+  const unseenBytes = chargedBytes - (sampledChargedBytes ?? Infinity);
+  if (unseenBytes <= negligibleBytes) return null;
+  const reason = `The kernel saw a peak that was ${formatBytes(unseenBytes)} above every sample, and the request covers it.`;
+  return { reason, neededBytes: usedBytes(evidence) + unseenBytes };
+}
+
+/** `marginBytes` is what the request has beyond the peak in any case. */
+export function doubtsAbout(evidence: Evidence, marginBytes: number): Doubt[] {
+  return [ranOut, wasShortOfCache, endedEarly, missedPeak].flatMap((doubt) => doubt(evidence, marginBytes) ?? []);
+}

@@ -1,0 +1,29 @@
+// What a request is worked out from.
+import type { Figures, Summary } from "../sampling/summary.js";
+
+export interface Evidence
+  extends Figures,
+    Pick<Summary, "job" | "source" | "cpus" | "exit" | "complete" | "sampling" | "postMortem"> {
+  /** The highest charged memory in any sample, or null if the samples had none. */
+  sampledChargedBytes: number | null;
+  /** Whether the job was running before the measurement began, and may have run on after it. */
+  isPartOfJob: boolean;
+}
+
+/** Gives the memory that the scheduler gave to what was measured, or 0 if that is not known. */
+export function bytesGiven({ job, source, cpus, memory }: Evidence): number {
+  // Outside a job, a limit is likely to be that of a container or a login, and no request of anyone's.
+  if (!job) return 0;
+  const asked = job.asked && cpus !== null ? Math.floor(job.asked.memoryPerCpuBytes * cpus) : null;
+  // A task's limit is shared with the other tasks of its step.
+  if (source.scope === "task") return asked ?? 0;
+  return asked ?? job.requestedBytes ?? memory.limitBytes ?? 0;
+}
+
+export function usedBytes({ memory }: Evidence): number {
+  return memory.peakNeededBytes + memory.overheadBytes;
+}
+
+export function isAtLimit({ memory }: Evidence): boolean {
+  return (memory.peakChargedBytes ?? 0) >= 0.9 * (memory.limitBytes ?? Infinity);
+}

@@ -1,0 +1,117 @@
+import { expect, test } from "vitest";
+import { spellRequest } from "../../../src/core/advice/spelling.js";
+import { compare } from "../../../src/core/report/compare.js";
+import { formatTable } from "../../../src/core/report/table.js";
+import type { Ending } from "../../../src/core/sampling/summarizer.js";
+import type { Subject } from "../../../src/core/sampling/summary.js";
+import { ownJob } from "../../../src/core/schedulers/jobs.js";
+import { MiB } from "../../harness/figures.js";
+import { type Step, summaryOf } from "../../harness/summaries.js";
+
+const slurmJob = (env: NodeJS.ProcessEnv = {}) => ownJob(null, { SLURM_JOB_ID: "7", SLURM_CPUS_ON_NODE: "2", ...env });
+const IN_JOB: Partial<Subject> = { job: slurmJob(), source: { kind: "cgroup-v2", scope: "job" } };
+
+/** The job needs 100 MiB and has 1,000, unless the arguments say otherwise. */
+function run(step: Partial<Step> = {}, ending: Partial<Ending> = {}, subject: Partial<Subject> = {}) {
+  const charged = step.peakChargedBytes ?? 100 * MiB;
+  const base = { mebibytes: 100, limitBytes: 1000 * MiB, peakChargedBytes: charged, chargedAtMostBytes: charged };
+  return summaryOf([{ ...base, ...step }], { ...IN_JOB, ...subject }, ending);
+}
+
+const working = (mebibytes: number) => ({ channels: { "memory.peakWorkingFileBytes": mebibytes * MiB } });
+const gapOf = (longestGapSeconds: number) => ({
+  sampling: { intervalSeconds: 30, ticks: 1, missed: 0, throttled: 0, longestGapSeconds },
+});
+
+test("a run that ended well is told its peak and a margin, in which its executables fit", () => {
+  const sure = { memoryBytes: 120 * MiB, leastMemoryBytes: 120 * MiB, guess: false, reasons: [] };
+  expect(run(working(8)).request).toMatchObject(sure);
+});
+
+test("working files get room, and the table says what the job would survive in", () => {
+  const summary = run(working(400));
+  expect(summary.request).toMatchObject({ memoryBytes: 576 * MiB, leastMemoryBytes: 120 * MiB, guess: false });
+  expect(formatTable(summary, false)).toMatch(
+    /--mem=576M {2}peak \+ 20% margin \+ 456 MiB for files\n.*400 MiB.*120 MiB/,
+  );
+});
+
+test("idle file cache gets room for read-ahead, and no more", () => {
+  expect(run({ peakChargedBytes: 1000 * MiB }).request).toMatchObject({ memoryBytes: 168 * MiB, guess: false });
+});
+
+test.for([
+  ["failed", { exit: { code: 1, signal: null } }, /failed/],
+  ["was cancelled", { exit: { code: null, signal: "SIGTERM" } }, /SIGTERM/],
+  ["was cut off", { exit: null, complete: false }, /a part of the run/],
+  ["was watched late", { exit: null, isPartOfJob: true }, /a part of the run/],
+] as const)("a run that %s is never told less than it had", ([, ending, reason]) => {
+  const { request } = run({}, ending);
+  expect(request).toMatchObject({ memoryBytes: 1024 * MiB, leastMemoryBytes: null, guess: true });
+  expect(request.reasons).toEqual([expect.stringMatching(reason)]);
+});
+
+test("outside a job, a limit is nobody's request", () => {
+  const { request } = run({}, { exit: { code: 1, signal: null } }, { job: null });
+  expect(request).toMatchObject({ memoryBytes: 120 * MiB, guess: true });
+});
+
+test("a failed task is told its own share of what the step had", () => {
+  const task = {
+    job: slurmJob({ SLURM_MEM_PER_NODE: "1024" }),
+    source: { kind: "cgroup-v2", scope: "task" },
+    cpus: 1,
+  } as const;
+  expect(spellRequest(run({}, { exit: { code: 1, signal: null } }, task))).toBe("--mem-per-cpu=512M");
+});
+
+test("a kill that may have been for memory doubles what the job had", () => {
+  const tree = { limitBytes: null, peakChargedBytes: null, totals: { cpu: null, oomKills: null } };
+  const job = slurmJob({ SLURM_MEM_PER_NODE: "256" });
+  const { request } = run(tree, { exit: { code: null, signal: "SIGKILL" } }, { job });
+  expect(request).toMatchObject({ memoryBytes: 512 * MiB, guess: true });
+});
+
+test.for([
+  ["crawls over a mapping", { majorFaults: 50_000, "memory.refaultedPages": 1e6 }, true],
+  ["reads a file five times", { "io.readBytes": 5e9, "io.writeBytes": 0, "memory.refaultedPages": 1e6 }, true],
+  ["reads a file twice", { "io.readBytes": 8192e6, "io.writeBytes": 0, "memory.refaultedPages": 1e6 }, false],
+] as const)("a job at its limit that %s is short of cache: %s", ([, channels, isShort]) => {
+  const { request } = run({ peakChargedBytes: 1000 * MiB, channels });
+  expect(request).toMatchObject({ guess: isShort, memoryBytes: (isShort ? 2048 : 168) * MiB });
+});
+
+test("after a long gap the kernel's peak bounds the request, and where it cannot, the job keeps what it had", () => {
+  expect(run({ peakChargedBytes: 400 * MiB }, gapOf(30)).request).toMatchObject({
+    memoryBytes: 480 * MiB,
+    guess: true,
+  });
+  expect(run({ peakChargedBytes: 105 * MiB }, gapOf(30)).request).toMatchObject({
+    memoryBytes: 120 * MiB,
+    guess: false,
+  });
+  expect(run({ chargedAtMostBytes: null }, gapOf(30)).request).toMatchObject({ memoryBytes: 1024 * MiB, guess: true });
+});
+
+test("the request is spelt with the option that the job used", () => {
+  expect(spellRequest(run({}, {}, { job: slurmJob({ SLURM_MEM_PER_CPU: "500" }) }))).toBe("--mem-per-cpu=60M");
+  expect(spellRequest(run({}, {}, { job: slurmJob({ SLURM_MEM_PER_NODE: "1000" }) }))).toBe("--mem=120M");
+});
+
+test("after a kill at a limit inside the job, the request says that it is not for the whole job", () => {
+  const { request } = run({ kills: 1, oomLimitBytes: 100 * MiB });
+  expect(request).toMatchObject({ memoryBytes: 200 * MiB, reasons: [expect.stringContaining("whose own limit")] });
+});
+
+test("a comparison doubts a second run that failed", () => {
+  expect(compare(run(), run({}, { exit: { code: 2, signal: null } })).doubts).toEqual([
+    expect.stringContaining("failed"),
+  ]);
+});
+
+test("a JVM with no -Xmx is given four times its memory and a margin, but no more than the limit that it ran under", () => {
+  const jvm = { channels: { "memory.peakUnsizedJvmBytes": 100 * MiB } };
+  const reasons = [expect.stringContaining("With -Xmx104m, 120 MiB would do.")];
+  expect(run(jvm).request).toMatchObject({ memoryBytes: 480 * MiB, leastMemoryBytes: 480 * MiB, reasons });
+  expect(run({ ...jvm, limitBytes: 400 * MiB }).request.memoryBytes).toBe(400 * MiB);
+});
