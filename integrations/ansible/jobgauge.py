@@ -14,6 +14,7 @@ import tempfile
 import time
 from typing import Any, NamedTuple
 
+from ansible import constants
 from ansible.plugins.callback import CallbackBase
 
 DOCUMENTATION = """
@@ -32,9 +33,8 @@ options:
     env: [{name: JOBGAUGE_ANSIBLE_MEMORY}]
     ini: [{section: callback_jobgauge, key: memory}]
   recap:
-    description: Whether to print the recap.
+    description: Whether to print the recap. By default it is printed only if you have enabled this callback.
     type: bool
-    default: true
     env: [{name: JOBGAUGE_ANSIBLE_RECAP}]
     ini: [{section: callback_jobgauge, key: recap}]
   command:
@@ -193,7 +193,7 @@ class CallbackModule(CallbackBase):  # type: ignore[misc]  # Ansible has no type
         self._end_task()
         rows, maximum = self._rows, self._maximum
         self._rows, self._maximum = [], None
-        if not self.get_option("recap") or (self._marks is None and maximum is None):
+        if not self._wants_recap() or (self._marks is None and maximum is None):
             return
 
         def size(count: int | None) -> str:
@@ -203,6 +203,13 @@ class CallbackModule(CallbackBase):  # type: ignore[misc]  # Ansible has no type
         self._display.display(f"Execution Maximum: {size(maximum)}\n\n")
         for label, peak in rows:
             self._display.display(f"{label}: {size(peak)}")
+
+    def _wants_recap(self) -> bool:
+        """Under `jobgauge run` the callback enables itself, and must then leave standard output as it would be."""
+        chosen = self.get_option("recap")
+        if chosen is not None:
+            return bool(chosen)
+        return any(name.split(".")[-1] == self.CALLBACK_NAME for name in constants.CALLBACKS_ENABLED or [])
 
     def _connect(self) -> Marks:
         try:

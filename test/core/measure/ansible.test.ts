@@ -53,7 +53,7 @@ function expectAbout(mebibytes: number | undefined, workloadMiB: number): void {
   expect(mebibytes).toBeLessThan(workloadMiB + 120);
 }
 
-test("under jobgauge run it needs no set-up, keeps the user's plugins, and has none of the old faults", async () => {
+test("under jobgauge run it needs only its name, keeps the user's plugins, and has none of the old faults", async () => {
   const options = playing({
     tasks: [
       task("large", "take:400", "spin:100"),
@@ -64,7 +64,10 @@ test("under jobgauge run it needs no set-up, keeps the user's plugins, and has n
     handlers: [task("handles", "take:250", "spin:100")],
   });
   mkdirSync(join(options.cwd, "mine"));
-  writeFileSync(join(options.cwd, "ansible.cfg"), "[defaults]\r\ncallback_plugins = ./mine ; ours\r\n");
+  writeFileSync(
+    join(options.cwd, "ansible.cfg"),
+    "[defaults]\r\ncallback_plugins = ./mine ; ours\r\ncallbacks_enabled = jobgauge\r\n",
+  );
   writeFileSync(
     join(options.cwd, "mine/hello.py"),
     "from ansible.plugins.callback import CallbackBase\nclass CallbackModule(CallbackBase):\n  def v2_playbook_on_stats(self, stats): print('hello from mine')\n",
@@ -86,6 +89,22 @@ test("under jobgauge run it needs no set-up, keeps the user's plugins, and has n
   const { phases } = summaryIn(result);
   expect(phases.map(({ name }) => name)).toEqual(["large", "cache", "very fast", "notifies", "handles"]);
   for (const { name, memory } of phases) expect(memory.peakNeededBytes / 2 ** 20).toBeCloseTo(recap[name] ?? 0, 1);
+});
+
+test("under jobgauge run, a JSON callback's output stays JSON and the tasks are still phases", async () => {
+  const options = playing({ tasks: [{ name: "only", debug: {} }] }, { ANSIBLE_STDOUT_CALLBACK: "as_json" });
+  mkdirSync(join(options.cwd, "callback_plugins"));
+  writeFileSync(
+    join(options.cwd, "callback_plugins/as_json.py"),
+    "import json\nfrom ansible.plugins.callback import CallbackBase\nclass CallbackModule(CallbackBase):\n  CALLBACK_TYPE = 'stdout'\n  def v2_playbook_on_stats(self, stats): print(json.dumps(stats.ok))\n",
+  );
+  const result = await execute(runCommand(PLAYBOOK), options);
+  // The summary, which the test has asked for, follows at once.
+  expect(result).toMatchObject({ code: 0, stdout: expect.stringMatching(/^\{"localhost": 1\}\n\{\n {2}"schema"/) });
+  expect(summaryIn(result).phases.map(({ name }) => name)).toEqual(["only"]);
+
+  const env = { ...options.env, JOBGAUGE_ANSIBLE_RECAP: "true" };
+  expect(recapIn((await execute(runCommand(PLAYBOOK), { ...options, env })).stdout)).toHaveProperty("only");
 });
 
 test("simply enabled, it starts its own watch and leaves nothing behind", async () => {
