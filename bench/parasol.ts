@@ -16,6 +16,8 @@ const ROUNDS = 5;
 const MOST_TRIES = 5;
 const IDLE_JOBS = 1000;
 const IDLE_SECONDS = 60;
+const STOPPED_JOBS = 1000;
+const OTHER_JOBS = 24;
 
 function start(cluster: Cluster, [program = "", ...words]: string[], signal?: AbortSignal) {
   const env = { ...environment, PATH: `${cluster.bin}:${process.env.PATH}` };
@@ -118,6 +120,39 @@ async function idle(cluster: Cluster, hub: string): Promise<void> {
   }
 }
 
+/** Stops a batch that fills the node, while the jobs of another batch wait behind it. */
+async function stopOnce(cluster: Cluster): Promise<{ seconds: number; othersRan: number }> {
+  const driver = start(cluster, listCommand(cluster, "sleep 600", STOPPED_JOBS));
+  while ((await cluster.listed()).length < STOPPED_JOBS && driver.exitCode === null) await sleep(500);
+  const others = newFolder(cluster);
+  for (let job = 0; job < OTHER_JOBS; job++) {
+    await cluster.parasol(`-results=${others}.results`, "add", "job", `touch ${others}/${job}`);
+  }
+  await cluster.parasol("ping");
+  const seconds = await secondsFor(async () => {
+    driver.kill("SIGINT");
+    await once(driver, "exit");
+  });
+  // A job that the node has dropped stays listed for ten minutes, so the wait is bounded.
+  for (let waits = 0; waits < 20 && (await cluster.listed()).length > 0; waits++) {
+    await cluster.parasol("ping");
+    await sleep(250);
+  }
+  return { seconds, othersRan: readdirSync(others).length };
+}
+
+async function stopping(cluster: Cluster, hub: string): Promise<void> {
+  const rows = [["time to stop", "other jobs that ran", "dead nodes"]];
+  for (let round = 0; round < ROUNDS; round++) {
+    const { seconds, othersRan } = await stopOnce(cluster);
+    const [dead = ""] = /(?<=Nodes dead: ).*/.exec(await cluster.parasol("status")) ?? [];
+    rows.push([`${seconds.toFixed(2)} s`, `${othersRan} of ${OTHER_JOBS}`, dead]);
+    await cluster.crash();
+    await cluster.start();
+  }
+  printTable(`Ctrl-C with ${STOPPED_JOBS} jobs on ${hub}`, rows);
+}
+
 /** The files are written here, as the wrappers and the hub would write them. Only the driver's time is counted. */
 async function follow(cluster: Cluster, count: number): Promise<{ seconds: number; cpuSeconds: number }> {
   const dir = newFolder(cluster);
@@ -175,7 +210,10 @@ function onCluster(name: string, measure: (cluster: Cluster, hub: string) => Pro
 }
 
 export const PARASOL_BENCHMARKS = Object.fromEntries(
-  Object.entries({ "parasol-short": shortJobs, "parasol-idle": idle, "parasol-results": manyResults }).map(
-    ([name, measure]) => [name, onCluster(name, measure)],
-  ),
+  Object.entries({
+    "parasol-short": shortJobs,
+    "parasol-idle": idle,
+    "parasol-stop": stopping,
+    "parasol-results": manyResults,
+  }).map(([name, measure]) => [name, onCluster(name, measure)]),
 );

@@ -187,7 +187,7 @@ export class Batch {
   async #release(): Promise<void> {
     const { eventLog } = this.#context.queues;
     try {
-      await this.#working;
+      await Promise.all([this.#working, this.#engine.stopper.close()]);
       eventLog.sync();
     } finally {
       eventLog.close();

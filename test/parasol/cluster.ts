@@ -67,9 +67,10 @@ export class Cluster {
     );
   }
 
-  async start(): Promise<void> {
+  /** The node can be given fewer CPUs than the hub believes it to have. */
+  async start(nodeCpus = this.#cpus): Promise<void> {
     rmSync(join(this.bin, "node.socket"), { force: true });
-    const node = this.#spawn("paraNode", `-cpu=${this.#cpus}`, "-randomDelay=0", "-node=localhost", "start");
+    const node = this.#spawn("paraNode", `-cpu=${nodeCpus}`, "-randomDelay=0", "-node=localhost", "start");
     this.#node = node;
     // A hub that finds no node takes it for dead.
     const listening = (): boolean =>

@@ -68,6 +68,29 @@ test("a removed job leaves the list at once, and may live on", async ({ expect, 
   expect(read(site, "results")).toBe("");
 });
 
+test("one word can name several jobs to remove", async ({ expect, startSite }) => {
+  const site = await startSite();
+  const ids: string[] = [];
+  for (const name of ["a", "b", "c"]) ids.push(await add(site, name, "-cpu=64"));
+  await site.cluster.parasol("remove", "job", `${ids[2]} ${ids[0]}`);
+  expect(await site.cluster.listed()).toEqual(["b"]);
+});
+
+test("a node that is full drops a job, and the hub goes on listing it as running", async ({ expect, startSite }) => {
+  const site = await startSite(3);
+  const { cluster } = site;
+  await cluster.crash();
+  await cluster.start(1);
+  writeFileSync(join(cluster.folder, "wait"), "echo started; until [ -e go ]; do sleep 0.05; done");
+  await add(site, "sh wait", "-out=out");
+  await expect.poll(() => read(site, "out")).toBe("started\n");
+  await add(site, "touch dropped");
+  await expect.poll(() => read(site, "paraNode.log")).toContain("Trying to run when busy");
+  writeFileSync(join(cluster.folder, "go"), "");
+  await expect.poll(() => cluster.parasol("list", "jobs")).toMatch(/^\d+ +localhost .* touch dropped\n$/);
+  expect(existsSync(join(cluster.folder, "dropped"))).toBe(false);
+});
+
 test("a restart drops the queue, moves the ids on and redirects results", async ({ expect, startSite }) => {
   const site = await startSite(1);
   const { cluster } = site;

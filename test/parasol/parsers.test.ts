@@ -152,11 +152,13 @@ describe("following a file", () => {
 
 describe("listings", () => {
   test("a real hub's are read", () => {
-    expect(parseJobs(capture("list-jobs")).slice(3)).toEqual([
-      { hubId: 11, host: "localhost", command: "sleep 24" },
-      { hubId: 12, host: null, command: "sleep 25" },
-      { hubId: 13, host: null, command: "sleep 26" },
-      { hubId: 14, host: null, command: "/bin/sleep 1" },
+    // With -extended, the hub adds a space and the results file to each line.
+    const batch = "/data/run/b.results";
+    expect(parseJobs(capture("list-jobs").replaceAll("\n", ` ${batch}\n`)).slice(3)).toEqual([
+      { hubId: 11, host: "localhost", command: "sleep 24", batch },
+      { hubId: 12, host: null, command: "sleep 25", batch },
+      { hubId: 13, host: null, command: "sleep 26", batch },
+      { hubId: 14, host: null, command: "/bin/sleep 1", batch },
     ]);
     expect(parseStatus(capture("status-busy"))).toEqual({ jobs: 7, unusableNodes: 0, upSeconds: 13 });
     expect(parseSickHosts("localhost\nStrength of evidence: 1 users\n")).toEqual(["localhost"]);

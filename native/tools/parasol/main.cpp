@@ -26,6 +26,8 @@ namespace {
 // peak.
 constexpr Nanos kSoonestSample = 5 * kMillisecond;
 constexpr Nanos kLatestSample = kSecond;
+// The driver stops a running job through the folder, so this is how long a kill can take to be heard.
+constexpr Nanos kStopCheckInterval = 400 * kMillisecond;
 
 struct Job {
   Nanos heartbeat = 0;
@@ -117,10 +119,15 @@ int wait_for(const sigset_t& signals, Nanos longest) {
   return sigtimedwait(&signals, nullptr, &timeout);
 }
 
-// Touches the claim to show that the wrapper is alive. Returns false if the attempt has been cancelled.
+// Touches the claim to show that the wrapper is alive. Returns false if the claim has been deleted.
 bool send_heartbeat(const std::string& attempt) {
-  const bool deleted = utimensat(AT_FDCWD, ("claims/" + attempt).c_str(), nullptr, 0) != 0 && errno == ENOENT;
-  return !deleted && access(("stops/" + attempt).c_str(), F_OK) != 0;
+  return utimensat(AT_FDCWD, ("claims/" + attempt).c_str(), nullptr, 0) == 0 || errno != ENOENT;
+}
+
+// The folder is opened each time, because that makes an NFS client look again for a name that it lacked.
+bool is_told_to_stop(const std::string& attempt) {
+  const Descriptor stops(open("stops", O_RDONLY | O_DIRECTORY | O_CLOEXEC));
+  return stops && faccessat(stops.get(), attempt.c_str(), F_OK, 0) == 0;
 }
 
 // Ends the command's processes, since Parasol sends one SIGTERM and never checks. They get SIGTERM, and
@@ -140,8 +147,9 @@ Outcome follow(pid_t command, const std::string& attempt, Nanos heartbeat, const
   const Nanos start = monotonic_now();
   Nanos sample_at = start + kSoonestSample;
   Nanos beat_at = start + heartbeat;
+  Nanos check_at = start;
   for (bool wanted = true; wanted;) {
-    wanted = wait_for(signals, std::min(sample_at, beat_at) - monotonic_now()) != SIGTERM;
+    wanted = wait_for(signals, std::min({sample_at, beat_at, check_at}) - monotonic_now()) != SIGTERM;
     reap(command, outcome);
     if (outcome.status) return outcome;
     const Nanos now = monotonic_now();
@@ -150,6 +158,10 @@ Outcome follow(pid_t command, const std::string& attempt, Nanos heartbeat, const
         outcome.address_space_kib = std::max(outcome.address_space_kib, peak_address_space_kib(pid));
       }
       sample_at = now + std::clamp((now - start) / 4, kSoonestSample, kLatestSample);
+    }
+    if (now >= check_at) {
+      wanted = wanted && !is_told_to_stop(attempt);
+      check_at = now + std::min(heartbeat, kStopCheckInterval);
     }
     if (now >= beat_at) {
       wanted = send_heartbeat(attempt) && wanted;

@@ -93,6 +93,6 @@ export class Collector {
     if (!job || takeResult(this.#context, job)) return;
     const claim = line.status === 0 ? null : attempts.stateOf(attempt, 0);
     if (claim && isAbout(line, claim)) queues.finish(job, job.state === "stopping" ? null : endingFrom(line));
-    else this.#requestSearch();
+    else if (job.state === "open") this.#requestSearch();
   }
 }

@@ -32,7 +32,7 @@ export class Engine {
     const requestSearch = (): void => this.#lostJobCheck.requestSearch();
     this.#context = context;
     this.#sickNodes = sickNodes;
-    this.stopper = new Stopper(context);
+    this.stopper = new Stopper(context, () => this.wake());
     this.#lostJobCheck = new LostJobCheck(context, sickNodes);
     this.#sender = new Sender(context, sickNodes, requestSearch);
     this.#collector = new Collector(context, sickNodes, requestSearch);
@@ -60,7 +60,7 @@ export class Engine {
     while (!this.#closing) {
       const finishedBefore = queues.finishedCount;
       this.#woken = false;
-      await this.stopper.poll();
+      this.stopper.poll();
       this.#collector.collect();
       changed();
       const sent = await this.#useHub();

@@ -6,7 +6,7 @@ import { JobgaugeError } from "../../base/errors.js";
 import { printable } from "../../base/printable.js";
 import type { ResultLine } from "../hub/results.js";
 import type { EngineContext } from "./context.js";
-import { withdraw } from "./withdraw.js";
+import { Withdrawal } from "./withdraw.js";
 
 const SICK_AFTER_FAILURES = 3;
 const MOST_USELESS_CLEARS = 2;
@@ -61,7 +61,7 @@ export class SickNodes {
     if (clears === MOST_USELESS_CLEARS) {
       // The jobs would stay queued for ever, so they are taken off the hub. The event log keeps them for the next
       // driver.
-      await withdraw(hub, attempts, () => true);
+      await new Withdrawal(hub, attempts, queues.unfinished.keys()).recall();
       const advice = `Check that the nodes see ${settings.dir} at that path, and that you can write to it there.`;
       throw new JobgaugeError("REQUEST_REFUSED", printable(`no node can start a job${this.#evidence()}. ${advice}`));
     }

@@ -56,11 +56,11 @@ export type AttemptState = AttemptClaim & { alive: boolean };
 
 export class Attempts {
   readonly dir: string;
-  readonly #heartbeatMs: number;
+  readonly heartbeatMs: number;
 
   constructor(dir: string, heartbeatMs: number) {
     this.dir = dir;
-    this.#heartbeatMs = heartbeatMs;
+    this.heartbeatMs = heartbeatMs;
   }
 
   /** Returns the command that the hub is given for an attempt. It has none of the job's own text in it. */
@@ -89,16 +89,25 @@ export class Attempts {
 
   prepare(job: ParasolJob): void {
     const path = `${this.dir}/jobs/${attemptOf(job)}`;
-    const content = formatJobFile(job.request, this.logOf(job), this.#heartbeatMs);
+    const content = formatJobFile(job.request, this.logOf(job), this.heartbeatMs);
     // A file that is there already is replaced in one step, because a node may be reading it.
     if (!create(path, content) && readFileSync(path, "utf8") !== content) writeFileAtomic.sync(path, content);
   }
 
-  /**
-   * Cancels an attempt. If it has not begun it never will, and if it has, its wrapper ends it at the next heartbeat.
-   */
+  /** Sees to it that an attempt never begins. Returns false if it has been claimed already. */
+  forbid(attempt: string): boolean {
+    return create(`${this.dir}/claims/${attempt}`, OUR_CLAIM);
+  }
+
+  /** Cancels an attempt. If it has not begun it never will, and if it has, its wrapper ends it. */
   cancel(attempt: string): void {
-    if (!create(`${this.dir}/claims/${attempt}`, OUR_CLAIM)) create(`${this.dir}/stops/${attempt}`, "");
+    if (!this.forbid(attempt)) create(`${this.dir}/stops/${attempt}`, "");
+  }
+
+  /** Returns those of the attempts whose wrappers show signs of life and have written no result. */
+  running(names: string[]): string[] {
+    const nowMs = this.now();
+    return names.filter((name) => this.stateOf(name, nowMs)?.alive && !this.result(name));
   }
 
   claimed(): Set<string> {
@@ -123,7 +132,7 @@ export class Attempts {
     try {
       const text = readFileSync(fd, "utf8");
       const claim = parseClaim(text);
-      const silenceMs = SILENT_HEARTBEATS * (claim.heartbeatMs ?? this.#heartbeatMs);
+      const silenceMs = SILENT_HEARTBEATS * (claim.heartbeatMs ?? this.heartbeatMs);
       return { ...claim, alive: text !== OUR_CLAIM && nowMs - fstatSync(fd).mtimeMs < silenceMs };
     } finally {
       closeSync(fd);

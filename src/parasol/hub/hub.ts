@@ -30,6 +30,8 @@ export interface Receipt {
 const TIMEOUT_SECONDS = 60;
 const LISTING = { timeoutMs: 300_000, maxOutputBytes: 480 * MiB };
 const CLIENTS_AT_ONCE = 4;
+/** The client passes one word on to the hub, which takes every id in it. The client's buffer holds 512 bytes. */
+const IDS_IN_A_REMOVAL = 45;
 
 /** Every method throws SERVICE_DOWN if the hub does not answer. */
 export class Hub {
@@ -52,7 +54,7 @@ export class Hub {
 
   /** Lists every user's jobs. This is costly: the hub does nothing else while it sends a packet for each. */
   jobs(): Promise<ListedJob[]> {
-    return this.#read(["list", "jobs"], parseJobs, LISTING);
+    return this.#read(["-extended", "list", "jobs"], parseJobs, LISTING);
   }
 
   sickHosts(): Promise<string[]> {
@@ -75,6 +77,7 @@ export class Hub {
         const options = ["-verbose", `-dir=${cwd}`, `-results=${results}`, `-cpu=${cpus}`, `-ram=${memoryBytes}`];
         return [...options, "add", "job", command];
       }),
+      CLIENTS_AT_ONCE,
     );
     const receipts = result.stdout.matchAll(/^your job [1-9]\d* \("(.*)"\) has been submitted$/gm);
     const confirmed = new Set(Array.from(receipts, ([, command = ""]) => command));
@@ -84,11 +87,15 @@ export class Hub {
   }
 
   /**
-   * Asks the hub to remove jobs. Only a listing shows whether that has worked. The hub does not check whose jobs they
+   * Asks the hub to remove jobs, in this order. Only a listing shows whether that has worked. The hub does not check whose jobs they
    * are.
    */
   async remove(hubIds: number[]): Promise<void> {
-    await this.#runEach(hubIds.map((id) => ["remove", "job", String(id)]));
+    const lists: string[][] = [];
+    for (let from = 0; from < hubIds.length; from += IDS_IN_A_REMOVAL) {
+      lists.push(["remove", "job", hubIds.slice(from, from + IDS_IN_A_REMOVAL).join(" ")]);
+    }
+    await this.#runEach(lists, 1);
   }
 
   #read<T>(words: string[], parse: (text: string) => T | null, limits?: typeof LISTING): Promise<T> {
@@ -109,9 +116,9 @@ export class Hub {
    * Runs the client once for each list of words, all of one length. Starting a program costs Node several times
    * what it costs xargs. `timeout` ends the clients along with xargs, and leaves us what they had printed.
    */
-  async #runEach(lists: string[][]): Promise<ProgramResult> {
+  async #runEach(lists: string[][], atOnce: number): Promise<ProgramResult> {
     const seconds = TIMEOUT_SECONDS + Math.ceil(lists.length / 20);
-    const xargs = ["xargs", "-0", "-r", "-x", `-n${lists[0]?.length ?? 1}`, `-P${CLIENTS_AT_ONCE}`];
+    const xargs = ["xargs", "-0", "-r", "-x", `-n${lists[0]?.length ?? 1}`, `-P${atOnce}`];
     const input = lists.flatMap((words) => words.map((word) => `${word}\0`)).join("");
     const words = [String(seconds), ...xargs, this.#program, `-host=${this.#host}`];
     return tryProgram("timeout", words, { timeoutMs: (seconds + 5) * 1000, cwd: "/", input }).catch((error) => {

@@ -1,22 +1,29 @@
-// What `parasol list jobs`, `status` and `list sick` print. Lines that are not understood are ignored.
+// What `parasol -extended list jobs`, `status` and `list sick` print. Lines that are not understood are ignored.
 
 export interface ListedJob {
   hubId: number;
   /** The node that runs the job, or null while it is queued. */
   host: string | null;
   command: string;
+  /** The path of the results file, which names the queue that the job is in. */
+  batch: string;
 }
 
 /**
- *     11   localhost  nobody     2026/12/25 05:14:47 sleep 24
- *     12   none       nobody     2026/12/25 05:14:47 sleep 25
+ *     11   localhost  nobody     2026/12/25 05:14:47 sleep 24 /data/run/b.results
+ *     12   none       nobody     2026/12/25 05:14:47 sleep 25 /data/run/b.results
  *
  * The time is no use: it is in the hub's zone, and starts again when the hub does.
  */
 export function parseJobs(text: string): ListedJob[] {
   return Array.from(
-    text.matchAll(/^(\d+) +(\S+) +\S+ +\d{4}\/\d\d\/\d\d \d\d:\d\d:\d\d (.*)$/gm),
-    ([, hubId, host = "", command = ""]) => ({ hubId: Number(hubId), host: host === "none" ? null : host, command }),
+    text.matchAll(/^(\d+) +(\S+) +\S+ +\d{4}\/\d\d\/\d\d \d\d:\d\d:\d\d (.*) (\S+)$/gm),
+    ([, hubId, host = "", command = "", batch = ""]) => ({
+      hubId: Number(hubId),
+      host: host === "none" ? null : host,
+      command,
+      batch,
+    }),
   );
 }
 

@@ -10,6 +10,7 @@ from wire import listen, receive, send, split_options
 LONGEST_MESSAGE = 1420
 # The original waits for 1.3 s, but its hub needs less of a busy host than ours does.
 PATIENCE_SECONDS = 3
+REMOVAL_BUFFER_BYTES = 512
 SIGSEGV = 11
 USAGE = "parasol - parallel job management system for a compute cluster"
 
@@ -68,9 +69,13 @@ match words:
     case ["add", "job", *command] if command:
         add_job(" ".join(command))
     case ["remove", "job", job_id, *_]:
+        if len(f"removeJob {job_id}") >= REMOVAL_BUFFER_BYTES:
+            posix.kill(posix.getpid(), SIGSEGV)
         ask(f"remove {job_id}")
     case ["clear", "sick"]:
         ask(f"clear {results}", crashes=True)
+    case ["list", "jobs"] if "extended" in options:
+        sys.stdout.writelines(f"{line}\n" for line in ask("jobs extended"))
     case ["list", "jobs" | "sick" as what] | ["plan" | "status" | "ping" as what]:
         sys.stdout.writelines(f"{line}\n" for line in ask(what))
     case _:

@@ -85,7 +85,9 @@ def job_done(job_id: int, ending: tuple[int, int, int]) -> None:
 
 
 def remove(job_id: int) -> None:
+    """A kill and the next job travel to the node apart. The job sometimes wins that race, and here it always does."""
     if running.pop(job_id, None):
+        start_jobs()
         send(outgoing, "node", "kill", job_id)
     for batch in batches.values():
         batch.queue = [job for job in batch.queue if job["id"] != job_id]
@@ -103,12 +105,15 @@ def answer(message: str) -> list[str]:
     match message.split(" ", 1):
         case "addJob2", _:
             return [str(add(message))]
-        case "remove", job_id:
-            remove(int(job_id))
+        case "remove", job_ids:
+            for job_id in job_ids.split():
+                remove(int(job_id))
         case "clear", results:
             batch_for(results).failures = 0
         case ["jobs"]:
             return [listed(job) for job in [*running.values(), *queued]]
+        case "jobs", "extended":
+            return [f"{listed(job)} {job['results']}" for job in [*running.values(), *queued]]
         case ["sick"] if sick:
             return [host, "Strength of evidence: 1 users"]
         case ["ping"]:

@@ -4,8 +4,9 @@
 import os
 import resource
 import signal
+import sys
 
-from wire import listen, receive, send
+from wire import listen, receive, send, split_options
 
 running: dict[int, dict] = {}
 recent: list[dict] = []
@@ -65,6 +66,8 @@ def kill(job_id: int) -> None:
                 pass
 
 
+options = split_options(sys.argv[1:])[0]
+cpus = int(options["cpu"])
 own, outgoing = listen("node"), listen()
 outgoing.setblocking(False)
 while True:
@@ -72,6 +75,10 @@ while True:
     reap()
     tell_hub()
     match message:
+        case "run", _ if sum("removed" not in job for job in running.values()) >= cpus:
+            # A node that is full drops the job and tells nobody, so the hub goes on listing it as running.
+            with open(options["log"], "a") as log:
+                log.write("Trying to run when busy.\n")
         case "run", job:
             running[os.fork() or become(job)] = job
         case "kill", job_id:
