@@ -56,6 +56,11 @@ keep_beating() {
   done
 }
 
+# Zombies do not count, because nobody may ever reap them.
+has_background_work() {
+  kill -0 "-$command" && grep -qsE "\) [^Z] [0-9]+ $command " /proc/[0-9]*/stat
+} 2>/dev/null
+
 stop_command() {
   trap '' TERM
   kill -TERM "-$command" || kill -TERM "$command"
@@ -80,7 +85,14 @@ if [ "$stopped" = 1 ] && [ "$code" = 143 ]; then
   wait "$command"
   code=$?
 else
-  stopped=0
+  # The job is not over while the command has left processes at work.
+  while [ "$stopped" = 0 ] && has_background_work; do sleep 0.2; done
+  if [ "$stopped" = 1 ] && has_background_work; then
+    stop_command
+    [ "$code" != 0 ] || code=143
+  else
+    stopped=0
+  fi
 fi
 kill "$beating" 2>/dev/null
 

@@ -46,9 +46,4 @@ std::vector<pid_t> descendants() {
   return found;
 }
 
-std::int64_t peak_address_space_kib(pid_t pid) {
-  const std::string status = read_file("/proc/" + std::to_string(pid) + "/status").value_or("");
-  return find_field(status, "VmPeak", ':').value_or(0);
-}
-
 }  // namespace jobgauge::parasol

@@ -2,7 +2,6 @@
 
 #include <sys/types.h>
 
-#include <cstdint>
 #include <optional>
 #include <string>
 #include <vector>
@@ -15,8 +14,5 @@ std::optional<std::string> read_file(const std::string& path);
 // Returns the descendants of this process. If it is a subreaper, that is everything that it has started and
 // that is still there.
 std::vector<pid_t> descendants();
-
-// Returns the most address space that the process has had since its last exec, or 0 if it has gone.
-std::int64_t peak_address_space_kib(pid_t pid);
 
 }  // namespace jobgauge::parasol

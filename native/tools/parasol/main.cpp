@@ -18,14 +18,13 @@
 #include "core/text.hpp"
 #include "tools/failure.hpp"
 #include "tools/parasol/descendants.hpp"
+#include "tools/parasol/memory_watch.hpp"
 
 namespace jobgauge::parasol {
 namespace {
 
-// The address space is read at a quarter of the command's age, within these bounds. The kernel keeps its
-// peak.
-constexpr Nanos kSoonestSample = 5 * kMillisecond;
-constexpr Nanos kLatestSample = kSecond;
+// By this age the command has most likely been loaded.
+constexpr Nanos kFirstSample = 5 * kMillisecond;
 // The driver stops a running job through the folder, so this is how long a kill can take to be heard.
 constexpr Nanos kStopCheckInterval = 400 * kMillisecond;
 
@@ -40,7 +39,7 @@ struct Job {
 struct Outcome {
   std::optional<int> status;
   bool stopped = false;
-  std::int64_t address_space_kib = 0;
+  MemoryWatch memory;
 };
 
 Job read_job(const std::string& path) {
@@ -113,6 +112,13 @@ bool reap(pid_t command, Outcome& outcome) {
   return pid == 0;
 }
 
+// Says whether the command has left processes at work. One that has made a session of its own is a daemon,
+// such as ssh-agent, and may never end.
+bool has_background_work() {
+  const std::vector<pid_t> everyone = descendants();
+  return std::any_of(everyone.begin(), everyone.end(), [](pid_t pid) { return getsid(pid) == getsid(0); });
+}
+
 // Waits for one of the signals and returns it, or -1 if the time ran out.
 int wait_for(const sigset_t& signals, Nanos longest) {
   const timespec timeout = to_timespec(std::max<Nanos>(longest, 0));
@@ -134,6 +140,8 @@ bool is_told_to_stop(const std::string& attempt) {
 // SIGKILL after `grace`. A process that survives that too is given up on.
 void stop(pid_t command, Nanos grace, const sigset_t& signals, Outcome& outcome) {
   outcome.stopped = true;
+  // A command that has exited 0 has not succeeded if its background work is cut short.
+  if (outcome.status == 0) outcome.status = SIGTERM;
   signal_all(command, SIGTERM);
   for (const Nanos since = monotonic_now(); reap(command, outcome); wait_for(signals, 20 * kMillisecond)) {
     const Nanos waited = monotonic_now() - since;
@@ -145,20 +153,17 @@ void stop(pid_t command, Nanos grace, const sigset_t& signals, Outcome& outcome)
 Outcome follow(pid_t command, const std::string& attempt, Nanos heartbeat, const sigset_t& signals) {
   Outcome outcome;
   const Nanos start = monotonic_now();
-  Nanos sample_at = start + kSoonestSample;
+  Nanos sample_at = start + kFirstSample;
   Nanos beat_at = start + heartbeat;
   Nanos check_at = start;
   for (bool wanted = true; wanted;) {
-    wanted = wait_for(signals, std::min({sample_at, beat_at, check_at}) - monotonic_now()) != SIGTERM;
-    reap(command, outcome);
-    if (outcome.status) return outcome;
+    const int signal = wait_for(signals, std::min({sample_at, beat_at, check_at}) - monotonic_now());
+    wanted = signal != SIGTERM;
+    const bool has_children = reap(command, outcome);
     const Nanos now = monotonic_now();
-    if (now >= sample_at) {
-      for (const pid_t pid : descendants()) {
-        outcome.address_space_kib = std::max(outcome.address_space_kib, peak_address_space_kib(pid));
-      }
-      sample_at = now + std::clamp((now - start) / 4, kSoonestSample, kLatestSample);
-    }
+    if (!has_children) return outcome;
+    if (outcome.status && (signal > 0 || now >= check_at) && !has_background_work()) return outcome;
+    if (now >= sample_at) sample_at = outcome.memory.sample();
     if (now >= check_at) {
       wanted = wanted && !is_told_to_stop(attempt);
       check_at = now + std::min(heartbeat, kStopCheckInterval);
@@ -185,12 +190,15 @@ std::string run(Job& job, const std::string& attempt, const sigset_t& signals,
   setpgid(command, command);
 
   const Outcome outcome = follow(command, attempt, job.heartbeat, signals);
+  const std::int64_t address_space_kib = outcome.memory.peak_address_space_kib();
   rusage used{};
   getrusage(RUSAGE_CHILDREN, &used);
   return field("status", outcome.status.value_or(SIGKILL)) + field("stopped", outcome.stopped ? 1 : 0) +
          field("userUs", to_nanos(used.ru_utime) / kMicrosecond) +
          field("systemUs", to_nanos(used.ru_stime) / kMicrosecond) + field("residentKiB", used.ru_maxrss) +
-         (outcome.address_space_kib > 0 ? field("addressSpaceKiB", outcome.address_space_kib) : "");
+         (address_space_kib > 0 ? field("addressSpaceKiB", address_space_kib) : "") +
+         field("totalResidentKiB",
+               std::max<std::int64_t>(outcome.memory.peak_total_resident_kib(), used.ru_maxrss));
 }
 
 void claim_and_run(const std::string& attempt) {

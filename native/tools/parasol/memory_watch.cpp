@@ -1,0 +1,90 @@
+#include "tools/parasol/memory_watch.hpp"
+
+#include <linux/kcmp.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include <algorithm>
+
+#include "core/os/clock.hpp"
+#include "core/text.hpp"
+#include "tools/parasol/descendants.hpp"
+
+namespace jobgauge::parasol {
+namespace {
+
+// The kernel keeps the peak of a process's address space, but only while the process lives. So however old a
+// job is, this interval is how much of the end of each process can be missed.
+constexpr Nanos kInterval = 20 * kMillisecond;
+// A job may be very short, so it is at first sampled more often.
+constexpr Nanos kYouth = 100 * kMillisecond;
+constexpr Nanos kIntervalInYouth = 5 * kMillisecond;
+// A step that is costly, as in a job with many processes, rests this many times as long as it took. What the
+// processes share changes slowly, so that step rests longer.
+constexpr int kRest = 100;
+constexpr int kRestOfSharing = 500;
+
+// Runs a step, and returns the CPU time that it took.
+template <typename Step>
+Nanos cost_of(Step step) {
+  const Nanos before = read_clock(CLOCK_THREAD_CPUTIME_ID);
+  step();
+  return read_clock(CLOCK_THREAD_CPUTIME_ID) - before;
+}
+
+std::string read_of(pid_t pid, const char* name) {
+  return read_file("/proc/" + std::to_string(pid) + '/' + name).value_or("");
+}
+
+std::int64_t count_in(const std::string& text, const char* name) {
+  return find_field(text, name, ':').value_or(0);
+}
+
+// Between vfork and exec, a child shows all of its parent's memory as its own.
+bool share_address_space(pid_t one, pid_t other) { return syscall(SYS_kcmp, one, other, KCMP_VM, 0, 0) == 0; }
+
+}  // namespace
+
+Nanos MemoryWatch::sample() {
+  const Nanos now = monotonic_now();
+  const auto after = [&](Nanos rest) {
+    return now + (now - started_at_ < kYouth ? kIntervalInYouth : std::max(kInterval, rest));
+  };
+  if (now >= find_at_) find_at_ = after(kRest * cost_of([this] { find_processes(); }));
+  if (now >= sharing_at_ && processes_.size() > 1) {
+    sharing_at_ = after(kRestOfSharing * cost_of([this] { measure_sharing(); }));
+  }
+  sizes_at_ = after(kRest * cost_of([this] { read_sizes(); }));
+  return sizes_at_;
+}
+
+void MemoryWatch::find_processes() {
+  std::map<pid_t, Process> found;
+  for (const pid_t pid : descendants()) found[pid] = processes_[pid];
+  processes_ = std::move(found);
+}
+
+// A page that several processes map is in the Rss of each, and is divided among them in Pss. Where the kernel
+// does not tell, nothing is taken to be shared, which can only make the request larger.
+void MemoryWatch::measure_sharing() {
+  for (auto& [pid, process] : processes_) {
+    if (process.parent == 0 || share_address_space(pid, process.parent)) continue;
+    const std::string rollup = read_of(pid, "smaps_rollup");
+    process.shared_kib = count_in(rollup, "Rss") - count_in(rollup, "Pss");
+  }
+}
+
+void MemoryWatch::read_sizes() {
+  std::int64_t total_kib = 0;
+  for (auto& [pid, process] : processes_) {
+    const std::string status = read_of(pid, "status");
+    const std::int64_t resident_kib = count_in(status, "VmRSS");
+    process.parent = static_cast<pid_t>(count_in(status, "PPid"));
+    process.shared_kib = std::min(process.shared_kib, resident_kib);
+    total_kib += resident_kib - process.shared_kib;
+    peak_address_space_kib_ = std::max(peak_address_space_kib_, count_in(status, "VmPeak"));
+  }
+  peak_total_resident_kib_ = std::max(peak_total_resident_kib_, total_kib);
+}
+
+}  // namespace jobgauge::parasol
