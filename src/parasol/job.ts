@@ -3,6 +3,7 @@ import { constants } from "node:os";
 import * as v from "valibot";
 import { abbreviated } from "../base/printable.js";
 import { KiB, MiB } from "../base/units.js";
+import { FileCheck } from "./file-check.js";
 
 /** Below this, a shell may not start. */
 export const LEAST_MEMORY_BYTES = 16 * MiB;
@@ -20,6 +21,11 @@ export const JobRequest = v.object({
   env: v.record(v.string(), v.string()),
   cwd: v.string(),
   log: v.nullable(v.string()),
+  /**
+   * A line of a job list has this. Bash runs `script` in the place of `command`, which is the line as it was written.
+   * The job fails unless `outputs` then pass.
+   */
+  listLine: v.optional(v.object({ script: v.string(), outputs: v.array(FileCheck) })),
 });
 export type JobRequest = v.InferOutput<typeof JobRequest>;
 
@@ -35,6 +41,7 @@ export const JobEnding = v.object({
   userSeconds: Figure,
   systemSeconds: Figure,
   residentBytes: Figure,
+  totalResidentBytes: v.optional(Figure, null),
   addressSpaceBytes: Figure,
   note: v.nullable(v.string()),
 });
@@ -48,6 +55,7 @@ export const UNKNOWN_ENDING: JobEnding = {
   userSeconds: null,
   systemSeconds: null,
   residentBytes: null,
+  totalResidentBytes: null,
   addressSpaceBytes: null,
   note: null,
 };
@@ -85,6 +93,8 @@ export interface JobResult {
   memory: {
     /** The largest resident size that any one of the job's processes reached. It is exact. */
     peakResidentBytes: number | null;
+    /** The most that was resident in all its processes at once, with shared pages counted once. It is sampled. */
+    peakTotalResidentBytes: number | null;
     /** The largest address space of any one of the job's processes, which is what Parasol limits. It is sampled. */
     peakAddressSpaceBytes: number | null;
     limitBytes: number;
@@ -93,7 +103,7 @@ export interface JobResult {
   log: string;
   /** How many earlier attempts started and were lost. */
   losses: number;
-  /** Why figures are missing, or why the command was not run. */
+  /** Why figures are missing, why the command was not run, or which output failed its check. */
   note: string | null;
 }
 
@@ -118,6 +128,7 @@ export function resultOf({ id, request, losses, ending }: ParasolJob, log: strin
     cpu: { userSeconds, systemSeconds },
     memory: {
       peakResidentBytes: sizes.residentBytes,
+      peakTotalResidentBytes: sizes.totalResidentBytes,
       peakAddressSpaceBytes: sizes.addressSpaceBytes,
       limitBytes: request.memoryBytes,
     },
@@ -129,7 +140,7 @@ export function resultOf({ id, request, losses, ending }: ParasolJob, log: strin
 
 /** Returns the command in a form that is short, and safe for a terminal. */
 export function describeCommand({ command }: Pick<JobRequest, "command">): string {
-  return abbreviated([command].flat().join(" "), 60);
+  return abbreviated([command].flat().join(" ").replaceAll("\t", " "), 60);
 }
 
 export function commandBytes({ command, env }: Pick<JobRequest, "command" | "env">): number {

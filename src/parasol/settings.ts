@@ -34,7 +34,12 @@ export const DRIVER_SETTINGS = {
     help: "kill the jobs of the run that is in --dir, delete its results and logs, and begin anew",
   }),
   /** The name or path of the `parasol` program. */
-  program: setting(PATH, { default: "parasol" }),
+  program: setting(PATH, {
+    default: "parasol",
+    flag: "--parasol <path>",
+    help: "the parasol program",
+    defaultHelp: "look on PATH",
+  }),
   /** The host on which the hub runs. */
   host: setting(HOST_NAME, { default: "localhost", flag: "--host <name>", help: "where the hub runs" }),
   /** The path of the `jobgauge` command on the nodes. */
@@ -97,7 +102,7 @@ export const JOB_SETTINGS = {
   }),
 };
 
-/** A job list is run with one size and environment for all its jobs, and can retry them. */
+/** A job list gives its jobs one environment, and one size unless a line has its own. It can retry them. */
 export const LIST_SETTINGS = {
   ...JOB_SETTINGS,
   retries: setting(wholeNumber(0, 100), {

@@ -2,6 +2,7 @@ import { cpSync, existsSync, mkdirSync, readFileSync, writeFileSync } from "node
 import { join } from "node:path";
 import { MiB } from "../../src/base/units.js";
 import { Batch, survey } from "../../src/parasol/batch.js";
+import { readJobList } from "../../src/parasol/list/job-list.js";
 import { ListRun } from "../../src/parasol/list/list-run.js";
 import { DEFAULT_SETTINGS } from "../../src/parasol/settings.js";
 import { jobgauge, stateOf } from "../harness/process.js";
@@ -146,7 +147,8 @@ test("a run that is interrupted while it finishes an earlier run's kill starts n
 }) => {
   const site = await startSite();
   const settings = { ...DEFAULT_SETTINGS, dir: site.dir, program: site.cluster.program, heartbeatMs: 500 };
-  const entries = [{ line: 1, command: `trap '' TERM; ${gated("a")}` }];
+  site.write("jobs.txt", `trap '' TERM; ${gated("a")}`);
+  const entries = readJobList(join(site.cwd, "jobs.txt"));
   const plan = { cpus: 1, memoryBytes: 100 * MiB, env: {}, cwd: site.cwd, retries: 0, memoryFactor: 1 };
   const begin = async () => {
     const batch = await Batch.open(settings, await survey(settings));
@@ -180,9 +182,10 @@ test("an earlier run is cleared only by --fresh, which spares the user's files a
   mkdirSync(join(site.cwd, "elsewhere"));
   const moved = site.commandLine([gated("a")]).with(3, "../jobs.txt");
   expect((await site.execute(["env", "-C", "elsewhere", ...moved]).finished).stderr).toContain("was started from");
-  expect(await site.run([], "--fresh", "--ram=1t").finished).toMatchObject({ code: 1 });
+  expect(await site.run(["true"], "--fresh", "--ram=1t").finished).toMatchObject({ code: 1 });
+  expect(await site.run(["cat {check in exists none}"], "--fresh").finished).toMatchObject({ code: 1 });
   cpSync(site.dir, `${site.dir}-copy`, { recursive: true });
-  expect(await site.run([], "--fresh", "--dir", `${site.dir}-copy`).finished).toMatchObject({ code: 0 });
+  expect(await site.run(["true"], "--fresh", "--dir", `${site.dir}-copy`).finished).toMatchObject({ code: 0 });
   expect(await site.cluster.listed()).toHaveLength(1);
 
   expect(await site.run([noted("b")], "--fresh").finished).toMatchObject({ code: 0 });
@@ -196,6 +199,13 @@ test("--dry-run lists the jobs from standard input and changes nothing", async (
   running.type("# one job\ntrue\n");
   expect(await running.finish()).toMatchObject({ code: 0, stdout: '{"line":2,"command":"true"}\n' });
   expect(existsSync(site.dir)).toBe(false);
+});
+
+test("--parasol names the program", async ({ expect, startSite }) => {
+  const site = await startSite();
+  const program = site.meddler(`echo "$*" >>"${site.cwd}/calls"`);
+  expect(await site.run(["true"], "--parasol", program).finished).toMatchObject({ code: 0 });
+  expect(site.lines("calls")).toContainEqual(expect.stringContaining("add job"));
 });
 
 test("wrong usage exits 2, and what cannot be done exits 1, each with its reason", async ({ expect, startSite }) => {

@@ -26,7 +26,9 @@ test.for([
   ["UTF-16", Buffer.from(`\uFEFF${LINES.join("\r\n")}`, "utf16le")],
   ["big-endian UTF-16", Buffer.from(`\uFEFF${LINES.join("\n")}`, "utf16le").swap16()],
 ] as const)("a list with %s gives the same commands and line numbers", ([, bytes]) => {
-  expect(listOf(bytes)).toEqual(ENTRIES);
+  expect(listOf(bytes)).toEqual(
+    ENTRIES.map((entry) => ({ ...entry, script: entry.command, inputs: [], outputs: [], size: {} })),
+  );
 });
 
 test.for([
@@ -34,10 +36,42 @@ test.for([
   ["a NUL", "a\0b", "expected text in UTF-8"],
   ["a colour code first", "\x1b[32m# a comment\x1b[0m", "it begins with a terminal's colour code"],
   ["a continued line", "sort \\\n  file", "it ends in a backslash"],
-  ["para's checks", "blat {check in exists a.fa}", "{check ...} is for para"],
+  ["a no-break space", "sort\xc2\xa0a", "it has a no-break or other special space"],
+  ["an unknown check", "blat {check in there a.fa}", "expected {check in|out exists|exists+|line|line+ FILE}, but"],
+  ["a check of two files", "blat {check in exists a b}", "expected {check in|out"],
+  ["a check that is not closed", "blat {check in exists a.fa", "expected a closing brace"],
+  ["a variable in a check", "blat {check out exists $OUT}", "expected the plain name of a file"],
+  ["an unknown use", "blat {use disk 3g}", "expected {use cpu N}, or"],
+  ["a size with no unit", "blat {use ram 3}", "expected a size of at least 16M"],
+  ["only a clause", "{use cpu 2}", "it has no command"],
   ["over 100 KiB", "x".repeat(102_401), "the command is over 100 KiB"],
 ] as const)("a command with %s is refused by its line", ([, text, reason]) => {
   expect(() => listOf(Buffer.from(`true\n${text}`, "latin1"))).toThrow(`jobs: line 2: ${reason}`);
+});
+
+test.for([
+  [
+    "a {check in line+ x.fa} >{check out exists x.psl}",
+    {
+      script: "a x.fa >x.psl",
+      inputs: [{ test: "line+", file: "x.fa" }],
+      outputs: [{ test: "exists", file: "x.psl" }],
+    },
+  ],
+  ["a {check\tout  exists+\tx }", { script: "a x", outputs: [{ test: "exists+", file: "x" }] }],
+  ["a {use cpu 2} b {use  ram\t3g}", { script: "a  b", size: { cpus: 2, memoryBytes: 3 * 2 ** 30 } }],
+  ["a {use cpu 0.25} {use ram 20000000}", { script: "a", size: { cpus: 1, memoryBytes: 20_000_000 } }],
+  ["a {check,use}.txt | awk '{used++} { use = 1 }'", { script: "a {check,use}.txt | awk '{used++} { use = 1 }'" }],
+] as const)("para's clauses are taken out of %s", ([command, expected]) => {
+  expect(listOf(Buffer.from(command))).toEqual([{ line: 1, command, inputs: [], outputs: [], size: {}, ...expected }]);
+});
+
+test("a no-break space in quotes is kept", () => {
+  expect(listOf(Buffer.from("cat 'a\u00a0b'"))).toMatchObject([{ script: "cat 'a\u00a0b'" }]);
+});
+
+test.for(["", "\n# only a comment\n"])("a list of %j is refused for having no jobs", (text) => {
+  expect(() => listOf(Buffer.from(text))).toThrow("jobs has no jobs");
 });
 
 test("a list that is missing, a folder or endless is refused", () => {
@@ -63,7 +97,7 @@ test("any bytes give commands that a shell can be handed, or an error that names
   fc.assert(
     fc.property(fc.array(piece), (pieces) => {
       const outcome = outcomeOf(Buffer.concat(pieces));
-      const shape = typeof outcome === "string" ? /^jobs: line \d+: / : /^[^\s#\0][^\r\n\0]*$/;
+      const shape = typeof outcome === "string" ? /^jobs(?:: line \d+: | has no jobs)/ : /^[^\s#\0][^\r\n\0]*$/;
       for (const text of [outcome].flat()) expect(text).toMatch(shape);
     }),
     { seed: 20_260_131, numRuns: 1000 },

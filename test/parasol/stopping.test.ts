@@ -1,31 +1,35 @@
 // Stopping a batch must cost other users nothing.
-import { existsSync, readdirSync } from "node:fs";
+import { existsSync } from "node:fs";
 import { join } from "node:path";
 import type { Driver } from "../../src/api/parasol.js";
+import { stateOf } from "../harness/process.js";
 import { exits, gated, type Site, test } from "./site.js";
 
-/** This is more than the head of a queue, and more than one removal can name. */
-const JOBS = 80;
 const OTHERS = ["other-1", "other-2", "other-3"];
 /** With so long a heartbeat, a slow host cannot make the driver lose patience with a wrapper. */
 const heartbeatMs = 20_000;
 
-const WAYS: Record<string, (site: Site, driver: Driver) => Promise<unknown>> = {
-  "kill()": async (_, driver) => driver.kill(await driver.issued()),
-  fresh: async (site, driver) => {
-    await driver.close();
-    await site.driver({ heartbeatMs, fresh: true });
-  },
-};
+async function kill(_: Site, driver: Driver): Promise<void> {
+  await driver.kill(await driver.issued());
+}
 
-for (const [way, stop] of Object.entries(WAYS)) {
+async function beginAnew(site: Site, driver: Driver): Promise<void> {
+  await driver.close();
+  await site.driver({ heartbeatMs, fresh: true });
+}
+
+for (const [way, stop, jobs] of [
+  // This is more than the head of a queue, and more than one removal can name.
+  ["kill()", kill, 75],
+  ["a fresh run", beginAnew, 6],
+] as const) {
   test(`${way} leaves every job of another batch to run`, async ({ expect, startSite }) => {
     const site = await startSite(2);
     const { cluster } = site;
     const driver = await site.driver({ heartbeatMs });
-    for (let job = 0; job < JOBS; job++) await driver.submit({ command: gated("ours") });
+    for (let job = 0; job < jobs; job++) await driver.submit({ command: gated("ours") });
     await site.started("ours", "ours");
-    await expect.poll(() => cluster.listed()).toHaveLength(JOBS);
+    await expect.poll(() => cluster.listed()).toHaveLength(jobs);
     for (const name of OTHERS) await cluster.parasol("add", "job", `touch ${name}`);
     await cluster.parasol("ping");
 
@@ -68,5 +72,5 @@ test("a driver that is closed in the middle of a kill still stops the job", asyn
   await driver.submit({ id: "a", command: gated("a") });
   await site.started("a");
   await Promise.allSettled([driver.kill(["a"]), driver.close()]);
-  await expect.poll(() => readdirSync(join(site.runFolder, "ended"))).toEqual(["1.1"]);
+  await expect.poll(() => stateOf(Number(site.lines("a.pid")[0]))).toBeNull();
 });

@@ -98,6 +98,40 @@ describe.for([
     expect(await exits(driver)).toEqual([]);
   });
 
+  test("a job lasts as long as the processes that it leaves in the background", async ({ expect, startSite }) => {
+    const site = await startSite();
+    const driver = await site.driver(options);
+    const leaves = (name: string, gate: string): string => `echo $$ >${name}.shell; sh -c '${gated(name, gate)}' &`;
+    await driver.submit({ id: "ends", command: `${leaves("a", "go")} exit 3` });
+    await driver.submit({ id: "killed", command: leaves("b", "never") });
+    await site.started("a", "b");
+    await expect
+      .poll(() => ["a", "b"].map((name) => stateOf(Number(site.lines(`${name}.shell`)[0]))))
+      .toEqual([null, null]);
+    expect(await driver.kill(["killed"])).toEqual(["killed"]);
+    expect(stateOf(Number(site.lines("b.pid")[0]))).toBeNull();
+    expect(await driver.issued()).toEqual(["ends"]);
+    site.write("go");
+    expect(await exits(driver)).toEqual(["ends 3"]);
+  });
+
+  test("a job has failed if someone removes it while its background work runs", async ({ expect, startSite }) => {
+    const site = await startSite();
+    const driver = await site.driver(options);
+    await driver.submit({ id: "a", command: `echo $$ >shell; sh -c '${gated("a")}' &` });
+    await site.started("a");
+    await expect.poll(() => stateOf(Number(site.lines("shell")[0]))).toBeNull();
+    await site.cluster.parasol("remove", "job", "1");
+    expect(await exits(driver)).toEqual(["a SIGTERM"]);
+  });
+
+  test("a job does not wait for a daemon that it has started", async ({ expect, startSite }) => {
+    const site = await startSite();
+    const driver = await site.driver(options);
+    await driver.submit({ id: "a", command: "setsid sleep 600 &" });
+    expect(await exits(driver)).toEqual(["a 0"]);
+  });
+
   test("a job is killed though the hub is down", async ({ expect, startSite }) => {
     const site = await startSite();
     const driver = await site.driver(options);
@@ -126,12 +160,23 @@ test("a result has the job's host, times, CPU and memory", async ({ expect, star
     expect.toSatisfy((value) => value >= least && value <= most);
   expect(result?.memory).toEqual({
     peakResidentBytes: between(60 * MiB, 80 * MiB),
+    peakTotalResidentBytes: between(60 * MiB, 80 * MiB),
     peakAddressSpaceBytes: between(160 * MiB, 200 * MiB),
     limitBytes: 300 * MiB,
   });
   expect((result?.cpu.userSeconds ?? 0) + (result?.cpu.systemSeconds ?? 0)).toEqual(between(0.19, 0.45));
   expect(result?.wallSeconds).toEqual(between(0.5, (Date.now() - before) / 1000));
   expect(Date.parse(result?.startedAt ?? "")).toEqual(between(before, Date.parse(result?.endedAt ?? "")));
+});
+
+test("pages that forked workers share count once in the total", async ({ expect, startSite }) => {
+  const site = await startSite();
+  const driver = await site.driver();
+  const script = `import os, time\nheld = b"x" * (100 << 20)\nos.fork(); os.fork(); time.sleep(1)`;
+  await driver.submit({ command: ["python3", "-c", script] });
+  const [result] = await drain(driver);
+  expect(result?.memory.peakTotalResidentBytes).toBeGreaterThan(100 * MiB);
+  expect(result?.memory.peakTotalResidentBytes).toBeLessThan(140 * MiB);
 });
 
 test("without the launcher, memory is null and a note says why", async ({ expect, startSite }) => {

@@ -13,8 +13,6 @@ import type { ListedJob } from "../hub/listings.js";
 
 /** So many jobs at the head of a queue, and one more for each that is running, may start before a removal arrives. */
 const HEAD_JOBS = 64;
-/** Running jobs are told to stop after this long, even if the hub has not yet emptied the queue behind them. */
-const LONGEST_HEAD_START_MS = 1000;
 /** A wrapper may take one heartbeat to hear that it must stop, and gives its command another before SIGKILL. */
 const PATIENCE_HEARTBEATS = 3;
 const POLL_MS = 20;
@@ -63,8 +61,9 @@ export class Withdrawal {
   async kill(started: string[]): Promise<void> {
     const emptied = this.#emptyQueues();
     try {
-      // The queues go first, or their jobs would start in the place of the running ones.
-      await Promise.race([emptied, pause(LONGEST_HEAD_START_MS, undefined, { ref: false, signal: this.#signal })]);
+      // The queues go first, or their jobs would start in the place of the running ones. A hub that is slow to answer
+      // delays the stop by one heartbeat at most.
+      await Promise.race([emptied, pause(this.#attempts.heartbeatMs, undefined, { ref: false, signal: this.#signal })]);
     } finally {
       for (const name of started) this.#attempts.cancel(name);
     }

@@ -89,7 +89,7 @@ export class Attempts {
 
   prepare(job: ParasolJob): void {
     const path = `${this.dir}/jobs/${attemptOf(job)}`;
-    const content = formatJobFile(job.request, this.logOf(job), this.heartbeatMs);
+    const content = formatJobFile(job.request, this.dir, this.logOf(job), this.heartbeatMs);
     // A file that is there already is replaced in one step, because a node may be reading it.
     if (!create(path, content) && readFileSync(path, "utf8") !== content) writeFileAtomic.sync(path, content);
   }

@@ -53,9 +53,10 @@ async function stopEverything(hub: Hub, attempts: Attempts): Promise<void> {
 /** Gives a run's folder all that a node expects to find there. */
 function installWrapper(dir: string, launcher: string): void {
   for (const name of [...ATTEMPT_FOLDERS, "hub"]) mkdirSync(join(dir, name), { recursive: true, mode: 0o700 });
-  // Jobs may be starting, so the script and the link are each replaced in one step.
-  const wrapper = readFileSync(join(packageFile, "..", "integrations", "parasol", "wrapper.sh"));
-  writeFileAtomic.sync(join(dir, "wrapper.sh"), wrapper);
+  // Jobs may be starting, so the scripts and the link are each replaced in one step.
+  for (const name of ["wrapper.sh", "pipes.bash"]) {
+    writeFileAtomic.sync(join(dir, name), readFileSync(join(packageFile, "..", "integrations", "parasol", name)));
+  }
   rmSync(join(dir, "launcher.new"), { force: true });
   symlinkSync(launcher, join(dir, "launcher.new"));
   renameSync(join(dir, "launcher.new"), join(dir, "launcher"));

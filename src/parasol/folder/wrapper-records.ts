@@ -32,10 +32,21 @@ const NOTES = new Map([
   ["no-log", "the command was not run, because its log file could not be written"],
 ]);
 
-export function formatJobFile({ command, env, cwd }: JobRequest, log: string, heartbeatMs: number): string {
-  const variables = Object.entries(env).map(([name, value]) => `${name}=${value}`);
-  const words = typeof command === "string" ? ["/bin/sh", "-c", "--", command] : command;
-  return `${[JOB_FORMAT, heartbeatMs, cwd, log, ...variables, "--", ...words].join("\0")}\0`;
+/** A line that ends like this, with nothing before it that could end it sooner, is meant to succeed whatever fails. */
+const FORGIVES_ALL = /^[^;]*\|\|\s*(?:true|:)$/;
+
+function wordsOf({ command, listLine }: JobRequest, runDir: string): string[] {
+  if (!listLine) return typeof command === "string" ? ["/bin/sh", "-c", "--", command] : command;
+  const { script } = listLine;
+  // Bash would read ~/.bashrc if the node's daemon had been started through ssh.
+  const bash = ["/bin/bash", "--norc", "-c", "--"];
+  if (!script.includes("|") || FORGIVES_ALL.test(script)) return [...bash, script];
+  return [...bash, `. "$1"; shift; ${script}`, "/bin/bash", `${runDir}/pipes.bash`];
+}
+
+export function formatJobFile(request: JobRequest, runDir: string, log: string, heartbeatMs: number): string {
+  const variables = Object.entries(request.env).map(([name, value]) => `${name}=${value}`);
+  return `${[JOB_FORMAT, heartbeatMs, request.cwd, log, ...variables, "--", ...wordsOf(request, runDir)].join("\0")}\0`;
 }
 
 function fieldsOf(text: string) {
@@ -66,6 +77,7 @@ export function parseWrapperResult(text: string): WrapperResult | null {
     userSeconds: count("userUs", 1, 1e6),
     systemSeconds: count("systemUs", 1, 1e6),
     residentBytes: count("residentKiB", KiB),
+    totalResidentBytes: count("totalResidentKiB", KiB),
     addressSpaceBytes: count("addressSpaceKiB", KiB),
     note: NOTES.get(word("note") ?? "") ?? null,
   };

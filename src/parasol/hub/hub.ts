@@ -108,7 +108,9 @@ export class Hub {
     };
     return pRetry(once, { retries: 1, minTimeout: 100 }).catch((error: unknown) => {
       if (!hasCode(error, "PROGRAM_NOT_FOUND")) throw this.#down(error);
-      throw new JobgaugeError(error.code, `${error.message}. Put Parasol's programs on PATH.`, { cause: error });
+      throw new JobgaugeError(error.code, `${error.message}. Put Parasol's programs on PATH, or name the program.`, {
+        cause: error,
+      });
     });
   }
 

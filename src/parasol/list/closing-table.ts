@@ -3,10 +3,11 @@
 import { printable } from "../../base/printable.js";
 import { countOf, formatBytes, formatSeconds, GiB, MiB } from "../../base/units.js";
 import { alignColumns } from "../../core/report/columns.js";
-import { palette } from "../../core/report/palette.js";
+import { type Palette, palette } from "../../core/report/palette.js";
 import { UNAVAILABLE } from "../../core/report/sentences.js";
 import { labelled, section } from "../../core/report/table.js";
 import { describeCommand } from "../job.js";
+import type { ListEntry } from "./job-list.js";
 import { hasFailed, type LineResult } from "./list-run.js";
 
 const MOST_FAILURES = 100;
@@ -21,13 +22,18 @@ function most(values: number[]): number {
   return values.reduce((highest, value) => Math.max(highest, value), 0);
 }
 
+/** A result from before the total was measured has only the largest process. */
+function residentBytes({ peakTotalResidentBytes, peakResidentBytes }: LineResult["memory"]): number | null {
+  return peakTotalResidentBytes ?? peakResidentBytes;
+}
+
 /**
- * Estimates a job's peak address space, which is what -ram limits. The resident size is exact, and stands in where
- * sampling missed the peak.
+ * Returns what a job's -ram must cover. The node limits the address space of each process to it, and the hub takes it
+ * for the memory of all of them when it packs a node.
  */
-function addressSpaceBytes({ memory }: LineResult): number {
-  const { peakResidentBytes, peakAddressSpaceBytes } = memory;
-  return peakResidentBytes === null ? 0 : Math.max(peakResidentBytes + UNTOUCHED_BYTES, peakAddressSpaceBytes ?? 0);
+function coveredBytes({ memory }: LineResult): number {
+  const resident = residentBytes(memory);
+  return resident === null ? 0 : Math.max(resident + UNTOUCHED_BYTES, memory.peakAddressSpaceBytes ?? 0);
 }
 
 /**
@@ -35,14 +41,14 @@ function addressSpaceBytes({ memory }: LineResult): number {
  * at first.
  */
 function suggestRam(results: LineResult[], askedBytes: number): number | null {
-  const measured = results.filter((result) => !hasFailed(result) && addressSpaceBytes(result) > 0);
+  const measured = results.filter((result) => !hasFailed(result) && coveredBytes(result) > 0);
   if (measured.length === 0) return null;
-  const bytes = most(results.map(addressSpaceBytes)) * (1 + MARGIN);
+  const bytes = most(results.map(coveredBytes)) * (1 + MARGIN);
   // The figure is rounded up to the next eighth of a power of two.
   const step = Math.min(Math.max(2 ** Math.floor(Math.log2(bytes) - 3), 16 * MiB), 4 * GiB);
   // If more memory cured a job whose figures do not show why, sampling has missed its peak.
   const cured = measured.filter(
-    (result) => result.memory.limitBytes > askedBytes && result.tries > 1 && addressSpaceBytes(result) < askedBytes,
+    (result) => result.memory.limitBytes > askedBytes && result.tries > 1 && coveredBytes(result) < askedBytes,
   );
   return Math.max(Math.ceil(bytes / step) * step, most(cured.map(({ memory }) => memory.limitBytes)));
 }
@@ -56,14 +62,37 @@ function row({ line, exit, wallSeconds, cpu, memory, command, tries }: LineResul
     String(exit.signal ?? exit.code ?? "lost"),
     shown(wallSeconds, formatSeconds),
     shown(cpuSeconds, formatSeconds),
-    shown(memory.peakResidentBytes, formatBytes),
+    shown(residentBytes(memory), formatBytes),
     describeCommand({ command }) + (tries > 1 ? `  (try ${tries}, with ${formatBytes(memory.limitBytes)})` : ""),
   ];
 }
 
-function spellRam(bytes: number): string {
+/** A line with {use ram} takes no notice of --ram, so it has a say in the request only if every line is like that. */
+function requestFor(results: LineResult[], entries: ListEntry[], askedBytes: number, paint: Palette): string {
+  const ownRam = new Set(entries.filter(({ size }) => size.memoryBytes !== undefined).map(({ line }) => line));
+  const allOwn = ownRam.size === entries.length;
+  const concerned = results.filter(({ line }) => allOwn || !ownRam.has(line));
+  const which = ownRam.size > 0 && !allOwn ? " without {use ram}" : "";
+  const bytes = suggestRam(concerned, askedBytes);
+  if (bytes === null) {
+    const asked = allOwn ? "" : ` Each had -ram=${Math.ceil(askedBytes / MiB)}m at first.`;
+    return `${UNAVAILABLE}: no job${which} succeeded and was measured.${asked}`;
+  }
   const size = bytes % GiB === 0 ? `${bytes / GiB}g` : `${Math.ceil(bytes / MiB)}m`;
-  return `--ram ${size} (jobgauge) or -ram=${size} (para)`;
+  const request = allOwn ? `{use ram ${size}}` : `--ram ${size} (jobgauge) or -ram=${size} (para)`;
+  // A job that has run out of address space shows nothing of what it was refused.
+  const failedWithBytes = most(concerned.filter(hasFailed).map(({ memory }) => memory.limitBytes));
+  const basis =
+    failedWithBytes > 0
+      ? `for the jobs that succeeded; one that failed may need more than ${formatBytes(Math.max(failedWithBytes, bytes))}`
+      : `the largest job${which} + ${MARGIN * 100}% margin`;
+  return `${paint.bold(request)}  ${paint.dim(basis)}`;
+}
+
+/** Says how to give each failure one more try. `--retries` counts the tries of earlier runs too. */
+function retryAdvice(failures: LineResult[], paint: Palette): string {
+  const option = paint.bold(`--retries ${most(failures.map(({ tries }) => tries))}`);
+  return `run the same command with ${option} to try the failures again; add --ram-factor 2 if they lacked memory`;
 }
 
 function heading(results: LineResult[], total: number): string {
@@ -84,17 +113,22 @@ function notesOn(results: LineResult[]): string[] {
   return Array.from(counts, ([note, jobs]) => `${countOf(jobs, "job")}: ${note}`).slice(0, MOST_FAILURES);
 }
 
-/** `total` counts the jobs that have no result as well. */
-export function formatClosingTable(results: LineResult[], total: number, askedBytes: number, colour: boolean): string {
+/** `entries` has the lines that have no result as well. */
+export function formatClosingTable(
+  results: LineResult[],
+  entries: ListEntry[],
+  askedBytes: number,
+  colour: boolean,
+): string {
   const paint = palette(colour);
-  const title = `${paint.bold("jobgauge:")} ${heading(results, total)}`;
+  const title = `${paint.bold("jobgauge:")} ${heading(results, entries.length)}`;
   if (results.length === 0) return section(title, []);
 
   const byLine = (a: LineResult, b: LineResult): number => a.line - b.line;
   const failures = results.filter(hasFailed).toSorted(byLine);
   const successes = results
     .filter((result) => !hasFailed(result))
-    .toSorted((a, b) => addressSpaceBytes(b) - addressSpaceBytes(a));
+    .toSorted((a, b) => coveredBytes(b) - coveredBytes(a));
   const shown = [...successes.slice(0, MOST_SUCCESSES).toSorted(byLine), ...failures.slice(0, MOST_FAILURES)];
   const [header = "", ...rows] = alignColumns([
     ["line", "exit", "wall", "cpu", "resident", "command"],
@@ -105,8 +139,6 @@ export function formatClosingTable(results: LineResult[], total: number, askedBy
     count > 0 ? [under(paint.dim(`… and ${countOf(count, words, words)}; --json lists all`))] : [];
   const successRows = rows.splice(0, Math.min(successes.length, MOST_SUCCESSES));
 
-  const suggestion = suggestRam(results, askedBytes);
-  const basis = failures.length > 0 ? "a job that failed may need more" : `the largest job + ${MARGIN * 100}% margin`;
   return section(title, [
     paint.dim(header),
     ...successRows,
@@ -119,13 +151,8 @@ export function formatClosingTable(results: LineResult[], total: number, askedBy
     }),
     ...more(failures.length - MOST_FAILURES, "more that failed"),
     "",
-    labelled(
-      paint,
-      "request",
-      suggestion === null
-        ? `${UNAVAILABLE}: no job succeeded and was measured. Each had -ram=${Math.ceil(askedBytes / MiB)}m at first.`
-        : `${paint.bold(spellRam(suggestion))}  ${paint.dim(basis)}`,
-    ),
+    labelled(paint, "request", requestFor(results, entries, askedBytes, paint)),
+    ...(failures.length > 0 ? [labelled(paint, "retry", retryAdvice(failures, paint))] : []),
     ...notesOn(results).map((note) => labelled(paint, "note", note)),
   ]);
 }

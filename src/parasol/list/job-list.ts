@@ -1,16 +1,18 @@
-// A job list: a shell command on each line.
+// A job list: a shell command on each line, which may have para's clauses in it.
 
 import { JobgaugeError } from "../../base/errors.js";
 import { linesOf, readText } from "../../base/files/input.js";
 import { printable } from "../../base/printable.js";
 import { countOf, formatBytes, MiB } from "../../base/units.js";
 import { MOST_COMMAND_BYTES } from "../job.js";
+import { type Clauses, parseClauses } from "./para-clauses.js";
 
 const MOST_BYTES = 256 * MiB;
 const MOST_JOBS = 1_000_000;
 
-export interface ListEntry {
+export interface ListEntry extends Clauses {
   line: number;
+  /** The line as it was written. */
   command: string;
 }
 
@@ -21,8 +23,8 @@ function objectionTo(command: string): string | null {
   if (/[\0\uFFFD]/.test(command)) return "expected text in UTF-8, but found other bytes";
   if (command.startsWith("\x1b[")) return "it begins with a terminal's colour code. Make the list with colour off.";
   if (/(?<!\\)(?:\\\\)*\\$/.test(command)) return "it ends in a backslash, but a command cannot go on to the next line";
-  if (/\{check (?:in|out) (?:exists|line)\+? /.test(command)) {
-    return "{check ...} is for para, and the shell would take it for arguments. Put the file's name in its place.";
+  if (/[^\P{Zs} ]/u.test(command.replace(/\\.|'[^']*'|"(?:\\.|[^"\\])*"/g, ""))) {
+    return "it has a no-break or other special space, at which the shell would not split words. Retype or quote it.";
   }
   return null;
 }
@@ -37,8 +39,12 @@ export function readJobList(path: string): ListEntry[] {
     const trimmed = text.trim();
     if (trimmed === "" || trimmed.startsWith("#")) continue;
     const problem = entries.length < MOST_JOBS ? objectionTo(trimmed) : `a list can have ${countOf(MOST_JOBS, "job")}`;
-    if (problem !== null) throw new JobgaugeError("INPUT_INVALID", printable(`${name}: line ${line}: ${problem}`));
-    entries.push({ line, command: trimmed });
+    const clauses = problem ?? parseClauses(trimmed);
+    if (typeof clauses === "string") {
+      throw new JobgaugeError("INPUT_INVALID", printable(`${name}: line ${line}: ${clauses}`));
+    }
+    entries.push({ line, command: trimmed, ...clauses });
   }
-  return entries;
+  if (entries.length > 0) return entries;
+  throw new JobgaugeError("INPUT_INVALID", printable(`${name} has no jobs: expected a command on at least one line`));
 }

@@ -4,11 +4,12 @@ import { createHash } from "node:crypto";
 import { setImmediate as yieldToEventLoop } from "node:timers/promises";
 import { JobgaugeError } from "../../base/errors.js";
 import { printable } from "../../base/printable.js";
-import { formatBytes, MiB } from "../../base/units.js";
+import { MiB } from "../../base/units.js";
 import type { Batch } from "../batch.js";
 import { mostMemoryFor } from "../hub/capacity.js";
-import { commandBytes, describeCommand, type JobRequest, type JobResult, MOST_COMMAND_BYTES } from "../job.js";
+import { describeCommand, type JobRequest, type JobResult } from "../job.js";
 import type { ListEntry } from "./job-list.js";
+import { checkInputs } from "./list-checks.js";
 
 export interface ListPlan extends Pick<JobRequest, "cpus" | "memoryBytes" | "env" | "cwd"> {
   retries: number;
@@ -17,7 +18,7 @@ export interface ListPlan extends Pick<JobRequest, "cpus" | "memoryBytes" | "env
 }
 
 /** The result of a line's last try. */
-export interface LineResult extends ListEntry, Omit<JobResult, "id" | "command"> {
+export interface LineResult extends Pick<ListEntry, "line" | "command">, Omit<JobResult, "id" | "command"> {
   tries: number;
   /** Whether the result had been reported before this run of the command began. */
   earlier: boolean;
@@ -34,14 +35,6 @@ interface Line extends ListEntry {
 
 export function hasFailed({ exit }: Pick<JobResult, "exit">): boolean {
   return exit.code !== 0;
-}
-
-/** Throws BAD_OPTION if a line and the variables are too much for a node to start. */
-export function checkLengths(entries: ListEntry[], env: JobRequest["env"]): void {
-  const tooLong = entries.find(({ command }) => commandBytes({ command, env }) > MOST_COMMAND_BYTES);
-  if (!tooLong) return;
-  const problem = `line ${tooLong.line} and --env are over ${formatBytes(MOST_COMMAND_BYTES)} together`;
-  throw new JobgaugeError("BAD_OPTION", `${problem}. Put the command or the variables in a script.`);
 }
 
 function keyed(entries: ListEntry[]): Line[] {
@@ -61,13 +54,16 @@ export class ListRun {
   readonly #awaited = new Map<string, Line>();
   #interrupted = false;
 
-  /** Throws BAD_OPTION if the batch holds the run of another list. */
+  /** Throws BAD_OPTION if the batch holds the run of another list, and INPUT_INVALID if an input fails its check. */
   constructor(batch: Batch, entries: ListEntry[], plan: ListPlan, report: (result: LineResult) => void) {
     this.#batch = batch;
     this.#lines = keyed(entries);
     this.#plan = plan;
     this.#report = report;
     this.#requireSameRun();
+    // A job that has been submitted may have used up its input by now.
+    const unsubmitted = this.#lines.filter(({ key }) => (batch.jobs.get(`${key}.1`)?.state ?? "killed") === "killed");
+    checkInputs(unsubmitted, plan.cwd);
   }
 
   /** Settles when every line has been reported, or once an interruption has killed the rest. */
@@ -100,14 +96,15 @@ export class ListRun {
    */
   async #advance(line: Line, justReported?: string): Promise<void> {
     const { jobs, capacity } = this.#batch;
-    const { retries, memoryFactor, ...asked } = this.#plan;
+    const { retries, memoryFactor, ...asked } = { ...this.#plan, ...line.size };
+    const listLine = { script: line.script, outputs: line.outputs };
     for (let { memoryBytes } = asked; ; line.tries++) {
       const id = `${line.key}.${line.tries}`;
       const job = jobs.get(id);
       if (job?.state !== "reported") {
         this.#awaited.set(id, line);
         if (this.#interrupted) return;
-        return this.#batch.submit(id, { ...asked, memoryBytes, command: line.command, log: null });
+        return this.#batch.submit(id, { ...asked, memoryBytes, command: line.command, log: null, listLine });
       }
       const { id: _, ...result } = this.#batch.resultOf(job);
       const wasRetried = (jobs.get(`${line.key}.${line.tries + 1}`)?.state ?? "killed") !== "killed";

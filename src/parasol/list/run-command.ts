@@ -3,11 +3,12 @@ import { printable, toJson } from "../../base/printable.js";
 import type { SettingsOf } from "../../base/settings/setting.js";
 import { countOf } from "../../base/units.js";
 import { Batch, survey } from "../batch.js";
-import { checkFit, describeSize, type Size } from "../hub/capacity.js";
+import { describeSize, type Size } from "../hub/capacity.js";
 import type { DRIVER_SETTINGS, LIST_SETTINGS } from "../settings.js";
 import { formatClosingTable } from "./closing-table.js";
 import { type ListEntry, readJobList } from "./job-list.js";
-import { checkLengths, hasFailed, type LineResult, ListRun } from "./list-run.js";
+import { checkInputs, checkLengths, checkSizes } from "./list-checks.js";
+import { hasFailed, type LineResult, ListRun } from "./list-run.js";
 import { ProgressLine } from "./progress-line.js";
 
 export interface RunFlags {
@@ -35,13 +36,15 @@ function onInterrupt(act: (signal: NodeJS.Signals) => void): () => void {
 }
 
 function showPlan(entries: ListEntry[], size: Size, json: boolean, console: Console): void {
-  for (const entry of entries) {
-    print(console.out, `${json ? toJson(entry) : printable(`${entry.line}: ${entry.command}`)}\n`);
+  let ownSizes = 0;
+  for (const { line, script, size: own } of entries) {
+    const hasOwn = Object.keys(own).length > 0;
+    if (hasOwn) ownSizes++;
+    const text = `${line}: ${script}${hasOwn ? `  # ${describeSize({ ...size, ...own })}` : ""}`;
+    print(console.out, `${json ? toJson({ line, command: script, ...own }) : printable(text)}\n`);
   }
-  complain(
-    console,
-    `the list has ${countOf(entries.length, "job")}, each for ${describeSize(size)}; none was submitted`,
-  );
+  const sizes = `each for ${describeSize(size)}${ownSizes > 0 ? " unless its line has a size" : ""}`;
+  complain(console, `the list has ${countOf(entries.length, "job")}, ${sizes}; none was submitted`);
 }
 
 export async function runList(
@@ -60,7 +63,9 @@ export async function runList(
   checkLengths(entries, jobs.env);
   const capacity = await survey(settings);
   const size = { cpus: jobs.cpus, memoryBytes: jobs.memoryBytes ?? capacity.defaultBytes };
-  checkFit(capacity, size);
+  checkSizes(entries, size, capacity, driver.maxCpus);
+  // A run that is carried on checks only the inputs of the jobs that it has yet to submit.
+  if (dryRun || driver.fresh) checkInputs(entries, process.cwd());
   if (dryRun) {
     showPlan(entries, size, json, console);
     return;
@@ -98,7 +103,7 @@ export async function runList(
   }
 
   const fd = json ? console.error : console.out;
-  print(fd, formatClosingTable(results, entries.length, size.memoryBytes, wantsColour(fd)));
+  print(fd, formatClosingTable(results, entries, size.memoryBytes, wantsColour(fd)));
   if (failed > 0) process.exitCode = 1;
   // Dying of the signal makes a script that started us stop too.
   if (interruption) process.kill(process.pid, interruption.signal);
