@@ -15,7 +15,8 @@ import type { ListedJob } from "../hub/listings.js";
 const HEAD_JOBS = 64;
 /** A wrapper may take one heartbeat to hear that it must stop, and gives its command another before SIGKILL. */
 const PATIENCE_HEARTBEATS = 3;
-const POLL_MS = 20;
+const BETWEEN_LISTINGS_MS = 20;
+const FIRST_WAIT_MS = 100;
 const FORCED_ROUNDS = 5;
 
 type ListedAttempt = ListedJob & { attempt: string };
@@ -68,13 +69,13 @@ export class Withdrawal {
       for (const name of started) this.#attempts.cancel(name);
     }
     await emptied;
-    await this.#awaitTheRest(started);
+    await this.#awaitTheRest();
   }
 
   /** Takes attempts that have not begun off the hub, and leaves them free to be submitted again. */
   async recall(): Promise<void> {
     await this.#emptyQueues();
-    await this.#awaitTheRest([]);
+    await this.#awaitTheRest();
   }
 
   /** Removes queued jobs. Those at the head of a queue go only once two listings have shown it standing still. */
@@ -90,18 +91,15 @@ export class Withdrawal {
       await this.#remove(safe);
       if (safe.length === queued.length) return;
       before = heads;
-      await pause(POLL_MS, undefined, { signal: this.#signal });
+      await pause(BETWEEN_LISTINGS_MS, undefined, { signal: this.#signal });
     }
   }
 
   /** Waits for the hub to list none of the attempts. It is asked to remove those that do not leave by themselves. */
-  async #awaitTheRest(started: string[]): Promise<void> {
+  async #awaitTheRest(): Promise<void> {
     const forceAt = this.#deadline();
-    // Listings are costly, so the folder is watched first.
-    for (let left = started; left.length > 0 && performance.now() < forceAt; left = this.#attempts.running(left)) {
-      await pause(POLL_MS, undefined, { signal: this.#signal });
-    }
-    for (let [pauseMs, forced] = [POLL_MS, 0]; ; pauseMs *= 2) {
+    // Listings are costly, so the pauses between them grow.
+    for (let [pauseMs, forced] = [FIRST_WAIT_MS, 0]; ; pauseMs *= 1.5) {
       const left = (await this.#list()).filter(({ attempt }) => this.#names.has(attempt));
       if (left.length === 0) return;
       if (performance.now() < forceAt) {

@@ -104,12 +104,6 @@ export class Attempts {
     if (!this.forbid(attempt)) create(`${this.dir}/stops/${attempt}`, "");
   }
 
-  /** Returns those of the attempts whose wrappers show signs of life and have written no result. */
-  running(names: string[]): string[] {
-    const nowMs = this.now();
-    return names.filter((name) => this.stateOf(name, nowMs)?.alive && !this.result(name));
-  }
-
   claimed(): Set<string> {
     return new Set(readdirSync(`${this.dir}/claims`));
   }

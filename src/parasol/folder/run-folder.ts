@@ -44,10 +44,14 @@ export function checkFolderName(dir: string): void {
 /** Kills all of a run's jobs. It does not read the event log, so that it also works when that is damaged. */
 async function stopEverything(hub: Hub, attempts: Attempts): Promise<void> {
   const listed = (await listAttempts(hub, attempts)).map(({ attempt }) => attempt);
+  const stillRunning = (names: string[]): string[] => {
+    const nowMs = attempts.now();
+    return names.filter((name) => attempts.stateOf(name, nowMs)?.alive && !attempts.result(name));
+  };
   const started = listed.filter((name) => !attempts.forbid(name));
   if (listed.length > 0) await new Withdrawal(hub, attempts, listed).kill(started);
   // A job that the hub has lost sight of stops by itself, when it finds that its claim has gone.
-  for (let left = attempts.running(started); left.length > 0; left = attempts.running(left)) await pause(50);
+  for (let left = stillRunning(started); left.length > 0; left = stillRunning(left)) await pause(50);
 }
 
 /** Gives a run's folder all that a node expects to find there. */
