@@ -1,8 +1,8 @@
 // Caps set by hand. Each node's earlier cap is written down first, so that `uncap` can put it back.
 import * as v from "valibot";
 import type { Capmc } from "./capmc/capmc.js";
-import { type CapChange, Caps, capsBy, changeCaps, planCaps, readCaps, sameCaps } from "./capmc/caps.js";
-import type { NodeResults } from "./capmc/outcome.js";
+import { type CapChange, Caps, changeCaps, planCaps, readCaps, sameCaps, writeCaps } from "./capmc/caps.js";
+import { blame, type NodeResults, outcomeOf } from "./capmc/outcome.js";
 import { adminCaps } from "./hook/cap-plan.js";
 import { type Format, storeIn } from "./store.js";
 
@@ -33,33 +33,34 @@ export function capByHand(
     }
     journal.nodes = [...records.values()];
     save();
-    return changeCaps(capmc, plan);
+    const outcome = await changeCaps(capmc, plan);
+    if (capmc.dryRun || outcome.nodes.length === 0) return outcome;
+
+    // A node may round a cap. Whatever it has made of ours is recorded as ours, so that `uncap` takes it off.
+    const foundOn = new Map(outcome.nodes.map(({ nid, earlier }) => [nid, earlier]));
+    const sent = [...foundOn.keys()];
+    for (const { nid, ...seen } of (await readCaps(capmc, sent).catch(blame(sent))).nodes) {
+      if (!sameCaps(seen, foundOn.get(nid) ?? seen)) records.get(nid)?.ours.push(seen);
+    }
+    save();
+    return outcome;
   });
 }
 
-/** Puts back the controls that `cap` changed. A node that `cap` did not set is left with no cap. */
+/** Puts back each control that still has a value which `cap` gave it. Any other value is somebody else's, and stays. */
 export function uncapByHand(capmc: Capmc, stateDir: string, nids: number[]): Promise<NodeResults<CapChange>> {
   return storeIn(stateDir, MANUAL_CAPS, capmc.dryRun).locked(LOCK_WAIT_MS, async (journal, save) => {
     const records = new Map(journal.nodes.map((record) => [record.nid, record]));
     const { nodes, errors } = await readCaps(capmc, nids);
-    const changes = nodes.map(({ nid, ...found }) => {
-      const record = records.get(nid);
-      const target = capsBy((control) => {
-        if (found[control] === null) return null;
-        if (!record) return 0;
-        const wasChanged = record.ours.some((caps) => caps[control] !== record.earlier[control]);
-        return wasChanged ? (record.earlier[control] ?? 0) : found[control];
-      });
-      return { nid, ...target, earlier: found };
-    });
-    const outcome = await changeCaps(capmc, { nodes: changes, errors });
-    // After a failure every record is kept, so that running the same command again does not clear the caps that it has
-    // restored.
-    if (outcome.errors.length === 0) {
-      for (const nid of nids) records.delete(nid);
-      journal.nodes = [...records.values()];
-      save();
+    const targets = nodes.map(({ nid, ...found }) => ({ nid, ...adminCaps(found, records.get(nid)), earlier: found }));
+    const changes = targets.filter((target) => !sameCaps(target, target.earlier));
+    const outcome = outcomeOf(nids, targets, [...errors, ...(await writeCaps(capmc, changes))]);
+    // A record is kept while another cap covers ours, because a job's cap gives way to ours again when the job ends.
+    for (const node of outcome.nodes) {
+      if (sameCaps(node, records.get(node.nid)?.earlier ?? node)) records.delete(node.nid);
     }
+    journal.nodes = [...records.values()];
+    save();
     return outcome;
   });
 }

@@ -5,7 +5,7 @@ import * as fc from "fast-check";
 import { expect, test } from "vitest";
 import { createCapmc, formatNids, parseNids } from "../../src/api/cray.js";
 import type { Capmc } from "../../src/cray/capmc/capmc.js";
-import { changeCaps, planCaps, readCaps, writeCaps } from "../../src/cray/capmc/caps.js";
+import { changeCaps, objectionTo, planCaps, readCaps, writeCaps } from "../../src/cray/capmc/caps.js";
 import { readCounters, totalOf } from "../../src/cray/capmc/counters.js";
 import { readStates, switchNodes } from "../../src/cray/capmc/node-power.js";
 import { ramp } from "../../src/cray/capmc/ramp.js";
@@ -186,16 +186,66 @@ test("a node's own return code stops its ramp", async () => {
   expect(cray.callsOf("set_sleep_state_limit")).toHaveLength(1);
 });
 
-test("uncap puts back the controls that cap changed and no other, whatever has been set since", async () => {
-  const { cray, capmc } = standIn();
+test("uncap puts back what cap changed and nothing else, however often it is run", async () => {
+  const { cray, capmc } = standIn([11, 12, 13, 14]);
   const stateDir = join(cray.folder, "state");
-  cray.set([12, 14], { nodeWatts: 400 });
+  cray.set([11, 12, 14], { nodeWatts: 400 });
   cray.set([14], { accelWatts: 0 });
-  await capByHand(capmc, stateDir, [12], { nodeWatts: 300, accelWatts: null });
+  await capByHand(capmc, stateDir, [11, 12], { nodeWatts: 300, accelWatts: null });
   await capByHand(capmc, stateDir, [14], { nodeWatts: null, accelWatts: 160 });
   cray.set([12, 13, 14], { nodeWatts: 250 });
-  await uncapByHand(capmc, stateDir, [12, 13, 14]);
-  expect(cray.caps).toEqual({ 12: "400", 14: "250" });
+  for (let run = 0; run < 2; run++) {
+    expect((await uncapByHand(capmc, stateDir, [11, 12, 13, 14])).errors).toEqual([]);
+    expect(cray.caps).toEqual({ 11: "400", 12: "250", 13: "250", 14: "250" });
+  }
+  expect(cray.callsOf("set_power_cap")).toHaveLength(4);
+
+  // Whoever set 250 W on nid 12 now puts back what they found there.
+  cray.set([12], { nodeWatts: 300 });
+  await uncapByHand(capmc, stateDir, [12]);
+  await capByHand(capmc, stateDir, [13, 14], { nodeWatts: 0, accelWatts: null });
+  expect(cray.caps).toEqual({ 11: "400", 12: "400" });
+});
+
+test("uncap takes off a cap that the node rounded", async () => {
+  const { cray, capmc } = standIn();
+  cray.set([12], { stepWatts: 8 });
+  await capByHand(capmc, join(cray.folder, "state"), [12], { nodeWatts: 300, accelWatts: null });
+  expect(cray.caps).toEqual({ 12: "296" });
+  await uncapByHand(capmc, join(cray.folder, "state"), [12]);
+  expect(cray.caps).toEqual({});
+});
+
+const EX_RANGES = [
+  { name: "Node Power Control", min: 595, max: 1985 },
+  { name: "Memory Power Control", min: 1, max: 2 },
+  { name: "Accelerator 0 Power Control", min: 100, max: 400 },
+  { name: "Accelerator 1 Power Control", min: 100, max: 300 },
+];
+
+test.for([
+  ["its BMC's names for the ranges", EX_RANGES, { name: "node", val: 0 }],
+  ["its BMC's names throughout", EX_RANGES, { name: "Node Power Limit", val: 0 }],
+  ["null for no cap", EX_RANGES, { name: "node", val: null }],
+  ["a range of 0 to 0", [{ name: "Node Power Control", min: 0, max: 0 }], { name: "node", val: 0 }],
+] as const)("a cap is set on an EX that gives %s", async ([, controls, control]) => {
+  const { cray, capmc } = standIn();
+  const reply = (more: object) => ({ status: 0, stdout: JSON.stringify({ e: 0, err_msg: "", ...more }) });
+  cray.fail("get_power_cap_capabilities", reply({ groups: [{ supply: 0, nids: [12], controls }] }));
+  cray.fail("get_power_cap", reply({ nids: [{ nid: 12, controls: [control] }] }));
+  cray.fail("set_power_cap", reply({}));
+  expect(await changeCaps(capmc, await planCaps(capmc, [12], { nodeWatts: 900, accelWatts: null }))).toEqual({
+    nodes: [{ nid: 12, nodeWatts: 900, accelWatts: null, earlier: { nodeWatts: 0, accelWatts: null } }],
+    errors: [],
+  });
+  expect(cray.callsOf("set_power_cap")).toEqual(["set_power_cap --nids 12 --node 900"]);
+});
+
+test("on an EX, a cap must suit the node's own range and each of its accelerators", () => {
+  const node = { nid: 12, supplyWatts: 0, controls: EX_RANGES };
+  expect(objectionTo(node, "nodeWatts", 500)).toContain("from 595 to 1985 W");
+  expect(objectionTo(node, "accelWatts", 350)).toContain("from 100 to 300 W");
+  expect(objectionTo(node, "accelWatts", 300)).toBeNull();
 });
 
 test("the library sets one control without losing the other, and restores both", async () => {

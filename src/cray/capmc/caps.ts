@@ -2,6 +2,8 @@
 //
 //   {"nids": [{"nid": 14, "controls": [{"name": "node", "val": 400}, {"name": "accel", "val": 0}]}]}
 //   {"groups": [{"supply": 450, "nids": [14], "controls": [{"name": "node", "min": 330, "max": 580}]}]}
+//
+// An EX may name its controls as the node's BMC does, such as "Node Power Control" and "Accelerator 0 Power Control".
 import * as v from "valibot";
 import { ask, type Capmc, checkReply, tell } from "./capmc.js";
 import { groupNids } from "./nids.js";
@@ -13,6 +15,8 @@ export const MAX_WATTS = 1_000_000;
 const NAMES = { nodeWatts: "node", accelWatts: "accel" } as const;
 export type Control = keyof typeof NAMES;
 export const CONTROLS: Control[] = ["nodeWatts", "accelWatts"];
+/** The names that a reply may give each control. A node's control for its CPUs or memory alone is neither. */
+const REPLY_NAMES = { nodeWatts: /^(node|(node|system|chassis|server|hpe) power \w+)$/i, accelWatts: /^accel/i };
 
 /**
  * A cap in watts for each control. It is null where a node has no such control, or where a request leaves the control
@@ -28,22 +32,25 @@ export interface CapChange extends NodeCaps {
   earlier: Caps;
 }
 
-export interface Capabilities {
-  nid: number;
-  supplyWatts: number;
-  controls: { name: string; min: number; max: number }[];
-}
-
 const Watts = v.pipe(v.number(), v.minValue(0));
 export const Caps = v.object({ nodeWatts: v.nullable(Watts), accelWatts: v.nullable(Watts) });
-const Entry = v.object({ controls: v.array(v.object({ name: v.string(), val: Watts })) });
+
+/** The caps that a node can take. A `supplyWatts` or a `max` of 0 sets no bound. */
+export const Ranges = v.object({
+  supplyWatts: Watts,
+  controls: v.array(v.object({ name: v.string(), min: Watts, max: Watts })),
+});
+export type Capabilities = v.InferOutput<typeof Ranges> & { nid: number };
+
+const WattsOrNone = v.nullish(Watts, 0);
+const Entry = v.object({ controls: v.array(v.object({ name: v.string(), val: WattsOrNone })) });
 const Groups = v.object({
   groups: v.nullish(
     v.array(
       v.object({
         nids: v.array(v.number()),
-        supply: v.nullish(Watts, 0),
-        controls: v.nullish(v.array(v.object({ name: v.string(), min: Watts, max: Watts })), []),
+        supply: WattsOrNone,
+        controls: v.nullish(v.array(v.object({ name: v.string(), min: WattsOrNone, max: WattsOrNone })), []),
       }),
     ),
     [],
@@ -64,16 +71,27 @@ export function describeCaps(caps: Caps): string {
   return set.map((control) => `${NAMES[control]} ${caps[control]} W`).join(", ") || "no cap";
 }
 
+function entriesFor<Entry extends { name: string }>(control: Control, entries: Entry[]): Entry[] {
+  return entries.filter(({ name }) => REPLY_NAMES[control].test(name));
+}
+
+/** Returns the lowest of the bounds that are set, or 0 if none is. */
+function tightest(bounds: number[]): number {
+  return bounds.some(Boolean) ? Math.min(...bounds.filter(Boolean)) : 0;
+}
+
 export async function readCaps(capmc: Capmc, nids: number[]): Promise<NodeResults<NodeCaps>> {
   const { replies, errors } = await ask(capmc, "get_power_cap", nids);
   const read = readEntries(
     replies.flatMap((reply) => reply.nids),
     (entry) => {
       const { controls } = checkReply("get_power_cap", Entry, entry);
-      return {
-        nid: entry.nid,
-        ...capsBy((control) => controls.find(({ name }) => name === NAMES[control])?.val ?? null),
-      };
+      // One request sets all of a node's accelerators alike, so the lowest of their caps stands for them all.
+      const caps = capsBy((control) => {
+        const values = entriesFor(control, controls).map(({ val }) => val);
+        return values.length > 0 ? tightest(values) : null;
+      });
+      return { nid: entry.nid, ...caps };
     },
   );
   return outcomeOf(nids, read.nodes, [...read.errors, ...errors]);
@@ -84,22 +102,24 @@ export async function readCapabilities(capmc: Capmc, nids: number[]): Promise<No
   const { replies, errors } = await ask(capmc, applet, nids);
   const nodes = replies
     .flatMap((reply) => checkReply(applet, Groups, reply).groups)
-    .flatMap(({ nids, supply, controls }) => nids.map((nid) => ({ nid, supplyWatts: supply || Infinity, controls })));
+    .flatMap(({ nids, supply, controls }) => nids.map((nid) => ({ nid, supplyWatts: supply, controls })));
   return outcomeOf(nids, nodes, errors);
 }
 
 /** Returns why the node cannot take this cap, or null if it can. */
 export function objectionTo({ controls }: Capabilities, control: Control, watts: number): string | null {
   if (watts === 0) return null;
-  const range = controls.find(({ name }) => name === NAMES[control]);
-  if (!range) return `it has no ${NAMES[control]} cap to set`;
-  if (watts >= range.min && watts <= range.max) return null;
-  return `its ${NAMES[control]} cap must be from ${range.min} to ${range.max} W, and not ${watts} W`;
+  const ranges = entriesFor(control, controls);
+  if (ranges.length === 0) return `it has no ${NAMES[control]} cap to set`;
+  const least = Math.max(...ranges.map(({ min }) => min));
+  const most = tightest(ranges.map(({ max }) => max)) || MAX_WATTS;
+  if (watts >= least && watts <= most) return null;
+  return `its ${NAMES[control]} cap must be from ${least} to ${most} W, and not ${watts} W`;
 }
 
 /** Returns what the node will really be capped at, which is no more than its supply. */
 export function clamped({ supplyWatts }: Capabilities, control: Control, watts: number): number {
-  return control === "nodeWatts" ? Math.min(watts, supplyWatts) : watts;
+  return control === "nodeWatts" ? Math.min(watts, supplyWatts || Infinity) : watts;
 }
 
 /** Reads the nodes, and works out what `wanted` would make of each. Changes nothing. */

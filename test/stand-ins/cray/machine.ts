@@ -10,6 +10,8 @@ export interface Node {
   nodeWatts: number;
   /** This is null if the node has no accelerator. */
   accelWatts: number | null;
+  /** The node rounds its cap down to a multiple of this. */
+  stepWatts: number;
   state: string;
   /** How many times the node is asked for its state before a switch shows. */
   switchPolls: number;
@@ -53,6 +55,7 @@ const newNode = (nid: number): LiveNode => ({
   joules: 48_000_000 + 1000 * nid,
   nodeWatts: 0,
   accelWatts: null,
+  stepWatts: 1,
   state: "ready",
   switchPolls: 0,
   sleepLimits: [0, 1, 2, 3],
@@ -121,6 +124,7 @@ const APPLETS: Record<string, Applet> = {
     // Setting one control resets the other.
     for (const node of nodes) {
       node.nodeWatts = Math.min(options.node ?? 0, SUPPLY_WATTS);
+      node.nodeWatts -= node.nodeWatts % node.stepWatts;
       if (node.accelWatts !== null) node.accelWatts = options.accel ?? 0;
     }
     return {};
