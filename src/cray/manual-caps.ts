@@ -2,7 +2,7 @@
 import * as v from "valibot";
 import type { Capmc } from "./capmc/capmc.js";
 import { type CapChange, Caps, changeCaps, planCaps, readCaps, sameCaps, writeCaps } from "./capmc/caps.js";
-import { blame, type NodeResults, outcomeOf } from "./capmc/outcome.js";
+import { failEach, type NodeResults, outcomeOf } from "./capmc/outcome.js";
 import { adminCaps } from "./hook/cap-plan.js";
 import { type Format, storeIn } from "./store.js";
 
@@ -39,7 +39,7 @@ export function capByHand(
     // A node may round a cap. Whatever it has made of ours is recorded as ours, so that `uncap` takes it off.
     const foundOn = new Map(outcome.nodes.map(({ nid, earlier }) => [nid, earlier]));
     const sent = [...foundOn.keys()];
-    for (const { nid, ...seen } of (await readCaps(capmc, sent).catch(blame(sent))).nodes) {
+    for (const { nid, ...seen } of (await readCaps(capmc, sent).catch(failEach(sent))).nodes) {
       if (!sameCaps(seen, foundOn.get(nid) ?? seen)) records.get(nid)?.ours.push(seen);
     }
     save();

@@ -114,6 +114,23 @@ test("an unknown nid does not spoil the request for the others", async () => {
   });
 });
 
+test("an unknown nid that capmc does not name is found among a thousand, in five rounds of four calls", async () => {
+  const nids = Array.from({ length: 1000 }, (_, nid) => nid);
+  const { cray, capmc } = standIn(nids.filter((nid) => nid !== 617));
+  const { nodes, errors } = await readCounters(capmc, nids);
+  expect([nodes.length, errors]).toMatchObject([999, [{ nid: 617 }]]);
+  expect(cray.machine.calls.length).toBeLessThanOrEqual(1 + 5 * 4);
+});
+
+test("a query that is refused for every nid fails after a bounded search, and a change is not searched", async () => {
+  const nids = Array.from({ length: 1000 }, (_, nid) => nid);
+  const { cray, capmc } = standIn(nids);
+  for (const applet of [COUNTER, "node_off"]) cray.fail(applet, { status: 0, stdout: '{"e": 22}' }, 9999);
+  await expect(readCounters(capmc, nids)).rejects.toMatchObject({ code: "REQUEST_REFUSED" });
+  await expect(switchNodes(capmc, nids, "off", null)).rejects.toMatchObject({ code: "REQUEST_REFUSED" });
+  expect([COUNTER, "node_off"].map((applet) => cray.callsOf(applet).length)).toEqual([41, 1]);
+});
+
 test("a cap is checked against each node's range and supply", async () => {
   const capmc = replying("power-cap-capabilities", "get-power-cap", "ok");
   expect(await changeCaps(capmc, await planCaps(capmc, [12, 14], { nodeWatts: 500, accelWatts: null }))).toEqual({

@@ -306,3 +306,13 @@ test.for([
   expect(site.billed.size).toBe(0);
   expect(site.cray.caps).toEqual({});
 });
+
+test("one job's unknown nid costs no other reading, and is asked for apart from then on", async () => {
+  const site = new Site(scratchFolder());
+  const jobs = [await site.start("1.sdb", [12, 13]), await site.start("2.sdb", [14, 9999])];
+  site.work([12, 13, 14], 1000);
+  const before = site.cray.callsOf(COUNTER).length;
+  await site.fire("periodic");
+  expect(jobs.map(({ id }) => site.billed.get(id))).toEqual([2000, 1000]);
+  expect(site.cray.callsOf(COUNTER).slice(before)).toEqual([`${COUNTER} --nids 12-14`, `${COUNTER} --nids 9999`]);
+});

@@ -10,7 +10,7 @@ import { type ProgramResult, programFailure, tryProgram } from "../../base/progr
 import { MiB } from "../../base/units.js";
 import type { CapmcSettings } from "../settings.js";
 import { distinct, formatNids, noNids } from "./nids.js";
-import { blame, type NidError, without } from "./outcome.js";
+import { failEach, type NidError, without } from "./outcome.js";
 
 const CRAYS_OWN = "/opt/cray/capmc/default/bin/capmc";
 /** Linux passes no argument over 128 KiB. */
@@ -19,6 +19,12 @@ const MAX_LIST_LENGTH = 120_000;
 const TRANSIENT = /Could not lookup|Internal server error/i;
 /** With these error codes, the nids that are named spoilt the request, and nothing was done for the others. */
 const REFUSED_WHOLE = new Set([22, 400]);
+/** An EX lists the nids at fault in its message, as in "nids not found: [9 12]" or "invalid nids: [9]". */
+const BAD_NIDS = /nids[^:]*: \[([\d ,]+)\]/;
+/** A query that is refused without naming a nid is asked again in this many parts, side by side. */
+const PARTS = 4;
+/** The search for bad nids makes at most this many more calls, which is enough for one among a million. */
+const MAX_SEARCH_CALLS = 40;
 
 export interface Capmc {
   run(args: string[]): Promise<ProgramResult>;
@@ -83,7 +89,7 @@ function replyIn(result: ProgramResult, args: string[]): Reply {
 }
 
 function errorsIn(reply: Reply): NidError[] {
-  const unknown = /nids not found: \[([\d ,]+)\]/.exec(reply.err_msg)?.[1]?.match(/\d+/g) ?? [];
+  const unknown = BAD_NIDS.exec(reply.err_msg)?.[1]?.match(/\d+/g) ?? [];
   return [
     ...unknown.map((nid) => ({ nid: Number(nid), code: reply.e, message: "no such nid" })),
     ...reply.nids
@@ -108,8 +114,8 @@ async function call(capmc: Capmc, args: string[], nids: Set<number>): Promise<{ 
     if (result.stderr.trim()) capmc.log?.(`capmc said: ${abbreviated(result.stderr.trim(), 300)}`);
     const reply = replyIn(result, args);
     const errors = errorsIn(reply).filter(({ nid }) => nids.has(nid));
-    if (errors.length > 0 || !isFailure(reply)) return { reply, errors };
-    throw refusal(args[0] ?? "", reply);
+    if (errors.length === 0 && TRANSIENT.test(reply.err_msg)) throw refusal(args[0] ?? "", reply);
+    return { reply, errors };
   };
   return retry(attempt, {
     retries: capmc.tries - 1,
@@ -119,43 +125,67 @@ async function call(capmc: Capmc, args: string[], nids: Set<number>): Promise<{ 
   });
 }
 
-/**
- * Makes one request, or more if the list is too long for one or a bad nid spoilt it. Throws when capmc fails
- * without blaming a nid: REQUEST_REFUSED, REPLY_INVALID, or as `tryProgram` does.
- */
-export async function ask(
-  capmc: Capmc,
-  applet: string,
-  given: number[],
-  options: string[] = [],
-  rounds = 3,
-): Promise<{ replies: Reply[]; errors: NidError[] }> {
-  const nids = distinct(given);
-  if (nids.length === 0) throw noNids();
+interface Answers {
+  replies: Reply[];
+  errors: NidError[];
+}
+
+interface Request {
+  applet: string;
+  options: string[];
+  /** Whether it changes nothing, so that it is safe to make again in parts. */
+  isQuery: boolean;
+  /** How many more calls may be spent on getting round bad nids. */
+  spareCalls: number;
+}
+
+function joined(parts: Answers[]): Answers {
+  return { replies: parts.flatMap(({ replies }) => replies), errors: parts.flatMap(({ errors }) => errors) };
+}
+
+function split(nids: number[], count: number): number[][] {
+  const size = Math.ceil(nids.length / count);
+  return Array.from({ length: Math.ceil(nids.length / size) }, (_, at) => nids.slice(at * size, (at + 1) * size));
+}
+
+/** Makes the request for these nids. If some of them spoil it, it is made again for the others. */
+async function send(capmc: Capmc, request: Request, nids: number[]): Promise<Answers> {
   const list = formatNids(nids);
   if (list.length > MAX_LIST_LENGTH) {
-    const first = await ask(capmc, applet, nids.splice(0, nids.length >> 1), options);
-    const second = await ask(capmc, applet, nids, options);
-    return { replies: [...first.replies, ...second.replies], errors: [...first.errors, ...second.errors] };
+    const halves: Answers[] = [];
+    for (const half of split(nids, 2)) halves.push(await send(capmc, request, half));
+    return joined(halves);
   }
 
+  const { applet, options, isQuery } = request;
   const { reply, errors } = await call(capmc, [applet, "--nids", list, ...options], new Set(nids));
   const rest = without(nids, errors);
-  if (!REFUSED_WHOLE.has(reply.e) || rest.length === 0) return { replies: [reply], errors };
-  if (rounds === 1) throw refusal(applet, reply);
-  const again = await ask(capmc, applet, rest, options, rounds - 1).catch(blame(rest));
+  const isNamed = errors.length > 0;
+  if (!isFailure(reply) || rest.length === 0 || (isNamed && !REFUSED_WHOLE.has(reply.e))) {
+    return { replies: [reply], errors };
+  }
+  const parts = isNamed ? [rest] : split(rest, PARTS);
+  const canRetry = isNamed || (isQuery && parts.length > 1);
+  if (!canRetry || request.spareCalls < parts.length) throw refusal(applet, reply);
+  request.spareCalls -= parts.length;
+  const again = joined(await Promise.all(parts.map((part) => send(capmc, request, part).catch(failEach(part)))));
+  if (!isNamed && again.replies.length === 0) throw refusal(applet, reply);
   return { replies: again.replies, errors: [...errors, ...again.errors] };
 }
 
-/** Makes a request that changes something, as `ask` does. A dry run only logs it. */
-export async function tell(
-  capmc: Capmc,
-  applet: string,
-  nids: number[],
-  options: string[] = [],
-): ReturnType<typeof ask> {
-  if (!capmc.dryRun) return ask(capmc, applet, nids, options);
+/**
+ * Makes a query, in several calls if the list is too long for one or a bad nid spoilt it. Throws when it fails for
+ * every nid alike: REQUEST_REFUSED, REPLY_INVALID, or as `tryProgram` does.
+ */
+export async function ask(capmc: Capmc, applet: string, nids: number[]): Promise<Answers> {
   if (nids.length === 0) throw noNids();
+  return send(capmc, { applet, options: [], isQuery: true, spareCalls: MAX_SEARCH_CALLS }, distinct(nids));
+}
+
+/** Makes a request that changes something, and throws as `ask` does. A dry run only logs it. */
+export async function tell(capmc: Capmc, applet: string, nids: number[], options: string[] = []): Promise<Answers> {
+  if (nids.length === 0) throw noNids();
+  if (!capmc.dryRun) return send(capmc, { applet, options, isQuery: false, spareCalls: 2 }, distinct(nids));
   (capmc.onDryRun ?? capmc.log)?.(["would run: capmc", applet, "--nids", formatNids(nids), ...options].join(" "));
   return { replies: [], errors: [] };
 }

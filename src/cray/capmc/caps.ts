@@ -7,7 +7,7 @@
 import * as v from "valibot";
 import { ask, type Capmc, checkReply, tell } from "./capmc.js";
 import { groupNids } from "./nids.js";
-import { blame, type NidError, type NodeResults, outcomeOf, readEntries } from "./outcome.js";
+import { failEach, type NidError, type NodeResults, outcomeOf, readEntries } from "./outcome.js";
 
 export const MAX_WATTS = 1_000_000;
 
@@ -155,7 +155,7 @@ export async function writeCaps(capmc: Capmc, nodes: NodeCaps[]): Promise<NidErr
   let errors: NidError[] = [];
   for (const { key, nids } of groupNids(nodes, optionsOf)) {
     if (key === "") continue;
-    errors = errors.concat((await tell(capmc, "set_power_cap", nids, key.split(" ")).catch(blame(nids))).errors);
+    errors = errors.concat((await tell(capmc, "set_power_cap", nids, key.split(" ")).catch(failEach(nids))).errors);
   }
   return errors;
 }

@@ -3,7 +3,7 @@
 //   {"e": 0, "nid_count": 1, "nodes": [{"nid": 12, "energy_ctr": 48172000, "time": "2024-03-05 10:05:00.109120-06"}]}
 import * as v from "valibot";
 import { ask, type Capmc, checkReply } from "./capmc.js";
-import { blame, type NodeResults, outcomeOf, readEntries, without } from "./outcome.js";
+import { failEach, type NidError, type NodeResults, outcomeOf, readEntries, without } from "./outcome.js";
 
 const APPLET = "get_node_energy_counter";
 const TIME = /^(\d{4}-\d\d-\d\d)[ T](\d\d:\d\d:\d\d(?:\.\d+)?)\s*(?:Z|([-+]\d\d):?(\d\d)?)?$/;
@@ -35,23 +35,23 @@ function isoTime(text: string): string | null {
   return new Date(`${day}T${clock}${hours}:${minutes}`).toJSON();
 }
 
-async function query(capmc: Capmc, nids: number[]): Promise<NodeResults<Counter>> {
+/** `refused` has an error for each nid that capmc would not answer for, as opposed to one that it left out. */
+async function query(capmc: Capmc, nids: number[]): Promise<NodeResults<Counter> & { refused: NidError[] }> {
   const { replies, errors } = await ask(capmc, APPLET, nids);
   const entries = replies.flatMap((reply) => checkReply(APPLET, Listing, reply).nodes);
   const read = readEntries(entries, (entry) => {
     const { nid, energy_ctr, time } = checkReply(APPLET, Entry, entry);
     return { nid, joules: energy_ctr, time: isoTime(time) };
   });
-  return outcomeOf(nids, read.nodes, [...read.errors, ...errors]);
+  return { ...outcomeOf(nids, read.nodes, [...read.errors, ...errors]), refused: errors };
 }
 
 /** Reads the counters with one query, and one more for any nids that a short answer left out. */
 export async function readCounters(capmc: Capmc, nids: number[]): Promise<NodeResults<Counter>> {
-  const first = await query(capmc, nids);
-  const refused = first.errors.filter(({ code }) => code !== null);
+  const { refused, ...first } = await query(capmc, nids);
   const absent = without(nids, [...first.nodes, ...refused]);
   if (absent.length === 0) return first;
-  const second = await query(capmc, absent).catch(blame(absent));
+  const second = await query(capmc, absent).catch(failEach(absent));
   return outcomeOf(nids, [...first.nodes, ...second.nodes], [...refused, ...second.errors]);
 }
 

@@ -4,7 +4,7 @@
 import * as v from "valibot";
 import { formatSeconds } from "../../base/units.js";
 import { ask, type Capmc, pause, tell } from "./capmc.js";
-import { blame, type NidError, type NodeResults, outcomeOf, without } from "./outcome.js";
+import { failEach, type NidError, type NodeResults, outcomeOf, without } from "./outcome.js";
 
 export const MAX_WAIT_MS = 86_400_000;
 const POLL_MS = { first: 250, longest: 10_000 };
@@ -35,7 +35,7 @@ export async function readStates(capmc: Capmc, nids: number[]): Promise<NodeResu
 async function waitFor(capmc: Capmc, nids: number[], goal: string, waitMs: number): Promise<NidError[]> {
   const deadline = performance.now() + waitMs;
   for (let pending = nids, delayMs = POLL_MS.first; ; delayMs = Math.min(2 * delayMs, POLL_MS.longest)) {
-    const { nodes, errors } = await readStates(capmc, pending).catch(blame(pending));
+    const { nodes, errors } = await readStates(capmc, pending).catch(failEach(pending));
     const others = nodes.filter(({ state }) => state !== goal);
     pending = [...others, ...errors].map(({ nid }) => nid);
     const leftMs = deadline - performance.now();

@@ -19,7 +19,7 @@ export interface NodeResults<Node> {
  * Makes a `catch` handler for one request of several. If that request fails as a whole, each of its nids gets the
  * error.
  */
-export function blame(nids: number[]): (error: unknown) => { nodes: []; replies: []; errors: NidError[] } {
+export function failEach(nids: number[]): (error: unknown) => { nodes: []; replies: []; errors: NidError[] } {
   return (error) => {
     if (!(error instanceof JobgaugeError) || error.code === "ABORT_ERR") throw error;
     return { nodes: [], replies: [], errors: nids.map((nid) => ({ nid, code: null, message: error.message })) };

@@ -5,7 +5,7 @@ import * as v from "valibot";
 import { JobgaugeError } from "../../base/errors.js";
 import type { RampSettings } from "../settings.js";
 import { ask, type Capmc, checkReply, pause, tell } from "./capmc.js";
-import { blame, type NidError, type NodeResults, outcomeOf, readEntries } from "./outcome.js";
+import { failEach, type NidError, type NodeResults, outcomeOf, readEntries } from "./outcome.js";
 
 export interface Ramp {
   nid: number;
@@ -43,7 +43,7 @@ async function walk(capmc: Capmc, { nid, limits }: Ramp, [least, most]: RampSett
   if (limits.length === 0) return [{ nid, code: null, message: "it has no sleep-state limits" }];
   for (const [step, limit] of limits.entries()) {
     if (step > 0 && !capmc.dryRun) await pause(capmc, least + Math.random() * (most - least));
-    const { replies, errors } = await tell(capmc, applet, [nid], ["--limit", `${limit}`]).catch(blame([nid]));
+    const { replies, errors } = await tell(capmc, applet, [nid], ["--limit", `${limit}`]).catch(failEach([nid]));
     const entries = replies.flatMap((reply) => reply.nids).filter((entry) => entry.data !== undefined);
     const [error] = [...errors, ...readEntries(entries, (entry) => limitsIn(applet, entry)).errors];
     if (error) return [{ ...error, nid, message: `stopped before limit ${limit}: ${error.message}` }];

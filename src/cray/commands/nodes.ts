@@ -75,11 +75,7 @@ function cap(console: Console): Command {
 }
 
 function uncap(console: Console): Command {
-  const command = nodeCommand(
-    "uncap",
-    "put back the caps that the nodes had before `cap`, or else clear them",
-    console,
-  );
+  const command = nodeCommand("uncap", "put back what `cap` changed, and leave every other cap", console);
   return acting(withExamples(command, "jobgauge cray uncap --nids 12-14"), CAP_FLAGS, console, async (request) =>
     show(request, await uncapByHand(request.capmc, capsDirOf(request), request.nids), describeChange(request)),
   );

@@ -2,7 +2,7 @@
 // undone.
 import type { Capmc } from "../capmc/capmc.js";
 import { type Caps, capsBy, describeCaps, readCapabilities, readCaps, sameCaps, writeCaps } from "../capmc/caps.js";
-import { blame, type NidError, type NodeResults } from "../capmc/outcome.js";
+import { failEach, type NidError, type NodeResults } from "../capmc/outcome.js";
 import {
   type CapJournal,
   type CapRecord,
@@ -33,7 +33,7 @@ async function byNid<Node extends { nid: number }>(
   read: (nids: number[]) => Promise<NodeResults<Node>>,
   complain: (error: NidError) => void,
 ): Promise<Map<number, Node>> {
-  const { nodes, errors } = nids.length > 0 ? await read(nids).catch(blame(nids)) : { nodes: [], errors: [] };
+  const { nodes, errors } = nids.length > 0 ? await read(nids).catch(failEach(nids)) : { nodes: [], errors: [] };
   errors.forEach(complain);
   return new Map(nodes.map((node) => [node.nid, node]));
 }

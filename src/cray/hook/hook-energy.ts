@@ -2,8 +2,8 @@
 import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { type Counter, readCounters } from "../capmc/counters.js";
-import { distinct } from "../capmc/nids.js";
-import { blame, describeErrors, type NodeResults } from "../capmc/outcome.js";
+import { distinct, groupNids } from "../capmc/nids.js";
+import { describeErrors, failEach, type NodeResults } from "../capmc/outcome.js";
 import { enter } from "./charging.js";
 import type { HookContext } from "./context.js";
 import { isFinished, type Ledger, runFinder } from "./ledger.js";
@@ -13,8 +13,15 @@ import { hasBegun, nidsToRead } from "./runs.js";
 async function readAllCounters(context: HookContext, ledger: Ledger): Promise<NodeResults<Counter>> {
   const wanted = nidsToRead(ledger, context.event);
   const nids = distinct([...wanted.values()].flat());
-  if (nids.length === 0) return { nodes: [], errors: [] };
-  const counters = await readCounters(context.capmc, nids).catch(blame(nids));
+  // One bad nid can spoil a whole query, so the nids that failed last time are asked for apart.
+  const behind = new Set(ledger.meters.filter((meter) => meter.behind).map(({ nid }) => nid));
+  const parts = await Promise.all(
+    groupNids(
+      nids.map((nid) => ({ nid })),
+      ({ nid }) => `${behind.has(nid)}`,
+    ).map((part) => readCounters(context.capmc, part.nids).catch(failEach(part.nids))),
+  );
+  const counters = { nodes: parts.flatMap(({ nodes }) => nodes), errors: parts.flatMap(({ errors }) => errors) };
   const errors = new Map(counters.errors.map((error) => [error.nid, error]));
   for (const [id, own] of wanted) {
     const lines = describeErrors(own.flatMap((nid) => errors.get(nid) ?? []));

@@ -196,6 +196,8 @@ export class Machine {
     if (!act || new Set(nids).size < nids.length) return { e: 22, err_msg: "Invalid argument" };
     const unknown = nids.filter((nid) => !this.nodes.has(nid));
     if (unknown.length > 0) {
+      // An energy query does not say which nid spoilt it.
+      if (applet === "get_node_energy_counter") return { e: 22, err_msg: "Invalid argument" };
       return {
         e: 22,
         err_msg: "Invalid argument",
