@@ -25,7 +25,7 @@ Allowances = Dict[Tuple[str, int], Dict[str, int]]
 def parse_size(size: object) -> int:
     match = re.fullmatch(r"(\d+)([kmgtp]?)([bw]?)", str(size or 0).lower())
     if not match:
-        raise ValueError(f"expected a size such as 100mb, but got {size!r}")
+        raise ValueError("expected a size such as 100mb, but got %r" % size)
     digits, prefix, unit = match.groups()
     return (int(digits) << 10 * " kmgtp".index(prefix or " ")) * (8 if unit == "w" else 1)
 
@@ -44,11 +44,11 @@ def read_allowances(path: str) -> Allowances:
         status = os.fstat(file.fileno())
         journal = json.load(file)
     if status.st_uid not in (0, os.geteuid()) or status.st_mode & 0o022:
-        raise ValueError(f"another user can write to {path}")
+        raise ValueError("another user can write to " + path)
     if journal["format"] != JOURNAL_FORMAT:
-        raise ValueError(f"{path} has format {journal['format']}; install the hook of that jobgauge")
+        raise ValueError("%s has format %s; install the hook of that jobgauge" % (path, journal["format"]))
     if time.time() - status.st_mtime > STALE_SECONDS:
-        raise ValueError(f"the memory policy has not written {path} for an hour")
+        raise ValueError("the memory policy has not written %s for an hour" % path)
     if journal["state"]["failedPasses"] > 0:
         raise ValueError("the last pass of the memory policy failed")
     return {(entry["id"], entry["run"]): entry["allowed"] for entry in journal["state"]["jobs"]}
@@ -58,7 +58,7 @@ def is_over(job: Any, allowances: Allowances) -> bool:
     allowed = allowances.get((job.id, int(job.run_count or 0)), {})
     for resource in ("mem", "vmem"):
         # A subjob's Resource_List follows its parent's, which may have been raised since the subjob started.
-        placed = sum(parse_size(size) for size in re.findall(rf":{resource}=(\w+)", str(job.exec_vnode)))
+        placed = sum(parse_size(size) for size in re.findall(r":%s=(\w+)" % resource, str(job.exec_vnode)))
         requested = placed or parse_size(job.Resource_List[resource])
         if requested and parse_size(job.resources_used[resource]) > max(requested, allowed.get(resource, 0)):
             return True
@@ -77,10 +77,10 @@ def suspend_outgrown() -> None:
                 subprocess.run([qsig, "-s", "suspend", job.id], check=True, timeout=QSIG_SECONDS)
                 pbs.logjobmsg(job.id, "jobgauge: suspended for using more memory than it may")
         except (ValueError, OSError, subprocess.SubprocessError) as error:
-            pbs.logmsg(pbs.LOG_WARNING, f"jobgauge: cannot judge or suspend {job.id}: {error}")
+            pbs.logmsg(pbs.LOG_WARNING, "jobgauge: cannot judge or suspend %s: %s" % (job.id, error))
 
 
 try:
     suspend_outgrown()
 except (ValueError, KeyError, OSError) as error:
-    pbs.logmsg(pbs.LOG_WARNING, f"jobgauge: suspending no jobs: {error}")
+    pbs.logmsg(pbs.LOG_WARNING, "jobgauge: suspending no jobs: %s" % error)

@@ -181,6 +181,72 @@ test.for(["get_power_cap", "get_power_cap_capabilities", SET])("when %s fails, t
   expect(site.cray.caps).toEqual(ADMINS);
 });
 
+test.for([6, 12, 30])("with capmc at %i s a call, a job is capped at its start and billed in full", async (seconds) => {
+  const site = Object.assign(newSite(), { callMs: seconds * 1000, eventMs: 168_000 });
+  const job = await capped(site);
+  site.work([12, 13], 1000);
+  await site.finish(job);
+  expect([site.billed.get(job.id), site.cray.caps]).toEqual([2000, ADMINS]);
+});
+
+test("with time for three calls an event, the second try caps a job", async () => {
+  const site = Object.assign(newSite(), { callMs: 6000, eventMs: 22_500 });
+  const job = await site.start("1.sdb", [12, 13], { pcapNode: 300 });
+  await site.fire("periodic");
+  expect(site.cray.caps).toEqual({ 12: "300", 13: "300" });
+  await site.finish(job);
+  expect(site.cray.caps).toEqual(ADMINS);
+});
+
+test("with time for one call an event, a job is still billed in full", async () => {
+  const site = Object.assign(newSite(), { callMs: 12_000, eventMs: 22_500 });
+  const job = await site.start("1.sdb", [12, 13], { pcapNode: 300 });
+  site.work([12, 13], 1000);
+  await site.finish(job);
+  expect(site.billed.get(job.id)).toBe(2000);
+});
+
+test("a node's range is read once a day, and again after it has refused a cap", async () => {
+  const site = newSite();
+  const reads = (): string[] => site.cray.callsOf("get_power_cap_capabilities").map((call) => call.split(" ")[2] ?? "");
+  const run = async (id: string): Promise<void> => site.finish(await site.start(id, [12, 13], { pcapNode: 300 }));
+  await run("1.sdb");
+  await run("2.sdb");
+  site.cray.set([13], { failing: [SET] });
+  await run("3.sdb");
+  await run("4.sdb");
+  site.cray.aheadMs += 24 * HOUR_MS;
+  await run("5.sdb");
+  expect(reads()).toEqual(["12-13", "13", "12-13"]);
+});
+
+test("a job is capped only while all its vnodes have power_provisioning, and is billed either way", async () => {
+  const site = Object.assign(newSite(), { barredNids: [13] });
+  const job = await site.start("1.sdb", [12, 13], { pcapNode: 300 });
+  expect(site.cray.callsOf(SET)).toEqual([]);
+  expect(site.logOf(job)).toContain("power_provisioning is off on the vnode n13");
+  site.barredNids = [];
+  await site.fire("periodic");
+  expect(site.cray.caps).toEqual({ 12: "300", 13: "300" });
+  site.barredNids = [12];
+  site.work([12, 13], 1000);
+  await site.fire("periodic");
+  expect([site.billed.get(job.id), site.cray.caps]).toEqual([2000, ADMINS]);
+});
+
+test("a start or an end that comes twice makes no more calls, and bills once", async () => {
+  const site = newSite();
+  const job = await capped(site);
+  site.work([12, 13], 1000);
+  for (const event of ["prologue", "epilogue", "end"] as const) {
+    if (event !== "prologue") await site.fire(event, job);
+    const { calls } = site.cray.machine;
+    await site.fire(event, job);
+    expect(site.cray.machine.calls).toEqual(calls);
+  }
+  expect([site.billed.get(job.id), site.figuresOf(job)]).toMatchObject([2000, [{ joules: 2000, partial: false }]]);
+});
+
 test("a cap that was set without an answer comes off", async () => {
   const site = newSite();
   site.cray.fail(SET, "hang-after");

@@ -1,6 +1,7 @@
 // OpenPBS as the power hook sees it, on a stand-in Cray. Vnode `n12` is nid 12.
 import { mkdirSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
+import { JobgaugeError } from "../../src/base/errors.js";
 import type { Answer } from "../../src/cray/hook/context.js";
 import { type HookEvent, parseHookEvent } from "../../src/cray/hook/event.js";
 import { handleEvent } from "../../src/cray/hook/hook.js";
@@ -34,6 +35,11 @@ export class Site {
   readonly settings = { ...DEFAULT_POWER, rurWaitMs: 0 };
   readonly #log: Extract<Answer, { log: string }>[] = [];
   dryRun = false;
+  /** The nids whose vnodes have `power_provisioning` off. */
+  barredNids: number[] = [];
+  /** How long each call to capmc takes on the site's clock, and how long an event may take. */
+  callMs = 0;
+  eventMs = 600_000;
 
   constructor(folder: string, nids = [12, 13, 14]) {
     this.folder = folder;
@@ -96,7 +102,7 @@ export class Site {
       event,
       host: typeof subject === "string" ? subject : subject.host,
       atMs,
-      deadlineMs: atMs + 600_000,
+      deadlineMs: atMs + this.eventMs,
       jobs: jobs.map(({ id, runCount, substate, pcapNode, pcapAccelerator, nids, cpus }) => ({
         id,
         runCount,
@@ -106,7 +112,10 @@ export class Site {
         execVnode: nids.map((nid) => `(n${nid}:ncpus=${cpus})`).join("+"),
       })),
       vnodes: Object.fromEntries(
-        [...slots].map(([nid, ids]) => [`n${nid}`, { nid: `${nid}`, jobs: ids.join(", ") || null }]),
+        [...slots].map(([nid, ids]) => [
+          `n${nid}`,
+          { nid: `${nid}`, jobs: ids.join(", ") || null, powerProvisioning: !this.barredNids.includes(nid) },
+        ]),
       ),
       starting: all.filter((job) => job.substate === SUBSTATE.starting && !jobs.includes(job)).map(({ id }) => id),
     });
@@ -119,7 +128,11 @@ export class Site {
     await handleEvent(event, {
       folders: { exec: null, home, momHome: home },
       settings: this.settings,
-      runCapmc: this.cray.run,
+      runCapmc: async (args, timeoutMs) => {
+        this.cray.aheadMs += Math.min(this.callMs, timeoutMs);
+        if (this.callMs > timeoutMs) throw new JobgaugeError("PROGRAM_TIMED_OUT", `capmc ${args[0]} did not finish`);
+        return this.cray.run(args);
+      },
       tries: 1,
       dryRun: this.dryRun,
       now: this.cray.now,

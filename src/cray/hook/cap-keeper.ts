@@ -13,6 +13,7 @@ import {
   planStep,
   type WantedCaps,
 } from "./cap-plan.js";
+import { learnt, packRanges, unpackRanges } from "./known-ranges.js";
 
 export interface CapPass {
   capmc: Capmc;
@@ -68,8 +69,10 @@ export async function keepCaps(journal: CapJournal, pass: CapPass): Promise<void
     (nid) => hasRequestChanged(records.get(nid), wantedByNid.get(nid)) || (!records.get(nid)?.settled && retries(nid)),
   );
   if (due.length === 0) return;
+  const capabilities = unpackRanges(journal.ranges ?? [], now());
   const commit = (): boolean => {
     journal.nodes = [...records.values()];
+    journal.ranges = packRanges(capabilities);
     return save();
   };
   const complain =
@@ -79,9 +82,14 @@ export async function keepCaps(journal: CapJournal, pass: CapPass): Promise<void
       log(job, nid, `cannot ${what}, and will try again: ${message}${code ? ` (e=${code})` : ""}`);
     };
 
+  // The ranges are read first and saved at once, so that a pass which runs out of time leaves less for the next.
+  const unknown = due.filter((nid) => wantedByNid.has(nid) && !capabilities.has(nid));
+  const ranges = await byNid(unknown, (nids) => readCapabilities(capmc, nids), complain("read the range of caps"));
+  const readAtMs = now();
+  for (const [nid, range] of ranges) capabilities.set(nid, learnt(range, readAtMs));
+  if (ranges.size > 0) commit();
+
   const found = await byNid(due, (nids) => readCaps(capmc, nids), complain("read the cap"));
-  const toCap = [...found.keys()].filter((nid) => wantedByNid.has(nid));
-  const capabilities = await byNid(toCap, (nids) => readCapabilities(capmc, nids), complain("read the range of caps"));
   for (const [nid, caps] of found) {
     const record = records.get(nid);
     if (record && !holdsNodes(record.job)) noteCovering(record, caps, now());
@@ -106,6 +114,8 @@ export async function keepCaps(journal: CapJournal, pass: CapPass): Promise<void
   );
   if (capmc.dryRun) return;
   failures.forEach(complain("set the cap"));
+  // A node that refuses a cap may have another range by now.
+  for (const { nid, code } of failures) if (code !== null) capabilities.delete(nid);
   const failed = new Set(failures.map(({ nid }) => nid));
   const sent = allowed.map(({ record }) => record.nid).filter((nid) => !failed.has(nid));
   const seen = await byNid(sent, (nids) => readCaps(capmc, nids), complain("check the cap"));

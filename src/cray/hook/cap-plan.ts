@@ -13,6 +13,7 @@ import {
   sameCaps,
 } from "../capmc/caps.js";
 import type { Format } from "../store.js";
+import { KnownRanges } from "./known-ranges.js";
 import { type Ledger, occupancyOf } from "./ledger.js";
 
 /** A request that was never answered may still be carried out, for this long. */
@@ -38,7 +39,7 @@ const CapRecord = v.object({
 });
 export type CapRecord = v.InferOutput<typeof CapRecord>;
 
-const CapJournal = v.object({ nodes: v.array(CapRecord) });
+const CapJournal = v.object({ nodes: v.array(CapRecord), ranges: v.optional(KnownRanges) });
 export type CapJournal = v.InferOutput<typeof CapJournal>;
 export const CAPS: Format<CapJournal> = { name: "caps", version: 1, schema: CapJournal, empty: () => ({ nodes: [] }) };
 

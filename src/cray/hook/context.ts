@@ -22,6 +22,12 @@ export interface HookSetup {
   answer: (answer: Answer) => void;
 }
 
+/**
+ * A call to capmc may take this part of the time that is left, because a call that is cut off is wasted. The rest is
+ * for saving what has been learnt.
+ */
+const CAPMC_PART = 0.9;
+
 export class HookContext {
   readonly event: HookEvent;
   readonly setup: HookSetup;
@@ -40,7 +46,7 @@ export class HookContext {
     this.ledger = new HookLedger(this.stateDir, setup.dryRun, (error) => this.log(messageOf(error)));
     this.spool = new Spool(setup.folders.home);
     this.capmc = {
-      run: (args) => setup.runCapmc(args, this.allowanceMs()),
+      run: (args) => setup.runCapmc(args, this.#partOfTimeLeftMs(CAPMC_PART)),
       tries: setup.tries,
       dryRun: setup.dryRun,
       log: (line) => this.log(line),
@@ -62,10 +68,14 @@ export class HookContext {
   }
 
   /**
-   * Returns how long the next wait may take. That is half of the time that is left, so that no wait starves those after
-   * it.
+   * Returns how long the next wait for a lock or a file may take. That is half of the time that is left, so that no
+   * wait starves those after it.
    */
   allowanceMs(): number {
-    return Math.max(1, Math.floor((this.event.deadlineMs - this.setup.now()) / 2));
+    return this.#partOfTimeLeftMs(0.5);
+  }
+
+  #partOfTimeLeftMs(part: number): number {
+    return Math.max(1, Math.floor((this.event.deadlineMs - this.setup.now()) * part));
   }
 }

@@ -1,9 +1,10 @@
-// What integrations/pbs/power_hook.py sends to `jobgauge pbs hook`. It passes PBS's own strings on untouched.
+// What integrations/pbs/_pmi_jobgauge.py sends to `jobgauge pbs hook`. It passes PBS's own strings on untouched.
 //
 //   {"format": 1, "event": "prologue", "host": "node01", "atMs": 1709654400000, "deadlineMs": 1709654420000,
 //    "jobs": [{"id": "68.node01", "runCount": 1, "substate": 41, "execVnode": "(node01:ncpus=2:mem=102400kb)",
 //              "pcapNode": 300, "pcapAccelerator": null}],
-//    "vnodes": {"node01": {"nid": "24", "jobs": "68.node01/0, 68.node01/1"}}, "starting": []}
+//    "vnodes": {"node01": {"nid": "24", "jobs": "68.node01/0, 68.node01/1", "powerProvisioning": true}},
+//    "starting": []}
 import * as v from "valibot";
 import { JobgaugeError, messageOf } from "../../base/errors.js";
 import { abbreviated } from "../../base/printable.js";
@@ -21,7 +22,10 @@ export interface HookJob {
   vnodes: string[];
   /** The CPUs that the job holds on each nid, or null if the server did not say what its vnodes are. */
   cpus: Map<number, number> | null;
+  /** The caps that the job asked for, unless it has a `barredVnode`. */
   caps: Caps;
+  /** A vnode that keeps the job from having the caps that it asked for, because its `power_provisioning` is off. */
+  barredVnode: string | null;
 }
 
 export interface HookEvent {
@@ -57,7 +61,14 @@ const Message = v.object({
       pcapAccelerator: Count,
     }),
   ),
-  vnodes: v.record(v.string(), v.object({ nid: v.nullable(v.string()), jobs: v.nullable(v.string()) })),
+  vnodes: v.record(
+    v.string(),
+    v.object({
+      nid: v.nullable(v.string()),
+      jobs: v.nullable(v.string()),
+      powerProvisioning: v.optional(v.boolean(), true),
+    }),
+  ),
   starting: v.optional(v.array(v.string()), []),
 });
 type Message = v.InferOutput<typeof Message>;
@@ -105,6 +116,22 @@ function stageOf(substate: number | null): HookJob["stage"] {
   return substate >= SUBSTATE.exiting ? "exiting" : "running";
 }
 
+function jobOf(job: Message["jobs"][number], known: Message["vnodes"]): HookJob {
+  const place = placeOf(job.execVnode, known);
+  const asked = (watts: number | null): number | null => (watts !== null && watts > 0 ? watts : null);
+  const caps = { nodeWatts: asked(job.pcapNode), accelWatts: asked(job.pcapAccelerator) };
+  const isBarred = (name: string): boolean => known[name]?.nid !== null && !known[name]?.powerProvisioning;
+  const barredVnode = ((caps.nodeWatts ?? caps.accelWatts) !== null && place.vnodes.find(isBarred)) || null;
+  return {
+    id: job.id,
+    runCount: job.runCount ?? 0,
+    stage: stageOf(job.substate),
+    ...place,
+    caps: barredVnode === null ? caps : { nodeWatts: null, accelWatts: null },
+    barredVnode,
+  };
+}
+
 function messageIn(text: string): Message {
   const refuse = (problem: string, cause?: unknown): JobgaugeError =>
     new JobgaugeError("INPUT_INVALID", `expected an event from power_hook.py: ${abbreviated(problem, 200)}`, { cause });
@@ -128,19 +155,12 @@ function messageIn(text: string): Message {
 /** Throws INPUT_INVALID or FORMAT_TOO_NEW. */
 export function parseHookEvent(text: string): HookEvent {
   const { event, host, atMs, deadlineMs, jobs, vnodes, starting } = messageIn(text);
-  const asked = (watts: number | null): number | null => (watts !== null && watts > 0 ? watts : null);
   return {
     type: event,
     host,
     atMs,
     deadlineMs,
-    jobs: jobs.map((job) => ({
-      id: job.id,
-      runCount: job.runCount ?? 0,
-      stage: stageOf(job.substate),
-      ...placeOf(job.execVnode, vnodes),
-      caps: { nodeWatts: asked(job.pcapNode), accelWatts: asked(job.pcapAccelerator) },
-    })),
+    jobs: jobs.map((job) => jobOf(job, vnodes)),
     ...listingOf(vnodes),
     starting: new Set(starting),
   };

@@ -34,6 +34,9 @@ function takeOver(
 
 export async function reconcileCaps(context: HookContext): Promise<void> {
   const { event, job, capmc, setup } = context;
+  if (event.type === "prologue" && job?.barredVnode) {
+    context.log(`not capped, because power_provisioning is off on the vnode ${job.barredVnode}`);
+  }
   const lines: { job: string; nid: number; text: string }[] = [];
   await storeIn(context.stateDir, CAPS, setup.dryRun).locked(context.allowanceMs(), async (journal, write) => {
     const save = (): boolean => {

@@ -15,10 +15,11 @@ const POLL_MS = 50;
  * Waits until the job's RUR file has stopped changing. The file has to be a recent one, or an earlier application's
  * records would end the wait for the last one's.
  */
-async function waitForRur(context: HookContext, id: string): Promise<void> {
+async function waitForRur(context: HookContext, { id, changedAtMs }: Run): Promise<void> {
   const { event, spool, setup } = context;
   const { rurWaitMs } = setup.settings;
-  const deadline = performance.now() + Math.min(rurWaitMs, context.allowanceMs());
+  // The wait is counted from the run's end, so that an epilogue that comes twice does not wait twice.
+  const deadline = performance.now() + Math.min(changedAtMs + rurWaitMs - setup.now(), context.allowanceMs());
   for (let last: string | undefined; performance.now() < deadline; await pause(POLL_MS)) {
     const found = spool.stat(id, "rur");
     if (found && found.stamp === last && found.writtenAtMs >= event.atMs - rurWaitMs) return;
@@ -70,7 +71,7 @@ export async function takeRur(context: HookContext): Promise<void> {
   const isEpilogue = event.type === "epilogue";
   let latest = hookLedger.read();
   const own = job && runFinder(latest)(job);
-  if (isEpilogue && own && !own.shared) await waitForRur(context, own.id);
+  if (isEpilogue && own && !own.shared) await waitForRur(context, own);
 
   const files = await readChanged(context, awaitingRur(latest, event));
   if (files.size > 0 || isEpilogue) {

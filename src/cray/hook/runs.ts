@@ -17,8 +17,9 @@ export interface Facts {
 /** A line for a job's log. */
 export type Note = [id: string, text: string];
 
-function place(run: Run, { cpus, vnodes }: HookJob): void {
+function place(run: Run, { cpus, vnodes, caps }: HookJob): void {
   if (cpus === null) return;
+  run.caps = caps;
   const baselines = new Map(run.nodes.map(({ nid, baselineJoules }) => [nid, baselineJoules]));
   run.nodes = [...cpus].map(([nid, count]) => ({ nid, cpus: count, baselineJoules: baselines.get(nid) ?? null }));
   run.vnodes = vnodes;
@@ -128,7 +129,11 @@ export function nidsToRead(ledger: Ledger, event: HookEvent): Map<string, number
     const run = find(job);
     const isOver = run?.state === "ended" && event.type !== "prologue";
     const isIdle = event.type === "periodic" && job.stage !== "running" && run?.state !== "running";
-    if (!isOver && !isIdle) wanted.set(job.id, [...(job.cpus?.keys() ?? run?.nodes.map(({ nid }) => nid) ?? [])]);
+    // A job with `eoe` starts twice: once for power_hook.py, and once for PBS_power.
+    const hasBaseline = run?.state === "running" && run.nodes.every(({ baselineJoules }) => baselineJoules !== null);
+    const isRepeat = event.type === "prologue" && hasBaseline;
+    if (!isOver && !isIdle && !isRepeat)
+      wanted.set(job.id, [...(job.cpus?.keys() ?? run?.nodes.map(({ nid }) => nid) ?? [])]);
   }
   return wanted;
 }

@@ -1,8 +1,9 @@
-// power_hook.py under a real OpenPBS with two hosts, and a stand-in capmc. node1 is nid 0, and node2 is nid 25.
+// power_hook.py and _pmi_jobgauge.py under a real OpenPBS with two hosts and PBS_power enabled, and a stand-in capmc.
+// node1 is nid 0, and node2 is nid 25.
 import { execFileSync } from "node:child_process";
 import { existsSync, mkdirSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { afterEach, assert, beforeAll, expect, test, vi } from "vitest";
+import { afterEach, assert, beforeAll, expect, onTestFinished, test, vi } from "vitest";
 import { root } from "../../harness/build-workload.js";
 import { Cray } from "../../harness/cray.js";
 import { execute, jobgauge, stateOf } from "../../harness/process.js";
@@ -40,6 +41,7 @@ async function hookArrives(): Promise<void> {
       expect(has(host, "resourcedef")).toMatch(/PBScraynid/);
       expect(has(host, "jobgauge_power.PY")).toBeTruthy();
       expect(has(host, "jobgauge_power.HK")).toMatch(/^freq=4$/m);
+      expect(has(host, "PBS_power.HK")).toMatch(/^freq=5$/m);
     }
   }, PATIENCE);
 }
@@ -91,12 +93,14 @@ beforeAll(async () => {
   cray.set([25], { nodeWatts: 400 });
   writeFileSync(
     config,
-    `[cray]\ncapmc = "${cray.install()}"\n[power]\nstate_dir = "${folder}/state"\nrur_wait = "1s"\n`,
+    `[cray]\ncapmc = "${cray.install()}"\npause = "0s"\n[power]\nstate_dir = "${folder}/state"\nrur_wait = "1s"\n`,
   );
 
   qmgr("create resource PBScraynid type = string, flag = h");
   qmgr("set node node1 resources_available.PBScraynid = 0");
   qmgr("set node node2 resources_available.PBScraynid = 25");
+  for (const node of ["node1", "node2"])
+    qmgr(`set node ${node} power_provisioning = true, resources_available.eoe = low`);
   // These are the qmgr lines that the comment at the top of the hook gives.
   const source = join(root, "integrations/pbs");
   for (const [, line = ""] of readFileSync(join(source, "power_hook.py"), "utf8").matchAll(/^ +qmgr -c "(.*)"$/gm)) {
@@ -104,6 +108,7 @@ beforeAll(async () => {
   }
   configureHook();
   qmgr("set hook jobgauge_power freq = 4");
+  qmgr("set pbshook PBS_power freq = 5");
   await hookArrives();
 }, 240_000);
 
@@ -135,6 +140,82 @@ test("on two hosts, it is counted once, and one host sets and restores the caps"
     "set_power_cap --nids 0 --node 0",
     "set_power_cap --nids 25 --node 400",
   ]);
+});
+
+const WITH_PROFILE = "select=1:ncpus=1:vnode=node1:eoe=low+1:ncpus=1:vnode=node2:eoe=low";
+
+async function enableHook(enabled: boolean): Promise<void> {
+  qmgr(`set hook jobgauge_power enabled = ${enabled}`);
+  const isEnabled = (host: string): boolean =>
+    !readFileSync(join(HOMES, host, "mom_priv/hooks/jobgauge_power.HK"), "utf8").includes("enabled=false");
+  await expect.poll(() => ["node1", "node2"].map(isEnabled), PATIENCE).toEqual([enabled, enabled]);
+}
+
+test.for([
+  ["both hooks", true],
+  ["PBS_power alone", false],
+] as const)("with %s, a job with eoe runs, and is capped once and billed once", async ([, enabled]) => {
+  await enableHook(enabled);
+  onTestFinished(() => enableHook(true));
+  const before = cray.callsOf("set_power_cap").length;
+  const id = await start(WITH_PROFILE, "pcap_node=300");
+  expect(cray.caps).toEqual({ 0: "300", 25: "300" });
+  cray.use(NIDS, KWH);
+  await expect.poll(() => energyOf(id), PATIENCE).toBe(2);
+  cray.use([25], KWH);
+  await finish(id);
+  expect(energyOf(id)).toBe(3);
+  expect(cray.callsOf("set_power_cap").slice(before)).toEqual([
+    "set_power_cap --nids 0,25 --node 300",
+    "set_power_cap --nids 0 --node 0",
+    "set_power_cap --nids 25 --node 400",
+  ]);
+});
+
+test("a job on a vnode without power_provisioning is billed, and not capped", async () => {
+  qmgr("unset node node2 power_provisioning");
+  onTestFinished(() => void qmgr("set node node2 power_provisioning = true"));
+  const id = await start(BOTH_HOSTS, "pcap_node=300");
+  expect(cray.caps).toEqual(ADMINS);
+  cray.use(NIDS, KWH);
+  await finish(id);
+  expect(energyOf(id)).toBe(2);
+});
+
+function configurePower(settings: object): void {
+  writeFileSync(join(folder, "PBS_power.json"), JSON.stringify({ min_node_down_delay: 1, ...settings }));
+  qmgr("import pbshook PBS_power application/x-config default PBS_power.json");
+}
+
+const stateOfVnode = (name: string): string | undefined => /^ +state = (.*)$/m.exec(run("pbsnodes", name))?.[1];
+
+test.for([
+  ["power_on_off_enable", ["node_off --nids 25"], ["node_on --nids 25"]],
+  [
+    "power_ramp_rate_enable",
+    [1, 2, 3].map((limit) => `set_sleep_state_limit --nids 25 --limit ${limit}`),
+    [3, 2, 1].map((limit) => `set_sleep_state_limit --nids 25 --limit ${limit}`),
+  ],
+] as const)("with %s, an idle node sleeps and is woken for a reservation", async ([mode, down, up]) => {
+  const before = cray.machine.calls.length;
+  const changes = (): string[] => cray.machine.calls.slice(before).filter((call) => /^(node_o|set_sleep)/.test(call));
+  // node1 is idle and eligible too, and only its power_provisioning keeps it awake.
+  qmgr("set node node1 power_provisioning = false");
+  for (const node of ["node1", "node2"]) qmgr(`set node ${node} poweroff_eligible = true`);
+  onTestFinished(() => {
+    configurePower({});
+    qmgr("set node node1 power_provisioning = true");
+  });
+  configurePower({ [mode]: true, node_idle_limit: 1 });
+  await expect.poll(() => stateOfVnode("node2"), PATIENCE).toBe("sleep");
+  expect([stateOfVnode("node1"), changes()]).toEqual(["free", down]);
+
+  const begin = run("date", "-d", "+10 minutes", "+%m%d%H%M");
+  const reply = run("pbs_rsub", "-I", "30", "-R", begin, "-D", "60", "-l", "select=1:ncpus=1:vnode=node2");
+  await expect.poll(() => stateOfVnode("node2"), PATIENCE).toBe("free");
+  expect(changes()).toEqual([...down, ...up]);
+  configurePower({});
+  run("pbs_rdel", reply.split(" ")[0] ?? "");
 });
 
 test("RUR reaches the record and the log", async () => {
@@ -225,6 +306,7 @@ test("a job has forty vnodes of one host, as on an XC", async () => {
   );
   run("pbs_mom", "-s", "insert", "xc", join(folder, "vnodes"));
   process.kill(momPid(), "SIGHUP");
+  for (const nid of nids) await vi.waitFor(() => qmgr(`set node xc_${nid} power_provisioning = true`), PATIENCE);
   const id = await start("select=40:ncpus=16", "pcap_node=300");
   expect(Object.keys(cray.caps)).toHaveLength(41);
   cray.use(nids, KWH);
