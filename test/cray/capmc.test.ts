@@ -131,6 +131,16 @@ test("a query that is refused for every nid fails after a bounded search, and a 
   expect([COUNTER, "node_off"].map((applet) => cray.callsOf(applet).length)).toEqual([41, 1]);
 });
 
+test.for(['{"e": 501, "err_msg": "Not implemented"}', '{"e": 400, "err_msg": "No data in time window"}'])(
+  "no nid is searched for after %s",
+  async (stdout) => {
+    const { cray, capmc } = standIn();
+    cray.fail(COUNTER, { status: 0, stdout }, 99);
+    await expect(readCounters(capmc, [12, 13, 14])).rejects.toMatchObject({ code: "REQUEST_REFUSED" });
+    expect(cray.machine.calls).toHaveLength(1);
+  },
+);
+
 test("a cap is checked against each node's range and supply", async () => {
   const capmc = replying("power-cap-capabilities", "get-power-cap", "ok");
   expect(await changeCaps(capmc, await planCaps(capmc, [12, 14], { nodeWatts: 500, accelWatts: null }))).toEqual({

@@ -17,8 +17,10 @@ const CRAYS_OWN = "/opt/cray/capmc/default/bin/capmc";
 const MAX_LIST_LENGTH = 120_000;
 /** capmc says one of these while its server is restarting. */
 const TRANSIENT = /Could not lookup|Internal server error/i;
-/** With these error codes, the nids that are named spoilt the request, and nothing was done for the others. */
+/** With these error codes, a bad nid may have spoilt the request, and then nothing was done for the others. */
 const REFUSED_WHOLE = new Set([22, 400]);
+/** An EX gives one of those codes with this message too, where no nid is at fault. */
+const NO_DATA = /no data/i;
 /** An EX lists the nids at fault in its message, as in "nids not found: [9 12]" or "invalid nids: [9]". */
 const BAD_NIDS = /nids[^:]*: \[([\d ,]+)\]/;
 /** A query that is refused without naming a nid is asked again in this many parts, side by side. */
@@ -165,7 +167,8 @@ async function send(capmc: Capmc, request: Request, nids: number[]): Promise<Ans
     return { replies: [reply], errors };
   }
   const parts = isNamed ? [rest] : split(rest, PARTS);
-  const canRetry = isNamed || (isQuery && parts.length > 1);
+  const canRetry =
+    isNamed || (isQuery && parts.length > 1 && REFUSED_WHOLE.has(reply.e) && !NO_DATA.test(reply.err_msg));
   if (!canRetry || request.spareCalls < parts.length) throw refusal(applet, reply);
   request.spareCalls -= parts.length;
   const again = joined(await Promise.all(parts.map((part) => send(capmc, request, part).catch(failEach(part)))));
