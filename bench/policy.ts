@@ -3,9 +3,18 @@ import { spawnSync } from "node:child_process";
 import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { launcherPath } from "../src/base/package-files.js";
+import { suspensionsFile } from "../src/rescue/pbs-policy/suspensions.js";
 import { answer } from "../test/stand-ins/pbs/commands.js";
-import { diagnoseOf, pbsnodesOf, qstatOf } from "../test/stand-ins/pbs/listings.js";
-import { type Flavour, fakeJob, fakeWorld, isTorque, MB, type World } from "../test/stand-ins/pbs/world.js";
+import { diagnoseOf, maximaOf, pbsnodesOf, qstatOf } from "../test/stand-ins/pbs/listings.js";
+import {
+  type Flavour,
+  fakeJob,
+  fakeWorld,
+  isTorque,
+  MB,
+  suspensionsOf,
+  type World,
+} from "../test/stand-ins/pbs/world.js";
 import { environment, reapedCpuSeconds } from "./processes.js";
 import { alternate, formatRatio, median, printTable } from "./rounds.js";
 
@@ -28,7 +37,9 @@ function installCommands(dir: string, world: World): void {
   const { stdout, stderr } = answer(world, "qstat", ["--version"]);
   writeFileSync(join(dir, "jobs"), qstatOf(world, world.jobs));
   writeFileSync(join(dir, "nodes"), isTorque(world) ? diagnoseOf(world, world.nodes) : pbsnodesOf(world));
-  install("qstat", `[ "$1" = --version ] && exec echo '${stdout}${stderr}'\nexec cat ${dir}/jobs`);
+  const fixed = { "--version": stdout + stderr, "-B": maximaOf(world, "-B"), "-Q": maximaOf(world, "-Q") };
+  const cases = Object.entries(fixed).map(([flag, text]) => `[ "$1" = ${flag} ] && exec echo '${text}'\n`);
+  install("qstat", `${cases.join("")}exec cat ${dir}/jobs`);
   for (const name of ["diagnose", "pbsnodes"]) install(name, `exec cat ${dir}/nodes`);
   for (const name of ["qalter", "qsig"]) install(name, "");
 }
@@ -56,15 +67,16 @@ async function rowFor(flavour: Flavour, suspended: number, options: string[]): P
   try {
     const world = worldOf(flavour, suspended);
     installCommands(dir, world);
-    const command = [launcherPath, "pbs", "memory-policy", "--once", "--json", "--config", "/dev/null", ...options];
+    const config = join(dir, "jobgauge.toml");
+    writeFileSync(config, "[mail]\nsendmail = false\n");
+    const newStateDir = (): string => {
+      const stateDir = mkdtempSync(join(dir, "state-"));
+      suspensionsFile(stateDir).write(suspensionsOf(world));
+      return stateDir;
+    };
+    const command = [launcherPath, "pbs", "memory-policy", "--once", "--json", "--config", config, ...options];
     const results = await alternate(ROUNDS, {
-      pass: () =>
-        cpuSecondsOf(
-          dir,
-          [...command, "--state-dir", mkdtempSync(join(dir, "state-"))],
-          '"action":"resume"',
-          suspended,
-        ),
+      pass: () => cpuSecondsOf(dir, [...command, "--state-dir", newStateDir()], '"action":"resume"', suspended),
       baseline: () => cpuSecondsOf(dir, baselineOf(world), String(JOBS), 1),
     });
     const [pass = [], baseline = []] = results.map(([, seconds]) => seconds);

@@ -3,7 +3,7 @@
 import { FUNCTION, OBJECT, SIGNAL } from "../base/settings/check-options.js";
 import { type Optional, settingsFromOptions } from "../base/settings/setting.js";
 import { PBS_SETTINGS, type PbsSettings } from "../clients/pbs/settings.js";
-import { makeNotifier } from "../rescue/mail.js";
+import { makeNotifier, withHostSendmail } from "../rescue/mail.js";
 import { MAIL_SETTINGS, type MailSettings } from "../rescue/mail-settings.js";
 import type { Outcome } from "../rescue/pbs-policy/outcome.js";
 import { MemoryPolicy } from "../rescue/pbs-policy/policy.js";
@@ -14,7 +14,7 @@ export type { Outcome };
 export type MemoryPolicyOptions = Optional<
   PolicySettings & {
     pbs: Optional<PbsSettings>;
-    /** By default, no mail is sent. */
+    /** By default, mail goes through the host's sendmail. `{ sendmail: false }` sends none. */
     mail: Optional<MailSettings>;
     /** This function gets each warning as a line. By default, warnings go nowhere. */
     log: (line: string) => void;
@@ -32,7 +32,7 @@ export async function applyMemoryPolicy(options: MemoryPolicyOptions = {}): Prom
   const mail = settingsFromOptions(options.mail ?? {}, MAIL_SETTINGS);
   const outcomes: Outcome[] = [];
   const warn = options.log ?? (() => {});
-  const policy = await MemoryPolicy.open(settings, pbs, makeNotifier(mail, warn), {
+  const policy = await MemoryPolicy.open(settings, pbs, makeNotifier(withHostSendmail(mail, warn), warn), {
     report: (outcome) => outcomes.push(outcome),
     warn,
     trace: () => {},

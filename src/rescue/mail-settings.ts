@@ -26,8 +26,8 @@ export const MAIL_SETTINGS = {
   smtpUser: setting(text("a name"), { default: null, key: "mail.smtp_user" }),
   /** The file that holds the password. */
   smtpPasswordFile: setting(PATH, { default: null, key: "mail.smtp_password_file" }),
-  /** The program to send through. */
-  sendmail: setting(PATH, { default: null, key: "mail.sendmail" }),
+  /** The program to send through, or false for none. With null, see `withHostSendmail`. */
+  sendmail: setting(PROGRAM_OR_NONE, { default: null, key: "mail.sendmail" }),
   /** The sender's address. With null, it is jobgauge at this host. */
   from: setting(MAILBOX, { default: null, key: "mail.from" }),
   /** This address gets a copy of every mail. */
@@ -40,7 +40,7 @@ export const MAIL_SETTINGS = {
   timeoutMs: setting(time(100, 10 * MINUTE_MS), { default: 20 * SECOND_MS, key: "mail.timeout" }),
 };
 
-/** With neither `smtp` nor `sendmail`, nothing is sent. With both, sendmail takes what the server did not. */
+/** With both `smtp` and `sendmail`, sendmail takes what the server did not. */
 export type MailSettings = SettingsOf<typeof MAIL_SETTINGS>;
 
 export const DEFAULT_MAIL_SETTINGS = defaultsOf(MAIL_SETTINGS);

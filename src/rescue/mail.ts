@@ -2,7 +2,8 @@
 import { hostname } from "node:os";
 import { hasCode, messageOf } from "../base/errors.js";
 import { abbreviated, printable } from "../base/printable.js";
-import { isAddress, isDomain, isLocalName } from "../clients/mail/address.js";
+import { findProgram } from "../clients/find-program.js";
+import { isAddress, isDomain, isLocalName, isMailbox } from "../clients/mail/address.js";
 import { fingerAddress } from "../clients/mail/finger.js";
 import { type Message, parseSmtpServer, sendBySendmail, sendBySmtp } from "../clients/mail/send.js";
 import { DEFAULT_MAIL_SETTINGS, type MailSettings } from "./mail-settings.js";
@@ -27,12 +28,32 @@ export type Notifier = (notice: Notice) => Promise<Delivery>;
 type Log = (line: string) => void;
 
 const MAX_ADDRESSES = 8;
+/** These are where a mail system installs its sendmail. They are not on cron's PATH. */
+const SENDMAIL_FOLDERS = ["/usr/sbin", "/usr/lib"];
+
+/** Where the settings name no way to send mail, this adds the host's sendmail. If there is none, it logs that. */
+export function withHostSendmail(
+  settings: MailSettings,
+  log: Log,
+  environment = process.env,
+  folders = SENDMAIL_FOLDERS,
+): MailSettings {
+  if (settings.smtp !== null || settings.sendmail !== null) return settings;
+  const sendmail = findProgram("sendmail", environment, folders);
+  if (sendmail === null) {
+    const remedy = "Set mail.smtp, or mail.sendmail to a program or to false";
+    log(`no mail can be sent, because this host has no sendmail: owners will not hear of requeued jobs. ${remedy}.`);
+  }
+  return { ...settings, sendmail: sendmail ?? false };
+}
 
 async function addressesOf({ user, addresses = [] }: Notice, settings: MailSettings, log: Log): Promise<string[]> {
   if (user === null) return [];
-  const complete = (name: string): string =>
-    isLocalName(name) && settings.domain !== null ? `${name}@${settings.domain}` : name;
-  const asked = [...new Set(addresses.map((address) => complete(address.trim())).filter(isAddress))];
+  const { domain, smtp } = settings;
+  const complete = (name: string): string => (isLocalName(name) && domain !== null ? `${name}@${domain}` : name);
+  // The host's own mail system knows its users by their bare names. A server elsewhere does not.
+  const isUsable = smtp === null ? isMailbox : isAddress;
+  const asked = [...new Set(addresses.map((address) => complete(address.trim())).filter(isUsable))];
   if (asked.length > 0) return asked.slice(0, MAX_ADDRESSES);
   try {
     const listed = settings.finger && (await fingerAddress(settings.finger, user, settings.timeoutMs));
@@ -42,7 +63,7 @@ async function addressesOf({ user, addresses = [] }: Notice, settings: MailSetti
     const missing = hasCode(error, "PROGRAM_NOT_FOUND");
     if (!missing || settings.finger !== DEFAULT_MAIL_SETTINGS.finger) log(messageOf(error));
   }
-  return isLocalName(user) && settings.domain !== null ? [complete(user)] : [];
+  return isLocalName(user) ? [complete(user)].filter(isUsable) : [];
 }
 
 async function compose(notice: Notice, settings: MailSettings, log: Log): Promise<Message> {
@@ -74,7 +95,7 @@ function routesOf(settings: MailSettings, log: Log): Map<string, (message: Messa
       if (refused.length > 0) log(`${smtp} refused mail for ${refused.join(", ")}`);
     });
   }
-  if (sendmail !== null) routes.set(sendmail, (message) => sendBySendmail(message, sendmail, timeoutMs));
+  if (sendmail) routes.set(sendmail, (message) => sendBySendmail(message, sendmail, timeoutMs));
   return routes;
 }
 
@@ -86,7 +107,7 @@ function isRefusal(error: unknown): boolean {
 
 export function makeNotifier(settings: MailSettings, log: Log): Notifier {
   const routes = routesOf(settings, log);
-  if (routes.size === 0 && (settings.admin ?? settings.domain) !== null) {
+  if (routes.size === 0 && settings.sendmail === null && (settings.admin ?? settings.domain) !== null) {
     log("no mail will be sent, because neither mail.smtp nor mail.sendmail is set");
   }
   return async (notice) => {

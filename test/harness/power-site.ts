@@ -126,7 +126,7 @@ export class Site {
     const event = parseHookEvent(message);
     const home = this.homeOf(event.host);
     await handleEvent(event, {
-      folders: { exec: null, home, momHome: home },
+      folders: { home, momHome: home },
       settings: this.settings,
       runCapmc: async (args, timeoutMs) => {
         this.cray.aheadMs += Math.min(this.callMs, timeoutMs);

@@ -5,7 +5,13 @@ import { expect, test } from "vitest";
 import { isMailbox } from "../../src/clients/mail/address.js";
 import { parseFinger } from "../../src/clients/mail/finger.js";
 import { parseSmtpServer } from "../../src/clients/mail/send.js";
-import { DEFAULT_MAIL_SETTINGS, type MailSettings, makeNotifier, type Notice } from "../../src/rescue/mail.js";
+import {
+  DEFAULT_MAIL_SETTINGS,
+  type MailSettings,
+  makeNotifier,
+  type Notice,
+  withHostSendmail,
+} from "../../src/rescue/mail.js";
 import { scratchFolder } from "../harness/fixtures.js";
 import { parseMail, startSmtp } from "../harness/smtp.js";
 
@@ -48,6 +54,29 @@ test("with no address for the owner, the admin is told that too", async () => {
   const { address: smtp, mails } = await startSmtp();
   expect(await send({ smtp })).toEqual({ delivery: "sent", log: expect.stringContaining("set mail.domain") });
   expect(mails).toMatchObject([{ recipients: [ADMIN], body: expect.stringContaining("alice has not been told") }]);
+});
+
+test("the host's sendmail gets bare names", async () => {
+  const sendmail = recorder();
+  await send({ sendmail: sendmail.path, from: "pbs", admin: null });
+  expect(sendmail.read("args")).toBe("-i -f pbs -- alice\n");
+  await send({ sendmail: sendmail.path, from: "pbs", admin: null }, { addresses: ["bob", "-oQ", "|cat"] });
+  expect(sendmail.read("args")).toBe("-i -f pbs -- bob\n");
+});
+
+test("the host's sendmail is used only where nothing is set, and its absence is said at once", () => {
+  const [empty, sbin] = [scratchFolder(), scratchFolder()];
+  writeFileSync(join(sbin, "sendmail"), "", { mode: 0o755 });
+  const log: string[] = [];
+  const chosen = (settings: Partial<MailSettings>, folder: string) =>
+    withHostSendmail({ ...DEFAULT_MAIL_SETTINGS, ...settings }, (line) => log.push(line), { PATH: empty }, [folder])
+      .sendmail;
+  expect([{}, { smtp: "relay" }, { sendmail: false as const }].map((settings) => chosen(settings, sbin))).toEqual([
+    join(sbin, "sendmail"),
+    null,
+    false,
+  ]);
+  expect([chosen({}, empty), log]).toEqual([false, [expect.stringContaining("no mail can be sent")]]);
 });
 
 test("a job's name stays text in the subject and the body", async () => {

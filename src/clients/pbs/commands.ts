@@ -5,6 +5,7 @@ import { printable } from "../../base/printable.js";
 import { type ProgramResult, programFailure, tryProgram } from "../../base/program.js";
 import { defaultsOf } from "../../base/settings/setting.js";
 import { MiB } from "../../base/units.js";
+import { findPbsCommand } from "./conf.js";
 import { PBS_SETTINGS, type PbsSettings } from "./settings.js";
 
 export type { PbsSettings };
@@ -29,9 +30,15 @@ export function isOutage(error: unknown): boolean {
 
 export function programRunner(settings: PbsSettings, trace: (line: string) => void): Runner {
   const { binDir, diagnose, timeoutMs } = settings;
+  const found = new Map<Command, string>();
+  const pathOf = (command: Command): string => {
+    const path = binDir === null ? (found.get(command) ?? findPbsCommand(command, process.env)) : join(binDir, command);
+    if (path !== null) found.set(command, path);
+    return path ?? command;
+  };
   return async (command, args) => {
     const ofMaui = command === "diagnose";
-    const files = ofMaui ? (diagnose ? [diagnose] : ["diagnose", "mdiag"]) : [join(binDir ?? "", command)];
+    const files = ofMaui ? (diagnose ? [diagnose] : ["diagnose", "mdiag"]) : [pathOf(command)];
     let cause: unknown;
     for (const file of files) {
       try {

@@ -49,6 +49,7 @@ export function commonJob({ name: id, attributes }: Item, runCountName: "run_cou
     id,
     name: attributes.get("Job_Name") ?? "",
     owner: attributes.get("Job_Owner")?.split("@")[0] ?? "",
+    queue: attributes.get("queue") ?? "",
     mailUsers: attributes.get("Mail_Users")?.slice(0, 1024).split(",") ?? [],
     state,
     run: Number(run),

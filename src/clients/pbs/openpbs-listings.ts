@@ -4,10 +4,18 @@ import { commonJob, isOnNodes, listingOf, sizesIn } from "./job.js";
 import { parseJsonListing } from "./json-listing.js";
 import { parseExecVnode, sharesOf, sumOf } from "./placement.js";
 import type { Cluster, Listing, Node, PbsJob } from "./server.js";
-import { OPENPBS_WORD_BYTES, parseSize, sizesOf } from "./size.js";
+import { OPENPBS_WORD_BYTES, parseSize, type Sizes, sizesOf } from "./size.js";
 import { unexpected } from "./unexpected.js";
 
 const SUSPENDED_BY_QSIG = "43";
+
+/** OpenPBS's own figures can count file cache. memory_hook.py reports the memory without it as `jobgauge_mem`. */
+function usedIn(attributes: Attributes): Sizes {
+  const used = sizesIn(attributes, "resources_used.", OPENPBS_WORD_BYTES);
+  const needed = attributes.get("resources_used.jobgauge_mem");
+  const cacheBytes = needed === undefined ? 0 : Math.max(0, (used.mem ?? 0) - parseSize(needed, OPENPBS_WORD_BYTES));
+  return sizesOf((resource) => Math.max(0, (used[resource] ?? 0) - cacheBytes));
+}
 
 function jobOf(item: Item): PbsJob {
   const { attributes } = item;
@@ -24,7 +32,7 @@ function jobOf(item: Item): PbsJob {
   const vnodes = parseExecVnode(attributes.get("exec_vnode"));
   const placed = sizesOf((resource) => sumOf(Array.from(vnodes.values(), (sizes) => sizes[resource] ?? 0)));
   job.requested = { ...sizesIn(attributes, "Resource_List.", OPENPBS_WORD_BYTES), ...placed };
-  job.used = sizesIn(attributes, "resources_used.", OPENPBS_WORD_BYTES);
+  job.used = usedIn(attributes);
   job.hostCount = new Set(attributes.get("exec_host")?.match(/(?<=^|\+)[^/+]+/g) ?? vnodes.keys()).size;
   const weighed = placed.mem ? "mem" : "vmem";
   job.shares = sharesOf(new Map(Array.from(vnodes, ([vnode, sizes]) => [vnode, sizes[weighed] ?? 0])));

@@ -6,10 +6,11 @@ import { hasCode, JobgaugeError, messageOf } from "../../base/errors.js";
 import { formatSeconds } from "../../base/units.js";
 import { outputOf, type Runner } from "./commands.js";
 import { isOnNodes, oneJob } from "./job.js";
+import { readMaxima } from "./maxima.js";
 import { parseOpenPbsJobs, parseOpenPbsNodes } from "./openpbs-listings.js";
-import { raisedSelect } from "./select.js";
+import { quotedForQalter, raisedSelect } from "./select.js";
 import type { Listing, PbsJob, Restart, Server } from "./server.js";
-import type { Sizes } from "./size.js";
+import { OPENPBS_WORD_BYTES, type Sizes } from "./size.js";
 
 const MAX_SECOND_LOOKS = 16;
 
@@ -58,7 +59,7 @@ async function rerun(run: Runner, before: PbsJob): Promise<void> {
 
 async function alter(run: Runner, job: PbsJob, sizes: Sizes): Promise<void> {
   const select = raisedSelect(job.select, sizes);
-  if (select !== job.select) await outputOf(run, "qalter", "-l", `select=${select}`, job.id);
+  if (select !== job.select) await outputOf(run, "qalter", "-l", `select=${quotedForQalter(select)}`, job.id);
 }
 
 async function alterOnceQueued(run: Runner, id: string, sizes: Sizes, timeoutMs: number): Promise<Restart> {
@@ -85,6 +86,8 @@ export function openPbs(run: Runner, timeoutMs: number): Server {
   // Two subjobs must not both read their array's request and then both write it.
   const inTurn = pLimit(1);
   return {
+    suspendsForMemory: false,
+    readMaxima: () => readMaxima(run, OPENPBS_WORD_BYTES),
     listJobs: () => listJobs(run),
     showJob: (id) => readJob(run, id),
     listNodes: async () => parseOpenPbsNodes(await outputOf(run, "pbsnodes", "-a", "-v", "-F", "json")),
@@ -104,7 +107,7 @@ export function openPbs(run: Runner, timeoutMs: number): Server {
         return { notRaised: null };
       }
       // The select is checked first, so that a bad one is refused while the job still has its work.
-      raisedSelect(job.select, sizes);
+      quotedForQalter(raisedSelect(job.select, sizes));
       try {
         if (!job.hasSystemHold) await outputOf(run, "qhold", "-h", "s", job.id);
         await rerun(run, job);

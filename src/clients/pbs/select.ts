@@ -8,18 +8,34 @@ interface Chunk {
   resources: Map<string, string>;
 }
 
+/** A value is plain or in quotes. The server drops the quotes from a list, and keeps them round a space, + or :. */
+const VALUE = `(?:"[^"]*"|'[^']*'|[^"':+ ]*)`;
+const PAIR = `[\\w-]+=${VALUE}`;
+const CHUNK = `(?:[1-9]\\d{0,8}|${PAIR})(?::${PAIR})*`;
+const SELECT = new RegExp(`^${CHUNK}(?:\\+${CHUNK})*$`);
+
 function parseChunks(select: string): Chunk[] {
-  // The select is the user's text, and goes back to qalter with a manager's rights. A comma would begin another
-  // resource.
-  if (!/^[\w.:=+@/#[\]-]+$/.test(select)) throw unexpected("a select with no quotes, commas or spaces", select);
-  return select.split("+").map((chunk) => {
-    const parts = chunk.split(":");
-    const count = /^\d{1,9}$/.test(parts[0] ?? "") ? Number(parts.shift()) : 1;
-    if (count === 0 || parts.some((part) => !/^[\w-]+=/.test(part)))
-      throw unexpected("chunks such as 2:mem=1gb", select);
-    const pairOf = (part: string) => [part.slice(0, part.indexOf("=")), part.slice(part.indexOf("=") + 1)] as const;
-    return { count, resources: new Map(parts.map(pairOf)) };
+  if (!SELECT.test(select)) throw unexpected("chunks such as 2:mem=1gb", select);
+  return Array.from(select.matchAll(new RegExp(CHUNK, "g")), ([chunk]) => {
+    const pairs = chunk.matchAll(new RegExp(`([\\w-]+)=(${VALUE})`, "g"));
+    return {
+      count: Number(/^\d+(?=:|$)/.exec(chunk)?.[0] ?? 1),
+      resources: new Map(Array.from(pairs, ([, name = "", value = ""]) => [name, value])),
+    };
   });
+}
+
+/**
+ * Spells a select as one value of `qalter -l`, which takes off one layer of quotes. The select is the user's text, and
+ * goes back with a manager's rights, so a comma in it must never begin another resource. Throws REPLY_INVALID.
+ */
+export function quotedForQalter(select: string): string {
+  if (/^[\w.:=+@/#[\]-]+$/.test(select)) return select;
+  const quote = ["'", '"'].find((mark) => !select.includes(mark));
+  if (quote === undefined || /[^ -~]|&/.test(select)) {
+    throw unexpected("a select in ASCII, with no & and one kind of quotes", select);
+  }
+  return `${quote}${select}${quote}`;
 }
 
 function bytesOf({ resources }: Chunk, resource: Resource): number {

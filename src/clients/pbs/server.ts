@@ -20,6 +20,7 @@ export interface PbsJob {
   id: string;
   name: string;
   owner: string;
+  queue: string;
   mailUsers: string[];
   state: JobState;
   /** How often the job has been started. */
@@ -29,6 +30,7 @@ export interface PbsJob {
   /** The wall time used, as PBS prints it. It stands still while the job is suspended. */
   walltime: string;
   requested: Sizes;
+  /** On OpenPBS this leaves out file cache, once memory_hook.py has measured the job. */
   used: Sizes;
   /** How many hosts the job runs on. Several vnodes may be one host. */
   hostCount: number;
@@ -70,6 +72,12 @@ export interface Cluster {
   largestHostBytes: number;
 }
 
+/** The `resources_max` of the server, and of each queue by its name. */
+export interface Maxima {
+  server: Sizes;
+  queues: Map<string, Sizes>;
+}
+
 export interface Restart {
   /** Why the job went back to the queue with its old request, or null if it has the new one. */
   notRaised: string | null;
@@ -77,11 +85,14 @@ export interface Restart {
 
 /** A Torque or OpenPBS server. Each method throws as `outputOf` does. */
 export interface Server {
+  /** Whether the scheduler itself suspends a job for its memory. Where it does not, memory_hook.py does. */
+  suspendsForMemory: boolean;
   listJobs(): Promise<Listing>;
   /** Reads one job. `id` may leave out the server's name. */
   showJob(id: string): Promise<PbsJob>;
   /** Lists nodes. The result has at least each `wanted` node that the scheduler knows. */
   listNodes(wanted: Set<string>, jobs: PbsJob[]): Promise<Cluster>;
+  readMaxima(): Promise<Maxima>;
   /** Changes the request of a job that has started. It is null on a server where that takes a restart. */
   raise: ((job: PbsJob, sizes: Sizes) => Promise<void>) | null;
   resume(job: PbsJob): Promise<void>;

@@ -4,13 +4,13 @@ import { type SettingsOf, setting } from "../../base/settings/setting.js";
 import { MINUTE_MS } from "../../base/units.js";
 
 export const PBS_SETTINGS = {
-  /** The folder of qstat and the rest. With null, they are found on PATH. */
+  /** The folder of qstat and the rest. With null, they are found on PATH, or else through pbs.conf. */
   binDir: setting(PATH, {
     default: null,
     key: "pbs.bin_dir",
     flag: "--pbs-bin <dir>",
     help: "the folder of qstat and the rest",
-    defaultHelp: "look on PATH",
+    defaultHelp: "PATH, or else PBS_EXEC/bin",
   }),
   /** The path of Maui's diagnose or Moab's mdiag. With null, whichever is on PATH is used. */
   diagnose: setting(PATH, {

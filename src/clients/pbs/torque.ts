@@ -3,6 +3,7 @@ import type { Item } from "./attributes.js";
 import { outputOf, type Runner } from "./commands.js";
 import { commonJob, isOnNodes, listingOf, oneJob, sizesIn } from "./job.js";
 import { NAME_WIDTH, parseMauiTable } from "./maui-table.js";
+import { readMaxima } from "./maxima.js";
 import { parseExecHost, sharesOf, sumOf } from "./placement.js";
 import type { Cluster, Listing, Node, PbsJob, Server } from "./server.js";
 import { entriesOf, formatSize, sizesOf, TORQUE_WORD_BYTES } from "./size.js";
@@ -66,6 +67,8 @@ export function torque(run: Runner): Server {
     await outputOf(run, "qrerun", id);
   };
   return {
+    suspendsForMemory: true,
+    readMaxima: () => readMaxima(run, TORQUE_WORD_BYTES),
     showJob: (id) => oneJob(id, async () => parseTorqueJobs(await outputOf(run, "qstat", "-x", id))),
     rerun,
     listJobs: async () => parseTorqueJobs(await outputOf(run, "qstat", "-x", "-t")),

@@ -2,13 +2,11 @@
 //
 //   crayxc_24
 //        resources_available.PBScraynid = 24
-import { isAbsolute, join } from "node:path";
-import which from "which";
 import { JobgaugeError } from "../../base/errors.js";
 import { abbreviated } from "../../base/printable.js";
 import { runProgram } from "../../base/program.js";
 import { MiB } from "../../base/units.js";
-import { readPbsFolders } from "../../clients/pbs/conf.js";
+import { findPbsCommand } from "../../clients/pbs/conf.js";
 import { isNid } from "./nids.js";
 
 const MAX_VNODES = 20_000;
@@ -29,24 +27,17 @@ export function nidFrom(value: string | null): number | null {
   return value !== null && /^\d+$/.test(value) && isNid(Number(value)) ? Number(value) : null;
 }
 
-/** Gives the full path of pbsnodes, from PATH or else from PBS_EXEC. Throws PROGRAM_NOT_FOUND or BAD_CONFIG. */
-function findPbsnodes(environment: NodeJS.ProcessEnv): string {
-  // A relative or empty entry of PATH would have root run whatever a user has left in the current folder.
-  const onPath = which.sync("pbsnodes", { path: environment.PATH, all: true, nothrow: true })?.find(isAbsolute);
-  if (onPath !== undefined) return onPath;
-  const { exec } = readPbsFolders(environment);
-  if (exec !== null) return join(exec, "bin", "pbsnodes");
-  const message = "pbsnodes is not on PATH, and PBS_EXEC is not set. Name the program in cray.pbsnodes.";
-  throw new JobgaugeError("PROGRAM_NOT_FOUND", message);
-}
-
 /** Gives the nid of each name. Throws unless every vnode has one, so that a slip does not leave a request half done. */
 export async function nidsOfVnodes(
   names: string[],
   pbsnodes: string | null,
   timeoutMs: number,
 ): Promise<Map<string, number>> {
-  const program = pbsnodes ?? findPbsnodes(process.env);
+  const program = pbsnodes ?? findPbsCommand("pbsnodes", process.env);
+  if (program === null) {
+    const message = "pbsnodes is not on PATH, nor in the PBS_EXEC of pbs.conf. Name the program in cray.pbsnodes.";
+    throw new JobgaugeError("PROGRAM_NOT_FOUND", message);
+  }
   const listing = await runProgram(program, ["-v", ...names], { timeoutMs, maxOutputBytes: 64 * MiB });
   const found = new Map<string, number | null>();
   for (const block of listing.split(/\n(?=\S)/)) {

@@ -5,7 +5,7 @@ import { printable, toJson } from "../../base/printable.js";
 import { addFlagsAndConfig, readSettings } from "../../base/settings/config-file.js";
 import { formatBytes, formatSeconds } from "../../base/units.js";
 import { PBS_SETTINGS } from "../../clients/pbs/settings.js";
-import { makeNotifier } from "../mail.js";
+import { makeNotifier, withHostSendmail } from "../mail.js";
 import { DEFAULT_MAIL_SETTINGS, MAIL_SETTINGS } from "../mail-settings.js";
 import type { Outcome } from "./outcome.js";
 import type { Listeners } from "./policy.js";
@@ -60,8 +60,8 @@ async function serve(command: Command, console: Console): Promise<void> {
   // These modules are loaded late, so that `pbs hook` and `--help` do not wait for them.
   const { MemoryPolicy } = await import("./policy.js");
   const { runDaemon, runOnce } = await import("./daemon.js");
-  const mail = settings.dryRun ? DEFAULT_MAIL_SETTINGS : read(MAIL_SETTINGS);
-  const notify = makeNotifier(mail, listeners.warn);
+  const mail = withHostSendmail(read(MAIL_SETTINGS), listeners.warn);
+  const notify = makeNotifier(settings.dryRun ? DEFAULT_MAIL_SETTINGS : mail, listeners.warn);
   const open = () => MemoryPolicy.open(settings, read(PBS_SETTINGS), notify, listeners);
   const options = { ...settings, open, notify, warn: listeners.warn, signal: stop.signal };
   if (!once) {

@@ -10,6 +10,7 @@ import type { PolicyState } from "./policy-state.js";
 import { finishRestarts, review } from "./review.js";
 import { Room } from "./room.js";
 import type { PolicySettings } from "./settings.js";
+import { claimSuspended, type Suspensions } from "./suspensions.js";
 
 /** Several jobs are handled at once, so that one node that hangs does not hold up the rest. */
 const JOBS_AT_ONCE = 4;
@@ -18,6 +19,7 @@ export interface PassContext {
   server: Server;
   state: PolicyState;
   settings: PolicySettings;
+  readSuspensions: () => Suspensions;
   /** Gets a line for each suspended job, even in a pass that then fails. */
   report: (outcome: Outcome) => void;
   /** Gets a line for each job that cannot be read, unless it has an id and may be suspended: `report` gets those. */
@@ -59,11 +61,14 @@ export async function runPass(context: PassContext): Promise<void> {
   review(state, listing);
 
   const suspended = jobs.filter((job) => isSuspended(job) && !errors.has(job.id));
-  const candidates = suspended.filter((job) => needsRoom(job, state.entries.get(job.id), settings));
-  const wanted = new Set(candidates.flatMap(({ shares }) => [...shares.keys()]));
+  // The hook writes a job down before it suspends it, so its record is read after the jobs.
+  const suspects = server.suspendsForMemory ? new Set(suspended) : claimSuspended(suspended, context.readSuspensions());
+  const known = { entries: state.entries, suspects, settings };
+  const wanted = new Set(suspended.filter((job) => needsRoom(job, known)).flatMap(({ shares }) => [...shares.keys()]));
   const cluster = wanted.size > 0 ? await server.listNodes(wanted, jobs) : { nodes: new Map(), largestHostBytes: 0 };
+  const maxima = wanted.size > 0 ? await server.readMaxima() : { server: {}, queues: new Map() };
   const room = new Room(cluster, jobs, state.entries);
-  const steps = plan(suspended, { entries: state.entries, room, settings, nowMs: state.now() });
+  const steps = plan(suspended, { ...known, room, maxima, nowMs: state.now() });
 
   if (settings.dryRun) for (const step of steps) report(expectedOutcome(server, step));
   else await carryOutAll(steps, context);

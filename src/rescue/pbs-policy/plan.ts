@@ -1,8 +1,9 @@
 // Plans a step for each suspended job, from one listing and the journal. It runs nothing and reads no clock.
 import { formatBytes, formatSeconds, KiB } from "../../base/units.js";
-import type { PbsJob } from "../../clients/pbs/server.js";
+import type { Maxima, PbsJob } from "../../clients/pbs/server.js";
 import { entriesOf, type Sizes, sizesOf } from "../../clients/pbs/size.js";
 import { type Decision, decide } from "../decide.js";
+import { ceilingOf } from "./ceiling.js";
 import { type Entry, exceeds, limitsOf } from "./records.js";
 import { footprintOf, type Room } from "./room.js";
 import type { PolicySettings } from "./settings.js";
@@ -18,10 +19,17 @@ export interface Step {
   reason: string;
 }
 
-export interface PlanInputs {
+/** What is known before the nodes are listed. */
+export interface Knowledge {
   entries: Map<string, Entry>;
-  room: Room;
+  /** The jobs that may have been suspended for their memory. Torque records no cause, so there they are all of them. */
+  suspects: Set<PbsJob>;
   settings: PolicySettings;
+}
+
+export interface PlanInputs extends Knowledge {
+  room: Room;
+  maxima: Maxima;
   nowMs: number;
 }
 
@@ -31,22 +39,33 @@ export function isSuspended({ state }: PbsJob): boolean {
   return state === "suspended" || state === "preempted";
 }
 
-function isOurs(job: PbsJob, entry: Entry | undefined): boolean {
+function isOurs(job: PbsJob, { entries, suspects }: Knowledge): boolean {
+  const entry = entries.get(job.id);
   if (job.state === "preempted") return entry?.rescue?.step === "resumed";
   const limits = limitsOf(job, entry);
-  return entriesOf(limits).length > 0 && (Boolean(entry?.rescue) || exceeds(job.used, limits));
+  return entriesOf(limits).length > 0 && (Boolean(entry?.rescue) || (suspects.has(job) && exceeds(job.used, limits)));
 }
 
 /** Says whether the decision about a suspended job depends on the room on its nodes. */
-export function needsRoom(job: PbsJob, entry: Entry | undefined, settings: PolicySettings): boolean {
-  return isOurs(job, entry) || (settings.resumeOthers && job.state === "suspended");
+export function needsRoom(job: PbsJob, known: Knowledge): boolean {
+  return isOurs(job, known) || (known.settings.resumeOthers && job.state === "suspended");
 }
 
 function beyondRequest({ requested }: PbsJob, sizes: Sizes): Sizes {
   return sizesOf((resource) => ((sizes[resource] ?? 0) > (requested[resource] ?? Infinity) ? sizes[resource] : null));
 }
 
+/** Returns what the job may use, less any part of an earlier allowance that is above its ceiling by now. */
+function grantOf(job: PbsJob, entry: Entry | undefined, { maxima, settings }: PlanInputs): Sizes {
+  const limits = limitsOf(job, entry);
+  return sizesOf((resource) => {
+    const ceilingBytes = ceilingOf(job, resource, maxima, settings.ceilingBytes)?.bytes ?? Infinity;
+    return Math.min(limits[resource] ?? 0, Math.max(job.requested[resource] ?? 0, ceilingBytes));
+  });
+}
+
 function describeOther(job: PbsJob, limits: Sizes): string {
+  if (exceeds(job.used, limits)) return "memory_hook.py has no record of suspending it";
   const resource = footprintOf(job);
   const [usedBytes, limitBytes] = [job.used[resource], limits[resource]];
   if (limitBytes === undefined) return "it asked for no memory";
@@ -55,17 +74,12 @@ function describeOther(job: PbsJob, limits: Sizes): string {
 }
 
 /** Makes a decision for each resource that the job asked for, and takes the most severe. */
-function judge(
-  job: PbsJob,
-  entry: Entry | undefined,
-  rerunnable: boolean,
-  { room, settings, nowMs }: PlanInputs,
-): Step {
+function judge(job: PbsJob, entry: Entry | undefined, rerunnable: boolean, inputs: PlanInputs): Step {
+  const { room, maxima, settings, nowMs } = inputs;
   // PBS counts in KiB.
-  const ceilingBytes = settings.ceilingBytes && Math.floor(settings.ceilingBytes / KiB) * KiB;
   const rules = { ...settings, incrementBytes: Math.ceil(settings.incrementBytes / KiB) * KiB };
   const waitingSinceMs = entry?.rescue?.sinceMs ?? null;
-  const sizes = limitsOf(job, entry);
+  const sizes = grantOf(job, entry, inputs);
   const reasons: string[] = [];
   let verdict: Step["verdict"] = null;
   for (const [resource, limitBytes] of entriesOf(sizes)) {
@@ -74,10 +88,13 @@ function judge(
     const takesRoom = resource === footprintOf(job);
     if (!takesRoom && usedBytes <= limitBytes) continue;
     const roomBytes = takesRoom ? room.mostFor(job) - limitBytes : Infinity;
+    const ceiling = ceilingOf(job, resource, maxima, settings.ceilingBytes);
+    const ceilingBytes = ceiling?.bytes ?? null;
     const situation = { usedBytes, limitBytes, ceilingBytes, roomBytes, rerunnable, waitingSinceMs };
     const { action, cause, raiseToBytes, reason } = decide(situation, rules, nowMs);
     sizes[resource] = raiseToBytes ?? limitBytes;
-    reasons.push(`${resource} ${reason}`);
+    const isBound = cause === "ceiling" || (raiseToBytes !== null && raiseToBytes === ceilingBytes);
+    reasons.push(`${resource} ${reason}${isBound ? ` (the bound is ${ceiling?.source})` : ""}`);
     const isMoreSevere: boolean =
       !verdict || MOST_SEVERE_FIRST.indexOf(action) < MOST_SEVERE_FIRST.indexOf(verdict.action);
     if (isMoreSevere || cause === "ceiling") verdict = { action, cause };
@@ -90,15 +107,11 @@ function judge(
  * Decides about a job whose resume is pending: OpenPBS accepted it, but its scheduler has since given the job's CPUs or
  * memory to another.
  */
-function judgePending(
-  job: PbsJob,
-  entry: Entry | undefined,
-  rerunnable: boolean,
-  { settings, nowMs }: PlanInputs,
-): Step {
+function judgePending(job: PbsJob, entry: Entry | undefined, rerunnable: boolean, inputs: PlanInputs): Step {
+  const { settings, nowMs } = inputs;
   const waitedMs = Math.max(0, nowMs - (entry?.rescue?.sinceMs ?? nowMs));
   const waited = `${formatSeconds(waitedMs / 1000)} of ${formatSeconds(settings.maxWaitMs / 1000)}`;
-  const step = { job, isOurs: true, wanted: beyondRequest(job, limitsOf(job, entry)) };
+  const step = { job, isOurs: true, wanted: beyondRequest(job, grantOf(job, entry, inputs)) };
   const reason = `the scheduler has not yet carried out its resume; it has waited ${waited}`;
   if (waitedMs < settings.maxWaitMs) return { ...step, verdict: { action: "wait", cause: "no-room" }, reason };
   return rerunnable
@@ -118,17 +131,17 @@ function stepForOurs(job: PbsJob, entry: Entry | undefined, inputs: PlanInputs):
 }
 
 function stepFor(job: PbsJob, inputs: PlanInputs): Step {
-  const { entries, room, settings } = inputs;
+  const { entries, room } = inputs;
   const entry = entries.get(job.id);
   const limits = limitsOf(job, entry);
   const leave = (reason: string): Step => ({ job, verdict: null, isOurs: false, wanted: {}, reason });
-  if (!needsRoom(job, entry, settings)) {
+  if (!needsRoom(job, inputs)) {
     if (job.state === "preempted") return leave("it was preempted, and is the scheduler's to resume");
     return leave(`${describeOther(job, limits)}, so it was not suspended for its memory`);
   }
   const obstacle = room.obstacleTo(job);
   if (obstacle !== null) return leave(obstacle);
-  if (isOurs(job, entry)) return stepForOurs(job, entry, inputs);
+  if (isOurs(job, inputs)) return stepForOurs(job, entry, inputs);
 
   const limitBytes = limits[footprintOf(job)] ?? 0;
   const reason = describeOther(job, limits);
@@ -140,7 +153,7 @@ function stepFor(job: PbsJob, inputs: PlanInputs): Step {
 export function plan(suspended: PbsJob[], inputs: PlanInputs): Step[] {
   const turnOf = (job: PbsJob): number => {
     const entry = inputs.entries.get(job.id);
-    return isOurs(job, entry) ? (entry?.rescue?.sinceMs ?? inputs.nowMs) : Number.MAX_SAFE_INTEGER;
+    return isOurs(job, inputs) ? (entry?.rescue?.sinceMs ?? inputs.nowMs) : Number.MAX_SAFE_INTEGER;
   };
   const queue = suspended.map((job) => ({ job, turn: turnOf(job) })).toSorted((a, b) => a.turn - b.turn);
   return queue.map(({ job }) => {

@@ -10,6 +10,7 @@ import { runPass } from "./pass.js";
 import { PolicyState } from "./policy-state.js";
 import { policyJournal } from "./records.js";
 import type { PolicySettings } from "./settings.js";
+import { type Suspensions, suspensionsFile } from "./suspensions.js";
 
 export interface Listeners {
   report: (outcome: Outcome) => void;
@@ -21,6 +22,7 @@ export interface Listeners {
 export interface PolicyEnvironment extends Omit<Listeners, "trace"> {
   connect: () => Promise<Server>;
   openState: () => PolicyState;
+  readSuspensions: () => Suspensions;
   notify: Notifier;
   release: () => void;
 }
@@ -53,6 +55,7 @@ export class MemoryPolicy {
         ...listeners,
         connect: () => detectServer(programRunner(pbs, listeners.trace), pbs.timeoutMs),
         openState: () => new PolicyState(policyJournal(settings.stateDir), Date.now),
+        readSuspensions: () => suspensionsFile(settings.stateDir).read() ?? [],
         notify,
         release: () => folder?.release(),
       });
@@ -69,12 +72,12 @@ export class MemoryPolicy {
 
   async pass(signal?: AbortSignal): Promise<void> {
     const settings = this.#settings;
-    const { report, warn, notify, connect, openState } = this.#environment;
+    const { report, warn, notify, connect, openState, readSuspensions } = this.#environment;
     if (settings.dryRun) this.#state = openState();
     const state = this.#state;
     try {
       this.#server ??= await connect();
-      await runPass({ server: this.#server, state, settings, report, warn, signal });
+      await runPass({ server: this.#server, state, settings, readSuspensions, report, warn, signal });
       state.failedPasses = 0;
     } catch (error) {
       state.failedPasses++;

@@ -9,7 +9,7 @@ const FORMAT = 1;
 
 const Count = v.pipe(v.number(), v.minValue(0));
 /** The sizes are in bytes. */
-const SizesSchema = v.object({ mem: v.exactOptional(Count), vmem: v.exactOptional(Count) });
+export const SizesSchema = v.object({ mem: v.exactOptional(Count), vmem: v.exactOptional(Count) });
 
 /** A rescue lasts from the pass that finds a job over its limit until the job runs again. */
 const RescueSchema = v.object({

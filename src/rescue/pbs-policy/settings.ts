@@ -16,12 +16,13 @@ export const POLICY_SETTINGS = {
     flag: "--increment <size>",
     help: "what a job is given beyond its usage",
   }),
-  /** No job is given more than this, over all its nodes. */
+  /** No job is given more than this, over all its nodes. The `resources_max` of PBS bounds it too. */
   ceilingBytes: setting(sizeUpTo(UNBOUNDED), {
     default: null,
     key: "policy.ceiling",
     flag: "--ceiling <size>",
     help: "give no job more than this in all",
+    defaultHelp: "only the resources_max of its queue and of the server",
   }),
   /** What becomes of a job that there is no room for. A job that may not be rerun always waits. */
   policy: setting(oneOf(POLICIES), {
@@ -37,12 +38,12 @@ export const POLICY_SETTINGS = {
     flag: "--max-wait <time>",
     help: "how long a job waits for room before it is requeued",
   }),
-  /** Also resume suspended jobs that have no usage yet or are within their request. */
+  /** Also resume jobs that were not suspended for their memory. */
   resumeOthers: setting(BOOLEAN, {
     default: false,
     key: "policy.resume_others",
     flag: "--resume-others",
-    help: "also resume suspended jobs that are not over their request",
+    help: "also resume jobs that were not suspended for their memory",
   }),
   /** Decide, but change nothing, write nothing and send nothing. */
   dryRun: setting(BOOLEAN, {

@@ -10,7 +10,7 @@ import { parseMauiTable } from "../../../src/clients/pbs/maui-table.js";
 import { openPbs } from "../../../src/clients/pbs/openpbs.js";
 import { parseOpenPbsJobs, parseOpenPbsNodes } from "../../../src/clients/pbs/openpbs-listings.js";
 import { parseExecHost, sumOf } from "../../../src/clients/pbs/placement.js";
-import { raisedSelect } from "../../../src/clients/pbs/select.js";
+import { quotedForQalter, raisedSelect } from "../../../src/clients/pbs/select.js";
 import { parseSize } from "../../../src/clients/pbs/size.js";
 import { parseTorqueJobs, torque } from "../../../src/clients/pbs/torque.js";
 import { answer } from "../../stand-ins/pbs/commands.js";
@@ -105,8 +105,25 @@ test("sizes, slots and chunks are read in each of their spellings", () => {
   expect(raisedSelect("2:ncpus=2:mem=1mb+mem=3mb:vmem=4mb+ncpus=1", { mem: 10 * MiB })).toBe(
     "2:ncpus=2:mem=2048kb+1:mem=6144kb:vmem=6144kb+1:ncpus=1",
   );
-  expect(() => raisedSelect("1:mem=1mb,walltime=9:00:00", { mem: 2 * MiB })).toThrow("no quotes, commas or spaces");
 });
+
+test.for([
+  ["1:mem=1mb:model=a,b", "'1:mem=2048kb:model=a,b'"],
+  ['1:model="a b,c+d:mem=9gb":mem=1mb', `'1:model="a b,c+d:mem=9gb":mem=2048kb'`],
+  ["mem=1mb:model='a,b'+2", `"1:mem=2048kb:model='a,b'+2"`],
+  ["1:mem=1mb:model=a,walltime=9", "'1:mem=2048kb:model=a,walltime=9'"],
+] as const)("the select %s is raised, and stays one value for qalter", ([select, spelt]) => {
+  expect(quotedForQalter(raisedSelect(select, { mem: 2 * MiB }))).toBe(spelt);
+});
+
+test.for(["1:mem=1mb,walltime=9:00:00", '1:a="b', `1:a="',walltime=9"`, '1:a="b\nc"', "0:mem=1mb", ""])(
+  "the select %j is refused",
+  (select) => {
+    expect(() => quotedForQalter(raisedSelect(select, { mem: 2 * MiB }))).toThrow(
+      expect.objectContaining({ code: "REPLY_INVALID" }),
+    );
+  },
+);
 
 function serverOf(world: World) {
   const run: Runner = async (command, args) => answer(world, command, args);

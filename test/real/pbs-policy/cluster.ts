@@ -27,19 +27,28 @@ export async function reaches(id: string, state: string): Promise<void> {
 
 /** Each start of the job adds a line to a file. It holds `mebibytes`, and more after `grow`, until the test ends. */
 const PROGRAM = `
-import os, sys, time
+import mmap, os, sys, time
 name = os.path.join("${shared}", os.environ["PBS_JOBID"])
 print("started", file=open(name + ".starts", "a"), flush=True)
 held = []
+if "MAPPED_MIB" in os.environ:
+    file = open(name + ".data", "w+b")
+    file.truncate(int(os.environ["MAPPED_MIB"]) << 20)
+    mapped = mmap.mmap(file.fileno(), 0, prot=mmap.PROT_READ)
+    mapped.find(b"x")
 while True:
     size = int(open(name + ".size").read() or 0) if os.path.exists(name + ".size") else int(sys.argv[1])
     held += [b"x" * 2**20 for _ in range(size - len(held))]
     time.sleep(0.2)
 `;
 
+/** With the variable MAPPED_MIB the job also maps a file of that size, and with ON_HOST it runs on that one of its hosts. */
 export function submit(mebibytes: number, ...options: string[]): string {
   writeFileSync(join(shared, "job.py"), PROGRAM);
-  writeFileSync(join(shared, "job.sh"), `#!/bin/sh\nexec python3 ${shared}/job.py ${mebibytes}\n`);
+  writeFileSync(
+    join(shared, "job.sh"),
+    `#!/bin/sh\nexec \${ON_HOST:+pbsdsh -n $ON_HOST --} /usr/bin/env python3 ${shared}/job.py ${mebibytes}\n`,
+  );
   const id = run("runuser", "-u", "alice", "--", "qsub", "-o", "/dev/null", "-e", "/dev/null", ...options, "job.sh");
   onTestFinished(async () => {
     await execute(["sh", "-c", 'qdel -W force "$1" || qdel "$1"', "sh", id]);

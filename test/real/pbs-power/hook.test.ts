@@ -211,7 +211,7 @@ test.for([
   expect([stateOfVnode("node1"), changes()]).toEqual(["free", down]);
 
   const begin = run("date", "-d", "+10 minutes", "+%m%d%H%M");
-  const reply = run("pbs_rsub", "-I", "30", "-R", begin, "-D", "60", "-l", "select=1:ncpus=1:vnode=node2");
+  const reply = run("runuser", "-u", "alice", "--", "pbs_rsub", "-R", begin, "-D", "60", "-l", "select=1:vnode=node2");
   await expect.poll(() => stateOfVnode("node2"), PATIENCE).toBe("free");
   expect(changes()).toEqual([...down, ...up]);
   configurePower({});

@@ -1,8 +1,10 @@
 // `jobgauge pbs memory-policy` itself, with executables in place of PBS and a real mail server.
-import { chmodSync, cpSync, existsSync, readFileSync, rmSync, writeFileSync } from "node:fs";
-import { join } from "node:path";
+import { chmodSync, cpSync, existsSync, mkdirSync, readFileSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
+import { basename, join } from "node:path";
 import { expect, test } from "vitest";
+import which from "which";
 import { applyMemoryPolicy, type Outcome } from "../../../src/api/pbs.js";
+import { root } from "../../harness/build-workload.js";
 import { execute, type Finished, jobgauge, Running } from "../../harness/process.js";
 import { startSmtp } from "../../harness/smtp.js";
 import { StandIns } from "../../stand-ins/pbs/install.js";
@@ -10,8 +12,7 @@ import { type FakeJob, fakeJob, fakeWorld, MB } from "../../stand-ins/pbs/world.
 import { RAISED_KB } from "./simulation.js";
 
 const filler = (): FakeJob => fakeJob(99, { state: "R", memKb: 3900 * MB });
-const stateDirOf = (pbs: StandIns): string => join(pbs.folder, "state");
-const journalOf = (pbs: StandIns): string => join(stateDirOf(pbs), "memory-policy.json");
+const journalOf = (pbs: StandIns): string => join(pbs.stateDir, "memory-policy.json");
 
 /** It finds the commands on PATH. */
 function start(pbs: StandIns, options: string[], smtp?: string): Running {
@@ -19,7 +20,7 @@ function start(pbs: StandIns, options: string[], smtp?: string): Running {
   const mail = smtp
     ? `[mail]\nsmtp = "${smtp}"\nadmin = "hpc@example.org"\ndomain = "example.org"\nfinger = false`
     : "";
-  writeFileSync(config, `[policy]\nstate_dir = "${stateDirOf(pbs)}"\n${mail}`);
+  writeFileSync(config, `[policy]\nstate_dir = "${pbs.stateDir}"\n${mail}`);
   const env = { PATH: `${pbs.bin}:${process.env.PATH}` };
   return new Running([jobgauge, "pbs", "memory-policy", "--json", "--config", config, ...options], { env });
 }
@@ -51,6 +52,21 @@ test("on Torque it raises and resumes a job, logs the figures, and mails the own
   ]);
 });
 
+test("with nothing configured, it finds the commands through pbs.conf and mails the owner through sendmail", async () => {
+  const pbs = new StandIns(fakeWorld("openpbs", [fakeJob(1), filler()]));
+  const [PBS_CONF_FILE, first] = [join(pbs.folder, "pbs.conf"), join(pbs.folder, "first")];
+  writeFileSync(PBS_CONF_FILE, `PBS_EXEC=${pbs.folder}\n`);
+  // PATH has only what the stand-ins need, so that neither the host's PBS nor its sendmail is found.
+  mkdirSync(first);
+  for (const path of [join(pbs.bin, "sendmail"), which.sync("flock"), which.sync("cat")]) {
+    symlinkSync(path, join(first, basename(path)));
+  }
+  const words = ["--once", "--policy", "requeue", "--config", "/dev/null", "--state-dir", pbs.stateDir];
+  const command = [process.execPath, join(root, "dist/cli/main.cjs"), "pbs", "memory-policy", ...words];
+  expect(await execute(command, { env: { PATH: first, PBS_CONF_FILE } })).toMatchObject({ code: 0 });
+  expect(readFileSync(pbs.mailFile, "utf8")).toMatch(/ -- alice\n.*^To: <?alice>?$.*Job 1.node01 was requeued/ms);
+});
+
 test("after kill -9 between qrerun and qalter, the next process raises the job and releases it", async () => {
   const { address, mails } = await startSmtp();
   const jobs = [fakeJob(1, { mailUsers: "a@example.net" }), filler()];
@@ -70,7 +86,7 @@ test("a dry run changes, writes and sends nothing, and debug shows each command"
   const run = await once(pbs, ["--dry-run", "--verbosity", "debug"], address);
   expect(outcomesIn(run)).toMatchObject([{ action: "resume", raisedToBytes: RAISED_KB * 1024 }]);
   expect(run.stderr).toMatch(/qstat -x -t exited 0.*dry run: 1.node01: resume/s);
-  expect([pbs.world.jobs, mails, existsSync(stateDirOf(pbs))]).toEqual([[fakeJob(1)], [], false]);
+  expect([pbs.world.jobs, mails, existsSync(pbs.stateDir)]).toEqual([[fakeJob(1)], [], false]);
 });
 
 test("the daemon outlasts odd jobs, keeps a second one out, and mails the admin when it is stopped", async () => {
@@ -131,13 +147,18 @@ test("--help has an example", async () => {
 });
 
 function apply(pbs: StandIns, options: Parameters<typeof applyMemoryPolicy>[0] = {}): Promise<Outcome[]> {
-  return applyMemoryPolicy({ stateDir: stateDirOf(pbs), ...options, pbs: { binDir: pbs.bin, ...options.pbs } });
+  return applyMemoryPolicy({
+    stateDir: pbs.stateDir,
+    mail: { sendmail: false },
+    ...options,
+    pbs: { binDir: pbs.bin, ...options.pbs },
+  });
 }
 
 function withJournal(jobs: FakeJob[]): StandIns {
   const pbs = new StandIns(fakeWorld("openpbs", jobs));
-  cpSync(join(import.meta.dirname, "../../fixtures/pbs/journal-format-1"), stateDirOf(pbs), { recursive: true });
-  chmodSync(stateDirOf(pbs), 0o700);
+  cpSync(join(import.meta.dirname, "../../fixtures/pbs/journal-format-1"), pbs.stateDir, { recursive: true });
+  chmodSync(pbs.stateDir, 0o700);
   return pbs;
 }
 

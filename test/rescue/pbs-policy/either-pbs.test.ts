@@ -111,6 +111,31 @@ describe.for(FLAVOURS)("%s", (flavour) => {
     ]);
   });
 
+  test.for([
+    ["its queue's", { batch: { mem: "200mb" }, big: { mem: "1tb" } }, { mem: "1tb" }, "of the queue batch"],
+    ["the server's", { batch: { mem: "1tb" }, small: { mem: "1mb" } }, { mem: "200mb" }, "of the server"],
+  ] as const)("no job is given more than %s resources_max", async ([, queueMax, serverMax, source]) => {
+    const pbs = cluster([fakeJob(1), fakeJob(2, { usedKb: 200 * 1024 * MB })], { policy: "requeue" });
+    Object.assign(pbs.world, { queueMax, serverMax, nodes: [{ name: "node01", totalMb: 1024 * 1024 }] });
+    const [first, second] = await pbs.pass();
+    expect(first?.raisedToBytes ?? first?.allowedBytes).toBe(200 * MiB);
+    expect(second).toMatchObject({ action: "skip", reason: expect.stringContaining(`resources_max.mem ${source}`) });
+    expect(pbs.changes.filter((line) => line.endsWith(" 2.node01"))).toEqual([]);
+  });
+
+  test("resources_max.vmem bounds a job's vmem, and the mem that is part of it", async () => {
+    const pbs = cluster([fakeJob(1, { vmemKb: 180 * MB }), fakeJob(2, { memKb: null, vmemKb: 100 * MB })]);
+    pbs.world.serverMax = { vmem: "250mb" };
+    expect((await pbs.pass()).map((each) => each.raisedToBytes ?? each.allowedBytes)).toEqual([250 * MiB, 250 * MiB]);
+  });
+
+  test("if the limits cannot be read, no job is touched", async () => {
+    const pbs = cluster([fakeJob(1)]);
+    pbs.world.faults = [{ line: "qstat -Q", status: 1, stderr: "no" }];
+    await expect(pbs.pass()).rejects.toMatchObject({ code: "PROGRAM_FAILED" });
+    expect(pbs.changes).toEqual([]);
+  });
+
   test("a job that no node could hold is not requeued", async () => {
     const [outcome] = await cluster([fakeJob(1, { usedKb: 4000 * MB })], { policy: "requeue" }).pass();
     expect(outcome).toMatchObject({ action: "wait", reason: expect.stringContaining("no node is large enough") });
@@ -229,9 +254,9 @@ describe.for(FLAVOURS)("%s", (flavour) => {
     expect([dry.changes, dry.mails, dry.state]).toEqual([[], [], null]);
   });
 
-  test("a pass lists the jobs and the nodes once", async () => {
+  test("a pass lists the jobs, the nodes and the limits once", async () => {
     const pbs = cluster(Array.from({ length: 50 }, (_, number) => fakeJob(number)));
     await pbs.pass();
-    expect(pbs.world.calls.length - pbs.changes.length).toBe(["version", "jobs", "nodes"].length);
+    expect(pbs.world.calls.length - pbs.changes.length).toBe(["version", "jobs", "nodes", "server", "queues"].length);
   });
 });

@@ -56,6 +56,38 @@ test("preempted and admin-suspended jobs are left alone, though they are over th
   expect([pbs.changes, pbs.mails]).toEqual([[], []]);
 });
 
+test("only a job that the hook suspended in this run is rescued, by the usage that the hook saw", async () => {
+  const pbs = cluster([fakeJob(1), fakeJob(2, { runs: 2 }), fakeJob(3, { usedKb: 50 * MB })]);
+  pbs.suspensions = [2, 3].map((number) => ({ id: `${number}.node01`, run: 1, used: { mem: 150 * MB * 1024 } }));
+  expect(await pbs.pass()).toMatchObject([
+    { job: "3.node01", action: "resume", allowedBytes: RAISED_KB * 1024 },
+    { job: "1.node01", action: "skip", reason: expect.stringContaining("no record of suspending it") },
+    { job: "2.node01", action: "skip" },
+  ]);
+  expect(pbs.changes).toEqual(["qsig -s resume 3.node01"]);
+});
+
+test("file cache is neither part of a raise nor taken from the room", async () => {
+  const cached = (needed: string) => ({ usedKb: 4000 * MB, overrides: { "resources_used.jobgauge_mem": needed } });
+  const pbs = cluster([fakeJob(1, cached("150mb")), fakeJob(2, { state: "R", ...cached("50mb") })]);
+  expect(await pbs.pass()).toMatchObject([{ action: "resume", allowedBytes: RAISED_KB * 1024 }]);
+});
+
+test("an allowance that is above resources_max by now does not become the request", async () => {
+  const pbs = cluster([fakeJob(1)]);
+  await pbs.pass();
+  pbs.world.serverMax = { mem: "200mb" };
+  pbs.nowMs += 12 * HOUR;
+  expect(await pbs.actions()).toEqual({ 1: "requeue" });
+  expect(pbs.job(1).memKb).toBe(200 * MB);
+});
+
+test("a list in a select goes back to qalter in quotes", async () => {
+  const pbs = cluster([fakeJob(1, { overrides: { schedselect: '1:mem=100mb:model="a,b"' } }), filler()]);
+  expect(await pbs.pass()).toMatchObject([{ action: "requeue", failed: false }]);
+  expect(pbs.changes).toContain(`qalter -l select='1:mem=${RAISED_KB}kb:model="a,b"' 1.node01`);
+});
+
 test("a resume that the scheduler never carries out is a wait; a job that ran and was preempted is not", async () => {
   const pbs = cluster([fakeJob(1), fakeJob(2)]);
   await pbs.pass();

@@ -9,8 +9,9 @@ import { MemoryPolicy } from "../../../src/rescue/pbs-policy/policy.js";
 import { PolicyState } from "../../../src/rescue/pbs-policy/policy-state.js";
 import type { State } from "../../../src/rescue/pbs-policy/records.js";
 import { POLICY_SETTINGS, type PolicySettings } from "../../../src/rescue/pbs-policy/settings.js";
+import type { Suspensions } from "../../../src/rescue/pbs-policy/suspensions.js";
 import { answer } from "../../stand-ins/pbs/commands.js";
-import type { FakeJob, World } from "../../stand-ins/pbs/world.js";
+import { type FakeJob, suspensionsOf, type World } from "../../stand-ins/pbs/world.js";
 
 export const HOUR = 3_600_000;
 
@@ -24,6 +25,8 @@ export class Simulation {
   readonly warnings: string[] = [];
   nowMs = 1_800_000_000_000;
   state: State | null = null;
+  /** The hook's record. With null, it follows the jobs' `byHook`. */
+  suspensions: Suspensions | null = null;
   delivery: Delivery = "sent";
   timeoutMs = 60_000;
   /** This is called before each command, so that a test can change the cluster in the middle of a pass. */
@@ -54,6 +57,7 @@ export class Simulation {
       const policy = new MemoryPolicy(this.settings, {
         connect: () => detectServer(run, this.timeoutMs),
         openState: () => new PolicyState({ read: () => structuredClone(this.state), write }, () => this.nowMs),
+        readSuspensions: () => this.suspensions ?? suspensionsOf(this.world),
         notify: async (notice) => {
           if (!isAlive()) return never;
           if (this.delivery === "sent") this.mails.push(notice);

@@ -1,5 +1,5 @@
 // How each command answers and what it changes, with the statuses and the words of the real ones.
-import { diagnoseOf, pbsnodesOf, qstatOf } from "./listings.js";
+import { diagnoseOf, maximaOf, pbsnodesOf, qstatOf } from "./listings.js";
 import { type FakeJob, hasStarted, isTorque, type World } from "./world.js";
 
 export interface Answer {
@@ -26,6 +26,7 @@ function backToQueue(world: World, job: FakeJob): void {
 }
 
 function qstat(world: World, args: string[]): Answer {
+  if (args[0] === "-B" || args[0] === "-Q") return said(maximaOf(world, args[0]));
   if (isTorque(world) ? args.includes("-F") : !args.includes("json")) return refused(2, "usage: qstat");
   for (const job of world.jobs.filter(({ state }) => state === "E")) {
     world.exiting[job.id] = (world.exiting[job.id] ?? 0) - 1;
@@ -52,7 +53,7 @@ function qalter(world: World, job: FakeJob, list: string): Answer {
       );
     }
   }
-  const count = Number(/^select=(\d+):/.exec(list)?.[1] ?? 1);
+  const count = Number(/^select=['"]?(\d+):/.exec(list)?.[1] ?? 1);
   for (const [, resource, size] of list.matchAll(/\b(v?mem)=(\d+)kb/g)) {
     job[resource === "mem" ? "memKb" : "vmemKb"] = count * Number(size);
   }

@@ -2,7 +2,7 @@ import { mkdirSync, readFileSync, renameSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { buildSync } from "esbuild";
 import { scratchFolder } from "../../harness/fixtures.js";
-import { isTorque, type World } from "./world.js";
+import { isTorque, suspensionsOf, type World } from "./world.js";
 
 let bundle: string | undefined;
 
@@ -10,6 +10,10 @@ let bundle: string | undefined;
 export class StandIns {
   readonly folder = scratchFolder();
   readonly bin = join(this.folder, "bin");
+  /** This is a state folder for the policy. On OpenPBS it has the hook's record of the suspended jobs. */
+  readonly stateDir = join(this.folder, "state");
+  /** The stand-in for sendmail adds its arguments and its input to this file. */
+  readonly mailFile = join(this.folder, "mail");
   readonly #file = join(this.folder, "world.json");
 
   constructor(world: World) {
@@ -19,6 +23,12 @@ export class StandIns {
     writeFileSync(main, bundle);
     writeFileSync(this.#file, JSON.stringify(world));
     mkdirSync(this.bin);
+    // With this folder first on PATH, no mail can reach the host's own sendmail.
+    writeFileSync(join(this.bin, "sendmail"), `#!/bin/sh\n{ echo "$@"; cat; } >>'${this.mailFile}'\n`, { mode: 0o755 });
+    if (!isTorque(world)) {
+      mkdirSync(this.stateDir, { mode: 0o700 });
+      writeFileSync(join(this.stateDir, "suspended.json"), JSON.stringify({ format: 1, state: suspensionsOf(world) }));
+    }
     for (const name of [
       "qstat",
       "qalter",

@@ -41,7 +41,7 @@ function attributesOf(world: World, job: FakeJob): Tree {
         ? { cput: "00:00:00", mem: kb(job.usedKb), vmem: kb(job.usedVmemKb), walltime }
         : null,
     job_state: job.state,
-    queue: "batch",
+    queue: job.queue,
     server: "node01",
     Checkpoint: "u",
     ctime: time,
@@ -125,6 +125,17 @@ export function qstatOf(world: World, jobs: FakeJob[]): string {
   const data = `<Data>${jobs.map((job) => xmlOf({ Job: { Job_Id: job.id, ...attributesOf(world, job) } })).join("")}</Data>\n`;
   if (world.flavour === "torque-6.1") return `<?xml version="1.0"?>\n${data}`;
   return jobs.length > 0 ? data : "";
+}
+
+/** What `qstat -B -f` prints, or with "-Q" what `qstat -Q -f` does. */
+export function maximaOf(world: World, flag: "-B" | "-Q"): string {
+  const [kind, all] = flag === "-B" ? ["Server", { node01: world.serverMax }] : ["Queue", world.queueMax];
+  const counts = "    state_count = Transit:0 Queued:0 Held:0 Waiting:0 Running:0 Exiting:0 Begun\n\t:0 \n";
+  const block = ([name, sizes]: [string, Record<string, string>]): string => {
+    const lines = Object.entries(sizes).map(([resource, size]) => `    resources_max.${resource} = ${size}\n`);
+    return `${kind}: ${name}\n${counts}${lines.join("")}    resources_default.mem = 1kb\n\n`;
+  };
+  return Object.entries(all).map(block).join("");
 }
 
 export function pbsnodesOf(world: World): string {

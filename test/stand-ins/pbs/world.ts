@@ -10,6 +10,9 @@ export interface FakeJob {
   state: "Q" | "H" | "B" | "R" | "S" | "E";
   /** On OpenPBS, whether the job was suspended by the scheduler, or is waiting for the scheduler to resume it. */
   preempted: boolean;
+  /** On OpenPBS, whether it was memory_hook.py that suspended the job. */
+  byHook: boolean;
+  queue: string;
   rerunnable: boolean;
   holds: string;
   runs: number;
@@ -45,6 +48,9 @@ export interface World {
   down: boolean;
   nodes: FakeNode[];
   jobs: FakeJob[];
+  /** The `resources_max` of the server and of each queue, as PBS spells them. */
+  serverMax: Record<string, string>;
+  queueMax: Record<string, Record<string, string>>;
   faults: Fault[];
   /** How many listings a job is still exiting for, after qrerun. */
   exitDelay: number;
@@ -67,6 +73,8 @@ export function fakeJob(number: number | string, changes: Partial<FakeJob> = {})
     owner: "alice",
     state: "S",
     preempted: false,
+    byHook: true,
+    queue: "batch",
     rerunnable: true,
     holds: "",
     runs: 1,
@@ -86,7 +94,7 @@ export function fakeJob(number: number | string, changes: Partial<FakeJob> = {})
 export function fakeWorld(flavour: Flavour, jobs: FakeJob[], changes: Partial<World> = {}): World {
   const nodes = [{ name: "node01", totalMb: 4096 }];
   const quiet = { down: false, faults: [], exitDelay: 0, exiting: {}, calls: [], reruns: [], killAfter: null };
-  return { flavour, nodes, jobs, ...quiet, ...changes };
+  return { flavour, nodes, jobs, serverMax: {}, queueMax: { batch: {} }, ...quiet, ...changes };
 }
 
 export function isTorque({ flavour }: World): boolean {
@@ -115,6 +123,13 @@ export function reservedKb(world: World, node: FakeNode): number {
     if (job.state === "S" && isOver(job) && kb + part <= node.totalMb * MB) kb += part;
   }
   return kb;
+}
+
+/** What memory_hook.py would have written down. */
+export function suspensionsOf({ jobs }: World): { id: string; run: number; used: object }[] {
+  return jobs
+    .filter(({ state, byHook }) => state === "S" && byHook)
+    .map(({ id, runs }) => ({ id, run: runs, used: {} }));
 }
 
 /** One cycle of OpenPBS's scheduler, as far as resuming goes. */
