@@ -16,7 +16,7 @@ from typing import Any, Callable, Dict, Iterable, List, Optional, Set
 
 import pbs
 
-# PBS keeps the settings of all hooks in one folder, on the server and on each MoM. This is power_hook.json's name there.
+# PBS keeps all hooks' settings in one folder, on the server and on each MoM. This is power_hook.json's name there.
 SETTINGS_NAME = "jobgauge_power.CF"
 # The time limit is just under PBS_power's alarm of 180 s.
 DEFAULTS = {"jobgauge": "/usr/local/bin/jobgauge", "node": None, "config": None, "timeout_seconds": 170}
@@ -59,7 +59,8 @@ def describe_job(job: Any) -> Dict[str, Any]:
 def ask_server(jobs: List[Dict[str, Any]]) -> Dict[str, Any]:
     """Returns the jobs' vnodes, and which of the other jobs on them have yet to start."""
     server = pbs.server()
-    names = {chunk.lstrip("(").rstrip(")").split(":")[0] for job in jobs for chunk in job["execVnode"].split("+")} - {""}
+    chunks = [chunk for job in jobs for chunk in job["execVnode"].split("+")]
+    names = {chunk.lstrip("(").rstrip(")").split(":")[0] for chunk in chunks} - {""}
     found = {each.name: each for each in server.vnodes()} if len(names) > FEW_VNODES else {}
     vnodes = {}  # type: Dict[str, Dict[str, Any]]
     for name in names:
@@ -119,7 +120,9 @@ def read_settings(path: Optional[str], job_id: Optional[str]) -> Dict[str, Any]:
     return settings
 
 
-def run_jobgauge(settings: Dict[str, Any], words: List[str], text: str, seconds: float, job_id: Optional[str]) -> List[Any]:
+def run_jobgauge(
+    settings: Dict[str, Any], words: List[str], text: str, seconds: float, job_id: Optional[str]
+) -> List[Any]:
     """Runs jobgauge with `text` as its input. Returns its lines of JSON, or as many as there were when time ran out."""
     command = [settings["jobgauge"]] + words + (["--config", settings["config"]] if settings["config"] else [])
     environment = dict(os.environ, JOBGAUGE_NODE=settings["node"]) if settings["node"] else None
@@ -132,7 +135,8 @@ def run_jobgauge(settings: Dict[str, Any], words: List[str], text: str, seconds:
         process.wait()
         output, complaint = timeout.output or b"", b"it ran out of time"
     if process.returncode != 0:
-        log(job_id, "failed with status %d: %s" % (process.returncode, ascii(complaint.decode(errors="replace").strip()[:500])))
+        said = ascii(complaint.decode(errors="replace").strip()[:500])
+        log(job_id, "failed with status %d: %s" % (process.returncode, said))
     return [json.loads(line.decode()) for line in output.split(b"\n")[:-1]]
 
 
@@ -266,7 +270,8 @@ class Pmi:
             settings = read_settings(self.settings_path, None)
             words = ["cray", command, "--json", "--nids", ",".join(str(nid) for own in nids.values() for nid in own)]
             log(None, " ".join(words))
-            lines = run_jobgauge(settings, words, "", self.began + float(settings["timeout_seconds"]) - time.time(), None)
+            seconds_left = self.began + float(settings["timeout_seconds"]) - time.time()
+            lines = run_jobgauge(settings, words, "", seconds_left, None)
             done = {line["nid"]: line for line in lines if "error" not in line}
             return {host: [done[nid] for nid in own] for host, own in nids.items() if own <= done.keys()}
         except Exception as error:

@@ -37,10 +37,11 @@ def main() -> None:
         name = {getattr(pbs, constant, None): name for constant, name in EVENTS.items()}.get(event.type)
         if name is not None:
             jobs = {job.id: job for job in (event.job_list.values() if name == "periodic" else [event.job])}
-            for job_id, kwh in send_event(name, jobs.values(), os.environ.get("PBS_HOOK_CONFIG_FILE"), time.time()).items():
+            kwh_by_id = send_event(name, jobs.values(), os.environ.get("PBS_HOOK_CONFIG_FILE"), time.time())
+            for job_id, kwh in kwh_by_id.items():
                 jobs[job_id].resources_used["energy"] = kwh
     except Exception as error:
-        pbs.logmsg(pbs.LOG_WARNING, "jobgauge: the power hook failed: %s: %s" % (type(error).__name__, ascii(str(error))))
+        pbs.logmsg(pbs.LOG_WARNING, "jobgauge: the power hook failed: " + ascii(error))
     event.accept()
 
 

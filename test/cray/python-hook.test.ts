@@ -131,8 +131,8 @@ test("the hooks use no syntax that Python 3.5 lacks", async (context) => {
   const check = [
     "import ast, glob, sys",
     "for path in sorted(glob.glob('*.py')):",
-    "    tree = ast.parse(open(path).read(), feature_version=(3, 5))",
-    "    print(path, sum(isinstance(node, (ast.JoinedStr, ast.AnnAssign)) for node in ast.walk(tree)))",
+    "    tree = ast.parse(open(path).read(), **({'feature_version': (3, 5)} if sys.version_info >= (3, 8) else {}))",
+    "    print(path, sum(type(node).__name__ in ('JoinedStr', 'AnnAssign') for node in ast.walk(tree)))",
   ];
   const command = [needsProgram(context, "python3"), "-c", check.join("\n")];
   expect(await execute(command, { cwd: join(root, "integrations/pbs") })).toMatchObject({

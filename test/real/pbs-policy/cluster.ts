@@ -42,12 +42,12 @@ while True:
     time.sleep(0.2)
 `;
 
-/** With the variable MAPPED_MIB the job also maps a file of that size, and with ON_HOST it runs on that one of its hosts. */
+/** With the variable MAPPED_MIB the job also maps a file of that size. With ON_HOST it runs on that host of its own. */
 export function submit(mebibytes: number, ...options: string[]): string {
   writeFileSync(join(shared, "job.py"), PROGRAM);
   writeFileSync(
     join(shared, "job.sh"),
-    `#!/bin/sh\nexec \${ON_HOST:+pbsdsh -n $ON_HOST --} /usr/bin/env python3 ${shared}/job.py ${mebibytes}\n`,
+    `#!/bin/sh\nexec \${ON_HOST:+env PATH=$PBS_O_PATH pbsdsh -n $ON_HOST --} /usr/bin/env python3 ${shared}/job.py ${mebibytes}\n`,
   );
   const id = run("runuser", "-u", "alice", "--", "qsub", "-o", "/dev/null", "-e", "/dev/null", ...options, "job.sh");
   onTestFinished(async () => {

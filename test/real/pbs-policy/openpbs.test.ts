@@ -136,7 +136,7 @@ test("memory on a job's second host counts", async () => {
   const id = submit(1, "-l", "select=1:ncpus=1:vnode=node1:mem=50mb+1:ncpus=1:vnode=node2:mem=50mb", "-v", "ON_HOST=1");
   grow(id, 150);
   await reaches(id, "S");
-  expect(mebibytesOf(id, "jobgauge_mem")).toBeGreaterThan(100);
+  expect(mebibytesOf(id, "jobgauge_mem")).toSatisfy((mebibytes: number) => mebibytes > 100 && mebibytes < 200);
 });
 
 test("a job that an operator suspended is left alone, though it is over its request", async () => {

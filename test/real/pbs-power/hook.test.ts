@@ -210,7 +210,8 @@ test.for([
   await expect.poll(() => stateOfVnode("node2"), PATIENCE).toBe("sleep");
   expect([stateOfVnode("node1"), changes()]).toEqual(["free", down]);
 
-  const begin = run("date", "-d", "+10 minutes", "+%m%d%H%M");
+  // The scheduler allows a node 10 minutes to wake, and PBS_power wakes one that is needed within 15.
+  const begin = run("date", "-d", "+13 minutes", "+%m%d%H%M");
   const reply = run("runuser", "-u", "alice", "--", "pbs_rsub", "-R", begin, "-D", "60", "-l", "select=1:vnode=node2");
   await expect.poll(() => stateOfVnode("node2"), PATIENCE).toBe("free");
   expect(changes()).toEqual([...down, ...up]);

@@ -43,4 +43,4 @@ def logmsg(_level: int, message: str) -> None:
 
 
 def logjobmsg(job_id: str, message: str) -> None:
-    print(f"{job_id};{message}")
+    print(job_id + ";" + message)

@@ -38,7 +38,8 @@ class Job:
 def _vnode(name: str, changes: Dict[str, Any]) -> SimpleNamespace:
     """Vnode n12 is nid 12, and is on the host h12 unless `changes` says otherwise."""
     resources = {"PBScraynid": name[1:], "host": changes.get("host", "h" + name[1:])}
-    return SimpleNamespace(name=name, resources_available=resources, **dict({"jobs": None, "power_provisioning": True}, **changes))
+    attributes = dict({"jobs": None, "power_provisioning": True}, **changes)
+    return SimpleNamespace(name=name, resources_available=resources, **attributes)
 
 
 class Server:
