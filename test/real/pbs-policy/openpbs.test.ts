@@ -133,7 +133,8 @@ test("a job that is over its request only by file cache runs on", async () => {
 
 test("memory on a job's second host counts", async () => {
   await (await startPolicy()).once();
-  const id = submit(1, "-l", "select=1:ncpus=1:vnode=node1:mem=50mb+1:ncpus=1:vnode=node2:mem=50mb", "-v", "ON_HOST=1");
+  // node2 leads the job, because it cannot see the processes of node1.
+  const id = submit(1, "-l", "select=1:ncpus=1:vnode=node2:mem=50mb+1:ncpus=1:vnode=node1:mem=50mb", "-v", "ON_HOST=1");
   grow(id, 150);
   await reaches(id, "S");
   expect(mebibytesOf(id, "jobgauge_mem")).toSatisfy((mebibytes: number) => mebibytes > 100 && mebibytes < 200);
