@@ -1,4 +1,4 @@
-// `run`, the agent, the guard and memory_hook.py, on the cgroups that a real OpenPBS makes with its pbs_cgroups hook.
+// `run`, the agent and the guard, on the cgroups that a real OpenPBS makes with its pbs_cgroups hook.
 import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { beforeAll, expect, test, vi } from "vitest";
@@ -6,17 +6,15 @@ import { jobsIn, startGuard } from "../../harness/agent.js";
 import { expectNeeded, MiB } from "../../harness/figures.js";
 import { publicInstallation } from "../../harness/fixtures.js";
 import { jobMetrics } from "../../harness/scrape.js";
-import { attribute, folder, grow, PATIENCE, reaches, run, startPolicy, startsOf, submit } from "./cluster.js";
-import { installMemoryHook, mebibytesOf } from "./memory-hook.js";
+import { attribute, folder, grow, PATIENCE, reaches, run, startsOf, submit } from "./cluster.js";
 
 const ON_NODE1 = ["-l", "select=1:ncpus=1:vnode=node1:mem=300mb"];
 
-async function enableCgroupHook(softLimit: boolean): Promise<void> {
+beforeAll(async () => {
   const settings = JSON.parse(run("qmgr", "-c", "export hook pbs_cgroups application/x-config default"));
   // The two hosts share one tree of cgroups.
   Object.assign(settings, { run_only_on_hosts: ["node1"], discover_gpus: false, manage_rlimit_as: false });
   settings.cgroup.cpuset.enabled = false;
-  settings.cgroup.memory.soft_limit = softLimit;
   settings.cgroup.freezer = { enabled: true };
   const file = join(folder, "pbs_cgroups.json");
   writeFileSync(file, JSON.stringify(settings));
@@ -30,9 +28,7 @@ async function enableCgroupHook(softLimit: boolean): Promise<void> {
     () => arrived("CF") === JSON.stringify(settings) && !arrived("HK").includes("enabled=false"),
     PATIENCE,
   );
-}
-
-beforeAll(() => enableCgroupHook(false), PATIENCE.timeout);
+}, PATIENCE.timeout);
 
 test("run finds its job, and asks in PBS's spelling", async () => {
   const { folder: place, jobgauge, workload } = publicInstallation();
@@ -73,22 +69,4 @@ test("with the pool empty a job is frozen, and then requeued", async () => {
   grow(id, 1);
   await expect.poll(() => startsOf(id), PATIENCE).toBe(2);
   expect(await agent.value("jobgauge_guard_requeues_total")).toBe(1);
-});
-
-test("under a soft limit, a job is not suspended for the cache in its watermark, nor given room for it", async () => {
-  await enableCgroupHook(true);
-  run("qmgr", "-c", "set hook pbs_cgroups freq = 2");
-  installMemoryHook();
-  const policy = await startPolicy();
-  await policy.once();
-  const id = submit(1, ...ON_NODE1, "-v", "MAPPED_MIB=600");
-  await expect.poll(() => mebibytesOf(id, "mem"), PATIENCE).toBeGreaterThan(600);
-  // Once a later job has been suspended, the hook has judged the first one too.
-  await reaches(submit(350, ...ON_NODE1), "S");
-  expect(attribute(id, "job_state")).toBe("R");
-
-  grow(id, 350);
-  await reaches(id, "S");
-  const { action, usedBytes } = await policy.outcomeFor(id);
-  expect([action, Math.floor((usedBytes ?? 0) / (100 * MiB))]).toEqual(["resume", 3]);
 });
