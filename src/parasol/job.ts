@@ -1,8 +1,9 @@
 // A Parasol job's request, state and result. docs/parasol.md is the reference.
-import { constants } from "node:os";
+
 import * as v from "valibot";
 import { abbreviated } from "../base/printable.js";
 import { KiB, MiB } from "../base/units.js";
+import { decodeWaitStatus } from "../core/linux/proc/wait-status.js";
 import { FileCheck } from "./file-check.js";
 
 /** Below this, a shell may not start. */
@@ -107,20 +108,13 @@ export interface JobResult {
   note: string | null;
 }
 
-function exitOf(status: number | null): JobResult["exit"] {
-  if (status === null) return { code: null, signal: null };
-  if (status % 128 === 0) return { code: (status >> 8) % 256, signal: null };
-  const [name] = Object.entries(constants.signals).find(([, number]) => number === status % 128) ?? [];
-  return { code: null, signal: name ?? `SIG${status % 128}` };
-}
-
 export function resultOf({ id, request, losses, ending }: ParasolJob, log: string): JobResult {
   const { status, host, startMs, endMs, userSeconds, systemSeconds, note, ...sizes } = ending ?? UNKNOWN_ENDING;
   const date = (ms: number | null): string | null => (ms === null ? null : new Date(ms).toISOString());
   return {
     id,
     command: structuredClone(request.command),
-    exit: exitOf(status),
+    exit: status === null ? { code: null, signal: null } : decodeWaitStatus(status),
     host,
     startedAt: date(startMs),
     endedAt: date(endMs),

@@ -8,8 +8,6 @@ import { fingerAddress } from "../clients/mail/finger.js";
 import { type Message, parseSmtpServer, sendBySendmail, sendBySmtp } from "../clients/mail/send.js";
 import { DEFAULT_MAIL_SETTINGS, type MailSettings } from "./mail-settings.js";
 
-export { DEFAULT_MAIL_SETTINGS, type MailSettings };
-
 export interface Notice {
   /** The job's owner, or null for a notice to the admin alone. */
   user: string | null;

@@ -3,13 +3,9 @@ import { join } from "node:path";
 import { hasCode, JobgaugeError, messageOf } from "../../base/errors.js";
 import { printable } from "../../base/printable.js";
 import { type ProgramResult, programFailure, tryProgram } from "../../base/program.js";
-import { defaultsOf } from "../../base/settings/setting.js";
 import { MiB } from "../../base/units.js";
 import { findPbsCommand } from "./conf.js";
-import { PBS_SETTINGS, type PbsSettings } from "./settings.js";
-
-export type { PbsSettings };
-export const DEFAULT_PBS_SETTINGS = defaultsOf(PBS_SETTINGS);
+import type { PbsSettings } from "./settings.js";
 
 export type Command = "qstat" | "qalter" | "qsig" | "qrerun" | "qhold" | "qrls" | "pbsnodes" | "diagnose";
 

@@ -4,14 +4,12 @@ import { type Console, complain, print } from "../../base/command-line/console.j
 import { printable, toJson } from "../../base/printable.js";
 import { addFlagsAndConfig, readSettings } from "../../base/settings/config-file.js";
 import { readPbsFolders } from "../../clients/pbs/conf.js";
-import { alignColumns } from "../../core/report/columns.js";
+import { alignColumns } from "../../core/report/terminal.js";
+import { meansJob } from "../../core/schedulers/jobs.js";
 import { LEDGER } from "../hook/ledger.js";
 import { figuresIn, JOULES_PER_KWH, rurJoulesOf } from "../hook/run-energy.js";
 import { defaultStateDir, POWER_SETTINGS } from "../hook/settings.js";
 import { storeIn } from "../store.js";
-
-/** An id may be given without its server, as 42 for 42.sdb. */
-const isJob = (wanted: string, id: string): boolean => id === wanted || id.startsWith(`${wanted}.`);
 
 const kwh = (joules: number | null): string => (joules === null ? "unavailable" : (joules / JOULES_PER_KWH).toFixed(4));
 
@@ -19,7 +17,7 @@ function list(stateDir: string, ids: string[], json: boolean, console: Console):
   const ledger = storeIn(stateDir, LEDGER).peek();
   const figureOf = figuresIn(ledger);
   const runs = ledger.runs
-    .filter(({ id }) => ids.length === 0 || ids.some((wanted) => isJob(wanted, id)))
+    .filter(({ id }) => ids.length === 0 || ids.some((wanted) => meansJob(wanted, id)))
     .map((run) => {
       const { id: job, runCount, host, state, nids, shared, counterJoules, billedJoules } = run;
       const sources = { counterJoules, rurJoules: rurJoulesOf(run), billedJoules };
@@ -36,7 +34,7 @@ function list(stateDir: string, ids: string[], json: boolean, console: Console):
     : alignColumns([["job", "run", "state", "kWh", "billed", "from", "nids"], ...rows]);
   if (runs.length > 0) print(console.out, `${lines.join("\n")}\n`);
   else if (ids.length === 0) complain(console, printable(`the ledger in ${stateDir} has no jobs`));
-  for (const wanted of ids.filter((each) => !runs.some(({ job }) => isJob(each, job)))) {
+  for (const wanted of ids.filter((each) => !runs.some(({ job }) => meansJob(each, job)))) {
     complain(console, printable(`the ledger in ${stateDir} has no job ${wanted}`));
     process.exitCode = 1;
   }

@@ -5,7 +5,7 @@ import { type Console, print } from "../../base/command-line/console.js";
 import { toJson } from "../../base/printable.js";
 import { time, wholeNumber } from "../../base/settings/kinds.js";
 import { MINUTE_MS, spellMilliseconds } from "../../base/units.js";
-import { alignColumns } from "../../core/report/columns.js";
+import { alignColumns } from "../../core/report/terminal.js";
 import { type CapChange, describeCaps, MAX_WATTS, readCaps } from "../capmc/caps.js";
 import { readCounters, totalOf } from "../capmc/counters.js";
 import { MAX_WAIT_MS, readStates, switchNodes } from "../capmc/node-power.js";

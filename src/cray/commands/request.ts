@@ -5,7 +5,7 @@ import { type Console, complain, print } from "../../base/command-line/console.j
 import { printable, toJson } from "../../base/printable.js";
 import { addFlagsAndConfig, readSettings } from "../../base/settings/config-file.js";
 import type { SettingsTable } from "../../base/settings/setting.js";
-import { alignColumns } from "../../core/report/columns.js";
+import { alignColumns } from "../../core/report/terminal.js";
 import { type Capmc, capmcRunner } from "../capmc/capmc.js";
 import { distinct, formatNids, groupNids, parseNids } from "../capmc/nids.js";
 import { describeErrors, type NidError, type NodeResults } from "../capmc/outcome.js";

@@ -6,7 +6,7 @@
 //    "vnodes": {"node01": {"nid": "24", "jobs": "68.node01/0, 68.node01/1", "powerProvisioning": true}},
 //    "starting": []}
 import * as v from "valibot";
-import { JobgaugeError, messageOf } from "../../base/errors.js";
+import { formatTooNew, JobgaugeError, messageOf } from "../../base/errors.js";
 import { abbreviated } from "../../base/printable.js";
 import type { Caps } from "../capmc/caps.js";
 import { nidFrom } from "../capmc/vnodes.js";
@@ -142,10 +142,7 @@ function messageIn(text: string): Message {
     throw refuse(messageOf(cause), cause);
   }
   if (!v.is(v.object({ format: v.number() }), value)) throw refuse("it has no format");
-  if (value.format > FORMAT) {
-    const message = `the hook sends format ${value.format}, and this jobgauge reads up to format ${FORMAT}. Use a newer one.`;
-    throw new JobgaugeError("FORMAT_TOO_NEW", message);
-  }
+  if (value.format > FORMAT) throw formatTooNew(`the hook sends format ${value.format}`, FORMAT);
   const { success, output, issues } = v.safeParse(Message, value, { abortEarly: true });
   if (!success) throw refuse(`${v.getDotPath(issues[0])}: ${issues[0].message}`);
   if (output.event !== "periodic" && output.jobs.length !== 1) throw refuse(`a ${output.event} event has one job`);

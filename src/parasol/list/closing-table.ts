@@ -2,10 +2,9 @@
 
 import { printable } from "../../base/printable.js";
 import { countOf, formatBytes, formatSeconds, GiB, MiB } from "../../base/units.js";
-import { alignColumns } from "../../core/report/columns.js";
-import { type Palette, palette } from "../../core/report/palette.js";
 import { UNAVAILABLE } from "../../core/report/sentences.js";
 import { labelled, section } from "../../core/report/table.js";
+import { alignColumns, type Palette, palette } from "../../core/report/terminal.js";
 import { describeCommand } from "../job.js";
 import type { ListEntry } from "./job-list.js";
 import { hasFailed, type LineResult } from "./list-run.js";

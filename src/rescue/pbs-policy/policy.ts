@@ -1,8 +1,9 @@
 // The memory policy with all that it holds open: the state folder, the server and the mail.
 import { claimStateFolder } from "../../base/files/state-folder.js";
-import { type PbsSettings, programRunner } from "../../clients/pbs/commands.js";
+import { programRunner } from "../../clients/pbs/commands.js";
 import { detectServer } from "../../clients/pbs/detect.js";
 import type { Server } from "../../clients/pbs/server.js";
+import type { PbsSettings } from "../../clients/pbs/settings.js";
 import type { Notifier } from "../mail.js";
 import { deliver } from "./outbox.js";
 import type { Outcome } from "./outcome.js";

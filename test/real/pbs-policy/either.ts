@@ -1,6 +1,8 @@
 import { expect, test } from "vitest";
-import { DEFAULT_PBS_SETTINGS, programRunner } from "../../../src/clients/pbs/commands.js";
+import { defaultsOf } from "../../../src/base/settings/setting.js";
+import { programRunner } from "../../../src/clients/pbs/commands.js";
 import { detectServer } from "../../../src/clients/pbs/detect.js";
+import { PBS_SETTINGS } from "../../../src/clients/pbs/settings.js";
 import { execute } from "../../harness/process.js";
 import { PATIENCE, startPolicy, startsOf, submit } from "./cluster.js";
 
@@ -8,7 +10,7 @@ import { PATIENCE, startPolicy, startsOf, submit } from "./cluster.js";
 export function testWhatBothDo(): void {
   test("a running job is shown by its number, and rerun only if it may be", async () => {
     const server = await detectServer(
-      programRunner(DEFAULT_PBS_SETTINGS, () => {}),
+      programRunner(defaultsOf(PBS_SETTINGS), () => {}),
       PATIENCE.timeout,
     );
     const [free, bound] = [submit(1, "-M", "a@example.net"), submit(1, "-r", "n")];

@@ -1,1 +1,0 @@
-export { type Palette, palette } from "./terminal.js";
