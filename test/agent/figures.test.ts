@@ -139,8 +139,10 @@ test("each dialect has its exporter's series, and peaks of heap and shared memor
   expectMiB(peaks.get(`cgroup_memory_rss_bytes${whole}`), 30);
   expect(peaks.get(`cgroup_memory_total_bytes${whole}`)).toBe(500 * MiB);
 
-  const instant = await scrape(treydock.url);
   const cgroup = `cgroup="${job.memoryDir.replace(/^\/sys\/fs\/cgroup(\/memory)?/, "")}"`;
+  // Needed memory follows usage at once, and its parts follow a few milliseconds later.
+  await expect.poll(() => treydock.value(`cgroup_memory_rss_bytes{${cgroup}}`)).toBeGreaterThan(99 * MiB);
+  const instant = await scrape(treydock.url);
   expectMiB(instant.get(`cgroup_memory_rss_bytes{${cgroup}}`), 100);
   expectMiB(instant.get(`cgroup_memory_used_bytes{${cgroup}}`), 100);
   expect(instant.get(`cgroup_memory_fail_count{${cgroup}}`)).toBe(0);

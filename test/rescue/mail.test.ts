@@ -5,13 +5,8 @@ import { expect, test } from "vitest";
 import { isMailbox } from "../../src/clients/mail/address.js";
 import { parseFinger } from "../../src/clients/mail/finger.js";
 import { parseSmtpServer } from "../../src/clients/mail/send.js";
-import {
-  DEFAULT_MAIL_SETTINGS,
-  type MailSettings,
-  makeNotifier,
-  type Notice,
-  withHostSendmail,
-} from "../../src/rescue/mail.js";
+import { makeNotifier, type Notice, withHostSendmail } from "../../src/rescue/mail.js";
+import { DEFAULT_MAIL_SETTINGS, type MailSettings } from "../../src/rescue/mail-settings.js";
 import { scratchFolder } from "../harness/fixtures.js";
 import { parseMail, startSmtp } from "../harness/smtp.js";
 
