@@ -4,7 +4,7 @@ import { join } from "node:path";
 import { assert, expect, test, vi } from "vitest";
 import { Agent, type JobLine } from "../harness/agent.js";
 import { root } from "../harness/build-workload.js";
-import { expectCpu, expectJobMiB, expectJobNeeded, MiB, phaseOf } from "../harness/figures.js";
+import { expectCpu, expectJobMiB, expectMiB, MiB, phaseOf } from "../harness/figures.js";
 import { asNobody, publicInstallation, scratchFolder } from "../harness/fixtures.js";
 import { execute, jobgauge, Running } from "../harness/process.js";
 import { submit } from "../harness/slurm.js";
@@ -69,7 +69,8 @@ test("ordinary jobs get their true figures, in Prometheus and from jobgauge jobs
   const steps = await run(
     `srun -n 2 workload take:150 spin:1000
     srun -n 1 workload take:40 cache:300:$PWD/file
-    jobgauge run --summary summary.json -- srun -n 1 workload take:80 spin:1000`,
+    jobgauge run --summary summary.json -- srun -n 1 workload take:80 spin:1000
+    srun -n 1 workload spin:500`,
     "--mem=1000M",
     "--ntasks=2",
   );
@@ -116,12 +117,14 @@ test("ordinary jobs get their true figures, in Prometheus and from jobgauge jobs
     memoryEfficiency: expect.closeTo(0.2, 1),
     oomKills: 0,
   });
-  // To the agent, the jobgauge run around the last step is part of the job.
-  const lastStep = 80 + steps.summary().memory.overheadBytes / MiB;
-  for (const [step, mebibytes] of [300, 40, lastStep].entries())
-    expectJobNeeded(phaseOf(recordOf(steps), `step ${step}`), mebibytes);
+  // Step 3 takes nothing, and so shows what the shell, srun and slurmstepd need, with their page tables and stacks.
+  const peakOfStep = (step: number) => phaseOf(recordOf(steps), `step ${step}`).memory.peakNeededBytes;
+  expectMiB(peakOfStep(0) - peakOfStep(3), 300);
+  expectMiB(peakOfStep(1) - peakOfStep(3), 40);
+  // To the agent, the jobgauge run around step 2 is part of the job.
+  expectMiB(peakOfStep(2) - peakOfStep(3), 80 + steps.summary().memory.overheadBytes / MiB, 0.03);
   expectCpu(phaseOf(recordOf(steps), "step 2"), 1.1, 0.15);
-  expectJobNeeded(steps.summary(), 80);
+  expectMiB(steps.summary().memory.peakNeededBytes - peakOfStep(3), 80);
   expect(recordOf(killed).postMortem).toMatchObject({ phase: "step batch", limit: { bytes: 200 * MiB } });
   expect(recordOf(survivor).postMortem).toMatchObject({
     phase: "step 0",
