@@ -66,7 +66,7 @@ void fuzz_process_files(std::string_view text) {
   if (const auto rollup = proc::parse_rollup(text))
     require_counts({rollup->anonymous_of_others, rollup->shared});
   if (const auto io = proc::parse_io(text)) require_counts({io->read, io->written});
-  proc::parse_cache_reads(text);
+  proc::parse_reads(text);
   proc::parse_sets_heap_size(text);
   proc::parse_newest_pid(text);
 }

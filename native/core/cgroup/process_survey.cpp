@@ -17,12 +17,21 @@
 namespace jobgauge::cgroup {
 namespace {
 
-constexpr Bytes kLargeActiveList = 16 * kMiB;
+constexpr int kPausePerCost = 500;
+constexpr Nanos kBurst = 50 * kMillisecond;
+
+// The file holds a mask such as 0x0007, whose lowest bit says that the multi-generational LRU is on.
+bool host_has_generations() {
+  const auto is_on = [](std::string_view text) {
+    return std::optional(text.size() >= 6 && (text[5] - '0') % 2 == 1);
+  };
+  return CounterFile(AT_FDCWD, "/sys/kernel/mm/lru_gen/enabled").read(is_on).value_or(false);
+}
 
 }  // namespace
 
 ProcessSurvey::ProcessSurvey(std::string proc_root, int folder, Version version)
-    : proc_root_(std::move(proc_root)) {
+    : proc_root_(std::move(proc_root)), has_generations_(host_has_generations()) {
   if (version == Version::kV1) kernel_file_ = ControlFile(folder, "memory.kmem.usage_in_bytes");
 }
 
@@ -32,12 +41,14 @@ void ProcessSurvey::update(Nanos now, const Group& root, bool is_mark) {
   if (is_due(now, kernel, is_mark)) {
     // The cost is this thread's CPU time, so that a busy host does not lengthen the pause.
     const Nanos began = read_clock(CLOCK_THREAD_CPUTIME_ID);
-    sums_ = look(root, stat.active_cache >= kLargeActiveList);
+    sums_ = look(root);
     cost_ = read_clock(CLOCK_THREAD_CPUTIME_ID) - began;
     looked_at_ = now;
+    if (now >= affordable_at_)
+      affordable_at_ = std::max(affordable_at_, now - kPausePerCost * kBurst) + kPausePerCost * cost_;
     kernel_at_look_ = kernel;
     stat_at_look_ = stat;
-    note_reading_again(stat.active_cache);
+    note_reading_again(stat);
   }
   // What the kernel has taken since the last look is taken to be needed, until the next one tells.
   kernel_needed_ = std::min(kernel, sums_.tables_and_stacks + std::max<Bytes>(kernel - kernel_at_look_, 0));
@@ -56,11 +67,11 @@ void ProcessSurvey::update(Nanos now, const Group& root, bool is_mark) {
 bool ProcessSurvey::is_due(Nanos now, Bytes kernel, bool is_mark) const {
   constexpr Nanos kShortestPause = 200 * kMillisecond;
   const Nanos pause = now - looked_at_;
-  if (kernel - kernel_at_look_ > kMiB) return pause >= 50 * cost_;
-  return pause >= 500 * cost_ && (is_mark || pause >= kShortestPause);
+  if (kernel - kernel_at_look_ > kMiB && pause >= 50 * cost_) return true;
+  return now >= affordable_at_ && (is_mark || pause >= kShortestPause);
 }
 
-ProcessSurvey::Sums ProcessSurvey::look(const Group& root, bool with_io) const {
+ProcessSurvey::Sums ProcessSurvey::look(const Group& root) const {
   // A thread's kernel stack is 16 KiB, and its other structures come to about 8 more.
   constexpr Bytes kPerThread = 24 * kKiB;
   const Descriptor proc = open_folder(AT_FDCWD, proc_root_.c_str());
@@ -79,22 +90,21 @@ ProcessSurvey::Sums ProcessSurvey::look(const Group& root, bool with_io) const {
     sums.largest_unsized_jvm =
         std::max(sums.largest_unsized_jvm, proc::unsized_jvm_memory(proc.get(), pid, *status));
     sums.tables_and_stacks += status->page_tables + status->threads * kPerThread;
-    if (with_io)
-      sums.read_from_cache +=
-          proc::open_file(proc.get(), pid, "io").read(proc::parse_cache_reads).value_or(0);
+    const auto reads = proc::open_file(proc.get(), pid, "io").read(proc::parse_reads).value_or(proc::Reads{});
+    sums.read_from_cache += reads.from_cache;
+    sums.read_from_disk += reads.from_disk;
   }
   return sums;
 }
 
-void ProcessSurvey::note_reading_again(Bytes active) {
-  if (active < kLargeActiveList) {
-    read_before_.reset();
-    read_again_ = 0;
-    return;
-  }
+void ProcessSurvey::note_reading_again(const MemoryStat& stat) {
+  constexpr Bytes kFew = 16 * kMiB;
+  const Bytes reusable = has_generations_ ? std::min(stat.cache, sums_.read_from_disk) : stat.active_cache;
+  const Bytes read = sums_.read_from_cache;
   // The sum falls when a process leaves whose parent is outside the cgroup.
-  read_before_ = std::min(read_before_.value_or(sums_.read_from_cache), sums_.read_from_cache);
-  read_again_ = sums_.read_from_cache - *read_before_ >= 2 * active ? active : 0;
+  const Bytes before = reusable < kFew ? read : std::min(read_before_.value_or(read), read);
+  read_before_ = before;
+  read_again_ = read - before >= 2 * reusable ? reusable : 0;
 }
 
 }  // namespace jobgauge::cgroup

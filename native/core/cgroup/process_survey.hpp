@@ -16,7 +16,8 @@ namespace jobgauge::cgroup {
 //   only a process's own count shows them.
 // - Pages that are read again are on the active list, but so are those of a file that was read just twice.
 // They count
-//   once the job has read twice their amount from the cache.
+//   once the job has read twice their amount from the cache. The multi-generational LRU does not move such
+//   pages to the active list, so there the cache that the job has read from disk stands in for it.
 //
 // On v1 the kernel's memory is one counter, in which page tables and stacks, which are needed, lie beside
 // dentries, which are not. The processes tell the two apart.
@@ -24,8 +25,8 @@ class ProcessSurvey {
  public:
   ProcessSurvey(std::string proc_root, int folder, Version version);
 
-  // Call this after each refresh. Looking takes 0.2% of a core at most, or 2% while the kernel's memory
-  // grows.
+  // Call this after each refresh. Beyond a first 50 ms, looking takes 0.2% of a core at most, or 2% while the
+  // kernel's memory grows.
   void update(Nanos now, const Group& root, bool is_mark);
 
   [[nodiscard]] Bytes working_files() const { return working_files_; }
@@ -41,21 +42,23 @@ class ProcessSurvey {
     Bytes largest_unsized_jvm = 0;
     Bytes tables_and_stacks = 0;
     Bytes read_from_cache = 0;
+    Bytes read_from_disk = 0;
   };
 
   [[nodiscard]] bool is_due(Nanos now, Bytes kernel, bool is_mark) const;
-  [[nodiscard]] Sums look(const Group& root, bool with_io) const;
-  void note_reading_again(Bytes active);
+  [[nodiscard]] Sums look(const Group& root) const;
+  void note_reading_again(const MemoryStat& stat);
 
   std::string proc_root_;
   ControlFile kernel_file_;
+  bool has_generations_;
   Sums sums_;
   Nanos looked_at_ = 0;
   Nanos cost_ = 0;
+  Nanos affordable_at_ = 0;
   Bytes kernel_at_look_ = 0;
   MemoryStat stat_at_look_;
-  // What had been read from the cache when the active list became large. It is absent while the list is
-  // small.
+  // What had been read from the cache at the last look that found few pages that may be read again.
   std::optional<Bytes> read_before_;
   Bytes read_again_ = 0;
   Bytes working_files_ = 0;

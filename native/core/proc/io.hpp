@@ -27,16 +27,22 @@ inline std::optional<IoBytes> parse_io(std::string_view text) {
   return IoBytes{*read, *written};
 }
 
-// Estimates what the process has read from the file cache. What it read includes pipes and
+struct Reads {
+  Bytes from_cache = 0;
+  Bytes from_disk = 0;
+};
+
+// What the process has read from the file cache is an estimate. What it read includes pipes and
 // sockets, but within a job the writer of a pipe takes as much away again.
-inline std::optional<Bytes> parse_cache_reads(std::string_view text) {
+inline std::optional<Reads> parse_reads(std::string_view text) {
   constexpr Bytes kLargest = Bytes{1} << 50;
   const auto count = [&](std::string_view key) {
     return std::min(find_field(text, key, ':').value_or(0), kLargest);
   };
   const Bytes written_to_pipes = std::max<Bytes>(count("wchar") - count("write_bytes"), 0);
   // A long call is counted at its end, and what it reads from the disk as it goes.
-  return std::max<Bytes>(count("rchar") - count("read_bytes"), 0) - written_to_pipes;
+  return Reads{std::max<Bytes>(count("rchar") - count("read_bytes"), 0) - written_to_pipes,
+               count("read_bytes")};
 }
 
 }  // namespace jobgauge::proc

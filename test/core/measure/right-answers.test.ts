@@ -50,7 +50,8 @@ describe.for(["flat", "nested"])("in a %s cgroup", (layout) => {
   test("growing to 200 MiB and exiting at once is 200", async (context) => {
     const { observer, start } = stage(context);
     await start("take:200", "exit").finish();
-    expectNeeded(observer.summary(), 200);
+    // Nothing is held, so what grows after the last tick is not seen.
+    expectNeeded(observer.summary(), 200, 0.03);
   });
 
   test("four processes of 100 MiB are 400", async (context) => {
