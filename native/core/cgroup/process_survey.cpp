@@ -38,12 +38,14 @@ ProcessSurvey::ProcessSurvey(std::string proc_root, int folder, Version version)
 void ProcessSurvey::update(Nanos now, const Group& root, bool is_mark) {
   const MemoryStat& stat = root.stat();
   const Bytes kernel = kernel_file_.read_number().value_or(0);
-  if (is_due(now, kernel, is_mark)) {
+  if (is_due(now, kernel, stat.heap, is_mark)) {
     // The cost is this thread's CPU time, so that a busy host does not lengthen the pause.
     const Nanos began = read_clock(CLOCK_THREAD_CPUTIME_ID);
     sums_ = look(root);
     cost_ = read_clock(CLOCK_THREAD_CPUTIME_ID) - began;
     looked_at_ = now;
+    first_looked_at_ = std::min(first_looked_at_, now);
+    highest_heap_at_look_ = std::max(highest_heap_at_look_, stat.heap);
     if (now >= affordable_at_)
       affordable_at_ = std::max(affordable_at_, now - kPausePerCost * kBurst) + kPausePerCost * cost_;
     kernel_at_look_ = kernel;
@@ -64,11 +66,13 @@ void ProcessSurvey::update(Nanos now, const Group& root, bool is_mark) {
   working_files_ = std::min(mapped + read_again_, std::max(mapped, stat.cache));
 }
 
-bool ProcessSurvey::is_due(Nanos now, Bytes kernel, bool is_mark) const {
-  constexpr Nanos kShortestPause = 200 * kMillisecond;
+// The pause grows with the job's age, as what is brief beside the whole run cannot slow it much.
+bool ProcessSurvey::is_due(Nanos now, Bytes kernel, Bytes heap, bool is_mark) const {
   const Nanos pause = now - looked_at_;
   if (kernel - kernel_at_look_ > kMiB && pause >= 50 * cost_) return true;
-  return now >= affordable_at_ && (is_mark || pause >= kShortestPause);
+  const bool is_new_peak = heap > highest_heap_at_look_ + highest_heap_at_look_ / 4 + 16 * kMiB;
+  const Nanos usual_pause = std::clamp((now - first_looked_at_) / 8, 200 * kMillisecond, 3 * kSecond);
+  return now >= affordable_at_ && (is_mark || is_new_peak || pause >= usual_pause);
 }
 
 ProcessSurvey::Sums ProcessSurvey::look(const Group& root) const {

@@ -45,7 +45,7 @@ class ProcessSurvey {
     Bytes read_from_disk = 0;
   };
 
-  [[nodiscard]] bool is_due(Nanos now, Bytes kernel, bool is_mark) const;
+  [[nodiscard]] bool is_due(Nanos now, Bytes kernel, Bytes heap, bool is_mark) const;
   [[nodiscard]] Sums look(const Group& root) const;
   void note_reading_again(const MemoryStat& stat);
 
@@ -53,11 +53,13 @@ class ProcessSurvey {
   ControlFile kernel_file_;
   bool has_generations_;
   Sums sums_;
+  Nanos first_looked_at_ = kNever;
   Nanos looked_at_ = 0;
   Nanos cost_ = 0;
   Nanos affordable_at_ = 0;
   Bytes kernel_at_look_ = 0;
   MemoryStat stat_at_look_;
+  Bytes highest_heap_at_look_ = 0;
   // What had been read from the cache at the last look that found few pages that may be read again.
   std::optional<Bytes> read_before_;
   Bytes read_again_ = 0;

@@ -8,7 +8,7 @@ import { needsCgroups, scratchFolder } from "../../harness/fixtures.js";
 import { execute, runCommand, summaryIn } from "../../harness/process.js";
 
 const FILE_MIB = 120;
-/** The processes are looked at five times a second, and at a mark. */
+/** The processes of a young job are looked at five times a second, and at a mark. */
 const LINGER = ["spin:300", "mark:done"];
 
 async function dropFromCache(file: string): Promise<void> {
