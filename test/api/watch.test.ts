@@ -32,6 +32,7 @@ test("several watches run at once, each at its own rate, and each ends with its 
   });
   for (const { size, running, intervalMs, gauge, batches } of cases) {
     await expect.poll(() => batches.at(-1)?.neededBytes.at(-1)).toBeGreaterThan((size - 1) * MiB);
+    await expect.poll(() => batches.flatMap(({ seconds }) => [...seconds]).length).toBeGreaterThan(12);
     await running.finish();
     const summary = await gauge.wait();
     expectNeeded(summary, size);
