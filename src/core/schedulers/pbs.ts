@@ -22,7 +22,20 @@ export const pbs: Scheduler<"pbs"> = {
   },
 
   // Torque has the same variables, and only Torque sets PBS_NUM_PPN.
-  readEnvironment: (env) => (env.PBS_NUM_PPN ? {} : { id: env.PBS_JOBID, task: env.PBS_TASKNUM, nodeCpus: env.NCPUS }),
+  readEnvironment: (env) =>
+    env.PBS_NUM_PPN
+      ? {}
+      : {
+          id: env.PBS_JOBID,
+          name: env.PBS_JOBNAME,
+          arrayId: env.PBS_ARRAY_ID,
+          arrayIndex: env.PBS_ARRAY_INDEX,
+          nodeIndex: env.PBS_NODENUM,
+          task: env.PBS_TASKNUM,
+          nodeCpus: env.NCPUS,
+        },
+
+  isSpooledScript: (path) => /\/mom_priv\/jobs\/[^/]+\.SC$/.test(path),
 
   spellMemory: (bytes) => `-l mem=${spellSize(bytes, "mb", "gb")}`,
 

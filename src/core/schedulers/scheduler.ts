@@ -16,6 +16,12 @@ export interface PlaceInJob {
 /** What a process's environment says of the job that it is part of. Each field is the text of a variable. */
 export interface JobEnvironment {
   id?: string | undefined;
+  name?: string | undefined;
+  /** The id of the array that the job is an element of, and the element's index in it. */
+  arrayId?: string | undefined;
+  arrayIndex?: string | undefined;
+  /** The place of this node among the job's, from 0. */
+  nodeIndex?: string | undefined;
   step?: string | undefined;
   task?: string | undefined;
   /** The number of CPUs that the job has on this node. */
@@ -60,6 +66,8 @@ export interface Scheduler<Id extends string = string> {
    * run within it. If a scheduler has steps, the agent makes a phase of each, and the guard freezes only them.
    */
   stepsAmong?: (children: string[]) => string[];
+  /** Whether this is the scheduler's own copy of a job's script, whose path means nothing to the user. */
+  isSpooledScript?(path: string): boolean;
   /** Gives a sentence for someone who named a job by an id that is not the one in its cgroup. */
   explainId?(id: string): string | null;
 }

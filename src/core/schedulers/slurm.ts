@@ -53,6 +53,10 @@ export const slurm: Scheduler<"slurm"> = {
 
   readEnvironment: (env) => ({
     id: env.SLURM_JOB_ID,
+    name: env.SLURM_JOB_NAME,
+    arrayId: env.SLURM_ARRAY_JOB_ID,
+    arrayIndex: env.SLURM_ARRAY_TASK_ID,
+    nodeIndex: env.SLURM_NODEID,
     step: env.SLURM_STEP_ID ?? (env.SLURM_JOB_ID && "batch"),
     task: env.SLURM_PROCID,
     nodeCpus: env.SLURM_CPUS_ON_NODE,
@@ -83,6 +87,8 @@ export const slurm: Scheduler<"slurm"> = {
       .toSorted((a, b) => rank(a) - rank(b))
       .map((name) => name.replace("_", " "));
   },
+
+  isSpooledScript: (path) => path.endsWith("/slurm_script"),
 
   explainId: (id) =>
     id.includes("_") ? 'An array element goes by its own number, which "squeue -h -o %A -j ID" gives.' : null,

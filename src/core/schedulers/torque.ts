@@ -17,7 +17,20 @@ export const torque: Scheduler<"torque"> = {
 
   // PBS has the same variables, but for PBS_NUM_PPN.
   readEnvironment: (env) =>
-    env.PBS_NUM_PPN ? { id: env.PBS_JOBID, task: env.PBS_TASKNUM, nodeCpus: env.PBS_NUM_PPN } : {},
+    env.PBS_NUM_PPN
+      ? {
+          id: env.PBS_JOBID,
+          name: env.PBS_JOBNAME,
+          // The array of the element 123[4].node01 is 123[].node01.
+          arrayId: env.PBS_ARRAYID && env.PBS_JOBID?.replace(/\[\d+\]/, "[]"),
+          arrayIndex: env.PBS_ARRAYID,
+          nodeIndex: env.PBS_NODENUM,
+          task: env.PBS_TASKNUM,
+          nodeCpus: env.PBS_NUM_PPN,
+        }
+      : {},
+
+  isSpooledScript: (path) => /\/mom_priv\/jobs\/[^/]+\.SC$/.test(path),
 
   spellRequest: ({ memoryBytes }) => `-l mem=${spellSize(memoryBytes, "mb", "gb")}`,
 };
