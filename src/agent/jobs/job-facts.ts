@@ -8,7 +8,7 @@ import { MEMORY_FILES, memoryVersion } from "../../core/linux/cgroup/memory-file
 import { ownerOfProcesses } from "../../core/linux/cgroup/owner.js";
 import { deepestFirst, processesIn } from "../../core/linux/cgroup/subtree.js";
 import { ageSecondsOf } from "../../core/linux/proc/process.js";
-import type { Job } from "../../core/sampling/summary.js";
+import { type Job, NO_JOB_DETAILS } from "../../core/sampling/summary.js";
 import type { Sighting } from "./discovery.js";
 
 export interface JobFacts {
@@ -30,7 +30,8 @@ export function factsOf(host: CgroupHost, sighting: Sighting, id: string, known?
   const limit = Number(text) <= Number.MAX_SAFE_INTEGER ? Number(text) : null;
   const loan = known?.loan;
   const requestedBytes = loan?.requestedBytes ?? (text === undefined ? (known?.requestedBytes ?? null) : limit);
-  const job = { scheduler: match.scheduler, id, user: uid === null ? null : userName(uid), uid, requestedBytes };
+  const user = uid === null ? null : userName(uid);
+  const job = { scheduler: match.scheduler, id, user, ...NO_JOB_DETAILS, uid, requestedBytes };
   return { job: loan ? { ...job, loan } : job, cpuList: cpusOf(host, place.path) };
 }
 

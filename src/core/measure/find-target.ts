@@ -10,7 +10,7 @@ import { type Cgroup, type CgroupHost, cgroupOfProcess, placeAt } from "../linux
 import { cgroupAt, cgroupAtDir, requireReadable } from "../linux/cgroup/locate.js";
 import { ownerOfProcesses } from "../linux/cgroup/owner.js";
 import type { Target } from "../sampling/measurement.js";
-import type { Selector } from "../sampling/summary.js";
+import { NO_JOB_DETAILS, type Selector } from "../sampling/summary.js";
 import { SCHEDULERS } from "../schedulers/index.js";
 import { type JobLocation, listJobs, meansJob, parseJobPath } from "../schedulers/jobs.js";
 import { cgroupSource, readOnlyCounters, TREE_NOTE, TREE_SOURCE } from "./target-parts.js";
@@ -31,7 +31,7 @@ export function findTarget(host: CgroupHost, selector: Selector, isDedicated: bo
   return {
     native: { cgroup: readOnlyCounters(cgroup), ...(holdsUs && { overhead }) },
     source: cgroupSource(cgroup.version, scopeOf(path, place)),
-    job: place && { scheduler: place.scheduler, id: place.id, user: ownerOf(host, place, cgroup) },
+    job: place && { scheduler: place.scheduler, id: place.id, user: ownerOf(host, place, cgroup), ...NO_JOB_DETAILS },
     cpus: cpusOf(host, path)?.length ?? null,
     notes: cgroup.cpu ? [] : ["This cgroup has no counterpart that counts CPU time."],
   };

@@ -2,7 +2,7 @@
 // A field that an earlier version did not write needs a default here, or its files would no longer open.
 import * as v from "valibot";
 import { FIGURES } from "../figures/index.js";
-import type { BuiltInFigures, Figures, PostMortem, Subject, Summary } from "../sampling/summary.js";
+import type { BuiltInFigures, Figures, JobState, PostMortem, Subject, Summary } from "../sampling/summary.js";
 import type { End, Start } from "./blocks.js";
 
 const amount = v.pipe(v.number(), v.minValue(0), v.finite());
@@ -34,6 +34,12 @@ const subject = {
       scheduler: word<NonNullable<Subject["job"]>["scheduler"]>(),
       id: v.string(),
       user: maybeText,
+      name: v.optional(maybeText, null),
+      arrayId: v.optional(maybeText, null),
+      arrayIndex: v.optional(maybeAmount, null),
+      account: v.optional(maybeText, null),
+      timeLimitSeconds: v.optional(maybeAmount, null),
+      state: v.optional(v.nullable(word<JobState>()), null),
       asked: v.optional(v.looseObject({ memoryPerCpuBytes: amount, isPerCpu: v.boolean() })),
       uid: v.optional(maybeAmount),
       requestedBytes: v.optional(maybeAmount),
@@ -128,7 +134,7 @@ export const SUMMARY: v.GenericSchema<unknown, Summary> = v.looseObject({
   phases: v.array(v.looseObject({ id: amount, name: v.string(), startSeconds: amount, ...figures })),
 });
 
-export const START: v.GenericSchema<Start> = v.looseObject({
+export const START: v.GenericSchema<unknown, Start> = v.looseObject({
   format: amount,
   subject: v.looseObject(subject),
   intervalSeconds: amount,

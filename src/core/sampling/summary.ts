@@ -56,7 +56,42 @@ export const SCOPES = ["job", "task", "command", "tree"] as const;
 /** What is measured along with a command. */
 export type Scope = (typeof SCOPES)[number];
 
-export interface Job {
+export const JOB_STATES = [
+  "completed",
+  "failed",
+  "cancelled",
+  "timed-out",
+  "out-of-memory",
+  "preempted",
+  "node-failed",
+  "requeued",
+] as const;
+
+/** How a job ended, by its scheduler's account. */
+export type JobState = (typeof JOB_STATES)[number];
+
+/** What a job's scheduler says of it. Each field is null where that is not known. */
+export interface JobDetails {
+  name: string | null;
+  /** The id of the array that the job is an element of, and its index there. */
+  arrayId: string | null;
+  arrayIndex: number | null;
+  account: string | null;
+  timeLimitSeconds: number | null;
+  /** This is null until the job has ended. */
+  state: JobState | null;
+}
+
+export const NO_JOB_DETAILS: JobDetails = {
+  name: null,
+  arrayId: null,
+  arrayIndex: null,
+  account: null,
+  timeLimitSeconds: null,
+  state: null,
+};
+
+export interface Job extends JobDetails {
   /** "none" is a cgroup that the agent follows because it matches a pattern. */
   scheduler: SchedulerId | "none";
   id: string;

@@ -4,7 +4,7 @@ import { MiB } from "../../base/units.js";
 import { userName } from "../../base/users.js";
 import type { CgroupHost } from "../linux/cgroup/host.js";
 import { childNames } from "../linux/cgroup/subtree.js";
-import type { Job } from "../sampling/summary.js";
+import type { Job, JobDetails } from "../sampling/summary.js";
 import { SCHEDULERS, type SchedulerId } from "./index.js";
 import type { JobEnvironment, PlaceInJob, Scheduler } from "./scheduler.js";
 
@@ -75,6 +75,24 @@ function askedFor({ nodeMemory, cpuMemory, nodeCpus }: JobEnvironment): Job["ask
   return { memoryPerCpuBytes: mebibytes * MiB, isPerCpu: Boolean(cpuMemory) };
 }
 
+function wholeNumberIn(text: string | undefined): number | null {
+  return text !== undefined && /^\d{1,15}$/.test(text) ? Number(text) : null;
+}
+
+function detailsFrom({ name, account, arrayId, arrayIndex, timeLimitSeconds }: JobEnvironment): JobDetails {
+  // PBS spells an array as 123[].server.
+  const [number = null] = /^\d+/.exec(arrayId ?? "") ?? [];
+  const index = number === null ? null : wholeNumberIn(arrayIndex);
+  return {
+    name: name || null,
+    arrayId: index === null ? null : number,
+    arrayIndex: index,
+    account: account || null,
+    timeLimitSeconds: wholeNumberIn(timeLimitSeconds) || null,
+    state: null,
+  };
+}
+
 /**
  * Gives the job that this process is part of. The environment serves where the path cannot: at a site without
  * cgroups, and for the number behind a SLUID. It only labels the user's own summary, so it is not a matter of trust.
@@ -82,8 +100,10 @@ function askedFor({ nodeMemory, cpuMemory, nodeCpus }: JobEnvironment): Job["ask
 export function ownJob(location: JobLocation | null, env: NodeJS.ProcessEnv): Job | null {
   const job = location && /^\d/.test(location.id) ? location : (jobInEnvironment(env) ?? location);
   if (!job) return null;
-  const asked = askedFor(schedulerNamed(job.scheduler)?.readEnvironment(env) ?? {});
-  return { scheduler: job.scheduler, id: job.id, user: userName(process.getuid?.() ?? 0), ...(asked && { asked }) };
+  const said = schedulerNamed(job.scheduler)?.readEnvironment(env) ?? {};
+  const asked = askedFor(said);
+  const user = userName(process.getuid?.() ?? 0);
+  return { scheduler: job.scheduler, id: job.id, user, ...detailsFrom(said), ...(asked && { asked }) };
 }
 
 /** Gives the number of CPUs that the job's scheduler says it gave to this task, or to the job on this node. */

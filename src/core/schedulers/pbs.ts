@@ -28,6 +28,7 @@ export const pbs: Scheduler<"pbs"> = {
       : {
           id: env.PBS_JOBID,
           name: env.PBS_JOBNAME,
+          account: env.PBS_ACCOUNT,
           arrayId: env.PBS_ARRAY_ID,
           arrayIndex: env.PBS_ARRAY_INDEX,
           nodeIndex: env.PBS_NODENUM,

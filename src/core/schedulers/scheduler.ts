@@ -13,7 +13,7 @@ export interface PlaceInJob {
   inParallelStep: boolean;
 }
 
-/** What a process's environment says of the job that it is part of. Each field is the text of a variable. */
+/** What a process's environment says of the job that it is part of. Each field is unchecked text. */
 export interface JobEnvironment {
   id?: string | undefined;
   name?: string | undefined;
@@ -31,6 +31,8 @@ export interface JobEnvironment {
   /** The mebibytes that the job asked for on each node, or for each CPU. */
   nodeMemory?: string | undefined;
   cpuMemory?: string | undefined;
+  account?: string | undefined;
+  timeLimitSeconds?: string | undefined;
 }
 
 export interface Resources {

@@ -6,6 +6,7 @@
 //
 // The id there is a number or a SLUID. An array element has a number of its own, which is not the "5_0" of squeue.
 // A step of srun has a number too, and the others are batch, extern and interactive.
+import { DAY_MS } from "../../base/units.js";
 import { type Scheduler, spellSize } from "./scheduler.js";
 
 const JOB =
@@ -37,6 +38,12 @@ function spellMemory(bytes: number): string {
   return `--mem=${spellSize(bytes, "M", "G")}`;
 }
 
+/** Slurm sets these from 23.02 on. A job with no limit is given an end that is a year away. */
+function timeLimitIn({ SLURM_JOB_START_TIME: start, SLURM_JOB_END_TIME: end }: NodeJS.ProcessEnv): string | undefined {
+  const seconds = Number(end) - Number(start);
+  return seconds < (365 * DAY_MS) / 1000 ? String(seconds) : undefined;
+}
+
 export const slurm: Scheduler<"slurm"> = {
   id: "slurm",
   label: "Slurm",
@@ -63,6 +70,8 @@ export const slurm: Scheduler<"slurm"> = {
     taskCpus: env.SLURM_CPUS_PER_TASK ?? "1",
     nodeMemory: env.SLURM_MEM_PER_NODE,
     cpuMemory: env.SLURM_MEM_PER_CPU,
+    account: env.SLURM_JOB_ACCOUNT,
+    timeLimitSeconds: timeLimitIn(env),
   }),
 
   spellMemory,

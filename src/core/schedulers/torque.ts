@@ -27,6 +27,7 @@ export const torque: Scheduler<"torque"> = {
           nodeIndex: env.PBS_NODENUM,
           task: env.PBS_TASKNUM,
           nodeCpus: env.PBS_NUM_PPN,
+          timeLimitSeconds: env.PBS_WALLTIME,
         }
       : {},
 

@@ -14,6 +14,7 @@ const STORED = join(import.meta.dirname, "../../fixtures", "history", "format-1"
 test("a history of format 1 lists its finished and its running job", async () => {
   const [finished = assert.fail(), running = assert.fail()] = await jobsIn(STORED, "41", "42");
   expect(finished).toMatchObject({ complete: true, overall: { id: "41", running: false, requestedBytes: 2 ** 31 } });
+  expect(finished.job).toMatchObject({ name: null, arrayId: null, timeLimitSeconds: null, state: null });
   expectNeeded(finished, 64);
   expect(finished).toMatchObject((await readAll(finished.nodes[0]?.recording ?? "")).summary);
   expect(running.overall).toMatchObject({ id: "42", running: true });

@@ -3,6 +3,7 @@ import { execFileSync } from "node:child_process";
 import { mkdirSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
+import { NO_JOB_DETAILS } from "../../../src/core/sampling/summary.js";
 import { jobsIn } from "../../harness/agent.js";
 import { MiB } from "../../harness/figures.js";
 import { needsRoot, scratchFolder } from "../../harness/fixtures.js";
@@ -24,7 +25,14 @@ function stateWith(...jobs: Stored[]): string {
   const stateDir = scratchFolder();
   for (const { id, host = "node01", user = "alice", hoursAgo = 2, requested = 1024, needed, kills } of jobs) {
     const startedAt = new Date(Date.now() - hoursAgo * 3_600_000).toISOString();
-    const job = { scheduler: "slurm" as const, id, user, uid: 1000, requestedBytes: requested * MiB };
+    const job = {
+      scheduler: "slurm" as const,
+      id,
+      user,
+      ...NO_JOB_DETAILS,
+      uid: 1000,
+      requestedBytes: requested * MiB,
+    };
     const summary = summaryOf([{ mebibytes: needed, kills, endSeconds: 3600 }], { host, startedAt, job });
     summary.cpu = { userSeconds: 3000, systemSeconds: 600 };
     const dir = join(stateDir, host, new Date(Date.parse(startedAt) + 3_600_000).toISOString().slice(0, 10));

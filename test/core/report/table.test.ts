@@ -1,9 +1,10 @@
 import { expect, test } from "vitest";
 import { formatTable } from "../../../src/core/report/table.js";
+import { NO_JOB_DETAILS } from "../../../src/core/sampling/summary.js";
 import { MiB } from "../../harness/figures.js";
 import { summaryOf } from "../../harness/summaries.js";
 
-const job = (scheduler: "slurm" | "pbs" | "torque") => ({ scheduler, id: "42", user: "user" });
+const job = (scheduler: "slurm" | "pbs" | "torque") => ({ scheduler, id: "42", user: "user", ...NO_JOB_DETAILS });
 
 test("a job's table", () => {
   const inJob = { overheadBytes: 8 * MiB, limitBytes: 4096 * MiB };

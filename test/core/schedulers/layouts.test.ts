@@ -94,3 +94,36 @@ test.for([
   [{ PBS_JOBID: "7" }, "pbs"],
   [{ PBS_JOBID: "7", PBS_NUM_PPN: "4" }, "torque"],
 ] as const)("%o is a job of %s", ([env, scheduler]) => expect(ownJob(null, env)).toMatchObject({ scheduler, id: "7" }));
+
+const NOTHING = { name: null, arrayId: null, arrayIndex: null, account: null, timeLimitSeconds: null, state: null };
+const START = { SLURM_JOB_ID: "7", SLURM_JOB_START_TIME: "1700000000" };
+
+test.for([
+  [{ SLURM_JOB_ID: "7" }, {}],
+  [
+    { SLURM_JOB_ID: "7", SLURM_JOB_NAME: "align", SLURM_JOB_ACCOUNT: "lab" },
+    { name: "align", account: "lab" },
+  ],
+  [
+    { SLURM_JOB_ID: "7", SLURM_ARRAY_JOB_ID: "5", SLURM_ARRAY_TASK_ID: "0" },
+    { arrayId: "5", arrayIndex: 0 },
+  ],
+  [{ SLURM_JOB_ID: "7", SLURM_ARRAY_JOB_ID: "5", SLURM_ARRAY_TASK_ID: "", SLURM_JOB_NAME: "" }, {}],
+  [{ ...START, SLURM_JOB_END_TIME: "1700003600" }, { timeLimitSeconds: 3600 }],
+  [{ ...START, SLURM_JOB_END_TIME: String(1_700_000_000 + 365 * 86_400) }, {}],
+  [{ ...START, SLURM_JOB_END_TIME: "0" }, {}],
+  [START, {}],
+  [
+    {
+      PBS_JOBID: "123[4].head",
+      PBS_ARRAY_ID: "123[].head",
+      PBS_ARRAY_INDEX: "4",
+      PBS_JOBNAME: "align",
+      PBS_ACCOUNT: "lab",
+    },
+    { name: "align", account: "lab", arrayId: "123", arrayIndex: 4 },
+  ],
+  [{ PBS_JOBID: "9.head", PBS_NUM_PPN: "1", PBS_WALLTIME: "600" }, { timeLimitSeconds: 600 }],
+] as const)("%o tells %o of its job", ([env, details]) => {
+  expect(ownJob(null, env)).toMatchObject({ ...NOTHING, ...details });
+});
