@@ -9,6 +9,7 @@ import { soak } from "./agent-soak.js";
 import { blockedLoop, fastest, flatCost, nestedCost, steadyCost } from "./cost.js";
 import { marks, memory, startUp } from "./footprint.js";
 import { guard } from "./guard.js";
+import { history } from "./history.js";
 import { PARASOL_BENCHMARKS } from "./parasol.js";
 import { POLICY_BENCHMARKS } from "./policy.js";
 import { POWER_BENCHMARKS } from "./power.js";
@@ -46,6 +47,7 @@ const BENCHMARKS: Record<string, () => Promise<void> | void> = {
   "agent-endurance": endurance,
   "agent-soak": soak,
   guard,
+  history,
   ...POWER_BENCHMARKS,
   ...POLICY_BENCHMARKS,
   ...PARASOL_BENCHMARKS,

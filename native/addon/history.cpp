@@ -59,6 +59,7 @@ std::string copy_of_buffer(const Napi::Value& value) {
 Napi::Value append_recording(const Napi::CallbackInfo& info) {
   const auto given = info[0].As<Napi::Object>();
   history::Appending appending{given.Get("recording").As<Napi::String>(),
+                               given.Get("earlierName").As<Napi::String>(),
                                given.Get("offset").As<Napi::Number>(), copy_of_buffer(given.Get("bytes")),
                                given.Get("readerUid").As<Napi::Number>()};
   return PoolTask::start(info.Env(), [appending = std::move(appending)] { history::append(appending); });
@@ -66,10 +67,24 @@ Napi::Value append_recording(const Napi::CallbackInfo& info) {
 
 Napi::Value file_job(const Napi::CallbackInfo& info) {
   const auto given = info[0].As<Napi::Object>();
-  history::Filing filing{given.Get("recording").As<Napi::String>(), given.Get("dayDir").As<Napi::String>(),
-                         given.Get("stem").As<Napi::String>(),      copy_of_buffer(given.Get("summary")),
-                         given.Get("syncs").As<Napi::Boolean>(),    given.Get("ownerUid").As<Napi::Number>()};
+  const auto text = [&](const char* key) { return given.Get(key).As<Napi::String>().Utf8Value(); };
+  history::Filing filing{text("recording"),
+                         text("destination"),
+                         copy_of_buffer(given.Get("summary")),
+                         given.Get("syncs").As<Napi::Boolean>(),
+                         given.Get("ownerUid").As<Napi::Number>(),
+                         text("row"),
+                         text("index"),
+                         text("ownerIndex")};
   return PoolTask::start(info.Env(), [filing = std::move(filing)] { history::file_job(filing); });
+}
+
+Napi::Value write_shared(const Napi::CallbackInfo& info) {
+  return PoolTask::start(info.Env(), [path = info[0].As<Napi::String>().Utf8Value(),
+                                      bytes = info[1].As<Napi::String>().Utf8Value(),
+                                      owner = info[2].As<Napi::Number>().Uint32Value()] {
+    history::write_shared(path, bytes, owner, true);
+  });
 }
 
 }  // namespace jobgauge::addon

@@ -8,5 +8,6 @@ namespace jobgauge::addon {
 
 Napi::Value append_recording(const Napi::CallbackInfo& info);
 Napi::Value file_job(const Napi::CallbackInfo& info);
+Napi::Value write_shared(const Napi::CallbackInfo& info);
 
 }  // namespace jobgauge::addon

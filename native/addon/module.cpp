@@ -47,6 +47,14 @@ Napi::Value user_name(const Napi::CallbackInfo& info) {
   return found != nullptr ? Napi::String::New(info.Env(), found->pw_name) : info.Env().Null();
 }
 
+Napi::Value user_id(const Napi::CallbackInfo& info) {
+  std::vector<char> buffer(65536);
+  passwd entry{};
+  passwd* found = nullptr;
+  getpwnam_r(info[0].As<Napi::String>().Utf8Value().c_str(), &entry, buffer.data(), buffer.size(), &found);
+  return found != nullptr ? Napi::Number::New(info.Env(), found->pw_uid) : info.Env().Null();
+}
+
 Napi::Object initialize(Napi::Env env, Napi::Object exports) {
   exports["Sampler"] = SamplerWrap::define(env);
   exports["Guard"] = GuardWrap::define(env);
@@ -57,6 +65,8 @@ Napi::Object initialize(Napi::Env env, Napi::Object exports) {
   exports["isTerminal"] = Napi::Function::New<is_terminal>(env);
   exports["appendRecording"] = Napi::Function::New<append_recording>(env);
   exports["fileJob"] = Napi::Function::New<file_job>(env);
+  exports["writeShared"] = Napi::Function::New<write_shared>(env);
+  exports["userId"] = Napi::Function::New<user_id>(env);
   exports["userName"] = Napi::Function::New<user_name>(env);
   return exports;
 }

@@ -9,7 +9,7 @@ import { Sampler } from "../core/sampling/sampler.js";
 import { ANY_SCHEDULER } from "../core/schedulers/jobs.js";
 import type { Guard } from "../rescue/guard/guard.js";
 import { History } from "./history/history.js";
-import { claimHostFolder } from "./history/host-folder.js";
+import { HostFolder } from "./history/host-folder.js";
 import { readLeftovers } from "./history/leftovers.js";
 import { Discovery } from "./jobs/discovery.js";
 import { FollowedJobs, type Warn } from "./jobs/followed-jobs.js";
@@ -93,7 +93,7 @@ export class NodeAgent {
     const warn = warnSparingly(log);
     const host = readCgroupHost();
     const root = rootOf(host, settings.cgroupRoot);
-    const history = new History(claimHostFolder(settings.stateDir, hostname()), settings, warn);
+    const history = new History(new HostFolder(settings.stateDir, hostname()), settings, warn, log);
     let agent: NodeAgent | undefined;
     let guard: Guard | null = null;
     try {
@@ -122,6 +122,11 @@ export class NodeAgent {
   /** The address at which /metrics is served, as HOST:PORT, or null if it is not served. */
   get address(): string | null {
     return this.#server?.address ?? null;
+  }
+
+  /** Settles if the state folder has been removed and cannot be made again. The agent goes on trying. */
+  get historyLost(): Promise<void> {
+    return this.#parts.history.lost;
   }
 
   async metrics(): Promise<string> {
@@ -188,6 +193,7 @@ export class NodeAgent {
     const isUrgent = !this.#discovery.isWatching || this.#parts.jobs.unreadableCount > 0;
     const affordableMs = Math.min(this.#searchCostMs / (cpuBudget * SEARCH_SHARE), 60_000);
     const began = performance.now();
+    void this.#parts.history.check();
     if (began - this.#searchedAtMs < Math.max(isUrgent ? 0 : rescanMs - FAST_RESCAN_MS, affordableMs)) return;
     this.#search();
     this.#searchCostMs = performance.now() - began;

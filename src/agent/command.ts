@@ -1,3 +1,4 @@
+import { resolve } from "node:path";
 import type { Command } from "commander";
 import { addon } from "../base/addon/load.js";
 import { newCommand, withExamples } from "../base/command-line/arguments.js";
@@ -81,6 +82,14 @@ async function serve(command: Command, log: Log): Promise<void> {
 
   const agent = await NodeAgent.start(settings, log, (host) => startGuard(host, guard, { mail, pbs }, log));
   log(printable(`serving http://${agent.address}/metrics, with history in ${settings.stateDir}`));
+  // Under the shipped unit only systemd can make the folder again, which it does at each start.
+  if (process.env.STATE_DIRECTORY === resolve(settings.stateDir)) {
+    void agent.historyLost.then(() => {
+      log("stopping, so that systemd can make the state folder again");
+      process.exitCode = 1;
+      return stop.resolve();
+    });
+  }
   await stop.promise;
   if (await agent.close()) return;
   log(`some history is unsaved, because a write to ${printable(settings.stateDir)} is stuck`);

@@ -13,3 +13,8 @@ export function userName(uid: number): string | null {
   answers.set(uid, { name, expiresAtMs: name === null ? performance.now() + NAMELESS_FOR_MS : Infinity });
   return name;
 }
+
+/** Takes a user's name, or a uid in digits. Returns null if this host knows no such name. */
+export function userId(name: string): number | null {
+  return addon().userId(name) ?? (/^\d{1,10}$/.test(name) ? Number(name) : null);
+}

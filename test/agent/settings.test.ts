@@ -93,9 +93,9 @@ test("a state folder that others could tamper with, or of a newer format, is ref
   );
   const newer = (dir: string): void => {
     mkdirSync(join(dir, hostname()));
-    writeFileSync(join(dir, hostname(), "format"), "2\n");
+    writeFileSync(join(dir, hostname(), "format"), "3\n");
   };
-  expect(await refusal(newer)).toContain("history of format 2");
+  expect(await refusal(newer)).toContain("history of format 3");
 });
 
 test("the library starts an agent, and closing it frees the folder for the next", async (context) => {

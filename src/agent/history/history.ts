@@ -1,9 +1,11 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import { reasonOf } from "../../base/errors.js";
-import type { StateFolder } from "../../base/files/state-folder.js";
+import { deferred } from "../../base/deferred.js";
+import { errnoName, messageOf, reasonOf } from "../../base/errors.js";
 import { MiB } from "../../base/units.js";
-import type { Summary } from "../../core/sampling/summary.js";
-import { JobFile } from "./job-file.js";
+import type { Job, Summary } from "../../core/sampling/summary.js";
+import type { HostFolder } from "./host-folder.js";
+import { HostIndex } from "./host-index.js";
+import { JobFile, type Saved } from "./job-file.js";
 import { type Limits, Retention } from "./retention.js";
 
 /**
@@ -21,7 +23,7 @@ const MOST_FAILURES = 10;
 /** Takes one job's recording and summary. No method waits for the disk, or throws. */
 export interface JobWriter {
   append(bytes: Buffer): void;
-  setOwner(uid: number | null): void;
+  setJob(job: Job | null): void;
   end(summary: Summary): void;
 }
 
@@ -35,7 +37,9 @@ async function settlesWithin(timeoutMs: number, work: Promise<unknown>): Promise
 export class History {
   readonly dir: string;
   readonly health = { errors: 0, dropped: 0, unsavedBytes: 0 };
-  readonly #folder: StateFolder;
+  readonly #folder: HostFolder;
+  readonly #index: HostIndex;
+  readonly #lost = deferred();
   readonly #retention: Retention;
   readonly #warn: (problem: string) => void;
   /** The files that have data to write, each with the bytes that it last added to `health.unsavedBytes`. */
@@ -44,14 +48,16 @@ export class History {
   readonly #neverSaved = new Set<JobFile>();
   #timer: NodeJS.Timeout | undefined;
   #working: Promise<void> | undefined;
+  #checking: Promise<void> | undefined;
   #isFailing = false;
   #isClosed = false;
 
-  constructor(folder: StateFolder, limits: Limits, warn: (problem: string) => void) {
+  constructor(folder: HostFolder, limits: Limits, warn: (problem: string) => void, log: (line: string) => void) {
     this.dir = folder.dir;
     this.#folder = folder;
     this.#warn = warn;
-    this.#retention = new Retention(folder.dir, limits, (error) => this.#fail("tidy", error));
+    this.#index = new HostIndex(folder.dir);
+    this.#retention = new Retention(this.#index, limits, { log, warn, fail: (error) => this.#fail("tidy", error) });
     this.#retention.start();
   }
 
@@ -59,8 +65,19 @@ export class History {
     return this.#retention.bytes;
   }
 
-  writer(stem: string, cgroupKey: string, savedBytes = 0): JobWriter {
-    const file = new JobFile(this.dir, stem, cgroupKey, savedBytes);
+  /** Settles if the folder has been removed and cannot be made again. */
+  get lost(): Promise<void> {
+    return this.#lost.promise;
+  }
+
+  /** Makes the folder again if it has been removed. It never rejects. */
+  check(): Promise<void> {
+    this.#checking ??= this.#check().finally(() => (this.#checking = undefined));
+    return this.#checking;
+  }
+
+  writer(stem: string, cgroupKey: string, saved?: Saved): JobWriter {
+    const file = new JobFile(this.#index, stem, cgroupKey, saved);
     const change = (mostBytes: number, make: () => void): void => {
       if (this.health.unsavedBytes > mostBytes) {
         this.health.dropped++;
@@ -74,7 +91,7 @@ export class History {
     };
     return {
       append: (bytes) => change(MOST_RECORDING_BYTES, () => file.append(bytes)),
-      setOwner: (uid) => file.setOwner(uid),
+      setJob: (job) => file.setJob(job),
       end: (summary) => change(MOST_UNSAVED_BYTES, () => file.end(summary)),
     };
   }
@@ -132,15 +149,41 @@ export class History {
   async #save(file: JobFile): Promise<boolean> {
     try {
       const filed = await file.save();
-      if (filed) this.#retention.count(filed.day, filed.bytes);
+      if (filed) this.#retention.count(filed);
       return true;
     } catch (error) {
       this.#fail("write", error);
+      if (errnoName(error) === "ENOENT" || errnoName(error) === "ESTALE") await this.#mend(file);
       return false;
     } finally {
       // The file moves to the back of the queue, so that one bad file holds up no other.
       this.#account(file, 0);
       this.#account(file, file.unsavedBytes);
+    }
+  }
+
+  async #check(): Promise<void> {
+    if (!(await this.#folder.isGone()) || this.#isClosed) return;
+    this.#warn(`${this.dir} has been removed, with the history that it held`);
+    if (!this.#claimAgain()) return this.#lost.resolve();
+    this.health.dropped++;
+    this.#retention.startAfresh();
+  }
+
+  /** Something that a write needed has been removed: the whole folder, a part of it, or the job's recording. */
+  async #mend(file: JobFile): Promise<void> {
+    await this.check();
+    if (this.#claimAgain() && (await file.beginAgainIfGone())) this.health.dropped++;
+  }
+
+  #claimAgain(): boolean {
+    try {
+      this.#folder.claim();
+      return true;
+    } catch (error) {
+      this.health.errors++;
+      this.#warn(messageOf(error));
+      return false;
     }
   }
 

@@ -1,133 +1,124 @@
-// Merges the records of single nodes into jobs, and ranks the users who ask for too much memory.
-import { cpuSeconds } from "../../core/sampling/span.js";
-import type { Summary } from "../../core/sampling/summary.js";
-import type { NodeRecord } from "./catalog.js";
-import { endMsOf } from "./layout.js";
+// Merges the records of single nodes into jobs.
+import type { JobDetails, Summary } from "../../core/sampling/summary.js";
+import { spellId } from "./job-ids.js";
+import { endMsOfRow, type Row } from "./rows.js";
 
 /** How far the clocks of a cluster's nodes may differ. */
 const SKEW_MS = 5000;
 /** How far the recording of a quiet, running job may lag behind it. */
 const STALE_MS = 600_000;
 
+/** One job on one node. */
+export interface NodeRecord {
+  host: string;
+  row: Row;
+  /** A running job's summary is worked out from its recording. A finished job's is read only when it is wanted. */
+  running: { recording: string; summary: Summary } | null;
+}
+
 /** A job over all its nodes. Memory is that of the node that needed most, and never a sum. */
-export interface Overall {
+export interface Overall extends JobDetails {
+  /** The job's own id, and the one that its scheduler lists it under, such as 40_2. */
   id: string;
+  listedId: string;
   user: string | null;
   running: boolean;
-  startedAt: string;
   wallSeconds: number;
+  /** The part of the wall time in which the job was suspended, or frozen by the guard. */
+  pausedSeconds: number;
   hostCount: number;
   cpuSeconds: number | null;
-  /** CPU time as a share of what the job's CPUs could have done. */
+  /** What the job's CPUs could have done while it was not paused. */
+  allocatedCpuSeconds: number | null;
   cpuEfficiency: number | null;
   requestedBytes: number | null;
   peakNeededBytes: number;
   /** The needed peak as a share of the request. */
   memoryEfficiency: number | null;
   oomKills: number | null;
-  /** Whether the agent missed enough of the job for the peak to be in doubt. */
+  /** Whether the agent missed the job's end, or a long stretch of it. */
   partial: boolean;
+  /** Whether the kernel's watermark shows that the job may have needed more than was seen. */
+  peakInDoubt: boolean;
 }
 
 /** One run of a job. A job that is requeued has several. */
 export interface JobRun {
   overall: Overall;
+  startMs: number;
   /** The record of the node that ran out of memory, or else of the one that needed most. */
   leading: NodeRecord;
   records: NodeRecord[];
 }
 
-const startMsOf = ({ summary }: NodeRecord): number => Date.parse(summary.startedAt);
-
-function sumOrNull(values: (number | null)[]): number | null {
-  return values.reduce((sum, value) => (sum === null || value === null ? null : sum + value), 0);
-}
-
-function isPartial({ running, summary: { complete, sampling, wallSeconds } }: NodeRecord): boolean {
-  return (!running && !complete) || sampling.longestGapSeconds > Math.max(wallSeconds / 10, 1);
+export function activeSecondsOf({ wallSeconds, pausedSeconds }: Row | Overall): number {
+  return Math.max(wallSeconds - pausedSeconds, 0);
 }
 
 function runOf(records: NodeRecord[], nowMs: number): JobRun {
-  const highest = (figure: (summary: Summary) => number): NodeRecord =>
-    records.reduce((a, b) => (figure(b.summary) > figure(a.summary) ? b : a));
-  const heaviest = highest(({ memory }) => memory.peakNeededBytes);
-  const killed = records.find(({ summary }) => summary.oom?.kills);
-  const { peakNeededBytes } = heaviest.summary.memory;
-  const requestedBytes = heaviest.summary.job?.requestedBytes ?? null;
+  const highest = (figure: (row: Row) => number): NodeRecord =>
+    records.reduce((a, b) => (figure(b.row) > figure(a.row) ? b : a));
+  const sum = (figure: (row: Row) => number | null): number | null =>
+    records.reduce<number | null>((total, { row }) => {
+      const value = figure(row);
+      return total === null || value === null ? null : total + value;
+    }, 0);
+  const heaviest = highest((row) => row.peakNeededBytes);
+  const { peakNeededBytes, requestedBytes } = heaviest.row;
+  // Not every node may have heard from the scheduler.
+  const told = highest(({ state, name }) => Number(state !== null) + Number(name !== null)).row;
 
   const running = records.some((record) => record.running);
-  const startMs = Math.min(...records.map(startMsOf));
-  const endMs = running ? nowMs : endMsOf(highest(endMsOf).summary);
-  const used = sumOrNull(records.map(({ summary }) => cpuSeconds(summary)));
-  const given = sumOrNull(records.map(({ summary: { cpus, wallSeconds } }) => cpus && cpus * wallSeconds));
+  const { startMs } = highest((row) => -row.startMs).row;
+  const endMs = running ? nowMs : endMsOfRow(highest(endMsOfRow).row);
+  const used = sum((row) => row.cpuSeconds);
+  const allocated = sum((row) => row.cpus && row.cpus * activeSecondsOf(row));
   const overall = {
-    id: heaviest.id,
-    user: records.find(({ user }) => user !== null && user !== "root")?.user ?? heaviest.user,
+    id: heaviest.row.id,
+    listedId: spellId(told),
+    user: highest(({ uid, user }) => Number(Boolean(uid)) + Number(user !== null)).row.user,
+    name: told.name,
+    account: told.account,
+    arrayId: told.arrayId,
+    arrayIndex: told.arrayIndex,
+    timeLimitSeconds: told.timeLimitSeconds,
+    state: running ? null : told.state,
     running,
-    startedAt: new Date(startMs).toISOString(),
     wallSeconds: Math.max(Math.round(endMs - startMs), 0) / 1000,
-    hostCount: new Set(records.map(({ host }) => host)).size,
+    pausedSeconds: highest((row) => row.pausedSeconds).row.pausedSeconds,
+    hostCount: records.length === 1 ? 1 : new Set(records.map(({ host }) => host)).size,
     cpuSeconds: used,
-    cpuEfficiency: used !== null && given ? Math.min(used / given, 1) : null,
+    allocatedCpuSeconds: allocated,
+    cpuEfficiency: used !== null && allocated ? Math.min(used / allocated, 1) : null,
     requestedBytes,
     peakNeededBytes,
     memoryEfficiency: requestedBytes ? peakNeededBytes / requestedBytes : null,
-    oomKills: sumOrNull(records.map(({ summary }) => summary.oom?.kills ?? null)),
-    partial: records.some(isPartial),
+    oomKills: sum((row) => row.oomKills),
+    partial: records.some(({ row }) => row.partial),
+    peakInDoubt: records.some(({ row }) => row.peakInDoubt),
   };
-  return { overall, leading: killed ?? heaviest, records };
+  return { overall, startMs, leading: records.find(({ row }) => row.oomKills) ?? heaviest, records };
 }
 
-/** Records of one id whose times overlap are one run. The runs come in the order in which they began. */
+/** Records of one id whose times overlap are one run. Of a record that is there twice, the later one counts. */
 export function runsOf(records: NodeRecord[], nowMs: number): JobRun[] {
+  if (records.length === 1) return [runOf(records, nowMs)];
+  const unique = new Map(records.map((record) => [`${record.host}/${record.row.id}/${record.row.startMs}`, record]));
   const runs: NodeRecord[][] = [];
-  const latest = new Map<string, { records: NodeRecord[]; endMs: number }>();
-  for (const record of records.toSorted((a, b) => startMsOf(a) - startMsOf(b))) {
-    const { id, host, running, summary } = record;
+  const latest = new Map<string, { records: NodeRecord[]; hosts: Set<string>; endMs: number }>();
+  for (const record of [...unique.values()].toSorted((a, b) => a.row.startMs - b.row.startMs)) {
+    const { host, running, row } = record;
     // Two hosts can each have a service of one name.
-    const key = summary.job?.scheduler === "none" ? `${host}/${id}` : id;
+    const key = row.scheduler === "none" ? `${host}/${row.id}` : row.id;
     let run = latest.get(key);
-    const skewMs = run?.records.some((other) => other.host === host) ? 0 : SKEW_MS;
-    if (!run || startMsOf(record) >= run.endMs + skewMs) {
-      run = { records: [], endMs: 0 };
+    if (!run || row.startMs >= run.endMs + (run.hosts.has(host) ? 0 : SKEW_MS)) {
+      run = { records: [], hosts: new Set(), endMs: 0 };
       latest.set(key, run);
       runs.push(run.records);
     }
     run.records.push(record);
-    run.endMs = Math.max(run.endMs, endMsOf(summary) + (running ? STALE_MS : 0));
+    run.hosts.add(host);
+    run.endMs = Math.max(run.endMs, endMsOfRow(row) + (running ? STALE_MS : 0));
   }
   return runs.map((run) => runOf(run, nowMs));
-}
-
-export interface UserTally {
-  user: string;
-  jobs: number;
-  /**
-   * The request multiplied by the wall time, over all nodes. For the unneeded part, each job's peak is taken to be
-   * needed throughout.
-   */
-  requestedByteSeconds: number;
-  unneededByteSeconds: number;
-}
-
-/**
- * Ranks users by the memory that they asked for and did not need, most first. It leaves out jobs that are running,
- * partly seen, killed for memory or without a request.
- */
-export function overRequesters(runs: JobRun[]): UserTally[] {
-  const tallies = new Map<string, UserTally>();
-  for (const { overall, records } of runs) {
-    const { user, running, partial, oomKills, requestedBytes, peakNeededBytes } = overall;
-    if (user === null || running || partial || oomKills || requestedBytes === null) continue;
-    const tally = tallies.get(user) ?? { user, jobs: 0, requestedByteSeconds: 0, unneededByteSeconds: 0 };
-    tally.jobs++;
-    for (const { summary } of records) {
-      const requested = summary.job?.requestedBytes ?? 0;
-      tally.requestedByteSeconds += requested * summary.wallSeconds;
-      // A request is the same for every node, so it cannot be less than the heaviest needs.
-      tally.unneededByteSeconds += Math.max(requested - peakNeededBytes, 0) * summary.wallSeconds;
-    }
-    tallies.set(user, tally);
-  }
-  return [...tallies.values()].toSorted((a, b) => b.unneededByteSeconds - a.unneededByteSeconds);
 }

@@ -5,28 +5,47 @@ import { formatMerged } from "../../core/report/merged-table.js";
 import { UNAVAILABLE } from "../../core/report/sentences.js";
 import { formatTable } from "../../core/report/table.js";
 import { alignColumns, palette } from "../../core/report/terminal.js";
-import type { JobRun, UserTally } from "./job-runs.js";
+import type { Summary } from "../../core/sampling/summary.js";
+import type { JobRun } from "./job-runs.js";
+import type { Waste } from "./waste.js";
+
+/** A shorter pause than this is no more than a job takes to be cleaned up. */
+const NOTABLE_PAUSE_SECONDS = 60;
+
+/** What is stored of a job on one node. */
+export interface NodeFiles {
+  host: string;
+  recording: string;
+  summary: Summary;
+}
 
 /** Formats a time in the reader's own time zone, as the schedulers do. */
-function localTime(iso: string): string {
-  const time = new Date(iso);
+export function localTime(timeMs: number): string {
+  const time = new Date(timeMs);
   return new Date(time.getTime() - time.getTimezoneOffset() * 60_000).toISOString().slice(0, 16).replace("T", " ");
 }
 
-function jobRow({ overall }: JobRun): string[] {
-  const { requestedBytes, memoryEfficiency, cpuEfficiency, cpuSeconds, oomKills, partial } = overall;
-  const remarks = [overall.running && "running", oomKills && "OOM", partial && "partly seen"].filter(Boolean);
+function jobRow({ overall, startMs }: JobRun): string[] {
+  const { requestedBytes, memoryEfficiency, cpuEfficiency, cpuSeconds, oomKills, partial, state, name } = overall;
+  const remarks = [
+    overall.running && "running",
+    (oomKills || state === "out-of-memory") && "OOM",
+    state !== "completed" && state !== "out-of-memory" && state?.replace("-", " "),
+    overall.pausedSeconds >= NOTABLE_PAUSE_SECONDS && `paused for ${formatSeconds(overall.pausedSeconds)}`,
+    partial && "partly seen",
+  ].filter(Boolean);
+  const job = [overall.listedId, name && abbreviated(name, 40), remarks.length > 0 && `(${remarks.join(", ")})`];
   return [
-    localTime(overall.startedAt),
+    localTime(startMs),
     abbreviated(overall.user ?? "unknown", 20),
     String(overall.hostCount),
     formatSeconds(overall.wallSeconds),
     cpuSeconds === null ? UNAVAILABLE : formatSeconds(cpuSeconds),
     cpuEfficiency === null ? UNAVAILABLE : formatPercent(cpuEfficiency),
     requestedBytes === null ? "no limit" : formatBytes(requestedBytes),
-    `${oomKills || partial ? "≥" : ""}${formatBytes(overall.peakNeededBytes)}`,
+    `${oomKills || partial || overall.peakInDoubt ? "≥" : ""}${formatBytes(overall.peakNeededBytes)}`,
     memoryEfficiency === null ? "" : formatPercent(memoryEfficiency),
-    `${printable(overall.id)}${remarks.length > 0 ? `  (${remarks.join(", ")})` : ""}`,
+    printable(job.filter(Boolean).join("  ")),
   ];
 }
 
@@ -38,31 +57,40 @@ export function formatJobs(runs: JobRun[], colour: boolean): string {
   return [paint.dim(header), ...painted, ""].join("\n");
 }
 
-export function formatOverRequesters(tallies: UserTally[], colour: boolean): string {
-  const gibHours = (byteSeconds: number): string => {
-    const hours = byteSeconds / GiB / 3600;
-    return `${hours >= 10 ? hours.toFixed(0) : hours.toPrecision(2)} GiB h`;
+export function formatWaste(ranked: [string, Waste][], colour: boolean): string {
+  const hours = (seconds: number, unit = ""): string => {
+    const amount = seconds / 3600;
+    return `${amount >= 10 || amount === 0 ? amount.toFixed(0) : amount.toPrecision(2)} ${unit}h`;
   };
+  const wasted = (part: number, whole: number, unit?: string): string[] =>
+    whole === 0 ? ["", ""] : [hours(part, unit), formatPercent(part / whole)];
   const [header = "", ...lines] = alignColumns([
-    ["jobs", "requested", "not needed", "share", "who over-requests most"],
-    ...tallies.map(({ user, jobs, requestedByteSeconds, unneededByteSeconds }) => [
-      String(jobs),
-      gibHours(requestedByteSeconds),
-      gibHours(unneededByteSeconds),
-      formatPercent(unneededByteSeconds / Math.max(requestedByteSeconds, 1)),
-      printable(user),
+    ["jobs", "requested", "not needed", "share", "idle cpus", "share", "time left", "share", "who over-requests most"],
+    ...ranked.map(([name, waste]) => [
+      String(waste.jobs),
+      hours(waste.requestedByteSeconds / GiB, "GiB "),
+      ...wasted(waste.unneededByteSeconds / GiB, waste.requestedByteSeconds / GiB, "GiB "),
+      ...wasted(waste.idleCpuSeconds, waste.allocatedCpuSeconds, "CPU "),
+      ...wasted(waste.unusedSeconds, waste.requestedSeconds),
+      printable(name),
     ]),
   ]);
   return [palette(colour).dim(header), ...lines, ""].join("\n");
 }
 
+function withStepNames(summary: Summary): Summary {
+  const names = new Map(Object.entries(summary.job?.stepNames ?? {}));
+  const phases = summary.phases.map((phase) =>
+    names.has(phase.name) ? { ...phase, name: `${phase.name}: ${names.get(phase.name)}` } : phase,
+  );
+  return { ...summary, phases };
+}
+
 /** Returns the table that `jobgauge report` would print for the run, and the command that makes its charts. */
-export function formatJobDetails({ records }: JobRun, colour: boolean): string {
-  const [only] = records;
-  const table =
-    only && records.length === 1
-      ? formatTable(only.summary, colour)
-      : formatMerged(merge(records.map(({ host, summary }) => ({ file: host, summary }))), colour);
-  const quoted = records.map(({ recording }) => shellWord(recording));
+export function formatJobDetails(nodes: NodeFiles[], colour: boolean): string {
+  const parts = nodes.map(({ host, summary }) => ({ file: host, summary: withStepNames(summary) }));
+  const [only] = parts;
+  const table = only && parts.length === 1 ? formatTable(only.summary, colour) : formatMerged(merge(parts), colour);
+  const quoted = nodes.map(({ recording }) => shellWord(recording));
   return `${table}  ${palette(colour).dim("charts   ")}${printable(`jobgauge report ${quoted.join(" ")} --output job.html`)}\n`;
 }

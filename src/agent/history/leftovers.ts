@@ -5,13 +5,14 @@ import pLimit from "p-limit";
 import { hasCode, reasonOf } from "../../base/errors.js";
 import { isTrusted } from "../../base/files/trust.js";
 import { encodeBlock, type Start } from "../../core/recording/blocks.js";
+import { fileHeader } from "../../core/recording/frame.js";
 import { Recorder } from "../../core/recording/recorder.js";
 import type { Replay } from "../../core/recording/replay.js";
 import type { Progress } from "../../core/recording/segments.js";
 import type { History, JobWriter } from "./history.js";
 import { makeFolder } from "./host-folder.js";
 import { dayOf, parseRecordName, type RecordName, RUNNING } from "./layout.js";
-import { replayOf, withRegularFile } from "./stored-recording.js";
+import { replayOf, withRegularFile } from "./stored-files.js";
 
 /**
  * Leftovers are read side by side. No job is sampled until all have been read, and on a busy node each read waits for a
@@ -38,8 +39,8 @@ async function recover(history: History, path: string, name: RecordName, key: st
   });
   const { start, progress } = read?.replay ?? {};
   if (!read || !start || !progress) {
-    // The file has been given to its owner already, and its summary filed, or else it has no figures. Either way it is
-    // moved to its day unread.
+    // The file has no figures, or an agent of format 1 has filed its summary and given it to its owner. Either way it
+    // is moved to its day unread.
     if (status.size === 0) await rm(path);
     else await rename(path, join(makeFolder(join(history.dir, dayOf(status.mtimeMs))), `${name.stem}.jgr`));
     return null;
@@ -47,8 +48,9 @@ async function recover(history: History, path: string, name: RecordName, key: st
 
   const { replay, soundBytes } = read;
   if (soundBytes < status.size) await truncate(path, soundBytes);
-  const writer = history.writer(name.stem, key, soundBytes);
-  writer.setOwner(start.subject.job?.uid ?? null);
+  const head = Buffer.concat([fileHeader(), encodeBlock({ type: "start", start })]);
+  const writer = history.writer(name.stem, key, { path, bytes: soundBytes, head });
+  writer.setJob(start.subject.job);
   const closed = replay.end ? null : replay.closeOpenSegment();
   if (closed) writer.append(encodeBlock({ type: "segments", run: { firstIndex: progress.index, segments: [closed] } }));
   return { id: name.id, writer, replay, start, progress };

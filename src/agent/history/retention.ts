@@ -1,64 +1,95 @@
-import { lstat, readdir, rm, rmdir } from "node:fs/promises";
-import { join } from "node:path";
-import { errnoName } from "../../base/errors.js";
-import { MiB } from "../../base/units.js";
-import { dayOf, isDay, parseRecordName } from "./layout.js";
+import { readdir, readFile, rm, rmdir, writeFile } from "node:fs/promises";
+import { dirname, join } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
+import { errnoName, reasonOf } from "../../base/errors.js";
+import { printable } from "../../base/printable.js";
+import { countOf, DAY_MS, formatBytes, formatSeconds } from "../../base/units.js";
+import { adopt } from "./adoption.js";
+import { AgingClock } from "./aging-clock.js";
+import { type Entry, type HostIndex, ifMissing } from "./host-index.js";
+import { dayOf, FORMAT_FILE, HISTORY_FORMAT, historyFormat, isDay, parseRecordName } from "./layout.js";
 
-/**
- * No file counts for more than this. Its owner can make it as large as they like, and must not push everyone else's
- * records out that way.
- */
-const MOST_COUNTED_BYTES = 32 * MiB;
-/** Pruning stops at this share of the size limit, which saves going through a folder again for each new job. */
+/** Pruning stops at this share of the size limit, which saves going through the index again for each new job. */
 const PRUNE_TO_SHARE = 0.9;
 const LONGEST_PERIOD_MS = 3_600_000;
 const RETRY_MS = 2000;
+/** Adoption comes out of the agent's CPU budget, so it pauses for this long after each job. */
+const ADOPTION_PAUSE_MS = 20;
+const ENDINGS = [".json", ".jgr", ".own.json", ".own.jgr"];
 
 export interface Limits {
   maxAgeMs: number;
   maxBytes: number;
 }
 
-interface StoredJob {
-  paths: string[];
-  bytes: number;
-  endedMs: number;
+export interface Reporter {
+  log: (line: string) => void;
+  warn: (problem: string) => void;
+  /** A call to the file system has failed, and will be made again. */
+  fail: (error: unknown) => void;
 }
 
-function bytesOf(jobs: StoredJob[]): number {
-  return jobs.reduce((sum, { bytes }) => sum + bytes, 0);
+function bytesOf(entries: Entry[]): number {
+  return entries.reduce((sum, { bytes }) => sum + bytes, 0);
 }
 
 /**
- * Keeps a host's finished jobs within their limits, by removing the oldest. It removes nothing but records.
- * Going through a day's folder can take minutes, so the work is done in the background and no write waits for it.
+ * Chooses the jobs to remove so that the rest fit in `roomBytes`. Only the users who take more than an even share of
+ * the room lose any, so that nobody's jobs push out those of a more modest user. `entries` are oldest first.
+ */
+function overShare(entries: Entry[], roomBytes: number): Entry[] {
+  const bytesByUser = new Map<number, number>();
+  for (const { uid, bytes } of entries) bytesByUser.set(uid, (bytesByUser.get(uid) ?? 0) + bytes);
+  let shareBytes = Infinity;
+  let leftBytes = roomBytes;
+  for (const [index, bytes] of [...bytesByUser.values()].toSorted((a, b) => a - b).entries()) {
+    shareBytes = leftBytes / (bytesByUser.size - index);
+    if (bytes > shareBytes) break;
+    leftBytes -= bytes;
+  }
+  return entries.filter(({ uid, bytes }) => {
+    const heldBytes = bytesByUser.get(uid) ?? 0;
+    bytesByUser.set(uid, heldBytes - bytes);
+    return heldBytes > shareBytes;
+  });
+}
+
+/**
+ * Keeps a host's finished jobs within their limits. It goes by the index alone, and removes nothing but records.
+ * The work is done in the background, and no write waits for it.
  */
 export class Retention {
-  readonly #hostDir: string;
+  /** The size of the finished jobs. */
+  bytes = 0;
+  readonly #index: HostIndex;
   readonly #limits: Limits;
-  readonly #onError: (error: unknown) => void;
-  readonly #bytesByDay = new Map<string, number>();
-  /** The days whose size is not known: those from before the start, and those in which something has failed. */
-  #unmeasured: Set<string> | undefined;
+  readonly #reporter: Reporter;
+  readonly #clock: AgingClock;
   readonly #stopping = new AbortController();
+  /** Whether the index is known to have exactly the jobs that the days' folders have. */
+  #isReconciled = false;
+  #hasFailed = false;
   #timer: NodeJS.Timeout | undefined;
   #pass: Promise<void> | undefined;
   /** True between passes, unless the last one failed: the next then waits for its timer. */
   #isIdle = false;
 
-  constructor(hostDir: string, limits: Limits, onError: (error: unknown) => void) {
-    this.#hostDir = hostDir;
+  constructor(index: HostIndex, limits: Limits, reporter: Reporter) {
+    this.#index = index;
     this.#limits = limits;
-    this.#onError = onError;
-  }
-
-  get bytes(): number {
-    return [...this.#bytesByDay.values()].reduce((sum, bytes) => sum + bytes, 0);
+    this.#reporter = reporter;
+    this.#clock = new AgingClock(index.dir);
   }
 
   /** Applies the limits now, and again from time to time until `stop`. */
   start(): void {
-    if (!this.#stopping.signal.aborted) this.#pass = this.#applyLimits();
+    if (!this.#stopping.signal.aborted) this.#pass = this.#applyAndWait();
+  }
+
+  /** Forgets what was counted, because the folder is a new one. */
+  startAfresh(): void {
+    this.#isReconciled = false;
+    if (this.#isIdle) this.start();
   }
 
   /** Settles once the call to the file system that is under way has returned. */
@@ -69,94 +100,128 @@ export class Retention {
   }
 
   /** Counts a job that has just been filed, and prunes at once if that passes the size limit. */
-  count(day: string, bytes: number): void {
-    this.#add(day, Math.min(bytes, MOST_COUNTED_BYTES));
-    if (this.#isIdle && this.#isOverSize) this.start();
+  count({ bytes }: Entry): void {
+    this.bytes += bytes;
+    if (this.#isIdle && this.bytes > this.#limits.maxBytes) this.start();
   }
 
-  /** Measures the days whose size is not known. */
-  async measure(): Promise<void> {
-    this.#unmeasured ??= new Set((await readdir(this.#hostDir)).filter(isDay));
-    for (const day of Array.from(this.#unmeasured)) {
-      this.#unmeasured.delete(day);
-      await this.#list(day);
+  /** Makes one pass. `hostMs` is the time by the host's clock. */
+  async apply(hostMs: number): Promise<void> {
+    const { maxAgeMs, maxBytes } = this.#limits;
+    const countedBytes = this.bytes;
+    this.#hasFailed = false;
+    const known = await this.#index.entries();
+    const days = (await readdir(this.#index.dir)).filter(isDay);
+    if (!this.#isReconciled) await this.#reconcile(known, days);
+    const entries = [...known.values()].toSorted((a, b) => a.endMs - b.endMs);
+    this.bytes += bytesOf(entries) - countedBytes;
+
+    const nowMs = this.#clock.advance(hostMs, entries[0]?.endMs);
+    const oldestKeptMs = Math.max(nowMs - maxAgeMs, 0);
+    const young = entries.filter(({ endMs }) => endMs >= oldestKeptMs);
+    if (hostMs - nowMs > DAY_MS && young.some(({ endMs }) => endMs < hostMs - maxAgeMs)) {
+      const ahead = `the clock is ${countOf(Math.round((hostMs - nowMs) / DAY_MS), "day")} ahead of this host's history`;
+      this.#reporter.warn(`${ahead}. In case it is wrong, old jobs are removed at only twice the usual pace`);
     }
-  }
-
-  async prune(nowMs: number): Promise<void> {
-    const oldestKeptMs = Math.max(nowMs - this.#limits.maxAgeMs, 0);
-    const isOverSize = this.#isOverSize;
-    const hasExcess = (): boolean => isOverSize && this.bytes > PRUNE_TO_SHARE * this.#limits.maxBytes;
-    for (const day of [...this.#bytesByDay.keys()].toSorted()) {
-      if (!hasExcess() && day > dayOf(oldestKeptMs)) return;
-      for (const job of await this.#list(day)) {
-        if (!hasExcess() && day >= dayOf(oldestKeptMs) && job.endedMs >= oldestKeptMs) break;
-        for (const path of job.paths) await this.#attempt(day, () => rm(path, { force: true }));
-        // A job that could not be removed is subtracted too, or newer jobs would be removed in its place.
-        this.#add(day, -job.bytes);
-      }
-      // Today's folder stays, because a job may be on its way into it.
-      if (!this.#bytesByDay.has(day) && day !== dayOf(nowMs)) await rmdir(join(this.#hostDir, day)).catch(() => {});
+    await this.#remove(entries.slice(0, entries.length - young.length), `older than ${formatSeconds(maxAgeMs / 1000)}`);
+    if (bytesOf(young) > maxBytes) {
+      await this.#remove(overShare(young, PRUNE_TO_SHARE * maxBytes), `to keep within ${formatBytes(maxBytes)}`);
     }
+    for (const day of days) await this.#tidy(day, day < dayOf(oldestKeptMs), day === dayOf(hostMs));
+    await this.#attempt(() => this.#clock.save());
   }
 
-  get #isOverSize(): boolean {
-    return this.bytes > this.#limits.maxBytes;
-  }
-
-  async #applyLimits(): Promise<void> {
+  async #applyAndWait(): Promise<void> {
     const { signal } = this.#stopping;
     clearTimeout(this.#timer);
     this.#isIdle = false;
-    try {
-      await this.measure();
-      await this.prune(Date.now());
-      this.#isIdle = this.#unmeasured?.size === 0;
-    } catch (error) {
-      if (!signal.aborted) this.#onError(error);
-    }
+    await this.#attempt(() => this.apply(Date.now())).catch(() => {});
     if (signal.aborted) return;
+    this.#isIdle = !this.#hasFailed;
     const periodMs = Math.min(Math.max(this.#limits.maxAgeMs / 10, 1000), LONGEST_PERIOD_MS);
-    this.#timer = setTimeout(() => this.start(), this.#isIdle && !this.#isOverSize ? periodMs : RETRY_MS).unref();
+    const isDone = this.#isIdle && this.bytes <= this.#limits.maxBytes;
+    this.#timer = setTimeout(() => this.start(), isDone ? periodMs : RETRY_MS).unref();
   }
 
-  /** Returns a day's jobs, oldest first. It corrects the day's count too, and keeps what is counted meanwhile. */
-  async #list(day: string): Promise<StoredJob[]> {
-    const dir = join(this.#hostDir, day);
-    const counted = this.#bytesByDay.get(day) ?? 0;
-    const byStem = new Map<string, StoredJob>();
-    for (const name of (await this.#attempt(day, () => readdir(dir))) ?? []) {
-      const stem = parseRecordName(name)?.stem;
-      if (stem === undefined) continue;
-      const status = await this.#attempt(day, () => lstat(join(dir, name)));
-      if (!status) continue;
-      const job = byStem.get(stem) ?? { paths: [], bytes: 0, endedMs: Infinity };
-      job.paths.push(join(dir, name));
-      job.bytes += Math.min(status.size, MOST_COUNTED_BYTES);
-      job.endedMs = Math.min(job.endedMs, status.mtimeMs);
-      byStem.set(stem, job);
+  /** Adopts the jobs that the index lacks, and drops the rows of those whose summaries someone has removed. */
+  async #reconcile(known: Map<string, Entry>, days: string[]): Promise<void> {
+    const { dir } = this.#index;
+    const unseen = new Map(known);
+    for (const day of days) {
+      for (const name of (await this.#attempt(() => readdir(join(dir, day)).catch(ifMissing([])))) ?? []) {
+        const record = parseRecordName(name);
+        const place = `${day}/${record?.stem}`;
+        if (record?.isSummary && !unseen.delete(place)) await this.#attempt(() => this.#adopt(place, known));
+      }
     }
-    const jobs = [...byStem.values()].toSorted((a, b) => a.endedMs - b.endedMs);
-    this.#add(day, bytesOf(jobs) - counted);
-    return jobs;
+    if (this.#hasFailed) return;
+    await this.#index.forget([...unseen.values()]);
+    for (const place of unseen.keys()) known.delete(place);
+    const formatFile = join(dir, FORMAT_FILE);
+    if (historyFormat(dir, await readFile(formatFile, "utf8")) < HISTORY_FORMAT) {
+      await writeFile(formatFile, `${HISTORY_FORMAT}\n`, { flag: "r+" });
+      this.#reporter.log(
+        `history: ${countOf(known.size, "job")} indexed, and the folder is now of format ${HISTORY_FORMAT}`,
+      );
+    }
+    this.#isReconciled = true;
   }
 
-  /** Makes one call to the file system. If it fails, the pass goes on, and the next pass returns to the day. */
-  async #attempt<T>(day: string, call: () => Promise<T>): Promise<T | null> {
-    this.#stopping.signal.throwIfAborted();
+  async #adopt(place: string, known: Map<string, Entry>): Promise<void> {
+    try {
+      known.set(place, await adopt(this.#index, place));
+    } catch (error) {
+      // The disk may do better at the next try, and a damaged file will not.
+      if (!/^(ENOENT|ELOOP|EACCES)?$/.test(errnoName(error) ?? "")) throw error;
+      this.#reporter.warn(printable(`${join(this.#index.dir, place)}.json is left out of history: ${reasonOf(error)}`));
+    }
+    await sleep(ADOPTION_PAUSE_MS);
+  }
+
+  /** `entries` are oldest first. One that cannot be removed keeps its row, and is tried again. */
+  async #remove(entries: Entry[], why: string): Promise<void> {
+    const removed: Entry[] = [];
+    for (const entry of entries) {
+      if (await this.#removeFiles(ENDINGS.map((ending) => entry.place + ending))) removed.push(entry);
+    }
+    const [first, last] = [removed[0], removed.at(-1)];
+    if (!first || !last) return;
+    const what = `${countOf(removed.length, "job")} (${formatBytes(bytesOf(removed))})`;
+    this.#reporter.log(`history: removed ${what} of ${dirname(first.place)} to ${dirname(last.place)}, ${why}`);
+    await this.#index.forget(removed);
+    this.bytes -= bytesOf(removed);
+  }
+
+  /** Removes a day's folder if it is empty. Once the day is old, so are the records in it that have no row. */
+  async #tidy(day: string, isOld: boolean, isToday: boolean): Promise<void> {
+    const dir = join(this.#index.dir, day);
+    const names = isOld ? await this.#attempt(() => readdir(dir).catch(ifMissing([]))) : [];
+    const strays = (names ?? []).filter((name) => parseRecordName(name.replace(/\.own(?=\.)|\.draft$/g, "")));
+    if (strays.length > 0 && (await this.#removeFiles(strays.map((name) => join(day, name))))) {
+      this.#reporter.log(`history: removed ${countOf(strays.length, "old file")} of ${day} that no job listed`);
+    }
+    // Today's folder stays, because a job may be on its way into it.
+    if (!isToday) await rmdir(dir).catch(() => {});
+  }
+
+  async #removeFiles(paths: string[]): Promise<boolean> {
+    for (const path of paths) {
+      if ((await this.#attempt(() => rm(join(this.#index.dir, path), { force: true }))) === null) return false;
+    }
+    return true;
+  }
+
+  /** If the call fails, this gives null, the pass goes on, and another pass follows soon. Throws after `stop`. */
+  async #attempt<T>(call: () => Promise<T>): Promise<T | null> {
+    const { signal } = this.#stopping;
+    signal.throwIfAborted();
     try {
       return await call();
     } catch (error) {
-      if (errnoName(error) === "ENOENT" || errnoName(error) === "ENOTDIR") return null;
-      this.#unmeasured?.add(day);
-      this.#onError(error);
+      signal.throwIfAborted();
+      this.#hasFailed = true;
+      this.#reporter.fail(error);
       return null;
     }
-  }
-
-  #add(day: string, bytes: number): void {
-    const sum = (this.#bytesByDay.get(day) ?? 0) + bytes;
-    if (sum > 0) this.#bytesByDay.set(day, sum);
-    else this.#bytesByDay.delete(day);
   }
 }

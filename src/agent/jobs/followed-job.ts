@@ -77,7 +77,7 @@ export class FollowedJob implements Followed {
     this.#startedAtMs = Date.parse(past.startedAt);
     this.#facts = factsOf(host, sighting, id, leftover?.start.subject.job);
     this.#writer = leftover?.writer ?? history.writer(stemOf(id, past.startedAt), cgroupKey);
-    this.#writer.setOwner(this.#facts.job.uid);
+    this.#writer.setJob(this.#facts.job);
     this.#recorder = new Recorder((bytes) => this.#writer.append(bytes), {
       segmentsBefore: leftover?.replay.segmentCount,
     });
@@ -170,7 +170,7 @@ export class FollowedJob implements Followed {
   #setFacts(facts: JobFacts): void {
     if (JSON.stringify(facts) === JSON.stringify(this.#facts)) return;
     this.#facts = facts;
-    this.#writer.setOwner(facts.job.uid);
+    this.#writer.setJob(facts.job);
     this.#measurement.watch.reweigh(weightOf(facts));
     this.#measurement.amend({ job: facts.job, cpus: this.cpus });
   }

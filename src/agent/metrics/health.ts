@@ -15,7 +15,7 @@ const HELP = {
   history_bytes: "The size of this host's finished jobs.",
   history_unsaved_bytes: "History that is waiting for the disk.",
   history_errors_total: "Writes of history that failed. They are tried again.",
-  history_dropped_total: "Pieces of history that were lost, because too much was waiting.",
+  history_dropped_total: "Pieces of history that were lost, because too much was waiting or their folder was removed.",
 };
 
 export type Health = Record<keyof typeof HELP, number>;

@@ -269,15 +269,25 @@ export interface Addon {
   exitNow(status: number): never;
   /** Calls `isatty`, without the 5 ms that node:tty takes to load. */
   isTerminal(fd: number): boolean;
-  /** This and `fileJob` are described in native/core/history/job_file.hpp. A uid of 0 is nobody. */
-  appendRecording(appending: { recording: string; offset: number; bytes: Buffer; readerUid: number }): Promise<void>;
+  /** This and the next two are described in native/core/history/job_file.hpp. A uid of 0 is nobody. */
+  appendRecording(appending: {
+    recording: string;
+    earlierName: string;
+    offset: number;
+    bytes: Buffer;
+    readerUid: number;
+  }): Promise<void>;
   fileJob(filing: {
     recording: string;
-    dayDir: string;
-    stem: string;
+    destination: string;
     summary: Buffer;
     syncs: boolean;
     ownerUid: number;
+    row: string;
+    index: string;
+    ownerIndex: string;
   }): Promise<void>;
+  writeShared(path: string, text: string, ownerUid: number): Promise<void>;
+  userId(name: string): number | null;
   userName(uid: number): string | null;
 }

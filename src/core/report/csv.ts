@@ -5,7 +5,7 @@ import type { Series } from "../recording/series.js";
 import type { Figures } from "../sampling/summary.js";
 import type { Part } from "./merge.js";
 
-type Cell = string | number | boolean | null | undefined;
+export type Cell = string | number | boolean | null | undefined;
 
 function cell(value: Cell): string {
   if (typeof value !== "string") return String(value ?? "");
@@ -15,7 +15,7 @@ function cell(value: Cell): string {
   return /[",;]|^\s|\s$/.test(text) ? `"${text.replaceAll('"', '""')}"` : text;
 }
 
-function line(cells: Cell[]): string {
+export function line(cells: Cell[]): string {
   return `${cells.map(cell).join(",")}\n`;
 }
 

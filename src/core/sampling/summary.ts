@@ -100,8 +100,16 @@ export interface Job extends JobDetails {
   asked?: { memoryPerCpuBytes: number; isPerCpu: boolean } | undefined;
   /** Only the agent's summaries have `uid` and `requestedBytes`. */
   uid?: number | null;
-  /** The limit on the job's own cgroup. */
+  /** The job's memory on this node, as its scheduler tells it, or else the limit on its own cgroup. */
   requestedBytes?: number | null;
+  /** The rest are the agent's too, and are there only where they apply. This is the name of a Slurm job's cgroup. */
+  sluid?: string | undefined;
+  /** The id of the heterogeneous job that this is a part of, and which part it is. */
+  heterogeneous?: { id: string; offset: number } | undefined;
+  /** The time for which the job had its cgroup while its scheduler's clock stood still. */
+  suspendedSeconds?: number | undefined;
+  /** The name that the scheduler has for each step, by the name of the step's phase. */
+  stepNames?: Record<string, string> | undefined;
   /** A job has this only if the guard lent it memory, or froze it. */
   loan?: Loan | undefined;
 }

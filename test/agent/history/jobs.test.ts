@@ -78,7 +78,7 @@ test("users are ranked by the memory that they did not need, and a killed job is
     { id: "4", requested: 99_999, needed: 10, kills: 1 },
   );
   expect((await jobs(stateDir)).stdout).toMatch(
-    /2 +5.0 GiB h +3.0 GiB h +60% +bob\n +1 +1.0 GiB h +0.50 GiB h +50% +alice\n$/,
+    /2 +5.0 GiB h +3.0 GiB h +60% +2.0 CPU h +50% +bob\n +1 +1.0 GiB h +0.50 GiB h +50% +1.0 CPU h +50% +alice\n$/,
   );
   expect(await jobsIn(stateDir, "--by-user")).toMatchObject([
     { user: "bob", unneededByteSeconds: 3072 * MiB * 3600 },
@@ -93,7 +93,10 @@ test("the list is of the last week, and an id is looked for in all of history", 
   expect(await ids()).toEqual(["100.server"]);
   expect(await ids("10")).toEqual(["10.server"]);
   expect(await ids("--since", "40d")).toEqual(["10.server", "100.server"]);
-  expect(await jobs(stateDir, "5_0")).toMatchObject({ code: 1, stderr: expect.stringContaining("JobIDRaw") });
+  expect(await jobs(stateDir, "5_0")).toMatchObject({
+    code: 1,
+    stderr: expect.stringContaining("no record of job 5_0"),
+  });
   expect(await jobs(join(stateDir, "missing"))).toMatchObject({
     code: 1,
     stderr: expect.stringContaining("--state-dir"),
@@ -102,7 +105,7 @@ test("the list is of the last week, and an id is looked for in all of history", 
 
 test("a damaged record, a link, a pipe and a newer host's folder are each skipped with a warning", async () => {
   const stateDir = stateWith({ id: "1", needed: 1 }, { id: "2", needed: 1, host: "newer" });
-  writeFileSync(join(stateDir, "newer/format"), "2\n");
+  writeFileSync(join(stateDir, "newer/format"), "3\n");
   const dir = join(stateDir, "node01/2999-01-01");
   mkdirSync(dir);
   writeFileSync(join(dir, "3+29990101T000000.000Z.json"), '{"schema": 1');
@@ -111,7 +114,7 @@ test("a damaged record, a link, a pipe and a newer host's folder are each skippe
   const { code, stdout, stderr } = await jobs(stateDir, "--json");
   expect([code, stdout.trim().split("\n").length]).toEqual([0, 1]);
   expect(stderr.match(/warning: skipped/g)).toHaveLength(4);
-  expect(stderr).toContain("format 2");
+  expect(stderr).toContain("format 3");
 });
 
 test.for(["running", "2001-01-01"])("a folder %s that cannot be listed hides no other day", async (name) => {

@@ -1,10 +1,21 @@
-import { constants, type Stats } from "node:fs";
+import { accessSync, constants, existsSync, type Stats } from "node:fs";
 import { type FileHandle, open } from "node:fs/promises";
 import { chunksOf } from "../../base/files/input.js";
 import { BlockReader } from "../../core/recording/block-reader.js";
 import { Replay } from "../../core/recording/replay.js";
+import { ownCopyOf } from "./layout.js";
 
 const { O_RDONLY, O_NOFOLLOW, O_NONBLOCK } = constants;
+
+/** Gives the owner's copy of one of the agent's files, if there is one and this user may not read the original. */
+export function readablePath(path: string): string {
+  try {
+    accessSync(path, constants.R_OK);
+    return path;
+  } catch {
+    return existsSync(ownCopyOf(path)) ? ownCopyOf(path) : path;
+  }
+}
 
 /** Gives `use` the file only if it is a regular one, and not a link to something else. */
 export async function withRegularFile<T>(
