@@ -35,7 +35,10 @@ export async function guard(): Promise<void> {
   const stateDir = mkdtempSync("/dev/shm/guard-");
   const standIns = join(import.meta.dirname, "../../test/stand-ins/slurm/squeue");
   const config = join(stateDir, "jobgauge.toml");
-  writeFileSync(config, `[guard]\npool = "2G"\nceiling = "300%"\nstate_dir = "${stateDir}"\nsqueue = "${standIns}"\n`);
+  writeFileSync(
+    config,
+    `[guard]\npool = "2G"\nceiling = "300%"\nstate_dir = "${stateDir}"\nsqueue = "${standIns}"\n[mail]\nsendmail = false\n`,
+  );
   const rows = [["4 KiB pages", "huge pages", "cpu with 128 quiet jobs", ""]];
   for (const [name, options] of Object.entries({ "the agent alone": [], "with the guard": ["--config", config] })) {
     await withNode((node) =>

@@ -60,7 +60,17 @@ export async function withAgentOn<T>(
   options: string[],
   use: (agent: RunningAgent) => Promise<T>,
 ): Promise<T> {
-  const words = ["agent", "--listen", "0", "--state-dir", stateDir, "--cgroup-root", node.memoryDir, ...options];
+  const words = [
+    "agent",
+    "--listen",
+    "0",
+    "--no-ask-scheduler",
+    "--state-dir",
+    stateDir,
+    "--cgroup-root",
+    node.memoryDir,
+    ...options,
+  ];
   const child = spawn(launcherPath, words, { env: environment, stdio: ["ignore", "inherit", "pipe"] });
   let log = "";
   child.stderr.on("data", (text: Buffer) => (log += text.toString()));

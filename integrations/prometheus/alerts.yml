@@ -58,6 +58,14 @@ groups:
         annotations:
           summary: The agent on {{ $labels.instance }} cannot write its history.
 
+      - alert: JobgaugeAgentCannotAskScheduler
+        expr: increase(jobgauge_agent_scheduler_errors_total[5m]) > 0
+        for: 15m
+        labels:
+          severity: info
+        annotations:
+          summary: The agent on {{ $labels.instance }} cannot ask its scheduler, so jobs lack their names and states.
+
       - alert: JobgaugeAgentShortOfCpu
         expr: avg_over_time(jobgauge_agent_interval_stretch_ratio[15m]) > 4
         for: 15m
@@ -65,6 +73,16 @@ groups:
           severity: info
         annotations:
           summary: The agent on {{ $labels.instance }} misses short spikes. Raise its CPU budget.
+
+      # A guard that fails as it starts is first scraped with its counter above 0.
+      - alert: JobgaugeGuardErrors
+        expr: |
+          increase(jobgauge_guard_errors_total[15m]) > 0
+            or (jobgauge_guard_errors_total > 0 unless jobgauge_guard_errors_total offset 15m)
+        labels:
+          severity: warning
+        annotations:
+          summary: The guard on {{ $labels.instance }} has failed, so jobs may die at their limits. Its log says why.
 
       - alert: JobgaugeGuardPoolEmpty
         expr: sum without (jobid) (jobgauge_job_frozen) > 0 unless jobgauge_guard_dry_run == 1

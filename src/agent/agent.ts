@@ -1,6 +1,9 @@
 import { hostname } from "node:os";
 import { JobgaugeError, reasonOf } from "../base/errors.js";
 import { printable } from "../base/printable.js";
+import { prepareToRunPrograms } from "../base/program.js";
+import { defaultsOf } from "../base/settings/setting.js";
+import { PBS_SETTINGS, type PbsSettings } from "../clients/pbs/settings.js";
 import { type CgroupHost, type CgroupPath, readCgroupHost } from "../core/linux/cgroup/host.js";
 import { cgroupAtDir } from "../core/linux/cgroup/locate.js";
 import { memoryVersion } from "../core/linux/cgroup/memory-files.js";
@@ -12,12 +15,16 @@ import { History } from "./history/history.js";
 import { HostFolder } from "./history/host-folder.js";
 import { readLeftovers } from "./history/leftovers.js";
 import { Discovery } from "./jobs/discovery.js";
+import { Enquirer } from "./jobs/enquirer.js";
 import { FollowedJobs, type Warn } from "./jobs/followed-jobs.js";
+import { informantsOf } from "./jobs/informants.js";
 import { Matcher } from "./jobs/matcher.js";
+import { accessOf, type Viewer } from "./metrics/access.js";
 import { dialectMetrics } from "./metrics/dialects.js";
 import { guardMetrics } from "./metrics/guard-metrics.js";
 import { healthMetrics } from "./metrics/health.js";
 import { jobMetrics } from "./metrics/job-metrics.js";
+import type { JobView } from "./metrics/job-view.js";
 import { type MetricsServer, serveMetrics } from "./metrics/server.js";
 import type { AgentSettings } from "./settings.js";
 
@@ -70,6 +77,7 @@ interface Parts {
   sampler: Sampler;
   history: History;
   jobs: FollowedJobs;
+  enquirer: Enquirer;
   guard: Guard | null;
   warn: Warn;
 }
@@ -88,7 +96,8 @@ export class NodeAgent {
   static async start(
     settings: AgentSettings,
     log: (line: string) => void,
-    startGuard?: (host: CgroupHost) => Promise<Guard | null>,
+    pbs: PbsSettings = defaultsOf(PBS_SETTINGS),
+    startGuard?: (host: CgroupHost, root: CgroupPath) => Promise<Guard | null>,
   ): Promise<NodeAgent> {
     const warn = warnSparingly(log);
     const host = readCgroupHost();
@@ -97,13 +106,23 @@ export class NodeAgent {
     let agent: NodeAgent | undefined;
     let guard: Guard | null = null;
     try {
-      guard = (await startGuard?.(host)) ?? null;
+      guard = (await startGuard?.(host, root)) ?? null;
+      if (settings.askScheduler) await prepareToRunPrograms();
       const leftovers = await readLeftovers(history, warn);
       const sampler = startSampler(settings, guard);
       const meter = settings.energy ? findEnergySources(process.env, settings.nvidiaSmi).meter : null;
-      const context = { host, sampler, history, meter, guard, recentWindowSeconds: settings.recentWindowMs / 1000 };
+      const enquirer = new Enquirer((signal) => informantsOf(settings, pbs, signal), warn);
+      const context = {
+        host,
+        sampler,
+        history,
+        meter,
+        guard,
+        enquirer,
+        recentWindowSeconds: settings.recentWindowMs / 1000,
+      };
       const jobs = new FollowedJobs(context, leftovers, settings.lingerMs, warn);
-      agent = new NodeAgent(settings, { host, root, sampler, history, jobs, guard, warn });
+      agent = new NodeAgent(settings, { host, root, sampler, history, jobs, enquirer, guard, warn });
       await agent.#begin();
       return agent;
     } catch (error) {
@@ -129,23 +148,28 @@ export class NodeAgent {
     return this.#parts.history.lost;
   }
 
-  async metrics(): Promise<string> {
-    const { host, sampler, history, jobs, guard } = this.#parts;
+  async metrics(viewer: Viewer = "all"): Promise<string> {
+    const { host, sampler, history, jobs, enquirer, guard } = this.#parts;
     const { dialect, dialectPeaks, cpuBudget } = this.#settings;
     // The peaks are saved before they are served, so that a crash cannot take back one that Prometheus has seen.
     sampler.takePeaks();
     await history.flush(SCRAPE_FLUSH_TIMEOUT_MS);
     if (this.#closing) throw new JobgaugeError("ABORT_ERR", "the agent has been closed");
 
-    const { running, finished } = jobs.views();
+    const views = jobs.views();
+    const isVisible = ({ job }: JobView): boolean => viewer === "all" || job.uid === viewer;
+    const [running, finished] = [views.running.filter(isVisible), views.finished.filter(isVisible)];
+    const visibleIds = viewer === "all" ? null : new Set(running.map(({ job }) => job.id));
     const version = memoryVersion(host);
     const health = {
-      jobs: running.length,
+      jobs: views.running.length,
       jobs_unreadable: jobs.unreadableCount,
       jobs_finished_total: jobs.counts.finished,
       jobs_missed_total: jobs.counts.missed,
       job_roots: this.#discovery.jobRootCount,
       inotify_up: this.#discovery.isWatching ? 1 : 0,
+      scheduler_calls_total: enquirer.counts.calls,
+      scheduler_errors_total: enquirer.counts.errors,
       cpu_budget_ratio: cpuBudget,
       interval_stretch_ratio: sampler.native.stretch(),
       history_bytes: history.storedBytes,
@@ -156,7 +180,7 @@ export class NodeAgent {
     return (
       jobMetrics(running, finished) +
       (dialect ? dialectMetrics(running, { dialect, version, usesPeaks: dialectPeaks }) : "") +
-      (guard ? guardMetrics(guard.view()) : "") +
+      (guard ? guardMetrics(guard.view(), visibleIds) : "") +
       healthMetrics(health, host.procDir)
     );
   }
@@ -169,12 +193,19 @@ export class NodeAgent {
 
   async #begin(): Promise<void> {
     const { listen } = this.#settings;
-    if (listen !== null) this.#server = await serveMetrics(listen, () => this.metrics(), this.#parts.warn);
+    const { host, warn } = this.#parts;
+    if (listen !== null) {
+      const access = accessOf(this.#settings, host.procDir);
+      this.#server = await serveMetrics(listen, access, (viewer) => this.metrics(viewer), warn);
+      if (this.#settings.tokenFile === null && !/^(127\.|\[::1\])/.test(this.#server.address)) {
+        warn(`anyone on another host who can reach ${this.#server.address} sees every job; set agent.token_file`);
+      }
+    }
     this.#search();
     // This timer is what keeps the process alive.
     this.#timer = setInterval(() => this.#searchIfDue(), Math.min(this.#settings.rescanMs, FAST_RESCAN_MS));
     if (this.#discovery.jobRootCount > 0) return;
-    this.#parts.warn(
+    warn(
       `nothing can match yet: beneath ${this.#parts.root.dir} there is no cgroup of ${ANY_SCHEDULER}, and none that a ` +
         "pattern leads to. A scheduler may make its own with the first job. For services and containers, give --pattern.",
     );
@@ -204,7 +235,7 @@ export class NodeAgent {
     clearInterval(this.#timer);
     this.#discovery.close();
     guard?.catchUp();
-    jobs.close();
+    await jobs.close();
     sampler.close();
     guard?.close();
     await this.#server?.close();

@@ -14,8 +14,9 @@ import type { CgroupHost } from "../core/linux/cgroup/host.js";
 import { bootId } from "../core/linux/proc/process.js";
 import type { Guard } from "../rescue/guard/guard.js";
 import { thawLeftovers } from "../rescue/guard/records.js";
+import type { SlurmCommands } from "../rescue/guard/schedulers.js";
 import { GUARD_SETTINGS, type GuardSettings } from "../rescue/guard/settings.js";
-import { makeNotifier } from "../rescue/mail.js";
+import { makeNotifier, withHostSendmail } from "../rescue/mail.js";
 import { MAIL_SETTINGS, type MailSettings } from "../rescue/mail-settings.js";
 import { NodeAgent } from "./agent.js";
 import { AGENT_SETTINGS } from "./settings.js";
@@ -51,13 +52,15 @@ async function thaw(command: Command, log: Log): Promise<void> {
 
 async function startGuard(
   host: CgroupHost,
+  rootDir: string,
   settings: GuardSettings,
-  { mail, pbs }: { mail: MailSettings; pbs: PbsSettings },
+  { mail, ...schedulers }: { mail: MailSettings; slurm: SlurmCommands; pbs: PbsSettings },
   log: Log,
 ): Promise<Guard | null> {
   if (settings.poolBytes !== null) {
     const { Guard } = await import("../rescue/guard/guard.js");
-    return Guard.start({ host, settings, pbs, notify: makeNotifier(mail, log), log });
+    const notify = makeNotifier(settings.dryRun ? mail : withHostSendmail(mail, log), log);
+    return Guard.start({ host, rootDir, settings, ...schedulers, notify, log });
   }
   // The last agent may have had a guard, which may have left jobs frozen.
   await thawLeftovers(settings.stateDir, bootId(host.procDir), log).catch((error: unknown) => {
@@ -80,7 +83,10 @@ async function serve(command: Command, log: Log): Promise<void> {
   // SIGUSR1 would open Node's debugger to every local user.
   process.on("SIGUSR1", () => {});
 
-  const agent = await NodeAgent.start(settings, log, (host) => startGuard(host, guard, { mail, pbs }, log));
+  const slurm = { squeue: guard.squeue ?? settings.squeue, scontrol: guard.scontrol ?? settings.scontrol };
+  const agent = await NodeAgent.start(settings, log, pbs, (host, root) =>
+    startGuard(host, root.dir, guard, { mail, slurm, pbs }, log),
+  );
   log(printable(`serving http://${agent.address}/metrics, with history in ${settings.stateDir}`));
   // Under the shipped unit only systemd can make the folder again, which it does at each start.
   if (process.env.STATE_DIRECTORY === resolve(settings.stateDir)) {

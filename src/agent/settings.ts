@@ -31,6 +31,8 @@ export function parseListen(address: string): { host: string; port: number } | n
 
 const ADDRESS = text("an address such as 127.0.0.1:9306", (given) => parseListen(given) !== null);
 
+const USER = text("a user's name or uid");
+
 const CPU_LIST = kind({
   expected: "a list of CPUs such as 0 or 0-1,8",
   accepts: (cpus) => Array.isArray(cpus) && cpus.length > 0,
@@ -50,6 +52,20 @@ export const AGENT_SETTINGS = {
     key: "agent.listen",
     flag: "--listen <address>",
     help: "where to serve /metrics",
+  }),
+  /** A file that holds the token which a scraper on another host must send. With null, it needs none. */
+  tokenFile: setting(PATH, {
+    default: null,
+    key: "agent.token_file",
+    flag: "--token-file <file>",
+    help: "serve other hosts only if they send the bearer token in this file",
+  }),
+  /** The local users, by name or uid, who see every job in /metrics, as root and system accounts do. */
+  metricsReaders: setting(listOf("users' names", USER, USER.read), {
+    default: [],
+    key: "agent.metrics_readers",
+    flag: "--metrics-reader <user>",
+    help: "let this local user see every job in /metrics; may be repeated",
   }),
   /** The folder in which history is kept. */
   stateDir: setting(PATH, {
@@ -121,6 +137,16 @@ export const AGENT_SETTINGS = {
     flag: "--rescan <time>",
     help: "between searches for jobs that inotify missed",
   }),
+  /** Whether to ask Slurm or PBS for each job's name, request and state. */
+  askScheduler: setting(BOOLEAN, {
+    default: true,
+    key: "agent.ask_scheduler",
+    flag: "--no-ask-scheduler",
+    help: "run none of the scheduler's commands, and go by the cgroups alone",
+  }),
+  /** Slurm's commands. */
+  squeue: setting(PATH, { default: "squeue", key: "agent.squeue" }),
+  scontrol: setting(PATH, { default: "scontrol", key: "agent.scontrol" }),
   /** Whether to share the node's energy among its jobs. */
   energy: { ...SAMPLING_SETTINGS.energy, key: "energy.enabled" },
   /** The path of nvidia-smi. With null, it is looked for on PATH. */

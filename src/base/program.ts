@@ -8,8 +8,8 @@ export interface ProgramOptions {
   timeoutMs: number;
   input?: string;
   cwd?: string;
-  /** Added to our own environment. */
-  env?: Record<string, string>;
+  /** Added to our own environment. A variable that is undefined is taken out of it. */
+  env?: Record<string, string | undefined>;
   /** The limit on each of the program's two outputs. The default is 16 MiB. */
   maxOutputBytes?: number;
   signal?: AbortSignal;
@@ -20,6 +20,11 @@ export interface ProgramResult {
   status: number;
   stdout: string;
   stderr: string;
+}
+
+/** Loading execa takes a fifth of a second. A daemon calls this at its start, so as not to pay at a busier moment. */
+export async function prepareToRunPrograms(): Promise<void> {
+  await import("execa");
 }
 
 /**

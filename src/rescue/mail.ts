@@ -105,9 +105,6 @@ function isRefusal(error: unknown): boolean {
 
 export function makeNotifier(settings: MailSettings, log: Log): Notifier {
   const routes = routesOf(settings, log);
-  if (routes.size === 0 && settings.sendmail === null && (settings.admin ?? settings.domain) !== null) {
-    log("no mail will be sent, because neither mail.smtp nor mail.sendmail is set");
-  }
   return async (notice) => {
     if (routes.size === 0) return "unsent";
     const message = await compose(notice, settings, log);

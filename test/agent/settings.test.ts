@@ -101,7 +101,7 @@ test("a state folder that others could tamper with, or of a newer format, is ref
 test("the library starts an agent, and closing it frees the folder for the next", async (context) => {
   const node = new TestNode(context);
   node.root.slurmJob(1);
-  const options = { listen: null, stateDir: node.stateDir, cgroupRoot: node.root.memoryDir };
+  const options = { listen: null, askScheduler: false, stateDir: node.stateDir, cgroupRoot: node.root.memoryDir };
   await expect(startAgent({ ...options, cpuBudget: 5 })).rejects.toMatchObject({ code: "BAD_OPTION" });
   await expect(startAgent({ ...options, pinCpus: [9999] })).rejects.toThrow("cannot pin");
   for (let round = 0; round < 2; round++) {

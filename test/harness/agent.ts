@@ -1,3 +1,4 @@
+import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { assert, expect, type TestContext } from "vitest";
 import type { Overall } from "../../src/agent/history/job-runs.js";
@@ -93,7 +94,9 @@ export async function startGuard(...options: string[]) {
   const folder = scratchFolder();
   const stateDir = join(folder, "state");
   const places = ["--listen", "0", "--state-dir", stateDir, "--guard-state-dir", join(folder, "guard")];
-  return { stateDir, agent: await new Agent([jobgauge, "agent", ...places, ...options]).ready() };
+  const config = join(folder, "jobgauge.toml");
+  writeFileSync(config, "[mail]\nsendmail = false\n");
+  return { stateDir, agent: await new Agent([jobgauge, "agent", "--config", config, ...places, ...options]).ready() };
 }
 
 /** A cgroup to make jobs in, and a state folder for the agents that watch it. */
@@ -105,8 +108,13 @@ export class TestNode {
     this.root = scratchCgroup(context);
   }
 
-  /** The budget is ample, because an emulated guest is twenty times slower. */
+  /** No scheduler knows these jobs, so the host's own is not asked about them. */
   command(...options: string[]): string[] {
+    return this.askingCommand("--no-ask-scheduler", ...options);
+  }
+
+  /** The budget is ample, because an emulated guest is twenty times slower. */
+  askingCommand(...options: string[]): string[] {
     const place = ["--state-dir", this.stateDir, "--cgroup-root", this.root.memoryDir];
     return [jobgauge, "agent", "--listen", "127.0.0.1:0", "--cpu-budget", "100%", ...place, ...options];
   }

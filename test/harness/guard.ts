@@ -2,8 +2,9 @@
 import { existsSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, onTestFinished, type TestContext } from "vitest";
-import { Agent, TestNode } from "./agent.js";
-import { root, workload } from "./build-workload.js";
+import { StandInSlurm } from "../stand-ins/slurm/install.js";
+import { type Agent, type Metrics, TestNode } from "./agent.js";
+import { workload } from "./build-workload.js";
 import { Cgroup, version } from "./cgroups.js";
 import { MiB } from "./figures.js";
 import { needs, scratchFolder } from "./fixtures.js";
@@ -11,9 +12,22 @@ import { Running } from "./process.js";
 
 export interface JobOptions {
   limitMiB?: number;
-  nodes?: number;
-  rerunnable?: boolean;
-  state?: string;
+  /** What squeue is to say of the job, where that is not the usual. */
+  fields?: Record<string, string | number>;
+}
+
+/** A pool of this size would do for a job of up to 300 MiB, were it not all on loan to the job of `drainPool`. */
+export const DRAINED_POOL = "70M";
+
+/** Starts a job that borrows the whole of such a pool, and keeps it until its cgroup is removed. */
+export async function drainPool(agent: Metrics, parent: Cgroup): Promise<Cgroup> {
+  const job = parent.child("torque/999.borrower");
+  const guardedBefore = (await agent.value("jobgauge_guard_jobs")) ?? 0;
+  job.limit(80 * MiB);
+  await agent.until("jobgauge_guard_jobs", guardedBefore + 1);
+  await new Running(job.enter([workload, "take:62", "say:held", "wait"])).until("held");
+  await agent.until("jobgauge_guard_lent_bytes", 70 * MiB);
+  return job;
 }
 
 export class GuardedJob {
@@ -59,11 +73,11 @@ export class GuardedJob {
 }
 
 async function expectAsked(node: GuardedNode, id: number): Promise<void> {
-  await expect.poll(() => node.noted("asked")).toContain(`${id}`);
+  await expect.poll(() => node.slurm.noted("asked")).toContain(`${id}`);
 }
 
 export class GuardedNode extends TestNode {
-  readonly slurmDir = scratchFolder();
+  readonly slurm = new StandInSlurm();
   readonly guardDir = join(scratchFolder(), "guard");
   readonly #jobsRoot: Cgroup;
 
@@ -77,13 +91,13 @@ export class GuardedNode extends TestNode {
   }
 
   override command(...options: string[]): string[] {
-    const path = `PATH=${join(root, "test/stand-ins/slurm")}:${process.env.PATH}`;
-    return [
-      "env",
-      path,
-      `STAND_IN_SLURM=${this.slurmDir}`,
-      ...super.command("--guard-state-dir", this.guardDir, ...options),
-    ];
+    return [...this.slurm.env, ...super.command("--guard-state-dir", this.guardDir, ...options)];
+  }
+
+  /** Writes a configuration file with this line for the guard, and returns its path. */
+  configWith(line: string): string {
+    this.slurm.write("jobgauge.toml", `[guard]\n${line}\n`);
+    return join(this.slurm.dir, "jobgauge.toml");
   }
 
   /** A job of OpenPBS or Torque, which has one cgroup. */
@@ -93,25 +107,14 @@ export class GuardedNode extends TestNode {
     return job;
   }
 
-  /** What squeue is to say of a job. */
-  describe(id: number, { nodes = 1, rerunnable = true, state = "RUNNING" }: JobOptions): void {
-    writeFileSync(
-      join(this.slurmDir, `${id}`),
-      `${id}   ${id}   N/A   N/A   ${nodes}   ${Number(rerunnable)}   1   ${state}   \n`,
-    );
-  }
-
-  /** The lines that a stand-in has noted. */
-  noted(file: "asked" | "told"): string[] {
-    const path = join(this.slurmDir, file);
-    return existsSync(path) ? readFileSync(path, "utf8").trim().split("\n") : [];
-  }
-
   /** Waits until the guard has all that it needs to act on it. */
   async job(agent: Agent, id: number, options: JobOptions = {}): Promise<GuardedJob> {
-    const series = ["jobgauge_guard_jobs", ...((options.nodes ?? 1) === 1 ? ["jobgauge_guard_jobs_freezable"] : [])];
+    const series = [
+      "jobgauge_guard_jobs",
+      ...(options.fields?.NumNodes === undefined ? ["jobgauge_guard_jobs_freezable"] : []),
+    ];
     const before = await Promise.all(series.map((name) => agent.value(name)));
-    this.describe(id, options);
+    this.slurm.describe(id, options.fields);
     const job = new GuardedJob(this.#jobsRoot, id, options.limitMiB ?? 200);
     await expectAsked(this, id);
     for (const [index, name] of series.entries()) await agent.until(name, (before[index] ?? 0) + 1);
@@ -119,9 +122,10 @@ export class GuardedNode extends TestNode {
   }
 }
 
-/** A pool of 1 MiB is as good as empty. */
+/** Starts a guard whose pool is all on loan, and a job that will have to wait for it. */
 export async function starve(context: TestContext, job: JobOptions = {}, ...options: string[]) {
   const node = new GuardedNode(context);
-  const agent = await node.start("--guard-pool", "1M", ...options);
+  const agent = await node.start("--guard-pool", DRAINED_POOL, ...options);
+  await drainPool(agent, node.root);
   return { node, agent, job: await node.job(agent, 1, job) };
 }

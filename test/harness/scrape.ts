@@ -26,3 +26,10 @@ export function jobMetrics(name: string, id: number | string): string {
 export function urlIn(log: string): string | undefined {
   return /serving (http:\S+),/.exec(log)?.[1];
 }
+
+/** A command that prints the whole answer, and that any user can run. One more word is sent as a header. */
+export function scrapeCommand(url: string): string[] {
+  const { hostname, port, pathname } = new URL(url);
+  const request = `printf 'GET ${pathname} HTTP/1.0\\r\\n%s\\r\\n\\r\\n' "\${1:-Accept: */*}"`;
+  return ["bash", "--norc", "-pec", `exec 3<>/dev/tcp/${hostname}/${port}; ${request} >&3; cat <&3`, "bash"];
+}

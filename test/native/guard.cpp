@@ -22,8 +22,9 @@ TEST_CASE("a loan begins at the margin, and is cut to the pool and the ceiling")
 struct Job : MockCgroup {
   explicit Job(const std::string& name) : MockCgroup(name) { set_limit(kTerms.requested); }
 
-  [[nodiscard]] Bytes limit() const {
-    return CounterFile(AT_FDCWD, (folder() / "memory.max").c_str()).read_number().value_or(0);
+  void set_high(Bytes bytes) const { std::ofstream(folder() / "memory.high") << bytes; }
+  [[nodiscard]] Bytes limit(const char* file = "memory.max") const {
+    return CounterFile(AT_FDCWD, (folder() / file).c_str()).read_number().value_or(0);
   }
   [[nodiscard]] std::unique_ptr<GuardedCgroup> start_guarding(Pool& pool) const {
     auto cgroup = std::make_unique<GuardedCgroup>(folder(), cgroup::Version::kV2, 0);
@@ -31,6 +32,31 @@ struct Job : MockCgroup {
     return cgroup;
   }
 };
+
+TEST_CASE("memory.max and memory.high both have the loan, however Slurm's two writes fall between checks") {
+  for (const Bytes given_hard : {kTerms.requested, 560 * kMiB, 900 * kMiB}) {
+    for (const std::string_view order : {"MH", "M.H", "HM", "H.M", "M..H", "H..M"}) {
+      CAPTURE(given_hard);
+      CAPTURE(order);
+      const Job job("two-writes");
+      job.set_limit(given_hard);
+      job.set_high(kTerms.requested);
+      Pool pool{kGiB};
+      const auto cgroup = job.start_guarding(pool);
+      job.hold(480 * kMiB);
+      Nanos now = 0;
+      for (const char event : "." + std::string(order) + ".") {
+        if (event == 'M') job.set_limit(given_hard);
+        if (event == 'H') job.set_high(kTerms.requested);
+        if (event == '.') cgroup->check(now += kSecond, pool);
+      }
+      // The job uses 480 MiB, and is lent the margin and the increment beyond that.
+      CHECK(job.limit("memory.high") == 672 * kMiB);
+      CHECK(job.limit() == std::max(672 * kMiB, given_hard));
+      CHECK(pool.lent == 160 * kMiB);
+    }
+  }
+}
 
 TEST_CASE("no order of growth, resets, ends and crashes passes a ceiling or lends the same memory twice") {
   constexpr Bytes kPool = 700 * kMiB;

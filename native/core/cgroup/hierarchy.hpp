@@ -24,7 +24,7 @@ namespace jobgauge::cgroup {
 class Hierarchy {
  public:
   // Cgroups beyond this many are not followed, and count only towards the remainder.
-  static constexpr size_t kMaxGroups = 512;
+  static constexpr size_t kMaxGroups = 2048;
 
   // Throws std::system_error unless `folder` is a cgroup with the memory controller.
   Hierarchy(const std::string& folder, Version version);

@@ -1,5 +1,6 @@
 #include "core/guard/controls.hpp"
 
+#include <algorithm>
 #include <cerrno>
 #include <string_view>
 #include <vector>
@@ -23,6 +24,11 @@ int write_control(int folder, const char* name, std::string_view text) {
 
 Bytes read_limit(int folder, const char* name) {
   return CounterFile(folder, name).read(cgroup::parse_limit).value_or(kUnlimited);
+}
+
+Bytes lower_limit(int folder, Version version) {
+  const Bytes hard = read_limit(folder, cgroup::file_names(version).limit);
+  return version == Version::kV1 ? hard : std::min(hard, read_limit(folder, "memory.high"));
 }
 
 bool has_gone(int error) { return error == ENOENT || error == ENODEV; }
@@ -66,14 +72,15 @@ int write_all(const std::vector<std::string>& paths, std::string_view text) {
 
 int raise_limit(int folder, Version version, Bytes to) {
   const char* name = cgroup::file_names(version).limit;
-  const Bytes increase = to - read_limit(folder, name);
-  if (increase <= 0) return 0;
+  const Bytes hard = read_limit(folder, name);
   // The companion goes first, because v1 refuses a memory limit above the one on memory and swap.
   const char* companion = version == Version::kV1 ? "memory.memsw.limit_in_bytes" : "memory.high";
   if (const Bytes bytes = read_limit(folder, companion); bytes != kUnlimited) {
-    if (const int error = write_control(folder, companion, std::to_string(bytes + increase))) return error;
+    const Bytes wanted = version == Version::kV1 ? bytes + std::max<Bytes>(to - hard, 0) : to;
+    const int error = wanted == bytes ? 0 : write_control(folder, companion, std::to_string(wanted));
+    if (error != 0) return error;
   }
-  return write_control(folder, name, std::to_string(to));
+  return hard < to ? write_control(folder, name, std::to_string(to)) : 0;
 }
 
 int raise_steps(int job_folder, Version version, Bytes requested, Bytes to) {
@@ -81,7 +88,8 @@ int raise_steps(int job_folder, Version version, Bytes requested, Bytes to) {
   for (const std::string& step : subfolders(job_folder)) {
     for (const std::string& path : {step, step + "/user"}) {
       const Descriptor folder = open_folder(job_folder, path.c_str());
-      if (!folder || read_limit(folder.get(), cgroup::file_names(version).limit) < requested) continue;
+      const Bytes limit = folder ? lower_limit(folder.get(), version) : kUnlimited;
+      if (limit < requested || limit >= to) continue;
       const int error = raise_limit(folder.get(), version, to);
       if (error != 0 && !has_gone(error)) failure = error;
     }

@@ -8,7 +8,8 @@
 
 namespace jobgauge::guard {
 
-// Raises a cgroup's hard limit. Its limit on memory and swap (v1) or its memory.high (v2) rises by as much.
+// Raises the limit that a cgroup meets first. On v2 that is the lower of memory.max and memory.high, and both
+// come to at least `to`. On v1 the limit on memory and swap rises by as much as the one on memory.
 int raise_limit(int folder, cgroup::Version version, Bytes to);
 
 // Raises the limit of each step whose limit is a copy of the job's. A step that asked for less keeps its own.

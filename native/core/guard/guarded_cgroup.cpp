@@ -21,15 +21,40 @@ GuardedCgroup::GuardedCgroup(const std::string& folder, cgroup::Version version,
     : version_(version),
       memory_(folder, version),
       limit_file_(memory_.folder(), cgroup::file_names(version).limit),
-      found_at_(now) {}
+      found_at_(now) {
+  if (version == cgroup::Version::kV1)
+    survey_.emplace("/proc", memory_.folder(), version);
+  else
+    high_file_ = cgroup::ControlFile(memory_.folder(), "memory.high");
+}
+
+GuardedCgroup::Limits GuardedCgroup::read_limits() const {
+  return {limit_file_.read(cgroup::parse_limit).value_or(limit_),
+          high_file_.read(cgroup::parse_limit).value_or(kUnlimited)};
+}
+
+// Returns the limit that is in force. At each new step Slurm writes memory.max and memory.high again, one
+// after the other, and a check or a loan can fall between the two.
+Bytes GuardedCgroup::settle_limits(const Pool& pool) {
+  const auto [hard, high] = read_limits();
+  if (!status_.has_terms) return std::min(hard, high);
+  // Only memory.max has been set back so far.
+  if (hard == given_hard_ && high > hard) return terms_.requested;
+  // Only memory.high has been set back. Left so, it would throttle the job, and nothing would ever kill it.
+  const bool is_loan_intact = status_.lent > 0 && !pool.is_dry_run && hard == limit_;
+  if (is_loan_intact && high == terms_.requested && raise_limit(memory_.folder(), version_, limit_) == 0)
+    return limit_;
+  return std::min(hard, high);
+}
 
 Nanos GuardedCgroup::check(Nanos now, Pool& pool) {
-  const Bytes limit = limit_file_.read(cgroup::parse_limit).value_or(limit_);
+  const Bytes limit = settle_limits(pool);
   const bool was_set = limit != limit_;
   if (was_set) notice_limit(limit, pool);
-  const bool is_unchanged = !was_set && now - memory_.refreshed_at() < kLongestUnread && memory_.is_at_rest();
+  const bool is_unchanged = !was_set && !std::exchange(has_new_terms_, false) &&
+                            now - memory_.refreshed_at() < kLongestUnread && memory_.is_at_rest();
   if (!is_unchanged && !memory_.read(now, was_set ? Depth::kExact : Depth::kTick)) return kNever;
-  status_.needed = memory_.needed();
+  if (!is_unchanged) status_.needed = memory_.needed() + kernel_needed(now);
   if (!status_.has_terms) return now + (now - found_at_ < kNewFor ? kNewInterval : kIdleInterval);
 
   if (!status_.is_frozen) lend(pool);
@@ -47,6 +72,18 @@ Nanos GuardedCgroup::check(Nanos now, Pool& pool) {
   return now + std::min(interval, kOnLoanInterval);
 }
 
+// On v1, page tables and kernel stacks are in no line of memory.stat. A look at the processes tells them from
+// the kernel's caches, but holds up the other jobs. So all of the kernel's memory counts until it could
+// matter.
+Bytes GuardedCgroup::kernel_needed(Nanos now) {
+  if (!survey_) return 0;
+  const MemoryParts& parts = memory_.parts();
+  const Bytes at_most = std::max<Bytes>(memory_.usage() - parts.heap - parts.shared - parts.cache, 0);
+  if (memory_.needed() + at_most + terms_.margin <= status_.limit) return at_most;
+  survey_->update(now, memory_.root(), false);
+  return survey_->kernel_needed();
+}
+
 void GuardedCgroup::notice_limit(Bytes limit, Pool& pool) {
   if (status_.lent > 0) ++status_.resets;
   repay(pool);
@@ -58,8 +95,11 @@ void GuardedCgroup::notice_limit(Bytes limit, Pool& pool) {
 void GuardedCgroup::set_terms(const Terms& terms, bool may_have_loan, Pool& pool) {
   const bool is_renewal = status_.has_terms && terms.requested == terms_.requested;
   terms_ = terms;
+  has_new_terms_ = true;
   if (is_renewal) return;
-  notice_limit(limit_file_.read(cgroup::parse_limit).value_or(kUnlimited), pool);
+  const auto [hard, high] = read_limits();
+  notice_limit(std::min(hard, high), pool);
+  given_hard_ = hard > limit_ ? hard : terms.requested;
   if (may_have_loan && limit_ != kUnlimited && limit_ > terms.requested)
     borrow(limit_ - terms.requested, pool);
   status_.has_terms = limit_ == terms.requested + status_.lent;

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "core/cgroup/hierarchy.hpp"
+#include "core/cgroup/process_survey.hpp"
 #include "core/guard/controls.hpp"
 #include "core/guard/lending.hpp"
 
@@ -23,7 +24,7 @@ struct Pool {
 
 struct GuardedStatus {
   Bytes needed = 0;
-  // The limit, with the loan included.
+  // The limit, with the loan included. On v2 it is the lower of memory.max and memory.high.
   Bytes limit = kUnlimited;
   Bytes lent = 0;
   Bytes peak_lent = 0;
@@ -62,6 +63,14 @@ class GuardedCgroup {
   bool take_news() { return std::exchange(has_news_, false); }
 
  private:
+  struct Limits {
+    Bytes hard;
+    Bytes high;
+  };
+
+  [[nodiscard]] Limits read_limits() const;
+  Bytes settle_limits(const Pool& pool);
+  Bytes kernel_needed(Nanos now);
   void notice_limit(Bytes limit, Pool& pool);
   void lend(Pool& pool);
   void freeze_if_running(const Pool& pool);
@@ -74,15 +83,21 @@ class GuardedCgroup {
   cgroup::Version version_;
   cgroup::Hierarchy memory_;
   cgroup::ControlFile limit_file_;
+  cgroup::ControlFile high_file_;
+  // Only v1 needs this, to tell the kernel's needed memory from its caches.
+  std::optional<cgroup::ProcessSurvey> survey_;
   Nanos found_at_;
   Nanos steps_raised_at_ = 0;
   // The limit that the kernel has. In a dry run it lacks the loan that `status_.limit` includes.
   Bytes limit_ = kUnlimited;
+  // The hard limit that the scheduler gave. It is above the request where Slurm has AllowedRAMSpace over 100.
+  Bytes given_hard_ = kUnlimited;
   Terms terms_;
   std::optional<Freezer> freezer_;
   // Growth beyond this shows that the job is running again, whoever has thawed it.
   std::optional<Bytes> needed_at_freeze_;
   GuardedStatus status_;
+  bool has_new_terms_ = false;
   bool has_news_ = false;
 };
 

@@ -18,7 +18,7 @@ export interface Saved {
 /** One job's files, and what has yet to be written to them. `save` can be tried again after any failure. */
 export class JobFile {
   readonly #index: HostIndex;
-  readonly #stem: string;
+  #stem: string;
   readonly #cgroupKey: string;
   #saved: Saved | undefined;
   #waiting: Buffer[] = [];
@@ -51,6 +51,8 @@ export class JobFile {
 
   setJob(job: Job | null): void {
     this.#job = job;
+    // A job that was found under its SLUID gets its number later.
+    if (job?.sluid) this.#stem = job.id + this.#stem.slice(this.#stem.indexOf("+"));
   }
 
   end(summary: Summary): void {

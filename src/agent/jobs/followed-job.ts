@@ -7,7 +7,7 @@ import { Recorder } from "../../core/recording/recorder.js";
 import { Measurement } from "../../core/sampling/measurement.js";
 import type { Sampler } from "../../core/sampling/sampler.js";
 import type { Loan, Summary } from "../../core/sampling/summary.js";
-import { schedulerNamed } from "../../core/schedulers/jobs.js";
+import { isNumbered, knownIdOf, schedulerNamed } from "../../core/schedulers/jobs.js";
 import type { Guard } from "../../rescue/guard/guard.js";
 import type { Followed } from "../../rescue/guard/guarded-job.js";
 import type { History, JobWriter } from "../history/history.js";
@@ -15,7 +15,9 @@ import { stemOf } from "../history/layout.js";
 import type { Leftover } from "../history/leftovers.js";
 import type { JobView } from "../metrics/job-view.js";
 import type { Sighting } from "./discovery.js";
-import { ageSecondsOfJob, factsOf, type JobFacts } from "./job-facts.js";
+import type { Enquirer } from "./enquirer.js";
+import type { Report } from "./informants.js";
+import { ageSecondsOfJob, clipped, factsOf, hasBeenReported, type JobFacts, withReport } from "./job-facts.js";
 import { firstBeginning, resumedBeginning } from "./past.js";
 import { Steps } from "./steps.js";
 
@@ -23,6 +25,12 @@ import { Steps } from "./steps.js";
 const RETRY_DELAYS_MS = [15, 50, 200, 1000, 5000];
 /** A job can hold a node for hours before its owner starts a process there. */
 const LATER_RETRY_MS = 60_000;
+/** The delays between questions to a scheduler that has not answered. The last is repeated. */
+const ENQUIRY_DELAYS_MS = [1000, 3000, 10_000, 30_000, 60_000];
+/** For so long a new job's cgroup may lack its limits, and the daemon that tells its number. */
+const NEW_FOR_MS = 2000;
+const MOST_STEP_NAMES = 1000;
+const ENDING_UNKNOWN = "The scheduler did not say how the job ended. The request holds only if the job ran to its end.";
 
 /** What all of an agent's jobs share. */
 export interface JobContext {
@@ -31,6 +39,7 @@ export interface JobContext {
   history: History;
   meter: NativeMeter | null;
   guard: Guard | null;
+  enquirer: Enquirer;
   recentWindowSeconds: number;
 }
 
@@ -41,18 +50,21 @@ export interface Arrival {
   /** Whether it was found by a search, and may be old. */
   wasThere: boolean;
   leftover: Leftover | undefined;
+  /** Gives up the job's id for another, and returns that as it is to be spelt. */
+  rename: (from: string, to: string) => string;
 }
 
-/** Jobs share the node's energy by the CPUs that they are confined to, or equally where they are not. */
-function weightOf({ cpuList }: JobFacts): number {
-  return cpuList?.length || 1;
+/** Jobs share the node's energy by their CPUs, or equally where those are not known. */
+function weightOf({ cpus }: JobFacts): number {
+  return cpus || 1;
 }
 
 /** One job on this node, from when the agent finds its cgroup until that is removed. */
 export class FollowedJob implements Followed {
-  readonly id: string;
   readonly sighting: Sighting;
   readonly #host: CgroupHost;
+  readonly #enquirer: Enquirer;
+  readonly #rename: Arrival["rename"];
   readonly #writer: JobWriter;
   readonly #recorder: Recorder;
   readonly #measurement: Measurement;
@@ -60,9 +72,15 @@ export class FollowedJob implements Followed {
   readonly #startedAtMs: number;
   #facts: JobFacts;
   #retry: NodeJS.Timeout | undefined;
+  #enquiry: NodeJS.Timeout | undefined;
+  /** Settles once the latest question about the job has been answered, or has failed. */
+  #asked: Promise<void>;
+  readonly #stepNames: Map<string, string>;
+  #isStopped = false;
+  #hasBeenFiled = false;
 
   /** Throws if its cgroup cannot be read, having stored nothing. */
-  constructor({ host, sampler, history, meter, recentWindowSeconds }: JobContext, arrival: Arrival) {
+  constructor({ host, sampler, history, meter, enquirer, recentWindowSeconds }: JobContext, arrival: Arrival) {
     const { sighting, id, cgroupKey, wasThere, leftover } = arrival;
     const { place, match } = sighting;
     const {
@@ -71,11 +89,13 @@ export class FollowedJob implements Followed {
       notes,
       energy: earlier,
     } = leftover ? resumedBeginning(leftover) : firstBeginning(ageSecondsOfJob(host, sighting, wasThere));
-    this.id = id;
     this.sighting = sighting;
     this.#host = host;
+    this.#enquirer = enquirer;
+    this.#rename = arrival.rename;
     this.#startedAtMs = Date.parse(past.startedAt);
-    this.#facts = factsOf(host, sighting, id, leftover?.start.subject.job);
+    this.#facts = factsOf(host, sighting, id, leftover?.start.subject);
+    this.#stepNames = new Map(Object.entries(this.#facts.job.stepNames ?? {}));
     this.#writer = leftover?.writer ?? history.writer(stemOf(id, past.startedAt), cgroupKey);
     this.#writer.setJob(this.#facts.job);
     this.#recorder = new Recorder((bytes) => this.#writer.append(bytes), {
@@ -103,10 +123,29 @@ export class FollowedJob implements Followed {
     const stepsAmong = schedulerNamed(match.scheduler)?.stepsAmong;
     if (stepsAmong) {
       this.#steps = new Steps(place.dir, stepsAmong, watch, past.summarizer.phases.openNames(), () => this.catchUp());
-      this.#steps.catchUp();
     }
+    const begun = this.#steps?.catchUp() ?? [];
     watch.takeBatch();
     this.#retryFacts(0);
+    this.#asked = this.#enquire(0);
+    void this.#nameSteps(begun);
+  }
+
+  get id(): string {
+    return this.#facts.job.id;
+  }
+
+  /** Whether the job is about to get the id that users know. Until then it would only add a stray series. */
+  get awaitsNumber(): boolean {
+    return this.#lacksNumber && this.#isNew;
+  }
+
+  get #lacksNumber(): boolean {
+    return this.#facts.job.sluid !== undefined && !isNumbered(this.id);
+  }
+
+  get #isNew(): boolean {
+    return Date.now() - this.#startedAtMs < NEW_FOR_MS;
   }
 
   /** Settles when its cgroup has gone, or when it has been stopped. */
@@ -123,11 +162,13 @@ export class FollowedJob implements Followed {
   }
 
   get cpus(): number | null {
-    return this.#facts.cpuList?.length ?? null;
+    return this.#facts.cpus;
   }
 
   showLoan(loan: Loan): void {
-    this.#setFacts({ ...this.#facts, job: { ...this.#facts.job, requestedBytes: loan.requestedBytes, loan } });
+    const { job } = this.#facts;
+    const requestedBytes = (hasBeenReported(job) ? job.requestedBytes : null) ?? loan.requestedBytes;
+    this.#setFacts({ ...this.#facts, job: { ...job, requestedBytes, loan } });
   }
 
   view(): JobView {
@@ -141,21 +182,30 @@ export class FollowedJob implements Followed {
 
   /** Looks for steps that have begun or ended. */
   catchUp(): void {
-    if (!this.#steps?.catchUp()) return;
+    const begun = this.#steps?.catchUp() ?? [];
+    if (begun.length === 0) return;
     this.#refreshFacts();
     this.#retryFacts(0);
+    void this.#nameSteps(begun);
   }
 
   /** Takes the last reading. Unless `file` follows, the next agent carries on from there. */
   stop(): void {
+    this.#isStopped = true;
     clearTimeout(this.#retry);
+    clearTimeout(this.#enquiry);
     this.#steps?.close();
     this.#measurement.watch.finish();
   }
 
-  /** Ends its recording, and leaves its summary. */
-  file(): Summary {
+  /** Stops at once. When its scheduler has said how it ended, or cannot, it ends its recording and leaves its summary. */
+  async file(): Promise<Summary> {
     this.stop();
+    const report = await this.#enquirer.lastReport(this.#facts.job);
+    if (report) this.#takeReport(report, true);
+    else if (this.#enquirer.canAsk(this.#facts.job)) this.#measurement.note(ENDING_UNKNOWN);
+    this.#storeStepNames();
+    this.#hasBeenFiled = true;
     const summary = this.#measurement.conclude();
     this.#recorder.end(summary);
     this.#writer.end(summary);
@@ -163,8 +213,44 @@ export class FollowedJob implements Followed {
   }
 
   #refreshFacts(): void {
-    const found = factsOf(this.#host, this.sighting, this.id, this.#facts.job);
-    this.#setFacts({ job: found.job, cpuList: found.cpuList ?? this.#facts.cpuList });
+    const { job } = this.#facts;
+    const id = this.#lacksNumber ? knownIdOf(job, this.sighting.place.dir, this.#host.procDir) : job.id;
+    this.#setFacts(factsOf(this.#host, this.sighting, id === job.id ? id : this.#rename(job.id, id), this.#facts));
+  }
+
+  async #enquire(attempt: number): Promise<void> {
+    const report = await this.#enquirer.report(this.#facts.job);
+    if (this.#hasBeenFiled) return;
+    // PBS makes the cgroup before its server has the job as running.
+    if (report && report.ending !== "requeued") return this.#takeReport(report, false);
+    if (this.#isStopped || !this.#enquirer.canAsk(this.#facts.job)) return;
+    const again = (): void => void (this.#asked = this.#enquire(attempt + 1));
+    this.#enquiry = setTimeout(again, ENQUIRY_DELAYS_MS[attempt] ?? ENQUIRY_DELAYS_MS.at(-1)).unref();
+  }
+
+  #takeReport(report: Report, isLast: boolean): void {
+    const facts = withReport(this.#facts, report, isLast);
+    const id = this.#lacksNumber && report.id ? this.#rename(this.id, report.id) : this.id;
+    this.#setFacts({ ...facts, job: { ...facts.job, id } });
+  }
+
+  /** Only the steps of srun have names of their own, and the scheduler forgets each when it ends. */
+  async #nameSteps(begun: string[]): Promise<void> {
+    if (!begun.some((phase) => /\d$/.test(phase)) || this.#stepNames.size >= MOST_STEP_NAMES) return;
+    await this.#asked;
+    if (this.#isStopped || !hasBeenReported(this.#facts.job)) return;
+    const names = await this.#enquirer.stepNames(this.#facts.job);
+    if (this.#hasBeenFiled) return;
+    for (const [phase, name] of Object.entries(names ?? {})) {
+      if (this.#stepNames.size < MOST_STEP_NAMES) this.#stepNames.set(phase, clipped(name));
+    }
+    // The recording gets all the names each time, so that is done only when they have grown by a part.
+    if (this.#stepNames.size > 1.2 * Object.keys(this.#facts.job.stepNames ?? {}).length) this.#storeStepNames();
+  }
+
+  #storeStepNames(): void {
+    if (this.#stepNames.size === 0) return;
+    this.#setFacts({ ...this.#facts, job: { ...this.#facts.job, stepNames: Object.fromEntries(this.#stepNames) } });
   }
 
   #setFacts(facts: JobFacts): void {
@@ -179,8 +265,8 @@ export class FollowedJob implements Followed {
     clearTimeout(this.#retry);
     const { job, cpuList } = this.#facts;
     const knowsOwner = Boolean(job.uid) || this.sighting.match.uid !== null || job.scheduler === "none";
-    const isNew = Date.now() - this.#startedAtMs < 2000;
-    if (knowsOwner && (!isNew || (job.requestedBytes !== null && cpuList !== null))) return;
+    const isKnown = hasBeenReported(job) || (knowsOwner && !this.#lacksNumber);
+    if (isKnown && (!this.#isNew || (job.requestedBytes !== null && cpuList !== null))) return;
     this.#retry = setTimeout(() => {
       this.#refreshFacts();
       this.#retryFacts(attempt + 1);

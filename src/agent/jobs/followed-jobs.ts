@@ -1,10 +1,12 @@
 import { existsSync } from "node:fs";
 import { errnoName, JobgaugeError, reasonOf } from "../../base/errors.js";
 import { bootId } from "../../core/linux/proc/process.js";
+import { knownIdOf } from "../../core/schedulers/jobs.js";
 import { endLeftover, type Leftover } from "../history/leftovers.js";
 import type { JobView } from "../metrics/job-view.js";
 import type { Listener, Sighting } from "./discovery.js";
 import { FollowedJob, type JobContext } from "./followed-job.js";
+import { withReport } from "./job-facts.js";
 
 /** At most this many finished jobs stay in the metrics, so that the number of series is bounded. */
 const MOST_FINISHED = 2000;
@@ -27,6 +29,8 @@ export class FollowedJobs implements Listener {
   readonly #unreadable = new Map<string, string>();
   /** The finished jobs that are still in the metrics, by id, oldest first. */
   readonly #finished = new Map<string, { view: JobView; endedAtMs: number }>();
+  /** The jobs that have ended, and wait for their scheduler to say how. */
+  readonly #filings = new Set<Promise<unknown>>();
 
   constructor(context: JobContext, leftovers: Map<string, Leftover>, lingerMs: number, warn: Warn) {
     this.#context = context;
@@ -65,7 +69,7 @@ export class FollowedJobs implements Listener {
     for (const [key, leftover] of this.#leftovers) {
       if (stillThere.has(key)) continue;
       this.#leftovers.delete(key);
-      endLeftover(leftover);
+      this.#track(this.#endUnseen(leftover));
     }
     for (const job of this.#byDir.values()) if (job.needsPolling) job.catchUp();
     this.#forgetFinished();
@@ -74,16 +78,18 @@ export class FollowedJobs implements Listener {
   views(): { running: JobView[]; finished: JobView[] } {
     this.#forgetFinished();
     return {
-      running: Array.from(this.#byDir.values(), (job) => job.view()),
+      running: [...this.#byDir.values()].filter((job) => !job.awaitsNumber).map((job) => job.view()),
       finished: Array.from(this.#finished.values(), ({ view }) => view),
     };
   }
 
-  /** Leaves the running jobs for the next agent to carry on with. */
-  close(): void {
+  /** Leaves the running jobs for the next agent to carry on with, and files those that have ended. */
+  async close(): Promise<void> {
     const jobs = [...this.#byDir.values()];
     this.#byDir.clear();
     for (const job of jobs) job.stop();
+    this.#context.enquirer.close();
+    await Promise.all(this.#filings);
   }
 
   /** `wasThere` is true for a job that a search found, which may have been running for long. */
@@ -95,9 +101,10 @@ export class FollowedJobs implements Listener {
 
     const cgroupKey = this.#keyOf(sighting);
     const leftover = this.#leftovers.get(cgroupKey);
-    const id = this.#unusedId(leftover?.id ?? sighting.match.id);
+    const id = this.#unusedId(leftover?.id ?? knownIdOf(sighting.match, dir, this.#context.host.procDir));
+    const rename = (from: string, to: string): string => this.#rename(dir, from, to);
     try {
-      const job = new FollowedJob(this.#context, { sighting, id, cgroupKey, wasThere, leftover });
+      const job = new FollowedJob(this.#context, { sighting, id, cgroupKey, wasThere, leftover, rename });
       this.#leftovers.delete(cgroupKey);
       this.#unreadable.delete(dir);
       this.#finished.delete(id);
@@ -131,17 +138,45 @@ export class FollowedJobs implements Listener {
     return unused;
   }
 
+  #rename(dir: string, from: string, to: string): string {
+    // A job that has ended holds no id any longer.
+    if (this.#byDir.get(dir)?.id !== from) return to;
+    const id = this.#unusedId(to);
+    this.#ids.delete(from);
+    this.#ids.add(id);
+    this.#finished.delete(id);
+    return id;
+  }
+
   #finish(job: FollowedJob): void {
     const { dir } = job.sighting.place;
     if (this.#byDir.get(dir) !== job) return;
     this.#byDir.delete(dir);
     this.#ids.delete(job.id);
-    const { guard } = this.#context;
-    if (guard) guard.end(job.sighting.status.ino, () => job.file());
-    else job.file();
+    const filed = job.file();
+    this.#context.guard?.end(job.sighting.status.ino, filed);
     this.counts.finished++;
-    this.#finished.set(job.id, { view: job.view(), endedAtMs: performance.now() });
+    const { id } = job;
+    const finished = { view: job.view(), endedAtMs: performance.now() };
+    if (!job.awaitsNumber) this.#finished.set(id, finished);
+    // A short job is first reported after its end.
+    this.#track(filed.then(() => job.id === id && Object.assign(finished, { view: job.view() })));
     this.#forgetFinished();
+  }
+
+  async #endUnseen(leftover: Leftover): Promise<void> {
+    const { job, cpus } = leftover.start.subject;
+    const report = job && !leftover.replay.end && (await this.#context.enquirer.lastReport(job));
+    if (job && report) {
+      const facts = withReport({ job: { uid: null, requestedBytes: null, ...job }, cpuList: null, cpus }, report, true);
+      Object.assign(leftover.start.subject, { job: facts.job, cpus: facts.cpus });
+    }
+    endLeftover(leftover);
+  }
+
+  #track(filing: Promise<unknown>): void {
+    this.#filings.add(filing);
+    void filing.finally(() => this.#filings.delete(filing));
   }
 
   #forgetFinished(): void {

@@ -1,4 +1,4 @@
-// What the agent can find out about a job without asking its scheduler. Nothing here is the job's to choose.
+// What the agent knows of a job, from its cgroup and from its scheduler.
 
 import { join } from "node:path";
 import { userName } from "../../base/users.js";
@@ -8,12 +8,22 @@ import { MEMORY_FILES, memoryVersion } from "../../core/linux/cgroup/memory-file
 import { ownerOfProcesses } from "../../core/linux/cgroup/owner.js";
 import { deepestFirst, processesIn } from "../../core/linux/cgroup/subtree.js";
 import { ageSecondsOf } from "../../core/linux/proc/process.js";
-import { type Job, NO_JOB_DETAILS } from "../../core/sampling/summary.js";
+import { type Job, NO_JOB_DETAILS, type Subject } from "../../core/sampling/summary.js";
+import { isNumbered } from "../../core/schedulers/jobs.js";
+import { MOST_NAME_LENGTH } from "../history/rows.js";
 import type { Sighting } from "./discovery.js";
+import type { Report } from "./informants.js";
 
 export interface JobFacts {
   job: Job & Required<Pick<Job, "uid" | "requestedBytes">>;
   cpuList: number[] | null;
+  /** How many CPUs the job has on this node. */
+  cpus: number | null;
+}
+
+/** A name is its owner's text, and is stored many times over. */
+export function clipped(text: string): string {
+  return text.slice(0, MOST_NAME_LENGTH);
 }
 
 function ownerOf(host: CgroupHost, { place, status, match }: Sighting): number | null {
@@ -22,17 +32,84 @@ function ownerOf(host: CgroupHost, { place, status, match }: Sighting): number |
   return match.uid ?? ownerOfProcesses(host.procDir, place.dir);
 }
 
-/** A scheduler fills a job's cgroup in after making it, so what `known` lacks may have come since. */
-export function factsOf(host: CgroupHost, sighting: Sighting, id: string, known?: Job | null): JobFacts {
+/** Where Slurm allows a job more than its request, memory.high is the request. Gives undefined if the cgroup has gone. */
+function limitOf(host: CgroupHost, dir: string): number | null | undefined {
+  const words = [MEMORY_FILES[memoryVersion(host)].limit, "memory.high"].flatMap((file) => readWords(join(dir, file)));
+  const limits = words.map(Number).filter((bytes) => bytes <= Number.MAX_SAFE_INTEGER);
+  if (words.length === 0) return undefined;
+  return limits.length > 0 ? Math.min(...limits) : null;
+}
+
+export function hasBeenReported({ restarts }: Job): boolean {
+  return restarts !== undefined;
+}
+
+function ownedBy(uid: number | null): Pick<JobFacts["job"], "uid" | "user"> {
+  return { uid, user: uid === null ? null : userName(uid) };
+}
+
+/**
+ * Reads what the cgroup shows. A scheduler fills that in after making it, so what `known` lacks may have come since. What
+ * the scheduler has reported stays.
+ */
+export function factsOf(
+  host: CgroupHost,
+  sighting: Sighting,
+  id: string,
+  known?: Partial<Pick<Subject, "job" | "cpus">> & Partial<Pick<JobFacts, "cpuList">>,
+): JobFacts {
   const { place, match } = sighting;
-  const uid = known?.uid || (ownerOf(host, sighting) ?? known?.uid ?? null);
-  const [text] = readWords(join(place.dir, MEMORY_FILES[memoryVersion(host)].limit));
-  const limit = Number(text) <= Number.MAX_SAFE_INTEGER ? Number(text) : null;
-  const loan = known?.loan;
-  const requestedBytes = loan?.requestedBytes ?? (text === undefined ? (known?.requestedBytes ?? null) : limit);
-  const user = uid === null ? null : userName(uid);
-  const job = { scheduler: match.scheduler, id, user, ...NO_JOB_DETAILS, uid, requestedBytes };
-  return { job: loan ? { ...job, loan } : job, cpuList: cpusOf(host, place.path) };
+  const before = { user: null, ...NO_JOB_DETAILS, uid: null, requestedBytes: null, ...known?.job };
+  const sluid = match.scheduler === "slurm" && !isNumbered(match.name) ? match.name : undefined;
+  const job = { scheduler: match.scheduler, ...before, id, ...(sluid && { sluid }) };
+  const isReported = hasBeenReported(job);
+  const cpuList = cpusOf(host, place.path) ?? known?.cpuList ?? null;
+  const limit = job.loan?.requestedBytes ?? limitOf(host, place.dir);
+  const keepsRequest = limit === undefined || (isReported && job.requestedBytes !== null);
+  const keepsOwner = job.uid !== null && (isReported || job.uid !== 0);
+  return {
+    job: {
+      ...job,
+      ...ownedBy(keepsOwner ? job.uid : (ownerOf(host, sighting) ?? job.uid)),
+      requestedBytes: keepsRequest ? job.requestedBytes : limit,
+    },
+    cpuList,
+    cpus: (isReported ? known?.cpus : null) ?? cpuList?.length ?? null,
+  };
+}
+
+/** Adds what the scheduler says. `isLast` is for a job whose cgroup has gone, and which may be running again elsewhere. */
+export function withReport(facts: JobFacts, report: Report, isLast: boolean): JobFacts {
+  const { job, cpuList } = facts;
+  const { name, account, arrayId, arrayIndex, heterogeneous, timeLimitSeconds, hostCount, suspendedSeconds } = report;
+  const restarts = job.restarts ?? report.restarts;
+  const isLaterRun = report.ending === "requeued" || report.restarts > restarts;
+  const state = isLaterRun ? "requeued" : report.ending;
+  const named = {
+    ...job,
+    ...ownedBy(report.uid ?? job.uid),
+    name: name && clipped(name),
+    account: account && clipped(account),
+    arrayId,
+    arrayIndex,
+    heterogeneous,
+    restarts,
+    state: isLast ? state : null,
+  };
+  // The request of a later run may have been changed.
+  if (isLaterRun) return { ...facts, job: named };
+
+  // The scheduler gives only the sums over a job's nodes. Where those may differ, this node's cgroup knows better.
+  const share = (whole: number | null): number | null => Math.round((whole ?? 0) / hostCount) || null;
+  const [evenBytes, evenCpus] = [share(report.memoryBytes), share(report.cpus)];
+  const isEven = hostCount === 1 || report.isMemoryEven;
+  const ownCpus = hostCount > 1 && cpuList && cpuList.length < (report.cpus ?? 0) ? cpuList.length : null;
+  const requestedBytes = isEven ? (evenBytes ?? job.requestedBytes) : (job.requestedBytes ?? evenBytes);
+  return {
+    job: { ...named, requestedBytes, timeLimitSeconds, suspendedSeconds: suspendedSeconds || undefined },
+    cpuList,
+    cpus: ownCpus ?? evenCpus ?? facts.cpus,
+  };
 }
 
 /**

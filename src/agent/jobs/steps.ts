@@ -29,10 +29,10 @@ export class Steps {
     return this.#unwatch !== null;
   }
 
-  /** Returns whether a step has begun. */
-  catchUp(): boolean {
+  /** Returns the steps that have begun. */
+  catchUp(): string[] {
     const children = listChildren(this.#dir);
-    if (!children) return false;
+    if (!children) return [];
     const present = new Set(this.#stepsAmong(children));
     for (const name of this.#open) {
       if (present.has(name)) continue;
@@ -44,7 +44,7 @@ export class Steps {
       this.#watch.mark("begin", name);
       this.#open.add(name);
     }
-    return begun.length > 0;
+    return begun;
   }
 
   close(): void {

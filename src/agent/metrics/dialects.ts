@@ -12,7 +12,7 @@ export interface DialectOptions {
 }
 
 function figuresOf(view: JobView, options: DialectOptions): Record<string, Sample[1]> {
-  const { gauges, job, cpuList } = view;
+  const { gauges, job, cpus } = view;
   const { dialect, version, usesPeaks } = options;
   // jobstats adds shared and heap memory together, so their peaks must come from one instant.
   const shared = usesPeaks ? gauges.recentSharedBytes : gauges.sharedBytes;
@@ -23,7 +23,7 @@ function figuresOf(view: JobView, options: DialectOptions): Record<string, Sampl
     cpu_user_seconds: gauges.totals.cpu?.userSeconds,
     cpu_system_seconds: gauges.totals.cpu?.systemSeconds,
     cpu_total_seconds: gauges.totals.cpu?.totalSeconds,
-    cpus: cpuList?.length,
+    cpus,
     memory_rss_bytes: rssHasFiles
       ? Math.max(heap + shared, gauges.heapBytes + gauges.sharedBytes + gauges.cacheBytes)
       : heap,

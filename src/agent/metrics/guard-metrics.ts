@@ -1,7 +1,8 @@
 import type { GuardView } from "../../rescue/guard/guard.js";
 import { labels, ownFamily } from "./exposition.js";
 
-export function guardMetrics({ settings, counts, lentBytes, jobs }: GuardView): string {
+/** Only the jobs in `visibleIds` get series of their own, unless that is null. */
+export function guardMetrics({ settings, counts, lentBytes, jobs }: GuardView, visibleIds: Set<string> | null): string {
   type Job = (typeof jobs)[number];
   const whole: [name: string, help: string, value: number | null][] = [
     ["dry_run", "1 if the guard's figures are what it would have done.", Number(settings.dryRun)],
@@ -16,7 +17,9 @@ export function guardMetrics({ settings, counts, lentBytes, jobs }: GuardView): 
     ["errors_total", "Failures to write a cgroup or the journal, or to reach a scheduler.", counts.errors],
   ];
   // A restart can find two cgroups with one id, and two such series would fail the whole scrape.
-  const distinct = [...new Map(jobs.map((job) => [job.id, job])).values()];
+  const distinct = [...new Map(jobs.map((job) => [job.id, job])).values()].filter(
+    ({ id }) => visibleIds?.has(id) ?? true,
+  );
   const each = (name: string, help: string, value: (job: Job) => number): string =>
     ownFamily(
       `jobgauge_job_${name}`,

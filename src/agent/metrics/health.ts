@@ -10,6 +10,8 @@ const HELP = {
   jobs_missed_total: "Jobs that were found, and ended before they could be followed.",
   job_roots: "Cgroups that jobs can appear beneath. With 0, nothing can match.",
   inotify_up: "1 if new jobs are noticed at once, and 0 if only by searching.",
+  scheduler_calls_total: "Batches of questions that were put to a scheduler.",
+  scheduler_errors_total: "Those that got no answer.",
   cpu_budget_ratio: "The share of one core that the agent may use.",
   interval_stretch_ratio: "How many times longer than wanted the budget makes the time between readings.",
   history_bytes: "The size of this host's finished jobs.",

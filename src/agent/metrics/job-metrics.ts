@@ -1,3 +1,4 @@
+import { printable } from "../../base/printable.js";
 import { FIGURES } from "../../core/figures/index.js";
 import { energyBetween } from "../../core/sampling/energy.js";
 import { labels, ownFamily, type Sample } from "./exposition.js";
@@ -20,7 +21,7 @@ const METRICS: Metric[] = [
   ["memory_charged_bytes", "All that the job is billed for, with file cache.", ({ gauges }) => gauges.chargedBytes],
   ["memory_charged_peak_bytes", "The most charged since the job began.", ({ gauges }) => gauges.peakChargedBytes],
   ["memory_limit_bytes", "The tightest limit on the job, its ancestors' included.", ({ gauges }) => gauges.limitBytes],
-  ["memory_requested_bytes", "The limit on the job's own cgroup, without a loan.", ({ job }) => job.requestedBytes],
+  ["memory_requested_bytes", "What the job asked for on this node, without a loan.", ({ job }) => job.requestedBytes],
   ["memory_lent_peak_bytes", "The most that the guard has lent it at one time.", ({ job }) => job.loan?.peakBytes],
   ["oom_kills_total", "Processes that the kernel killed for memory.", ({ gauges }) => gauges.totals.oomKills],
   [
@@ -28,7 +29,8 @@ const METRICS: Metric[] = [
     "The job's share of the node's energy.",
     ({ gauges }) => energyBetween(0, [], gauges.totals.energy)?.joules,
   ],
-  ["cpus", "How many CPUs the job is confined to.", ({ cpuList }) => cpuList?.length],
+  ["cpus", "How many CPUs the job has on this node.", ({ cpus }) => cpus],
+  ["time_limit_seconds", "The time that the job asked for.", ({ job }) => job.timeLimitSeconds],
   ["start_time_seconds", "When the job began on this node, in Unix time.", ({ startedAtMs }) => startedAtMs / 1000],
   ["samples_total", "Readings of the job by this agent.", ({ gauges }) => gauges.ticks],
   ["samples_missed_total", "Readings that were wanted and not taken.", ({ gauges }) => gauges.missed],
@@ -47,6 +49,13 @@ export function jobMetrics(running: JobView[], finished: JobView[]): string {
   const each = (select: (view: JobView, index: number) => Sample[1], more?: (view: JobView) => string): Sample[] =>
     jobs.map(({ view, jobid }, index) => [more ? `${jobid},${more(view)}` : jobid, select(view, index)]);
   const owner = ({ job }: JobView): string => labels({ scheduler: job.scheduler, user: job.user ?? job.uid ?? "" });
+  const details = ({ job }: JobView): string =>
+    labels({
+      name: printable(job.name ?? ""),
+      account: printable(job.account ?? ""),
+      array_id: job.arrayId ?? "",
+      array_index: job.arrayIndex ?? "",
+    });
   const cpu = (mode: "user" | "system"): Sample[] =>
     each(
       ({ gauges }) => gauges.totals.cpu?.[`${mode}Seconds`],
@@ -57,6 +66,11 @@ export function jobMetrics(running: JobView[], finished: JobView[]): string {
       "jobgauge_job_info",
       "Always 1, with the job's scheduler and owner.",
       each(() => 1, owner),
+    ),
+    ownFamily(
+      "jobgauge_job_details",
+      "Always 1, with what the job's scheduler calls it.",
+      each(({ job }) => (job.name === null ? null : 1), details),
     ),
     ownFamily(
       "jobgauge_job_running",

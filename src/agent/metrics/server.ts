@@ -3,6 +3,7 @@ import { createServer, type IncomingMessage, type ServerResponse } from "node:ht
 import type { Socket } from "node:net";
 import { JobgaugeError, messageOf, reasonOf } from "../../base/errors.js";
 import { parseListen } from "../settings.js";
+import type { Access, Viewer } from "./access.js";
 import { CONTENT_TYPE } from "./exposition.js";
 
 /**
@@ -41,12 +42,22 @@ function reusing(render: () => Promise<string>): () => Promise<Buffer> {
 /** Throws SOCKET_UNAVAILABLE. */
 export async function serveMetrics(
   listen: string,
-  render: () => Promise<string>,
+  access: Access,
+  render: (viewer: Viewer) => Promise<string>,
   warn: (problem: string) => void,
 ): Promise<MetricsServer> {
-  const metrics = reusing(render);
+  const renderers = new Map<Viewer, () => Promise<Buffer>>();
+  const metrics = (viewer: Viewer): Promise<Buffer> => {
+    if (renderers.size > MOST_CONNECTIONS) renderers.clear();
+    const renderer = renderers.get(viewer) ?? reusing(() => render(viewer));
+    renderers.set(viewer, renderer);
+    return renderer();
+  };
   const sockets = new Set<Socket>();
-  const respond = async ({ method, url = "", socket }: IncomingMessage, response: ServerResponse): Promise<void> => {
+  const respond = async (
+    { method, url = "", socket, headers }: IncomingMessage,
+    response: ServerResponse,
+  ): Promise<void> => {
     const send = (status: number, body: string | Buffer): void => {
       response.writeHead(status, { "content-type": CONTENT_TYPE, "content-length": Buffer.byteLength(body) }).end(body);
     };
@@ -55,7 +66,10 @@ export async function serveMetrics(
     if (method !== "GET" && method !== "HEAD") return send(405, "Only GET is served.\n");
     if (path !== "/metrics") return send(path === "/" ? 200 : 404, "The jobgauge agent serves /metrics.\n");
     try {
-      return send(200, await metrics());
+      const viewer = await access(socket, headers.authorization);
+      if (viewer !== null) return send(200, await metrics(viewer));
+      response.setHeader("www-authenticate", "Bearer");
+      return send(401, "Send the bearer token of agent.token_file, or ask from a process on this host.\n");
     } catch (error) {
       warn(`cannot gather the metrics: ${messageOf(error)}`);
       return send(500, "The agent's log says what failed.\n");

@@ -3,10 +3,10 @@
 const NAMES = [
   ...(["Job_Id", "Job_Name", "Job_Owner", "Mail_Users", "Rerunable", "Hold_Types", "job_state", "substate"] as const),
   ...(["run_count", "start_count", "exec_host", "exec_vnode", "schedselect", "resources_released"] as const),
-  ...(["queue", "state", "maintenance_jobs"] as const),
+  ...(["queue", "state", "maintenance_jobs", "Account_Name", "Exit_status", "exit_status"] as const),
 ];
 type Group = "Resource_List" | "resources_used" | "resources_available" | "resources_assigned";
-const MEMBERS = ["mem", "vmem", "pmem", "pvmem", "select", "walltime", "host", "jobgauge_mem"] as const;
+const MEMBERS = ["mem", "vmem", "pmem", "pvmem", "select", "walltime", "host", "ncpus", "jobgauge_mem"] as const;
 
 export type AttributeName = (typeof NAMES)[number] | `${Group}.${(typeof MEMBERS)[number]}`;
 

@@ -24,7 +24,7 @@ export function isOutage(error: unknown): boolean {
   return hasCode(error, "SERVICE_DOWN") || hasCode(error, "PROGRAM_NOT_FOUND");
 }
 
-export function programRunner(settings: PbsSettings, trace: (line: string) => void): Runner {
+export function programRunner(settings: PbsSettings, trace: (line: string) => void, signal?: AbortSignal): Runner {
   const { binDir, diagnose, timeoutMs } = settings;
   const found = new Map<Command, string>();
   const pathOf = (command: Command): string => {
@@ -38,7 +38,11 @@ export function programRunner(settings: PbsSettings, trace: (line: string) => vo
     let cause: unknown;
     for (const file of files) {
       try {
-        const result = await tryProgram(file, args, { timeoutMs, maxOutputBytes: MAX_OUTPUT_BYTES });
+        const result = await tryProgram(file, args, {
+          timeoutMs,
+          maxOutputBytes: MAX_OUTPUT_BYTES,
+          ...(signal && { signal }),
+        });
         trace(printable(`${[file, ...args].join(" ")} exited ${result.status}`));
         return result;
       } catch (error) {
@@ -56,7 +60,10 @@ export function programRunner(settings: PbsSettings, trace: (line: string) => vo
  * Throws SERVICE_DOWN, TARGET_NOT_FOUND for a job that has ended or changed its state, or as `runProgram` does.
  */
 export async function outputOf(run: Runner, command: Command, ...args: string[]): Promise<string> {
-  const result = await run(command, args);
+  return checkedOutput(command, args, await run(command, args));
+}
+
+export function checkedOutput(command: Command, args: string[], result: ProgramResult): string {
   if (result.status === 0) return result.stdout;
   const failure = programFailure(command, args, result);
   if (UNREACHABLE.test(result.stderr)) throw new JobgaugeError("SERVICE_DOWN", failure.message);

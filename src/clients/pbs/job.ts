@@ -19,6 +19,10 @@ const STATES = new Map<string | undefined, JobState>([
 
 const RERUN_SUBSTATES = /^6[0-3]$/;
 
+export function isJobId(id: string): boolean {
+  return JOB_ID.test(id);
+}
+
 export function isOnNodes({ state }: PbsJob): boolean {
   return state === "running" || state === "suspended" || state === "preempted";
 }

@@ -5,6 +5,7 @@ import pLimit from "p-limit";
 import { hasCode, JobgaugeError, messageOf } from "../../base/errors.js";
 import { formatSeconds } from "../../base/units.js";
 import { outputOf, type Runner } from "./commands.js";
+import { describeOpenPbsJobs } from "./details.js";
 import { isOnNodes, oneJob } from "./job.js";
 import { readMaxima } from "./maxima.js";
 import { parseOpenPbsJobs, parseOpenPbsNodes } from "./openpbs-listings.js";
@@ -90,6 +91,7 @@ export function openPbs(run: Runner, timeoutMs: number): Server {
     readMaxima: () => readMaxima(run, OPENPBS_WORD_BYTES),
     listJobs: () => listJobs(run),
     showJob: (id) => readJob(run, id),
+    describeJobs: (ids) => describeOpenPbsJobs(run, ids),
     listNodes: async () => parseOpenPbsNodes(await outputOf(run, "pbsnodes", "-a", "-v", "-F", "json")),
     raise: null,
     rerun: (job) => rerun(run, job),

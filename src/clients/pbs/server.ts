@@ -1,4 +1,5 @@
 // What Torque and OpenPBS have in common, as far as memory goes.
+import type { JobState as Ending } from "../../core/sampling/summary.js";
 import type { Sizes } from "./size.js";
 
 export type JobState =
@@ -43,6 +44,17 @@ export interface PbsJob {
   bookedBytes: number;
   /** The job's chunks on OpenPBS, such as 2:mem=1gb. On Torque it is empty. */
   select: string;
+}
+
+/** What the agent records of a job. Unlike a `PbsJob`, it keeps its sizes when it is over. */
+export interface PbsDetails extends Pick<PbsJob, "name" | "owner" | "state" | "run" | "hostCount"> {
+  account: string | null;
+  /** How its last run ended, or null if that is not over. */
+  ending: Ending | null;
+  /** The CPUs and the memory of all its hosts together. */
+  cpus: number | null;
+  memoryBytes: number | null;
+  timeLimitSeconds: number | null;
 }
 
 /** A job whose entry in the listing could not be read. */
@@ -90,6 +102,8 @@ export interface Server {
   listJobs(): Promise<Listing>;
   /** Reads one job. `id` may leave out the server's name. */
   showJob(id: string): Promise<PbsJob>;
+  /** Reads several jobs in one call, and gives those that the server knows by the ids that were asked for. */
+  describeJobs(ids: string[]): Promise<Map<string, PbsDetails>>;
   /** Lists nodes. The result has at least each `wanted` node that the scheduler knows. */
   listNodes(wanted: Set<string>, jobs: PbsJob[]): Promise<Cluster>;
   readMaxima(): Promise<Maxima>;

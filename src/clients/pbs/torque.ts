@@ -1,6 +1,7 @@
 // Torque, with Maui or Moab as its scheduler.
 import type { Item } from "./attributes.js";
 import { outputOf, type Runner } from "./commands.js";
+import { describeTorqueJobs } from "./details.js";
 import { commonJob, isOnNodes, listingOf, oneJob, sizesIn } from "./job.js";
 import { NAME_WIDTH, parseMauiTable } from "./maui-table.js";
 import { readMaxima } from "./maxima.js";
@@ -70,6 +71,7 @@ export function torque(run: Runner): Server {
     suspendsForMemory: true,
     readMaxima: () => readMaxima(run, TORQUE_WORD_BYTES),
     showJob: (id) => oneJob(id, async () => parseTorqueJobs(await outputOf(run, "qstat", "-x", id))),
+    describeJobs: (ids) => describeTorqueJobs(run, ids),
     rerun,
     listJobs: async () => parseTorqueJobs(await outputOf(run, "qstat", "-x", "-t")),
     listNodes: (wanted, jobs) => listNodes(run, wanted, jobs),

@@ -12,7 +12,7 @@ import { ownerOfProcesses } from "../linux/cgroup/owner.js";
 import type { Target } from "../sampling/measurement.js";
 import { NO_JOB_DETAILS, type Selector } from "../sampling/summary.js";
 import { SCHEDULERS } from "../schedulers/index.js";
-import { type JobLocation, listJobs, meansJob, parseJobPath } from "../schedulers/jobs.js";
+import { type JobLocation, knownIdOf, listJobs, meansJob, parseJobPath } from "../schedulers/jobs.js";
 import { cgroupSource, readOnlyCounters, TREE_NOTE, TREE_SOURCE } from "./target-parts.js";
 
 /**
@@ -25,7 +25,7 @@ export function findTarget(host: CgroupHost, selector: Selector, isDedicated: bo
   requireReadable(cgroup);
 
   const { path } = cgroup.memory;
-  const place = parseJobPath(path);
+  const place = jobAt(host, path);
   const holdsUs = `${cgroupOfProcess(host, "self")?.memory.path}/`.startsWith(join(path, "/"));
   const overhead: NativeOverhead = isDedicated ? { of: "process", helperPids: [] } : { of: "thread" };
   return {
@@ -35,6 +35,12 @@ export function findTarget(host: CgroupHost, selector: Selector, isDedicated: bo
     cpus: cpusOf(host, path)?.length ?? null,
     notes: cgroup.cpu ? [] : ["This cgroup has no counterpart that counts CPU time."],
   };
+}
+
+function jobAt(host: CgroupHost, path: string): JobLocation | null {
+  const job = parseJobPath(path);
+  const dir = placeAt(host.memory, job?.jobPath)?.dir;
+  return job && dir ? { ...job, id: knownIdOf(job, dir, host.procDir) } : job;
 }
 
 function scopeOf(path: string, place: JobLocation | null): "job" | "task" | "cgroup" {
@@ -60,7 +66,7 @@ function treeTarget(host: CgroupHost, rootPid: number, isDedicated: boolean): Ta
 
 function cgroupOfJob(host: CgroupHost, id: string): Cgroup {
   const jobs = listJobs(host);
-  const job = jobs.find((candidate) => meansJob(id, candidate.id));
+  const job = jobs.find((candidate) => meansJob(id, candidate.id) || parseJobPath(candidate.jobPath)?.id === id);
   const place = placeAt(host.memory, job?.jobPath);
   const cgroup = host.memory && place && cgroupAt(host, [host.memory.controller], place);
   if (cgroup) return cgroup;

@@ -43,6 +43,7 @@ const subject = {
       asked: v.optional(v.looseObject({ memoryPerCpuBytes: amount, isPerCpu: v.boolean() })),
       uid: v.optional(maybeAmount),
       requestedBytes: v.optional(maybeAmount),
+      restarts: v.optional(amount),
       sluid: v.optional(v.string()),
       heterogeneous: v.optional(v.looseObject({ id: v.string(), offset: amount })),
       suspendedSeconds: v.optional(amount),

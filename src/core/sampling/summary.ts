@@ -104,6 +104,8 @@ export interface Job extends JobDetails {
   requestedBytes?: number | null;
   /** The rest are the agent's too, and are there only where they apply. This is the name of a Slurm job's cgroup. */
   sluid?: string | undefined;
+  /** How often the job had been started before. A job has this once its scheduler has answered. */
+  restarts?: number | undefined;
   /** The id of the heterogeneous job that this is a part of, and which part it is. */
   heterogeneous?: { id: string; offset: number } | undefined;
   /** The time for which the job had its cgroup while its scheduler's clock stood still. */

@@ -43,14 +43,26 @@ export function describeCgroup(path: string): string | null {
 
 /** Whether someone who types `wanted` means this job. They may leave out the server that PBS adds to the number. */
 export function meansJob(wanted: string, id: string): boolean {
-  return id === wanted || (/^\d/.test(wanted) && id.startsWith(`${wanted}.`));
+  return id === wanted || (isNumbered(wanted) && id.startsWith(`${wanted}.`));
 }
 
-/** Lists the jobs that have a cgroup on this host. */
+/** Whether this is an id that users know, and not one such as a SLUID. */
+export function isNumbered(id: string): boolean {
+  return /^\d/.test(id);
+}
+
+/** Gives the id that users know a job by, or else the one in the path of its cgroup, which is `jobDir`. */
+export function knownIdOf(job: Pick<Job, "scheduler" | "id">, jobDir: string, procDir: string): string {
+  return (isNumbered(job.id) ? null : schedulerNamed(job.scheduler)?.numberOf?.(jobDir, procDir)) ?? job.id;
+}
+
+/** Lists the jobs that have a cgroup on this host, each under the id that users know. */
 export function listJobs(host: CgroupHost): JobLocation[] {
   const jobsAt = (path: string, dir: string): JobLocation[] => {
     const job = parseJobPath(path);
-    return job ? [job] : childNames(dir).flatMap((name) => jobsAt(join(path, name), join(dir, name)));
+    return job
+      ? [{ ...job, id: knownIdOf(job, dir, host.procDir) }]
+      : childNames(dir).flatMap((name) => jobsAt(join(path, name), join(dir, name)));
   };
   const mount = host.memory?.mounts[0];
   return mount ? jobsAt(mount.root, mount.mountPoint) : [];
@@ -98,7 +110,7 @@ function detailsFrom({ name, account, arrayId, arrayIndex, timeLimitSeconds }: J
  * cgroups, and for the number behind a SLUID. It only labels the user's own summary, so it is not a matter of trust.
  */
 export function ownJob(location: JobLocation | null, env: NodeJS.ProcessEnv): Job | null {
-  const job = location && /^\d/.test(location.id) ? location : (jobInEnvironment(env) ?? location);
+  const job = location && isNumbered(location.id) ? location : (jobInEnvironment(env) ?? location);
   if (!job) return null;
   const said = schedulerNamed(job.scheduler)?.readEnvironment(env) ?? {};
   const asked = askedFor(said);

@@ -68,6 +68,8 @@ export interface Scheduler<Id extends string = string> {
    * run within it. If a scheduler has steps, the agent makes a phase of each, and the guard freezes only them.
    */
   stepsAmong?: (children: string[]) => string[];
+  /** Finds the id that users know, for a job whose cgroup `dir` is named by another. It gives null if it cannot yet. */
+  numberOf?(dir: string, procDir: string): string | null;
   /** Whether this is the scheduler's own copy of a job's script, whose path means nothing to the user. */
   isSpooledScript?(path: string): boolean;
   /** Gives a sentence for someone who named a job by an id that is not the one in its cgroup. */

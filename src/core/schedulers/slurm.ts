@@ -6,7 +6,10 @@
 //
 // The id there is a number or a SLUID. An array element has a number of its own, which is not the "5_0" of squeue.
 // A step of srun has a number too, and the others are batch, extern and interactive.
+import { join } from "node:path";
 import { DAY_MS } from "../../base/units.js";
+import { childNames, processesIn } from "../linux/cgroup/subtree.js";
+import { titleOf, uidOf } from "../linux/proc/process.js";
 import { type Scheduler, spellSize } from "./scheduler.js";
 
 const JOB =
@@ -95,6 +98,17 @@ export const slurm: Scheduler<"slurm"> = {
       .filter((name) => name.startsWith("step_") && name !== EXTERN)
       .toSorted((a, b) => rank(a) - rank(b))
       .map((name) => name.replace("_", " "));
+  },
+
+  // A step's daemon is root's, and has a title such as "slurmstepd: [1234.batch]".
+  numberOf(dir, procDir) {
+    for (const step of childNames(dir)) {
+      for (const pid of processesIn(join(dir, step, "slurm"))) {
+        const [, number] = /^slurmstepd: \[(\d+)[.+]/.exec(titleOf(procDir, pid) ?? "") ?? [];
+        if (number !== undefined && uidOf(procDir, pid) === 0) return number;
+      }
+    }
+    return null;
   },
 
   isSpooledScript: (path) => path.endsWith("/slurm_script"),

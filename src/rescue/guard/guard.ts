@@ -1,20 +1,38 @@
-import { rmSync } from "node:fs";
+import { accessSync, constants, rmSync } from "node:fs";
+import { join } from "node:path";
+import pRetry from "p-retry";
 import { addon } from "../../base/addon/load.js";
-import { messageOf } from "../../base/errors.js";
+import { JobgaugeError, messageOf, reasonOf } from "../../base/errors.js";
 import { claimStateFolder, type StateFolder } from "../../base/files/state-folder.js";
 import { printable } from "../../base/printable.js";
 import type { PbsSettings } from "../../clients/pbs/settings.js";
 import { bootId } from "../../core/linux/proc/process.js";
 import type { Summary } from "../../core/sampling/summary.js";
 import { type Followed, type GuardContext, type GuardCounts, GuardedJob } from "./guarded-job.js";
-import { type GuardJournal, guardJournal, type JobRecord, survivorsIn, thawIfOurs } from "./records.js";
-import { schedulersOf } from "./schedulers.js";
+import { type GuardJournal, guardJournal, type JobRecord, type Requeue, survivorsIn, thawIfOurs } from "./records.js";
+import { type SlurmCommands, schedulersOf } from "./schedulers.js";
 import type { GuardSettings } from "./settings.js";
 import { Wait } from "./wait.js";
 
 const REVIEW_MS = 500;
 
-type Given = Pick<GuardContext, "host" | "settings" | "notify" | "log"> & { pbs: PbsSettings };
+type Given = Pick<GuardContext, "host" | "settings" | "notify" | "log"> & {
+  slurm: SlurmCommands;
+  pbs: PbsSettings;
+  /** The cgroup beneath which the jobs are. */
+  rootDir: string;
+};
+
+const UNIT_ADVICE = "The guard needs root, and under systemd the drop-in integrations/systemd/guard.conf.";
+
+function requireWritable(rootDir: string): void {
+  try {
+    accessSync(join(rootDir, "cgroup.procs"), constants.W_OK);
+  } catch (cause) {
+    const message = `the guard cannot write to the cgroups in ${rootDir}: ${reasonOf(cause)}. ${UNIT_ADVICE}`;
+    throw new JobgaugeError("CGROUP_UNWRITABLE", printable(message), { cause });
+  }
+}
 
 export type Enrolment = Pick<JobRecord, "id" | "scheduler" | "place" | "inode">;
 
@@ -36,13 +54,17 @@ export class Guard {
   readonly #byNativeId = new Map<number, GuardedJob>();
   /** The waits of the frozen jobs, the longest first. */
   readonly #waits = new Map<GuardedJob, Wait>();
+  /** The requeues that have been begun, and have not yet got their larger request. */
+  readonly #requeues: Set<Requeue>;
+  readonly #closing = new AbortController();
   readonly #timer: NodeJS.Timeout;
   #afterSave: (() => void)[] = [];
   #save: "done" | "soon" | "failing" = "done";
   #isClosed = false;
 
-  /** Throws STATE_LOCKED, STATE_UNUSABLE or FORMAT_TOO_NEW. */
+  /** Throws CGROUP_UNWRITABLE, STATE_LOCKED, STATE_UNUSABLE or FORMAT_TOO_NEW. */
   static async start({ settings, log, ...rest }: Given): Promise<Guard> {
+    if (!settings.dryRun) requireWritable(rest.rootDir);
     const folder = await claimStateFolder(settings.stateDir);
     try {
       const prefix = settings.dryRun ? "guard (dry run)" : "guard";
@@ -54,25 +76,29 @@ export class Guard {
     }
   }
 
-  private constructor({ pbs, ...given }: Given, folder: StateFolder) {
+  private constructor({ slurm, pbs, ...given }: Given, folder: StateFolder) {
     const { host, settings } = given;
     this.#folder = folder;
     this.#journal = guardJournal(folder.dir);
     this.#bootId = bootId(host.procDir);
     const survivors = survivorsIn(this.#journal, this.#bootId);
+    this.#requeues = new Set(this.#journal.read()?.requeues);
     const native = new (addon().Guard)(() => this.catchUp(), settings.dryRun);
     const counts = { loans: 0, resets: 0, freezes: 0, requeues: 0, errors: 0 };
     this.#context = {
       ...given,
-      ask: schedulersOf(settings, pbs),
+      clients: schedulersOf(slurm, pbs, this.#closing.signal),
       native,
       counts,
       save: (then) => this.#saveSoon(then),
+      requeue: (requeue, act) => this.#requeue(requeue, act),
+      attainableBytes: (job) => this.#attainableBytes(job),
     };
     // Every earlier loan is counted before there is anything to lend.
     const jobs = survivors.flatMap((record) => this.#add(record) ?? []);
     native.setPoolSize(settings.poolBytes ?? 0);
     for (const job of jobs) this.#thawInherited(job);
+    if (!settings.dryRun) for (const requeue of this.#requeues) void this.#finishRequeue(requeue);
     this.#timer = setInterval(() => this.#review(), REVIEW_MS).unref();
   }
 
@@ -93,14 +119,11 @@ export class Guard {
     (this.#jobs.get(enrolment.inode) ?? this.#add({ ...enrolment, ...fresh }))?.follow(followed);
   }
 
-  /** Lets go of a job whose cgroup has gone, and calls `file` once. */
-  end(inode: number, file: () => Summary): void {
+  /** Lets go of a job whose cgroup has gone. `filed` gives its summary, which must not have been made yet. */
+  end(inode: number, filed: Promise<Summary>): void {
     const job = this.#jobs.get(inode);
-    if (!job) {
-      file();
-      return;
-    }
-    job.end(file);
+    if (!job) return;
+    job.end(filed);
     job.stop();
     this.#context.native.remove(job.nativeId);
     this.#jobs.delete(inode);
@@ -125,17 +148,14 @@ export class Guard {
 
   view(): GuardView {
     const { settings, counts, native } = this.#context;
-    const jobs = Array.from(this.#jobs.values(), ({ record, status, mayBeFrozen }) => ({
-      ...status,
-      id: record.id,
-      mayBeFrozen,
-    }));
+    const jobs = Array.from(this.#jobs.values(), ({ id, status, mayBeFrozen }) => ({ ...status, id, mayBeFrozen }));
     return { settings, counts, lentBytes: native.lentBytes(), jobs };
   }
 
   /** Thaws what it has frozen. Loans stay, for the next guard to count. */
   close(): void {
     clearInterval(this.#timer);
+    this.#closing.abort();
     for (const job of this.#jobs.values()) job.stop();
     for (const job of this.#waits.keys()) job.log("thawed, because the guard is stopping");
     this.#context.native.close();
@@ -171,6 +191,43 @@ export class Guard {
     }
   }
 
+  /** A frozen job keeps its loan until its own wait ends. Of two that wait for each other's, the later gives way. */
+  #attainableBytes(job: GuardedJob): number {
+    const { settings, native } = this.#context;
+    const queue = [...this.#waits.keys()];
+    const ahead = queue.includes(job) ? queue.slice(0, queue.indexOf(job)) : queue;
+    const heldBytes = [job, ...ahead].reduce((sum, { nativeId }) => sum + native.status(nativeId).lentBytes, 0);
+    return (settings.poolBytes ?? 0) - heldBytes;
+  }
+
+  async #requeue(requeue: Requeue, act: () => Promise<void>): Promise<void> {
+    this.#requeues.add(requeue);
+    try {
+      this.#write();
+      await act();
+    } catch (error) {
+      void this.#finishRequeue(requeue);
+      throw error;
+    }
+    this.#requeues.delete(requeue);
+    this.#saveSoon();
+  }
+
+  /** A requeue that failed or was cut off may have left its job in the queue with the old request. */
+  async #finishRequeue(requeue: Requeue): Promise<void> {
+    const { clients, counts, log } = this.#context;
+    const { signal } = this.#closing;
+    try {
+      await pRetry(() => clients.get(requeue.scheduler)?.finishRequeue(requeue), { retries: 6, signal });
+    } catch (error) {
+      if (signal.aborted) return;
+      counts.errors++;
+      log(`job ${requeue.id}: if it was requeued, it may still have its old request: ${reasonOf(error)}`);
+    }
+    this.#requeues.delete(requeue);
+    this.#saveSoon();
+  }
+
   #review(): void {
     if (this.#save === "failing") this.#saveNow();
     for (const [job, wait] of this.#waits) if (job.status.isFrozen) void wait.review();
@@ -189,10 +246,15 @@ export class Guard {
     queueMicrotask(() => this.#saveNow());
   }
 
+  #write(): void {
+    const jobs = Array.from(this.#jobs.values(), ({ record }) => record);
+    this.#journal.write({ bootId: this.#bootId, jobs, requeues: [...this.#requeues] });
+  }
+
   #saveNow(): void {
     if (this.#isClosed) return;
     try {
-      this.#journal.write({ bootId: this.#bootId, jobs: Array.from(this.#jobs.values(), ({ record }) => record) });
+      this.#write();
     } catch (error) {
       if (this.#save !== "failing")
         this.#context.log(`new jobs are unguarded until this is mended: ${messageOf(error)}`);

@@ -9,9 +9,9 @@ import { memoryVersion } from "../../core/linux/cgroup/memory-files.js";
 import type { Loan, Summary } from "../../core/sampling/summary.js";
 import { schedulerNamed } from "../../core/schedulers/jobs.js";
 import type { Notifier } from "../mail.js";
-import { closingLetter, outcomeLetter, type WaitOutcome } from "./letters.js";
-import type { JobRecord } from "./records.js";
-import type { AskScheduler, Standing } from "./schedulers.js";
+import { closingLetter, outcomeLetter, outcomeRemark, type WaitOutcome } from "./letters.js";
+import type { JobRecord, Requeue } from "./records.js";
+import type { SchedulerClient, Standing } from "./schedulers.js";
 import { type GuardSettings, termsFor } from "./settings.js";
 
 /** The delays between tries at asking the scheduler about a job. After the last, it is asked every ten minutes. */
@@ -31,15 +31,20 @@ export interface GuardContext {
   settings: GuardSettings;
   native: NativeGuard;
   counts: GuardCounts;
-  ask: AskScheduler;
+  clients: Map<string, SchedulerClient>;
   notify: Notifier;
   log: (line: string) => void;
   /** Writes the journal soon, and calls `then` only once that has worked. */
   save(then?: () => void): void;
+  /** Writes a requeue in the journal, and then has `act` carry it out. */
+  requeue(requeue: Requeue, act: () => Promise<void>): Promise<void>;
+  /** Gives the part of the pool that is free, or that other jobs can be expected to give back while this one waits. */
+  attainableBytes(job: GuardedJob): number;
 }
 
 /** The agent's side of a job. */
 export interface Followed {
+  readonly id: string;
   readonly user: string | null;
   readonly cpus: number | null;
   showLoan(loan: Loan): void;
@@ -52,7 +57,8 @@ export class GuardedJob {
   readonly #context: GuardContext;
   #followed: Followed | undefined;
   #status: GuardedStatus;
-  #addresses: string[] = [];
+  #standing: Standing | null = null;
+  #remarked: Promise<void> = Promise.resolve();
   #retry: NodeJS.Timeout | undefined;
   #hasEnded = false;
 
@@ -71,6 +77,11 @@ export class GuardedJob {
   /** The status as of the last `catchUp`. */
   get status(): GuardedStatus {
     return this.#status;
+  }
+
+  /** The id that users know. The record has the one in the job's cgroup. */
+  get id(): string {
+    return this.#followed?.id ?? this.record.id;
   }
 
   get hasEnded(): boolean {
@@ -107,7 +118,7 @@ export class GuardedJob {
       this.log(`${formatBytes(lentBytes)} is on loan to it; ${usage}`);
     }
     if (now.errno !== 0 && now.errno !== before.errno) this.fail("cannot write to its cgroup", fromErrno(now.errno));
-    if (now.shortage !== before.shortage && now.shortage !== "none") {
+    if (now.shortage !== before.shortage && now.shortage !== "none" && now.errno === 0) {
       if (now.shortage === "at-ceiling") this.log(`it has reached its ceiling; ${usage}`);
       else if (!now.isFrozen) this.log(`the pool is empty, and it may not be frozen; ${usage}`);
     }
@@ -124,13 +135,12 @@ export class GuardedJob {
 
   /** Asks the job's scheduler about it. Gives null if the guard has no client for that scheduler. */
   async standing(): Promise<Standing | null> {
-    const standing = await this.#context.ask(this.record.scheduler, this.record.id);
-    this.#addresses = standing?.addresses ?? [];
-    return standing;
+    this.#standing = (await this.#context.clients.get(this.record.scheduler)?.standing(this.record.id)) ?? null;
+    return this.#standing;
   }
 
   log(what: string): void {
-    this.#context.log(`job ${this.record.id}: ${what}`);
+    this.#context.log(`job ${this.id}: ${what}`);
   }
 
   fail(what: string, error: unknown): void {
@@ -140,7 +150,13 @@ export class GuardedJob {
 
   tell(outcome: WaitOutcome, reason: string): void {
     this.log(`${outcome}; it ${reason}`);
-    this.#mail(outcomeLetter(this.record.id, hostname(), outcome, reason));
+    this.#mail(outcomeLetter(this.id, hostname(), outcome, reason));
+    if (this.#context.settings.dryRun || !this.#standing?.remark) return;
+    this.#remarked = this.#remarked
+      // The owner may have changed the comment since the job began. For any other outcome, the scheduler has just been asked.
+      .then(() => (outcome === "frozen" ? this.standing() : this.#standing))
+      .then((standing) => standing?.remark?.(outcomeRemark(outcome, reason)))
+      .catch((error: unknown) => this.log(`cannot set its comment: ${reasonOf(error)}`));
   }
 
   /** Stops asking about the job, because the guard is closing or the job has gone. */
@@ -149,13 +165,12 @@ export class GuardedJob {
     clearTimeout(this.#retry);
   }
 
-  /** `file` makes the job's summary, which must show the whole loan. */
-  end(file: () => Summary): void {
+  /** The job's summary is still to be made, and must show the whole loan. */
+  end(filed: Promise<Summary>): void {
     const { record } = this;
     record.peakLentBytes = Math.max(record.peakLentBytes, this.#context.native.status(this.nativeId).peakLentBytes);
     this.update(this.endOfWait());
-    const summary = file();
-    if (summary.job?.loan) this.#mail(closingLetter(record.id, summary, summary.job.loan));
+    void filed.then((summary) => summary.job?.loan && this.#mail(closingLetter(this.id, summary, summary.job.loan)));
   }
 
   endOfWait(): Partial<JobRecord> {
@@ -204,6 +219,7 @@ export class GuardedJob {
 
   #mail(letter: { subject: string; body: string }): void {
     const { settings, notify } = this.#context;
-    if (!settings.dryRun) void notify({ user: this.#followed?.user ?? null, addresses: this.#addresses, ...letter });
+    const addresses = this.#standing?.addresses ?? [];
+    if (!settings.dryRun) void notify({ user: this.#followed?.user ?? null, addresses, ...letter });
   }
 }

@@ -13,11 +13,19 @@ const OUTCOMES = {
     "It carries on as soon as the node has memory to lend. Its time limit keeps running meanwhile.",
   ],
   resumed: ["is running again", "Nothing was lost."],
-  requeued: ["was requeued: it ran out of memory", "It will start again from the beginning, with the same request."],
+  requeued: [
+    "was requeued: it ran out of memory",
+    "It will start again from the beginning, and will not be requeued again.",
+  ],
   released: ["is running again, with no more memory", "If it goes on growing, it will be killed at its limit."],
 } as const;
 
 export type WaitOutcome = keyof typeof OUTCOMES;
+
+/** Gives what to show beside the job in the queue, which is nothing once all is well again. */
+export function outcomeRemark(outcome: WaitOutcome, reason: string): string | null {
+  return outcome === "resumed" ? null : `${outcome} for memory: it ${reason}`;
+}
 
 export function outcomeLetter(id: string, host: string, outcome: WaitOutcome, reason: string): Letter {
   const [headline, consequence] = OUTCOMES[outcome];

@@ -30,9 +30,19 @@ const RECORD = v.object({
   isLetGo: v.boolean(),
 });
 
-const STATE = v.object({ bootId: v.string(), jobs: v.array(RECORD) });
+/** A requeue that has been begun. `run` and `wasHeld` are as the scheduler had them before. */
+const REQUEUE = v.object({
+  scheduler: v.string(),
+  id: v.string(),
+  toBytes: v.number(),
+  run: v.number(),
+  wasHeld: v.boolean(),
+});
+
+const STATE = v.object({ bootId: v.string(), jobs: v.array(RECORD), requeues: v.optional(v.array(REQUEUE), []) });
 
 export type JobRecord = v.InferOutput<typeof RECORD>;
+export type Requeue = v.InferOutput<typeof REQUEUE>;
 export type GuardJournal = Journal<v.InferOutput<typeof STATE>>;
 
 export function guardJournal(dir: string): GuardJournal {

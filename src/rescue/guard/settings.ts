@@ -57,8 +57,9 @@ export const GUARD_SETTINGS = {
   marginBytes: setting(SIZE, { default: 64 * MiB, key: "guard.margin" }),
   /** What becomes of a job when the pool is empty. */
   policy: setting(oneOf(POLICIES), { default: "wait", key: "guard.policy" }),
-  squeue: setting(PATH, { default: "squeue", key: "guard.squeue" }),
-  scontrol: setting(PATH, { default: "scontrol", key: "guard.scontrol" }),
+  /** With null, the guard runs the same commands as the agent. */
+  squeue: setting(PATH, { default: null, key: "guard.squeue" }),
+  scontrol: setting(PATH, { default: null, key: "guard.scontrol" }),
 };
 
 export type GuardSettings = SettingsOf<typeof GUARD_SETTINGS>;
@@ -68,7 +69,7 @@ export const DEFAULT_GUARD_SETTINGS = defaultsOf(GUARD_SETTINGS);
 /** With huge pages, each CPU can add about 5 MiB a millisecond. */
 const MARGIN_PER_CPU_BYTES = 8 * MiB;
 const MOST_CPUS = 32;
-/** Page tables take a 512th of the heap, and on v1 are not seen as needed. */
+/** Page tables take a 512th of the heap, and on v1 are counted only from time to time. */
 const UNSEEN_SHARE = 1 / 256;
 
 export function termsFor(requestedBytes: number, cpus: number | null, settings: GuardSettings): Terms {

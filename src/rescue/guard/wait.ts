@@ -1,6 +1,7 @@
+import { formatBytes, MiB } from "../../base/units.js";
 import { deepestFirst, processesIn } from "../../core/linux/cgroup/subtree.js";
 import { isToldToEnd } from "../../core/linux/proc/process.js";
-import { type Decision, decide } from "../decide.js";
+import { type Decision, decide, type Situation } from "../decide.js";
 import type { GuardContext, GuardedJob } from "./guarded-job.js";
 import type { WaitOutcome } from "./letters.js";
 import type { Standing } from "./schedulers.js";
@@ -24,7 +25,9 @@ export class Wait {
     if (job.record.waitingSinceMs !== null) return;
     context.counts.freezes++;
     job.update({ waitingSinceMs: Date.now() });
-    job.tell("frozen", this.#decide(false).reason);
+    // A wait that cannot help ends at its first review.
+    const { action, reason } = this.#decide(false);
+    if (action !== "give-up") job.tell("frozen", reason);
   }
 
   /** Ends the wait if it can be ended. It never rejects. */
@@ -53,34 +56,55 @@ export class Wait {
 
   /** On v1 not even SIGKILL reaches a frozen process. */
   #isCancelled(): boolean {
-    const pids = deepestFirst(this.#job.record.place.dir, 64).flatMap((dir) => processesIn(dir).slice(0, 16));
+    const pids = deepestFirst(this.#job.record.place.dir, 1024).flatMap((dir) => processesIn(dir).slice(0, 16));
     return pids.some((pid) => isToldToEnd(this.#context.host.procDir, pid));
   }
 
-  #decide(rerunnable: boolean): Decision {
+  #situation(rerunnable: boolean): Situation & { ceilingBytes: number } {
     const { native, settings } = this.#context;
     const { record, nativeId, cpus } = this.#job;
     const { neededBytes: usedBytes, limitBytes: limit } = native.status(nativeId);
     const limitBytes = limit ?? Number.MAX_SAFE_INTEGER;
     const { ceilingBytes, marginBytes } = termsFor(record.requestedBytes ?? limitBytes, cpus, settings);
     const roomBytes = Math.max((settings.poolBytes ?? 0) - native.lentBytes(), 0);
-    const situation = { usedBytes, marginBytes, limitBytes, ceilingBytes, roomBytes, rerunnable };
+    const { waitingSinceMs } = record;
+    return { usedBytes, marginBytes, limitBytes, ceilingBytes, roomBytes, rerunnable, waitingSinceMs };
+  }
+
+  #decide(rerunnable: boolean): Decision {
+    const situation = this.#situation(rerunnable);
     // To run at all is better than to wait for a whole increment.
-    const rules = { ...settings, incrementBytes: 0 };
-    return decide({ ...situation, waitingSinceMs: record.waitingSinceMs }, rules, Date.now());
+    const decision = decide(situation, { ...this.#context.settings, incrementBytes: 0 }, Date.now());
+    const { usedBytes, limitBytes } = situation;
+    const wantedBytes = (decision.raiseToBytes ?? limitBytes) - limitBytes;
+    if (decision.action !== "wait" || wantedBytes <= this.#context.attainableBytes(this.#job)) return decision;
+    const usage = `uses ${formatBytes(usedBytes)} of ${formatBytes(limitBytes)}`;
+    const reason = `${usage}, and no wait would bring the ${formatBytes(wantedBytes)} more that it needs`;
+    return { ...decision, action: rerunnable ? "requeue" : "give-up", cause: "wait-over", reason };
+  }
+
+  /** Gives twice what has proved too little, as far as that is allowed. Gives null unless it is more than the job has. */
+  async #largerRequest(standing: Standing): Promise<number | null> {
+    const { limitBytes, ceilingBytes } = this.#situation(true);
+    const bytes = Math.floor(Math.min(2 * limitBytes, ceilingBytes, await standing.mostBytes()) / MiB) * MiB;
+    return bytes > limitBytes ? bytes : null;
   }
 
   async #act(standing: Standing): Promise<void> {
-    const { action, reason } = this.#decide(standing.rerunnable);
+    const mayRequeue = standing.state === "running" && this.#decide(standing.rerunnable).action === "requeue";
+    const toBytes = mayRequeue ? await this.#largerRequest(standing) : null;
+    if (!this.#isOn()) return;
+    const { action, reason } = this.#decide(toBytes !== null);
     if (standing.state === "ending") this.#letGo(null, "its scheduler is ending it");
     // Slurm suspends with the same freezer, and a thaw would undo that.
     else if (standing.state === "suspended" || action === "wait") this.#pause();
     else if (action === "resume") this.#resume(reason);
-    else if (action === "give-up") this.#letGo("released", reason);
+    else if (action === "give-up" || toBytes === null) this.#letGo("released", reason);
     else {
-      if (!this.#context.settings.dryRun) await standing.requeue();
+      const requeue = { scheduler: this.#job.record.scheduler, ...standing.run, toBytes };
+      if (!this.#context.settings.dryRun) await this.#context.requeue(requeue, () => standing.requeue(toBytes));
       this.#context.counts.requeues++;
-      this.#letGo("requeued", reason);
+      this.#letGo("requeued", `${reason}, so it now asks for ${formatBytes(toBytes)}`);
     }
   }
 

@@ -93,7 +93,12 @@ async function metric(agent: Agent, name: string): Promise<number> {
 test("they are read from a real cgroup, for a watch and for the agent's metrics", async (context) => {
   const top = scratchCgroup(context);
   const job = top.slurmJob(7);
-  const agent = await startAgent({ listen: null, stateDir: scratchFolder(), cgroupRoot: top.memoryDir });
+  const agent = await startAgent({
+    listen: null,
+    askScheduler: false,
+    stateDir: scratchFolder(),
+    cgroupRoot: top.memoryDir,
+  });
   onTestFinished(() => agent.close());
   const running = new Running(job.enter([workload, ...HOLD, "take:60", ...HOLD, "free", ...HOLD]));
   await running.until("held\n");

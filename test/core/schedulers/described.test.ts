@@ -11,7 +11,6 @@ import { formatTable } from "../../../src/core/report/table.js";
 import { ANY_SCHEDULER, describeCgroup } from "../../../src/core/schedulers/jobs.js";
 import type { Scheduler } from "../../../src/core/schedulers/scheduler.js";
 import { schedulersOf } from "../../../src/rescue/guard/schedulers.js";
-import { DEFAULT_GUARD_SETTINGS } from "../../../src/rescue/guard/settings.js";
 import { summaryOf } from "../../harness/summaries.js";
 
 vi.mock("../../../src/core/schedulers/index.js", async (original) => {
@@ -54,7 +53,8 @@ test("messages name it, and doctor says how to give its jobs cgroups", () => {
 });
 
 test("the guard does not ask PBS about its jobs", async () => {
-  const ask = schedulersOf(DEFAULT_GUARD_SETTINGS, { ...defaultsOf(PBS_SETTINGS), binDir: "/nowhere" });
-  expect(await ask("madeup", "31")).toBeNull();
-  await expect(ask("torque", "31")).rejects.toMatchObject({ code: "PROGRAM_NOT_FOUND" });
+  const pbs = { ...defaultsOf(PBS_SETTINGS), binDir: "/nowhere" };
+  const clients = schedulersOf({ squeue: "/nowhere", scontrol: "/nowhere" }, pbs, new AbortController().signal);
+  expect(clients.get("madeup")).toBeUndefined();
+  await expect(clients.get("torque")?.standing("31")).rejects.toMatchObject({ code: "PROGRAM_NOT_FOUND" });
 });

@@ -5,7 +5,6 @@ import { beforeAll, expect, test, vi } from "vitest";
 import { jobsIn, startGuard } from "../../harness/agent.js";
 import { expectNeeded, MiB } from "../../harness/figures.js";
 import { publicInstallation } from "../../harness/fixtures.js";
-import { jobMetrics } from "../../harness/scrape.js";
 import { attribute, folder, grow, PATIENCE, reaches, run, startsOf, submit } from "./cluster.js";
 
 const ON_NODE1 = ["-l", "select=1:ncpus=1:vnode=node1:mem=300mb"];
@@ -59,14 +58,15 @@ test("a job that outgrows its limit gets a loan, and keeps its work", async () =
     .toMatchObject({ overall: { running: false, user: "alice", requestedBytes: 300 * MiB }, job: { loan: {} } });
 });
 
-test("with the pool empty a job is frozen, and then requeued", async () => {
-  const { agent } = await startGuard("--guard-pool", "1M", "--guard-max-wait", "3s");
+test("a job that the pool cannot save is requeued with a larger request", async () => {
+  const { agent } = await startGuard("--guard-pool", "1M");
   const id = submit(1, ...ON_NODE1);
   await reaches(id, "R");
   await agent.until("jobgauge_guard_jobs_freezable", 1);
   grow(id, 400);
-  await agent.until(jobMetrics("frozen", id), 1);
+  await agent.until("jobgauge_guard_freezes_total", 1);
   grow(id, 1);
   await expect.poll(() => startsOf(id), PATIENCE).toBe(2);
-  expect(await agent.value("jobgauge_guard_requeues_total")).toBe(1);
+  await agent.until("jobgauge_guard_requeues_total", 1);
+  expect(attribute(id, "Resource_List.mem")).toBe("614400kb");
 });

@@ -1,31 +1,12 @@
 import { mkdirSync, readFileSync, statSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { parseSqueue } from "../../../src/clients/slurm/client.js";
 import { guardJournal, survivorsIn } from "../../../src/rescue/guard/records.js";
 import { DEFAULT_GUARD_SETTINGS, termsFor } from "../../../src/rescue/guard/settings.js";
 import { root } from "../../harness/build-workload.js";
 import { MiB } from "../../harness/figures.js";
 import { scratchFolder } from "../../harness/fixtures.js";
 import { execute, jobgauge } from "../../harness/process.js";
-
-const ARRAY = "44   43   0   N/A   1   1   1   RUNNING\n43   43   1   N/A   1   1   1   RUNNING\n";
-
-test.for([
-  ["42 42 N/A N/A 1 1 1 RUNNING", "42", { name: "42", spansNodes: false, rerunnable: true }],
-  ["42 42 N/A N/A 2 0 1 RUNNING", "42", { spansNodes: true, rerunnable: false }],
-  ["42 42 N/A N/A 1 1 0 RUNNING", "42", { rerunnable: false }],
-  ["42 42 N/A 41 1 1 1 RUNNING", "42", { spansNodes: true }],
-  ["42 42 N/A N/A 1 1 1 RUNNING", "s5K1KKYAYG5D00", { name: "42" }],
-  [ARRAY, "43", { name: "43_1" }],
-  [ARRAY, "44", { name: "43_0" }],
-] as const)("squeue's %j, for job %s", ([text, id, expected]) => {
-  expect(parseSqueue(text, id)).toMatchObject(expected);
-});
-
-test("another job's row is no answer", () => {
-  expect(() => parseSqueue(ARRAY, "45")).toThrow(/expected squeue to list job 45/);
-});
 
 test.for([
   [512, 1, 66],

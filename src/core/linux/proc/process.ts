@@ -27,6 +27,11 @@ export function uidOf(procDir: string, pid: number): number | null {
   return numberIn(read(procDir, pid, "status"), /^Uid:\s+(\d+)/m);
 }
 
+/** Gives the first word of its command line, which a daemon may have replaced with a title. */
+export function titleOf(procDir: string, pid: number): string | null {
+  return read(procDir, pid, "cmdline").split("\0")[0] || null;
+}
+
 /** Whether SIGKILL or SIGTERM has been sent to it and is not yet delivered, as to a frozen process. */
 export function isToldToEnd(procDir: string, pid: number): boolean {
   const masks = read(procDir, pid, "status").matchAll(/^(?:Sig|Shd)Pnd:\s+\w*(\w{4})$/gm);

@@ -1,0 +1,96 @@
+// What each scheduler can tell the agent of a job, in one shape.
+import { userId } from "../../base/users.js";
+import { programRunner } from "../../clients/pbs/commands.js";
+import { serverOnDemand } from "../../clients/pbs/detect.js";
+import type { PbsDetails } from "../../clients/pbs/server.js";
+import type { PbsSettings } from "../../clients/pbs/settings.js";
+import { showSlurmSteps } from "../../clients/slurm/scontrol.js";
+import { listSlurmJobs, listSlurmSteps, SLURM_TIMEOUT_MS, type SlurmJob } from "../../clients/slurm/squeue.js";
+import type { Job, JobState } from "../../core/sampling/summary.js";
+import type { AgentSettings } from "../settings.js";
+
+export interface Report
+  extends Pick<Job, "name" | "account" | "arrayId" | "arrayIndex" | "heterogeneous" | "timeLimitSeconds"> {
+  /** The job's own id, where it was asked for by another. */
+  id?: string;
+  uid: number | null;
+  /** How often the job has been started before its present or its last run. */
+  restarts: number;
+  /** Whether the job is on its way off its nodes, so that its ending will be known soon. */
+  isLeaving: boolean;
+  ending: JobState | null;
+  suspendedSeconds?: number;
+  hostCount: number;
+  /** The CPUs and the memory of all its nodes together. */
+  cpus: number | null;
+  memoryBytes: number | null;
+  /** Whether each node is known to have an equal part of the memory. */
+  isMemoryEven: boolean;
+}
+
+export interface Informant {
+  reports(ids: string[]): Promise<Map<string, Report>>;
+  /** Gives the names of the running steps of each job, by their phases. An array's element is asked for as ARRAY_INDEX. */
+  stepNames?(listedIds: string[]): Promise<Map<string, Record<string, string>>>;
+}
+
+function mapValues<From, To>(map: Map<string, From>, convert: (value: From, key: string) => To): Map<string, To> {
+  return new Map(Array.from(map, ([key, value]) => [key, convert(value, key)]));
+}
+
+function fromSlurm(job: SlurmJob): Report {
+  const { state, nodeCount, memoryBytes, leastMemoryBytes } = job;
+  return {
+    ...job,
+    isLeaving: !["RUNNING", "SUSPENDED", "STOPPED"].includes(state),
+    hostCount: nodeCount,
+    isMemoryEven: (leastMemoryBytes ?? 0) * nodeCount === memoryBytes,
+  };
+}
+
+function fromPbs(job: PbsDetails, id: string): Report {
+  const [, arrayId = null, index] = /^(\d+)\[(\d+)\]/.exec(id) ?? [];
+  return {
+    ...job,
+    arrayId,
+    arrayIndex: index === undefined ? null : Number(index),
+    uid: userId(job.owner),
+    restarts: Math.max(job.run - 1, 0),
+    isLeaving: job.state === "leaving",
+    isMemoryEven: false,
+  };
+}
+
+function slurmInformant({ squeue, scontrol }: AgentSettings, signal: AbortSignal): Informant {
+  return {
+    reports: async (ids) => mapValues(await listSlurmJobs(squeue, ids, signal), fromSlurm),
+    async stepNames(ids) {
+      const [only = ""] = ids;
+      const steps = await (ids.length === 1
+        ? showSlurmSteps(scontrol, only, signal)
+        : listSlurmSteps(squeue, ids, signal));
+      const names = new Map<string, Record<string, string>>(ids.map((id) => [id, {}]));
+      for (const [stepId = "", name = ""] of steps) {
+        const [, job = "", step] = /^([\d_]+)\.(\d[\d+]*)$/.exec(stepId) ?? [];
+        Object.assign(names.get(job) ?? {}, { [`step ${step}`]: name });
+      }
+      return names;
+    },
+  };
+}
+
+/** Gives the informants by the ids of their schedulers. */
+export function informantsOf(settings: AgentSettings, pbs: PbsSettings, signal: AbortSignal): Map<string, Informant> {
+  if (!settings.askScheduler) return new Map();
+  const timeoutMs = Math.min(pbs.timeoutMs, SLURM_TIMEOUT_MS);
+  const server = serverOnDemand(
+    programRunner({ ...pbs, timeoutMs }, () => {}, signal),
+    timeoutMs,
+  );
+  const ofPbs: Informant = { reports: async (ids) => mapValues(await (await server()).describeJobs(ids), fromPbs) };
+  return new Map([
+    ["slurm", slurmInformant(settings, signal)],
+    ["pbs", ofPbs],
+    ["torque", ofPbs],
+  ]);
+}
