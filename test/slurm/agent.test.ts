@@ -2,7 +2,7 @@
 import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { assert, expect, test, vi } from "vitest";
-import { Agent, type JobLine } from "../harness/agent.js";
+import { Agent, type JobLine, jobsIn } from "../harness/agent.js";
 import { root } from "../harness/build-workload.js";
 import { expectCpu, expectJobMiB, expectMiB, MiB, phaseOf } from "../harness/figures.js";
 import { asNobody, publicInstallation, scratchFolder } from "../harness/fixtures.js";
@@ -52,6 +52,8 @@ test("ordinary jobs get their true figures, in Prometheus and from jobgauge jobs
     "--dialect",
     "jobstats",
     "--dialect-peaks",
+    // A guard that is only watching gives the dashboard its figures.
+    ...["--guard-pool", "1M", "--guard-dry-run", "--guard-state-dir", join(scratchFolder(), "guard")],
   ]).ready();
   expect(agent.url).toBe("http://127.0.0.1:9306/metrics");
   startPrometheus();
@@ -103,6 +105,7 @@ test("ordinary jobs get their true figures, in Prometheus and from jobgauge jobs
     200,
   );
 
+  await expect.poll(async () => (await jobsIn(stateDir)).some(({ overall }) => overall.running)).toBe(false);
   const listed = await execute(asNobody([publicInstallation().jobgauge, "jobs", "--json", "--state-dir", stateDir]));
   const records: JobLine[] = listed.stdout
     .trim()
@@ -131,18 +134,33 @@ test("ordinary jobs get their true figures, in Prometheus and from jobgauge jobs
     limit: { bytes: 100 * MiB, owner: `step 0 of job ${survivor.id}` },
   });
 
-  const dashboard = JSON.parse(readFileSync(join(root, "integrations/grafana/jobgauge.json"), "utf8"));
+  const { panels } = JSON.parse(readFileSync(join(root, "integrations/grafana/jobgauge.json"), "utf8"));
   const answers = new Map<string, number[]>();
-  for (const { title, targets } of dashboard.panels) {
-    for (const { expr } of targets) {
-      const filled = expr.replace(/\$(instance|user|jobid)/g, ".*").replace(/\$__(range|rate_interval)/g, "10m");
-      answers.set(
-        title,
-        (await query(filled)).map(({ value }) => value),
-      );
-      expect(answers.get(title)?.length, title).toBeGreaterThan(0);
+  const unanswered = async (): Promise<string[]> => {
+    const titles = new Set<string>();
+    for (const { title, targets } of panels) {
+      for (const { expr } of targets) {
+        const filled = expr.replace(/\$(instance|user|jobid)/g, ".*").replace(/\$__(range|rate_interval)/g, "10m");
+        const values = (await query(filled)).map(({ value }) => value);
+        answers.set(title, values);
+        if (values.length === 0) titles.add(title);
+      }
     }
-  }
+    return [...titles];
+  };
+  // The finished jobs are still in the metrics, and must be in no graph of the present.
+  expect(await unanswered()).toEqual([
+    "Needed memory, with spikes",
+    "Share of the limit",
+    "Charged memory",
+    "CPU efficiency",
+    "Who over-requests most",
+    "Readings a second, for each job",
+  ]);
+  expect(answers.get("Jobs")).toHaveLength(8);
+  const running = await submit("sleep 600", "--mem=100M");
+  await expect.poll(unanswered, PATIENCE).toEqual([]);
+  await execute(["scancel", running.id]);
   expect(answers.get("Jobs with an OOM kill")).toEqual([2]);
   expectJobMiB(answers.get("Highest peaks")?.[0], 300);
 });
