@@ -4,12 +4,12 @@
 #include <sys/file.h>
 #include <unistd.h>
 
-#include <csignal>
 #include <vector>
 
 #include "addon/convert.hpp"
 #include "addon/guard_wrap.hpp"
 #include "addon/history.hpp"
+#include "addon/own_process.hpp"
 #include "addon/sampler_wrap.hpp"
 #include "core/os/error.hpp"
 
@@ -22,15 +22,6 @@ Napi::Value try_lock(const Napi::CallbackInfo& info) {
     if (!locked && errno != EWOULDBLOCK) throw_errno("cannot lock");
     return Napi::Boolean::New(info.Env(), locked);
   });
-}
-
-void ignore_signals(const Napi::CallbackInfo& /*info*/) {
-  struct sigaction ignore {};
-  ignore.sa_handler = SIG_IGN;
-  for (int signal = 1; signal <= SIGRTMAX; ++signal) {
-    // A real fault or an abort still ends the process: the kernel and libc override SIG_IGN for them.
-    if (signal != SIGCHLD && signal != SIGSEGV) sigaction(signal, &ignore, nullptr);
-  }
 }
 
 void exit_now(const Napi::CallbackInfo& info) { _exit(info[0].As<Napi::Number>()); }
@@ -60,7 +51,8 @@ Napi::Object initialize(Napi::Env env, Napi::Object exports) {
   exports["Guard"] = GuardWrap::define(env);
   exports["thaw"] = Napi::Function::New<thaw_marked>(env);
   exports["tryLock"] = Napi::Function::New<try_lock>(env);
-  exports["ignoreSignals"] = Napi::Function::New<ignore_signals>(env);
+  exports["outliveJob"] = Napi::Function::New(env, [](const Napi::CallbackInfo&) { outlive_job(); });
+  exports["shedFilePages"] = Napi::Function::New(env, [](const Napi::CallbackInfo&) { shed_file_pages(); });
   exports["exitNow"] = Napi::Function::New<exit_now>(env);
   exports["isTerminal"] = Napi::Function::New<is_terminal>(env);
   exports["appendRecording"] = Napi::Function::New<append_recording>(env);

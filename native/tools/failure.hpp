@@ -1,10 +1,12 @@
 #pragma once
 
+#include <poll.h>
 #include <unistd.h>
 
 #include <cerrno>
 #include <cstring>
 #include <string>
+#include <string_view>
 
 namespace jobgauge {
 
@@ -14,10 +16,23 @@ constexpr int kOwnFailure = 125;
 constexpr int kCannotRun = 126;
 constexpr int kNotFound = 127;
 
-inline void write_error(const std::string& text) {
-  // If standard error cannot be written, there is nowhere to say so.
-  [[maybe_unused]] const ssize_t written = write(STDERR_FILENO, text.data(), text.size());
+// Writes all of `text`, even to a descriptor that someone has made non-blocking. Returns false with errno
+// set.
+inline bool write_whole(int fd, std::string_view text) {
+  while (!text.empty()) {
+    const ssize_t size = write(fd, text.data(), text.size());
+    pollfd writable{fd, POLLOUT, 0};
+    if (size >= 0) {
+      text.remove_prefix(static_cast<size_t>(size));
+    } else if (errno != EAGAIN || poll(&writable, 1, -1) < 0) {
+      return false;
+    }
+  }
+  return true;
 }
+
+// If standard error cannot be written, there is nowhere to say so.
+inline void write_error(const std::string& text) { write_whole(STDERR_FILENO, text); }
 
 inline void complain(const std::string& problem) { write_error("jobgauge: " + problem + "\n"); }
 

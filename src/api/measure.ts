@@ -1,15 +1,19 @@
 import { JobgaugeError } from "../base/errors.js";
 import { check, FUNCTION, SIGNAL } from "../base/settings/check-options.js";
 import { settingsFromOptions } from "../base/settings/setting.js";
-import type { Launcher } from "../core/measure/launcher/launcher.js";
-import { type SpawnOptions, spawnLauncher } from "../core/measure/launcher/spawn.js";
+import { type Spawned, type SpawnOptions, spawnLauncher } from "../core/measure/launcher/spawn.js";
 import { RUN_SETTINGS } from "../core/measure/settings.js";
 import { type RunOptions, supervise } from "../core/measure/supervise.js";
 import type { Summary } from "../core/sampling/summary.js";
+import { type Turn, takeTurn } from "./descriptors.js";
+import { RECORD_RULES, type RecordOptions, startRecording } from "./record-option.js";
 import { COMMAND, SPAWN_RULES } from "./spawn-rules.js";
 
-export interface MeasureOptions extends RunOptions, SpawnOptions {
-  /** Aborting sends the command SIGTERM, and SIGKILL five seconds later. `measure` then rejects with an `AbortError`. */
+export interface MeasureOptions extends RunOptions, SpawnOptions, RecordOptions {
+  /**
+   * Aborting sends SIGTERM to every process that the command has started, and SIGKILL five seconds later to any that
+   * are left. `measure` then rejects with an `AbortError`.
+   */
   signal?: AbortSignal | undefined;
 }
 
@@ -25,23 +29,34 @@ export class AbortError extends JobgaugeError {
   }
 }
 
-const KILL_AFTER_MS = 5000;
+const RULES = { onSamples: FUNCTION, signal: SIGNAL, ...SPAWN_RULES, ...RECORD_RULES };
 
-const RULES = { onSamples: FUNCTION, signal: SIGNAL, ...SPAWN_RULES };
-
-/** Has the command killed once `signal` is aborted. Returns a function that stops listening for that. */
-function killOnAbort(launcher: Launcher, signal: AbortSignal | undefined): () => void {
-  let timer: NodeJS.Timeout | undefined;
-  const kill = (): void => {
-    launcher.kill("SIGTERM");
-    timer = setTimeout(() => launcher.kill("SIGKILL"), KILL_AFTER_MS);
-  };
-  if (signal?.aborted) kill();
-  else signal?.addEventListener("abort", kill, { once: true });
-  return () => {
-    clearTimeout(timer);
-    signal?.removeEventListener("abort", kill);
-  };
+async function launch(command: string[], options: MeasureOptions, turn: Turn): Promise<Summary> {
+  const { signal } = options;
+  const recording = startRecording(options);
+  let spawned: Spawned | undefined;
+  const abort = (): void => spawned?.abort();
+  try {
+    spawned = await spawnLauncher(command, options);
+    if (signal?.aborted) abort();
+    else signal?.addEventListener("abort", abort, { once: true });
+    const { followers } = recording;
+    const summary = await supervise(spawned.launcher, command, {
+      ...options,
+      followers,
+      onStart: () => turn.started(),
+    });
+    const recorded = await recording.end(summary);
+    // Processes that outlive the command can hold its output open. Until that ends, an abort still reaches them.
+    await spawned.outputEnded();
+    return recorded;
+  } catch (error) {
+    recording.discard();
+    throw error;
+  } finally {
+    await spawned?.close();
+    signal?.removeEventListener("abort", abort);
+  }
 }
 
 /**
@@ -54,15 +69,14 @@ export async function measure(command: readonly string[], options: MeasureOption
   const { signal } = options;
   if (signal?.aborted) throw new AbortError(signal.reason, null);
 
-  const words = [...command];
-  const spawned = await spawnLauncher(words, options);
-  const stopListening = killOnAbort(spawned.launcher, signal);
+  const [words, chosen] = [[...command], { ...options, ...settings }];
+  const turn = await takeTurn(signal);
+  if (!turn) throw new AbortError(signal?.reason, null);
   try {
-    const summary = await supervise(spawned.launcher, words, { ...settings, onSamples: options.onSamples });
+    const summary = await launch(words, chosen, turn);
     if (signal?.aborted) throw new AbortError(signal.reason, summary);
     return summary;
   } finally {
-    stopListening();
-    await spawned.close();
+    turn.release();
   }
 }

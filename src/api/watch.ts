@@ -6,9 +6,11 @@ import { settingsFromOptions } from "../base/settings/setting.js";
 import { AttachedMeasurement, type AttachOptions } from "../core/measure/attached-measurement.js";
 import { SAMPLING_SETTINGS } from "../core/sampling/settings.js";
 import type { Selector, Summary } from "../core/sampling/summary.js";
+import { requireDescriptors } from "./descriptors.js";
+import { RECORD_RULES, type RecordOptions, startRecording } from "./record-option.js";
 
 /** Give one of `pid` (with its descendants), `cgroup` (a folder) and `job` (a scheduler's id), and any of the rest. */
-export type WatchOptions = Selector & AttachOptions;
+export type WatchOptions = Selector & AttachOptions & RecordOptions;
 
 /** A running watch. A mark reads the target before it returns; once the watch has ended, it does nothing. */
 export interface Gauge {
@@ -31,6 +33,7 @@ const RULES = {
   onSamples: FUNCTION,
   signal: SIGNAL,
   markSocket: PATH,
+  ...RECORD_RULES,
 };
 
 const NAME: Rule = {
@@ -51,7 +54,17 @@ function selectorOf({ pid, cgroup, job }: { pid?: number; cgroup?: string; job?:
 /** Starts sampling something that is running already. Throws at once if it cannot be found or read. */
 export function watch(options: WatchOptions): Gauge {
   const settings = settingsFromOptions(options, SAMPLING_SETTINGS, RULES);
-  const watching = new AttachedMeasurement(selectorOf(options), false, { ...options, ...settings });
+  const selector = selectorOf(options);
+  requireDescriptors();
+  const recording = startRecording(options);
+  let watching: AttachedMeasurement;
+  try {
+    watching = new AttachedMeasurement(selector, false, { ...options, ...settings, followers: recording.followers });
+  } catch (error) {
+    recording.discard();
+    throw error;
+  }
+  const recorded = watching.summary.then((summary) => recording.end(summary));
   const marker = (kind: MarkKind) => (name: string) => {
     check("name", name, NAME);
     watching.mark(kind, name);
@@ -60,7 +73,7 @@ export function watch(options: WatchOptions): Gauge {
     mark: marker("mark"),
     begin: marker("begin"),
     end: marker("end"),
-    stop: () => watching.stop(),
-    wait: () => watching.wait(),
+    stop: () => watching.stop().then(() => recorded),
+    wait: () => watching.wait().then(() => recorded),
   };
 }

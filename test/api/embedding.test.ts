@@ -1,5 +1,6 @@
 // How the built package behaves inside someone else's process.
-import { readdirSync } from "node:fs";
+import { existsSync } from "node:fs";
+import { dirname } from "node:path";
 import { expect, test } from "vitest";
 import { root, workload } from "../harness/build-workload.js";
 import { cgroupsMadeByRun } from "../harness/cgroups.js";
@@ -8,8 +9,8 @@ import { scratchFolder } from "../harness/fixtures.js";
 import { execute } from "../harness/process.js";
 
 /** From its own folder, a package can be imported by its name. */
-function node(source: string, env = process.env) {
-  return execute([process.execPath, "--input-type=module", "-e", source], { cwd: root, env });
+function node(source: string) {
+  return execute([process.execPath, "--input-type=module", "-e", source], { cwd: root });
 }
 
 const SILENT_SUCCESS = { code: 0, signal: null, stdout: "", stderr: "" };
@@ -87,12 +88,43 @@ test("workers can be terminated at any moment, and leave no thread behind", asyn
 });
 
 test("if the program exits while it measures, the command finishes and nothing is left", async () => {
-  const TMPDIR = scratchFolder();
   const source = `
     import { measure } from "jobgauge";
-    const script = 'while kill -0 ' + process.pid + ' 2>/dev/null; do sleep 0.01; done; echo finished';
+    const script = 'while kill -0 ' + process.pid + ' 2>/dev/null; do sleep 0.01; done; echo "$JOBGAUGE_SOCKET"';
     measure(["sh", "-c", script], { onSamples: () => process.exit(0) });`;
-  expect(await node(source, { ...process.env, TMPDIR })).toEqual({ ...SILENT_SUCCESS, stdout: "finished\n" });
-  expect(readdirSync(TMPDIR)).toEqual([]);
-  expect(cgroupsMadeByRun()).toEqual([]);
+  const result = await node(source);
+  expect(result).toEqual({ ...SILENT_SUCCESS, stdout: expect.stringMatching(/socket\n$/) });
+  await expect.poll(() => [dirname(result.stdout), ...cgroupsMadeByRun()].filter(existsSync)).toEqual([]);
+});
+
+function withFewDescriptors(most: number, source: string) {
+  const script = `ulimit -n ${most}; exec "$@"`;
+  return execute(["bash", "-c", script, "bash", process.execPath, "--input-type=module", "-e", source], { cwd: root });
+}
+
+test("calls beyond what the descriptors allow wait their turn, and can be aborted meanwhile", async () => {
+  const source = `
+    import { measure } from "jobgauge";
+    const calls = Array.from({ length: 60 }, () => measure(["sh", "-c", "jobgauge-mark only"]));
+    const controller = new AbortController();
+    const last = measure(["true"], { signal: controller.signal }).catch((error) => error);
+    controller.abort();
+    const kinds = (await Promise.all(calls)).map(({ exit, phases, source }) => [exit.code, phases.length, source.scope].join());
+    console.log([...new Set(kinds)].join(" "), (await last).code, (await last).summary);`;
+  expect(await withFewDescriptors(256, source)).toMatchObject({
+    stdout: expect.stringMatching(/^0,1,\w+ ABORT_ERR null\n$/),
+    stderr: "",
+  });
+});
+
+test("with too few descriptors for any call, the error is jobgauge's own", async () => {
+  const source = `
+    import { openSync } from "node:fs";
+    import { JobgaugeError, measure, watch } from "jobgauge";
+    const say = (error) => console.log(error instanceof JobgaugeError, error.code);
+    console.log("filling");
+    try { for (;;) openSync("/dev/null"); } catch {}
+    await measure(["true"]).catch(say);
+    try { watch({ pid: process.pid }); } catch (error) { say(error); }`;
+  expect((await withFewDescriptors(256, source)).stdout).toBe(`filling\n${"true OUT_OF_DESCRIPTORS\n".repeat(2)}`);
 });

@@ -1,9 +1,10 @@
-import { PassThrough, Readable } from "node:stream";
+import { PassThrough, Readable, Writable } from "node:stream";
 import { text } from "node:stream/consumers";
 import { expect, test } from "vitest";
 import { AbortError, measure, type Samples } from "../../src/api/index.js";
 import { workload } from "../harness/build-workload.js";
 import { expectNeeded } from "../harness/figures.js";
+import { stateOf } from "../harness/process.js";
 
 test("it resolves with a summary however the command exits", async () => {
   const command = ["sh", "-c", "jobgauge-mark only; exit 3"];
@@ -112,4 +113,27 @@ test.for([
 ] as const)("measure(%j, %j) rejects with %s", async ([command, options, code, message]) => {
   // @ts-expect-error The arguments are wrong on purpose.
   await expect(measure(command, options)).rejects.toMatchObject({ code, message: expect.stringMatching(message) });
+});
+
+test.for([
+  { when: "while the command runs", last: "wait" },
+  { when: "after the command has exited", last: ":" },
+])("aborting $when ends all that it started", async ({ last }) => {
+  const controller = new AbortController();
+  const script = `(setsid sh -c 'echo $$; exec sleep 600' &); sh -c 'echo $$; exec sleep 600' & echo "$$"; ${last}`;
+  let said = "";
+  const stdout = new PassThrough().on("data", (chunk) => (said += chunk));
+  const outcome = measure(["sh", "-c", script], { signal: controller.signal, stdout }).catch((error) => error);
+  const running = () => (said.match(/\d+\n/g) ?? []).map(Number).filter(stateOf);
+  await expect.poll(() => said).toMatch(/^(\d+\n){3}$/);
+  await expect.poll(running).toHaveLength(last === "wait" ? 3 : 2);
+  controller.abort();
+  expect(await outcome).toBeInstanceOf(AbortError);
+  expect(running()).toEqual([]);
+});
+
+test("aborting does not wait for an output that nobody reads", async () => {
+  const controller = new AbortController();
+  const stdout = new Writable({ write: () => controller.abort() });
+  await expect(measure(["cat", "/dev/zero"], { signal: controller.signal, stdout })).rejects.toBeInstanceOf(AbortError);
 });

@@ -56,7 +56,7 @@ TEST_CASE("a peak is kept, and events are raised near the limit and at the end, 
   Sampler sampler;
   const auto watch =
       sampler.start({std::make_unique<DialReader>(dial)}, 100 * kMicrosecond, [&] { ++events; });
-  for (const Bytes needed : {500, 950, 890, 960, 10}) hold_until_sampled(dial, needed);
+  for (const Bytes needed : {400, 950, 890, 960, 10}) hold_until_sampled(dial, needed);
   CHECK(events == 1);
   dial.present = false;
   wait_until([&] { return events == 2; });
@@ -76,6 +76,22 @@ TEST_CASE("the latch fires at each new step towards the limit, and is set again 
   }
   CHECK(fired == std::vector<Bytes>{901, 925, 990, 905});
   CHECK(!latch.check(Bytes{1} << 50, kUnlimited));
+}
+
+TEST_CASE("the alarm warns of a rush from half the limit on, and neither of a slow climb nor twice") {
+  RushAlarm alarm;
+  Nanos now = 0;
+  const auto climb = [&](Bytes highest, Nanos step) {
+    std::vector<Bytes> fired;
+    for (Bytes used = 0; used <= highest; used += 10) {
+      if (alarm.check(used, 1000, now += step)) fired.push_back(used);
+    }
+    return fired;
+  };
+  CHECK(climb(890, 20 * kMillisecond).empty());
+  CHECK(climb(650, kMillisecond) == std::vector<Bytes>{500, 600});
+  CHECK(climb(890, kMillisecond) == std::vector<Bytes>{700, 800});
+  CHECK(!alarm.check(Bytes{1} << 50, kUnlimited, now));
 }
 
 TEST_CASE("marks from many clients are each taken once, while other watches come and go") {

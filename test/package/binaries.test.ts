@@ -1,11 +1,10 @@
 // The tarball's binaries, on other systems than the one that built them.
 import { execFileSync } from "node:child_process";
-import { readFileSync, realpathSync, writeFileSync } from "node:fs";
+import { readFileSync, writeFileSync } from "node:fs";
 import { basename, join } from "node:path";
 import { expect, test } from "vitest";
-import { root } from "../harness/build-workload.js";
 import { scratchFolder } from "../harness/fixtures.js";
-import { Consumer, expectMeasures, stage } from "./consumer.js";
+import { Consumer, expectMeasures, oldGlibc, SHOW_MAPS, samplerMaps, stage } from "./consumer.js";
 
 const consumer = Consumer.fromTarball();
 const COMPILING = { timeout: 240_000 };
@@ -39,23 +38,13 @@ test("they need nothing but glibc 2.28, as npm pack says", () => {
 });
 
 test("they work in a Node that runs on the loader and libraries of glibc 2.28", async () => {
-  const fromToolchain = (script: string): string =>
-    realpathSync(
-      execFileSync(join(root, "scripts/toolchain/with-old-glibc"), ["sh", "-c", script], { encoding: "utf8" }).trim(),
-    );
-  const loader = fromToolchain('ls "$SYSROOT"/lib64/ld-2.28.so');
-  // Node itself needs a C++ library, and this system's is for this system's glibc.
-  const libraries = [join(loader, ".."), join(fromToolchain('"$CXX" -print-file-name=libstdc++.so'), "..")];
+  const { loader, libraryPath } = oldGlibc();
   const node = join(scratchFolder(), "node");
-  const words = `"${loader}" --inhibit-cache --library-path "${libraries.join(":")}" "${process.execPath}"`;
+  const words = `"${loader}" --inhibit-cache --library-path "${libraryPath}" "${process.execPath}"`;
   writeFileSync(node, `#!/bin/sh\nLD_BIND_NOW=1 exec ${words} "$@"\n`, { mode: 0o755 });
 
-  const showMaps = `read -r children </proc/$PPID/task/$PPID/children || :
-    for pid in $children; do while read -r line; do echo "$line"; done </proc/$pid/maps; done`;
-  const { stdout } = await expectMeasures(consumer, { JOBGAUGE_NODE: node }, showMaps);
-  // Each process's mappings end with its stack.
-  const sampler = stdout.split("[stack]").find((maps) => maps.includes("jobgauge.node")) ?? "";
-  expect([...new Set(sampler.match(/\blibc[-.][\w.]+/g))]).toEqual(["libc-2.28.so"]);
+  const { stdout } = await expectMeasures(consumer, { JOBGAUGE_NODE: node }, SHOW_MAPS);
+  expect([...new Set(samplerMaps(stdout).match(/\blibc[-.][\w.]+/g))]).toEqual(["libc-2.28.so"]);
 });
 
 test("on another architecture, the loader names a command, and that builds them offline", COMPILING, async () => {

@@ -3,7 +3,7 @@ import { execFileSync } from "node:child_process";
 import { mkdirSync, mkdtempSync, readdirSync, realpathSync, symlinkSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, inject } from "vitest";
-import { workload } from "../harness/build-workload.js";
+import { root, workload } from "../harness/build-workload.js";
 import { expectNeeded, phaseOf } from "../harness/figures.js";
 import { execute, type Finished, summaryIn } from "../harness/process.js";
 
@@ -56,6 +56,27 @@ export class Consumer {
   run(command: string[], env: NodeJS.ProcessEnv = {}): Promise<Finished> {
     return execute(command, { cwd: this.folder, env: { ...this.env, ...env } });
   }
+}
+
+/** Gives the loader of glibc 2.28, and the folders of the libraries that go with it. */
+export function oldGlibc(): { loader: string; libraryPath: string } {
+  const fromToolchain = (script: string): string =>
+    realpathSync(
+      execFileSync(join(root, "scripts/toolchain/with-old-glibc"), ["sh", "-c", script], { encoding: "utf8" }).trim(),
+    );
+  const loader = fromToolchain('ls "$SYSROOT"/lib64/ld-2.28.so');
+  // Node itself needs a C++ library, and this system's is for this system's glibc.
+  const libraries = [loader, fromToolchain('"$CXX" -print-file-name=libstdc++.so')];
+  return { loader, libraryPath: libraries.map((library) => join(library, "..")).join(":") };
+}
+
+/** A script that prints the mappings of the launcher's children, using no other program. */
+export const SHOW_MAPS = `read -r children </proc/$PPID/task/$PPID/children || :
+  for pid in $children; do while read -r line; do echo "$line"; done </proc/$pid/maps; done`;
+
+/** Picks the sampler's mappings out of that script's output. Each process's end with its stack. */
+export function samplerMaps(output: string): string {
+  return output.split("[stack]").find((maps) => maps.includes("jobgauge.node")) ?? "";
 }
 
 /** Has `jobgauge run` measure a script that marks a phase. `before` is more of that script. */

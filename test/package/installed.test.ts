@@ -1,4 +1,4 @@
-import { readFileSync, symlinkSync, writeFileSync } from "node:fs";
+import { existsSync, readFileSync, symlinkSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { root } from "../harness/build-workload.js";
@@ -11,6 +11,16 @@ const manifest: { version: string; exports: Record<string, unknown> } = JSON.par
 const specifiers = Object.keys(manifest.exports)
   .filter((path) => path !== "./package.json")
   .map((path) => join("jobgauge", path));
+
+test("the tarball names no Node of the machine that made it, and its install script names the user's", async () => {
+  const consumer = Consumer.fromTarball();
+  const note = join(consumer.packageFolder, "dist/node.txt");
+  expect(existsSync(note)).toBe(false);
+  expect(await consumer.run(["npm", "run", "postinstall", "--prefix", consumer.packageFolder])).toMatchObject({
+    code: 0,
+  });
+  expect(readFileSync(note, "utf8")).toContain(` ${process.execPath}\n`);
+});
 
 describe.for([
   { from: "the tarball", consumer: Consumer.fromTarball() },

@@ -18,6 +18,8 @@ SegmentLog::SegmentLog(Target target, Nanos now, std::function<void()> on_event,
     totals_.count_from_origin(reading().totals, past->oom_kills);
     channels_.count_from_origin(past->channel_peaks);
     closed_peaks_ = past->peaks;
+  } else {
+    rush_.emplace();
   }
   add_totals(now);
   killed_ = totals_.since_start().oom_kills > 0;
@@ -38,8 +40,13 @@ bool SegmentLog::read(Nanos now, Depth depth) {
 }
 
 Peaks SegmentLog::mark(Mark mark) {
+  // A mark is told of at once, so that it is on record if the job soon dies. Marks that come thick and fast
+  // are told of in lots, which keeps both the wake-ups few and the batches small.
+  constexpr size_t kLot = 64;
+  const bool stands_alone = ++marks_ <= kLot / 4 || read_at_ - opened_at_ >= 100 * kMillisecond;
   close_segment(read_at_, std::move(mark));
   open_segment();
+  if (stands_alone || closed_.size() % kLot == 0) on_event_();
   return {closed_.back().peak_needed, closed_.back().peak_charged};
 }
 
@@ -78,7 +85,9 @@ void SegmentLog::take_in(Nanos now) {
   raise_open_peaks();
   truncated_ |= latest.truncated;
   read_at_ = now;
-  if (near_limit_.check(latest.needed + latest.overhead, latest.limit)) raise_incident(now, false);
+  const Bytes used = latest.needed + latest.overhead;
+  const bool is_rushing = rush_ && rush_->check(used, latest.limit, now);
+  if (near_limit_.check(used, latest.limit) || is_rushing) raise_incident(now, false);
 }
 
 void SegmentLog::raise_open_peaks() {

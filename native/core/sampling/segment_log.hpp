@@ -12,6 +12,7 @@
 #include "core/sampling/channels.hpp"
 #include "core/sampling/near_limit_latch.hpp"
 #include "core/sampling/running_totals.hpp"
+#include "core/sampling/rush_alarm.hpp"
 
 namespace jobgauge {
 
@@ -36,7 +37,7 @@ struct Past {
 class SegmentLog {
  public:
   // Takes the first reading, and throws std::system_error if the target has gone. `on_event` is called after
-  // an OOM kill, when needed memory nears the limit, and at the end.
+  // an OOM kill, when needed memory nears the limit, after marks, and at the end.
   SegmentLog(Target target, Nanos now, std::function<void()> on_event, const std::optional<Past>& past);
 
   // Returns false if the target has gone. The caller must then `end` the log.
@@ -84,6 +85,8 @@ class SegmentLog {
   // The reader is null once the log has ended. The probes have moved to `channels_`.
   Target target_;
   NearLimitLatch near_limit_;
+  // A watch with a past is the agent's, which does not die with a job and so needs no early warning.
+  std::optional<RushAlarm> rush_;
   RunningTotals totals_;
   Channels channels_;
   std::function<void()> on_event_;
@@ -94,6 +97,7 @@ class SegmentLog {
   // A watermark above this was reached during the open segment.
   Bytes watermark_before_ = 0;
   std::vector<Segment> closed_;
+  size_t marks_ = 0;
   Peaks closed_peaks_;
   std::optional<Incident> incident_;
   bool killed_ = false;

@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "core/os/descriptor.hpp"
+#include "core/os/error.hpp"
 #include "core/os/unix_socket.hpp"
 #include "core/text.hpp"
 #include "tools/failure.hpp"
@@ -22,7 +23,7 @@ struct SocketPair {
 
 inline SocketPair socket_pair(int type = SOCK_STREAM) {
   std::array<int, 2> ends{};
-  if (socketpair(AF_UNIX, type | SOCK_CLOEXEC, 0, ends.data()) != 0) fail("make a socket pair");
+  if (socketpair(AF_UNIX, type | SOCK_CLOEXEC, 0, ends.data()) != 0) throw_errno("cannot make a socket pair");
   return {Descriptor(ends[0]), Descriptor(ends[1])};
 }
 
@@ -50,7 +51,7 @@ class Channel {
   // Reads what has arrived, and closes the channel if the peer has.
   void receive(int flags) {
     if (!is_open()) return;
-    std::array<char, 4096> buffer;
+    std::array<char, 16384> buffer;
     const ssize_t size = recv(socket_.get(), buffer.data(), buffer.size(), flags);
     if (size > 0) {
       unread_.append(buffer.data(), static_cast<size_t>(size));

@@ -15,6 +15,7 @@ namespace {
 
 // The folder goes last on PATH, so that it shadows none of the user's programs.
 void put_mark_client_on_path() {
+  if (access("/proc/self/exe", F_OK) != 0) return;
   const std::string folder = installed("bin");
   const char* given = std::getenv("PATH");
   const std::string path = given != nullptr ? given : "/bin:/usr/bin";
@@ -48,17 +49,7 @@ bool become(std::string_view ids) {
 [[noreturn]] void give_up(const Channel& gate) {
   const int error = errno;
   gate.send("failed", std::to_string(error));
-  _exit(error == ENOENT ? kNotFound : kCannotRun);
-}
-
-[[noreturn]] void exec_command(char** words, int word_count, const Channel& gate) {
-  char** end = words;
-  while (*end != nullptr) ++end;
-  if (word_count < 1 || word_count > end - words) _exit(kOwnFailure);
-  char** command = end - word_count;
-  put_mark_client_on_path();
-  execvp(command[0], command);
-  give_up(gate);
+  _exit(status_for(error));
 }
 
 [[noreturn]] void wait_at_gate(char** words, Channel gate) {
@@ -70,7 +61,10 @@ bool become(std::string_view ids) {
       if (message->verb == "set") set_variable(message->argument);
       if (message->verb == "become" && !become(message->argument)) give_up(gate);
       if (message->verb == "enter" && chdir(message->argument.c_str()) != 0) give_up(gate);
-      if (message->verb == "start") exec_command(words, message->number(), gate);
+      if (message->verb == "start") {
+        exec_command(words, message->number());
+        give_up(gate);
+      }
     }
   }
   _exit(kOwnFailure);
@@ -78,11 +72,18 @@ bool become(std::string_view ids) {
 
 }  // namespace
 
+void exec_command(char** words, int word_count) {
+  char** end = words;
+  while (*end != nullptr) ++end;
+  if (word_count < 1 || word_count > end - words) _exit(kOwnFailure);
+  char** command = end - word_count;
+  put_mark_client_on_path();
+  execvp(command[0], command);
+}
+
 Command::Command(char** words, const Inheritance& inheritance, int not_for_command) {
   SocketPair ends = socket_pair();
-  pid_ = fork();
-  if (pid_ < 0) fail("start the command");
-  if (pid_ == 0) {
+  if (fork_.enter("cannot start the command")) {
     ends.ours.close();
     close(not_for_command);
     inheritance.restore_signals();

@@ -11,7 +11,8 @@ class Inheritance {
  public:
   // Records them, and then makes the process fit to supervise: every signal is blocked, SIGCHLD is not
   // ignored, and descriptors 0 to 2 are taken so that none of ours is mistaken for one. Construct this before
-  // opening anything. `ours` is a descriptor that was passed for the launcher itself.
+  // opening anything. `ours` is a descriptor that was passed for the launcher itself. If this throws, the
+  // signal settings are as they were.
   explicit Inheritance(int ours = -1);
 
   // Restores the signal settings. The command's process calls this between fork and exec.

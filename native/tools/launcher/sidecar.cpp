@@ -1,42 +1,18 @@
 #include "tools/launcher/sidecar.hpp"
 
 #include <fcntl.h>
-#include <sys/resource.h>
+#include <sys/prctl.h>
 
 #include <array>
-#include <cstdlib>
-#include <vector>
 
 #include "core/os/descriptor_table.hpp"
+#include "core/os/read_file.hpp"
 #include "tools/launcher/channel.hpp"
 #include "tools/launcher/installation.hpp"
+#include "tools/launcher/limits.hpp"
 
 namespace jobgauge::launcher {
 namespace {
-
-// Raises the sidecar's soft limits, because the user meant them for the command.
-void lift_limits() {
-  for (const auto resource :
-       {RLIMIT_AS, RLIMIT_CPU, RLIMIT_DATA, RLIMIT_FSIZE, RLIMIT_NOFILE, RLIMIT_NPROC}) {
-    rlimit limit{};
-    if (getrlimit(resource, &limit) != 0) continue;
-    limit.rlim_cur = limit.rlim_max;
-    setrlimit(resource, &limit);
-  }
-}
-
-// Returns the options that make Node fit under a hard `ulimit -v`. It normally reserves about a gigabyte of
-// addresses, for compiled code and for each thread's heap and stack, but can do without most of that.
-std::vector<std::string> fit_address_space() {
-  constexpr rlim_t kAmple = rlim_t{4} << 30U;
-  constexpr rlim_t kStack = rlim_t{2} << 20U;
-  rlimit limit{};
-  if (getrlimit(RLIMIT_AS, &limit) != 0 || limit.rlim_cur >= kAmple) return {};
-  setenv("MALLOC_ARENA_MAX", "1", 1);
-  const rlimit stack{kStack, kStack};
-  setrlimit(RLIMIT_STACK, &stack);
-  return {"--jitless", "--v8-pool-size=1"};
-}
 
 void arrange_descriptors(const Descriptor& control, const Descriptor& diagnostics,
                          const Inheritance& inheritance) {
@@ -47,7 +23,7 @@ void arrange_descriptors(const Descriptor& control, const Descriptor& diagnostic
   // `null` may have one of the wanted numbers, so it must be closed before they are given out.
   null.close();
   for (size_t number = 0; number < wanted.size(); ++number) {
-    if (dup2(wanted[number], static_cast<int>(number)) < 0) fail("pass descriptors to Node");
+    if (dup2(wanted[number], static_cast<int>(number)) < 0) fail("pass descriptors to Node", 1);
   }
 }
 
@@ -55,16 +31,28 @@ void arrange_descriptors(const Descriptor& control, const Descriptor& diagnostic
 
 Sidecar::Sidecar(char** arguments, Descriptor control, const Inheritance& inheritance) {
   SocketPair ends = socket_pair(SOCK_STREAM | SOCK_NONBLOCK);
-  pid_ = fork();
-  if (pid_ < 0) fail("start Node");
-  if (pid_ == 0) {
+  if (fork_.enter("cannot start Node")) {
     setsid();
-    lift_limits();
+    // A Node that hangs as it starts is not to be left behind. Once it runs our code, it undoes this.
+    prctl(PR_SET_PDEATHSIG, SIGKILL);
+    const std::vector<std::string> options = fit_limits_to_node();
     arrange_descriptors(control, ends.theirs, inheritance);
     grow_descriptor_table();
-    exec_node(fit_address_space(), "cli/sidecar.cjs", arguments, kOwnFailure);
+    exec_script(options, "cli/sidecar.cjs", arguments);
   }
   diagnostics_ = std::move(ends.ours);
+}
+
+// Looks are counted, and not time, so that a job that was suspended meanwhile is given no less.
+bool Sidecar::seems_hung() {
+  constexpr int kMostIdleLooks = 5 * kSecond / kLookPeriod;
+  constexpr int kMostLooks = 120 * kSecond / kLookPeriod;
+  // The line has the process's state, faults and CPU time.
+  std::string stat = read_file("/proc/" + std::to_string(pid()) + "/stat").value_or("");
+  const bool is_idle = stat == last_stat_ && stat.find(") S ") != std::string::npos;
+  last_stat_ = std::move(stat);
+  idle_looks_ = is_idle ? idle_looks_ + 1 : 0;
+  return idle_looks_ >= kMostIdleLooks || ++looks_ >= kMostLooks;
 }
 
 std::string Sidecar::crash_output() const {

@@ -5,6 +5,8 @@
 #include <string>
 
 #include "core/os/descriptor.hpp"
+#include "core/units.hpp"
+#include "tools/launcher/fork.hpp"
 #include "tools/launcher/inheritance.hpp"
 
 namespace jobgauge::launcher {
@@ -18,14 +20,22 @@ class Sidecar {
  public:
   Sidecar(char** arguments, Descriptor control, const Inheritance& inheritance);
 
-  [[nodiscard]] pid_t pid() const { return pid_; }
+  [[nodiscard]] pid_t pid() const { return fork_.pid(); }
+
+  // Call this every `kLookPeriod` until the command starts. Node that cannot make a thread waits for it for
+  // ever, whereas Node that is only slow, as from a busy file server, keeps getting the CPU.
+  static constexpr Nanos kLookPeriod = 250 * kMillisecond;
+  bool seems_hung();
 
   // Returns what Node itself wrote to its descriptor 2, which is nothing unless it crashed.
   [[nodiscard]] std::string crash_output() const;
 
  private:
-  pid_t pid_;
+  Fork fork_;
   Descriptor diagnostics_;
+  int looks_ = 0;
+  int idle_looks_ = 0;
+  std::string last_stat_;
 };
 
 }  // namespace jobgauge::launcher

@@ -21,10 +21,15 @@ bool asks_to_terminate(std::uint32_t signal) {
 }  // namespace
 
 SignalRelay::SignalRelay(pid_t command, const Inheritance& inheritance) : command_(command) {
+  sigset_t all;
+  sigfillset(&all);
+  signals_ = Descriptor(signalfd(-1, &all, SFD_CLOEXEC | SFD_NONBLOCK));
+  if (!signals_) throw_errno("cannot listen for signals");
+
   const std::string program = installed("libexec/signal-witness");
   SocketPair ends = socket_pair(SOCK_SEQPACKET);
   witness_ = fork();
-  if (witness_ < 0) fail("start the signal witness");
+  if (witness_ < 0) throw_errno("cannot start the signal witness");
   if (witness_ == 0) {
     inheritance.close_descriptors();
     dup2(ends.theirs.get(), STDIN_FILENO);
@@ -33,11 +38,6 @@ SignalRelay::SignalRelay(pid_t command, const Inheritance& inheritance) : comman
     _exit(kOwnFailure);
   }
   to_witness_ = std::move(ends.ours);
-
-  sigset_t all;
-  sigfillset(&all);
-  signals_ = Descriptor(signalfd(-1, &all, SFD_CLOEXEC | SFD_NONBLOCK));
-  if (!signals_) fail("listen for signals");
 }
 
 void SignalRelay::relay() {

@@ -11,6 +11,8 @@
 
 #include "core/marks/client.hpp"
 #include "core/marks/mark.hpp"
+#include "tools/launcher/arguments.hpp"
+#include "tools/launcher/earlier_reports.hpp"
 
 namespace jobgauge::launcher {
 namespace {
@@ -33,28 +35,24 @@ constexpr Nanos kSamplerTimeout = 5 * kSecond;
   _exit(128 + WTERMSIG(status));
 }
 
-int count_words_after_dashes(char** words) {
-  int count = -1;
-  for (; *words != nullptr; ++words) {
-    if (count >= 0 || std::string_view(*words) == "--") ++count;
-  }
-  return count;
-}
-
 }  // namespace
 
-Supervisor::Supervisor(char** words, const Inheritance& inheritance, Channel control, const Sidecar* sidecar)
+Supervisor::Supervisor(char** words, const Inheritance& inheritance, Channel control, Sidecar* sidecar)
     : words_(words),
       inheritance_(inheritance),
       control_(std::move(control)),
       sidecar_(sidecar),
       command_(words, inheritance, control_.fd()),
-      signals_(command_.pid(), inheritance) {}
+      signals_(command_.pid(), inheritance),
+      look_at_(sidecar != nullptr ? monotonic_now() + Sidecar::kLookPeriod : kNever) {}
 
 void Supervisor::run() {
   control_.send("held", std::to_string(signals_.witness()) + ' ' + std::to_string(command_.pid()));
-  while (!command_status_ || sampler_running()) {
-    if (monotonic_now() >= sampler_deadline()) end_as(*command_status_);
+  while (!command_status_ || sampler_running() || tearing_down()) {
+    if (monotonic_now() >= sampler_deadline()) {
+      last_report_.give_out();
+      end_as(*command_status_);
+    }
     const bool was_running = sampler_running();
     wait_for_event();
     control_.receive(MSG_DONTWAIT);
@@ -62,8 +60,12 @@ void Supervisor::run() {
     forward_replies();
     signals_.relay();
     reap();
+    if (tearing_down()) teardown_->advance();
+    if (command_status_ && command_ended_at_ == 0 && !tearing_down()) command_ended();
+    if (monotonic_now() >= look_at_) look_at_sidecar();
     if (was_running && !sampler_running()) sampler_ended();
   }
+  last_report_.give_out();
   remove_leftovers();
   // Left to exit by itself, the witness would be an orphan for someone else to reap.
   if (waitpid(signals_.witness(), nullptr, WNOHANG) == 0 && kill(signals_.witness(), SIGKILL) == 0) {
@@ -77,7 +79,8 @@ void Supervisor::run() {
 void Supervisor::wait_for_event() {
   std::array<pollfd, 3> polled{
       {{signals_.fd(), POLLIN, 0}, {control_.fd(), POLLIN, 0}, {command_.gate().fd(), POLLIN, 0}}};
-  const Nanos deadline = std::min(signals_.deadline(), sampler_deadline());
+  const Nanos deadline = std::min(
+      {signals_.deadline(), sampler_deadline(), look_at_, teardown_ ? teardown_->deadline() : kNever});
   const timespec timeout = to_timespec(std::max<Nanos>(deadline - monotonic_now(), 0));
   ppoll(polled.data(), polled.size(), deadline == kNever ? nullptr : &timeout, nullptr);
 }
@@ -91,6 +94,8 @@ void Supervisor::handle_message(const Message& message) {
   if (message.verb == "start") start(message.number());
   if (message.verb == "stuck") sampler_stuck_ = true;
   if (message.verb == "signal" && !command_status_) kill(command_.pid(), message.number());
+  if (message.verb == "abort" && !teardown_) teardown_.emplace(signals_.witness());
+  last_report_.take(message);
 }
 
 void Supervisor::forward_replies() {
@@ -107,27 +112,41 @@ void Supervisor::start(int word_count) {
   started_ = true;
   command_.gate().send("start", std::to_string(word_count));
   inheritance_.close_descriptors();
+  // The library prints no table, and waits for the end of the command's output while we are still there.
+  if (sidecar_ == nullptr) close(STDERR_FILENO);
+}
+
+// Kills a sidecar that hangs before it has started the command.
+void Supervisor::look_at_sidecar() {
+  look_at_ = kNever;
+  if (started_ || !sampler_running()) return;
+  if (sidecar_hung_) {
+    sampler_stuck_ = true;
+    return;
+  }
+  sidecar_hung_ = sidecar_->seems_hung();
+  if (sidecar_hung_) kill(-sidecar_->pid(), SIGKILL);
+  look_at_ = monotonic_now() + (sidecar_hung_ ? kSamplerTimeout : Sidecar::kLookPeriod);
 }
 
 void Supervisor::reap() {
-  std::optional<int> ended;
   int stopped_by = 0;
   int status = 0;
   for (pid_t pid = 0; (pid = waitpid(-1, &status, WNOHANG | WUNTRACED)) > 0;) {
     const bool is_command = pid == command_.pid() && !command_status_;
     if (is_command) stopped_by = WIFSTOPPED(status) ? WSTOPSIG(status) : 0;
     if (WIFSTOPPED(status)) continue;
-    if (is_command) ended = status;
+    if (is_command) {
+      command_status_ = status;
+      signals_.command_ended();
+    }
     if (sidecar_ != nullptr && pid == sidecar_->pid() && !sidecar_status_) sidecar_status_ = status;
   }
-  if (ended) command_ended(*ended);
   if (stopped_by != 0) signals_.stop_with_command(stopped_by);
 }
 
-void Supervisor::command_ended(int status) {
-  command_status_ = status;
+void Supervisor::command_ended() {
   command_ended_at_ = monotonic_now();
-  signals_.command_ended();
 
   // The sampler's native threads take this message, so the end is timed rightly even if its event loop is
   // busy.
@@ -137,8 +156,8 @@ void Supervisor::command_ended(int status) {
   forward_replies();
   rusage reaped{};
   getrusage(RUSAGE_CHILDREN, &reaped);
-  control_.send("ended", std::to_string(status) + ' ' + std::to_string(reaped.ru_inblock) + ' ' +
-                             std::to_string(reaped.ru_oublock));
+  control_.send("ended", std::to_string(command_status_.value_or(0)) + ' ' +
+                             std::to_string(reaped.ru_inblock) + ' ' + std::to_string(reaped.ru_oublock));
 }
 
 // Reports a sampler that has crashed, and starts the command if it is still held. The command is not to
@@ -147,17 +166,24 @@ void Supervisor::sampler_ended() {
   const int status = sidecar_status_.value_or(0);
   const bool declined = status == W_EXITCODE(kOwnFailure, 0) || status == W_EXITCODE(kPrintedHelp, 0);
   const bool crashed = sidecar_ != nullptr && !declined && (status != 0 || !started_);
-  const int word_count = count_words_after_dashes(words_);
+  const RunArguments arguments(words_);
   if (sidecar_ != nullptr && (declined || crashed)) write_error(sidecar_->crash_output());
   if (crashed) {
-    const std::string how = WIFSIGNALED(status) ? "was killed by signal " + std::to_string(WTERMSIG(status))
-                                                : "exited with status " + std::to_string(WEXITSTATUS(status));
-    complain("the sampler " + how +
-             (started_ || word_count > 0 ? "; the command runs unmeasured" : "; the command was not run"));
+    const std::string how = sidecar_hung_ ? "hung as it started"
+                            : WIFSIGNALED(status)
+                                ? "was killed by signal " + std::to_string(WTERMSIG(status))
+                                : "exited with status " + std::to_string(WEXITSTATUS(status));
+    const char* outcome = command_status_                        ? ""
+                          : started_ || arguments.word_count > 0 ? "; the command runs unmeasured"
+                                                                 : "; the command was not run";
+    complain("the sampler " + how + outcome);
+    // The report waits for the command's end, unless the launcher may well be the kernel's next victim.
+    if (last_report_.has_run_out()) last_report_.give_out();
   }
   if (started_) return;
-  if (crashed && word_count > 0) {
-    start(word_count);
+  if (crashed && arguments.word_count > 0) {
+    set_aside(arguments.reports);
+    start(arguments.word_count);
   } else {
     command_.gate().close();
   }

@@ -16,8 +16,8 @@
 #include "core/os/clock.hpp"
 #include "core/os/descriptor.hpp"
 #include "core/text.hpp"
+#include "tools/descendants.hpp"
 #include "tools/failure.hpp"
-#include "tools/parasol/descendants.hpp"
 #include "tools/parasol/memory_watch.hpp"
 
 namespace jobgauge::parasol {

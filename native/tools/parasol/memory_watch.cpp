@@ -8,7 +8,7 @@
 
 #include "core/os/clock.hpp"
 #include "core/text.hpp"
-#include "tools/parasol/descendants.hpp"
+#include "tools/descendants.hpp"
 
 namespace jobgauge::parasol {
 namespace {

@@ -162,7 +162,7 @@ export interface ProcessSize {
   residentBytes: number;
 }
 
-/** The first OOM kill or, until there is one, a step closer to the limit from 90% of it. */
+/** The first OOM kill or, until there is one, a step closer to the limit: from 90% of it, or sooner in a rush. */
 export interface Incident {
   seconds: number;
   killed: boolean;
@@ -263,8 +263,9 @@ export interface Addon {
   thaw(freezer: Freezer): void;
   /** Takes an exclusive `flock` that does not wait. Returns false if someone else holds it. */
   tryLock(fd: number): boolean;
-  /** Ignores every signal that can be ignored, real-time ones too. Never for a library user's process. */
-  ignoreSignals(): void;
+  /** This and `shedFilePages` are described in native/addon/own_process.hpp. */
+  outliveJob(): void;
+  shedFilePages(): void;
   /** Calls `_exit`, because `process.exit` would wait for a thread that is stuck in a write. */
   exitNow(status: number): never;
   /** Calls `isatty`, without the 5 ms that node:tty takes to load. */

@@ -18,8 +18,8 @@ export interface AttachOptions extends SamplingOptions, Optional<SettingsOf<type
 
 /** A measurement of something that is running already. It ends with its target, or when it is stopped. */
 export class AttachedMeasurement {
-  readonly #measurement: Measurement;
-  readonly #summary: Promise<Summary>;
+  readonly measurement: Measurement;
+  readonly summary: Promise<Summary>;
 
   /** Starts sampling at once. `isDedicated` says that this process does nothing but measure the target. */
   constructor(selector: Selector, isDedicated: boolean, options: AttachOptions & FollowedOptions) {
@@ -36,27 +36,27 @@ export class AttachedMeasurement {
     if (signal?.aborted) finish();
     else signal?.addEventListener("abort", finish, { once: true });
 
-    this.#measurement = measurement;
-    this.#summary = measurement.ended.then(() => {
+    this.measurement = measurement;
+    this.summary = measurement.ended.then(() => {
       signal?.removeEventListener("abort", finish);
       return measurement.conclude({ isPartOfJob: target.job !== null });
     });
   }
 
   mark(kind: MarkKind, name: string): void {
-    this.#measurement.watch.mark(kind, name);
+    this.measurement.watch.mark(kind, name);
   }
 
   stop(): Promise<Summary> {
-    this.#measurement.watch.finish();
-    return this.#summary;
+    this.measurement.watch.finish();
+    return this.summary;
   }
 
   /** Keeps the process alive until the end. */
   async wait(): Promise<Summary> {
     const keepAlive = setInterval(() => {}, LONGEST_TIMER_MS);
     try {
-      return await this.#summary;
+      return await this.summary;
     } finally {
       clearInterval(keepAlive);
     }

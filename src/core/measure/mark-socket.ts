@@ -26,7 +26,7 @@ function removeFolder(dir: string): void {
 
 function listenIn(parent: string, watch: Watch, launcherPid: number): MarkSocket {
   // A temporary folder can be on a network, where a lock on a folder is not seen from other hosts.
-  const prefix = `jobgauge-marks-${hostname()
+  const prefix = `.jobgauge-marks-${hostname()
     .replace(/\..*|\//g, "")
     .slice(-24)}-`;
   sweepAbandoned(parent, prefix, removeFolder);
@@ -51,8 +51,10 @@ function listenIn(parent: string, watch: Watch, launcherPid: number): MarkSocket
 /** Has `watch` take marks from a socket in a new private folder. Throws if there is nowhere to put one. */
 export function listenPrivately(watch: Watch, launcherPid: number): MarkSocket {
   let firstFailure: unknown;
-  // TMPDIR can be missing on a compute node, or too long for a socket's address.
-  for (const parent of new Set([resolve(tmpdir()), "/tmp", "/dev/shm"])) {
+  // A job may copy or empty its temporary folder, so that is the last resort.
+  const jobs = resolve(tmpdir());
+  const others = ["/tmp", "/var/tmp", "/dev/shm"].filter((parent) => parent !== jobs);
+  for (const parent of [...others, jobs]) {
     try {
       return listenIn(parent, watch, launcherPid);
     } catch (error) {

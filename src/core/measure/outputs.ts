@@ -1,17 +1,28 @@
 // The outputs that `run` and `watch` share.
-import { closeSync } from "node:fs";
+import { closeSync, mkdirSync } from "node:fs";
+import { dirname, extname } from "node:path";
 import type { Command } from "commander";
 import { addon } from "../../base/addon/load.js";
 import { parsedBy } from "../../base/command-line/arguments.js";
 import { type Console, complain, print, wantsColour } from "../../base/command-line/console.js";
-import { toJson } from "../../base/printable.js";
+import { errnoName, messageOf } from "../../base/errors.js";
+import { printable } from "../../base/printable.js";
 import { POSITIVE_TIME } from "../../base/settings/kinds.js";
 import { charted, formatHtml, timelineFor } from "../report/html/document.js";
-import type { Timeline } from "../report/html/timeline.js";
-import { expandName, identityOf, OutputFile } from "../report/output-file.js";
+import { MOST_PHASES } from "../report/html/sections.js";
+import { identityOf, OutputFile } from "../report/output-file.js";
+import { expandName } from "../report/output-name.js";
+import { summaryJson } from "../report/summary-json.js";
 import { formatTable } from "../report/table.js";
-import type { Follower } from "../sampling/follower.js";
+import type { FollowedOptions, Measurement } from "../sampling/measurement.js";
+import { heaviest } from "../sampling/phase-archive.js";
+import type { Phases } from "../sampling/phases.js";
 import type { Summary } from "../sampling/summary.js";
+import { isInBatchJob } from "./batch-job.js";
+import { Checkpoints } from "./checkpoints.js";
+import { HeapKeeper } from "./heap-keeper.js";
+import { LastReport } from "./last-report.js";
+import type { Launcher } from "./launcher/launcher.js";
 import { type RecordFlags, Recording } from "./recording-output.js";
 
 interface OutputFlags extends RecordFlags {
@@ -25,7 +36,7 @@ export function addOutputOptions(command: Command): Command {
   return command
     .option(
       "--summary <file>",
-      "write the summary as JSON; in any file's name, %h, %j, %s and %t become host, job, step and task",
+      "write the summary as JSON; any file's name can have the patterns of sbatch, such as %j, %A, %a, %x and %t",
     )
     .option("--record <file>", 'keep a recording as the job runs, for "jobgauge report"')
     .option(
@@ -58,56 +69,132 @@ function fileNames(flags: OutputFlags, command: Command): Pick<OutputFlags, "sum
   return names;
 }
 
+function causeOf(error: unknown): string | undefined {
+  return error instanceof Error ? errnoName(error.cause) : undefined;
+}
+
 export class Outputs {
-  readonly followers: Follower[];
   readonly #console: Console;
-  readonly #quiet: boolean;
+  readonly #launcher: Launcher | undefined;
   readonly #summary: OutputFile | undefined;
-  readonly #html: { file: OutputFile; timeline: Timeline } | undefined;
+  readonly #html: OutputFile | undefined;
+  readonly #timeline = timelineFor(1);
   readonly #recording: Recording | undefined;
+  readonly #lastReport: LastReport | undefined;
+  readonly #checkpoints: Checkpoints;
+  readonly #heapKeeper = new HeapKeeper();
+  #phases: Phases | undefined;
+  #quiet: boolean;
   #stuck = false;
 
-  /** Throws OUTPUT_UNWRITABLE now, so that no job runs for a day only to lose its figures. */
-  constructor(command: Command, console: Console, holderPid: number) {
+  /**
+   * Throws OUTPUT_UNWRITABLE now, so that no command runs for a day only to lose its figures. The command of a batch
+   * job has waited its turn, and runs with a warning in place of that.
+   */
+  constructor(command: Command, console: Console, launcher?: Launcher) {
     const flags = command.opts<OutputFlags>();
     const { summary, record, html } = fileNames(flags, command);
     this.#console = console;
+    this.#launcher = launcher;
     this.#quiet = flags.quiet ?? false;
-    if (summary !== undefined) this.#summary = new OutputFile("--summary", summary, console, holderPid);
-    if (html !== undefined) {
-      this.#html = { file: new OutputFile("--html", html, console, holderPid), timeline: timelineFor(1) };
+    if (summary !== undefined) this.#summary = this.#unlessUnwritable(() => this.#open("--summary", summary));
+    if (html !== undefined) this.#html = this.#unlessUnwritable(() => this.#open("--html", html));
+    if (record !== undefined) this.#recording = this.#unlessUnwritable(() => this.#record(record, flags));
+    for (const file of [this.#summary, this.#html]) file?.regular?.setAside();
+    this.#lastReport = launcher && new LastReport(launcher, this.#summary, wantsColour(console.error));
+    this.#checkpoints = new Checkpoints(this.#summary, this.#lastReport);
+  }
+
+  get #mustRun(): boolean {
+    return this.#launcher !== undefined && isInBatchJob();
+  }
+
+  #unlessUnwritable<T>(open: () => T): T | undefined {
+    try {
+      return open();
+    } catch (error) {
+      if (!this.#mustRun) throw error;
+      complain(this.#console, `warning: ${messageOf(error)}; the command runs without it`);
+      this.#quiet = false;
+      return undefined;
     }
-    if (record !== undefined) this.#recording = new Recording(record, flags, console, holderPid);
-    this.followers = [this.#recording?.recorder, this.#html?.timeline].filter((follower) => follower !== undefined);
+  }
+
+  #open(option: string, name: string): OutputFile {
+    const open = (): OutputFile => new OutputFile(option, name, this.#console, this.#launcher?.pid ?? process.pid);
+    try {
+      return open();
+    } catch (error) {
+      if (causeOf(error) !== "ENOENT" || !this.#mustRun) throw error;
+      try {
+        mkdirSync(dirname(name), { recursive: true });
+      } catch {
+        throw error;
+      }
+      return open();
+    }
+  }
+
+  /** A requeued job has the same id as before, so its recording gets the next free name: job-7.run2.jgr. */
+  #record(name: string, flags: RecordFlags): Recording {
+    const warn = (problem: string): void => complain(this.#console, problem);
+    const ending = extname(name);
+    for (let run = 1; ; run++) {
+      const tried = run === 1 ? name : `${name.slice(0, name.length - ending.length)}.run${run}${ending}`;
+      try {
+        const recording = new Recording(this.#open("--record", tried), flags, warn);
+        if (run > 1) warn(`warning: ${printable(name)} exists already, so this recording is ${printable(tried)}`);
+        return recording;
+      } catch (error) {
+        if (causeOf(error) !== "EEXIST" || !this.#mustRun) throw error;
+      }
+    }
   }
 
   get usesStandardOutput(): boolean {
-    return [this.#summary, this.#html?.file, this.#recording?.file].some(
-      (file) => file?.sharedFd === this.#console.out,
-    );
+    return [this.#summary, this.#html, this.#recording?.file].some((file) => file?.sharedFd === this.#console.out);
   }
 
-  /** Calls `measure`, and writes its summary to each output. If one fails, it says so and returns false. */
-  async deliver(measure: () => Promise<Summary>): Promise<boolean> {
-    let summary: Summary;
-    try {
-      summary = await measure();
-    } catch (error) {
-      this.#recording?.discard();
-      throw error;
-    }
+  /** A measurement must be made with these options, and then be given to `follow`. */
+  get measuring(): FollowedOptions {
+    const followers = [this.#recording?.recorder, this.#checkpoints, this.#html && this.#timeline, this.#heapKeeper];
+    return { followers: followers.filter((follower) => follower !== undefined), isAbridged: true };
+  }
+
+  follow(measurement: Measurement): void {
+    this.#phases = measurement.phases;
+    this.#checkpoints.follow(measurement);
+  }
+
+  /** Leaves the files as they were, because nothing has run. */
+  discard(): void {
+    this.#lastReport?.withdraw("table");
+    this.#lastReport?.withdraw("summary");
+    this.#recording?.discard();
+    for (const file of [this.#summary, this.#html]) file?.regular?.putBack();
+  }
+
+  /** Writes the summary to each output. If one fails, it says so and returns false. */
+  async deliver(summary: Summary): Promise<boolean> {
+    const phases = this.#phases;
+    if (!phases) throw new Error("no measurement was followed");
     const recorded = this.#recording?.end(summary);
-    const table = (): void => print(this.#console.error, formatTable(summary, wantsColour(this.#console.error)));
-    const results = [
-      this.#quiet || (await this.#attempt(table)),
-      await this.#attempt(() => this.#summary?.write([`${toJson(summary, 2)}\n`])),
-      await this.#attempt(() => this.#writeHtml(summary)),
-      ((await recorded) ?? "written") === "written",
-    ];
-    this.#stuck = (await recorded) === "stuck";
+    const table = (): void =>
+      print(this.#console.error, formatTable(summary, wantsColour(this.#console.error), phases.count));
+    const results = [this.#quiet || this.#attempt(table)];
+    this.#lastReport?.withdraw("table");
+    // Half a summary in a pipe must not be followed by another.
+    if (!this.#summary?.regular) this.#lastReport?.withdraw("summary");
+    results.push(this.#write(this.#summary, () => summaryJson(summary, this.#heapKeeper.tidying(phases.all()))));
+    this.#lastReport?.withdraw("summary");
+    results.push(this.#write(this.#html, (file) => [this.#page(file, summary, phases)]));
+
+    const outcome = (await recorded) ?? "written";
+    this.#stuck = outcome === "stuck";
+    const hasFailed = results.includes(false) || outcome !== "written";
     // If a file has failed, the table may be all that is left of the figures.
-    if (this.#quiet && results.includes(false)) await this.#attempt(table);
-    return !results.includes(false);
+    if (this.#quiet && hasFailed) this.#attempt(table);
+    return !hasFailed;
   }
 
   /** Ends the process if a write to the recording is stuck, which would keep it from ending in the usual way. */
@@ -128,15 +215,22 @@ export class Outputs {
     }
   }
 
-  async #writeHtml(summary: Summary): Promise<void> {
-    if (!this.#html) return;
-    const { file, timeline } = this.#html;
-    await file.write([formatHtml([charted({ file: file.name, summary }, timeline, 1)])]);
+  #write(output: OutputFile | undefined, pieces: (name: string) => Iterable<string>): boolean {
+    return this.#attempt(() => {
+      output?.regular?.remakeFolder();
+      output?.replace(pieces(output.name));
+      output?.regular?.dropEarlier();
+    });
   }
 
-  async #attempt(write: () => Promise<void> | void): Promise<boolean> {
+  #page(file: string, abridged: Summary, phases: Phases): string {
+    const summary = { ...abridged, phases: heaviest(this.#heapKeeper.tidying(phases.all()), MOST_PHASES) };
+    return formatHtml([{ ...charted({ file, summary }, this.#timeline, 1), phaseCount: phases.count }]);
+  }
+
+  #attempt(write: () => void): boolean {
     try {
-      await write();
+      write();
       return true;
     } catch (error) {
       complain(this.#console, error);

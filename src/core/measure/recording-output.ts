@@ -1,77 +1,56 @@
-// --record: a recorder, its file, and what the user is told about them.
-import { openSync, unlinkSync } from "node:fs";
+// --record: a recorder and its file.
 import { addon } from "../../base/addon/load.js";
-import { type Console, complain } from "../../base/command-line/console.js";
-import { errnoName, JobgaugeError, messageOf } from "../../base/errors.js";
+import { JobgaugeError } from "../../base/errors.js";
 import { printable } from "../../base/printable.js";
 import { FileSink, type SinkOutcome } from "../recording/file-sink.js";
 import { Recorder } from "../recording/recorder.js";
-import { OutputFile } from "../report/output-file.js";
+import type { OutputFile } from "../report/output-file.js";
 import type { Summary } from "../sampling/summary.js";
 
 /** How long a job that has ended is kept waiting by a disk that takes nothing. */
 const PATIENCE_MS = 5000;
 
 export interface RecordFlags {
-  resolution?: number;
-  overwrite?: boolean;
-}
-
-/** Making the file is the check, so that of two tasks given one name, only one can have it. */
-function create(name: string, mayExist: boolean): number | undefined {
-  try {
-    return openSync(name, "wx");
-  } catch (error) {
-    if (errnoName(error) !== "EEXIST") throw error;
-    if (mayExist) return undefined;
-    throw new Error("it exists already. Add --overwrite, or put %j or %t in its name", { cause: error });
-  }
+  resolution?: number | undefined;
+  overwrite?: boolean | undefined;
 }
 
 export class Recording {
   readonly recorder: Recorder;
   readonly file: OutputFile;
-  readonly #console: Console;
-  readonly #createdFd: number | undefined;
-  /** This is null if the file could not be opened after all. */
-  #sink: FileSink | null | undefined;
+  readonly #sink: FileSink;
 
-  /** Throws OUTPUT_UNWRITABLE. A file that is to be overwritten is left alone until sampling begins. */
-  constructor(name: string, flags: RecordFlags, console: Console, holderPid: number) {
-    this.#console = console;
-    this.file = new OutputFile("--record", name, console, holderPid);
-    if (this.file.sharedFd !== null && addon().isTerminal(this.file.sharedFd)) {
+  /**
+   * Throws OUTPUT_UNWRITABLE, whose cause is EEXIST if the file may not be replaced. Making the file is the check, so
+   * that of two tasks given one name, only one can have it. `warn` is told if the recording stops.
+   */
+  constructor(file: OutputFile, { resolution, overwrite }: RecordFlags, warn: (problem: string) => void) {
+    this.file = file;
+    if (file.sharedFd !== null && addon().isTerminal(file.sharedFd)) {
       throw new JobgaugeError("OUTPUT_UNWRITABLE", "--record: a recording is binary, and cannot go to a terminal");
     }
-    if (this.file.isRegular) this.#createdFd = this.file.guarded(() => create(name, flags.overwrite ?? false));
-    const resolutionSeconds = flags.resolution === undefined ? undefined : flags.resolution / 1000;
-    this.recorder = new Recorder((bytes, markBytes) => this.#open()?.write(bytes, markBytes), { resolutionSeconds });
+    if (overwrite) file.regular?.setAside();
+    this.#sink = new FileSink(file.open(overwrite ? "w" : "wx"), (reason) =>
+      warn(`the recording ${printable(file.name)} has stopped: ${reason}`),
+    );
+    const resolutionSeconds = resolution === undefined ? undefined : resolution / 1000;
+    this.recorder = new Recorder((bytes, markBytes) => this.#sink.write(bytes, markBytes), { resolutionSeconds });
   }
 
   /** Gives the recording up, when nothing was measured after all. */
   discard(): void {
-    try {
-      if (this.#createdFd !== undefined) unlinkSync(this.file.name);
-    } catch {
-      // Why nothing was measured matters more.
-    }
+    this.file.regular?.putBack();
+    void this.#finish();
   }
 
   async end(summary: Summary): Promise<SinkOutcome> {
     this.recorder.end(summary);
-    return (await this.#sink?.finish(PATIENCE_MS, this.file.sharedFd === null)) ?? "failed";
+    const outcome = await this.#finish();
+    if (outcome === "written") this.file.regular?.dropEarlier();
+    return outcome;
   }
 
-  #open(): FileSink | null {
-    if (this.#sink !== undefined) return this.#sink;
-    const stop = (reason: string): void =>
-      complain(this.#console, `the recording ${printable(this.file.name)} has stopped: ${reason}`);
-    try {
-      this.#sink = new FileSink(this.#createdFd ?? this.file.open(), stop);
-    } catch (error) {
-      this.#sink = null;
-      stop(messageOf(error));
-    }
-    return this.#sink;
+  #finish(): Promise<SinkOutcome> {
+    return this.#sink.finish(PATIENCE_MS, this.file.sharedFd === null);
   }
 }

@@ -1,11 +1,14 @@
 import { closeSync } from "node:fs";
 import { basename } from "node:path";
-import type { Command } from "commander";
+import { type Command, CommanderError } from "commander";
 import { newCommand, withExamples } from "../../base/command-line/arguments.js";
-import type { Console } from "../../base/command-line/console.js";
+import { type Console, complain } from "../../base/command-line/console.js";
+import { hasCode, messageOf } from "../../base/errors.js";
 import { ansibleCallbackDir } from "../../base/package-files.js";
 import { addFlags, settingsFromFlags } from "../../base/settings/flags.js";
+import type { Measurement } from "../sampling/measurement.js";
 import { CALLBACK_PATH_VARIABLE, callbackPath } from "./ansible-callback.js";
+import { isInBatchJob } from "./batch-job.js";
 import type { Launcher } from "./launcher/launcher.js";
 import { addOutputOptions, Outputs } from "./outputs.js";
 import { RUN_SETTINGS } from "./settings.js";
@@ -24,16 +27,41 @@ export function define(console: Console): Command {
   );
 }
 
+const REFUSALS = [
+  "BAD_OPTION",
+  "COMMAND_NOT_FOUND",
+  "COMMAND_NOT_RUNNABLE",
+  "OUTPUT_UNWRITABLE",
+  "SCOPE_UNAVAILABLE",
+] as const;
+
+/** Whether `error` is a reason not to run the command. After any other failure of ours it runs, if only unmeasured. */
+export function isRefusal(error: unknown): boolean {
+  return error instanceof CommanderError || REFUSALS.some((code) => hasCode(error, code));
+}
+
 export async function run(words: string[], launcher: Launcher, console: Console): Promise<void> {
   const parser = define(console).name("jobgauge run").passThroughOptions().parse(words, { from: "user" });
   const settings = settingsFromFlags(parser, RUN_SETTINGS);
-  const outputs = new Outputs(parser, console, launcher.pid);
+  const outputs = new Outputs(parser, console, launcher);
   // Whoever reads the command's output must see its end when the command closes it.
   if (!outputs.usesStandardOutput) closeSync(console.out);
 
   if (basename(parser.args[0] ?? "") === "ansible-playbook") {
     launcher.setVariable(CALLBACK_PATH_VARIABLE, `${callbackPath(process.env, process.cwd())}:${ansibleCallbackDir}`);
   }
-  await outputs.deliver(() => supervise(launcher, parser.args, { ...settings, followers: outputs.followers }));
+  const onSetback = (error: unknown): void => {
+    if (isRefusal(error) && !isInBatchJob()) throw error;
+    complain(console, `warning: ${messageOf(error)}`);
+  };
+  const onStart = (measurement: Measurement): void => outputs.follow(measurement);
+  try {
+    await outputs.deliver(
+      await supervise(launcher, parser.args, { ...settings, ...outputs.measuring, onSetback, onStart }),
+    );
+  } catch (error) {
+    if (isRefusal(error)) outputs.discard();
+    throw error;
+  }
   outputs.exitIfStuck(0, () => launcher.stopWaitingForUs());
 }

@@ -6,12 +6,19 @@ import type { Scope, Summary } from "../sampling/summary.js";
 import { couldNotRun } from "./launcher/failure.js";
 import type { CommandOutcome, Launcher } from "./launcher/launcher.js";
 import { listenPrivately } from "./mark-socket.js";
-import { place } from "./placement.js";
+import { type Placement, type PlacementRequest, place } from "./placement.js";
 import { type Surroundings, scopesToTry, survey } from "./scopes.js";
 import type { RUN_SETTINGS } from "./settings.js";
 import { withEnergy } from "./target-parts.js";
 
 export interface RunOptions extends SamplingOptions, Optional<SettingsOf<typeof RUN_SETTINGS>> {}
+
+interface Supervision extends RunOptions, FollowedOptions {
+  /** Is told why the command cannot be measured in the way that was wanted. Unless it throws, the next way is tried. */
+  onSetback?(error: unknown): void;
+  /** Is called once the command has been let go. */
+  onStart?(measurement: Measurement): void;
+}
 
 function scopesFor({ scope, memoryLimitBytes }: RunOptions, surroundings: Surroundings, isSidecar: boolean): Scope[] {
   if (memoryLimitBytes !== undefined) {
@@ -26,30 +33,42 @@ function scopesFor({ scope, memoryLimitBytes }: RunOptions, surroundings: Surrou
   return isSidecar ? scopesToTry(surroundings) : ["command", "tree"];
 }
 
-/**
- * Places the command that `launcher` holds, lets it run, and measures it to its end. Anything thrown
- * means that the command did not run: from then on, a failure becomes a note in the summary.
- */
-export async function supervise(
-  launcher: Launcher,
+async function begin(
+  scopes: Scope[],
+  request: PlacementRequest,
   command: string[],
-  options: RunOptions & FollowedOptions,
-): Promise<Summary> {
-  const surroundings = survey(readCgroupHost(), process.env);
-  const scopes = scopesFor(options, surroundings, launcher.ownsUs);
-  const { witnessPid } = await launcher.held();
-  const { memoryLimitBytes } = options;
-  const placement = await place(scopes, { surroundings, launcher, witnessPid, memoryLimitBytes });
-
-  let measurement: Measurement;
+  options: Supervision,
+): Promise<{ placement: Placement; measurement: Measurement }> {
+  const placement = await place(scopes, request);
   try {
-    measurement = new Measurement(withEnergy(placement.target, options), { command, watched: null }, options);
+    const measurement = new Measurement(withEnergy(placement.target, options), { command, watched: null }, options);
+    return { placement, measurement };
   } catch (error) {
     await placement.close();
     throw error;
   }
+}
+
+/**
+ * Places the command that `launcher` holds, lets it run, and measures it to its end. Anything thrown
+ * means that the command did not run: from then on, a failure becomes a note in the summary.
+ */
+export async function supervise(launcher: Launcher, command: string[], options: Supervision): Promise<Summary> {
+  const surroundings = survey(readCgroupHost(), process.env);
+  const scopes = scopesFor(options, surroundings, launcher.ownsUs);
+  const { witnessPid } = await launcher.held();
+  const request = { surroundings, launcher, witnessPid, memoryLimitBytes: options.memoryLimitBytes };
+
+  const attempt = begin(scopes, request, command, options);
+  const fallBack = (others: Scope[]) => (error: unknown) => {
+    if (!options.onSetback) throw error;
+    options.onSetback(error);
+    return begin(others, { ...request, memoryLimitBytes: undefined }, command, options);
+  };
+  const { placement, measurement } = await attempt.catch(fallBack(scopesToTry(surroundings))).catch(fallBack(["tree"]));
   const removeSocket = openMarkSocket(measurement, launcher);
   launcher.start(command.length);
+  options.onStart?.(measurement);
   const outcome = await launcher.outcome();
   measurement.watch.finish();
 

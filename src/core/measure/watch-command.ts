@@ -51,24 +51,29 @@ function after(ms: number, action: () => void): void {
 
 async function watch(selector: Selector, command: Command, console: Console): Promise<void> {
   const flags = command.opts<Flags>();
-  const outputs = new Outputs(command, console, process.pid);
+  const outputs = new Outputs(command, console);
   const stop = new AbortController();
   for (const signal of ["SIGINT", "SIGTERM", "SIGHUP"]) process.on(signal, () => stop.abort());
   // Batch systems send these signals to a whole job, and SIGUSR1 would open Node's debugger.
   for (const signal of ["SIGUSR1", "SIGUSR2"]) process.on(signal, () => {});
 
-  const delivered = await outputs.deliver(() => {
-    const { markSocket, duration } = flags;
-    const { followers } = outputs;
-    const watching = new AttachedMeasurement(selector, true, {
-      ...settingsFromFlags(command, SAMPLING_SETTINGS),
+  const { markSocket, duration } = flags;
+  let watching: AttachedMeasurement;
+  try {
+    const settings = settingsFromFlags(command, SAMPLING_SETTINGS);
+    watching = new AttachedMeasurement(selector, true, {
+      ...settings,
+      ...outputs.measuring,
       markSocket,
       signal: stop.signal,
-      followers,
     });
-    if (duration !== undefined) after(duration, () => stop.abort());
-    return watching.wait();
-  });
+  } catch (error) {
+    outputs.discard();
+    throw error;
+  }
+  outputs.follow(watching.measurement);
+  if (duration !== undefined) after(duration, () => stop.abort());
+  const delivered = await outputs.deliver(await watching.wait());
   if (!delivered) process.exitCode = 1;
   outputs.exitIfStuck(1);
 }

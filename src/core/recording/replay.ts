@@ -1,12 +1,10 @@
 import type { Segment } from "../../base/addon/types.js";
+import { stillHolds } from "../sampling/post-mortem.js";
 import { Summarizer } from "../sampling/summarizer.js";
 import type { PostMortem, Summary } from "../sampling/summary.js";
 import type { Block, End, Start } from "./blocks.js";
 import type { Progress } from "./segments.js";
 import type { Series } from "./series.js";
-
-/** A recording that ends above this share of the limit may have been killed along with its job. */
-const NEAR_LIMIT = 0.85;
 
 const CUT_OFF =
   "The recording has no end: it is still being written, or was cut off. The figures go as far as it does.";
@@ -102,8 +100,8 @@ export class Replay {
     this.closeOpenSegment();
     if (!this.start || !this.progress) return null;
     const { subject, intervalSeconds, notes } = this.start;
-    const { limitBytes, overheadBytes } = this.progress.segment;
-    const endsNearLimit = this.#seen.lastNeededBytes + overheadBytes >= NEAR_LIMIT * (limitBytes ?? Infinity);
+    const endsNearLimit =
+      this.postMortem && stillHolds(this.postMortem, this.#seen.lastNeededBytes, this.progress.segment);
     const killed = this.postMortem?.cause === "oom-kill";
     const sawKill = (this.progress.segment.totals.oomKills ?? 0) > 0;
     // The series may still show a peak that was in a lost segment.

@@ -157,6 +157,10 @@ export function checkAs<T>(schema: v.GenericSchema<unknown, T>, value: unknown):
   throw new TypeError(issue.input === undefined ? `${field} is missing` : `${field}: ${issue.message}`);
 }
 
+export function checkSummary(value: unknown): Summary {
+  return checkAs(SUMMARY, value);
+}
+
 export function parseAs<T>(schema: v.GenericSchema<unknown, T>, json: string): T {
   return checkAs(schema, JSON.parse(json));
 }

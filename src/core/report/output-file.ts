@@ -1,24 +1,11 @@
-import { closeSync, constants, fstatSync, ftruncateSync, openSync, realpathSync, statSync, unlinkSync } from "node:fs";
-import { hostname } from "node:os";
+import { closeSync, constants, fstatSync, openSync, realpathSync, statSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
 import { type Console, writeAll } from "../../base/command-line/console.js";
 import { errnoName, JobgaugeError, reasonOf } from "../../base/errors.js";
 import { printable } from "../../base/printable.js";
-import { fromEnvironment } from "../schedulers/jobs.js";
+import { type Draft, draftInPlace, ReplaceableFile } from "./replaceable-file.js";
 
-const { O_WRONLY, O_CREAT, O_APPEND } = constants;
-
-/** Fills in %h, %j, %s and %t, so that the tasks of one srun can share a command line and not a file. */
-export function expandName(pattern: string, env: NodeJS.ProcessEnv): string {
-  const values: Record<string, string> = {
-    h: hostname().replace(/\..*/, ""),
-    j: fromEnvironment(env, "id") ?? "none",
-    s: fromEnvironment(env, "step") ?? "none",
-    t: fromEnvironment(env, "task") ?? "0",
-    "%": "%",
-  };
-  return pattern.replace(/%([hjst%])/g, (_, letter: string) => (values[letter] ?? "").replaceAll("/", "_"));
-}
+const { O_WRONLY, O_APPEND } = constants;
 
 /** The descriptor that a name such as "-" or /dev/fd/3 stands for. */
 function descriptorNamed(name: string): number | null {
@@ -43,79 +30,95 @@ export function identityOf(name: string): string | null {
 
 /** Where an output will go. It has been shown to be writable, and nothing there has been changed yet. */
 export class OutputFile {
+  readonly name: string;
+  /** The descriptor that its name stands for, if any. */
+  readonly descriptor: number | null;
   /** The descriptor that it shares with the console, if any. */
   readonly sharedFd: number | null = null;
-  readonly name: string;
+  /** This is null for a pipe, a device or a descriptor. */
+  readonly regular: ReplaceableFile | null = null;
   readonly #option: string;
   /** A pipe or a device cannot be opened twice, and so is held from the start. */
-  readonly #heldFd: number | null = null;
+  readonly #heldFd: number = -1;
 
   /**
    * Throws OUTPUT_UNWRITABLE. `holderPid` is the process whose descriptors the user means by /dev/fd/N:
    * under `run` that is the launcher, which is what the shell started.
    */
   constructor(option: string, name: string, console: Console, holderPid: number) {
+    const number = descriptorNamed(name);
     this.name = name;
     this.#option = option;
-    const number = descriptorNamed(name);
+    this.descriptor = number;
     if (number === 1 || number === 2) {
       this.sharedFd = number === 1 ? console.out : console.error;
-    } else {
-      this.#heldFd = this.guarded(() =>
-        number === null ? probe(name) : openSync(`/proc/${holderPid}/fd/${number}`, O_WRONLY | O_APPEND),
-      );
+      return;
     }
-  }
-
-  /** Whether it is a file with a name, as opposed to a pipe, a device or a descriptor. */
-  get isRegular(): boolean {
-    return this.sharedFd === null && this.#heldFd === null;
-  }
-
-  /** Empties it, and returns a descriptor. That is the caller's to close, unless it is `sharedFd`. */
-  open(): number {
-    return (
-      this.sharedFd ??
-      this.#heldFd ??
-      this.guarded(() => {
-        const fd = openSync(this.name, O_WRONLY | O_CREAT);
-        ftruncateSync(fd);
-        return fd;
-      })
+    const opened = this.guarded(() =>
+      number === null ? probe(name) : openSync(`/proc/${holderPid}/fd/${number}`, O_WRONLY | O_APPEND),
     );
+    if (typeof opened === "number") this.#heldFd = opened;
+    else this.regular = opened;
   }
 
-  /** Replaces the contents. Throws OUTPUT_UNWRITABLE, or what `pieces` throws. */
-  async write(pieces: Iterable<string> | AsyncIterable<string>): Promise<void> {
-    const fd = this.open();
+  /** Gives a descriptor to append to. That is the caller's to close, unless it is `sharedFd`. */
+  open(flags: "w" | "wx"): number {
+    return this.guarded(() => this.regular?.open(flags) ?? this.sharedFd ?? this.#heldFd);
+  }
+
+  /** Replaces the contents. If that fails, a regular file stays as it was. Throws OUTPUT_UNWRITABLE. */
+  replace(pieces: Iterable<string>): void {
+    const draft = this.#draft();
     try {
-      for await (const piece of pieces) this.guarded(() => writeAll(fd, piece));
-    } finally {
-      if (fd !== this.sharedFd) this.guarded(() => closeSync(fd));
+      for (const piece of pieces) this.guarded(() => writeAll(draft.fd, piece));
+    } catch (error) {
+      draft.abandon();
+      throw error;
     }
+    this.guarded(() => draft.commit());
+  }
+
+  /** Does as `replace` does, with pieces that have to be waited for. */
+  async write(pieces: Iterable<string> | AsyncIterable<string>): Promise<void> {
+    const draft = this.#draft();
+    try {
+      for await (const piece of pieces) this.guarded(() => writeAll(draft.fd, piece));
+    } catch (error) {
+      draft.abandon();
+      throw error;
+    }
+    this.guarded(() => draft.commit());
+  }
+
+  #draft(): Draft {
+    if (this.sharedFd !== null) return { fd: this.sharedFd, commit() {}, abandon() {} };
+    return this.guarded(() => this.regular?.draft() ?? draftInPlace(this.#heldFd));
   }
 
   guarded<T>(action: () => T): T {
     try {
       return action();
     } catch (cause) {
-      const message = `${this.#option}: cannot write ${printable(this.name)}: ${reasonOf(cause)}`;
+      const exists = `it exists already. Add ${this.#option.replace("record", "overwrite")}, or give it another name`;
+      const reason = errnoName(cause) === "EEXIST" ? exists : reasonOf(cause);
+      const message = `${this.#option}: cannot write ${printable(this.name)}: ${reason}`;
       throw new JobgaugeError("OUTPUT_UNWRITABLE", message, { cause });
     }
   }
 }
 
-/** Returns a descriptor for a pipe or a device, and null for a regular file. */
-function probe(path: string): number | null {
+/** Shows that `name` can be written. Gives a descriptor for a pipe or a device. */
+function probe(name: string): ReplaceableFile | number {
+  let fd: number;
   try {
-    closeSync(openSync(path, "wx"));
-    unlinkSync(path);
-    return null;
+    fd = openSync(name, O_WRONLY);
   } catch (error) {
-    if (errnoName(error) !== "EEXIST") throw error;
+    if (errnoName(error) !== "ENOENT" || name === "" || name.endsWith("/")) throw error;
+    const file = new ReplaceableFile(name);
+    file.draft().abandon();
+    return file;
   }
-  const fd = openSync(path, O_WRONLY | O_CREAT);
   if (!fstatSync(fd).isFile()) return fd;
   closeSync(fd);
-  return null;
+  return new ReplaceableFile(name);
 }

@@ -7,15 +7,6 @@ export function endOf({ startSeconds, wallSeconds }: Phase): number {
   return startSeconds + wallSeconds;
 }
 
-/** Gives the phases that needed most, in the order in which they ran. Those with an OOM kill are chosen first. */
-export function heaviest(phases: Phase[], most: number): Phase[] {
-  const killed = (phase: Phase): number => Math.min(phase.oom?.kills ?? 0, 1);
-  return phases
-    .toSorted((a, b) => killed(b) - killed(a) || b.memory.peakNeededBytes - a.memory.peakNeededBytes)
-    .slice(0, most)
-    .toSorted((a, b) => a.id - b.id);
-}
-
 export function depthAmong(phases: Phase[], phase: Phase): number {
   return phases.filter((other) => other.id < phase.id && endOf(other) + ROUNDING_SECONDS >= endOf(phase)).length;
 }

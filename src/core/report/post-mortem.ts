@@ -2,7 +2,7 @@
 
 import { abbreviated, printable } from "../../base/printable.js";
 import { formatBytes, formatSeconds, MiB } from "../../base/units.js";
-import type { PostMortem } from "../sampling/summary.js";
+import type { PostMortem, Summary } from "../sampling/summary.js";
 import { UNAVAILABLE } from "./sentences.js";
 import { sparkline } from "./terminal.js";
 
@@ -14,13 +14,15 @@ function describeLimit({ limit }: PostMortem): string {
   return `${formatBytes(limit.bytes)}, on ${printable(owner)}`;
 }
 
-function describeKinds({ memory, limit }: PostMortem): string {
-  const kinds = Object.entries({
-    heap: memory.heapBytes,
-    "tmpfs or shared": memory.sharedBytes,
-    kernel: memory.kernelBytes,
-    "swapped out": memory.swappedBytes,
-  }).toSorted(([, a], [, b]) => b - a);
+export const KIND_NAMES = [
+  ["heapBytes", "heap"],
+  ["sharedBytes", "tmpfs or shared"],
+  ["kernelBytes", "kernel"],
+  ["swappedBytes", "swapped out"],
+] as const;
+
+export function describeKinds({ memory, limit }: PostMortem): string {
+  const kinds = KIND_NAMES.map(([kind, name]) => [name, memory[kind]] as const).toSorted(([, a], [, b]) => b - a);
   const total = kinds.reduce((sum, [, bytes]) => sum + bytes, 0);
   const shown = kinds.filter(([, bytes], rank) => rank === 0 || bytes >= Math.max(total / 50, MiB));
   const text = shown.map(([kind, bytes]) => `${formatBytes(bytes)} ${kind}`).join(", ");
@@ -43,12 +45,23 @@ function describeProcesses({ processes, atSeconds }: PostMortem): string {
   return `${largest.join(", ")}; ${formatSeconds(Math.max(atSeconds - processes.atSeconds, 0))} before`;
 }
 
-export function describePostMortem(postMortem: PostMortem): [label: string, text: string][] {
+/** Names jobgauge's own memory, if that was a fiftieth or more of a limit that it shared with the job. */
+function describeOwnShare({ limit }: PostMortem, { memory }: Summary): [label: string, text: string][] {
+  const { overheadBytes, limitBytes } = memory;
+  if (!limit || limit.bytes !== limitBytes || overheadBytes < limit.bytes / 50) return [];
+  return [["jobgauge", `took ${formatBytes(overheadBytes)} of the limit itself`]];
+}
+
+/** Gives no lines for a summary without a post-mortem. */
+export function describePostMortem(summary: Summary): [label: string, text: string][] {
+  const { postMortem } = summary;
+  if (!postMortem) return [];
   const { atSeconds, before } = postMortem;
   return [
     ["when", `${formatSeconds(atSeconds)} after the start`],
     ["limit", describeLimit(postMortem)],
     ["memory", describeKinds(postMortem)],
+    ...describeOwnShare(postMortem, summary),
     ["growth", describeGrowth(postMortem)],
     ["before", `${sparkline(before.outlineBytes)}  the last ${formatSeconds(before.wallSeconds)}`],
     ["largest", describeProcesses(postMortem)],

@@ -24,9 +24,16 @@ export function describeJob({ job }: Pick<Summary, "job">): string | null {
   return job && printable(`${schedulerNamed(job.scheduler)?.label ?? job.scheduler} job ${job.id}`);
 }
 
+/** A scheduler runs its own copy of a job's script, whose path says nothing. The job's name stands in for it. */
+function describeCommand(command: string[], { job }: Summary): string {
+  const scheduler = schedulerNamed(job?.scheduler);
+  const script = command.findIndex((word) => scheduler?.isSpooledScript?.(word));
+  return abbreviated((script >= 0 && job?.name ? [job.name, ...command.slice(script + 1)] : command).join(" "), 48);
+}
+
 export function describeRun(summary: Summary): string {
   const { command, exit, source } = summary;
-  const what = command ? abbreviated(command.join(" "), 48) : describeWatch(summary);
+  const what = command ? describeCommand(command, summary) : describeWatch(summary);
   const remarks = [exit && describeExit(exit), describeJob(summary), `${printable(source.scope)} scope`];
   return `${what} (${remarks.filter(Boolean).join(", ")})`;
 }
@@ -34,7 +41,7 @@ export function describeRun(summary: Summary): string {
 export function describeOom({ oom, postMortem }: Summary): string | null {
   if (postMortem?.cause === "cut-off") {
     const phase = postMortem.phase === null ? "" : `, in phase "${abbreviated(postMortem.phase, 48)}"`;
-    return `NEAR THE LIMIT when the recording ends${phase}. If the job is gone, it probably ran out of memory.`;
+    return `NEAR THE LIMIT where the figures end${phase}. If the job is gone, it probably ran out of memory.`;
   }
   if (!oom || oom.kills === 0) return null;
   const phase = oom.phase === null ? "" : `${oom.kills > 1 ? ", first" : ""} in phase "${abbreviated(oom.phase, 48)}"`;

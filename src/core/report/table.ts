@@ -1,8 +1,9 @@
 import { abbreviated } from "../../base/printable.js";
 import { countOf } from "../../base/units.js";
 import { spellRequest } from "../advice/spelling.js";
+import { heaviest } from "../sampling/phase-archive.js";
 import type { Phase, Summary } from "../sampling/summary.js";
-import { depthAmong, heaviest } from "./phase-order.js";
+import { depthAmong } from "./phase-order.js";
 import { describePostMortem, LOWER_BOUND } from "./post-mortem.js";
 import * as say from "./sentences.js";
 import { alignColumns, type Palette, palette, sparkline } from "./terminal.js";
@@ -22,7 +23,7 @@ export function section(heading: string, lines: string[]): string {
 export function formatOom(summary: Summary, paint: Palette, where = ""): string {
   const oom = say.describeOom(summary);
   if (oom === null) return "";
-  const details = summary.postMortem ? describePostMortem(summary.postMortem) : [];
+  const details = describePostMortem(summary);
   const lines = details.map(([label, text]) => labelled(paint, label, text));
   return section(paint.alarm(`jobgauge: ${where}${oom}`), [...lines, LOWER_BOUND, ""]);
 }
@@ -32,11 +33,11 @@ function phaseLabel(phase: Phase, shown: Phase[]): string {
   return `${indent}${abbreviated(phase.name, 48)}${phase.oom?.kills ? "  (OOM)" : ""}`;
 }
 
-/** Gives what a person reads at the end of a job. */
-export function formatTable(summary: Summary, colour: boolean): string {
+/** Gives what a person reads at the end of a job. `phaseCount` is for a summary that lists only its heaviest phases. */
+export function formatTable(summary: Summary, colour: boolean, phaseCount = summary.phases.length): string {
   const paint = palette(colour);
   const shown = heaviest(summary.phases, MOST_ROWS);
-  const hidden = summary.phases.length - shown.length;
+  const hidden = phaseCount - shown.length;
   const { headings, cells } = say.columnsFor(summary);
   const [header = "", ...rows] = alignColumns([
     [...headings, shown.length > 0 ? "phase" : ""],

@@ -18,6 +18,10 @@ export interface Update extends Omit<SampleBatch, "incident"> {
 
 /** Keeps up with a measurement as it goes, as a recording does. It must not throw. */
 export interface Follower {
+  /** Whether about one batch a second is enough for it. */
+  readonly isPatient?: boolean;
+  /** The memory that it will take once sampling has ended, beyond what it holds until then. */
+  readonly endingBytes?: number;
   /** This is called at the start, and again when more becomes known of the subject. */
   begin(opening: Opening): void;
   add(update: Update): void;

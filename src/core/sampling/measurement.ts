@@ -1,11 +1,12 @@
 import { hostname } from "node:os";
-import type { NativeTarget, SampleBatch, Samples, WatchStatus } from "../../base/addon/types.js";
+import type { Incident, NativeTarget, SampleBatch, Samples, Segment, WatchStatus } from "../../base/addon/types.js";
 import { deferred } from "../../base/deferred.js";
 import { messageOf } from "../../base/errors.js";
 import type { Optional, SettingsOf } from "../../base/settings/setting.js";
 import { countOf } from "../../base/units.js";
 import type { Follower } from "./follower.js";
-import { examine } from "./post-mortem.js";
+import type { Phases } from "./phases.js";
+import { examine, stillHolds } from "./post-mortem.js";
 import type { Sampler } from "./sampler.js";
 import type { SAMPLING_SETTINGS } from "./settings.js";
 import { roundToMicrosecond } from "./span.js";
@@ -41,7 +42,13 @@ export interface FollowedOptions extends SamplingOptions {
   followers?: Follower[];
   sampler?: Sampler;
   past?: Past;
+  /** Has summaries list only the heaviest of hundreds of phases. The measurement's `phases` still has them all. */
+  isAbridged?: boolean;
 }
+
+const CUT_OFF =
+  "jobgauge did not see the end: the job is still running, or was killed. The figures go as far as it saw.";
+const KILLED_UNSEEN = "jobgauge's sampler was killed. The figures end there, so the kill may be later than they say.";
 
 /** A watch on its way to a summary. */
 export class Measurement {
@@ -54,9 +61,13 @@ export class Measurement {
   readonly #tail = new Tail();
   readonly #followers: Follower[];
   readonly #ownPids: number[];
+  readonly #isAbridged: boolean;
   #onSamples: SamplingOptions["onSamples"];
   #subject: Subject;
   #postMortem: PostMortem | null;
+  /** The post-mortem of the latest step towards the limit, for as long as memory stays near that. */
+  #approach: PostMortem | null = null;
+  #latest: Segment | undefined;
 
   constructor(target: Target, { command, watched }: Pick<Subject, "command" | "watched">, options: FollowedOptions) {
     const { job, source, cpus } = target;
@@ -70,10 +81,11 @@ export class Measurement {
     this.#notes = [...target.notes];
     this.#onSamples = options.onSamples;
     this.#followers = options.followers ?? [];
+    this.#isAbridged = options.isAbridged ?? false;
     const { overhead } = target.native;
     this.#ownPids = overhead?.of === "process" ? [process.pid, ...overhead.helperPids] : [];
     this.watch = new Watch(target.native, this.#intervalMs, (batch) => this.#receive(batch), options.sampler);
-    if (this.#onSamples || this.#followers.length > 0) this.watch.hurry();
+    if (this.#onSamples || this.#followers.some(({ isPatient }) => !isPatient)) this.watch.hurry();
     this.amend({});
   }
 
@@ -89,6 +101,14 @@ export class Measurement {
     return this.#ended.promise;
   }
 
+  get phases(): Phases {
+    return this.#summarizer.phases;
+  }
+
+  get isNearLimit(): boolean {
+    return this.#approach !== null;
+  }
+
   note(sentence: string): void {
     this.#notes.push(sentence);
   }
@@ -98,11 +118,12 @@ export class Measurement {
     this.#tail.add(batch.samples);
     const { incident, latest, ended } = batch;
     const detail = incident || ended ? this.#tail.around(incident?.seconds ?? latest.endSeconds) : null;
-    const postMortem =
-      incident &&
-      detail &&
-      examine(incident, { tail: detail, whole: this.#summarizer.outline.curve(), ownPids: this.#ownPids });
+    const postMortem = incident && this.#examine(incident);
     if (incident?.killed) this.#postMortem = postMortem;
+    else this.#approach = postMortem ?? this.#approach;
+    const neededBytes = batch.samples.neededBytes.at(-1) ?? Infinity;
+    if (this.#approach && !stillHolds(this.#approach, neededBytes, latest)) this.#approach = null;
+    this.#latest = latest;
     const sampling = (): Sampling => this.#sampling(this.watch.status());
     for (const follower of this.#followers) follower.add({ ...batch, postMortem, detail, sampling });
     try {
@@ -114,26 +135,63 @@ export class Measurement {
     if (batch.ended) this.#ended.resolve();
   }
 
+  #examine(incident: Incident): PostMortem {
+    const whole = this.#summarizer.outline.curve();
+    return examine(incident, { tail: this.#tail.around(incident.seconds), whole, ownPids: this.#ownPids });
+  }
+
+  /**
+   * Gives the summary that is true if nothing more is ever seen. There must have been a batch. With `limitDir`, it is
+   * the one that is true if this process is killed at that cgroup's limit.
+   */
+  soFar(limitDir?: string): Summary {
+    const latest = this.#latest;
+    if (!latest) throw new Error("there has been no batch");
+    const { phases } = this;
+    phases.preview(latest);
+    const ending = this.#ending({ complete: false });
+    if (limitDir === undefined) {
+      ending.postMortem ??= this.#approach;
+      ending.notes.push(CUT_OFF);
+    } else {
+      const { endSeconds: seconds, limitBytes } = latest;
+      const kinds = { heapBytes: 0, sharedBytes: 0, kernelBytes: 0, swappedBytes: 0 };
+      const unseen = { seconds, killed: true, limitBytes, limitDir, kinds, processes: [], countedAtSeconds: seconds };
+      ending.postMortem = { ...(this.#approach ?? this.#examine(unseen)), cause: "oom-kill" };
+      ending.oom = { kills: 1, phase: phases.innermost(), limitBytes };
+      ending.notes.push(KILLED_UNSEEN);
+    }
+    const summary = this.#summarizer.summary(this.#subject, { ...ending, isAbridged: true });
+    // The kernel's own peak is known only for a segment that has ended.
+    const open = phases.openIds();
+    for (const { memory } of [summary, ...summary.phases.filter(({ id }) => open.has(id))]) memory.chargedExact = false;
+    if (summary.phases.length < phases.count) {
+      summary.notes.push(`Of ${countOf(phases.count, "phase")}, only the heaviest were kept.`);
+    }
+    return summary;
+  }
+
   /** Finishes the watch if it is still running. */
-  conclude({
-    exit = null,
-    complete = true,
-    io = null,
-    isPartOfJob = false,
-  }: Partial<Pick<Ending, "exit" | "complete" | "io" | "isPartOfJob">> = {}): Summary {
+  conclude(known: Partial<Pick<Ending, "exit" | "complete" | "io" | "isPartOfJob">> = {}): Summary {
     this.watch.finish();
+    // After a kill the request has room to spare, and the post-mortem is to say what jobgauge held at the time.
+    const followers = this.#postMortem ? [] : this.#followers;
+    const ownEndingBytes = followers.reduce((sum, { endingBytes = 0 }) => sum + endingBytes, 0);
+    return this.#summarizer.summary(this.#subject, this.#ending({ ...known, ownEndingBytes }));
+  }
+
+  #ending(known: Partial<Ending>): Ending {
     const status = this.watch.status();
-    const notes = [...this.#notes, ...notesOn(status)];
-    const ending = {
-      exit,
-      complete,
-      io,
-      isPartOfJob,
+    return {
+      exit: null,
+      complete: true,
+      io: null,
       sampling: this.#sampling(status),
       postMortem: this.#postMortem,
-      notes,
+      notes: [...this.#notes, ...notesOn(status)],
+      isAbridged: this.#isAbridged,
+      ...known,
     };
-    return this.#summarizer.summary(this.#subject, ending);
   }
 
   #sampling(status: WatchStatus): Sampling {

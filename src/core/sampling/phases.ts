@@ -1,13 +1,17 @@
 import type { Segment } from "../../base/addon/types.js";
 import { abbreviated } from "../../base/printable.js";
 import { countOf } from "../../base/units.js";
+import { heaviest, MOST_ABRIDGED, PhaseArchive } from "./phase-archive.js";
 import { type Boundary, type Peaks, roundToMicrosecond, Span } from "./span.js";
 import type { Figures, Phase } from "./summary.js";
 
 /** Each segment is added to every open phase, so their number must be bounded. */
 const MAX_OPEN_PHASES = 1000;
+/** When there are this many recent phases, the older half go to the archive. */
+const MOST_RECENT = 64;
 
 interface Entry {
+  id: number;
   name: string;
   /** Whether a plain mark began the phase, so that the next one ends it. */
   sequential: boolean;
@@ -15,24 +19,41 @@ interface Entry {
   span?: Span;
 }
 
+function phaseOf({ id, name, span }: Entry): Phase[] {
+  return span ? [{ id, name, startSeconds: roundToMicrosecond(span.start.seconds), ...span.figures() }] : [];
+}
+
 /** Turns segments, and the marks between them, into phases and the figures of the whole. */
 export class Phases {
-  #all: Entry[] = [];
+  readonly #archive = new PhaseArchive();
+  /** These were still open when their turn for the archive came. */
+  #lasting: Entry[] = [];
+  #recent: Entry[] = [];
+  #count = 0;
   readonly #open: Entry[] = [];
-  readonly #whole: Entry = { name: "", sequential: false };
+  readonly #whole: Entry = { id: 0, name: "", sequential: false };
   #boundary: Boundary = { seconds: 0, totals: null, channels: {} };
   #strayEnds = 0;
   #firstStrayEnd = "";
   #beyondLimit = 0;
 
   add(segment: Segment): void {
+    this.#extendOpen(segment);
+    this.#boundary = { seconds: segment.endSeconds, totals: segment.totals, channels: segment.channels };
+    if (segment.endedBy) this.#apply(segment.endedBy);
+  }
+
+  /** Takes in the open segment so far. It leaves no trace once the segment has ended, since its peaks only rise. */
+  preview(segment: Segment): void {
+    this.#extendOpen({ ...segment, chargedAtMostBytes: 0 });
+  }
+
+  #extendOpen(segment: Segment): void {
     const innermost = this.innermost();
     for (const entry of [this.#whole, ...this.#open]) {
       if (entry.span) entry.span.add(segment, innermost);
       else entry.span = new Span(this.#boundary, segment, innermost);
     }
-    this.#boundary = { seconds: segment.endSeconds, totals: segment.totals, channels: segment.channels };
-    if (segment.endedBy) this.#apply(segment.endedBy);
   }
 
   /** The name of the open phase that began last. */
@@ -44,10 +65,15 @@ export class Phases {
     return this.#open.map(({ name }) => name);
   }
 
+  openIds(): Set<number> {
+    return new Set(this.#open.map(({ id }) => id));
+  }
+
   /** Forgets the open phases after a loss of segments, among which any of them may have ended or had its peak. */
   dropOpen(): void {
     const open = new Set(this.#open.splice(0));
-    this.#all = this.#all.filter((entry) => !open.has(entry));
+    this.#lasting = this.#lasting.filter((entry) => !open.has(entry));
+    this.#recent = this.#recent.filter((entry) => !open.has(entry));
   }
 
   /** Raises the whole run's peaks to those that are known from elsewhere than the segments. */
@@ -66,9 +92,12 @@ export class Phases {
       this.#beyondLimit++;
       return;
     }
-    const entry = { name, sequential: kind === "mark" };
-    this.#all.push(entry);
+    const entry = { id: ++this.#count, name, sequential: kind === "mark" };
     this.#open.push(entry);
+    if (this.#recent.push(entry) < MOST_RECENT) return;
+    const older = this.#recent.splice(0, MOST_RECENT / 2);
+    this.#lasting.push(...older.filter((each) => this.#open.includes(each)));
+    this.#archive.add(older.filter((each) => !this.#open.includes(each)).flatMap(phaseOf));
   }
 
   #close(matches: (entry: Entry) => boolean): boolean {
@@ -83,11 +112,37 @@ export class Phases {
     return this.#whole.span.figures();
   }
 
-  /** A phase that is still open runs to the end of the last segment. */
+  /** How many phases have begun. */
+  get count(): number {
+    return this.#count;
+  }
+
+  /** Yields the phases in order, and keeps few in memory. One that is still open runs to the end of the last segment. */
+  *all(): Generator<Phase> {
+    // They are numbered anew, so that those which were dropped leave no gaps.
+    let id = 0;
+    const unarchived = [...this.#lasting, ...this.#recent].toReversed();
+    function* upTo(end: number): Generator<Phase> {
+      for (let entry = unarchived.at(-1); entry && entry.id < end; entry = unarchived.at(-1)) {
+        unarchived.pop();
+        for (const phase of phaseOf(entry)) yield { ...phase, id: ++id };
+      }
+    }
+    for (const phase of this.#archive) {
+      yield* upTo(phase.id);
+      yield { ...phase, id: ++id };
+    }
+    yield* upTo(Infinity);
+  }
+
   list(): Phase[] {
-    return this.#all.flatMap(({ name, span }, index) =>
-      span ? [{ id: index + 1, name, startSeconds: roundToMicrosecond(span.start.seconds), ...span.figures() }] : [],
-    );
+    return [...this.all()];
+  }
+
+  /** Lists the phases or, if there are hundreds, the heaviest of them. */
+  abridged(): Phase[] {
+    const unarchived = [...this.#lasting, ...this.#recent].flatMap(phaseOf);
+    return heaviest([...this.#archive.heaviest, ...unarchived], MOST_ABRIDGED);
   }
 
   notes(): string[] {

@@ -1,5 +1,5 @@
 import { basename, normalize } from "node:path";
-import type { Incident, Samples } from "../../base/addon/types.js";
+import type { Incident, Samples, Segment } from "../../base/addon/types.js";
 import { RUN_PREFIX } from "../linux/cgroup/child.js";
 import { describeCgroup } from "../schedulers/jobs.js";
 import { type Curve, climbIn } from "./growth.js";
@@ -9,6 +9,17 @@ import type { PostMortem } from "./summary.js";
 import { firstAfter, sliceSamples } from "./tail.js";
 
 const MOST_PROCESSES = 5;
+
+/** Figures that end above this share of the limit may have been cut off by a kill of jobgauge along with its job. */
+export const NEAR_LIMIT = 0.85;
+/** Memory that was rushing at the limit from further down would have reached it within this time. */
+export const RUSH_SECONDS = 0.3;
+
+/** Whether the post-mortem of a step towards the limit still holds at the end of `segment`, with `neededBytes` in use. */
+export function stillHolds({ atSeconds }: PostMortem, neededBytes: number, segment: Segment): boolean {
+  const { overheadBytes, limitBytes, endSeconds } = segment;
+  return neededBytes + overheadBytes >= NEAR_LIMIT * (limitBytes ?? Infinity) || endSeconds - atSeconds < RUSH_SECONDS;
+}
 
 function ownerOf(dir: string): string | null {
   return basename(dir).startsWith(RUN_PREFIX) ? "the command" : describeCgroup(dir);

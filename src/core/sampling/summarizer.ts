@@ -15,6 +15,12 @@ export interface Ending {
   notes: string[];
   /** Whether the job was running before the measurement began, and may have run on after it. */
   isPartOfJob?: boolean;
+  /** The memory that jobgauge will take to write its outputs, which no sample can show. */
+  ownEndingBytes?: number;
+  /** A kill that no segment shows. */
+  oom?: Figures["oom"];
+  /** Whether to list only the heaviest of hundreds of phases. */
+  isAbridged?: boolean;
 }
 
 /** Makes a summary out of batches. It reads no clock and no file. */
@@ -38,6 +44,8 @@ export class Summarizer {
     const { exit, complete, sampling, io, postMortem, notes, isPartOfJob = false } = ending;
     const figures = this.phases.whole();
     if (io && figures.io.readBytes === null) figures.io = io;
+    if (figures.memory.overheadBytes > 0) figures.memory.overheadBytes += ending.ownEndingBytes ?? 0;
+    if (ending.oom) figures.oom = ending.oom;
     const phase = postMortem?.cause === "oom-kill" ? (figures.oom?.phase ?? null) : this.phases.innermost();
     return {
       schema: 1,
@@ -56,7 +64,7 @@ export class Summarizer {
       postMortem: postMortem && { ...postMortem, phase },
       outlineBytes: this.outline.slices(),
       notes: [...notes, ...this.phases.notes()],
-      phases: this.phases.list(),
+      phases: ending.isAbridged ? this.phases.abridged() : this.phases.list(),
     };
   }
 }

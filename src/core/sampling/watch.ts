@@ -15,7 +15,7 @@ export class Watch {
   readonly #onBatch: (batch: SampleBatch) => void;
   #final: { status: WatchStatus; gauges: Gauges | undefined } | undefined;
 
-  /** Takes the first reading. `onBatch` is called every second, at once on an event, and last with `ended`. */
+  /** Takes the first reading. `onBatch` is called about every second, at once on an event, and last with `ended`. */
   constructor(
     target: NativeTarget,
     intervalMs: number,

@@ -1,4 +1,4 @@
-import { existsSync, readdirSync, readFileSync } from "node:fs";
+import { existsSync, readFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { beforeEach, expect, onTestFinished, test } from "vitest";
 import { workload } from "../../harness/build-workload.js";
@@ -19,17 +19,14 @@ import {
 
 beforeEach(needsCgroups);
 
-/** A run whose command is waiting for input, with a temporary folder to itself. */
+/** A run whose command is waiting for input. */
 async function startWaiting() {
-  const temporary = scratchFolder();
-  const env = { ...process.env, TMPDIR: temporary };
-  const running = new Running(runCommand(["sh", "-c", 'echo "pid $$"; read -r line; echo "got $line"; exit 7']), {
-    env,
-  });
-  const [, commandPid] = await running.until(/pid (\d+)\n/);
+  const script = 'echo "pid $$ $JOBGAUGE_SOCKET"; read -r line; echo "got $line"; exit 7';
+  const running = new Running(runCommand(["sh", "-c", script]));
+  const [, commandPid, socket = ""] = await running.until(/pid (\d+) (.+)\n/);
   const dirs = dirsOfProcess(Number(commandPid));
-  const leftovers = () => [...dirs.filter((dir) => existsSync(dir)), ...readdirSync(temporary)];
-  return { running, commandPid: Number(commandPid), dirs, env, leftovers };
+  const leftovers = () => [...dirs, dirname(socket)].filter((dir) => existsSync(dir));
+  return { running, commandPid: Number(commandPid), dirs, leftovers };
 }
 
 test("the command runs in a cgroup directly beneath ours, and nothing is left afterwards", async () => {
@@ -123,7 +120,7 @@ test("what a wholly killed jobgauge left is cleared by the next, which leaves a 
   await expect.poll(() => victims.map(stateOf).filter(Boolean)).toEqual([]);
   expect(killed.leftovers()).toHaveLength(killed.dirs.length + 1);
 
-  for (const { env } of [killed, busy]) await execute([jobgauge, "run", "true"], { env });
+  await execute([jobgauge, "run", "true"]);
   expect(killed.leftovers()).toEqual([]);
   expect(busy.leftovers()).toHaveLength(busy.dirs.length + 1);
   expect(summaryIn(await busy.running.finish()).complete).toBe(true);

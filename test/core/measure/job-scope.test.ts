@@ -67,12 +67,12 @@ describe("in a Slurm job's script", () => {
     expect(subfolders(batch.memoryDir)).toEqual([]);
   });
 
-  test("--memory-limit is refused, since it needs a cgroup of its own", async (context) => {
+  test("--memory-limit is warned of, since it needs a cgroup of its own", async (context) => {
     const { scratch, inside } = stage(context);
     const batch = scratch.slurmJob(42, NOBODY).slurmTask("batch");
     expect(await inside(batch, ["run", "--memory-limit", "1G", "--", "echo", "ran"]).finish()).toMatchObject({
-      code: 125,
-      stdout: "",
+      code: 0,
+      stdout: "ran\n",
       stderr: expect.stringMatching(/memory limit needs the command scope.*permission denied/),
     });
   });

@@ -56,10 +56,10 @@ test("watch records too, and a recording can go through a pipe", async () => {
   expect(JSON.parse(stdout)).toMatchObject({ complete: true, source: { scope: "tree" } });
 });
 
-test("the name is filled in, and a file that exists is kept unless asked", async () => {
+test("outside a job, the name is filled in, and a file that exists is kept unless asked", async () => {
   const folder = scratchFolder();
-  const env = { ...process.env, SLURM_JOB_ID: "42", SLURM_STEP_ID: "3", SLURM_PROCID: "7" };
-  const file = join(folder, `${hostname().split(".")[0]}-42.3.7`);
+  const env = { ...process.env, SLURM_STEP_ID: "3", SLURM_PROCID: "7" };
+  const file = join(folder, `${hostname().split(".")[0]}-none.3.7`);
   const run = (...options: string[]) =>
     execute(runCommand(["echo", "ran"], "--record", join(folder, "%h-%j.%s.%t"), ...options), { env });
   writeFileSync(file, "precious".repeat(10_000));
@@ -115,12 +115,12 @@ test("a recording cut off near the limit has a post-mortem", async (context) => 
   const steps = ["mark:grows", "take:190", "say:held", "wait"];
   const run = new Running(runCommand([workload, ...steps], "--record", file, "--memory-limit", "200M"));
   await run.until("held\n");
-  await expect.poll(async () => (await summaryOrNull(file))?.postMortem?.cause).toBe("cut-off");
+  await expect.poll(async () => (await summaryOrNull(file))?.postMortem?.memory.heapBytes).toBeGreaterThan(175 * MiB);
   process.kill(sidecarOf(run.pid), "SIGKILL");
   await run.finish();
 
   const { summary, details } = await readAll(file);
-  expect(summary).toMatchObject({ postMortem: { phase: "grows" }, request: { guess: true } });
+  expect(summary).toMatchObject({ postMortem: { cause: "cut-off", phase: "grows" }, request: { guess: true } });
   expect(summary.postMortem?.memory.heapBytes).toBeGreaterThan(175 * MiB);
   expect(details.length).toBeGreaterThan(0);
   expect((await report(file)).stdout).toMatch(/^jobgauge: NEAR THE LIMIT .* "grows"/);

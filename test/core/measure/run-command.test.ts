@@ -82,17 +82,13 @@ test.for([
   });
 });
 
-test("without Node it says how to supply it, and starts nothing", async () => {
-  const result = await execute([jobgauge, "run", "--", "/bin/echo", "ran"], { env: { PATH: "/no/such/folder" } });
-  expect(result).toMatchObject({ code: 125, stdout: "", stderr: expect.stringContaining("JOBGAUGE_NODE") });
-});
-
-test("an earlier summary is replaced at the end, and kept if the command cannot be run", async () => {
+test("an earlier summary is replaced, and kept if the command cannot be run", async () => {
   const file = join(scratchFolder(), "summary.json");
   const earlier = "earlier ".repeat(10_000);
   writeFileSync(file, earlier);
   await execute([jobgauge, "run", "--summary", file, "no-such-program"]);
-  expect((await execute([jobgauge, "run", "--summary", file, "cat", file])).stdout).toBe(earlier);
+  expect(readFileSync(file, "utf8")).toBe(earlier);
+  expect((await execute([jobgauge, "run", "--summary", file, "cat", file])).stdout).not.toContain("earlier");
   expect(JSON.parse(readFileSync(file, "utf8")).command).toEqual(["cat", file]);
 });
 

@@ -6,7 +6,7 @@ import { PBS_SETTINGS } from "../../../src/clients/pbs/settings.js";
 import { adviceFor } from "../../../src/core/doctor/advice.js";
 import { readCgroupHost } from "../../../src/core/linux/cgroup/host.js";
 import { cpusIn, survey } from "../../../src/core/measure/scopes.js";
-import { expandName } from "../../../src/core/report/output-file.js";
+import { expandName } from "../../../src/core/report/output-name.js";
 import { formatTable } from "../../../src/core/report/table.js";
 import { ANY_SCHEDULER, describeCgroup } from "../../../src/core/schedulers/jobs.js";
 import type { Scheduler } from "../../../src/core/schedulers/scheduler.js";

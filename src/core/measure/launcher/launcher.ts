@@ -10,6 +10,8 @@
 //                                        remove DIR               to remove if we die first
 //                                        start COUNT              exec the last COUNT arguments
 //                                        signal NUMBER            send this to the command
+//                                        abort 0                  end all of the command's processes
+//                                        KEEPSAKE TEXT            for the report to give if we die first
 //                                        stuck 0                  do not wait for us to exit
 //
 // The launcher exits, as its command did, once the socket is closed.
@@ -24,6 +26,9 @@ export type CommandOutcome =
   | { kind: "failed"; error: Error }
   /** The launcher was killed. Its command may still be running. */
   | { kind: "lost" };
+
+/** The texts of the last report, where its summary goes, and the file that counts OOM kills. */
+type Keepsake = `${"" | "oom-"}${"table" | "summary"}` | `summary-${"file" | "descriptor" | "device"}` | "oom-events";
 
 const BLOCK_BYTES = 512;
 
@@ -116,6 +121,15 @@ export class Launcher {
 
   kill(signal: NodeJS.Signals): void {
     this.#send("signal", constants.signals[signal]);
+  }
+
+  /** Sends SIGTERM to every process that the command has started, and SIGKILL five seconds later. */
+  abort(): void {
+    this.#send("abort", 0);
+  }
+
+  keep(keepsake: Keepsake, text: string): void {
+    this.#send(keepsake, text);
   }
 
   /** A process cannot finish exiting while one of its threads waits for a stalled disk. */

@@ -1,5 +1,6 @@
-import { closeSync, read, writeSync } from "node:fs";
+import { closeSync, read } from "node:fs";
 import type { Duplex } from "node:stream";
+import { writeAll } from "../../../base/command-line/console.js";
 
 /** Our end of the launcher's socket. Its death is the end of what can be read, and never an exception. */
 export interface Link {
@@ -35,7 +36,7 @@ export function linkOverDescriptor(fd: number): Link {
       }),
     write: (text) => {
       try {
-        writeSync(fd, text);
+        writeAll(fd, text);
       } catch {
         // The next read finds that it has gone.
       }

@@ -2,6 +2,8 @@ import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { statSync } from "node:fs";
 import { Duplex, type Readable, type Writable } from "node:stream";
+import { setTimeout as sleep } from "node:timers/promises";
+import { deferred } from "../../../base/deferred.js";
 import { JobgaugeError, reasonOf } from "../../../base/errors.js";
 import { launcherPath } from "../../../base/package-files.js";
 import { Launcher } from "./launcher.js";
@@ -18,8 +20,15 @@ export interface SpawnOptions {
   stderr?: "inherit" | "ignore" | number | Writable | undefined;
 }
 
+/** After an abort, the output that is left has this long to be taken. */
+const LAST_OUTPUT_MS = 200;
+
 export interface Spawned {
   launcher: Launcher;
+  /** Ends all of the command's processes. From then on, nothing waits for a stream that is not being read. */
+  abort(): void;
+  /** Settles when the command's output has been passed on, or on an abort. The command must have been started. */
+  outputEnded(): Promise<unknown>;
   /** Closes the launcher, and settles when it has exited and the command's output has been passed on. */
   close(): Promise<void>;
 }
@@ -38,6 +47,7 @@ export async function spawnLauncher(command: string[], options: SpawnOptions): P
   try {
     const child = spawn(launcherPath, ["--for-library", ...command], { cwd, env, stdio: [...streams, "pipe"] });
     const closed = new Promise((resolve) => child.once("close", resolve));
+    const exited = new Promise((resolve) => child.once("exit", resolve));
     await once(child, "spawn");
     const socket = child.stdio[3];
     if (child.pid === undefined || !(socket instanceof Duplex)) throw new Error("it has no socket");
@@ -48,11 +58,19 @@ export async function spawnLauncher(command: string[], options: SpawnOptions): P
     if (child.stderr && typeof stderr === "object") forward(child.stderr, stderr);
 
     const launcher = new Launcher(linkOverStream(socket), { pid: child.pid, ownsUs: false });
+    const aborted = deferred();
+    const abort = (): void => {
+      launcher.abort();
+      aborted.resolve();
+    };
+    const outputs = [child.stdout, child.stderr].filter((output) => output !== null);
+    const drained = Promise.all(outputs.map((output) => new Promise((resolve) => output.once("close", resolve))));
     const close = async (): Promise<void> => {
       launcher.close();
-      await closed;
+      await Promise.race([closed, Promise.all([exited, aborted.promise]).then(() => sleep(LAST_OUTPUT_MS))]);
+      for (const output of outputs) output.destroy();
     };
-    return { launcher, close };
+    return { launcher, abort, outputEnded: () => Promise.race([drained, aborted.promise]), close };
   } catch (cause) {
     throw new JobgaugeError("LAUNCHER_FAILED", `cannot start ${launcherPath}: ${reasonOf(cause)}`, { cause });
   }

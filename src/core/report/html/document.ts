@@ -14,6 +14,8 @@ const MOST_UNFOLDED = 4;
 
 export interface ChartedPart extends Part {
   points: Point[];
+  /** This is given for a summary that lists only its heaviest phases. */
+  phaseCount?: number;
 }
 
 export function timelineFor(partCount: number): Timeline {
@@ -27,7 +29,7 @@ export function charted(part: Part, timeline: Timeline, partCount: number): Char
 function content(parts: ChartedPart[]): { title: string; body: Markup } {
   const [only] = parts;
   if (only && parts.length === 1)
-    return { title: describeRun(only.summary), body: partSection(only.summary, only.points) };
+    return { title: describeRun(only.summary), body: partSection(only.summary, only.points, only.phaseCount) };
   const merged = merge(parts);
   const sections = parts.map((part) => {
     const isUnfolded = parts.length <= MOST_UNFOLDED || describeOom(part.summary) !== null;

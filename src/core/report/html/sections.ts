@@ -1,17 +1,18 @@
 import { abbreviated, printable, toJson } from "../../../base/printable.js";
 import { countOf, formatSeconds } from "../../../base/units.js";
 import { spellRequest } from "../../advice/spelling.js";
+import { heaviest } from "../../sampling/phase-archive.js";
 import type { Phase, Summary } from "../../sampling/summary.js";
 import type { Merged } from "../merge.js";
 import { mergedFacts, partRows, phaseRows } from "../merged-rows.js";
-import { depthAmong, heaviest } from "../phase-order.js";
+import { depthAmong } from "../phase-order.js";
 import { describePostMortem, LOWER_BOUND } from "../post-mortem.js";
 import * as say from "../sentences.js";
 import { chartOf } from "./chart.js";
 import { html, type Markup } from "./markup.js";
 import type { Point } from "./timeline.js";
 
-const MOST_PHASES = 2000;
+export const MOST_PHASES = 2000;
 
 function facts(list: [label: string, text: string | Markup][]): Markup {
   return html`<dl>${list.map(([label, text]) => html`<dt>${label}</dt><dd>${text}</dd>`)}</dl>`;
@@ -31,13 +32,11 @@ function oomPanel(summary: Summary): Markup | null {
   const oom = say.describeOom(summary);
   if (oom === null) return null;
   // The chart shows the last seconds better than a sparkline can.
-  const details = summary.postMortem
-    ? describePostMortem(summary.postMortem).filter(([label]) => label !== "before")
-    : [];
+  const details = describePostMortem(summary).filter(([label]) => label !== "before");
   return html`<div class="oom"><h2>${oom}</h2>${facts(details)}<p>${LOWER_BOUND}</p></div>`;
 }
 
-function phaseTable(summary: Summary, shown: Phase[]): Markup {
+function phaseTable(summary: Summary, shown: Phase[], phaseCount: number): Markup {
   const cells = (texts: string[]): Markup[] => texts.map((text) => html`<td>${text}</td>`);
   const columns = say.allColumnsFor(summary);
   const rows = shown.map((phase) => {
@@ -46,14 +45,14 @@ function phaseTable(summary: Summary, shown: Phase[]): Markup {
       phase.oom?.kills ? html` <b class="alarm">OOM</b>` : null
     }</td>${cells([formatSeconds(phase.startSeconds), ...columns.cells(phase)])}</tr>\n`;
   });
-  const hidden = summary.phases.length - shown.length;
+  const hidden = phaseCount - shown.length;
   return html`<table><thead>${row(["start", ...columns.headings, "phase"], "th")}</thead><tbody>${rows}${
     hidden > 0 &&
     html`<tr><td colspan="${columns.headings.length + 2}">… and ${countOf(hidden, "more phase")}, none heavier</td></tr>`
   }</tbody><tfoot>${row(["", ...columns.cells(summary), "total"], "td")}</tfoot></table>`;
 }
 
-export function partSection(summary: Summary, points: Point[]): Markup {
+export function partSection(summary: Summary, points: Point[], phaseCount = summary.phases.length): Markup {
   const shown = heaviest(summary.phases, MOST_PHASES);
   // Inside a script element only "<" can end the data.
   const data = { source: toJson(chartOf(summary, points, shown)).replaceAll("<", "\\u003c") };
@@ -69,7 +68,7 @@ ${facts([
   ...say.allNotes(summary).map((note): [string, string] => ["note", note]),
 ])}
 <figure class="chart"><noscript>The chart needs JavaScript.</noscript><script type="application/json">${data}</script></figure>
-${phaseTable(summary, shown)}
+${phaseTable(summary, shown, phaseCount)}
 </section>`;
 }
 

@@ -1,4 +1,5 @@
 import type { Samples } from "../../../base/addon/types.js";
+import { MiB } from "../../../base/units.js";
 import { type Series, seriesOf } from "../../recording/series.js";
 import type { Follower, Update } from "../../sampling/follower.js";
 import type { Summary } from "../../sampling/summary.js";
@@ -17,6 +18,8 @@ const MOST_DETAILS = 16;
 
 /** A run of any length in fixed memory, for a chart. It keeps maxima, and the last seconds at full rate. */
 export class Timeline implements Follower {
+  /** The largest page takes this much to make. */
+  readonly endingBytes = 8 * MiB;
   readonly #capacity: number;
   readonly #details: Samples[] = [];
   #points: Point[] = [];

@@ -131,6 +131,6 @@ test("if Node crashes before the command starts, the command runs unmeasured", a
 });
 
 test("a Node that does nothing cannot make a job seem to have succeeded", async () => {
-  const result = await execute([jobgauge, "run", "echo", "ran"], { env: { JOBGAUGE_NODE: "/bin/true" } });
-  expect(result).toMatchObject({ code: 125, stdout: "", stderr: expect.stringContaining("the sampler exited") });
+  const result = await execute([jobgauge, "run", "sh", "-c", "exit 3"], { env: { JOBGAUGE_NODE: "/bin/true" } });
+  expect(result).toMatchObject({ code: 3, stderr: expect.stringContaining("the sampler exited") });
 });

@@ -1,18 +1,18 @@
-#include "tools/parasol/descendants.hpp"
+#pragma once
 
 #include <dirent.h>
-#include <fcntl.h>
+#include <sys/types.h>
 
-#include <array>
 #include <memory>
+#include <string>
+#include <vector>
 
-#include "core/os/descriptor.hpp"
+#include "core/os/read_file.hpp"
 #include "core/text.hpp"
 
-namespace jobgauge::parasol {
-namespace {
+namespace jobgauge {
 
-void add_children(pid_t parent, std::vector<pid_t>& found) {
+inline void add_children(pid_t parent, std::vector<pid_t>& found) {
   const std::string threads = "/proc/" + std::to_string(parent) + "/task/";
   const std::unique_ptr<DIR, int (*)(DIR*)> folder(opendir(threads.c_str()), closedir);
   if (!folder) return;
@@ -25,25 +25,13 @@ void add_children(pid_t parent, std::vector<pid_t>& found) {
   }
 }
 
-}  // namespace
-
-std::optional<std::string> read_file(const std::string& path) {
-  const Descriptor file(open(path.c_str(), O_RDONLY | O_CLOEXEC));
-  if (!file) return std::nullopt;
-  std::string text;
-  std::array<char, 4096> buffer;
-  for (ssize_t size = 0; (size = read(file.get(), buffer.data(), buffer.size())) != 0;) {
-    if (size < 0) return std::nullopt;
-    text.append(buffer.data(), static_cast<size_t>(size));
-  }
-  return text;
-}
-
-std::vector<pid_t> descendants() {
+// Returns the descendants of this process. If it is a subreaper, that is everything that it has started and
+// that is still there.
+inline std::vector<pid_t> descendants() {
   std::vector<pid_t> found;
   add_children(getpid(), found);
   for (size_t next = 0; next < found.size(); ++next) add_children(found[next], found);
   return found;
 }
 
-}  // namespace jobgauge::parasol
+}  // namespace jobgauge
