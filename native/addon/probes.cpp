@@ -5,6 +5,7 @@
 
 #include "addon/target.hpp"
 #include "core/cgroup/field_probe.hpp"
+#include "core/own_counters.hpp"
 #include "core/reader_probe.hpp"
 
 namespace jobgauge::addon {
@@ -40,8 +41,9 @@ std::vector<std::unique_ptr<Probe>> open_probes(const Napi::Value& probes, const
       return std::make_unique<ReaderProbe>(map_objects(channels, channel_of), reader,
                                            map_objects(channels, value_name_of));
     }
-    return std::make_unique<cgroup::FieldProbe>(
+    auto of_cgroup = std::make_unique<cgroup::FieldProbe>(
         map_objects(channels, channel_of), text_or_empty(probe.Get("path")), map_objects(channels, field_of));
+    return std::make_unique<OwnCounters>(std::move(of_cgroup), reader, map_objects(channels, value_name_of));
   });
 }
 

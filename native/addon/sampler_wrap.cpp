@@ -52,7 +52,7 @@ Napi::Value SamplerWrap::start(const Napi::CallbackInfo& info) {
   Sampler& sampler = running(info);
   const auto target = info[0].As<Napi::Object>();
   Entry started = rethrowing_to_js(info.Env(), [&]() -> Entry {
-    Target opened = open_target(target, info[2], sampler);
+    Target opened = open_target(target, nanos(info[1]), info[2], sampler);
     if (const auto account = target.Get("energy").As<Napi::Object>(); account.IsObject()) {
       auto& meter = threads_->meter;
       if (!meter)

@@ -10,6 +10,8 @@
 #include "core/proc/tree_reader.hpp"
 #include "core/sampling/borrowed_cpu.hpp"
 #include "core/sampling/overhead.hpp"
+#include "core/sampling/suspension.hpp"
+#include "core/sampling/without_neighbours.hpp"
 
 namespace jobgauge::addon {
 namespace {
@@ -29,13 +31,14 @@ std::unique_ptr<TargetReader> open_cgroup(const Napi::Object& cgroup) {
   });
 }
 
-std::unique_ptr<TargetReader> open_tree(const Napi::Object& tree) {
-  return std::make_unique<proc::TreeReader>(proc::TreeSpec{
-      tree.Get("procDir").As<Napi::String>(),
-      tree.Get("rootPid").As<Napi::Number>(),
-      tree.Get("rootIsLauncher").ToBoolean(),
-      integers(tree.Get("excludedPids")),
-  });
+proc::TreeSpec tree_spec_of(const Napi::Value& value) {
+  const auto tree = value.As<Napi::Object>();
+  return {tree.Get("procDir").As<Napi::String>(), tree.Get("rootPid").As<Napi::Number>(),
+          tree.Get("rootIsLauncher").ToBoolean(), integers(tree.Get("excludedPids"))};
+}
+
+std::unique_ptr<TargetReader> open_tree(const Napi::Value& tree) {
+  return std::make_unique<proc::TreeReader>(tree_spec_of(tree));
 }
 
 }  // namespace
@@ -80,11 +83,10 @@ std::optional<BudgetSpec> budget_of(const Napi::Value& value) {
                     exempt.IsNumber() ? std::optional(exempt.As<Napi::Number>().Int32Value()) : std::nullopt};
 }
 
-Target open_target(const Napi::Object& target, const Napi::Value& probes, Sampler& sampler) {
+Target open_target(const Napi::Object& target, Nanos interval, const Napi::Value& probes, Sampler& sampler) {
   const auto cgroup = part(target, "cgroup");
   const auto tree = part(target, "tree");
-  Target opened{cgroup ? open_cgroup(*cgroup) : open_tree(target.Get("tree").As<Napi::Object>())};
-  opened.probes = open_probes(probes, *opened.reader);
+  Target opened{cgroup ? open_cgroup(*cgroup) : open_tree(target.Get("tree"))};
   if (const auto spec = part(target, "overhead")) {
     Overhead overhead = text_or_empty(spec->Get("of")) == "process"
                             ? Overhead::of_process(integers(spec->Get("helperPids")))
@@ -92,8 +94,17 @@ Target open_target(const Napi::Object& target, const Napi::Value& probes, Sample
     if (cgroup) overhead.include_helpers();
     opened.reader = std::make_unique<WithoutOverhead>(std::move(opened.reader), std::move(overhead));
   }
+  if (const auto command = part(target, "command")) {
+    opened.reader =
+        std::make_unique<WithoutNeighbours>(std::move(opened.reader), tree_spec_of(command->Get("tree")),
+                                            proc::TaskSigns{text_or_empty(command->Get("ourTasksHave")),
+                                                            text_or_empty(command->Get("allTasksHave"))});
+  }
   if (cgroup && tree)
     opened.reader = std::make_unique<BorrowedCpu>(std::move(opened.reader), open_tree(*tree));
+  if (target.Get("isSuspendedWithUs").ToBoolean())
+    opened.reader = std::make_unique<NotingSuspension>(std::move(opened.reader), interval);
+  opened.probes = open_probes(probes, *opened.reader);
   return opened;
 }
 

@@ -22,6 +22,6 @@ std::optional<BudgetSpec> budget_of(const Napi::Value& value);
 
 // Opens what a `NativeTarget` of src/base/addon/types.ts describes, but for its energy. Throws
 // std::system_error.
-Target open_target(const Napi::Object& target, const Napi::Value& probes, Sampler& sampler);
+Target open_target(const Napi::Object& target, Nanos interval, const Napi::Value& probes, Sampler& sampler);
 
 }  // namespace jobgauge::addon

@@ -1,9 +1,12 @@
 // What the sampler needs from a target, whether it is a cgroup or a process tree.
 #pragma once
 
+#include <sys/types.h>
+
 #include <cstdint>
 #include <optional>
 #include <string_view>
+#include <vector>
 
 #include "core/oom_snapshot.hpp"
 #include "core/units.hpp"
@@ -36,12 +39,14 @@ struct Reading {
   std::optional<Bytes> charged;
   // The kernel's own peak of `charged`.
   std::optional<Bytes> watermark;
-  // The tightest limit on the target as a whole, its ancestors' included.
+  // The tightest limit on the target as a whole, its ancestors' and memory.high included.
   Bytes limit = kUnlimited;
   // The limit that the latest OOM victim was up against, which may be one inside the target.
   Bytes oom_limit = kUnlimited;
   // jobgauge's own memory, already taken out of `needed`.
   Bytes overhead = 0;
+  // What a command's job holds beside the command, already taken out of `needed`.
+  Bytes others = 0;
   // Whether some of the target's cgroups or processes could not be followed.
   bool truncated = false;
 
@@ -84,6 +89,9 @@ class TargetReader {
   // Returns a `ReaderValue` of src/base/addon/types.ts as of the latest reading, or nothing if it is not
   // known.
   [[nodiscard]] virtual std::optional<double> value(std::string_view /*name*/) const { return std::nullopt; }
+
+  // Lists the processes that are in the target now.
+  [[nodiscard]] virtual std::vector<pid_t> processes() const { return {}; }
 
   [[nodiscard]] const Reading& reading() const { return reading_; }
 

@@ -61,7 +61,7 @@ async function launch(command: string[], options: MeasureOptions, turn: Turn): P
 
 /**
  * Runs a command, with no shell, and resolves with its summary however it exits.
- * It gets a cgroup of its own where that is allowed, and is followed as a process tree otherwise.
+ * It is measured in the scope that `jobgauge run` would choose. Calls that run at the same time do not see each other.
  */
 export async function measure(command: readonly string[], options: MeasureOptions = {}): Promise<Summary> {
   check("command", command, COMMAND);

@@ -10,9 +10,9 @@
 #include "core/cgroup/memory_stat.hpp"
 #include "core/proc/discovery.hpp"
 #include "core/proc/io.hpp"
-#include "core/proc/jvm.hpp"
 #include "core/proc/memory.hpp"
 #include "core/proc/stat.hpp"
+#include "core/proc/words.hpp"
 #include "require.hpp"
 
 namespace jobgauge {
@@ -67,7 +67,7 @@ void fuzz_process_files(std::string_view text) {
     require_counts({rollup->anonymous_of_others, rollup->shared});
   if (const auto io = proc::parse_io(text)) require_counts({io->read, io->written});
   proc::parse_reads(text);
-  proc::parse_sets_heap_size(text);
+  proc::has_word_starting(text, "-Xmx");
   proc::parse_newest_pid(text);
 }
 

@@ -29,6 +29,10 @@ export function expectJobNeeded(figures: Figures, expected: number): void {
   expectJobMiB(figures.memory.peakNeededBytes, expected);
 }
 
+export function requestMiB({ request }: Pick<Summary, "request">): number {
+  return (request.memoryBytes ?? Number.NaN) / MiB;
+}
+
 export function cpuOf({ cpu }: Figures): number {
   return (cpu.userSeconds ?? Number.NaN) + (cpu.systemSeconds ?? Number.NaN);
 }

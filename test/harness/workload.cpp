@@ -3,6 +3,7 @@
 //   take:MIB  share:MIB   touch that much new private, or shared, memory
 //   tables:MIB            make the kernel allocate that much for page tables
 //   read  rewrite  free   go over all that has been taken, or give it back
+//   lazy                  give back all that has been taken with MADV_FREE
 //   spin:MS               use that much CPU time
 //   write:MIB:PATH        write a file
 //   cache:MIB:PATH        the same, and go on only once all of it has been in the file cache at one time
@@ -10,6 +11,10 @@
 //   probe:N               read N bytes at random from all that has been taken or mapped
 //   pread:N:PATH          read a file N times over, in pieces from random places
 //   threads:N             start N threads that do nothing
+//   spawn:N               run /bin/true N times, by posix_spawn
+//   unwaited:N            fork N children in turn that each use 5 ms of CPU time, with SIGCHLD ignored
+//   hide                  become a process whose memory only root may look into
+//   leave                 end the first thread, and do the other steps on a new one
 //   say:WORD  wait        print a line; wait for a byte of input, or its end
 //   mark:NAME             send a mark to $JOBGAUGE_SOCKET
 //   forks:N ... join      N children do the steps in between and then rest. The parent goes on when all have
@@ -18,7 +23,10 @@
 //   signals               from now on, print the number of each signal received, until SIGWINCH
 //   exit                  leave at once
 #include <fcntl.h>
+#include <spawn.h>
 #include <sys/mman.h>
+#include <sys/prctl.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 
 #include <algorithm>
@@ -166,6 +174,26 @@ void start_threads(std::int64_t count) {
   for (std::int64_t thread = 0; thread < count; ++thread) std::thread(pause).detach();
 }
 
+void spawn_many(std::int64_t count) {
+  std::string program = "/bin/true";
+  const std::array<char*, 2> words{program.data(), nullptr};
+  for (pid_t child = 0; count > 0; --count) {
+    require(posix_spawn(&child, words[0], nullptr, nullptr, words.data(), environ) == 0, "posix_spawn");
+    wait(nullptr);
+  }
+}
+
+void fork_unwaited(std::int64_t count) {
+  require(std::signal(SIGCHLD, SIG_IGN) != SIG_ERR, "signal");
+  for (; count > 0; --count) {
+    if (fork() == 0) {
+      spin(5 * kMillisecond);
+      _exit(0);
+    }
+    wait(nullptr);
+  }
+}
+
 void mark(const std::string& name) {
   const char* path = std::getenv(kSocketVariable);
   ReplyBuffer reply;
@@ -219,6 +247,14 @@ void do_step(State& state, std::string_view verb, std::string_view rest) {
     for (const Region& region : state.regions) munmap(const_cast<char*>(region.start), region.size);
     return state.regions.clear();
   }
+  if (verb == "lazy") {
+    for (const Region& region : state.regions)
+      require(madvise(const_cast<char*>(region.start), region.size, MADV_FREE) == 0, "madvise");
+    return;
+  }
+  if (verb == "spawn") return spawn_many(number);
+  if (verb == "unwaited") return fork_unwaited(number);
+  if (verb == "hide") return require(prctl(PR_SET_DUMPABLE, 0) == 0, "prctl");
   if (verb == "tables") return make_page_tables(number * kMiB);
   if (verb == "spin") return spin(number * kMillisecond);
   if (verb == "write") return write_file(std::string(rest.substr(rest.find(':') + 1)), number);
@@ -240,18 +276,27 @@ void do_step(State& state, std::string_view verb, std::string_view rest) {
   _exit(0);
 }
 
+void do_steps(char** steps) {
+  State state;
+  bool for_children = false;
+  for (; *steps != nullptr; ++steps) {
+    std::string_view rest = *steps;
+    const std::string_view verb = take_until(rest, ':');
+    if (verb == "leave") {
+      std::thread(do_steps, steps + 1).detach();
+      syscall(SYS_exit, 0);
+    }
+    if (verb == "join") for_children = false;
+    if (!for_children || state.is_child) do_step(state, verb, rest);
+    if (verb == "forks" || verb == "daemon") for_children = true;
+  }
+  _exit(0);
+}
+
 }  // namespace
 }  // namespace jobgauge
 
-int main(int count, char** arguments) {
-  jobgauge::State state;
-  bool for_children = false;
-  for (int index = 1; index < count; ++index) {
-    std::string_view rest = arguments[index];
-    const std::string_view verb = jobgauge::take_until(rest, ':');
-    if (verb == "join") for_children = false;
-    if (!for_children || state.is_child) jobgauge::do_step(state, verb, rest);
-    if (verb == "forks" || verb == "daemon") for_children = true;
-  }
+int main(int /*count*/, char** arguments) {
+  jobgauge::do_steps(arguments + 1);
   return 0;
 }

@@ -23,6 +23,41 @@ TEST_CASE_FIXTURE(MockJobV2, "the kernel's memory is needed") {
   CHECK(tick() == 130);
 }
 
+TEST_EACH_VERSION(MockJob,
+                  "on a host with many CPUs, usage bounds what a leaf's memory.stat does not show yet") {
+  stat_lag = 64;
+  MockGroup& task = job.add("task").heap(10);
+  CHECK(settle() == 10);
+  task.stick_stat();
+  SUBCASE("a rise counts until it is undone") {
+    task.heap(50);
+    CHECK(tick() == 50);
+    task.heap(10);
+    CHECK(tick() == 10);
+  }
+  SUBCASE("it counts no further than the file can lag, and no longer than it does") {
+    task.cache(500);
+    CHECK(tick() == 74);
+    task.stick_stat(false);
+    CHECK(tick() == 10);
+  }
+  SUBCASE("it does not count while the job streams files") {
+    task.cache(100).stick_stat(false);
+    settle();
+    task.stick_stat();
+    task.cache(140);
+    CHECK(tick() == 10);
+  }
+}
+
+TEST_CASE_FIXTURE(MockJobV2, "the limit to work within is the lower of memory.high and memory.max") {
+  job.limit(400);
+  user.high(300);
+  tick();
+  CHECK(in_mib(memory().working_limit()) == 300);
+  CHECK(in_mib(memory().limit()) == 400);
+}
+
 TEST_EACH_VERSION(MockJob, "a spike of one tick is seen in full while the parents' memory.stat is stuck") {
   MockGroup& step = job.add("step");
   MockGroup& task = step.add("task_0").heap(10);

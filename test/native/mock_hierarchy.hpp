@@ -173,7 +173,7 @@ class MockJob {
   }
 
   // The first call opens the job, so a test can lay out its cgroups before that.
-  Hierarchy& memory() { return memory_ ? *memory_ : memory_.emplace(job.folder(), version); }
+  Hierarchy& memory() { return memory_ ? *memory_ : memory_.emplace(job.folder(), version, stat_lag * kMiB); }
 
   // These take one reading a millisecond, and return the needed memory of the last.
   double read(Depth depth) {
@@ -196,6 +196,8 @@ class MockJob {
   MockGroup& user = slice.add("user");
   MockGroup& job = user.add("job");
   Nanos now = 10 * kSecond;
+  // How far the host lets memory.stat lag behind usage.
+  Bytes stat_lag = 0;
 
  private:
   // On tmpfs a folder's link count follows its subfolders, as a cgroup's does. On btrfs it would not.

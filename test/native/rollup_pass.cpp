@@ -82,10 +82,10 @@ TEST_CASE_FIXTURE(SlowProc, "a pass reads each process that is there, without th
   second_lease.close();
   while (!pass.finished()) std::this_thread::yield();
 
-  REQUIRE(pass.entries().size() == 3);
-  CHECK(pass.entries()[0].rollup.value_or(Rollup{}).shared == 1 * kKiB);
-  CHECK(!pass.entries()[1].rollup);
-  CHECK(pass.entries()[2].rollup.value_or(Rollup{}).shared == 2 * kKiB);
+  REQUIRE(pass.result().size() == 3);
+  CHECK(pass.result()[0].rollup.value_or(Rollup{}).shared == 1 * kKiB);
+  CHECK(!pass.result()[1].rollup);
+  CHECK(pass.result()[2].rollup.value_or(Rollup{}).shared == 2 * kKiB);
   CHECK(pass.cpu_cost() > 0);
 }
 

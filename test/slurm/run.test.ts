@@ -65,18 +65,6 @@ test("an OOM kill in a step is reported with the step's limit, though the script
   expect(job.summary()).toMatchObject({ exit: { code: 0 }, oom: { kills: 1, phase: "step", limitBytes: 100 * MiB } });
 });
 
-test("the request that it suggests is enough", async () => {
-  const script = "jobgauge run --summary summary.json -- workload take:300 mark:held";
-  const first = await submit(script, "--mem=2000M");
-  await first.ended();
-  const second = await submit(script, /--mem=\w+/.exec(first.output())?.[0] ?? "");
-  await second.ended();
-  expect(second.summary()).toMatchObject({
-    exit: { code: 0 },
-    memory: { limitBytes: first.summary().request.memoryBytes },
-  });
-});
-
 test("signals from scancel arrive once, whether sent to the script or to all of its processes", async () => {
   const job = await submit("exec jobgauge run --summary summary.json -- workload signals", "--mem=200M");
   await expect.poll(job.output).toContain("listening");

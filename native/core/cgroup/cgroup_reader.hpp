@@ -4,6 +4,7 @@
 
 #include "core/cgroup/cpu.hpp"
 #include "core/cgroup/hierarchy.hpp"
+#include "core/cgroup/lazy_memory.hpp"
 #include "core/cgroup/process_survey.hpp"
 #include "core/cgroup/top_processes.hpp"
 #include "core/target_reader.hpp"
@@ -30,11 +31,14 @@ class CgroupReader final : public TargetReader {
   bool reset_watermark() override;
   [[nodiscard]] OomSnapshot snapshot(bool at_kill) const override;
   [[nodiscard]] std::optional<double> value(std::string_view name) const override;
+  [[nodiscard]] std::vector<pid_t> processes() const override;
 
  private:
   void read_totals(Nanos now);
 
   Hierarchy memory_;
+  Descriptor proc_root_;
+  LazyMemory lazy_memory_;
   TopProcesses top_processes_;
   ProcessSurvey survey_;
   std::string cpu_folder_;

@@ -7,7 +7,7 @@
 #include <optional>
 #include <string_view>
 
-#include "core/cgroup/control_file.hpp"
+#include "core/os/control_file.hpp"
 #include "core/target_reader.hpp"
 
 namespace jobgauge::cgroup {

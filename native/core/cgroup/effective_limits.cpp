@@ -22,6 +22,7 @@ void EffectiveLimits::forget_groups() {
 void EffectiveLimits::update(Group& root, bool rereads_ancestors) {
   update_from_group(root, update_from_ancestors(root, rereads_ancestors), root.usage());
   lowest_ = std::min(lowest_, root.limit.bytes());
+  lowest_working_ = std::min(lowest_working_, root.limit.reclaims_at());
 }
 
 bool EffectiveLimits::may_have_been_hit() {
@@ -32,13 +33,14 @@ bool EffectiveLimits::may_have_been_hit() {
 
 // Returns the closest limit above the target.
 ClosestLimit EffectiveLimits::update_from_ancestors(const Group& root, bool rereads) {
-  lowest_ = reclaims_at_ = root.stat().inherited_limit;
+  lowest_ = lowest_working_ = reclaims_at_ = root.stat().inherited_limit;
   ClosestLimit closest{lowest_ - root.usage(), lowest_};
   int levels_up = 0;
   for (Ancestor& ancestor : ancestors_) {
     ++levels_up;
     if (rereads) ancestor.limit.read();
     if (!ancestor.limit.applies()) continue;
+    lowest_working_ = std::min(lowest_working_, ancestor.limit.reclaims_at());
     const Bytes usage = ancestor.usage.read_number().value_or(0);
     if (const Bytes room = ancestor.limit.room_to_reclaim(usage); room < reclaims_at_ - root.usage())
       reclaims_at_ = root.usage() + room;

@@ -21,6 +21,8 @@ class EffectiveLimits {
 
   // The lowest hard limit on the target as a whole. Those inside it do not count.
   [[nodiscard]] Bytes lowest() const { return lowest_; }
+  // The same with memory.high, above which a job is throttled and hardly moves.
+  [[nodiscard]] Bytes lowest_working() const { return lowest_working_; }
   // The target's usage at which some cgroup, above or inside it, would start to reclaim.
   [[nodiscard]] Bytes reclaims_at() const { return reclaims_at_; }
   // Whether that cgroup has hit its limit since the last call. The answer is true when it cannot be known:
@@ -41,6 +43,7 @@ class EffectiveLimits {
   const Group* first_to_reclaim_ = nullptr;
   std::optional<LimitHits> hits_;
   Bytes lowest_ = kUnlimited;
+  Bytes lowest_working_ = kUnlimited;
   Version version_;
   // The nearest ancestor comes first.
   std::vector<Ancestor> ancestors_;

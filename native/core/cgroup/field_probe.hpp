@@ -12,7 +12,7 @@
 #include <vector>
 
 #include "core/cgroup/block_devices.hpp"
-#include "core/cgroup/control_file.hpp"
+#include "core/os/control_file.hpp"
 #include "core/probe.hpp"
 
 namespace jobgauge::cgroup {

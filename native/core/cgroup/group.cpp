@@ -17,9 +17,6 @@ bool host_has_swap() {
   return sysinfo(&host) != 0 || host.totalswap > 0;
 }
 
-// A read that fails for want of a descriptor does not mean that the cgroup has gone.
-bool lacked_descriptor() { return errno == EMFILE || errno == ENFILE; }
-
 // The size by which peaks are compared. The kernel's share counts half: on v1 it is a difference of two
 // readings, and is inflated when a heap is freed between them.
 Bytes size_for_peak(const MemoryKinds& kinds) {
@@ -70,6 +67,7 @@ bool Group::read_stat() {
   const auto stat = stat_file_.read([this](std::string_view text) { return parser_.parse(text); });
   if (!stat) return lacked_descriptor();
   moved_with_usage_ = std::abs(stat->resident - stat_.resident + usage_fall()) < std::abs(usage_fall()) / 2;
+  note_unreported(*stat);
   stat_ = *stat;
   is_settling_ = usage_ != usage_at_stat_;
   usage_at_stat_ = usage_;
@@ -78,6 +76,17 @@ bool Group::read_stat() {
   if (const MemoryKinds now = kinds(); size_for_peak(now) > size_for_peak(kinds_at_peak_))
     kinds_at_peak_ = now;
   return true;
+}
+
+// A job that streams files is given more room than the lag can hide, so its usage is not taken for needed.
+void Group::note_unreported(const MemoryStat& latest) {
+  const Bytes resident_change = std::abs(latest.resident - stat_.resident);
+  const Bytes cache_change = std::abs(latest.cache - stat_.cache);
+  if (resident_change + cache_change > 0 || usage_at_stat_ < 0) {
+    is_streaming_ = usage_at_stat_ >= 0 && cache_change > std::max(resident_change, 16 * kMiB);
+    usage_at_change_ = usage_;
+  }
+  unreported_ = is_streaming_ ? 0 : std::max<Bytes>(usage_ - usage_at_change_, 0);
 }
 
 MemoryKinds Group::kinds() const {

@@ -57,7 +57,7 @@ class Group {
   [[nodiscard]] bool is_active() const { return usage_ != usage_at_stat_ || is_settling_; }
   // Whether usage is still moving, but has not yet moved by 1% of what memory.stat last said.
   [[nodiscard]] bool is_moving_slightly() const {
-    return is_moving_ && std::abs(usage_fall()) < stat_.resident / 100;
+    return is_moving_ && std::abs(usage_fall()) < (stat_.resident - stat_.lazy) / 100;
   }
   // Whether usage is still moving, and needed memory was last seen to move together with it.
   [[nodiscard]] bool is_following_usage() const { return is_moving_ && moved_with_usage_; }
@@ -69,6 +69,8 @@ class Group {
   [[nodiscard]] Bytes resident() const {
     return std::max<Bytes>(stat_.resident - (is_following_usage() ? usage_fall() : 0), 0);
   }
+  // How far usage has risen while memory.stat has said the same, unless the rise is likely to be file cache.
+  [[nodiscard]] Bytes unreported() const { return unreported_; }
   [[nodiscard]] Bytes swapped() const { return stat_.swapped; }
   [[nodiscard]] const MemoryStat& stat() const { return stat_; }
   [[nodiscard]] std::optional<std::int64_t> oom_kills() const { return oom_kills_; }
@@ -83,6 +85,8 @@ class Group {
   ClosestLimit closest_limit;
 
  private:
+  void note_unreported(const MemoryStat& latest);
+
   Version version_;
   Descriptor folder_;
   std::string name_;
@@ -100,6 +104,10 @@ class Group {
   bool is_settling_ = false;
   // True if needed memory moved about as far as usage did between those two reads.
   bool moved_with_usage_ = false;
+  // True if it was mostly the cache that moved when memory.stat last changed, and by much.
+  bool is_streaming_ = false;
+  Bytes usage_at_change_ = 0;
+  Bytes unreported_ = 0;
   MemoryStat stat_;
   MemoryKinds kinds_at_peak_;
   std::optional<std::int64_t> oom_kills_;

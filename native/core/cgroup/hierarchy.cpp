@@ -1,5 +1,7 @@
 #include "core/cgroup/hierarchy.hpp"
 
+#include <unistd.h>
+
 #include <algorithm>
 #include <cerrno>
 #include <cstdlib>
@@ -32,8 +34,10 @@ std::unique_ptr<Group> open_root(const std::string& folder, Version version) {
 
 }  // namespace
 
-Hierarchy::Hierarchy(const std::string& folder, Version version)
-    : root_(open_root(folder, version)), limits_(*root_, version), version_(version) {}
+Hierarchy::Hierarchy(const std::string& folder, Version version, Bytes stat_lag)
+    : root_(open_root(folder, version)), limits_(*root_, version), version_(version), stat_lag_(stat_lag) {}
+
+Bytes Hierarchy::host_stat_lag() { return 64 * sysconf(_SC_PAGESIZE) * sysconf(_SC_NPROCESSORS_ONLN); }
 
 bool Hierarchy::read(Nanos now, Depth depth) {
   const Nanos period = is_idle_since_refresh_ ? kIdleRefreshPeriod : kRefreshPeriod;
@@ -138,7 +142,8 @@ bool Hierarchy::is_near_limit() const { return root_->usage() > limits_.reclaims
 
 void Hierarchy::set_figures(const LeafSum& leaves) {
   const MemoryKinds remainder = remainder_.kinds();
-  needed_ = leaves.resident + leaves.swapped + remainder_.needed;
+  needed_ = leaves.resident + leaves.swapped + remainder_.needed + std::min(leaves.unreported, stat_lag_);
+  lazy_ = leaves.lazy;
   recent_peak_ = std::max(recent_peak_, needed_);
   usage_at_last_reading_ = root_->usage();
   activity_ = is_near_limit() ? Activity::kIdleNearLimit : Activity::kIdle;

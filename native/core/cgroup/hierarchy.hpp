@@ -27,7 +27,11 @@ class Hierarchy {
   static constexpr size_t kMaxGroups = 2048;
 
   // Throws std::system_error unless `folder` is a cgroup with the memory controller.
-  Hierarchy(const std::string& folder, Version version);
+  Hierarchy(const std::string& folder, Version version, Bytes stat_lag = host_stat_lag());
+
+  // The kernel brings memory.stat up to date only once 64 pages for each CPU have changed, or after 2 s. A
+  // rise in usage that it does not show yet counts as needed, up to this much.
+  static Bytes host_stat_lag();
 
   // Returns false once the cgroup has been removed.
   bool read(Nanos now, Depth depth);
@@ -40,9 +44,12 @@ class Hierarchy {
   [[nodiscard]] int folder() const { return root_->folder(); }
   [[nodiscard]] Nanos refreshed_at() const { return refreshed_at_; }
   [[nodiscard]] Bytes needed() const { return needed_; }
+  // The part of `needed` that memory.stat shows to have been given back lazily.
+  [[nodiscard]] Bytes lazy() const { return lazy_; }
   [[nodiscard]] const MemoryParts& parts() const { return parts_; }
   [[nodiscard]] Bytes usage() const { return root_->usage(); }
   [[nodiscard]] Bytes limit() const { return limits_.lowest(); }
+  [[nodiscard]] Bytes working_limit() const { return limits_.lowest_working(); }
   [[nodiscard]] Bytes reclaims_at() const { return limits_.reclaims_at(); }
   [[nodiscard]] const OomSnapshot& snapshot_at_kill() const { return snapshot_at_kill_; }
   // The snapshot that a kill in the largest leaf would give.
@@ -80,6 +87,7 @@ class Hierarchy {
   EffectiveLimits limits_;
 
   Version version_;
+  Bytes stat_lag_;
   bool truncated_ = false;
   std::vector<Group*> leaves_;
   // Children come before their parents.
@@ -95,6 +103,7 @@ class Hierarchy {
   Nanos measured_at_ = 0;
 
   Bytes needed_ = 0;
+  Bytes lazy_ = 0;
   // The highest needed memory since the latest mark or full refresh.
   Bytes recent_peak_ = 0;
   MemoryParts parts_;

@@ -9,8 +9,8 @@
 #include <string>
 #include <string_view>
 
-#include "core/cgroup/control_file.hpp"
 #include "core/cgroup/version.hpp"
+#include "core/os/control_file.hpp"
 #include "core/units.hpp"
 
 namespace jobgauge::cgroup {
@@ -28,6 +28,9 @@ class Limit {
 
   // The hard limit.
   [[nodiscard]] Bytes bytes() const { return bytes_; }
+
+  // The lower of the two limits.
+  [[nodiscard]] Bytes reclaims_at() const { return reclaims_at_; }
 
   // How far `usage` can rise before the kernel starts to reclaim.
   [[nodiscard]] Bytes room_to_reclaim(Bytes usage) const { return reclaims_at_ - usage; }

@@ -7,8 +7,8 @@
 #include <optional>
 #include <utility>
 
-#include "core/cgroup/control_file.hpp"
 #include "core/cgroup/limit.hpp"
+#include "core/os/control_file.hpp"
 
 namespace jobgauge::cgroup {
 

@@ -35,6 +35,30 @@ std::optional<Bytes> find_bounded_size(std::string_view text, std::string_view k
   return size > kLargest ? kLargest : size;
 }
 
+// The sizes of the lists by which the kernel reclaims pages.
+struct Lists {
+  Bytes anonymous = 0;
+  Bytes files = 0;
+  Bytes unevictable = 0;
+};
+
+// Works out what the kinds of page leave unsaid from the lists that the pages are on. A locked page of a file
+// is on the unevictable list, and a lazily freed page of the heap is on a list of files. `files` includes
+// tmpfs.
+MemoryStat sort_pages(Bytes anonymous, Bytes shared, Bytes files, const Lists& lists) {
+  // Pages wait in small batches to be put on a list.
+  constexpr Bytes kLeastLazy = 4 * kMiB;
+  const Bytes off_their_lists = anonymous + shared - lists.anonymous - lists.unevictable;
+  const Bytes lazy = std::min(off_their_lists, lists.files - (files - shared));
+  MemoryStat stat;
+  stat.heap = anonymous;
+  stat.lazy = lazy >= kLeastLazy ? lazy : 0;
+  stat.locked = std::clamp<Bytes>(-off_their_lists, 0, lists.unevictable);
+  stat.shared = shared + stat.locked;
+  stat.cache = std::max<Bytes>(files - stat.shared, 0);
+  return stat;
+}
+
 }  // namespace
 
 template <size_t kSlot>
@@ -52,15 +76,6 @@ Bytes MemoryStatParser::sum(std::string_view text) {
   return (size<kSlots>(text).value_or(0) + ...);
 }
 
-// The unevictable list holds locked anonymous memory too, which is counted already.
-template <size_t kUnevictable, size_t kActive, size_t kInactive>
-Bytes MemoryStatParser::locked_files(std::string_view text, Bytes anonymous_and_shared) {
-  const Bytes unevictable = sum<kUnevictable>(text);
-  if (unevictable == 0) return 0;
-  return std::clamp<Bytes>(unevictable + sum<kActive, kInactive>(text) - anonymous_and_shared, 0,
-                           unevictable);
-}
-
 std::optional<MemoryStat> MemoryStatParser::parse(std::string_view text) {
   const auto stat = version_ == Version::kV1 ? parse_v1(text) : parse_v2(text);
   // Text that makes no sense says nothing about which keys the kernel has.
@@ -71,16 +86,14 @@ std::optional<MemoryStat> MemoryStatParser::parse(std::string_view text) {
 std::optional<MemoryStat> MemoryStatParser::parse_v1(std::string_view text) {
   const auto anonymous = size<slot_of("total_rss")>(text);
   if (!anonymous) return std::nullopt;
-  MemoryStat stat;
-  stat.heap = *anonymous;
-  stat.shared = size<slot_of("total_shmem")>(text).value_or(0);
-  stat.locked = locked_files<slot_of("total_unevictable"), slot_of("total_active_anon"),
-                             slot_of("total_inactive_anon")>(text, *anonymous + stat.shared);
-  stat.shared += stat.locked;
+  const Bytes active_cache = sum<slot_of("total_active_file")>(text);
+  MemoryStat stat = sort_pages(
+      *anonymous, sum<slot_of("total_shmem")>(text), sum<slot_of("total_cache")>(text),
+      {sum<slot_of("total_active_anon"), slot_of("total_inactive_anon")>(text),
+       active_cache + sum<slot_of("total_inactive_file")>(text), sum<slot_of("total_unevictable")>(text)});
   stat.resident = stat.heap + stat.shared;
-  stat.active_cache = sum<slot_of("total_active_file")>(text);
+  stat.active_cache = active_cache;
   stat.mapped = sum<slot_of("total_mapped_file")>(text);
-  stat.cache = std::max<Bytes>(size<slot_of("total_cache")>(text).value_or(0) - stat.shared, 0);
   stat.swapped = size<slot_of("total_swap")>(text).value_or(0);
   const auto limit = value<slot_of("hierarchical_memory_limit")>(text);
   stat.inherited_limit = parse_limit(limit.value_or("")).value_or(kUnlimited);
@@ -90,16 +103,15 @@ std::optional<MemoryStat> MemoryStatParser::parse_v1(std::string_view text) {
 std::optional<MemoryStat> MemoryStatParser::parse_v2(std::string_view text) {
   const auto anonymous = size<slot_of("anon")>(text);
   if (!anonymous) return std::nullopt;
-  MemoryStat stat;
-  stat.heap = *anonymous + sum<slot_of("hugetlb")>(text);
-  stat.shared = sum<slot_of("shmem")>(text);
-  stat.locked = locked_files<slot_of("unevictable"), slot_of("active_anon"), slot_of("inactive_anon")>(
-      text, *anonymous + stat.shared);
-  stat.shared += stat.locked;
-  stat.active_cache = sum<slot_of("active_file")>(text);
+  const Bytes active_cache = sum<slot_of("active_file")>(text);
+  MemoryStat stat =
+      sort_pages(*anonymous, sum<slot_of("shmem")>(text), sum<slot_of("file")>(text),
+                 {sum<slot_of("active_anon"), slot_of("inactive_anon")>(text),
+                  active_cache + sum<slot_of("inactive_file")>(text), sum<slot_of("unevictable")>(text)});
+  stat.heap += sum<slot_of("hugetlb")>(text);
+  stat.active_cache = active_cache;
   stat.mapped = sum<slot_of("file_mapped")>(text);
   stat.resident = stat.heap + stat.shared + sum<slot_of("sock")>(text);
-  stat.cache = std::max<Bytes>(sum<slot_of("file")>(text) - stat.shared, 0);
   stat.swap_cached = sum<slot_of("swapcached")>(text);
 
   // From Linux 5.18 `kernel` sums the kernel's memory. Before that there are only its parts.

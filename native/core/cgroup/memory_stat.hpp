@@ -27,6 +27,8 @@ struct MemoryStat {
   Bytes shared = 0;
   // Pages of files that are locked in memory. They are counted as shared, and not as cache.
   Bytes locked = 0;
+  // The part of the heap that has been given back with MADV_FREE. It may have been written to again since.
+  Bytes lazy = 0;
   // File cache, without tmpfs, and the part of it that has been used more than once.
   Bytes cache = 0;
   Bytes active_cache = 0;
@@ -55,11 +57,12 @@ class MemoryStatParser {
   static constexpr std::string_view kKeys[] = {
       // v1
       "total_rss", "total_unevictable", "total_active_anon", "total_inactive_anon", "total_active_file",
-      "total_mapped_file", "total_shmem", "total_cache", "total_swap", "hierarchical_memory_limit",
+      "total_inactive_file", "total_mapped_file", "total_shmem", "total_cache", "total_swap",
+      "hierarchical_memory_limit",
       // v2
-      "anon", "unevictable", "active_anon", "inactive_anon", "active_file", "file_mapped", "hugetlb", "shmem",
-      "sock", "file", "swapcached", "kernel_stack", "pagetables", "percpu", "slab_unreclaimable", "kernel",
-      "slab_reclaimable", "zswap"};
+      "anon", "unevictable", "active_anon", "inactive_anon", "active_file", "inactive_file", "file_mapped",
+      "hugetlb", "shmem", "sock", "file", "swapcached", "kernel_stack", "pagetables", "percpu",
+      "slab_unreclaimable", "kernel", "slab_reclaimable", "zswap"};
 
   // This is only used in template arguments, so a key that is not in `kKeys` does not compile.
   static constexpr size_t slot_of(std::string_view key) {
@@ -75,9 +78,6 @@ class MemoryStatParser {
   std::optional<std::string_view> value(std::string_view text);
   template <size_t kSlot>
   std::optional<Bytes> size(std::string_view text);
-  // Finds the locked pages of files.
-  template <size_t kUnevictable, size_t kActive, size_t kInactive>
-  Bytes locked_files(std::string_view text, Bytes anonymous_and_shared);
   // A key that is missing counts as zero.
   template <size_t... kSlots>
   Bytes sum(std::string_view text);

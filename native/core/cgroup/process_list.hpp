@@ -27,4 +27,10 @@ inline void list_processes(const Group& group, std::vector<pid_t>& pids) {
   for (const auto& child : group.children) list_processes(*child, pids);
 }
 
+inline std::vector<pid_t> processes_of(const Group& root) {
+  std::vector<pid_t> pids;
+  list_processes(root, pids);
+  return pids;
+}
+
 }  // namespace jobgauge::cgroup

@@ -15,6 +15,8 @@ struct LeafSum {
   Bytes shared = 0;
   Bytes cache = 0;
   Bytes swapped = 0;
+  Bytes lazy = 0;
+  Bytes unreported = 0;
   bool is_any_active = false;
 
   static LeafSum of(const std::vector<Group*>& leaves) {
@@ -26,6 +28,8 @@ struct LeafSum {
       sum.shared += leaf->stat().shared;
       sum.cache += leaf->stat().cache;
       sum.swapped += leaf->swapped();
+      sum.lazy += leaf->stat().lazy;
+      sum.unreported += leaf->unreported();
       sum.is_any_active |= leaf->is_active();
     }
     return sum;

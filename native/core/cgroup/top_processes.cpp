@@ -7,7 +7,6 @@
 
 #include "core/cgroup/process_list.hpp"
 #include "core/os/clock.hpp"
-#include "core/os/folder.hpp"
 #include "core/proc/memory.hpp"
 #include "core/proc/path.hpp"
 
@@ -25,8 +24,8 @@ std::optional<std::string> parse_comm(std::string_view text) {
 
 }  // namespace
 
-TopProcesses::TopProcesses(std::string proc_root)
-    : proc_root_(std::move(proc_root)), host_memory_(sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE)) {}
+TopProcesses::TopProcesses(int proc_root)
+    : proc_root_(proc_root), host_memory_(sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE)) {}
 
 bool TopProcesses::count_if_due(Nanos now, const Hierarchy& memory) {
   const Bytes room = std::min(memory.reclaims_at(), host_memory_);
@@ -49,12 +48,9 @@ void TopProcesses::confirm(Nanos now) {
 }
 
 void TopProcesses::count(const Group& root) {
-  const Descriptor proc = open_folder(AT_FDCWD, proc_root_.c_str());
-  std::vector<pid_t> pids;
-  list_processes(root, pids);
   std::vector<ProcessSize> all;
-  for (const pid_t pid : pids) {
-    const auto statm = proc::open_file(proc.get(), pid, "statm").read(proc::parse_statm);
+  for (const pid_t pid : processes_of(root)) {
+    const auto statm = proc::open_file(proc_root_, pid, "statm").read(proc::parse_statm);
     if (statm) all.push_back({pid, statm->anonymous + statm->backed});
   }
   std::sort(all.begin(), all.end(), [](const auto& a, const auto& b) { return a.resident > b.resident; });
@@ -62,7 +58,7 @@ void TopProcesses::count(const Group& root) {
   counted_.clear();
   for (const ProcessSize& process : all) {
     if (counted_.size() == kKept || process.resident == 0) break;
-    auto name = proc::open_file(proc.get(), process.pid, "comm").read(parse_comm);
+    auto name = proc::open_file(proc_root_, process.pid, "comm").read(parse_comm);
     if (name) counted_.push_back({process.pid, process.resident, std::move(*name)});
   }
 }

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <string>
 #include <vector>
 
 #include "core/cgroup/hierarchy.hpp"
@@ -15,7 +14,8 @@ class TopProcesses {
  public:
   static constexpr size_t kKept = 8;
 
-  explicit TopProcesses(std::string proc_root);
+  // `proc_root` must outlive this object.
+  explicit TopProcesses(int proc_root);
 
   // Returns whether it has counted. The count is dropped unless `confirm` follows, because one that is
   // made just after a kill lacks the victim.
@@ -29,7 +29,7 @@ class TopProcesses {
  private:
   void count(const Group& root);
 
-  std::string proc_root_;
+  int proc_root_;
   Bytes host_memory_;
   std::vector<ProcessSize> counted_;
   std::vector<ProcessSize> largest_;

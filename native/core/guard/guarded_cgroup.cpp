@@ -22,10 +22,12 @@ GuardedCgroup::GuardedCgroup(const std::string& folder, cgroup::Version version,
       memory_(folder, version),
       limit_file_(memory_.folder(), cgroup::file_names(version).limit),
       found_at_(now) {
-  if (version == cgroup::Version::kV1)
-    survey_.emplace("/proc", memory_.folder(), version);
-  else
-    high_file_ = cgroup::ControlFile(memory_.folder(), "memory.high");
+  if (version == cgroup::Version::kV1) {
+    proc_root_ = proc::open_root("/proc");
+    survey_.emplace(proc_root_.get(), memory_, version);
+  } else {
+    high_file_ = ControlFile(memory_.folder(), "memory.high");
+  }
 }
 
 GuardedCgroup::Limits GuardedCgroup::read_limits() const {
@@ -80,7 +82,7 @@ Bytes GuardedCgroup::kernel_needed(Nanos now) {
   const MemoryParts& parts = memory_.parts();
   const Bytes at_most = std::max<Bytes>(memory_.usage() - parts.heap - parts.shared - parts.cache, 0);
   if (memory_.needed() + at_most + terms_.margin <= status_.limit) return at_most;
-  survey_->update(now, memory_.root(), false);
+  survey_->update(now, false);
   return survey_->kernel_needed();
 }
 

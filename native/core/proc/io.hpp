@@ -18,13 +18,22 @@ namespace jobgauge::proc {
 struct IoBytes {
   Bytes read = 0;
   Bytes written = 0;
+  // What was written to anything but a disk: to pipes, sockets and tmpfs.
+  Bytes written_elsewhere = 0;
+
+  IoBytes& operator+=(const IoBytes& other) {
+    read += other.read;
+    written += other.written;
+    written_elsewhere += other.written_elsewhere;
+    return *this;
+  }
 };
 
 inline std::optional<IoBytes> parse_io(std::string_view text) {
   const auto read = find_field(text, "read_bytes", ':');
   const auto written = find_field(text, "write_bytes", ':');
   if (!read || !written) return std::nullopt;
-  return IoBytes{*read, *written};
+  return IoBytes{*read, *written, std::max<Bytes>(find_field(text, "wchar", ':').value_or(0) - *written, 0)};
 }
 
 struct Reads {

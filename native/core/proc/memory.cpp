@@ -32,12 +32,20 @@ std::optional<Statm> parse_statm(std::string_view text) {
 std::optional<Status> parse_status(std::string_view text) {
   const auto shared = find_size(text, "RssShmem");
   if (!shared) return std::nullopt;
-  return Status{*shared,
-                find_size(text, "VmSwap").value_or(0),
-                find_size(text, "RssFile").value_or(0),
-                find_size(text, "VmPTE").value_or(0),
-                std::min<std::int64_t>(find_field(text, "Threads", ':').value_or(0), 1 << 22),
-                text.substr(0, 11) == "Name:\tjava\n"};
+  // A thread's kernel stack is 16 KiB, and its other structures come to about 8 more.
+  constexpr Bytes kPerThread = 24 * kKiB;
+  const auto size = [text](std::string_view key) { return find_size(text, key).value_or(0); };
+  Status status;
+  status.shared = *shared;
+  status.swapped = size("VmSwap");
+  status.mapped_files = size("RssFile");
+  status.locked_files = std::min(size("VmLck"), status.mapped_files);
+  status.anonymous = size("RssAnon");
+  status.in_kernel = size("VmPTE") + scale(find_field(text, "Threads", ':'), kPerThread).value_or(0);
+  // The first line has the name.
+  take_until(text, '\t');
+  status.name = take_until(text, '\n');
+  return status;
 }
 
 std::optional<Rollup> parse_rollup(std::string_view text) {
@@ -47,7 +55,8 @@ std::optional<Rollup> parse_rollup(std::string_view text) {
   if (!anonymous || !anonymous_share || !shared) return std::nullopt;
   const Bytes whole = *anonymous + find_size(text, "Swap").value_or(0);
   const Bytes share = *anonymous_share + find_size(text, "SwapPss").value_or(0);
-  return Rollup{std::max<Bytes>(whole - share, 0), *shared};
+  const Bytes in_use = std::max<Bytes>(*anonymous_share - find_size(text, "LazyFree").value_or(0), 0);
+  return Rollup{std::max<Bytes>(whole - share, 0), *shared, find_size(text, "Pss_File").value_or(0), in_use};
 }
 
 }  // namespace jobgauge::proc

@@ -8,6 +8,7 @@
 
 #include <cstdint>
 #include <optional>
+#include <string>
 #include <string_view>
 
 #include "core/units.hpp"
@@ -27,9 +28,12 @@ struct Status {
   Bytes swapped = 0;
   // The resident pages of the files that the process has mapped.
   Bytes mapped_files = 0;
-  Bytes page_tables = 0;
-  std::int64_t threads = 0;
-  bool is_java = false;
+  // The most of those that can be locked in memory. The file does not say what kind of page is.
+  Bytes locked_files = 0;
+  Bytes anonymous = 0;
+  // What the kernel holds for the process and cannot drop: its page tables, and the stacks of its threads.
+  Bytes in_kernel = 0;
+  std::string name;
 };
 
 struct Rollup {
@@ -37,6 +41,10 @@ struct Rollup {
   Bytes anonymous_of_others = 0;
   // This process's proportional share of shared memory.
   Bytes shared = 0;
+  // Its proportional share of mapped files.
+  Bytes files = 0;
+  // Its proportional share of the anonymous memory that has not been given back with MADV_FREE.
+  Bytes in_use = 0;
 };
 
 std::optional<Statm> parse_statm(std::string_view text);

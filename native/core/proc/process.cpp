@@ -1,7 +1,9 @@
 #include "core/proc/process.hpp"
 
 #include <algorithm>
+#include <cerrno>
 #include <cstdlib>
+#include <utility>
 
 #include "core/proc/io.hpp"
 #include "core/proc/path.hpp"
@@ -10,27 +12,35 @@ namespace jobgauge::proc {
 
 std::optional<Process> Process::open(int proc_root, pid_t pid) {
   Process process(proc_root, pid);
-  if (!process.read_stat() || !process.read_memory()) return std::nullopt;
+  if (!process.stat_file_ || !process.statm_file_ || !process.read_stat() || !process.read_memory())
+    return std::nullopt;
   if (process.anonymous() > 0 && process.statm_at_status_.mapped == 0) process.read_status();
-  process.io_file_ = open_file(proc_root, pid, "io");
+  process.io_file_ = ControlFile(proc_root, Path(pid, "io").c_str());
   return process;
 }
 
 Process::Process(int proc_root, pid_t pid)
     : proc_root_(proc_root),
       pid_(pid),
-      stat_file_(open_file(proc_root, pid, "stat")),
-      statm_file_(open_file(proc_root, pid, "statm")) {}
+      memory_id_(pid),
+      stat_file_(proc_root, Path(pid, "stat").c_str()),
+      statm_file_(proc_root, Path(pid, "statm").c_str()) {}
 
 bool Process::read_memory() {
-  const auto statm = statm_file_.read(parse_statm);
-  if (!statm) return false;
   const Bytes mapped_before = statm_.mapped;
-  statm_ = *statm;
+  if (!read_statm()) return false;
   if (statm_.mapped == 0) {
     status_ = {};
     inherited = 0;
-    return read_stat();
+    if (!read_stat()) return false;
+    if (stat_.state != 'Z' || stat_.exited()) return true;
+    // The first thread has exited, and the others run on.
+    pid_t other = pid_;
+    for_each_subfolder(proc_root_, Path(pid_, "task").c_str(), [&](const char* name) {
+      if (other == pid_) other = static_cast<pid_t>(parse_number(name).value_or(pid_));
+    });
+    follow_thread(other);
+    if (!read_statm()) return false;
   }
 
   // statm cannot tell shared memory from files, nor freeing from swapping out. status can, at four
@@ -49,20 +59,47 @@ bool Process::read_memory() {
 
 bool Process::read_totals() {
   if (const auto io = io_file_.read(parse_io)) io_ = io;
-  return read_stat();
-}
-
-bool Process::read_stat() {
-  const auto stat = stat_file_.read(parse_stat);
-  if (!stat) return false;
-  stat_ = *stat;
-  if (!stat_.is_fork) inherited = 0;
+  if (!read_stat()) return false;
+  // Page tables grow by faults, and stacks by threads, and neither need show in statm.
+  if (stat_.minor_faults - faults_at_status_ > 256 || stat_.threads != threads_at_status_) read_status();
   return true;
 }
 
+bool Process::read_stat() {
+  errno = 0;
+  const auto stat = stat_file_.read(parse_stat);
+  if (!stat) return stat_.started_at != 0 && lacked_descriptor();
+  if (stat_.started_at != 0 && stat->started_at != stat_.started_at) return false;
+  stat_ = *stat;
+  // What statm last said may be from before the exec.
+  if (!stat_.is_fork && std::exchange(inherited, 0) > 0) {
+    if (!read_statm()) return false;
+    read_status();
+  }
+  return true;
+}
+
+bool Process::read_statm() {
+  errno = 0;
+  const auto statm = statm_file_.read(parse_statm);
+  if (statm) statm_ = *statm;
+  if (statm || lacked_descriptor()) return true;
+  if (memory_id_ == pid_) return false;
+  // The thread that was followed has exited too. The next reading looks for another.
+  follow_thread(pid_);
+  return true;
+}
+
+void Process::follow_thread(pid_t id) {
+  memory_id_ = id;
+  statm_file_ = ControlFile(proc_root_, Path(id, "statm").c_str());
+}
+
 void Process::read_status() {
-  status_ = open_file(proc_root_, pid_, "status").read(parse_status).value_or(Status{});
+  status_ = open_file(proc_root_, memory_id_, "status").read(parse_status).value_or(Status{});
   statm_at_status_ = statm_;
+  faults_at_status_ = stat_.minor_faults;
+  threads_at_status_ = stat_.threads;
 }
 
 }  // namespace jobgauge::proc

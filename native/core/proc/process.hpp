@@ -2,14 +2,14 @@
 
 #include <optional>
 
-#include "core/os/counter_file.hpp"
+#include "core/os/control_file.hpp"
 #include "core/proc/io.hpp"
 #include "core/proc/memory.hpp"
 #include "core/proc/stat.hpp"
 
 namespace jobgauge::proc {
 
-// One process's files, held open so that a reused pid is never mistaken for it, and what they last said.
+// One process's files, and what they last said. A process that gets its pid later is not mistaken for it.
 // A `read_` method that returns false has found the process reaped.
 class Process {
  public:
@@ -21,6 +21,8 @@ class Process {
   bool read_totals();
 
   [[nodiscard]] pid_t pid() const { return pid_; }
+  // The id under which /proc has the process's memory. That is another thread's once the first has exited.
+  [[nodiscard]] pid_t memory_id() const { return memory_id_; }
   [[nodiscard]] const Stat& stat() const { return stat_; }
   // The kernel gives no I/O for another user's process.
   [[nodiscard]] const std::optional<IoBytes>& io() const { return io_; }
@@ -30,22 +32,29 @@ class Process {
 
   // Anonymous memory that some other process of the tree is counted for.
   Bytes inherited = 0;
+  // Whether its parent is not in the tree, and so nobody there learns what it used.
+  bool is_reaped_outside = false;
 
  private:
   Process(int proc_root, pid_t pid);
   bool read_stat();
+  bool read_statm();
+  void follow_thread(pid_t id);
   void read_status();
 
   int proc_root_;
   pid_t pid_;
-  CounterFile stat_file_;
-  CounterFile statm_file_;
-  CounterFile io_file_;
+  pid_t memory_id_;
+  ControlFile stat_file_;
+  ControlFile statm_file_;
+  ControlFile io_file_;
   Stat stat_;
   Statm statm_;
   Status status_;
-  // What statm said when status was last read.
+  // What statm and stat said when status was last read.
   Statm statm_at_status_;
+  std::int64_t faults_at_status_ = 0;
+  std::int64_t threads_at_status_ = 0;
   std::optional<IoBytes> io_;
 };
 

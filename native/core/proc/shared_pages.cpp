@@ -1,16 +1,20 @@
 #include "core/proc/shared_pages.hpp"
 
+#include <unistd.h>
+
 #include <algorithm>
 #include <cstdlib>
-#include <system_error>
 
 namespace jobgauge::proc {
 namespace {
 
 constexpr Bytes kNotable = 2 * kMiB;
-constexpr Nanos kShortestPause = 20 * kMillisecond;
-// The pause after a pass is this many times its CPU time, so passes take at most a fiftieth of a core.
-constexpr Nanos kPausePerCost = 50;
+
+// For a fork that hides its memory. Each page that it has copied was a fault, and so was each new one.
+void bound_by_faults(Process& fork) {
+  const Bytes faulted = fork.stat().minor_faults * sysconf(_SC_PAGESIZE);
+  fork.inherited = std::clamp<Bytes>(fork.anonymous() - faulted, 0, fork.inherited);
+}
 
 }  // namespace
 
@@ -28,26 +32,24 @@ void SharedPages::hand_down(pid_t parent, Bytes held, std::vector<Process>& memb
   if (fork != members.end()) fork->inherited = std::max<Bytes>(fork->inherited - held, 0);
 }
 
-Bytes SharedPages::needed(Nanos now, std::vector<Process>& members) {
+MemoryParts SharedPages::parts(Nanos now, std::vector<Process>& members) {
   Sums sums = add_up(members);
   changed_since_pass_ +=
       std::abs(sums.shared - previous_.shared) + std::abs(sums.inherited - previous_.inherited);
 
-  if (pass_ && pass_->finished()) {
-    if (changed_since_pass_ <= kNotable + (sums.anonymous - sums.inherited + sums.largest_shared) / 50) {
-      apply_pass(members);
-      sums = add_up(members);
-    }
-    next_pass_at_ = now + std::max(kShortestPause, pass_->cpu_cost() * kPausePerCost);
-    pass_.reset();
+  const auto entries = pass_.take(now);
+  if (entries &&
+      changed_since_pass_ <= kNotable + (sums.anonymous - sums.inherited + sums.largest_shared) / 50) {
+    apply_pass(*entries, members);
+    sums = add_up(members);
   }
   const bool may_share = sums.in_forks > kNotable || sums.shared - sums.largest_shared > kNotable;
-  if (!pass_ && may_share && now >= next_pass_at_) start_pass(now, members);
+  if (may_share && pass_.may_start(now)) start_pass(now, members);
 
   previous_ = sums;
   // Once regions are unmapped, the measured figure says nothing about those that come after them.
   measured_shared_ = std::min(measured_shared_, sums.shared);
-  return sums.anonymous - sums.inherited + std::max(measured_shared_, sums.largest_shared);
+  return {sums.anonymous - sums.inherited, std::max(measured_shared_, sums.largest_shared)};
 }
 
 SharedPages::Sums SharedPages::add_up(const std::vector<Process>& members) {
@@ -65,29 +67,27 @@ SharedPages::Sums SharedPages::add_up(const std::vector<Process>& members) {
 void SharedPages::start_pass(Nanos now, const std::vector<Process>& members) {
   std::vector<pid_t> pids;
   for (const Process& member : members) {
-    if (member.anonymous() + member.shared() > 0) pids.push_back(member.pid());
+    if (member.anonymous() + member.shared() > 0) pids.push_back(member.memory_id());
   }
   changed_since_pass_ = 0;
-  try {
-    pass_ = std::make_unique<RollupPass>(proc_root_, pids);
-  } catch (const std::system_error&) {
-    // The user is at their limit of threads or descriptors. The estimate stands until there is room.
-    next_pass_at_ = now + kSecond;
-  }
+  pass_.start(now, proc_root_, pids);
 }
 
-void SharedPages::apply_pass(std::vector<Process>& members) {
+void SharedPages::apply_pass(const std::vector<RollupEntry>& entries, std::vector<Process>& members) {
+  bool is_whole = true;
   std::vector<std::pair<Process*, Bytes>> forks;
   Bytes counted_twice = 0;
   Bytes counted_twice_in_forks = 0;
   Bytes shared = 0;
-  for (const RollupPass::Entry& entry : pass_->entries()) {
-    const auto member = std::find_if(members.begin(), members.end(),
-                                     [&](const Process& process) { return process.pid() == entry.pid; });
+  for (const RollupEntry& entry : entries) {
+    const auto member = std::find_if(members.begin(), members.end(), [&](const Process& process) {
+      return process.memory_id() == entry.pid;
+    });
     if (member == members.end()) continue;
     if (!entry.rollup) {
-      // If a large process could not be read, the others' shares do not add up, and the pass is of no use.
-      if (member->anonymous() + member->shared() > kNotable) return;
+      // If a large process could not be read, the others' shares do not add up.
+      is_whole &= member->anonymous() + member->shared() <= kNotable;
+      if (entry.hidden > 0) bound_by_faults(*member);
       continue;
     }
     shared += entry.rollup->shared;
@@ -97,6 +97,7 @@ void SharedPages::apply_pass(std::vector<Process>& members) {
       counted_twice_in_forks += entry.rollup->anonymous_of_others;
     }
   }
+  if (!is_whole) return;
   measured_shared_ = shared;
   // The whole excess is taken from the forks, so that the figure stays right when they exit.
   const double scale = counted_twice_in_forks > 0

@@ -1,10 +1,11 @@
 #pragma once
 
-#include <memory>
 #include <vector>
 
+#include "core/os/paced_task.hpp"
 #include "core/proc/process.hpp"
 #include "core/proc/rollup_pass.hpp"
+#include "core/target_reader.hpp"
 
 namespace jobgauge::proc {
 
@@ -24,7 +25,8 @@ class SharedPages {
   // anonymous memory that `parent` was counted for.
   static void hand_down(pid_t parent, Bytes held, std::vector<Process>& members);
 
-  Bytes needed(Nanos now, std::vector<Process>& members);
+  // Returns the anonymous memory of the members as the heap, and their shared memory.
+  MemoryParts parts(Nanos now, std::vector<Process>& members);
 
  private:
   struct Sums {
@@ -38,11 +40,10 @@ class SharedPages {
 
   static Sums add_up(const std::vector<Process>& members);
   void start_pass(Nanos now, const std::vector<Process>& members);
-  void apply_pass(std::vector<Process>& members);
+  void apply_pass(const std::vector<RollupEntry>& entries, std::vector<Process>& members);
 
   int proc_root_;
-  std::unique_ptr<RollupPass> pass_;
-  Nanos next_pass_at_ = 0;
+  PacedTask<RollupPass> pass_{50};
   // How much the sharing has changed since the pass began. A pass is not atomic, so change spoils it.
   Bytes changed_since_pass_ = 0;
   Sums previous_;

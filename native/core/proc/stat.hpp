@@ -28,11 +28,19 @@ struct Usage {
 struct Stat {
   char state = '?';
   pid_t parent = 0;
+  pid_t session = 0;
+  // The time is in ticks since the host started.
+  std::int64_t started_at = 0;
   // Whether the process has forked and not exec'd, so it may share its parent's anonymous pages.
   bool is_fork = false;
   // The id is that of a thread other than a process's first.
   bool is_thread = false;
+  // Whether the process has been killed, or has begun to exit.
+  bool is_dying = false;
+  // Whether it ignores SIGCHLD, so that what its children use is added to nobody's `reaped`.
+  bool ignores_children = false;
   std::int64_t threads = 0;
+  std::int64_t minor_faults = 0;
   Usage own;
   // The usage of the descendants that the process has waited for.
   Usage reaped;

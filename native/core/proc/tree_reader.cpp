@@ -4,8 +4,6 @@
 #include <cerrno>
 
 #include "core/os/error.hpp"
-#include "core/os/folder.hpp"
-#include "core/proc/jvm.hpp"
 #include "core/proc/own_helpers.hpp"
 #include "core/proc/path.hpp"
 
@@ -21,22 +19,18 @@ Usage larger(const Usage& a, const Usage& b) {
   return {cpu.user, cpu.system, std::max(a.major_faults, b.major_faults)};
 }
 
-Descriptor open_proc_root(const std::string& path) {
-  Descriptor root = open_folder(AT_FDCWD, path.c_str());
-  if (!root) throw_errno("cannot open " + path);
-  return root;
-}
-
 }  // namespace
 
 TreeReader::TreeReader(const TreeSpec& spec)
-    : proc_root_(open_proc_root(spec.proc_root)),
+    : proc_root_(open_root(spec.proc_root)),
       root_(spec.root),
       lists_children_(lists_children(proc_root_.get())),
       known_(spec.excluded.begin(), spec.excluded.end()),
       excluded_(spec.excluded),
       new_pids_(proc_root_.get()),
-      shared_pages_(proc_root_.get()) {
+      shared_pages_(proc_root_.get()),
+      survey_(proc_root_.get()),
+      unseen_shared_(proc_root_.get()) {
   auto root = Process::open(proc_root_.get(), root_);
   if (!root) throw_errno("cannot read process " + std::to_string(root_), errno == ENOENT ? ESRCH : errno);
   known_.insert(root_);
@@ -63,7 +57,7 @@ bool TreeReader::read(Nanos now, Depth depth) {
   const bool present = launcher_ ? !totals_due || (launcher_->read_totals() && !launcher_->stat().exited())
                                  : root_is_running();
   if (totals_due || !present) add_up_totals(now);
-  if (present) reading_.needed = shared_pages_.needed(now, members_);
+  if (present) add_up_memory(now, exact);
   return present;
 }
 
@@ -72,23 +66,31 @@ bool TreeReader::root_is_running() const {
 }
 
 std::optional<double> TreeReader::value(std::string_view name) const {
-  const auto largest = [this](auto bytes_of) {
-    Bytes most = 0;
-    for (const Process& member : members_) most = std::max(most, bytes_of(member));
-    return most;
-  };
-  // Processes mostly map the same files, so the one that maps most stands for all.
-  if (name == "workingFileBytes")
-    return largest([](const Process& each) { return each.status().mapped_files; });
-  if (name == "unsizedJvmBytes") {
-    return largest([this](const Process& each) {
-      return unsized_jvm_memory(proc_root_.get(), each.pid(), each.status());
-    });
-  }
+  const MappedFiles& files = survey_.mapped_files();
+  if (name == "workingFileBytes") return files.mapped() - files.locked() + survey_.reread_files();
+  if (name == "unseenSharedBytes") return unseen_shared_.bytes();
+  if (name == "unseenCpuSeconds") return to_seconds(unwaited_ * kTotalsPeriod);
+  if (name == "truncated") return reading_.truncated;
   if (name == "majorFaults") return major_faults_;
   if (io_ && name == "readBytes") return io_->read;
   if (io_ && name == "writeBytes") return io_->written;
-  return std::nullopt;
+  return survey_.value(name);
+}
+
+std::vector<pid_t> TreeReader::processes() const {
+  std::vector<pid_t> pids;
+  pids.reserve(members_.size());
+  for (const Process& member : members_) pids.push_back(member.memory_id());
+  return pids;
+}
+
+void TreeReader::include(pid_t pid) {
+  if (known_.count(pid) != 0) return;
+  adopt(pid);
+  if (members_.empty() || members_.back().pid() != pid) return;
+  members_.back().is_reaped_outside = true;
+  // It may have children already.
+  searched_at_ = 0;
 }
 
 bool TreeReader::is_excluded(pid_t pid) const {
@@ -116,13 +118,27 @@ void TreeReader::read_members() {
     if (held > 0 && (!present || member.anonymous() == 0))
       SharedPages::hand_down(member.pid(), held, members_);
     if (!present) {
-      departed_ += member.stat().own;
-      known_.erase(member.pid());
+      note_departure(member);
     } else if (Process& slot = members_[kept++]; &slot != &member) {
       std::swap(slot, member);
     }
   }
   members_.erase(members_.begin() + static_cast<std::ptrdiff_t>(kept), members_.end());
+}
+
+void TreeReader::note_departure(const Process& member) {
+  known_.erase(member.pid());
+  has_changed_ = true;
+  departed_ += member.stat().own;
+  if (member.is_reaped_outside) {
+    reaped_outside_ += member.stat().own;
+    reaped_outside_ += member.stat().reaped;
+    io_outside_ += member.io().value_or(IoBytes{});
+  }
+  const auto is_careless_parent = [&](const Process& each) {
+    return each.pid() == member.stat().parent && each.stat().ignores_children;
+  };
+  if (std::any_of(members_.begin(), members_.end(), is_careless_parent)) ++unwaited_;
 }
 
 void TreeReader::search() {
@@ -165,18 +181,19 @@ void TreeReader::adopt(pid_t pid) {
   shared_pages_.join(*process, parent == members_.end() ? nullptr : &*parent);
   known_.insert(pid);
   members_.push_back(std::move(*process));
+  has_changed_ = true;
 }
 
 // Parents are read first. A child reaped in between is then missed until the next time, not counted twice.
 void TreeReader::add_up_totals(Nanos now) {
   Usage usage;
-  Usage reaped;
+  Usage reaped = reaped_outside_;
   std::optional<IoBytes> io;
   const auto add_reaped = [&](const Process& process) {
     reaped += process.stat().reaped;
     if (const auto& bytes = process.io()) {
-      const IoBytes sum = io.value_or(IoBytes{});
-      io = IoBytes{sum.read + bytes->read, sum.written + bytes->written};
+      IoBytes sum = io.value_or(io_outside_);
+      io = sum += *bytes;
     }
   };
   if (launcher_) add_reaped(*launcher_);
@@ -193,6 +210,25 @@ void TreeReader::add_up_totals(Nanos now) {
   major_faults_ = usage.major_faults;
   if (io) io_ = io;
   reading_.cpu_read_at = reading_.probes_due_at = now;
+}
+
+void TreeReader::add_up_memory(Nanos now, bool is_exact) {
+  MemoryParts& parts = reading_.parts = shared_pages_.parts(now, members_);
+  if (reading_.cpu_read_at == now) {
+    const auto occasion = is_exact || has_changed_ ? Survey::Occasion::kEvent : Survey::Occasion::kRoutine;
+    survey_.update(now, parts.heap, occasion, [this] { return processes(); });
+    has_changed_ &= survey_.looked_at() != now;
+    unseen_shared_.update(io_.value_or(IoBytes{}).written_elsewhere, parts.shared);
+  }
+  Bytes in_kernel = 0;
+  Bytes locked = 0;
+  for (const Process& member : members_) {
+    in_kernel += member.status().in_kernel;
+    locked += member.status().locked_files;
+  }
+  // The survey counts each locked page once, and the members' own figures are fresher.
+  parts.shared += std::min(survey_.mapped_files().locked(), locked);
+  reading_.needed = parts.heap + parts.shared + in_kernel;
 }
 
 }  // namespace jobgauge::proc

@@ -53,11 +53,10 @@ CpuTime Overhead::cpu() const {
 }
 
 WithoutOverhead::WithoutOverhead(std::unique_ptr<TargetReader> whole, Overhead overhead)
-    : whole_(std::move(whole)), overhead_(std::move(overhead)) {}
+    : ReaderWrapper(std::move(whole)), overhead_(std::move(overhead)) {}
 
 bool WithoutOverhead::read(Nanos now, Depth depth) {
-  const bool present = whole_->read(now, depth);
-  reading_ = whole_->reading();
+  const bool present = read_inner(now, depth);
   if (reading_.cpu_read_at == now) {
     memory_ = overhead_.memory();
     cpu_ = overhead_.cpu();

@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "core/os/counter_file.hpp"
-#include "core/target_reader.hpp"
+#include "core/reader_wrapper.hpp"
 
 namespace jobgauge {
 
@@ -33,16 +33,13 @@ class Overhead {
 };
 
 // Takes the overhead out of needed memory and CPU time. Charged memory stays as the kernel bills it.
-class WithoutOverhead final : public TargetReader {
+class WithoutOverhead final : public ReaderWrapper {
  public:
   WithoutOverhead(std::unique_ptr<TargetReader> whole, Overhead overhead);
 
   bool read(Nanos now, Depth depth) override;
-  bool reset_watermark() override { return whole_->reset_watermark(); }
-  [[nodiscard]] OomSnapshot snapshot(bool at_kill) const override { return whole_->snapshot(at_kill); }
 
  private:
-  std::unique_ptr<TargetReader> whole_;
   Overhead overhead_;
   Bytes memory_ = 0;
   CpuTime cpu_;

@@ -85,7 +85,7 @@ void SegmentLog::take_in(Nanos now) {
   raise_open_peaks();
   truncated_ |= latest.truncated;
   read_at_ = now;
-  const Bytes used = latest.needed + latest.overhead;
+  const Bytes used = latest.needed + latest.overhead + latest.others;
   const bool is_rushing = rush_ && rush_->check(used, latest.limit, now);
   if (near_limit_.check(used, latest.limit) || is_rushing) raise_incident(now, false);
 }

@@ -46,13 +46,30 @@ export interface CgroupField {
   scale: number;
 }
 
-/** The values that a target's reader works out itself. A cgroup's reader has only the last two. */
-export type ReaderValue = "majorFaults" | "readBytes" | "writeBytes" | "workingFileBytes" | "unsizedJvmBytes";
+/** The values that a target's reader works out itself. Not every kind of reader has each. */
+export type ReaderValue =
+  | "majorFaults"
+  | "readBytes"
+  | "writeBytes"
+  | "workingFileBytes"
+  | "othersBytes"
+  | "suspendedSeconds"
+  | "truncated"
+  | "remoteLaunchers"
+  | "unseenSharedBytes"
+  | "unseenCpuSeconds"
+  | `unsized${"Jvm" | "Node" | "Dotnet"}Bytes`;
 
-/** A probe reads fields of the cgroup's file at `path`. One with no path passes on values of the target's reader. */
+/**
+ * A probe reads fields of the cgroup's file at `path`. One with no path passes on values of the target's reader. A
+ * counter that has both goes on with the value once there is one, which is when a command has had neighbours.
+ */
 export interface NativeProbe {
   path?: string;
-  channels: ({ name: string; fold: Fold } & (CgroupField | { value: ReaderValue }))[];
+  channels: ({ name: string; fold: Fold } & (
+    | (CgroupField & { value?: ReaderValue | undefined })
+    | { value: ReaderValue }
+  ))[];
 }
 
 /** The values of channels by their names. A channel that could not be read is absent. */
@@ -101,9 +118,20 @@ export interface CpuBudget {
   exemptClock?: number | undefined;
 }
 
+/** The command whose figures are wanted, out of those of the cgroup that it shares. */
+export interface NativeCommand {
+  tree: NativeTree;
+  /** The start of a variable that the command's tasks have in their environment, and of one that all tasks have. */
+  ourTasksHave: string;
+  allTasksHave: string | undefined;
+}
+
 /** Given both a cgroup and a tree, the tree supplies only CPU time. */
 export type NativeTarget = ({ cgroup: NativeCgroup; tree?: NativeTree } | { cgroup?: never; tree: NativeTree }) & {
   overhead?: NativeOverhead;
+  command?: NativeCommand;
+  /** Whether this process is part of the target's job, so that it is stopped whenever that is suspended. */
+  isSuspendedWithUs?: boolean;
   lifetime?: Lifetime;
   energy?: NativeAccount | undefined;
 };

@@ -1,6 +1,7 @@
 // The ways in which a run can fail to show all that its job wants. Each makes the request a guess.
 import { printable } from "../../base/printable.js";
 import { formatBytes, formatSeconds, MiB } from "../../base/units.js";
+import type { JobState } from "../sampling/summary.js";
 import { bytesGiven, type Evidence, isAtLimit, usedBytes } from "./evidence.js";
 
 export interface Doubt {
@@ -12,6 +13,8 @@ export interface Doubt {
   neededBytes?: number;
 }
 
+/** A job can ask to be signalled ahead of its time limit, by default a minute, and Slurm can be a minute early. */
+const TIME_LIMIT_WARNING_SECONDS = 120;
 const PAGE_BYTES = 4096;
 /** In a gap as long as this, a job can have taken any amount of memory and given it back. */
 const LONG_GAP_SECONDS = 2;
@@ -42,23 +45,67 @@ function wasShortOfCache(evidence: Evidence): Doubt | null {
   };
 }
 
+/** Above memory.high the kernel kills nothing. It slows the job, which then takes no more than it must. */
+function wasThrottled(evidence: Evidence): Doubt | null {
+  const { source, job, memory, oom } = evidence;
+  if (source.kind !== "cgroup-v2" || job?.loan || oom?.kills || memory.limitBytes === null) return null;
+  if (usedBytes(evidence) < 0.98 * memory.limitBytes) return null;
+  return {
+    reason: "The job filled its limit, and the kernel held it back. It may want more still.",
+    atLeastBytes: 2 * Math.max(usedBytes(evidence), memory.limitBytes),
+  };
+}
+
+const ENDINGS: Record<JobState, string | null> = {
+  completed: null,
+  failed: "The job failed",
+  cancelled: "The job was cancelled",
+  "timed-out": "The job ran out of time",
+  "out-of-memory": "The job ran out of memory",
+  preempted: "The job was preempted",
+  "node-failed": "A node of the job failed",
+  requeued: "The job was requeued",
+};
+
+/** The sampler is part of the job, so the end of the measurement tells when the command was stopped. */
+function metTimeLimit({ job, startedAt, wallSeconds, exit, complete }: Evidence): boolean {
+  const wasStopped = !complete || Boolean(exit?.signal) || (exit?.code ?? 0) > 128;
+  const secondsLeft = (Date.parse(job?.endsAt ?? "") - Date.parse(startedAt)) / 1000 - wallSeconds;
+  return wasStopped && secondsLeft < Math.min(TIME_LIMIT_WARNING_SECONDS, (job?.timeLimitSeconds ?? 0) / 20);
+}
+
+function howItEnded(evidence: Evidence): string | null {
+  const { job, exit, complete, isPartOfJob, signs } = evidence;
+  const state = metTimeLimit(evidence) ? "timed-out" : (job?.state ?? "completed");
+  if (state !== "completed") return ENDINGS[state] ?? "The job did not complete";
+  if (exit?.signal) return `The command was ended by ${printable(exit.signal)}, as at a time limit or a cancel`;
+  if (exit && exit.code !== 0) return "The command failed";
+  if (signs.truncated) return "Some of the job could not be followed";
+  return !complete || isPartOfJob ? "Only a part of the run was measured" : null;
+}
+
 function endedEarly(evidence: Evidence): Doubt | null {
-  const { exit, complete, oom, postMortem, isPartOfJob } = evidence;
+  const { job, exit, oom, postMortem } = evidence;
   if (postMortem || oom?.kills) return null;
   const given = bytesGiven(evidence);
+  const doubled = 2 * Math.max(usedBytes(evidence), given);
   // A shell gives 137 for a child that was killed.
-  if (oom === null && (exit?.signal === "SIGKILL" || exit?.code === 137)) {
+  if (oom === null && (exit?.signal === "SIGKILL" || exit?.code === 137) && !metTimeLimit(evidence)) {
     const reason = "The command was killed, perhaps for want of memory, which cannot be seen from here.";
-    return { reason, atLeastBytes: 2 * Math.max(usedBytes(evidence), given) };
+    return { reason, atLeastBytes: doubled };
   }
-  const what = exit?.signal
-    ? `The command was ended by ${printable(exit.signal)}, as at a time limit or a cancel`
-    : exit && exit.code !== 0
-      ? "The command failed"
-      : !complete || isPartOfJob
-        ? "Only a part of the run was measured"
-        : null;
-  return what === null ? null : { reason: `${what}, so it may not have reached its peak.`, atLeastBytes: given };
+  const what = howItEnded(evidence);
+  const atLeastBytes = job?.state === "out-of-memory" ? doubled : given;
+  return what === null ? null : { reason: `${what}, so it may not have reached its peak.`, atLeastBytes };
+}
+
+function mayHaveFilledTmpfs(evidence: Evidence, marginBytes: number): Doubt | null {
+  const unseenBytes = evidence.signs.unseenSharedBytes ?? 0;
+  if (unseenBytes <= marginBytes / 2) return null;
+  return {
+    reason: `The command may have put ${formatBytes(unseenBytes)} in tmpfs files, which a tree does not show. The request covers that.`,
+    neededBytes: usedBytes(evidence) + unseenBytes,
+  };
 }
 
 /** The kernel's watermark bounds a peak that fell between two samples, though it includes the file cache. */
@@ -85,5 +132,6 @@ function missedPeak(evidence: Evidence, marginBytes: number): Doubt | null {
 
 /** `marginBytes` is what the request has beyond the peak in any case. */
 export function doubtsAbout(evidence: Evidence, marginBytes: number): Doubt[] {
-  return [ranOut, wasShortOfCache, endedEarly, missedPeak].flatMap((doubt) => doubt(evidence, marginBytes) ?? []);
+  const doubts = [ranOut, wasThrottled, wasShortOfCache, endedEarly, mayHaveFilledTmpfs, missedPeak];
+  return doubts.flatMap((doubt) => doubt(evidence, marginBytes) ?? []);
 }

@@ -1,9 +1,11 @@
 // What a request is worked out from.
+import type { Signs } from "../figures/signs.js";
 import type { Figures, Summary } from "../sampling/summary.js";
 
 export interface Evidence
   extends Figures,
-    Pick<Summary, "job" | "source" | "cpus" | "exit" | "complete" | "sampling" | "postMortem"> {
+    Pick<Summary, "startedAt" | "job" | "source" | "cpus" | "exit" | "complete" | "sampling" | "postMortem"> {
+  signs: Signs;
   /** The highest charged memory in any sample, or null if the samples had none. */
   sampledChargedBytes: number | null;
   /** Whether the job was running before the measurement began, and may have run on after it. */
@@ -25,5 +27,5 @@ export function usedBytes({ memory }: Evidence): number {
 }
 
 export function isAtLimit({ memory }: Evidence): boolean {
-  return (memory.peakChargedBytes ?? 0) >= 0.9 * (memory.limitBytes ?? Infinity);
+  return (memory.peakChargedBytes ?? 0) + (memory.peakOthersBytes ?? 0) >= 0.9 * (memory.limitBytes ?? Infinity);
 }

@@ -3,6 +3,7 @@ import { formatBytes, GiB, MiB } from "../../base/units.js";
 import type { Request } from "../sampling/summary.js";
 import { doubtsAbout } from "./doubts.js";
 import { type Evidence, isAtLimit, usedBytes } from "./evidence.js";
+import { demandOfRuntimes } from "./runtimes.js";
 
 // The margin is for what varies between runs, and for the job's own executables.
 const MARGIN = 0.2;
@@ -43,40 +44,57 @@ function roomForFiles(evidence: Evidence, marginBytes: number): number {
   );
 }
 
-/**
- * A JVM with no -Xmx takes a quarter of the limit as its largest heap. All its memory may have been heap.
- * The limit that it ran under was enough in any case.
- */
-function bytesForJvm(evidence: Evidence): number {
-  const { peakUnsizedJvmBytes, limitBytes } = evidence.memory;
-  return Math.min(4 * (1 + MARGIN) * (peakUnsizedJvmBytes ?? 0), limitBytes ?? Infinity);
+/** Only a job's own cgroup holds the steps that srun starts. Anything else sees just the client. */
+function ranElsewhere({ signs, source }: Evidence): boolean {
+  return Boolean(signs.remoteLaunchers) && source.scope !== "job";
 }
 
+const NO_REQUEST: Request = {
+  memoryBytes: null,
+  leastMemoryBytes: null,
+  marginBytes: 0,
+  guess: true,
+  reasons: [
+    'These figures lack the tasks that srun started. To measure those, put srun first: "srun jobgauge run -- ...".',
+  ],
+};
+
 export function suggestRequest(evidence: Evidence): Request {
+  if (ranElsewhere(evidence)) return structuredClone(NO_REQUEST);
   const used = usedBytes(evidence);
   const doubts = doubtsAbout(evidence, marginFor(used));
   const guess = doubts.length > 0;
   const reasons = doubts.map(({ reason }) => reason);
 
-  const needed = Math.max(used, ...doubts.map(({ neededBytes = 0 }) => neededBytes));
+  // A little that the job holds beside the command, such as its script's shell, will be there next time too.
+  const othersBytes = evidence.memory.peakOthersBytes ?? 0;
+  const hasNeighbours = othersBytes > LEAST_MARGIN_BYTES;
+  const needed = Math.max(
+    used + (hasNeighbours ? 0 : othersBytes),
+    ...doubts.map(({ neededBytes = 0 }) => neededBytes),
+  );
   const withMargin = needed + marginFor(needed);
   const floor = Math.max(0, ...doubts.map(({ atLeastBytes = 0 }) => atLeastBytes));
   const withFiles = roundUp(Math.max(withMargin + roomForFiles(evidence, withMargin - used), floor));
-  const jvmBytes = bytesForJvm(evidence);
-  const memoryBytes = jvmBytes > withFiles ? roundUp(jvmBytes) : withFiles;
-  const leastMemoryBytes = guess ? null : roundUp(Math.max(withMargin, jvmBytes));
+  const runtime = demandOfRuntimes(evidence, MARGIN);
+  const runtimeBytes = runtime?.limitBytes ?? 0;
+  const memoryBytes = runtimeBytes > withFiles ? roundUp(runtimeBytes) : withFiles;
+  const leastMemoryBytes = guess ? null : roundUp(Math.max(withMargin, runtimeBytes));
 
-  const { peakWorkingFileBytes, peakUnsizedJvmBytes } = evidence.memory;
-  if (memoryBytes > withFiles) {
-    const heap = `-Xmx${roundUp(peakUnsizedJvmBytes ?? 0) / MiB}m`;
-    reasons.push(
-      `A JVM with no -Xmx can use a quarter of the request. With ${heap}, ${formatBytes(withFiles)} would do.`,
-    );
+  const { peakWorkingFileBytes } = evidence.memory;
+  if (runtime && memoryBytes > withFiles) {
+    reasons.push(runtime.explain(withFiles, roundUp));
   } else if ((peakWorkingFileBytes ?? 0) >= Math.max(marginFor(used), STREAMING_MARGIN_BYTES)) {
     const survives =
       leastMemoryBytes === null ? "" : ` It would survive in ${formatBytes(leastMemoryBytes)}, but crawl.`;
     const files = formatBytes(peakWorkingFileBytes ?? 0);
     reasons.push(`The request has room for ${files} of files that the job keeps using.${survives}`);
+  }
+  if (hasNeighbours) {
+    const withOthers = formatBytes(roundUp(memoryBytes + othersBytes + marginFor(othersBytes)));
+    reasons.push(
+      `The request is for this command alone. The job held up to ${formatBytes(othersBytes)} beside it, and both call for ${withOthers}.`,
+    );
   }
   return { memoryBytes, leastMemoryBytes, marginBytes: memoryBytes - used, guess, reasons };
 }

@@ -2,11 +2,12 @@
 import { figuresIn, type PlacedFigure, type ValuesOf } from "./figure.js";
 import { fileCache } from "./file-cache.js";
 import { io } from "./io.js";
-import { jvm } from "./jvm.js";
 import { majorFaults } from "./major-faults.js";
+import { others } from "./others.js";
+import { suspension } from "./suspension.js";
 
 /** CSV columns are in this order, so a new figure goes at the end. */
-const LAYOUTS = [majorFaults, io, fileCache, jvm] as const;
+const LAYOUTS = [majorFaults, io, fileCache, others, suspension] as const;
 
 export const FIGURES: readonly PlacedFigure[] = LAYOUTS.flatMap(figuresIn);
 

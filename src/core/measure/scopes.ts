@@ -2,10 +2,17 @@
 import { availableParallelism } from "node:os";
 import { hasCode, JobgaugeError, messageOf } from "../../base/errors.js";
 import { ChildCgroup } from "../linux/cgroup/child.js";
-import { type Cgroup, type CgroupHost, cgroupOfProcess, placeAt } from "../linux/cgroup/host.js";
+import { type Cgroup, type CgroupHost, cgroupOfProcess, placeAt, readMembership } from "../linux/cgroup/host.js";
 import { requireReadable } from "../linux/cgroup/locate.js";
 import type { Job, Scope } from "../sampling/summary.js";
-import { ANY_SCHEDULER, allocatedCpus, type JobLocation, ownJob, parseJobPath } from "../schedulers/jobs.js";
+import {
+  ANY_SCHEDULER,
+  allocatedCpus,
+  fromEnvironment,
+  type JobLocation,
+  ownJob,
+  parseJobPath,
+} from "../schedulers/jobs.js";
 
 /** Where this process finds itself. */
 export interface Surroundings {
@@ -16,9 +23,21 @@ export interface Surroundings {
   env: NodeJS.ProcessEnv;
 }
 
+/**
+ * A container such as Enroot's shows the cgroup of its step as the root. A container that holds the whole node, its
+ * scheduler included, is told from that by its first process, which is in the same cgroup.
+ */
+function placeInContainer(host: CgroupHost, own: Cgroup, env: NodeJS.ProcessEnv): JobLocation | null {
+  const job = own.memory.path === "/" ? ownJob(null, env) : null;
+  if (!job || job.scheduler === "none" || !host.memory) return null;
+  if (!readMembership(host, 1).get(host.memory.controller)?.startsWith("/..")) return null;
+  const inParallelStep = /^\d/.test(fromEnvironment(env, "step") ?? "");
+  return { scheduler: job.scheduler, id: job.id, uid: null, jobPath: "/", taskPath: "/", inParallelStep };
+}
+
 export function survey(host: CgroupHost, env: NodeJS.ProcessEnv): Surroundings {
   const own = cgroupOfProcess(host, "self");
-  const place = own && parseJobPath(own.memory.path);
+  const place = own && (parseJobPath(own.memory.path) ?? placeInContainer(host, own, env));
   return { host, own, place, job: ownJob(place, env), env };
 }
 
@@ -55,7 +74,7 @@ export function enclosingCgroup(surroundings: Surroundings, scope: "job" | "task
   const memory = placeAt(host.memory, place[level]);
   if (!memory) throw unavailable(`job ${place.id} has no cgroup for ${scope === "job" ? "itself here" : "each task"}`);
 
-  const cpuPlace = own.cpu && parseJobPath(own.cpu.path);
+  const cpuPlace = own.cpu && (own.version === 2 ? place : parseJobPath(own.cpu.path));
   const cgroup = {
     version: own.version,
     memory,
@@ -67,6 +86,15 @@ export function enclosingCgroup(surroundings: Surroundings, scope: "job" | "task
     throw unavailable(messageOf(cause), cause);
   }
   return cgroup;
+}
+
+/**
+ * On v1 a kill is counted only in the victim's own cgroup, which is where a scheduler looks for it. So inside a job
+ * the `command` scope stays in this process's cgroup, unless it has to set a limit. Gives null anywhere else.
+ */
+export function cgroupToStayIn({ own, place }: Surroundings): Cgroup | null {
+  if (own?.version !== 1 || !place) return null;
+  return { ...own, cpu: own.cpu && parseJobPath(own.cpu.path)?.id === place.id ? own.cpu : null };
 }
 
 /** A new cgroup for the `command` scope. Throws SCOPE_UNAVAILABLE. */

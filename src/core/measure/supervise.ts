@@ -20,7 +20,7 @@ interface Supervision extends RunOptions, FollowedOptions {
   onStart?(measurement: Measurement): void;
 }
 
-function scopesFor({ scope, memoryLimitBytes }: RunOptions, surroundings: Surroundings, isSidecar: boolean): Scope[] {
+function scopesFor({ scope, memoryLimitBytes }: RunOptions, surroundings: Surroundings): Scope[] {
   if (memoryLimitBytes !== undefined) {
     if (scope === undefined || scope === "command") return ["command"];
     throw new JobgaugeError(
@@ -28,9 +28,7 @@ function scopesFor({ scope, memoryLimitBytes }: RunOptions, surroundings: Surrou
       `a memory limit needs the command scope, but the ${scope} scope was asked for`,
     );
   }
-  if (scope !== undefined) return [scope];
-  // Calls of the library that run at the same time must not see each other.
-  return isSidecar ? scopesToTry(surroundings) : ["command", "tree"];
+  return scope === undefined ? scopesToTry(surroundings) : [scope];
 }
 
 async function begin(
@@ -55,15 +53,16 @@ async function begin(
  */
 export async function supervise(launcher: Launcher, command: string[], options: Supervision): Promise<Summary> {
   const surroundings = survey(readCgroupHost(), process.env);
-  const scopes = scopesFor(options, surroundings, launcher.ownsUs);
+  const scopes = scopesFor(options, surroundings);
   const { witnessPid } = await launcher.held();
-  const request = { surroundings, launcher, witnessPid, memoryLimitBytes: options.memoryLimitBytes };
+  const { memoryLimitBytes, scope: wanted } = options;
+  const request = { surroundings, launcher, witnessPid, memoryLimitBytes, wanted };
 
   const attempt = begin(scopes, request, command, options);
   const fallBack = (others: Scope[]) => (error: unknown) => {
     if (!options.onSetback) throw error;
     options.onSetback(error);
-    return begin(others, { ...request, memoryLimitBytes: undefined }, command, options);
+    return begin(others, { ...request, memoryLimitBytes: undefined, wanted: undefined }, command, options);
   };
   const { placement, measurement } = await attempt.catch(fallBack(scopesToTry(surroundings))).catch(fallBack(["tree"]));
   const removeSocket = openMarkSocket(measurement, launcher);

@@ -63,12 +63,11 @@ export class Replay {
 
   #addSegment(index: number, segment: Segment): void {
     if (index < this.segmentCount) return;
-    const { phases } = this.summarizer;
     if (index === this.segmentCount) {
-      phases.add(segment);
+      this.summarizer.addSegment(segment);
     } else {
       this.#loseSegments();
-      phases.add({ ...segment, chargedAtMostBytes: null });
+      this.summarizer.addSegment({ ...segment, chargedAtMostBytes: null });
     }
     this.segmentCount = index + 1;
   }

@@ -41,6 +41,7 @@ const subject = {
       timeLimitSeconds: v.optional(maybeAmount, null),
       state: v.optional(v.nullable(word<JobState>()), null),
       asked: v.optional(v.looseObject({ memoryPerCpuBytes: amount, isPerCpu: v.boolean() })),
+      endsAt: v.optional(v.string()),
       uid: v.optional(maybeAmount),
       requestedBytes: v.optional(maybeAmount),
       restarts: v.optional(amount),
@@ -80,13 +81,14 @@ const builtInFigures = {
 /** A described figure is null where a file lacks it, or lacks its whole group. */
 function withDescribed(builtIn: v.ObjectEntries): { [Key in keyof Figures]: v.GenericSchema<unknown, Figures[Key]> } {
   const entries = { ...builtIn };
-  const inGroup = (group: string | null): v.ObjectEntries =>
+  const inGroup = (group: string): v.ObjectEntries =>
     Object.fromEntries(
       FIGURES.filter((figure) => figure.group === group).map(({ key }) => [key, v.optional(maybeAmount, null)]),
     );
-  for (const group of new Set(FIGURES.map((figure) => figure.group))) {
+  // The entries are in the order of a live summary's, so that one that has been read back is written the same.
+  for (const { group, key } of FIGURES) {
     const known = group === null ? undefined : builtIn[group];
-    if (group === null) Object.assign(entries, inGroup(null));
+    if (group === null) entries[key] = v.optional(maybeAmount, null);
     else if (known && "entries" in known)
       entries[group] = v.looseObject({ ...Object(known.entries), ...inGroup(group) });
     else entries[group] = v.optional(v.looseObject(inGroup(group)), {});
@@ -127,7 +129,7 @@ export const SUMMARY: v.GenericSchema<unknown, Summary> = v.looseObject({
     longestGapSeconds: amount,
   }),
   request: v.looseObject({
-    memoryBytes: amount,
+    memoryBytes: maybeAmount,
     leastMemoryBytes: v.optional(maybeAmount, null),
     marginBytes: amount,
     guess: v.boolean(),

@@ -54,7 +54,7 @@ function spreadsOf(entries: Entry[]): Spreads {
 
 /** The part whose request would do for all. */
 export function mostDemanding(parts: Part[]): Part {
-  return parts.reduce((a, b) => (b.summary.request.memoryBytes > a.summary.request.memoryBytes ? b : a));
+  return parts.reduce((a, b) => ((b.summary.request.memoryBytes ?? 0) > (a.summary.request.memoryBytes ?? 0) ? b : a));
 }
 
 function notesOn(parts: Part[]): string[] {

@@ -4,7 +4,7 @@ import { abbreviated, printable } from "../../base/printable.js";
 import { countOf, formatBytes, formatJoules, formatPercent, formatSeconds } from "../../base/units.js";
 import { FIGURES } from "../figures/index.js";
 import { valueOf } from "../figures/values.js";
-import { cpuSeconds } from "../sampling/span.js";
+import { cpuSeconds, runningSeconds } from "../sampling/span.js";
 import type { Exit, Figures, Summary } from "../sampling/summary.js";
 import { schedulerNamed } from "../schedulers/jobs.js";
 
@@ -57,8 +57,9 @@ export function describePeak({ memory, request }: Summary): string {
 
 export function describeCpu(summary: Summary): string {
   const seconds = cpuSeconds(summary);
-  if (seconds === null || summary.wallSeconds === 0) return UNAVAILABLE;
-  const busy = seconds / summary.wallSeconds;
+  const running = runningSeconds(summary);
+  if (seconds === null || running <= 0) return UNAVAILABLE;
+  const busy = seconds / running;
   const average = `${busy.toFixed(2)} busy on average`;
   if (summary.cpus === null) return average;
   return `${formatPercent(Math.min(busy / summary.cpus, 1))} efficiency on ${countOf(summary.cpus, "CPU")}, ${average}`;
@@ -88,6 +89,7 @@ export function describeNotable(figures: Figures): string | null {
 }
 
 export function describeMargin({ request, memory }: Summary): string {
+  if (request.memoryBytes === null) return "the work ran elsewhere";
   if (request.guess) return "a guess";
   const overhead = memory.overheadBytes > 0 ? ` + ${formatBytes(memory.overheadBytes)} for jobgauge` : "";
   const forFiles = request.memoryBytes - (request.leastMemoryBytes ?? request.memoryBytes);

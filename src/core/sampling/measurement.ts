@@ -148,7 +148,7 @@ export class Measurement {
     const latest = this.#latest;
     if (!latest) throw new Error("there has been no batch");
     const { phases } = this;
-    phases.preview(latest);
+    this.#summarizer.preview(latest);
     const ending = this.#ending({ complete: false });
     if (limitDir === undefined) {
       ending.postMortem ??= this.#approach;

@@ -2,7 +2,7 @@ import type { Channels, Segment, Totals } from "../../base/addon/types.js";
 import { FIGURES } from "../figures/index.js";
 import { addDescribed } from "../figures/values.js";
 import { energyBetween } from "./energy.js";
-import type { BuiltInFigures, Figures } from "./summary.js";
+import type { BuiltInFigures, Figures, Summary } from "./summary.js";
 
 /** An instant between two segments. */
 export interface Boundary {
@@ -38,6 +38,11 @@ export function cpuBetween(start: Totals["cpu"] | undefined, end: Totals["cpu"])
 
 export function cpuSeconds({ cpu }: Figures): number | null {
   return cpu.userSeconds === null || cpu.systemSeconds === null ? null : cpu.userSeconds + cpu.systemSeconds;
+}
+
+/** Gives the wall time in which the job was allowed to run, which is the basis of CPU efficiency. */
+export function runningSeconds({ wallSeconds, suspendedSeconds, job }: Figures & Pick<Summary, "job">): number {
+  return wallSeconds - Math.max(suspendedSeconds ?? job?.suspendedSeconds ?? 0, job?.loan?.frozenSeconds ?? 0);
 }
 
 /** Gathers a run of segments into figures. */
@@ -79,6 +84,14 @@ export class Span {
     this.#peakChargedBytes = Math.max(this.#peakChargedBytes, peakChargedBytes ?? 0);
   }
 
+  /** A tree sees the last moments of a child only if its parent waits for it. */
+  #lacksMuchCpu(): boolean {
+    const { totals, channels } = this.#last;
+    const unseen = difference(channels.unseenCpuSeconds, this.start.channels.unseenCpuSeconds) ?? 0;
+    const seen = difference(totals.cpu?.totalSeconds, this.start.totals?.cpu?.totalSeconds) ?? 0;
+    return unseen > Math.max(seen / 10, 0.25);
+  }
+
   figures(): Figures {
     const { endSeconds, totals, channels, limitBytes, peakChargedBytes } = this.#last;
     const before = this.start.totals;
@@ -86,7 +99,7 @@ export class Span {
     const kills = difference(totals.oomKills, before?.oomKills);
     const figures: BuiltInFigures = {
       wallSeconds: roundToMicrosecond(endSeconds - this.start.seconds),
-      cpu: cpuBetween(before?.cpu, totals.cpu),
+      cpu: cpuBetween(before?.cpu, this.#lacksMuchCpu() ? null : totals.cpu),
       memory: {
         peakNeededBytes: this.#peakNeededBytes,
         peakChargedBytes: inCgroup ? this.#peakChargedBytes : null,

@@ -1,5 +1,6 @@
-import type { SampleBatch, Samples } from "../../base/addon/types.js";
+import type { SampleBatch, Samples, Segment } from "../../base/addon/types.js";
 import { suggestRequest } from "../advice/request.js";
+import { raiseSigns, type Signs } from "../figures/signs.js";
 import { Outline } from "./outline.js";
 import { Phases } from "./phases.js";
 import type { Exit, Figures, PostMortem, Sampling, Subject, Summary } from "./summary.js";
@@ -23,10 +24,13 @@ export interface Ending {
   isAbridged?: boolean;
 }
 
+const UNWAITED = "The command does not wait for its children, so a tree cannot tell how much CPU time they used.";
+
 /** Makes a summary out of batches. It reads no clock and no file. */
 export class Summarizer {
   readonly phases = new Phases();
   readonly outline = new Outline();
+  readonly #signs: Signs = {};
   #sampledChargedBytes: number | null = null;
 
   addSamples({ seconds, neededBytes, chargedBytes }: Omit<Samples, "cpuSeconds">): void {
@@ -37,7 +41,18 @@ export class Summarizer {
 
   add({ samples, segments }: Pick<SampleBatch, "samples" | "segments">): void {
     this.addSamples(samples);
-    for (const segment of segments) this.phases.add(segment);
+    for (const segment of segments) this.addSegment(segment);
+  }
+
+  addSegment(segment: Segment): void {
+    raiseSigns(this.#signs, segment.channels);
+    this.phases.add(segment);
+  }
+
+  /** Has the next summary include a segment that is still open. */
+  preview(segment: Segment): void {
+    raiseSigns(this.#signs, segment.channels);
+    this.phases.preview(segment);
   }
 
   summary(subject: Subject, ending: Ending): Summary {
@@ -47,6 +62,7 @@ export class Summarizer {
     if (figures.memory.overheadBytes > 0) figures.memory.overheadBytes += ending.ownEndingBytes ?? 0;
     if (ending.oom) figures.oom = ending.oom;
     const phase = postMortem?.cause === "oom-kill" ? (figures.oom?.phase ?? null) : this.phases.innermost();
+    const onCpu = this.#signs.unseenCpuSeconds && figures.cpu.userSeconds === null ? [UNWAITED] : [];
     return {
       schema: 1,
       ...subject,
@@ -59,11 +75,12 @@ export class Summarizer {
         ...ending,
         ...figures,
         isPartOfJob,
+        signs: this.#signs,
         sampledChargedBytes: this.#sampledChargedBytes,
       }),
       postMortem: postMortem && { ...postMortem, phase },
       outlineBytes: this.outline.slices(),
-      notes: [...notes, ...this.phases.notes()],
+      notes: [...notes, ...onCpu, ...this.phases.notes()],
       phases: ending.isAbridged ? this.phases.abridged() : this.phases.list(),
     };
   }

@@ -98,6 +98,8 @@ export interface Job extends JobDetails {
   user: string | null;
   /** What the job asked for, where its environment says. A request for the whole node is spread over its CPUs. */
   asked?: { memoryPerCpuBytes: number; isPerCpu: boolean } | undefined;
+  /** When the job's time limit runs out, where its environment says. */
+  endsAt?: string | undefined;
   /** Only the agent's summaries have `uid` and `requestedBytes`. */
   uid?: number | null;
   /** The job's memory on this node, as its scheduler tells it, or else the limit on its own cgroup. */
@@ -146,8 +148,8 @@ export interface Sampling {
 }
 
 export interface Request {
-  /** The job finishes with this much, at about the same speed. */
-  memoryBytes: number;
+  /** The job finishes with this much, at about the same speed. It is null if the work ran where it was not measured. */
+  memoryBytes: number | null;
   /** The job survives with this much, perhaps slowly. It is null for a guess. */
   leastMemoryBytes: number | null;
   /** How much of `memoryBytes` is beyond the needed peak and jobgauge's own memory. */

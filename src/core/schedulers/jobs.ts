@@ -115,7 +115,9 @@ export function ownJob(location: JobLocation | null, env: NodeJS.ProcessEnv): Jo
   const said = schedulerNamed(job.scheduler)?.readEnvironment(env) ?? {};
   const asked = askedFor(said);
   const user = userName(process.getuid?.() ?? 0);
-  return { scheduler: job.scheduler, id: job.id, user, ...detailsFrom(said), ...(asked && { asked }) };
+  const details = detailsFrom(said);
+  const endsAt = details.timeLimitSeconds && new Date(Number(said.endTime) * 1000).toJSON();
+  return { scheduler: job.scheduler, id: job.id, user, ...details, ...(asked && { asked }), ...(endsAt && { endsAt }) };
 }
 
 /** Gives the number of CPUs that the job's scheduler says it gave to this task, or to the job on this node. */

@@ -33,6 +33,8 @@ export interface JobEnvironment {
   cpuMemory?: string | undefined;
   account?: string | undefined;
   timeLimitSeconds?: string | undefined;
+  /** When the time limit runs out, in seconds since 1970. */
+  endTime?: string | undefined;
 }
 
 export interface Resources {
@@ -59,6 +61,11 @@ export interface Scheduler<Id extends string = string> {
   /** What an administrator has to set up for jobs to get cgroups. It ends a sentence of `doctor`. */
   cgroupSetUp: string;
 
+  /**
+   * A variable whose name has `passedOnPrefix` always reaches the tasks that a command starts through the scheduler.
+   * Every such task has the variable `step`.
+   */
+  taskVariables?: { passedOnPrefix: string; step: string };
   /** Spells memory alone. Outside a job, the request is shown for each scheduler that has this. */
   spellMemory?(bytes: number): string;
   /** Names a cgroup beneath a job's, such as "step 0 of job 42", for a post-mortem. */

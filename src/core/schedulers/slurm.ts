@@ -75,7 +75,10 @@ export const slurm: Scheduler<"slurm"> = {
     cpuMemory: env.SLURM_MEM_PER_CPU,
     account: env.SLURM_JOB_ACCOUNT,
     timeLimitSeconds: timeLimitIn(env),
+    endTime: env.SLURM_JOB_END_TIME,
   }),
+
+  taskVariables: { passedOnPrefix: "SLURM_", step: "SLURM_STEP_ID" },
 
   spellMemory,
 

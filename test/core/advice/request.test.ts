@@ -5,8 +5,8 @@ import { formatTable } from "../../../src/core/report/table.js";
 import type { Ending } from "../../../src/core/sampling/summarizer.js";
 import type { Subject } from "../../../src/core/sampling/summary.js";
 import { ownJob } from "../../../src/core/schedulers/jobs.js";
-import { MiB } from "../../harness/figures.js";
-import { type Step, summaryOf } from "../../harness/summaries.js";
+import { MiB, requestMiB } from "../../harness/figures.js";
+import { type Step, SUBJECT, summaryOf } from "../../harness/summaries.js";
 
 const slurmJob = (env: NodeJS.ProcessEnv = {}) => ownJob(null, { SLURM_JOB_ID: "7", SLURM_CPUS_ON_NODE: "2", ...env });
 const IN_JOB: Partial<Subject> = { job: slurmJob(), source: { kind: "cgroup-v2", scope: "job" } };
@@ -49,6 +49,46 @@ test.for([
   const { request } = run({}, ending);
   expect(request).toMatchObject({ memoryBytes: 1024 * MiB, leastMemoryBytes: null, guess: true });
   expect(request.reasons).toEqual([expect.stringMatching(reason)]);
+});
+
+test.for([
+  ["cancelled", /was cancelled/, 1024],
+  ["timed-out", /ran out of time/, 1024],
+  ["out-of-memory", /ran out of memory/, 2048],
+] as const)("a job that its scheduler calls %s is a guess that says so", ([state, reason, mebibytes]) => {
+  const job = slurmJob();
+  const { request } = run({}, { exit: null }, { job: job && { ...job, state } });
+  expect(request).toMatchObject({
+    memoryBytes: mebibytes * MiB,
+    guess: true,
+    reasons: [expect.stringMatching(reason)],
+  });
+});
+
+test.for([
+  [0, /ran out of time/],
+  [1800, /SIGTERM/],
+] as const)("the time limit is named only when it was the cause: %i s left", ([secondsLeft, reason]) => {
+  const end = Date.parse(SUBJECT.startedAt) / 1000 + 1 + secondsLeft;
+  const job = slurmJob({ SLURM_JOB_START_TIME: String(end - 3600), SLURM_JOB_END_TIME: String(end) });
+  const { request } = run({}, { exit: { code: null, signal: "SIGTERM" } }, { job });
+  expect(request.reasons).toEqual([expect.stringMatching(reason)]);
+});
+
+test("a job that was held back at memory.high is told twice that", () => {
+  expect(run({ limitBytes: 100 * MiB }).request).toMatchObject({ memoryBytes: 200 * MiB, guess: true });
+});
+
+test("a job of which some could not be followed is a guess", () => {
+  expect(run({ channels: { truncated: 1 } }).request).toMatchObject({ memoryBytes: 1024 * MiB, guess: true });
+});
+
+test("Node.js and .NET are given room for their shares, and a small Node.js program is not", () => {
+  const requestFor = (mebibytes: number, sign: string) =>
+    requestMiB(run({ mebibytes, channels: { [sign]: mebibytes * MiB } }));
+  expect(requestFor(400, "unsizedNodeBytes")).toBe(960);
+  expect(requestFor(100, "unsizedNodeBytes")).toBe(120);
+  expect(requestFor(400, "unsizedDotnetBytes")).toBe(640);
 });
 
 test("outside a job, a limit is nobody's request", () => {
@@ -110,7 +150,7 @@ test("a comparison doubts a second run that failed", () => {
 });
 
 test("a JVM with no -Xmx is given four times its memory and a margin, but no more than the limit that it ran under", () => {
-  const jvm = { channels: { "memory.peakUnsizedJvmBytes": 100 * MiB } };
+  const jvm = { channels: { unsizedJvmBytes: 100 * MiB } };
   const reasons = [expect.stringContaining("With -Xmx104m, 120 MiB would do.")];
   expect(run(jvm).request).toMatchObject({ memoryBytes: 480 * MiB, leastMemoryBytes: 480 * MiB, reasons });
   expect(run({ ...jvm, limitBytes: 400 * MiB }).request.memoryBytes).toBe(400 * MiB);

@@ -50,15 +50,16 @@ describe("in a Slurm job's script", () => {
     expect(result.stderr).toMatch(/request {2}--mem=\d+M {2}peak \+ .* for jobgauge \+ \d+% margin/);
   });
 
-  test("what the job held already is reported and not subtracted, and nothing of the job's is changed", async (context) => {
-    const { scratch, workload, run } = stage(context);
+  test("with --scope job, what the job held already is reported and not subtracted, and nothing of the job's is changed", async (context) => {
+    const { scratch, workload, inside } = stage(context);
     const job = scratch.slurmJob(42, NOBODY);
     const batch = job.slurmTask("batch");
     await new Running(batch.enter([workload, "take:300", "free", "take:100", ...HOLD])).until("held");
     const watermark = () => job.read(version === 1 ? "memory.max_usage_in_bytes" : "memory.peak");
     const before = watermark();
 
-    const { memory } = summaryIn(await run(batch, ["take:50", "mark:held"]).finish());
+    const words = ["run", "--scope", "job", "--summary", "-", "--", workload, "take:50", "mark:held"];
+    const { memory } = summaryIn(await inside(batch, words).finish());
     expectMiB(memory.startNeededBytes, 100);
     expectMiB(memory.peakNeededBytes, 150);
     expect(memory.peakChargedBytes).toBeLessThan(250 * MiB);

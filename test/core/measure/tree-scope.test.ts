@@ -3,10 +3,10 @@ import { PassThrough } from "node:stream";
 import { expect, test } from "vitest";
 import { measure, type Summary } from "../../../src/api/index.js";
 import { workload } from "../../harness/build-workload.js";
-import { cpuOf, expectCpu, expectNeeded, MiB, phaseOf } from "../../harness/figures.js";
-import { scratchFolder } from "../../harness/fixtures.js";
+import { cpuOf, expectCpu, expectNeeded, MiB, phaseOf, requestMiB } from "../../harness/figures.js";
+import { asNobody, publicInstallation, scratchFolder } from "../../harness/fixtures.js";
 import { HOLD, Observer } from "../../harness/holding.js";
-import { Running, summarize } from "../../harness/process.js";
+import { execute, Running, runCommand, summarize, summaryIn } from "../../harness/process.js";
 
 const TOLERANCE = 0.1;
 
@@ -63,6 +63,45 @@ test("eight forks of a 200 MiB process are 200, and what it takes afterwards is 
 
 test("pages that forks have copied count once for each copy", async () => {
   expectNeeded(await heldUntil(300, "take:100", "forks:2", "rewrite", "join", "wait", "reap"), 300, TOLERANCE);
+});
+
+test("and so do those of forks that hide their memory", async () => {
+  const { jobgauge, workload: theirs } = publicInstallation();
+  const steps = ["hide", "take:100", "forks:2", "rewrite", "join", "spin:1000", "reap"];
+  const command = [jobgauge, "run", "--scope", "tree", "--summary", "-", "--", theirs, ...steps];
+  expectNeeded(summaryIn(await execute(process.getuid?.() === 0 ? asNobody(command) : command)), 300, TOLERANCE);
+});
+
+test("a process whose first thread has left is still followed", async () => {
+  expectNeeded(await inTree("leave", "take:200", "spin:100", "mark:held"), 200, TOLERANCE);
+});
+
+test("a child of posix_spawn is not counted for its parent's memory", async () => {
+  expectNeeded(await inTree("take:200", "spawn:1500"), 200, TOLERANCE);
+});
+
+test("page tables are needed", async () => {
+  expectNeeded(await inTree("tables:60", "mark:held"), 60, TOLERANCE);
+});
+
+test("32 descriptors are enough for a tree of 13 processes", async () => {
+  const command = runCommand([workload, "forks:12", "take:20", "join", "mark:held", "reap"], "--scope", "tree");
+  const summary = summaryIn(await execute(["prlimit", "--nofile=32", ...command]));
+  expectNeeded(summary, 240, TOLERANCE);
+  expect(summary.request.guess).toBe(false);
+});
+
+test("there is no CPU time where children that nobody waits for may have used much of it", async () => {
+  expect(await inTree("unwaited:100")).toMatchObject({
+    cpu: { userSeconds: null },
+    notes: expect.arrayContaining([expect.stringContaining("does not wait")]),
+  });
+});
+
+test("files that may be in tmpfs make the request a guess that covers them", async () => {
+  const summary = await inTree(`write:200:${join(scratchFolder("/dev/shm"), "file")}`, "mark:written");
+  expect(summary.request).toMatchObject({ guess: true, reasons: [expect.stringContaining("tmpfs")] });
+  expect(requestMiB(summary)).toBeGreaterThan(200);
 });
 
 test("separate shared regions add up", async () => {

@@ -86,7 +86,7 @@ test("a request covers the peak and jobgauge with a margin of 20% to 28%, or a f
       const used = (mebibytes + overhead) * MiB;
       const withoutCache = { mebibytes, overheadBytes: overhead * MiB, peakChargedBytes: used };
       const { memoryBytes, marginBytes } = summaryOf([withoutCache]).request;
-      expect(memoryBytes - marginBytes).toBe(used);
+      expect(memoryBytes).toBe(used + marginBytes);
       expect(marginBytes).toBeGreaterThanOrEqual(Math.max(used * 0.2, 16 * MiB) - 1);
       expect(marginBytes).toBeLessThanOrEqual(used * 0.28 + 24 * MiB);
     }),

@@ -36,7 +36,7 @@ test("a job that outgrows its limit gets a loan, which shows in the metrics, its
   await agent.until("jobgauge_guard_lent_bytes", 0);
   await expect.poll(() => mails).toHaveLength(1);
   expect(mails[0]?.recipients).toEqual(["root@example.org"]);
-  expect(mails[0]?.body).toContain(`Next time, ask for: --mem=${summary.request.memoryBytes / MiB}M`);
+  expect(mails[0]?.body).toContain(`Next time, ask for: --mem=${(summary.request.memoryBytes ?? 0) / MiB}M`);
 });
 
 test("file cache alone gets no loan, and growth that displaces it does", async (context) => {

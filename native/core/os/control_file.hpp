@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cerrno>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -8,10 +9,14 @@
 #include "core/os/counter_file.hpp"
 #include "core/os/descriptor_table.hpp"
 
-namespace jobgauge::cgroup {
+namespace jobgauge {
 
-// A cgroup's file. It is held open while descriptors are plentiful, and otherwise opened for each read,
-// which takes three times as long. `folder` must outlive it.
+// Whether a read has failed for want of a descriptor, which does not mean that its file has gone. Clear errno
+// before the read.
+inline bool lacked_descriptor() { return errno == EMFILE || errno == ENFILE; }
+
+// A file of a cgroup or of a process. It is held open while descriptors are plentiful, and otherwise opened
+// for each read, which takes three times as long. `folder` must outlive it.
 class ControlFile {
  public:
   ControlFile() = default;
@@ -41,4 +46,4 @@ class ControlFile {
   std::string name_;
 };
 
-}  // namespace jobgauge::cgroup
+}  // namespace jobgauge

@@ -1,0 +1,81 @@
+#include "core/proc/survey.hpp"
+
+#include <unistd.h>
+
+#include <algorithm>
+#include <utility>
+
+#include "core/os/clock.hpp"
+
+namespace jobgauge::proc {
+
+bool Survey::update(Nanos now, Bytes heap, Occasion occasion,
+                    const std::function<std::vector<pid_t>()>& list) {
+  constexpr int kPausePerCost = 500;
+  constexpr Nanos kBurst = 50 * kMillisecond;
+  heap_ = heap;
+  const bool has_scanned = reread_files_.update(now);
+  const bool looks = is_due(now, occasion);
+  if (looks) {
+    // The cost is this thread's CPU time, so that a busy host does not lengthen the pause.
+    const Nanos began = read_clock(CLOCK_THREAD_CPUTIME_ID);
+    look(now, list());
+    cost_ = read_clock(CLOCK_THREAD_CPUTIME_ID) - began;
+    looked_at_ = now;
+    first_looked_at_ = std::min(first_looked_at_, now);
+    heap_at_look_ = heap;
+    highest_heap_at_look_ = std::max(highest_heap_at_look_, heap);
+    if (now >= affordable_at_)
+      affordable_at_ = std::max(affordable_at_, now - kPausePerCost * kBurst) + kPausePerCost * cost_;
+  }
+  return mapped_files_.update(now, proc_root_) || has_scanned || looks;
+}
+
+std::optional<double> Survey::value(std::string_view name) const {
+  if (name == "remoteLaunchers") return sums_.remote_launchers;
+  for (size_t index = 0; index < kRuntimes.size(); ++index) {
+    if (name != kRuntimes[index].value) continue;
+    // A heap that has grown since the look is taken to be the runtime's.
+    const Bytes seen = sums_.unsized[index];
+    return seen > 0 ? std::optional(seen + std::max<Bytes>(heap_ - heap_at_look_, 0)) : std::nullopt;
+  }
+  return std::nullopt;
+}
+
+bool Survey::is_due(Nanos now, Occasion occasion) const {
+  const Nanos pause = now - looked_at_;
+  if (occasion == Occasion::kUrgent && pause >= 50 * cost_) return true;
+  const bool has_runtime = *std::max_element(sums_.unsized.begin(), sums_.unsized.end()) > 0;
+  const Bytes seen = has_runtime ? heap_at_look_ : highest_heap_at_look_;
+  const bool has_grown = heap_ > seen + seen / 4 + 16 * kMiB;
+  const Nanos usual_pause = std::clamp((now - first_looked_at_) / 8, 40 * kMillisecond, 3 * kSecond);
+  return now >= affordable_at_ && (occasion != Occasion::kRoutine || has_grown || pause >= usual_pause);
+}
+
+void Survey::look(Nanos now, const std::vector<pid_t>& pids) {
+  const pid_t own_pid = getpid();
+  sums_ = {};
+  std::vector<MappedFiles::Mapper> mappers;
+  std::vector<pid_t> others;
+  for (const pid_t pid : pids) {
+    const auto status = open_file(proc_root_, pid, "status").read(parse_status);
+    if (!status) continue;
+    if (pid == own_pid) {
+      sums_.own_mapped_files = status->mapped_files;
+      continue;
+    }
+    others.push_back(pid);
+    mappers.push_back({pid, status->mapped_files, status->locked_files});
+    sums_.in_kernel += status->in_kernel;
+    if (status->name == "srun" || status->name == "salloc") ++sums_.remote_launchers;
+    if (const auto runtime = unsized_runtime(proc_root_, pid, status->name))
+      sums_.unsized[*runtime] = std::max(sums_.unsized[*runtime], status->anonymous + status->swapped);
+    const auto reads = open_file(proc_root_, pid, "io").read(parse_reads).value_or(Reads{});
+    sums_.reads.from_cache += reads.from_cache;
+    sums_.reads.from_disk += reads.from_disk;
+  }
+  mapped_files_.note(std::move(mappers));
+  reread_files_.note(now, proc_root_, others, sums_.reads.from_cache);
+}
+
+}  // namespace jobgauge::proc

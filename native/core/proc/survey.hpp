@@ -1,0 +1,71 @@
+#pragma once
+
+#include <array>
+#include <functional>
+#include <optional>
+#include <string_view>
+#include <vector>
+
+#include "core/proc/io.hpp"
+#include "core/proc/mapped_files.hpp"
+#include "core/proc/reread_files.hpp"
+#include "core/proc/runtimes.hpp"
+
+namespace jobgauge::proc {
+
+// Looks at the processes of a target now and then, for what is too dear to read on every tick.
+//
+// Beyond a first 50 ms, looking takes 0.2% of a core at most, or 2% while it is urgent. The pause between two
+// looks grows with the target's age, as what is brief beside the whole run cannot slow it much.
+class Survey {
+ public:
+  enum class Occasion {
+    kRoutine,
+    // Something has happened, such as a mark, that is worth a look if one can be afforded.
+    kEvent,
+    // Needed memory depends on a look.
+    kUrgent,
+  };
+
+  struct Sums {
+    // jobgauge's own mapped pages, which are mostly Node's executable. They are in no other figure.
+    Bytes own_mapped_files = 0;
+    Bytes in_kernel = 0;
+    Reads reads;
+    // The number of processes that have a scheduler run their work elsewhere.
+    std::int64_t remote_launchers = 0;
+    // The anonymous memory of the largest process of each of `kRuntimes` that has not been given a size.
+    std::array<Bytes, kRuntimes.size()> unsized{};
+  };
+
+  // `proc_root` must outlive the survey.
+  explicit Survey(int proc_root) : proc_root_(proc_root) {}
+
+  // Looks if that is due. `heap` is the target's anonymous memory. Returns whether there is news.
+  bool update(Nanos now, Bytes heap, Occasion occasion, const std::function<std::vector<pid_t>()>& list);
+
+  [[nodiscard]] const Sums& sums() const { return sums_; }
+  [[nodiscard]] const MappedFiles& mapped_files() const { return mapped_files_; }
+  [[nodiscard]] Bytes reread_files() const { return reread_files_.bytes(); }
+  [[nodiscard]] Nanos looked_at() const { return looked_at_; }
+  // Gives the `ReaderValue`s that are the same for every kind of target.
+  [[nodiscard]] std::optional<double> value(std::string_view name) const;
+
+ private:
+  [[nodiscard]] bool is_due(Nanos now, Occasion occasion) const;
+  void look(Nanos now, const std::vector<pid_t>& pids);
+
+  int proc_root_;
+  Sums sums_;
+  MappedFiles mapped_files_;
+  RereadFiles reread_files_;
+  Nanos first_looked_at_ = kNever;
+  Nanos looked_at_ = 0;
+  Nanos cost_ = 0;
+  Nanos affordable_at_ = 0;
+  Bytes heap_ = 0;
+  Bytes heap_at_look_ = 0;
+  Bytes highest_heap_at_look_ = 0;
+};
+
+}  // namespace jobgauge::proc

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <memory>
+#include <utility>
+
+#include "core/target_reader.hpp"
+
+namespace jobgauge {
+
+// A reader that corrects what another one reads. It passes on whatever it does not override.
+class ReaderWrapper : public TargetReader {
+ public:
+  bool reset_watermark() override { return inner_->reset_watermark(); }
+  [[nodiscard]] OomSnapshot snapshot(bool at_kill) const override { return inner_->snapshot(at_kill); }
+  [[nodiscard]] std::optional<double> value(std::string_view name) const override {
+    return inner_->value(name);
+  }
+  [[nodiscard]] std::vector<pid_t> processes() const override { return inner_->processes(); }
+
+ protected:
+  explicit ReaderWrapper(std::unique_ptr<TargetReader> inner) : inner_(std::move(inner)) {}
+
+  // Reads the inner reader, and starts this one's reading as a copy of that.
+  bool read_inner(Nanos now, Depth depth) {
+    const bool present = inner_->read(now, depth);
+    reading_ = inner_->reading();
+    return present;
+  }
+
+ private:
+  std::unique_ptr<TargetReader> inner_;
+};
+
+}  // namespace jobgauge

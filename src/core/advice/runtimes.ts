@@ -1,0 +1,60 @@
+// Runtimes that take a share of the memory limit as their largest heap, and fail when it is full.
+// native/core/proc/runtimes.hpp finds those that have not been given a size.
+import { formatBytes, MiB } from "../../base/units.js";
+import type { Sign } from "../figures/signs.js";
+import type { Evidence } from "./evidence.js";
+
+interface Runtime {
+  sign: Sign;
+  /** The heap's share of the limit. */
+  share: number;
+  /** The runtime takes this much however low the limit is. */
+  leastHeapBytes: number;
+  /** A sentence that states the share. */
+  rule: string;
+  spellSize(mebibytes: number): string;
+}
+
+const RUNTIMES: Runtime[] = [
+  {
+    sign: "unsizedJvmBytes",
+    share: 1 / 4,
+    leastHeapBytes: 0,
+    rule: "A JVM with no -Xmx can use a quarter of the request.",
+    spellSize: (mebibytes) => `-Xmx${mebibytes}m`,
+  },
+  {
+    sign: "unsizedNodeBytes",
+    share: 1 / 2,
+    leastHeapBytes: 256 * MiB,
+    rule: "Node.js can use half of the request for its heap.",
+    spellSize: (mebibytes) => `--max-old-space-size=${mebibytes}`,
+  },
+  {
+    sign: "unsizedDotnetBytes",
+    share: 3 / 4,
+    leastHeapBytes: 20 * MiB,
+    rule: ".NET can use three quarters of the request for its heap.",
+    spellSize: (mebibytes) => `DOTNET_GCHeapHardLimit=0x${(mebibytes * MiB).toString(16)}`,
+  },
+];
+
+export interface RuntimeDemand {
+  /** The lowest limit of which the runtime's share is enough. */
+  limitBytes: number;
+  /** Gives the sentences that say so, and that `otherwiseBytes` would do if the heap were given a size. */
+  explain(otherwiseBytes: number, roundUp: (bytes: number) => number): string;
+}
+
+/** All of a runtime's memory may have been heap. The limit that it ran under was enough in any case. */
+export function demandOfRuntimes({ signs, memory }: Evidence, margin: number): RuntimeDemand | undefined {
+  const demands = RUNTIMES.flatMap((runtime): RuntimeDemand[] => {
+    const heapBytes = signs[runtime.sign] ?? 0;
+    if (heapBytes * (1 + margin) <= runtime.leastHeapBytes) return [];
+    const limitBytes = Math.min((heapBytes * (1 + margin)) / runtime.share, memory.limitBytes ?? Infinity);
+    const explain: RuntimeDemand["explain"] = (otherwiseBytes, roundUp) =>
+      `${runtime.rule} With ${runtime.spellSize(roundUp(heapBytes) / MiB)}, ${formatBytes(otherwiseBytes)} would do.`;
+    return [{ limitBytes, explain }];
+  });
+  return demands.toSorted((a, b) => b.limitBytes - a.limitBytes)[0];
+}

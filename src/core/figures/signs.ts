@@ -1,0 +1,29 @@
+// Signs are channels that tell how far a run's figures can be trusted, and are not figures themselves. A recording
+// keeps them by these names, and a summary has only what is concluded from them.
+import type { Channels, ReaderValue } from "../../base/addon/types.js";
+
+export const SIGNS = [
+  // Whether there were more cgroups or processes than could be followed.
+  "truncated",
+  // The number of processes, such as srun, that have a scheduler run their work elsewhere.
+  "remoteLaunchers",
+  // The most that a tree can have put in tmpfs files, and have used in children that nobody waited for.
+  "unseenSharedBytes",
+  "unseenCpuSeconds",
+  // The memory of the largest process of a runtime that sizes its heap by the limit.
+  "unsizedJvmBytes",
+  "unsizedNodeBytes",
+  "unsizedDotnetBytes",
+] as const satisfies ReaderValue[];
+
+export type Sign = (typeof SIGNS)[number];
+
+/** The highest reading of each sign. One that was never read is absent. */
+export type Signs = Partial<Record<Sign, number>>;
+
+export function raiseSigns(signs: Signs, channels: Channels): void {
+  for (const sign of SIGNS) {
+    const reading = channels[sign];
+    if (reading !== undefined) signs[sign] = Math.max(signs[sign] ?? 0, reading);
+  }
+}

@@ -1,0 +1,79 @@
+// Commands that share a job, in cgroups laid out as Slurm lays them out. test/slurm/ has the real one.
+import { join } from "node:path";
+import { expect, type TestContext, test } from "vitest";
+import { dataFile } from "../../harness/cache.js";
+import { cpuOf, expectCpu, expectMiB, expectNeeded, MiB, requestMiB } from "../../harness/figures.js";
+import {
+  asNobody,
+  NOBODY,
+  needsRoot,
+  publicInstallation,
+  scratchCgroup,
+  scratchFolder,
+} from "../../harness/fixtures.js";
+import { HOLD } from "../../harness/holding.js";
+import { execute, Running, summaryIn } from "../../harness/process.js";
+
+function stage(context: TestContext) {
+  needsRoot(context);
+  const job = scratchCgroup(context).slurmJob(42, NOBODY);
+  const batch = job.slurmTask("batch");
+  const { jobgauge, workload } = publicInstallation();
+  const start = (...command: string[]) => new Running(batch.enter(asNobody(command)));
+  return {
+    job,
+    batch,
+    neighbour: (...steps: string[]) => start(workload, ...steps),
+    run: (steps: string[], ...options: string[]) =>
+      start(jobgauge, "run", "--summary", "-", ...options, "--", workload, ...steps),
+  };
+}
+
+test("a neighbour that was there first is left out, unless the whole job is asked for", async (context) => {
+  const { neighbour, run } = stage(context);
+  await neighbour("take:200", ...HOLD).until("held");
+  const result = await run(["take:50", "mark:held"]).finish();
+  const alone = summaryIn(result);
+  expectNeeded(alone, 50);
+  expectMiB(alone.memory.peakOthersBytes, 200);
+  expect((alone.memory.peakChargedBytes ?? 0) / MiB).toBeLessThan(150);
+  expect(requestMiB(alone)).toBeLessThan(100);
+  expect(result.stderr).toMatch(/held up to 20\d MiB beside it, and both call for 3\d\d MiB/);
+
+  const whole = summaryIn(await run(["take:50", "mark:held"], "--scope", "job").finish());
+  expectNeeded(whole, 250);
+  expect(whole.memory.peakOthersBytes).toBeNull();
+});
+
+test("so are the memory, CPU time, faults and files of one that comes and goes meanwhile", async (context) => {
+  const { neighbour, run } = stage(context);
+  const index = await dataFile("cold");
+  const command = run(["take:30", "spin:500", ...HOLD, "spin:500", "mark:end"]);
+  await command.until("held");
+  await neighbour("take:300", `map:${index}`, "probe:100000", "spin:1000").finish();
+  const summary = summaryIn(await command.finish());
+  expectNeeded(summary, 30, 0.25);
+  expectCpu(summary, 1, 0.15);
+  expectMiB(summary.memory.peakOthersBytes, 300, 0.05);
+  expect(summary.majorFaults).toBeLessThan(10);
+  expect(requestMiB(summary)).toBeLessThan(130);
+});
+
+test("the tmpfs files that a command finds are its own, beside a neighbour too", async (context) => {
+  const { batch, neighbour, run } = stage(context);
+  await execute(batch.enter([publicInstallation().workload, `write:80:${join(scratchFolder("/dev/shm"), "input")}`]));
+  await neighbour("take:100", "share:100", ...HOLD).until("held");
+  const summary = summaryIn(await run(["take:50", "mark:held"]).finish());
+  expectNeeded(summary, 130);
+  expect(cpuOf(summary)).toBeLessThan(0.5);
+});
+
+test("an OOM kill is reported by the command that was killed, and not by its neighbour", async (context) => {
+  const { job, run } = stage(context);
+  job.limit(300 * MiB);
+  const bystander = run(["take:20", ...HOLD]);
+  await bystander.until("held");
+  const victim = summaryIn(await run(["take:150", "spin:300", "take:400"]).finish());
+  expect(victim).toMatchObject({ oom: { kills: 1 }, request: { guess: true } });
+  expect(summaryIn(await bystander.finish())).toMatchObject({ oom: { kills: 0 }, request: { guess: false } });
+});

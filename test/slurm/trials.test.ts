@@ -1,0 +1,95 @@
+// Each trial sizes an ordinary user's job, and submits it again with a cold cache at exactly the printed request.
+// It must finish, and read at most half as much again from the disk.
+import { copyFileSync } from "node:fs";
+import { dirname, join } from "node:path";
+import { expect, test } from "vitest";
+import { dataFile, dropFromCache, FILE_MIB } from "../harness/cache.js";
+import { MiB, requestMiB } from "../harness/figures.js";
+import { isGuest } from "../harness/guest.js";
+import { submit } from "../harness/slurm.js";
+
+interface Trial {
+  job: string;
+  /** `$DATA` is a file of `FILE_MIB`, in the given state of the cache for the first run. */
+  command: string;
+  cache?: "warm" | "cold";
+  options?: string;
+  /** The bounds of a right request, in MiB. */
+  request: [least: number, most: number];
+  guess?: true;
+  reason?: RegExp;
+  /** The guest is slow, so only some trials run on v2 too. */
+  onV2?: true;
+}
+
+const LOOKUP = "workload map:$DATA probe:1000000 spin:300 mark:done";
+const COVERS_FILE: Trial["request"] = [FILE_MIB, 1.6 * FILE_MIB];
+const HOLD_OBJECTS = "a = []; while (a.length < 400 * 16) a.push(new Array(8192).fill(0.5))";
+
+const TRIALS: Trial[] = [
+  { job: "a mapped index, cold", command: LOOKUP, cache: "cold", request: COVERS_FILE, onV2: true },
+  { job: "a mapped index, warm", command: LOOKUP, cache: "warm", request: COVERS_FILE, reason: /crawl/ },
+  {
+    job: "random reads, cold",
+    command: "workload pread:8:$DATA spin:300 mark:done",
+    cache: "cold",
+    request: COVERS_FILE,
+  },
+  { job: "random reads, warm", command: "workload pread:40:$DATA", cache: "warm", request: COVERS_FILE },
+  { job: "a copy", command: "cp $DATA copy", cache: "cold", request: [64, 88] },
+  {
+    job: "page tables and threads",
+    command: "workload tables:60 threads:1500 mark:held",
+    request: [110, 200],
+    onV2: true,
+  },
+  { job: "lazy freeing", command: `workload ${"take:60 mark:taken lazy ".repeat(6)}`, request: [72, 152] },
+  {
+    job: "a peak that no sample saw",
+    command: "workload take:200 free",
+    options: "--interval 30s",
+    request: [240, 2048],
+    guess: true,
+  },
+  {
+    job: "a JVM with no -Xmx",
+    command: "java Live.java",
+    request: [480, 1600],
+    reason: /With -Xmx\d+m, \d+ MiB would do/,
+  },
+  {
+    job: "Node.js with no heap size",
+    command: `${process.execPath} -e '${HOLD_OBJECTS}'`,
+    request: [800, 1600],
+    reason: /--max-old-space-size/,
+  },
+];
+
+test.for(TRIALS.filter(({ onV2 }) => onV2 || !isGuest))("the request holds for $job", async (trial) => {
+  const file = await dataFile(trial.cache ?? "cold", trial.cache ? FILE_MIB : 1);
+  copyFileSync(join(import.meta.dirname, "../fixtures/Live.java"), join(dirname(file), "Live.java"));
+  const script = [
+    `DATA=${file}; cp ${dirname(file)}/Live.java .`,
+    `jobgauge run --summary summary.json ${trial.options ?? ""} -- ${trial.command}`,
+    "grep ^read_bytes /proc/$$/io",
+  ].join("\n");
+  const runAt = async (request: string) => {
+    const job = await submit(script, request);
+    await job.ended();
+    expect(job.summary(), job.output()).toMatchObject({ exit: { code: 0 }, oom: { kills: 0 } });
+    return { ...job, readMiB: Number(/read_bytes: (\d+)/.exec(job.output())?.[1]) / MiB };
+  };
+
+  const first = await runAt("--mem=2000M");
+  const sized = first.summary();
+  expect(sized.request.guess, first.output()).toBe(trial.guess ?? false);
+  expect(requestMiB(sized), first.output()).toBeGreaterThanOrEqual(trial.request[0]);
+  expect(requestMiB(sized), first.output()).toBeLessThanOrEqual(trial.request[1]);
+  if (trial.reason) expect(first.output()).toMatch(trial.reason);
+
+  await dropFromCache(file);
+  const second = await runAt(/--mem=\w+/.exec(first.output())?.[0] ?? "");
+  expect(second.summary().memory.limitBytes).toBe(sized.request.memoryBytes);
+  // A first run on a warm node reads nothing, and the programs' own files may have left the cache since.
+  expect(second.readMiB).toBeLessThanOrEqual(1.5 * Math.max(first.readMiB, FILE_MIB));
+});
