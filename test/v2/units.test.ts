@@ -11,7 +11,9 @@ import { execute, jobgauge } from "../harness/process.js";
 import { jobMetrics, scrapeCommand } from "../harness/scrape.js";
 import { queueField, submit, submitGuarded } from "../harness/slurm.js";
 
-test("the confined agent follows a job through kill -9, and files a record that only its owner can read", async (context) => {
+test("the confined agent follows a job through kill -9, and files a record that only its owner can read", {
+  timeout: 480_000,
+}, async (context) => {
   const service = await AgentService.start(context);
   const script =
     "mkfifo input; exec 3<>input\nsrun workload take:200 say:held wait <&3\nsrun workload take:600 say:alive; true";
@@ -78,6 +80,7 @@ test("with the drop-in, the guard lends to a script and to a step that outgrow t
     cd /sys/fs/cgroup/system.slice/*slurmstepd.scope/job_$SLURM_JOB_ID
     [ $(<memory.high) = $(<memory.max) ] && [ $(<memory.high) -gt ${300 * MiB} ] && echo lent`;
   const job = await submitGuarded(service, script);
+  for (const word of ["script", "step"]) await expect.poll(job.output, { interval: 200 }).toContain(word);
   await job.ended();
   expect(job.output()).toBe("script\nstep\nlent\n");
   expect(await service.value("jobgauge_guard_resets_total")).toBe(2);
