@@ -1,8 +1,7 @@
 // Notes which Node.js is building or installing jobgauge, so that a job needs none on its PATH.
-// native/tools/launcher/find_node.cpp reads the note.
+// native/tools/launcher/find_node.cpp reads the note, and checks the version. This must run even on an old Node.
 import { mkdirSync, statSync, writeFileSync } from "node:fs";
-import { join } from "node:path";
 
-const dist = join(import.meta.dirname, "..", "dist");
+const dist = new URL("../dist/", import.meta.url);
 mkdirSync(dist, { recursive: true });
-writeFileSync(join(dist, "node.txt"), `${statSync(process.execPath).size} ${process.execPath}\n`);
+writeFileSync(new URL("node.txt", dist), `${statSync(process.execPath).size} ${process.execPath}\n`);

@@ -2,7 +2,7 @@
 import { JobgaugeError, messageOf } from "../base/errors.js";
 import { checkOptions } from "../base/settings/check-options.js";
 import { BOOLEAN } from "../base/settings/kinds.js";
-import { checkSummary } from "../core/recording/schemas.js";
+import { checkAs, SUMMARY } from "../core/recording/schemas.js";
 import { formatHtml } from "../core/report/html/document.js";
 import { formatTable } from "../core/report/table.js";
 import type { Summary } from "../core/sampling/summary.js";
@@ -10,7 +10,7 @@ import type { Summary } from "../core/sampling/summary.js";
 /** A summary may have come from a file, and that from an earlier version. */
 function checked(summary: Summary): Summary {
   try {
-    return checkSummary(summary);
+    return checkAs(SUMMARY, summary);
   } catch (cause) {
     throw new JobgaugeError("BAD_OPTION", `summary: expected a jobgauge summary, but ${messageOf(cause)}`, { cause });
   }

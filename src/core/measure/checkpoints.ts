@@ -7,6 +7,8 @@ import type { Measurement } from "../sampling/measurement.js";
 import { RUSH_SECONDS } from "../sampling/post-mortem.js";
 import type { LastReport } from "./last-report.js";
 
+/** A command that is over sooner than this does not pay for a checkpoint. */
+const FIRST_AFTER_MS = 10;
 /** A peak that has risen by this share is news. */
 const PEAK_STEP = 2e-3;
 /** Without other news, the times are brought up to date when the run is older by this share, and by two seconds. */
@@ -49,10 +51,10 @@ export class Checkpoints implements Follower {
     this.#lastReport = lastReport;
   }
 
-  /** Makes the first checkpoint now, and the others as news comes. */
+  /** Makes the first checkpoint very soon, and the others as news comes. */
   follow(measurement: Measurement): void {
     this.#measurement = measurement;
-    measurement.watch.takeBatch();
+    setTimeout(() => measurement.watch.takeBatch(), FIRST_AFTER_MS).unref();
   }
 
   begin(): void {}

@@ -65,6 +65,7 @@ export class LastReport {
   readonly #hasSummary: boolean;
   /** The limit that this process shares with the job. It is looked for once the job's limit is known. */
   #ownLimit: OwnLimit | null | undefined;
+  #hasLeft = false;
   #shedAt: number | undefined;
 
   constructor(launcher: Launcher, summaryFile: OutputFile | undefined, colour: boolean) {
@@ -79,6 +80,7 @@ export class LastReport {
   }
 
   leave(summary: Summary, measurement: Measurement): void {
+    this.#hasLeft = true;
     const { limitBytes } = summary.memory;
     if (this.#ownLimit === undefined && limitBytes !== null) {
       this.#ownLimit = findOwnLimit(limitBytes);
@@ -92,6 +94,7 @@ export class LastReport {
 
   /** Has the launcher forget one of the two, because the real one has been given or none is due. */
   withdraw(text: "table" | "summary"): void {
+    if (!this.#hasLeft) return;
     this.#launcher.keep(text, "");
     this.#launcher.keep(`oom-${text}`, "");
   }

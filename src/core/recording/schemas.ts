@@ -115,6 +115,8 @@ export const POST_MORTEM: v.GenericSchema<PostMortem> = v.looseObject({
   ),
 });
 
+const PHASE = v.looseObject({ id: amount, name: v.string(), startSeconds: amount, ...figures });
+
 export const SUMMARY: v.GenericSchema<unknown, Summary> = v.looseObject({
   schema: v.literal(1),
   ...subject,
@@ -138,7 +140,7 @@ export const SUMMARY: v.GenericSchema<unknown, Summary> = v.looseObject({
   postMortem: v.nullable(POST_MORTEM),
   outlineBytes: outline,
   notes: v.array(v.string()),
-  phases: v.array(v.looseObject({ id: amount, name: v.string(), startSeconds: amount, ...figures })),
+  phases: v.array(PHASE),
 });
 
 export const START: v.GenericSchema<unknown, Start> = v.looseObject({
@@ -151,16 +153,24 @@ export const START: v.GenericSchema<unknown, Start> = v.looseObject({
 export const END: v.GenericSchema<unknown, End> = v.looseObject({ segmentCount: amount, summary: SUMMARY });
 
 /** Fills in the defaults, and keeps what the schema does not know. Throws an error that names the first bad field. */
-export function checkAs<T>(schema: v.GenericSchema<unknown, T>, value: unknown): T {
+export function checkAs<T>(schema: v.GenericSchema<unknown, T>, value: unknown, within = ""): T {
   const { success, output, issues } = v.safeParse(schema, value, { abortEarly: true });
   if (success) return output;
   const [issue] = issues;
-  const field = v.getDotPath(issue) ?? "the whole";
+  const field = [within, v.getDotPath(issue)].filter(Boolean).join(".") || "the whole";
   throw new TypeError(issue.input === undefined ? `${field} is missing` : `${field}: ${issue.message}`);
 }
 
-export function checkSummary(value: unknown): Summary {
-  return checkAs(SUMMARY, value);
+/** Does as `checkAs` does, but uses up the phases of `value`, so that a huge summary is never in memory twice. */
+export function takeAsSummary(value: { phases?: unknown } | null): Summary {
+  const phases: unknown = value?.phases;
+  if (!Array.isArray(phases)) return checkAs(SUMMARY, value);
+  const summary = checkAs(SUMMARY, { ...value, phases: [] });
+  for (const index of phases.keys()) {
+    summary.phases.push(checkAs(PHASE, phases[index], `phases.${index}`));
+    phases[index] = null;
+  }
+  return summary;
 }
 
 export function parseAs<T>(schema: v.GenericSchema<unknown, T>, json: string): T {

@@ -6,7 +6,7 @@ import { abbreviated, printable } from "../../base/printable.js";
 import { MiB } from "../../base/units.js";
 import { SYNC } from "../recording/frame.js";
 import { eventsOf, type RecordingEvent } from "../recording/reader.js";
-import { checkAs, SUMMARY } from "../recording/schemas.js";
+import { takeAsSummary } from "../recording/schemas.js";
 import type { Summary } from "../sampling/summary.js";
 
 /** This is three times the size of a summary with as many phases as a run can have. */
@@ -29,10 +29,10 @@ function withLine(message: string, text: string): string {
 }
 
 function parseSummary(text: string, name: string): Summary {
-  let value: { schema?: unknown; parts?: unknown } | undefined;
+  let value: { schema?: unknown; parts?: unknown; phases?: unknown } | null = null;
   try {
     value = JSON.parse(text);
-    return checkAs(SUMMARY, value);
+    return takeAsSummary(value);
   } catch (cause) {
     if (typeof value?.schema === "number" && value.schema > 1) {
       throw formatTooNew(`${name} is a summary of schema ${value.schema}`, 1);
