@@ -27,13 +27,13 @@ const zlib = () => process.getBuiltinModule("node:zlib");
 
 /** Phases that have ended, compressed. As objects they would take over a kilobyte each, out of the job's memory. */
 export class PhaseArchive implements Iterable<Phase> {
-  readonly #packs: Buffer[] = [];
+  readonly #packs: Uint8Array[] = [];
   #heaviest: Phase[] = [];
 
   /** The phases must be in order, and have begun after all that were added before. */
   add(phases: Phase[]): void {
-    // The copy lets go of the larger buffer that zlib wrote into.
-    this.#packs.push(Buffer.from(zlib().deflateRawSync(JSON.stringify(phases), { level: 1, memLevel: 5 })));
+    // A Buffer would keep alive the far larger one that it is a part of.
+    this.#packs.push(new Uint8Array(zlib().deflateRawSync(JSON.stringify(phases), { level: 1, memLevel: 5 })));
     this.#heaviest = heaviest([...this.#heaviest, ...phases], MOST_ABRIDGED);
   }
 

@@ -10,10 +10,10 @@ import { scratchCgroup, scratchFolder } from "../../harness/fixtures.js";
 import { HOLD } from "../../harness/holding.js";
 import { childrenOf, jobgauge, Running, sidecarOf } from "../../harness/process.js";
 
-/** Starts a job of 160 MiB, and waits until a summary of it is on disk. */
+/** Starts a job of 200 MiB, and waits until a summary of it is on disk. */
 async function startJob(context: TestContext, ...steps: string[]) {
   const job = scratchCgroup(context).slurmJob(7);
-  job.limit(160 * MiB);
+  job.limit(200 * MiB);
   const file = join(scratchFolder(), "summary.json");
   const run = [jobgauge, "run", "--summary", file, workload, "mark:grows", ...HOLD, ...steps];
   const running = new Running(job.slurmTask("batch").enter(run));
@@ -39,32 +39,33 @@ test("when tmpfs fills the job and the sampler is killed unawares, the post-mort
   writeFileSync(`/proc/${sidecar}/oom_score_adj`, "1000");
   const { stderr } = await running.finish();
   expect(stderr).toMatch(
-    /OUT OF MEMORY.*"grows", at a limit of 160 MiB.* 1[45]\d MiB tmpfs.*jobgauge took.*--mem=320M/s,
+    /OUT OF MEMORY.*"grows", at a limit of 200 MiB.* 1[7-9]\d MiB tmpfs.*jobgauge took.*--mem=400M/s,
   );
   expect(summary()).toMatchObject({
     complete: false,
     request: { guess: true },
-    postMortem: { cause: "oom-kill", phase: "grows", limit: { bytes: 160 * MiB, owner: "job 7" } },
+    postMortem: { cause: "oom-kill", phase: "grows", limit: { bytes: 200 * MiB, owner: "job 7" } },
   });
-  expect(summary()?.postMortem?.memory.sharedBytes).toBeGreaterThan(140 * MiB);
+  expect(summary()?.postMortem?.memory.sharedBytes).toBeGreaterThan(170 * MiB);
 });
 
 test("when all of a step dies at once, the summary on disk says that it was near its limit", async (context) => {
-  const { job, running, summary } = await startJob(context, "take:136", ...HOLD, "take:500");
+  const { job, running, summary } = await startJob(context, "take:175", ...HOLD, "take:500");
   running.type("\n");
-  await expect.poll(() => summary()?.memory.peakNeededBytes).toBeGreaterThan(135 * MiB);
+  await expect.poll(() => summary()?.memory.peakNeededBytes).toBeGreaterThan(174 * MiB);
   if (version === 2) {
     // This is what Slurm's OOMKillStep sets.
     job.child("step_batch/user").write("memory.oom.group", 1);
     running.type("\n");
   } else {
-    for (const { pid } of [running, ...childrenOf(running.pid)]) process.kill(pid, "SIGKILL");
+    const all = [running, ...childrenOf(running.pid)];
+    for (const signal of ["SIGSTOP", "SIGKILL"]) for (const { pid } of all) process.kill(pid, signal);
   }
   expect(await running.finished).toMatchObject({ signal: "SIGKILL", stderr: "" });
   expect(summary()).toMatchObject({
     complete: false,
     request: { guess: true },
-    postMortem: { cause: "cut-off", phase: "grows", limit: { bytes: 160 * MiB } },
+    postMortem: { cause: "cut-off", phase: "grows", limit: { bytes: 200 * MiB } },
   });
-  expect(summary()?.request.memoryBytes).toBeGreaterThan(270 * MiB);
+  expect(summary()?.request.memoryBytes).toBeGreaterThan(350 * MiB);
 });

@@ -1,4 +1,4 @@
-import { readFileSync, writeFileSync } from "node:fs";
+import { readFileSync, truncateSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { MiB } from "../../harness/figures.js";
@@ -93,6 +93,19 @@ describe("report", () => {
       phases: HOSTILE_NAMES.map((name) => ({ name })),
     });
     expect((await run("compare", "=a", "b\u001b[2J")).stdout.replaceAll("\n", "")).not.toMatch(/\p{Cc}/u);
+  });
+
+  test("a summary's bad phase is named, and one over the size limit is refused by its size", async () => {
+    const summary = summaryOf(twoPhases(100, 50));
+    const run = among({ bad: JSON.stringify({ ...summary, phases: [summary.phases[0], { id: 2 }] }) });
+    expect(await run("report", "bad")).toMatchObject({
+      code: 1,
+      stderr: expect.stringContaining("phases.1.name is missing"),
+    });
+    const huge = join(scratchFolder(), "huge.json");
+    writeFileSync(huge, "{");
+    truncateSync(huge, 100_000 * MiB);
+    expect(await run("report", huge)).toMatchObject({ code: 1, stderr: expect.stringContaining("is over 400 MiB") });
   });
 
   test("a summary reads the same with a BOM, CRLF, UTF-16 or fields from a later version", async () => {

@@ -19,7 +19,7 @@ const MOST_DETAILS = 16;
 /** A run of any length in fixed memory, for a chart. It keeps maxima, and the last seconds at full rate. */
 export class Timeline implements Follower {
   /** The largest page takes this much to make. */
-  readonly endingBytes = 8 * MiB;
+  readonly endingBytes = 12 * MiB;
   readonly #capacity: number;
   readonly #details: Samples[] = [];
   #points: Point[] = [];

@@ -45,7 +45,7 @@ test("an installation that knows no Node passes over old ones, and remembers the
   const installed = publicInstallation();
   const good = folderWithNode(`echo >>"$0.used"; exec "${process.execPath}" "$@"`);
   const PATH = [oldNode("18.20.4"), oldNode("22.11.0"), good].join(":");
-  expect(await execute([installed.jobgauge, "--version"], { env: { PATH } })).toMatchObject({ code: 0 });
+  expect(await execute([installed.jobgauge, "report", "--help"], { env: { PATH } })).toMatchObject({ code: 0 });
   rmSync(join(good, "node.used"));
   const result = await execute([installed.jobgauge, "run", "--summary", "-", ...SAYS_RAN], { env: { PATH: "" } });
   expect(summaryIn(result).exit?.code).toBe(3);
