@@ -41,7 +41,7 @@ TEST_CASE("memory.max and memory.high both have the loan, however Slurm's two wr
       const Job job("two-writes");
       job.set_limit(given_hard);
       job.set_high(kTerms.requested);
-      Pool pool{kGiB};
+      Pool pool{1024 * kMiB};
       const auto cgroup = job.start_guarding(pool);
       job.hold(480 * kMiB);
       Nanos now = 0;
