@@ -14,6 +14,7 @@ import { PARASOL_BENCHMARKS } from "./parasol.js";
 import { POLICY_BENCHMARKS } from "./policy.js";
 import { POWER_BENCHMARKS } from "./power.js";
 import { reading, recordingCost, week } from "./recordings.js";
+import { requests } from "./requests.js";
 import { slowdown } from "./slowdown.js";
 import { spikes, spikesInCache } from "./spikes.js";
 import { wide } from "./wide.js";
@@ -38,6 +39,7 @@ const BENCHMARKS: Record<string, () => Promise<void> | void> = {
   marks,
   memory,
   rates,
+  requests,
   recording: recordingCost,
   week,
   reading,

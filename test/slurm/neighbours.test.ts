@@ -5,7 +5,7 @@ import { setTimeout } from "node:timers/promises";
 import { expect, onTestFinished, test } from "vitest";
 import { cpuOf, expectJobMiB, expectJobNeeded, MiB } from "../harness/figures.js";
 import { asNobody, publicInstallation } from "../harness/fixtures.js";
-import { execute, sidecarOf, stateOf, summaryIn } from "../harness/process.js";
+import { execute, stateOf, summaryIn } from "../harness/process.js";
 import { queueField, submit } from "../harness/slurm.js";
 
 test("two commands that each start a step report their own, and say what else the job held", async () => {
@@ -63,10 +63,10 @@ test("time that a job spends suspended is not held against its efficiency", asyn
   );
   await expect.poll(job.output).toContain("up");
   expect(await execute(["scontrol", "suspend", job.id])).toMatchObject({ code: 0 });
-  const sampler = sidecarOf(Number.parseInt(job.output(), 10));
+  const launcher = Number.parseInt(job.output(), 10);
   // Slurm stops a job with a signal, or with the freezer, whose processes could not even be killed afterwards.
   onTestFinished(async () => void (await execute(["scontrol", "resume", job.id])));
-  await expect.poll(() => stateOf(sampler)).toMatch(/[TD]/);
+  await expect.poll(() => stateOf(launcher)).toMatch(/[TD]/);
   // This is not a wait for anything, but the length of the suspension.
   await setTimeout(2500);
   await execute(["scontrol", "resume", job.id]);

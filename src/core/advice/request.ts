@@ -23,6 +23,11 @@ function marginFor(bytes: number): number {
   return Math.max(bytes * MARGIN, LEAST_MARGIN_BYTES);
 }
 
+/** Gives the request for a job that needs this much and nothing more. */
+export function withMargin(bytes: number): number {
+  return roundUp(bytes + marginFor(bytes));
+}
+
 /** Where no I/O is counted, the file cache shows it: there is much of it, or it has filled the limit. */
 function streamsFiles(evidence: Evidence): boolean {
   const { io, memory } = evidence;
@@ -73,13 +78,13 @@ export function suggestRequest(evidence: Evidence): Request {
     used + (hasNeighbours ? 0 : othersBytes),
     ...doubts.map(({ neededBytes = 0 }) => neededBytes),
   );
-  const withMargin = needed + marginFor(needed);
+  const ample = needed + marginFor(needed);
   const floor = Math.max(0, ...doubts.map(({ atLeastBytes = 0 }) => atLeastBytes));
-  const withFiles = roundUp(Math.max(withMargin + roomForFiles(evidence, withMargin - used), floor));
+  const withFiles = roundUp(Math.max(ample + roomForFiles(evidence, ample - used), floor));
   const runtime = demandOfRuntimes(evidence, MARGIN);
   const runtimeBytes = runtime?.limitBytes ?? 0;
   const memoryBytes = runtimeBytes > withFiles ? roundUp(runtimeBytes) : withFiles;
-  const leastMemoryBytes = guess ? null : roundUp(Math.max(withMargin, runtimeBytes));
+  const leastMemoryBytes = guess ? null : roundUp(Math.max(ample, runtimeBytes));
 
   const { peakWorkingFileBytes } = evidence.memory;
   if (runtime && memoryBytes > withFiles) {
