@@ -16,9 +16,14 @@ export const NEAR_LIMIT = 0.85;
 export const RUSH_SECONDS = 0.3;
 
 /** Whether the post-mortem of a step towards the limit still holds at the end of `segment`, with `neededBytes` in use. */
-export function stillHolds({ atSeconds }: PostMortem, neededBytes: number, segment: Segment): boolean {
-  const { overheadBytes, limitBytes, endSeconds } = segment;
-  return neededBytes + overheadBytes >= NEAR_LIMIT * (limitBytes ?? Infinity) || endSeconds - atSeconds < RUSH_SECONDS;
+export function stillHolds(
+  { atSeconds }: Pick<PostMortem, "atSeconds">,
+  neededBytes: number,
+  segment: Segment,
+): boolean {
+  const { overheadBytes, limitBytes, endSeconds, channels } = segment;
+  const usedBytes = neededBytes + overheadBytes + (channels["memory.peakOthersBytes"] ?? 0);
+  return usedBytes >= NEAR_LIMIT * (limitBytes ?? Infinity) || endSeconds - atSeconds < RUSH_SECONDS;
 }
 
 function ownerOf(dir: string): string | null {
