@@ -24,7 +24,8 @@ export interface ProgramResult {
 
 /** Loading execa takes a fifth of a second. A daemon calls this at its start, so as not to pay at a busier moment. */
 export async function prepareToRunPrograms(): Promise<void> {
-  await import("execa");
+  // If it cannot be loaded, each call says so.
+  await import("execa").catch(() => {});
 }
 
 /**

@@ -51,6 +51,23 @@ test("an idle job with no limit is its owner's, has its real request, and is ran
   expect(await jobsIn(node.stateDir, "--by-account")).toMatchObject([{ account: "lab", jobs: 1 }]);
 });
 
+test.for([
+  ["asked for by the node", { MinMemory: "1G" }, 1024],
+  ["asked for by the CPU", { MinMemory: "512M" }, 1536],
+] as const)(
+  "a part of a job on two nodes has this node's share of memory that was %s",
+  async ([, fields, mebibytes], context) => {
+    const { node, slurm, start, v2Job } = nodeWithSlurm(context);
+    const sizes = { NumCPUs: 4, "tres-alloc": "cpu=4,mem=2G,node=2", HetJobID: 6, HetJobOffset: 1 };
+    slurm.describe(7, { ...sizes, ...fields, State: "COMPLETED" });
+    const job = v2Job("job_7");
+    job.limit(1536 * MiB);
+    await (await start()).follows(7);
+    await job.remove();
+    expect(await node.finished("6+1")).toMatchObject({ cpus: 2, job: { requestedBytes: mebibytes * MiB } });
+  },
+);
+
 test("forty jobs take one call, and are followed and filed while Slurm is down or hangs", async (context) => {
   const { node, slurm, start, v2Job } = nodeWithSlurm(context);
   const jobs = Array.from({ length: 40 }, (_, index) => v2Job(`job_${index + 1}`));
@@ -65,7 +82,7 @@ test("forty jobs take one call, and are followed and filed while Slurm is down o
     job: { name: "job.sh", state: null },
     notes: expect.arrayContaining([expect.stringContaining("did not say how the job ended")]),
   });
-  expect(await agent.value("jobgauge_agent_scheduler_errors_total")).toBeGreaterThan(0);
+  await expect.poll(() => agent.value("jobgauge_agent_scheduler_errors_total")).toBeGreaterThan(0);
 
   slurm.write("hang");
   const calls = slurm.noted("calls").length;
@@ -99,6 +116,8 @@ test("a cgroup that is named by a SLUID goes by its number, from its daemon's ti
   const titled = v2Job(SLUID);
   const title = ["bash", "-c", 'echo in; exec -a "slurmstepd: [1234.batch]" cat'];
   await new Running(titled.child("step_batch/slurm").enter(title)).until("in\n");
+  // Each new step has the agent look again, however long the daemon took to start.
+  titled.child("step_0");
   await agent.follows(1234);
   const summary = join(scratchFolder(), "summary.json");
   await execute([jobgauge, "watch", "--job", "1234", "--duration", "100ms", "--summary", summary]);
@@ -124,14 +143,14 @@ test("a job with 120 steps at once is followed whole, and has its owner with no 
   const holders = Array.from({ length: 120 }, (_, step) =>
     job.child(`step_${step}/user/task_0`).enter(asNobody(["cat"])),
   );
-  for (const command of holders) void new Running(command);
+  const sleepers = holders.map((command) => new Running(command));
   const agent = await start();
   await agent.until(infoOf(1, "nobody"), 1);
   await agent.hold(1, job.child("step_120/user/task_0"), 50);
   await job.remove();
   const { notes, phases } = await node.finished(1);
   expect(notes.join()).not.toContain("more cgroups");
-  expect(phases).toHaveLength(121);
+  expect(phases).toHaveLength(sleepers.length + 1);
 });
 
 test("a spike that only the watermark saw makes the request a guess that covers it", async (context) => {

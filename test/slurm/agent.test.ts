@@ -53,7 +53,9 @@ test("ordinary jobs get their true figures, in Prometheus and from jobgauge jobs
     "jobstats",
     "--dialect-peaks",
     // A guard that is only watching gives the dashboard its figures.
-    ...["--guard-pool", "1M", "--guard-dry-run", "--guard-state-dir", join(scratchFolder(), "guard")],
+    "--guard-pool=1M",
+    "--guard-dry-run",
+    `--guard-state-dir=${join(scratchFolder(), "guard")}`,
   ]).ready();
   expect(agent.url).toBe("http://127.0.0.1:9306/metrics");
   startPrometheus();

@@ -10,15 +10,19 @@ import { submit } from "../harness/slurm.js";
 
 test("jobs have their names, steps, arrays and states, whatever their owners call them", async () => {
   const stateDir = join(scratchFolder(), "state");
-  await new Agent(["env", "SQUEUE_USERS=root", jobgauge, "agent", "--listen", "0", "--state-dir", stateDir]).ready();
   const name = 'a|b\n1|1|N/A "é" Name=x';
-  const script = "srun -J 'bwa mem' sh -c 'until [ -e go ]; do sleep 0.05; done'; srun sleep 600";
+  const script = "srun -J 'bwa mem' sh -c 'echo in; until [ -e go ]; do sleep 0.05; done'; srun sleep 600";
   const named = await submit(script, "--job-name", name, "--account=lab", "--time=90", "--mem-per-cpu=150M");
-  const stepNames = async () => (await jobsIn(stateDir, named.id))[0]?.job?.stepNames;
-  await expect.poll(stepNames, { interval: 100 }).toEqual({ "step 0": "bwa mem" });
+  const element = await submit(script, "--array=5", "--mem=100M");
+  for (const job of [named, element]) await expect.poll(job.output).toContain("in");
+  // The steps of these two are asked for together, and the later step alone.
+  await new Agent(["env", "SQUEUE_USERS=root", jobgauge, "agent", "--listen", "0", "--state-dir", stateDir]).ready();
+  const stepNames = async (id = named.id) => (await jobsIn(stateDir, id))[0]?.job?.stepNames;
+  for (const { id } of [named, element])
+    await expect.poll(() => stepNames(id), { interval: 100 }).toEqual({ "step 0": "bwa mem" });
   writeFileSync(join(named.folder, "go"), "");
   await expect.poll(stepNames, { interval: 100 }).toEqual({ "step 0": "bwa mem", "step 1": "sleep" });
-  await execute(["scancel", named.id]);
+  await execute(["scancel", named.id, element.id]);
   expect(await expectFiled(stateDir, named.id)).toMatchObject({
     cpus: 1,
     job: {
@@ -33,7 +37,11 @@ test("jobs have their names, steps, arrays and states, whatever their owners cal
 
   const array = await submit("sleep 1; exit $((SLURM_ARRAY_TASK_ID - 1))", "--array=1-2", "--mem=100M");
   await array.ended();
-  expect((await expectFiled(stateDir, `${array.id}_1`)).job).toMatchObject({ arrayId: array.id, state: "completed" });
+  expect((await expectFiled(stateDir, `${array.id}_1`)).job).toMatchObject({
+    arrayId: array.id,
+    timeLimitSeconds: null,
+    state: "completed",
+  });
   expect((await expectFiled(stateDir, `${array.id}_2`)).job).toMatchObject({ id: array.id, state: "failed" });
   expect(await jobsIn(stateDir, array.id)).toHaveLength(2);
 });

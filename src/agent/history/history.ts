@@ -165,9 +165,10 @@ export class History {
   async #check(): Promise<void> {
     if (!(await this.#folder.isGone()) || this.#isClosed) return;
     this.#warn(`${this.dir} has been removed, with the history that it held`);
-    if (!this.#claimAgain()) return this.#lost.resolve();
-    this.health.dropped++;
-    this.#retention.startAfresh();
+    if (this.#claimAgain()) {
+      this.health.dropped++;
+      this.#retention.startAfresh();
+    } else this.#lost.resolve();
   }
 
   /** Something that a write needed has been removed: the whole folder, a part of it, or the job's recording. */

@@ -90,7 +90,10 @@ async function rewrite(path: string, without: Set<string>, readerUid: number): P
     const row = decodeRow(line);
     return row && !without.has(placeOfRow(row));
   });
-  if (kept.length > 0) return addon().writeShared(path, `\n${kept.join("\n")}`, readerUid);
+  if (kept.length > 0) {
+    await addon().writeShared(path, `\n${kept.join("\n")}`, readerUid);
+    return;
+  }
   for (const each of [ownCopyOf(path), path]) await rm(each, { force: true });
   // This fails unless it was the owner's last day.
   if (readerUid !== 0) await rmdir(dirname(path)).catch(() => {});

@@ -41,6 +41,8 @@ export function forEachLine(text: string, sieve: RegExp, take: (line: string) =>
 }
 
 const BUCKET_BITS = 22;
+const QUOTE = 0x22;
+const ZERO = 0x30;
 
 /**
  * Gathers the records that have one id, from whichever hosts, and lets go of them once the last has come. For that it
@@ -56,13 +58,19 @@ export class Gatherer<Item> {
     this.#onWhole = onWhole;
   }
 
-  /** Hashes an id, or with a `start` of 2, the id with which a row begins. */
+  /**
+   * Hashes an id, or with a `start` of 2, the id with which a row begins. Its number is added as it is, so that jobs in
+   * sequence never share a bucket.
+   */
   static bucketOf(text: string, start = 0): number {
-    let hash = 0x811c9dc5;
-    for (let index = start; index < text.length && text[index] !== '"'; index++) {
-      hash = Math.imul(hash ^ text.charCodeAt(index), 0x01000193);
+    let [number, hash] = [0, 0];
+    for (let index = start; index < text.length; index++) {
+      const code = text.charCodeAt(index);
+      if (code === QUOTE) break;
+      if (hash === 0 && code >= ZERO && code <= ZERO + 9) number = (Math.imul(number, 10) + code - ZERO) | 0;
+      else hash = Math.imul(hash ^ code, 0x01000193);
     }
-    return hash & (2 ** BUCKET_BITS - 1);
+    return (number + hash) & (2 ** BUCKET_BITS - 1);
   }
 
   expect(bucket: number): void {

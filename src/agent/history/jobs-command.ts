@@ -149,7 +149,10 @@ class Listing {
   }
 
   async #printJobs(runs: JobRun[], tallies: Tallies): Promise<void> {
-    if (this.#flags.format === "csv") return this.#write(jobsCsv(runs));
+    if (this.#flags.format === "csv") {
+      this.#write(jobsCsv(runs));
+      return;
+    }
     if (this.#flags.json) {
       for (const run of runs) await this.#printLine(run);
       return;

@@ -222,7 +222,10 @@ export class FollowedJob implements Followed {
     const report = await this.#enquirer.report(this.#facts.job);
     if (this.#hasBeenFiled) return;
     // PBS makes the cgroup before its server has the job as running.
-    if (report && report.ending !== "requeued") return this.#takeReport(report, false);
+    if (report && report.ending !== "requeued") {
+      this.#takeReport(report, false);
+      return;
+    }
     if (this.#isStopped || !this.#enquirer.canAsk(this.#facts.job)) return;
     const again = (): void => void (this.#asked = this.#enquire(attempt + 1));
     this.#enquiry = setTimeout(again, ENQUIRY_DELAYS_MS[attempt] ?? ENQUIRY_DELAYS_MS.at(-1)).unref();

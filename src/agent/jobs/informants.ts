@@ -1,8 +1,7 @@
 // What each scheduler can tell the agent of a job, in one shape.
 import { userId } from "../../base/users.js";
 import { programRunner } from "../../clients/pbs/commands.js";
-import { serverOnDemand } from "../../clients/pbs/detect.js";
-import type { PbsDetails } from "../../clients/pbs/server.js";
+import type { PbsDetails, Server } from "../../clients/pbs/server.js";
 import type { PbsSettings } from "../../clients/pbs/settings.js";
 import { showSlurmSteps } from "../../clients/slurm/scontrol.js";
 import { listSlurmJobs, listSlurmSteps, SLURM_TIMEOUT_MS, type SlurmJob } from "../../clients/slurm/squeue.js";
@@ -29,9 +28,9 @@ export interface Report
 }
 
 export interface Informant {
-  reports(ids: string[]): Promise<Map<string, Report>>;
+  reports: (ids: string[]) => Promise<Map<string, Report>>;
   /** Gives the names of the running steps of each job, by their phases. An array's element is asked for as ARRAY_INDEX. */
-  stepNames?(listedIds: string[]): Promise<Map<string, Record<string, string>>>;
+  stepNames?: (listedIds: string[]) => Promise<Map<string, Record<string, string>>>;
 }
 
 function mapValues<From, To>(map: Map<string, From>, convert: (value: From, key: string) => To): Map<string, To> {
@@ -79,15 +78,24 @@ function slurmInformant({ squeue, scontrol }: AgentSettings, signal: AbortSignal
   };
 }
 
+function pbsInformant(pbs: PbsSettings, signal: AbortSignal): Informant {
+  const timeoutMs = Math.min(pbs.timeoutMs, SLURM_TIMEOUT_MS);
+  const run = programRunner({ ...pbs, timeoutMs }, () => {}, signal);
+  let server: Server | undefined;
+  return {
+    async reports(ids) {
+      // Only a node of PBS loads its clients and their parsers.
+      const { detectServer } = await import("../../clients/pbs/detect.js");
+      server ??= await detectServer(run, timeoutMs);
+      return mapValues(await server.describeJobs(ids), fromPbs);
+    },
+  };
+}
+
 /** Gives the informants by the ids of their schedulers. */
 export function informantsOf(settings: AgentSettings, pbs: PbsSettings, signal: AbortSignal): Map<string, Informant> {
   if (!settings.askScheduler) return new Map();
-  const timeoutMs = Math.min(pbs.timeoutMs, SLURM_TIMEOUT_MS);
-  const server = serverOnDemand(
-    programRunner({ ...pbs, timeoutMs }, () => {}, signal),
-    timeoutMs,
-  );
-  const ofPbs: Informant = { reports: async (ids) => mapValues(await (await server()).describeJobs(ids), fromPbs) };
+  const ofPbs = pbsInformant(pbs, signal);
   return new Map([
     ["slurm", slurmInformant(settings, signal)],
     ["pbs", ofPbs],

@@ -13,9 +13,3 @@ export async function detectServer(run: Runner, timeoutMs: number): Promise<Serv
   if (/^version:\s*\d/im.test(said)) return torque(run);
   throw unexpected("qstat --version to name Torque's or OpenPBS's version", said);
 }
-
-/** Returns a function that detects the server when it is first needed, and again after each failure. */
-export function serverOnDemand(run: Runner, timeoutMs: number): () => Promise<Server> {
-  let server: Server | undefined;
-  return async () => (server ??= await detectServer(run, timeoutMs));
-}

@@ -3,7 +3,8 @@
 //   44|43|0|N/A|N/A|1000|RUNNING|0|1|1|1|2|cpu=2,mem=2G,node=1|1G|1-12:00:00|3:07|1769851800|1769981400|main|node1|lab|align|(null)|
 //
 // A job's name and comment are its owner's text, and can look like another job's row. So the real mark is random. It is
-// passed in the environment, which unlike the arguments no other user can read.
+// passed in the environment, which unlike the arguments no other user can read. For steps squeue takes it only as an
+// argument, and all that a forged row could change there is a step's name.
 import { randomUUID } from "node:crypto";
 import { JobgaugeError } from "../../base/errors.js";
 import { abbreviated } from "../../base/printable.js";
@@ -14,6 +15,9 @@ import type { JobState } from "../../core/sampling/summary.js";
 export const SLURM_TIMEOUT_MS = 20_000;
 /** For a list of ids squeue fetches the whole queue, and for one id only that job. So a few are asked for one by one. */
 const MOST_SINGLE_CALLS = 3;
+
+/** Backfill gives a job with no time limit one of a year. */
+const NO_LIMIT_SECONDS = 365 * 86_400;
 
 const FIELDS = [
   ...(["JobID", "ArrayJobID", "ArrayTaskID", "HetJobID", "HetJobOffset", "UserID", "State", "RestartCnt"] as const),
@@ -85,6 +89,7 @@ function jobOf(field: (name: Field) => string): SlurmJob {
   const [id, state] = [field("JobID"), field("State")];
   const arrayIndex = numberIn(field("ArrayTaskID"));
   const offset = numberIn(field("HetJobOffset"));
+  const limitSeconds = secondsIn(field("TimeLimit")) ?? 0;
   const ending = ENDINGS.get(state) ?? null;
   const idleSeconds =
     Number(field("EndTime")) - Number(field("StartTime")) - (secondsIn(field("TimeUsed")) ?? Infinity);
@@ -109,7 +114,7 @@ function jobOf(field: (name: Field) => string): SlurmJob {
     cpus: numberIn(field("NumCPUs")),
     memoryBytes: bytesIn(/(?:^|,)mem=([^,]+)/.exec(field("tres-alloc"))?.[1]),
     leastMemoryBytes: bytesIn(field("MinMemory")),
-    timeLimitSeconds: secondsIn(field("TimeLimit")) || null,
+    timeLimitSeconds: limitSeconds > 0 && limitSeconds < NO_LIMIT_SECONDS ? limitSeconds : null,
     suspendedSeconds: ending !== null && ending !== "requeued" && idleSeconds > 1 ? idleSeconds : 0,
   };
 }
@@ -118,12 +123,13 @@ async function rowsOf<Name extends string>(squeue: string, fields: Name[], words
   const mark = `|${randomUUID()}|`;
   // A site's defaults for squeue would change the format, or leave jobs out.
   const defaults = Object.keys(process.env).filter((name) => name.startsWith("SQUEUE_") || name === "SLURM_CLUSTERS");
+  const format = fields.map((name) => `${name}:${mark}`).join();
   const env = {
     ...Object.fromEntries(defaults.map((name) => [name, undefined])),
-    SQUEUE_FORMAT2: fields.map((name) => `${name}:${mark}`).join(),
+    SQUEUE_FORMAT2: format,
     SLURM_TIME_FORMAT: "%s",
   };
-  const args = ["--noheader", "--all", ...words];
+  const args = ["--noheader", "--all", ...words, ...(words.includes("--steps") ? [`--Format=${format}`] : [])];
   const result = await tryProgram(squeue, args, { timeoutMs: SLURM_TIMEOUT_MS, env, signal });
   if (result.status !== 0 && !/Invalid job id/i.test(result.stderr)) throw programFailure(squeue, args, result);
   const values = result.stdout.split(mark);

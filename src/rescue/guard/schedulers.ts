@@ -3,8 +3,8 @@ import { totalmem } from "node:os";
 import { limitFunction } from "p-limit";
 import { batched } from "../../clients/batched.js";
 import { programRunner } from "../../clients/pbs/commands.js";
-import { serverOnDemand } from "../../clients/pbs/detect.js";
-import type { JobState } from "../../clients/pbs/server.js";
+import { detectServer } from "../../clients/pbs/detect.js";
+import type { JobState, Server } from "../../clients/pbs/server.js";
 import type { PbsSettings } from "../../clients/pbs/settings.js";
 import { mostMemoryFor, remarkOnSlurmJob, requeueSlurmJob, setSlurmMemory } from "../../clients/slurm/scontrol.js";
 import { listSlurmJobs } from "../../clients/slurm/squeue.js";
@@ -81,7 +81,8 @@ const PBS_STATES: Partial<Record<JobState, Standing["state"]>> = {
 
 function pbsClient(pbs: PbsSettings): SchedulerClient {
   const run = programRunner(pbs, () => {});
-  const serverOf = serverOnDemand(run, pbs.timeoutMs);
+  let known: Server | undefined;
+  const serverOf = async (): Promise<Server> => (known ??= await detectServer(run, pbs.timeoutMs));
   const standing = async (id: string): Promise<Standing> => {
     const server = await serverOf();
     const job = await server.showJob(id);

@@ -78,5 +78,5 @@ test("when the state folder is removed the loss is counted, and running and late
   for (const job of [running, later]) await job.remove();
   expectNeeded(await node.finished(1), 50);
   expect((await node.finished(2)).memory.peakNeededBytes).toBeLessThan(MiB);
-  expect(await agent.value("jobgauge_agent_history_dropped_total")).toBeGreaterThan(0);
+  await expect.poll(() => agent.value("jobgauge_agent_history_dropped_total")).toBeGreaterThan(0);
 });
