@@ -24,7 +24,7 @@ test("a line fails if a stage of a pipe has failed, unless the stage only lost i
     ["yes | head -1", 0],
     [`set -eu; yes | head -1 && ${noted("after-head")}`, 0],
     ["{ false || true; } | cat", 0],
-    ["false | cat || true", 0],
+    [`false | cat || ${noted("fallback")}`, 0],
     [`set -o pipefail; false | cat || ${noted("handled")}`, 0],
     ["echo a b | cat; echo c d; [[ $_ = d && $# = 0 ]]", 0],
   ] as const;
@@ -36,7 +36,7 @@ test("a line fails if a stage of a pipe has failed, unless the stage only lost i
   const results = resultsIn(finished);
   expect(finished.stderr).toContain("one that failed may need more than 100 MiB");
   expect(results.map(({ command, exit }) => [command, exit.code])).toEqual(cases);
-  expect(site.starts()).toEqual(["after-head", "handled"]);
+  expect(site.starts()).toEqual(["after-head", "fallback", "handled"]);
   expect(readFileSync(results[1]?.log ?? "", "utf8")).toMatch(/^jobgauge: a stage of a pipe failed.* 3 0\..*\n$/);
 });
 

@@ -8,6 +8,7 @@
 //   host=node01 status=768 stopped=0 startMs=1798175696123 endMs=1798175699001 userUs=820000 systemUs=0 residentKiB=1480
 import { KiB } from "../../base/units.js";
 import type { JobEnding, JobRequest } from "../job.js";
+import { markTestedPipes } from "./tested-pipes.js";
 
 const JOB_FORMAT = "1";
 /** A longer line is taken for one that has not ended. */
@@ -32,16 +33,13 @@ const NOTES = new Map([
   ["no-log", "the command was not run, because its log file could not be written"],
 ]);
 
-/** A line that ends like this, with nothing before it that could end it sooner, is meant to succeed whatever fails. */
-const FORGIVES_ALL = /^[^;]*\|\|\s*(?:true|:)$/;
-
 function wordsOf({ command, listLine }: JobRequest, runDir: string): string[] {
   if (!listLine) return typeof command === "string" ? ["/bin/sh", "-c", "--", command] : command;
   const { script } = listLine;
   // Bash would read ~/.bashrc if the node's daemon had been started through ssh.
   const bash = ["/bin/bash", "--norc", "-c", "--"];
-  if (!script.includes("|") || FORGIVES_ALL.test(script)) return [...bash, script];
-  return [...bash, `. "$1"; shift; ${script}`, "/bin/bash", `${runDir}/pipes.bash`];
+  if (!script.includes("|")) return [...bash, script];
+  return [...bash, `. "$1"; shift; ${markTestedPipes(script)}`, "/bin/bash", `${runDir}/pipes.bash`];
 }
 
 export function formatJobFile(request: JobRequest, runDir: string, log: string, heartbeatMs: number): string {
