@@ -12,6 +12,9 @@ const BATCHES_PER_PHASE = 4 * 600;
 const SUBJECT: Subject = {
   command: ["./solver"],
   watched: null,
+  label: null,
+  inputBytes: null,
+  task: null,
   host: "node01",
   startedAt: "2026-01-31T09:30:00.000Z",
   job: null,

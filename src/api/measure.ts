@@ -1,3 +1,4 @@
+import { resolve } from "node:path";
 import { JobgaugeError } from "../base/errors.js";
 import { check, FUNCTION, SIGNAL } from "../base/settings/check-options.js";
 import { settingsFromOptions } from "../base/settings/setting.js";
@@ -43,6 +44,7 @@ async function launch(command: string[], options: MeasureOptions, turn: Turn): P
     const { followers } = recording;
     const summary = await supervise(spawned.launcher, command, {
       ...options,
+      inputs: options.inputs?.map((path) => resolve(options.cwd ?? "", path)),
       followers,
       onStart: () => turn.started(),
     });

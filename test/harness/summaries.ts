@@ -41,6 +41,9 @@ export function segmentsOf(steps: Step[]): Segment[] {
 export const SUBJECT: Subject = {
   command: ["./pipeline.sh", "input"],
   watched: null,
+  label: null,
+  inputBytes: null,
+  task: null,
   host: "node01",
   startedAt: "2026-01-31T09:30:00.000Z",
   job: null,

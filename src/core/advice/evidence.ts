@@ -13,7 +13,12 @@ export interface Evidence
 }
 
 /** Gives the memory that the scheduler gave to what was measured, or 0 if that is not known. */
-export function bytesGiven({ job, source, cpus, memory }: Evidence): number {
+export function bytesGiven({
+  job,
+  source,
+  cpus,
+  memory,
+}: Pick<Evidence, "job" | "source" | "cpus" | "memory">): number {
   // Outside a job, a limit is likely to be that of a container or a login, and no request of anyone's.
   if (!job) return 0;
   const asked = job.asked && cpus !== null ? Math.floor(job.asked.memoryPerCpuBytes * cpus) : null;

@@ -14,7 +14,7 @@ const STREAMING_MARGIN_BYTES = 64 * MiB;
 const WORKING_FILES_MARGIN = 0.1;
 
 /** Rounds up to a figure that a person would type, at most about 6% higher. */
-function roundUp(bytes: number): number {
+export function roundUp(bytes: number): number {
   const step = Math.min(Math.max(2 ** Math.floor(Math.log2(bytes) - 4), 8 * MiB), 4 * GiB);
   return Math.ceil(bytes / step) * step;
 }

@@ -1,7 +1,7 @@
 import { closeSync } from "node:fs";
 import { basename } from "node:path";
 import { type Command, CommanderError } from "commander";
-import { newCommand, withExamples } from "../../base/command-line/arguments.js";
+import { newCommand, parsedBy, withExamples } from "../../base/command-line/arguments.js";
 import { type Console, complain } from "../../base/command-line/console.js";
 import { hasCode, messageOf } from "../../base/errors.js";
 import { ansibleCallbackDir } from "../../base/package-files.js";
@@ -13,6 +13,7 @@ import type { Launcher } from "./launcher/launcher.js";
 import { addOutputOptions, Outputs } from "./outputs.js";
 import { RUN_SETTINGS } from "./settings.js";
 import { supervise } from "./supervise.js";
+import { parseTask, type TaskOption } from "./task-option.js";
 
 /** The command has no action: the launcher sends `run` to the sidecar, which calls `run` below. */
 export function define(console: Console): Command {
@@ -21,7 +22,11 @@ export function define(console: Console): Command {
     .usage("[options] -- command...")
     .argument("<command...>", "the command and its arguments, run with no shell");
   return withExamples(
-    addOutputOptions(addFlags(command, RUN_SETTINGS)),
+    addOutputOptions(addFlags(command, RUN_SETTINGS)).option(
+      "--task <facts>",
+      "for the hooks of workflow engines: what the task asked for",
+      parsedBy(parseTask),
+    ),
     "jobgauge run -- ./pipeline.sh",
     "srun jobgauge run --record rank-%t.jgr -- ./solver",
   );
@@ -42,7 +47,7 @@ export function isRefusal(error: unknown): boolean {
 
 export async function run(words: string[], launcher: Launcher, console: Console): Promise<void> {
   const parser = define(console).name("jobgauge run").passThroughOptions().parse(words, { from: "user" });
-  const settings = settingsFromFlags(parser, RUN_SETTINGS);
+  const settings = { ...settingsFromFlags(parser, RUN_SETTINGS), ...parser.opts<{ task?: TaskOption }>().task };
   const outputs = new Outputs(parser, console, launcher);
   // Whoever reads the command's output must see its end when the command closes it.
   if (!outputs.usesStandardOutput) closeSync(console.out);

@@ -3,6 +3,7 @@ import type { Optional, SettingsOf } from "../../base/settings/setting.js";
 import { readCgroupHost } from "../linux/cgroup/host.js";
 import { type FollowedOptions, Measurement, type SamplingOptions } from "../sampling/measurement.js";
 import type { Scope, Summary } from "../sampling/summary.js";
+import { sizeOfInputs } from "./input-size.js";
 import { couldNotRun } from "./launcher/failure.js";
 import type { CommandOutcome, Launcher } from "./launcher/launcher.js";
 import { listenPrivately } from "./mark-socket.js";
@@ -15,7 +16,7 @@ export interface RunOptions extends SamplingOptions, Optional<SettingsOf<typeof 
 
 interface Supervision extends RunOptions, FollowedOptions {
   /** Is told why the command cannot be measured in the way that was wanted. Unless it throws, the next way is tried. */
-  onSetback?(error: unknown): void;
+  onSetback?: (error: unknown) => void;
   /** Is called once the command has been let go. */
   onStart?(measurement: Measurement): void;
 }
@@ -29,6 +30,16 @@ function scopesFor({ scope, memoryLimitBytes }: RunOptions, surroundings: Surrou
     );
   }
   return scope === undefined ? scopesToTry(surroundings) : [scope];
+}
+
+function inputBytesOf({ inputs = [], inputBytes = null, onSetback }: Supervision): number | null {
+  try {
+    return inputs.length > 0 ? sizeOfInputs(inputs) : inputBytes;
+  } catch (error) {
+    if (!onSetback) throw error;
+    onSetback(error);
+    return null;
+  }
 }
 
 async function begin(
@@ -51,7 +62,8 @@ async function begin(
  * Places the command that `launcher` holds, lets it run, and measures it to its end. Anything thrown
  * means that the command did not run: from then on, a failure becomes a note in the summary.
  */
-export async function supervise(launcher: Launcher, command: string[], options: Supervision): Promise<Summary> {
+export async function supervise(launcher: Launcher, command: string[], given: Supervision): Promise<Summary> {
+  const options = { ...given, inputBytes: inputBytesOf(given) };
   const surroundings = survey(readCgroupHost(), process.env);
   const scopes = scopesFor(options, surroundings);
   const { witnessPid } = await launcher.held();

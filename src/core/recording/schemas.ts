@@ -24,6 +24,20 @@ const subject = {
       v.looseObject({ job: v.string() }),
     ]),
   ),
+  label: v.optional(maybeText, null),
+  inputBytes: v.optional(maybeAmount, null),
+  task: v.optional(
+    v.nullable(
+      v.looseObject({
+        engine: maybeText,
+        engineBytes: maybeAmount,
+        cpus: maybeAmount,
+        memoryBytes: maybeAmount,
+        timeSeconds: maybeAmount,
+      }),
+    ),
+    null,
+  ),
   host: v.string(),
   startedAt: v.pipe(
     v.string(),

@@ -38,7 +38,8 @@ export interface Past {
 }
 
 /** What jobgauge itself can ask for, beyond the library's options. */
-export interface FollowedOptions extends SamplingOptions {
+export interface FollowedOptions extends SamplingOptions, Optional<Pick<Subject, "inputBytes" | "task">> {
+  label?: string | undefined;
   followers?: Follower[];
   sampler?: Sampler;
   past?: Past;
@@ -71,9 +72,9 @@ export class Measurement {
 
   constructor(target: Target, { command, watched }: Pick<Subject, "command" | "watched">, options: FollowedOptions) {
     const { job, source, cpus } = target;
-    const { past } = options;
+    const { past, label = null, inputBytes = null, task = null } = options;
     const startedAt = past?.startedAt ?? new Date().toISOString();
-    this.#subject = { command, watched, host: hostname(), startedAt, job, source, cpus };
+    this.#subject = { command, watched, label, inputBytes, task, host: hostname(), startedAt, job, source, cpus };
     this.#summarizer = past?.summarizer ?? new Summarizer();
     this.#postMortem = past?.postMortem ?? null;
     this.#pastSampling = past?.sampling ?? { ticks: 0, missed: 0, throttled: 0, longestGapSeconds: 0 };

@@ -187,12 +187,29 @@ export interface PostMortem {
 /** What to watch: a cgroup by its folder, a process with its descendants, or a job by its id. */
 export type Selector = { cgroup: string } | { pid: number } | { job: string };
 
+/** What a workflow engine says of the task that a command is. Each field is null where it does not say. */
+export interface Task {
+  /** The engine's name and version, such as "snakemake-7.21.0". */
+  engine: string | null;
+  /** The memory that the engine takes beside the command, when the task is a job of its own. */
+  engineBytes: number | null;
+  /** The rest are what the task asked the engine for. */
+  cpus: number | null;
+  memoryBytes: number | null;
+  timeSeconds: number | null;
+}
+
 /** What is known about a measurement before it begins. */
 export interface Subject {
   /** The command's words, or null for a watch. */
   command: string[] | null;
   /** What was watched, or null for a command. */
   watched: Selector | null;
+  /** The kind of task that this is, by which `advise` groups runs. */
+  label: string | null;
+  /** The size of the command's inputs when it began. */
+  inputBytes: number | null;
+  task: Task | null;
   host: string;
   startedAt: string;
   job: Job | null;
