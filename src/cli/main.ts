@@ -10,6 +10,7 @@ const COMMANDS = new Map<string, () => Promise<{ define(console: Console): Comma
   ["watch", () => import("../core/measure/watch-command.js")],
   ["report", () => import("../core/report/report-command.js")],
   ["compare", () => import("../core/report/compare-command.js")],
+  ["advise", () => import("../advise/command.js")],
   ["agent", () => import("../agent/command.js")],
   ["jobs", () => import("../agent/history/jobs-command.js")],
   ["cray", () => import("../cray/commands/cray.js")],

@@ -28,10 +28,11 @@ function withLine(message: string, text: string): string {
   });
 }
 
-function parseSummary(text: string, name: string): Summary {
+function parseSummary(text: string, name: string, withPhases = true): Summary {
   let value: { schema?: unknown; parts?: unknown; phases?: unknown } | null = null;
   try {
     value = JSON.parse(text);
+    if (!withPhases && Array.isArray(value?.phases)) value.phases = [];
     return takeAsSummary(value);
   } catch (cause) {
     if (typeof value?.schema === "number" && value.schema > 1) {
@@ -44,6 +45,13 @@ function parseSummary(text: string, name: string): Summary {
       cause,
     });
   }
+}
+
+/** Reads a summary file at once, for a reader of very many. It gives null for a file that is not JSON. */
+export function readWithoutPhases(file: string): Summary | null {
+  const name = printable(file);
+  const text = readText(file, MOST_JSON_BYTES);
+  return /^\s*\{/.test(text) ? parseSummary(text, name, false) : null;
 }
 
 /** Yields the events of a recording, or the one event of a summary file. The file "-" is standard input. */

@@ -57,12 +57,19 @@ export function mostDemanding(parts: Part[]): Part {
   return parts.reduce((a, b) => ((b.summary.request.memoryBytes ?? 0) > (a.summary.request.memoryBytes ?? 0) ? b : a));
 }
 
+/** The elements of an array are separate tasks, and there is no load to balance between them. */
+export function areOfArray(parts: Part[]): boolean {
+  const jobs = parts.map(({ summary }) => summary.job);
+  return jobs.every((job) => job?.arrayId) && new Set(jobs.map((job) => job?.id)).size > 1;
+}
+
 function notesOn(parts: Part[]): string[] {
   const differIn = (key: (summary: Summary) => unknown): boolean =>
     new Set(parts.map(({ summary }) => key(summary))).size > 1;
   const cutOff = parts.filter(({ summary }) => !summary.complete).length;
   return [
-    differIn(({ job }) => job?.id) && "These are not all from one job.",
+    differIn(({ job }) => job?.id) &&
+      `These are ${areOfArray(parts) ? "the elements of an array" : "not all from one job"}. To size many runs, use "jobgauge advise".`,
     differIn(({ source }) => source.scope) && "These were measured in different scopes.",
     cutOff > 0 && `${cutOff} of these ${cutOff === 1 ? "is" : "are"} incomplete, and may have needed more.`,
   ].filter((note) => note !== false);

@@ -2,7 +2,7 @@
 import { abbreviated, printable } from "../../base/printable.js";
 import { countOf, formatBytes, formatSeconds } from "../../base/units.js";
 import { spellRequest } from "../advice/spelling.js";
-import { type Merged, mostDemanding, type Part, type Spread } from "./merge.js";
+import { areOfArray, type Merged, mostDemanding, type Part, type Spread } from "./merge.js";
 import * as say from "./sentences.js";
 
 export function describeMerged({ parts }: Merged): string {
@@ -31,6 +31,9 @@ export function partRows({ parts }: Merged): string[][] {
   ];
 }
 
+const ABOUT_IMBALANCE =
+  "Imbalance is the highest over the mean. Peaks came at different instants, and are not added up.";
+
 const times = ({ imbalance }: Spread): string => `${imbalance.toFixed(2)}x`;
 
 /** Gives rows for the `most` phases that needed most. */
@@ -48,13 +51,15 @@ export function phaseRows({ phases, parts }: Merged, most: number): string[][] {
     ]);
   const hidden = phases.length - shown.size;
   if (hidden > 0) rows.push(["", "", "", "", `… and ${countOf(hidden, "more phase")}, none heavier`]);
-  return rows.length === 0 ? [] : [["longest", "imbalance", "most needed", "imbalance", "phase"], ...rows];
+  const table = rows.length === 0 ? [] : [["longest", "imbalance", "most needed", "imbalance", "phase"], ...rows];
+  return areOfArray(parts) ? table.map((row) => row.filter((_, column) => column % 2 === 0)) : table;
 }
 
 export function mergedFacts(merged: Merged): [label: string, text: string][] {
+  const isArray = areOfArray(merged.parts);
   const spread = (figure: Spread | null, format: (value: number) => string): string =>
     figure
-      ? `${format(figure.lowest)} to ${format(figure.highest)}, imbalance ${times(figure)}; most in ${printable(figure.file)}`
+      ? `${format(figure.lowest)} to ${format(figure.highest)}${isArray ? "" : `, imbalance ${times(figure)}`}; most in ${printable(figure.file)}`
       : say.UNAVAILABLE;
   const { summary } = mostDemanding(merged.parts);
   return [
@@ -62,7 +67,6 @@ export function mergedFacts(merged: Merged): [label: string, text: string][] {
     ["cpu", spread(merged.cpuSeconds, formatSeconds)],
     ["wall", spread(merged.wallSeconds, formatSeconds)],
     ["request", `${spellRequest(summary)}  for each: ${say.describeMargin(summary)}`],
-    ["note", "Imbalance is the highest over the mean. Peaks came at different instants, and are not added up."],
-    ...merged.notes.map((note): [string, string] => ["note", note]),
+    ...[...(isArray ? [] : [ABOUT_IMBALANCE]), ...merged.notes].map((note): [string, string] => ["note", note]),
   ];
 }

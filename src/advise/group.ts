@@ -1,0 +1,87 @@
+// The runs of one kind of task, folded so that their number takes no memory.
+import type { Summary } from "../core/sampling/summary.js";
+import { bucketOf, Histogram } from "./histogram.js";
+import { type Run, seenRequestBytes } from "./run.js";
+import type { Point } from "./trend.js";
+
+/** The highest of a need: overall, and for each size of input. */
+export class Envelope {
+  readonly #bySize = new Map<number, Point>();
+  highest = 0;
+
+  add(inputBytes: number | null, need: number): void {
+    this.highest = Math.max(this.highest, need);
+    const key = inputBytes === null ? -Infinity : bucketOf(inputBytes);
+    const [size, most] = this.#bySize.get(key) ?? [Infinity, 0];
+    this.#bySize.set(key, [Math.min(size, inputBytes ?? -1), Math.max(most, need)]);
+  }
+
+  /** A run whose input is not known has the size -1. */
+  points(): Point[] {
+    return [...this.#bySize.values()];
+  }
+}
+
+/** One resource. What the finished runs needed is kept apart from what the others say that it must not be below. */
+export class Need {
+  readonly finished = new Envelope();
+  readonly floors = new Envelope();
+}
+
+const EXTREMES = ["seconds", "neededBytes", "inputBytes"] as const;
+
+export class Group {
+  readonly label: string;
+  readonly counts: Record<Run["outcome"], number> = { finished: 0, "out-of-memory": 0, "timed-out": 0, "cut-short": 0 };
+  readonly memory = new Need();
+  readonly time = new Need();
+  cpus = 1;
+  /** These are of the finished runs. A request's weight is its run's time. */
+  readonly neededBytes = new Histogram();
+  readonly seconds = new Histogram();
+  readonly inputBytes = new Histogram();
+  readonly requestBytes = new Histogram();
+  readonly asked = { memoryBytes: new Histogram(), cpus: new Histogram(), timeSeconds: new Histogram() };
+  /** The finished run with the highest request, and its summary, which says how a request is spelt for its job. */
+  leading: Run | null = null;
+  example: Summary;
+  /** Of the runs that were cut short, those that got furthest by each measure. */
+  readonly furthest = new Map<(typeof EXTREMES)[number], Run>();
+  readonly engines = new Set<string>();
+  engineBytes = 0;
+  othersBytes = 0;
+
+  constructor(label: string, summary: Summary) {
+    this.label = label;
+    this.example = summary;
+  }
+
+  add(run: Run, summary: Summary): void {
+    const { task, memory } = summary;
+    const { outcome, inputBytes, asked, requestBytes, seconds } = run;
+    this.counts[outcome]++;
+    this.cpus = Math.max(this.cpus, run.cpus);
+    this.engines.add(task?.engine ?? "");
+    this.engineBytes = Math.max(this.engineBytes, task?.engineBytes ?? 0);
+    if (!task) this.othersBytes = Math.max(this.othersBytes, memory.peakOthersBytes ?? 0);
+    for (const key of ["memoryBytes", "cpus", "timeSeconds"] as const) this.asked[key].add(asked[key], seconds);
+    if (outcome !== "finished") return this.#addUnfinished(run);
+
+    this.memory.finished.add(inputBytes, requestBytes);
+    this.time.finished.add(inputBytes, run.secondsOnCpus);
+    this.neededBytes.add(run.neededBytes);
+    this.seconds.add(seconds);
+    this.inputBytes.add(inputBytes);
+    this.requestBytes.add(requestBytes, seconds);
+    if (requestBytes > (this.leading?.requestBytes ?? 0)) [this.leading, this.example] = [run, summary];
+  }
+
+  #addUnfinished(run: Run): void {
+    const { outcome, inputBytes, secondsOnCpus } = run;
+    this.memory.floors.add(inputBytes, outcome === "out-of-memory" ? run.requestBytes : seenRequestBytes(run));
+    this.time.floors.add(inputBytes, outcome === "timed-out" ? 2 * secondsOnCpus : secondsOnCpus);
+    for (const key of EXTREMES) {
+      if ((run[key] ?? 0) > (this.furthest.get(key)?.[key] ?? -1)) this.furthest.set(key, run);
+    }
+  }
+}

@@ -1,0 +1,73 @@
+import { abbreviated, printable } from "../base/printable.js";
+import { countOf, formatBytes, formatCount, formatPercent, formatSeconds, GiB } from "../base/units.js";
+import { spellRequest } from "../core/advice/spelling.js";
+import { labelled, section } from "../core/report/table.js";
+import { palette } from "../core/report/terminal.js";
+import type { Advice } from "./advice.js";
+import type { Group } from "./group.js";
+import type { Range } from "./histogram.js";
+
+function describeRuns({ runs, outOfMemory, timedOut, cutShort }: Advice): string {
+  const endings = Object.entries({ "out of memory": outOfMemory, "out of time": timedOut, "cut short": cutShort });
+  const others = endings.flatMap(([words, count]) => (count > 0 ? `${formatCount(count)} ${words}` : []));
+  return `${countOf(runs, "run")}${others.length > 0 ? ` (${others.join(", ")})` : ""}`;
+}
+
+function describeRange(range: Range | null, format: (value: number) => string): string | null {
+  return range && `median ${format(range.median)}, highest ${format(range.highest)}`;
+}
+
+function describeAmounts({ memoryBytes, cpus, timeSeconds }: Advice["asked"]): string {
+  return [
+    memoryBytes && formatBytes(memoryBytes),
+    cpus && countOf(cpus, "CPU"),
+    timeSeconds && formatSeconds(timeSeconds),
+  ]
+    .filter(Boolean)
+    .join(", ");
+}
+
+function hours(seconds: number, unit: string): string {
+  return `${formatCount(Number((seconds / 3600).toPrecision(3)))} ${unit}-hours`;
+}
+
+function describeSavings({ memoryByteSeconds, memoryShare, cpuSeconds }: Advice["savings"]): string | null {
+  const parts = [
+    memoryShare !== null &&
+      memoryShare > 0 &&
+      `${formatPercent(memoryShare)} of the memory (${hours((memoryByteSeconds ?? 0) / GiB, "GiB")})`,
+    cpuSeconds !== null && cpuSeconds > 0 && hours(cpuSeconds, "CPU"),
+  ].filter(Boolean);
+  if (parts.length > 0) return `${parts.join(" and ")} over these runs`;
+  return memoryShare !== null && memoryShare < 0 ? "nothing: the runs asked for less memory than is safe" : null;
+}
+
+export function formatAdvice(advice: Advice, { example }: Group, colour: boolean): string {
+  const paint = palette(colour);
+  const { request, firstTry, forInput } = advice;
+  const spell = (memoryBytes: number): string =>
+    spellRequest({ ...example, cpus: request.cpus, request: { ...example.request, ...request, memoryBytes } });
+  const remarks = [
+    describeAmounts(request),
+    forInput && `for an input of ${formatBytes(forInput.bytes)}`,
+    request.guess && "a guess",
+  ];
+  const lines: [string, string | null][] = [
+    ["needed", describeRange(advice.neededBytes, formatBytes)],
+    ["wall", describeRange(advice.wallSeconds, formatSeconds)],
+    ["input", describeRange(advice.inputBytes, formatBytes)],
+    ["asked", describeAmounts(advice.asked)],
+    ["request", `${paint.bold(spell(request.memoryBytes))}  ${paint.dim(remarks.filter(Boolean).join("; "))}`],
+    ["saves", describeSavings(advice.savings)],
+    [
+      "or",
+      firstTry &&
+        `${spell(firstTry.memoryBytes)}  first, and the request for the ${formatPercent(Math.max(firstTry.retriedShare, 0.01))} of runs that then run out`,
+    ],
+    ...request.reasons.map((reason): [string, string] => ["note", printable(reason)]),
+  ];
+  return section(
+    `${paint.bold(`${abbreviated(advice.label, 256)}:`)} ${describeRuns(advice)}`,
+    lines.flatMap(([label, text]) => (text ? labelled(paint, label, text) : [])),
+  );
+}
