@@ -25,6 +25,7 @@ test("jobs have their names, steps, arrays and states, whatever their owners cal
   await execute(["scancel", named.id, element.id]);
   expect(await expectFiled(stateDir, named.id)).toMatchObject({
     cpus: 1,
+    request: { guess: true },
     job: {
       name,
       user: "nobody",
