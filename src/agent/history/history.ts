@@ -57,7 +57,7 @@ export class History {
     this.#folder = folder;
     this.#warn = warn;
     this.#index = new HostIndex(folder.dir);
-    this.#retention = new Retention(this.#index, limits, { log, warn, fail: (error) => this.#fail("tidy", error) });
+    this.#retention = new Retention(this.#index, limits, { log, warn, fail: (error) => this.#fail(error) });
     this.#retention.start();
   }
 
@@ -152,7 +152,7 @@ export class History {
       if (filed) this.#retention.count(filed);
       return true;
     } catch (error) {
-      this.#fail("write", error);
+      this.#fail(error);
       if (errnoName(error) === "ENOENT" || errnoName(error) === "ESTALE") await this.#mend(file);
       return false;
     } finally {
@@ -188,8 +188,8 @@ export class History {
     }
   }
 
-  #fail(verb: string, error: unknown): void {
+  #fail(error: unknown): void {
     this.health.errors++;
-    this.#warn(`cannot ${verb} history in ${this.dir}, and will try again: ${reasonOf(error)}`);
+    this.#warn(`cannot update the history in ${this.dir}, and will try again: ${reasonOf(error)}`);
   }
 }
