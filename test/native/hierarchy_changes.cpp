@@ -59,15 +59,22 @@ TEST_CASE_FIXTURE(MockJobV2,
   CHECK(tick() == 90);
 }
 
-TEST_EACH_VERSION(MockJob, "512 cgroups are followed, and the memory of any more is still counted") {
-  std::vector<MockGroup*> steps(511);
-  for (size_t index = 0; index < steps.size(); ++index)
-    steps[index] = &job.add(std::to_string(index)).heap(1);
-  CHECK(mark() == 511);
+TEST_EACH_VERSION(MockJob, "2,048 cgroups are followed, and the memory of any more is still counted") {
+  // The usual soft limit is too low for so many.
+  rlimit descriptors{};
+  REQUIRE(getrlimit(RLIMIT_NOFILE, &descriptors) == 0);
+  descriptors.rlim_cur = descriptors.rlim_max;
+  REQUIRE(setrlimit(RLIMIT_NOFILE, &descriptors) == 0);
+
+  std::vector<MockGroup*> steps(2047);
+  for (size_t index = 0; index < steps.size(); ++index) steps[index] = &job.add(std::to_string(index));
+  steps.front()->heap(1);
+  steps.back()->heap(10);
+  CHECK(mark() == 11);
   CHECK(!memory().truncated());
 
   MockGroup& extra = job.add("extra").heap(100);
-  CHECK(mark() == 611);
+  CHECK(mark() == 111);
   CHECK(memory().truncated());
 
   // Once there is room, the extra one is followed and no longer depends on the parent's memory.stat.
@@ -76,7 +83,7 @@ TEST_EACH_VERSION(MockJob, "512 cgroups are followed, and the memory of any more
   job.stick_stat();
   extra.heap(200);
   now += kSecond;
-  CHECK(tick() == 710);
+  CHECK(tick() == 210);
 }
 
 TEST_EACH_VERSION(MockJob, "cgroups for which there are no descriptors are reported, and still counted") {
