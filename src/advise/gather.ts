@@ -21,7 +21,10 @@ export async function gather({ paths, job, name, stateDir }: Origin, warn: Sink[
   const groups = new Map<string, Group>();
   const add: Sink["add"] = (summary, place) => {
     const run = runOf(summary);
-    if (!run) return warn(`skipped ${printable(place)}: its work ran where it was not measured`);
+    if (!run) {
+      warn(`skipped ${printable(place)}: its work ran where it was not measured`);
+      return;
+    }
     const label = labelOf(summary);
     const group = groups.get(label) ?? new Group(label, summary);
     group.add(run, summary);

@@ -65,7 +65,10 @@ export class Group {
     this.engineBytes = Math.max(this.engineBytes, task?.engineBytes ?? 0);
     if (!task) this.othersBytes = Math.max(this.othersBytes, memory.peakOthersBytes ?? 0);
     for (const key of ["memoryBytes", "cpus", "timeSeconds"] as const) this.asked[key].add(asked[key], seconds);
-    if (outcome !== "finished") return this.#addUnfinished(run);
+    if (outcome !== "finished") {
+      this.#addUnfinished(run);
+      return;
+    }
 
     this.memory.finished.add(inputBytes, requestBytes);
     this.time.finished.add(inputBytes, run.secondsOnCpus);

@@ -65,7 +65,9 @@ test("time that a job spends suspended is not held against its efficiency", asyn
   expect(await execute(["scontrol", "suspend", job.id])).toMatchObject({ code: 0 });
   const launcher = Number.parseInt(job.output(), 10);
   // Slurm stops a job with a signal, or with the freezer, whose processes could not even be killed afterwards.
-  onTestFinished(async () => void (await execute(["scontrol", "resume", job.id])));
+  onTestFinished(async () => {
+    await execute(["scontrol", "resume", job.id]);
+  });
   await expect.poll(() => stateOf(launcher)).toMatch(/[TD]/);
   // This is not a wait for anything, but the length of the suspension.
   await setTimeout(2500);

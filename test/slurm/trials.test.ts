@@ -85,7 +85,7 @@ test.for(TRIALS.filter(({ onV2 }) => onV2 || !isGuest))("the request holds for $
   expect(sized.request.guess, first.output()).toBe(trial.guess ?? false);
   expect(requestMiB(sized), first.output()).toBeGreaterThanOrEqual(trial.request[0]);
   expect(requestMiB(sized), first.output()).toBeLessThanOrEqual(trial.request[1]);
-  if (trial.reason) expect(first.output()).toMatch(trial.reason);
+  expect(first.output()).toMatch(trial.reason ?? /--mem=/);
 
   await dropFromCache(file);
   const second = await runAt(/--mem=\w+/.exec(first.output())?.[0] ?? "");

@@ -165,7 +165,7 @@ class Scanner {
 export function markTestedPipes(line: string): string {
   const scanner = new Scanner(line);
   if (!scanner.scan()) return line;
-  const insertions = scanner.insertions.sort((one, other) => one.at - other.at);
+  const insertions = scanner.insertions.toSorted((one, other) => one.at - other.at);
   const parts = insertions.map(({ at, text }, index) => line.slice(insertions[index - 1]?.at ?? 0, at) + text);
   return parts.join("") + line.slice(insertions.at(-1)?.at ?? 0);
 }

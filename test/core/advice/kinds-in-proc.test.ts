@@ -1,0 +1,67 @@
+// The kinds of memory that are found through /proc, or are particular to v1, so that the guest would add nothing.
+import { PassThrough } from "node:stream";
+import { expect, test } from "vitest";
+import { measure, type Summary } from "../../../src/api/index.js";
+import { workload } from "../../harness/build-workload.js";
+import { dataFile, FILE_MIB } from "../../harness/cache.js";
+import { expectNeeded, MiB, requestMiB } from "../../harness/figures.js";
+import { needsCgroups, scratchFolder } from "../../harness/fixtures.js";
+import { execute, runCommand, summaryIn } from "../../harness/process.js";
+
+async function run(command: string[], ...options: string[]): Promise<Summary> {
+  return summaryIn(await execute(runCommand(command, ...options)));
+}
+
+/** For what a background pass finds: the workload's `wait` ends once a sample has reached `mebibytes`. */
+function heldUntil(mebibytes: number, scope: "command" | "tree", ...steps: string[]): Promise<Summary> {
+  const stdin = new PassThrough();
+  const onSamples = ({ neededBytes }: { neededBytes: Float64Array }) => {
+    if ((neededBytes.at(-1) ?? 0) > 0.95 * mebibytes * MiB) stdin.end();
+  };
+  return measure([workload, ...steps], { scope, stdin, onSamples, signal: AbortSignal.timeout(60_000) });
+}
+
+test("memory that is used again after it was given back is needed again", async (context) => {
+  needsCgroups(context);
+  const steps = ["take:100", "lazy", "take:100", "mark:given back", "rewrite", "wait"];
+  expectNeeded(await heldUntil(200, "command", ...steps), 200);
+});
+
+test.for(["command", "tree"] as const)(
+  "files that processes lock on a warm node add up, in the %s scope",
+  async (scope, context) => {
+    if (scope === "command") needsCgroups(context);
+    // An ordinary user may lock 8 MiB in each process.
+    const files = await Promise.all(Array.from({ length: 6 }, () => dataFile("warm", 7)));
+    const stdin = new PassThrough();
+    const onSamples = ({ neededBytes }: { neededBytes: Float64Array }) => {
+      if ((neededBytes.at(-1) ?? 0) > 40 * MiB) stdin.end();
+    };
+    const script = 'exec 3<&0; for file; do "$0" "lock:$file" wait <&3 & done; wait';
+    const options = { scope, stdin, onSamples, signal: AbortSignal.timeout(60_000) };
+    expectNeeded(await measure(["sh", "-c", script, workload, ...files], options), 42, 0.1);
+  },
+);
+
+test.for([
+  ["a mapped index", (file: string) => [`map:${file}`, "probe:1000000", "spin:300", "mark:done"]],
+  ["a file that is read many times over", (file: string) => [`pread:80:${file}`]],
+] as const)("a tree's request covers %s", async ([, steps]) => {
+  const summary = await run([workload, ...steps(await dataFile("warm"))], "--scope", "tree");
+  expectNeeded(summary, 0);
+  expect(requestMiB(summary)).toBeGreaterThan(FILE_MIB);
+  expect(requestMiB(summary)).toBeLessThan(1.5 * FILE_MIB);
+});
+
+test("a warm file that is read twice is not a working file", async () => {
+  const file = await dataFile("warm");
+  expect(requestMiB(await run(["sha256sum", file, file]))).toBeLessThanOrEqual(32);
+});
+
+test("the dentries of names that were looked up are not needed", async (context) => {
+  needsCgroups(context);
+  const script = `cd ${scratchFolder()}; i=0; while [ $i -lt 100000 ]; do [ -e $i ]; i=$((i + 1)); done`;
+  const { memory } = await run(["sh", "-c", script]);
+  expect((memory.peakChargedBytes ?? 0) / MiB).toBeGreaterThan(10);
+  expect(memory.peakNeededBytes / MiB).toBeLessThan(5);
+});
