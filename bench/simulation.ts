@@ -49,11 +49,20 @@ export function simulate(file: string, wallSeconds: number, resolutionSeconds?: 
     const latest = segmentAt(batch / 4, peak, endsPhase && !ended ? `step ${batch / BATCHES_PER_PHASE}` : null);
     const segments = endsPhase || ended ? [latest] : [];
     if (segments.length > 0) summarizer.add({ samples, segments });
-    recorder.add({ samples, segments, latest, ended, postMortem: null, detail: null, sampling: () => sampling });
+    recorder.add({
+      samples,
+      segments,
+      latest,
+      ended,
+      postMortem: null,
+      detail: null,
+      breakdown: { programs: [], ranks: [] },
+      sampling: () => sampling,
+    });
     if (endsPhase) peak = 0;
   }
   const exit = { code: 0, signal: null };
-  recorder.end(summarizer.summary(SUBJECT, { exit, complete: true, sampling, io: null, postMortem: null, notes: [] }));
+  recorder.end(summarizer.summary(SUBJECT, { exit, complete: true, sampling, postMortem: null, notes: [] }));
   closeSync(fd);
 }
 

@@ -121,6 +121,36 @@ Napi::Object samples_to_js(Napi::Env env, const Batch& batch) {
   return object;
 }
 
+Napi::Object use_to_js(Napi::Env env, const ProgramUse& use) {
+  Napi::Object object = Napi::Object::New(env);
+  object["name"] = use.name;
+  object["processes"] = number(env, use.processes);
+  object["peakNeededBytes"] = number(env, use.peak_needed);
+  object["atJobPeakBytes"] = number(env, use.at_peak);
+  object["recentBytes"] = number(env, use.recent);
+  object["wallSeconds"] = seconds(env, use.wall);
+  object["cpuSeconds"] = seconds(env, use.cpu);
+  object["readBytes"] = number(env, use.read);
+  object["writeBytes"] = number(env, use.written);
+  return object;
+}
+
+Napi::Object breakdown_to_js(Napi::Env env, const Breakdown& breakdown) {
+  Napi::Array programs = Napi::Array::New(env);
+  for (const ProgramUse& use : breakdown.programs) programs[programs.Length()] = use_to_js(env, use);
+  Napi::Array ranks = Napi::Array::New(env);
+  for (const auto& [step, rank, use] : breakdown.ranks) {
+    Napi::Object object = use_to_js(env, use);
+    object["step"] = step < 0 ? env.Null() : number(env, step);
+    object["rank"] = number(env, rank);
+    ranks[ranks.Length()] = object;
+  }
+  Napi::Object object = Napi::Object::New(env);
+  object["programs"] = programs;
+  object["ranks"] = ranks;
+  return object;
+}
+
 }  // namespace
 
 Napi::Object to_js(Napi::Env env, const Batch& batch) {
@@ -135,6 +165,7 @@ Napi::Object to_js(Napi::Env env, const Batch& batch) {
   object["latest"] = segment_to_js(env, batch.latest);
   object["incident"] = or_null(env, batch.incident, incident_to_js);
   object["ended"] = batch.ended;
+  object["breakdown"] = breakdown_to_js(env, batch.breakdown);
   return object;
 }
 

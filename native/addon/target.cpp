@@ -11,6 +11,7 @@
 #include "core/sampling/borrowed_cpu.hpp"
 #include "core/sampling/overhead.hpp"
 #include "core/sampling/suspension.hpp"
+#include "core/sampling/with_programs.hpp"
 #include "core/sampling/without_neighbours.hpp"
 
 namespace jobgauge::addon {
@@ -39,6 +40,24 @@ proc::TreeSpec tree_spec_of(const Napi::Value& value) {
 
 std::unique_ptr<TargetReader> open_tree(const Napi::Value& tree) {
   return std::make_unique<proc::TreeReader>(tree_spec_of(tree));
+}
+
+ProgramsSpec programs_spec_of(const Napi::Object& target) {
+  ProgramsSpec spec;
+  spec.is_one_of_many = part(target, "lifetime").has_value();
+  if (const auto tree = part(target, "tree")) spec.proc_root = text_or_empty(tree->Get("procDir"));
+  if (const auto launcher = part(target, "launcher")) {
+    spec.launcher = launcher->Get("pid").As<Napi::Number>();
+    spec.excluded = {launcher->Get("witnessPid").As<Napi::Number>()};
+  }
+  const auto overhead = part(target, "overhead");
+  if (overhead && text_or_empty(overhead->Get("of")) == "process") {
+    for (const pid_t pid : integers(overhead->Get("helperPids"))) {
+      if (pid != spec.launcher) spec.excluded.push_back(pid);
+    }
+    spec.excluded.push_back(getpid());
+  }
+  return spec;
 }
 
 }  // namespace
@@ -104,6 +123,7 @@ Target open_target(const Napi::Object& target, Nanos interval, const Napi::Value
     opened.reader = std::make_unique<BorrowedCpu>(std::move(opened.reader), open_tree(*tree));
   if (target.Get("isSuspendedWithUs").ToBoolean())
     opened.reader = std::make_unique<NotingSuspension>(std::move(opened.reader), interval);
+  opened.reader = std::make_unique<WithPrograms>(std::move(opened.reader), programs_spec_of(target));
   opened.probes = open_probes(probes, *opened.reader);
   return opened;
 }

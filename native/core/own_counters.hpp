@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <memory>
 #include <string>
 #include <utility>
@@ -11,8 +12,9 @@
 
 namespace jobgauge {
 
-// Passes on the counters that another probe reads from a cgroup's file. Once the target's reader has a value
-// for one, as it does for a command with neighbours, the counter goes on with that.
+// Passes on the counters that another probe reads from a cgroup's file. Where the target's reader has a value
+// for one too, from the processes, that stands in: if the file is missing, or once a command has had
+// neighbours. It also adds the I/O of network file systems, which io.stat lacks.
 class OwnCounters final : public Probe {
  public:
   // There is the name of a value for each channel, which may be empty. `reader` must outlive the probe.
@@ -25,11 +27,17 @@ class OwnCounters final : public Probe {
 
   void read(Values& values) override {
     of_cgroup_->read(values);
+    const bool has_had_neighbours = reader_.value("hasHadNeighbours") > 0;
     for (size_t index = 0; index < names_.size(); ++index) {
       std::optional<double>& value = values[index];
-      if (!value || names_[index].empty()) continue;
       const auto own = reader_.value(names_[index]);
-      value = own ? splices_[index].follow_command(*own) : splices_[index].follow_job(*value);
+      if (!own) continue;
+      Splice<double>& splice = splices_[index];
+      const bool is_io = names_[index] == "readBytes" || names_[index] == "writeBytes";
+      if (!value || has_had_neighbours)
+        value = splice.follow_command(*own);
+      else
+        value = std::max(splice.follow_job(*value), is_io ? splice.origin() + *own : 0);
     }
   }
 

@@ -27,6 +27,8 @@ class ReaderWrapper : public TargetReader {
     return present;
   }
 
+  TargetReader& inner() { return *inner_; }
+
  private:
   std::unique_ptr<TargetReader> inner_;
 };

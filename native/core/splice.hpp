@@ -20,6 +20,7 @@ class Splice {
     return latest_ = *offset_ + own;
   }
 
+  [[nodiscard]] Number origin() const { return origin_.value_or(0); }
   [[nodiscard]] Number latest() const { return latest_; }
 
  private:

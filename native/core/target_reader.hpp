@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "core/oom_snapshot.hpp"
+#include "core/program_use.hpp"
 #include "core/units.hpp"
 
 namespace jobgauge {
@@ -92,6 +93,9 @@ class TargetReader {
 
   // Lists the processes that are in the target now.
   [[nodiscard]] virtual std::vector<pid_t> processes() const { return {}; }
+
+  // Says what each program and rank has used so far, and starts their recent peaks again.
+  virtual Breakdown take_breakdown() { return {}; }
 
   [[nodiscard]] const Reading& reading() const { return reading_; }
 

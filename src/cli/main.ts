@@ -20,6 +20,9 @@ const COMMANDS = new Map<string, () => Promise<{ define(console: Console): Comma
   ["bench", () => import("../core/rate-bench/command.js")],
 ]);
 
+/** `run` starts this command on the other nodes of its job. People have no use for it, so help does not list it. */
+const UNLISTED = new Map([["sample-node", () => import("../core/measure/nodes/sampler-command.js")]]);
+
 const console = { out: 1, error: 2 };
 
 /** Loading every feature's settings takes time, so it is done only for a command that reads the configuration file. */
@@ -38,7 +41,7 @@ async function main(words: string[]): Promise<void> {
     .enablePositionalOptions()
     .hook("preAction", (_, command) => prepareConfig(command));
   // Only the command that is named is loaded. Help, and the suggestion for a misspelt name, need every command.
-  const named = COMMANDS.get(words[0] ?? "");
+  const named = COMMANDS.get(words[0] ?? "") ?? UNLISTED.get(words[0] ?? "");
   const modules = await Promise.all((named ? [named] : [...COMMANDS.values()]).map((load) => load()));
   for (const module of modules) program.addCommand(module.define(console));
   await withExamples(program, "jobgauge run -- ./pipeline.sh").parseAsync(words, { from: "user" });

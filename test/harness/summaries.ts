@@ -62,6 +62,6 @@ export function summaryOf(steps: Step[], subject: Partial<Subject> = {}, ending:
   const sampling = { intervalSeconds: 0.01, ticks: seconds.length, missed: 0, throttled: 0, longestGapSeconds: 0.01 };
   return summarizer.summary(
     { ...SUBJECT, ...subject },
-    { exit: { code: 0, signal: null }, complete: true, sampling, io: null, postMortem: null, notes: [], ...ending },
+    { exit: { code: 0, signal: null }, complete: true, sampling, postMortem: null, notes: [], ...ending },
   );
 }

@@ -6,7 +6,7 @@ import { expect, test } from "vitest";
 import { dataFile, dropFromCache, FILE_MIB } from "../harness/cache.js";
 import { MiB, requestMiB } from "../harness/figures.js";
 import { isGuest } from "../harness/guest.js";
-import { submit } from "../harness/slurm.js";
+import { queueField, submit } from "../harness/slurm.js";
 
 interface Trial {
   job: string;
@@ -65,6 +65,10 @@ const TRIALS: Trial[] = [
   },
 ];
 
+function pastedFrom(table: string): string {
+  return /request {2}(--mem=\S+ --cpus-per-task=\d+ --time=[\d:]+) /.exec(table)?.[1] ?? "no request";
+}
+
 test.for(TRIALS.filter(({ onV2 }) => onV2 || !isGuest))("the request holds for $job", async (trial) => {
   const file = await dataFile(trial.cache ?? "cold", trial.cache ? FILE_MIB : 1);
   copyFileSync(join(import.meta.dirname, "../fixtures/Live.java"), join(dirname(file), "Live.java"));
@@ -74,7 +78,7 @@ test.for(TRIALS.filter(({ onV2 }) => onV2 || !isGuest))("the request holds for $
     "grep ^read_bytes /proc/$$/io",
   ].join("\n");
   const runAt = async (request: string) => {
-    const job = await submit(script, request);
+    const job = await submit(script, ...request.split(" "));
     await job.ended();
     expect(job.summary(), job.output()).toMatchObject({ exit: { code: 0 }, oom: { kills: 0 } });
     return { ...job, readMiB: Number(/read_bytes: (\d+)/.exec(job.output())?.[1]) / MiB };
@@ -88,8 +92,34 @@ test.for(TRIALS.filter(({ onV2 }) => onV2 || !isGuest))("the request holds for $
   expect(first.output()).toMatch(trial.reason ?? /--mem=/);
 
   await dropFromCache(file);
-  const second = await runAt(/--mem=\w+/.exec(first.output())?.[0] ?? "");
+  const second = await runAt(pastedFrom(first.output()));
   expect(second.summary().memory.limitBytes).toBe(sized.request.memoryBytes);
   // A first run on a warm node reads nothing, and the programs' own files may have left the cache since.
   expect(second.readMiB).toBeLessThanOrEqual(1.5 * Math.max(first.readMiB, FILE_MIB));
 });
+
+const CPU_TRIALS = [
+  {
+    job: "one thread on two CPUs",
+    command: "workload spin:2500",
+    given: 2,
+    cpus: 1,
+    finding: "workload used 1 of 2 CPUs",
+  },
+];
+
+test.for(isGuest ? [] : CPU_TRIALS)(
+  "the CPUs and the time hold for $job",
+  async ({ command, given, cpus, finding }) => {
+    const script = `jobgauge run --summary summary.json -- ${command}`;
+    const first = await submit(script, "--mem=500M", `--cpus-per-task=${given}`);
+    await first.ended();
+    expect(first.summary().request, first.output()).toMatchObject({ cpus, timeSeconds: 120, guess: false });
+    expect(first.output()).toContain(finding);
+
+    const second = await submit(script, ...pastedFrom(first.output()).split(" "));
+    await second.ended();
+    expect(await queueField(second.id, "TimeLimit")).toBe("2:00");
+    expect(second.summary(), second.output()).toMatchObject({ exit: { code: 0 }, cpus, request: { cpus } });
+  },
+);

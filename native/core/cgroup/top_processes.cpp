@@ -9,6 +9,7 @@
 #include "core/os/clock.hpp"
 #include "core/proc/memory.hpp"
 #include "core/proc/path.hpp"
+#include "core/proc/program_name.hpp"
 
 namespace jobgauge::cgroup {
 namespace {
@@ -59,7 +60,9 @@ void TopProcesses::count(const Group& root) {
   for (const ProcessSize& process : all) {
     if (counted_.size() == kKept || process.resident == 0) break;
     auto name = proc::open_file(proc_root_, process.pid, "comm").read(parse_comm);
-    if (name) counted_.push_back({process.pid, process.resident, std::move(*name)});
+    if (name)
+      counted_.push_back(
+          {process.pid, process.resident, proc::read_program_name(proc_root_, process.pid, *name)});
   }
 }
 

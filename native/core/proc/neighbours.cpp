@@ -71,11 +71,10 @@ Neighbours::Kind Neighbours::kind_of(pid_t pid, const Stat& stat) const {
   if (parent == Kind::kOurs || parent == Kind::kOurTask) return Kind::kOurs;
   // A scheduler forks a task as root. It takes on its user later, and its environment at an exec.
   if (!is_of_our_user(proc_root_, pid)) return Kind::kNotYetKnown;
-  if (stat.started_at < launcher_.started_at) return Kind::kNeighbour;
   const std::string environment = read_words(proc_root_, pid, "environ");
   if (has_word_starting(environment, signs_.ours)) return Kind::kOurTask;
-  if (parent == Kind::kNeighbour || stat.session == launcher_.session ||
-      has_word_starting(environment, signs_.any))
+  if (stat.started_at < launcher_.started_at || parent == Kind::kNeighbour ||
+      stat.session == launcher_.session || has_word_starting(environment, signs_.any))
     return Kind::kNeighbour;
   return environment.empty() || stat.is_fork ? Kind::kNotYetKnown : Kind::kUnknown;
 }

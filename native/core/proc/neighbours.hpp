@@ -20,9 +20,10 @@ struct TaskSigns {
 
 // Tells which processes of a job have nothing to do with one command, and follows what they use.
 //
-// The command's are the launcher's descendants, and the tasks that carry its variable. A neighbour is older
-// than the launcher, or is in its session, or is a task without the variable, or descends from any of those.
-// What cannot be told, such as a process of the scheduler itself, is left to count as the command's.
+// The command's are the launcher's descendants, and the tasks that carry its variable. Any other is a
+// neighbour if it is older than the launcher, or is in its session, or is a task without the variable, or
+// descends from any of those. What cannot be told, such as a process of the scheduler itself, is left to
+// count as the command's.
 class Neighbours {
  public:
   struct Memory {
@@ -48,6 +49,10 @@ class Neighbours {
 
   // The command's tasks that do not descend from the launcher.
   [[nodiscard]] const std::vector<pid_t>& own_tasks() const { return own_tasks_; }
+  [[nodiscard]] bool includes(pid_t pid) const {
+    const auto known = kinds_.find(pid);
+    return known != kinds_.end() && known->second == Kind::kNeighbour;
+  }
   // The CPU time that neighbours have been seen to use since the first `meet`. It counts some of it twice.
   [[nodiscard]] Nanos cpu() const { return cpu_; }
   // Returns the memory of the largest neighbour that has died since the last call.

@@ -15,6 +15,7 @@ std::optional<Process> Process::open(int proc_root, pid_t pid) {
   if (!process.stat_file_ || !process.statm_file_ || !process.read_stat() || !process.read_memory())
     return std::nullopt;
   if (process.anonymous() > 0 && process.statm_at_status_.mapped == 0) process.read_status();
+  process.anonymous_at_open_ = process.anonymous();
   process.io_file_ = ControlFile(proc_root, Path(pid, "io").c_str());
   return process;
 }
@@ -55,6 +56,12 @@ bool Process::read_memory() {
   if (inherited > 0 && statm_.mapped != mapped_before) read_stat();
   inherited = std::min(inherited, anonymous());
   return true;
+}
+
+// One fault can bring in a huge page, so growth counts as well.
+Bytes Process::faulted_in() const {
+  static const Bytes page = sysconf(_SC_PAGESIZE);
+  return std::min(anonymous(), std::max(stat_.minor_faults * page, anonymous() - anonymous_at_open_));
 }
 
 bool Process::read_totals() {

@@ -27,6 +27,9 @@ class Process {
   // The kernel gives no I/O for another user's process.
   [[nodiscard]] const std::optional<IoBytes>& io() const { return io_; }
   [[nodiscard]] Bytes anonymous() const { return statm_.anonymous + status_.swapped; }
+  // The most of that which can be a fork's own. Each page that it has copied was a fault, and so was each new
+  // one.
+  [[nodiscard]] Bytes faulted_in() const;
   [[nodiscard]] const Status& status() const { return status_; }
   [[nodiscard]] Bytes shared() const { return status_.shared; }
 
@@ -50,6 +53,7 @@ class Process {
   ControlFile io_file_;
   Stat stat_;
   Statm statm_;
+  Bytes anonymous_at_open_ = 0;
   Status status_;
   // What statm and stat said when status was last read.
   Statm statm_at_status_;

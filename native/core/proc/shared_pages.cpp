@@ -1,7 +1,5 @@
 #include "core/proc/shared_pages.hpp"
 
-#include <unistd.h>
-
 #include <algorithm>
 #include <cstdlib>
 
@@ -9,12 +7,6 @@ namespace jobgauge::proc {
 namespace {
 
 constexpr Bytes kNotable = 2 * kMiB;
-
-// For a fork that hides its memory. Each page that it has copied was a fault, and so was each new one.
-void bound_by_faults(Process& fork) {
-  const Bytes faulted = fork.stat().minor_faults * sysconf(_SC_PAGESIZE);
-  fork.inherited = std::clamp<Bytes>(fork.anonymous() - faulted, 0, fork.inherited);
-}
 
 }  // namespace
 
@@ -87,7 +79,8 @@ void SharedPages::apply_pass(const std::vector<RollupEntry>& entries, std::vecto
     if (!entry.rollup) {
       // If a large process could not be read, the others' shares do not add up.
       is_whole &= member->anonymous() + member->shared() <= kNotable;
-      if (entry.hidden > 0) bound_by_faults(*member);
+      if (entry.hidden > 0)
+        member->inherited = std::min(member->inherited, member->anonymous() - member->faulted_in());
       continue;
     }
     shared += entry.rollup->shared;

@@ -16,6 +16,7 @@ enum Field : size_t {
   kSession = 6,
   kFlags = 9,
   kMinorFaults = 10,
+  kReapedMinorFaults = 11,
   kMajorFaults = 12,
   kReapedMajorFaults = 13,
   kUser = 14,
@@ -38,6 +39,8 @@ std::optional<Stat> parse_stat(std::string_view text) {
   // The name may hold spaces and brackets, so the fields are counted from the last bracket.
   const size_t name_end = text.rfind(") ");
   if (name_end == std::string_view::npos) return std::nullopt;
+  std::string_view name = text.substr(0, name_end);
+  take_until(name, '(');
   text.remove_prefix(name_end + 2);
   std::array<std::string_view, kExitSignal + 1> fields;
   for (size_t field = kState; field <= kExitSignal; ++field) fields[field] = take_until(text, ' ');
@@ -47,6 +50,7 @@ std::optional<Stat> parse_stat(std::string_view text) {
   const auto time = [&](Field field) { return std::min(number(field), kNever / kUserTick) * kUserTick; };
   const auto has_signal = [&](Field field, int signal) { return (number(field) >> (signal - 1) & 1) != 0; };
   Stat stat;
+  stat.name = name;
   stat.state = fields[kState].front();
   stat.parent = static_cast<pid_t>(number(kParent));
   stat.is_fork = (number(kFlags) & kForkedWithoutExec) != 0;
@@ -55,6 +59,7 @@ std::optional<Stat> parse_stat(std::string_view text) {
   stat.session = static_cast<pid_t>(number(kSession));
   stat.started_at = number(kStartedAt);
   stat.minor_faults = number(kMinorFaults);
+  stat.reaped_minor_faults = number(kReapedMinorFaults);
   // A first thread that has exited keeps its flag while the others run.
   const bool has_left_alone = stat.state == 'Z' && stat.threads > 1;
   stat.is_dying = !has_left_alone &&

@@ -6,6 +6,7 @@
 #include <sys/types.h>
 
 #include <optional>
+#include <string>
 #include <string_view>
 
 #include "core/units.hpp"
@@ -26,6 +27,7 @@ struct Usage {
 };
 
 struct Stat {
+  std::string name;
   char state = '?';
   pid_t parent = 0;
   pid_t session = 0;
@@ -41,6 +43,8 @@ struct Stat {
   bool ignores_children = false;
   std::int64_t threads = 0;
   std::int64_t minor_faults = 0;
+  // Every process has some faults, so this changes whenever a child has been waited for.
+  std::int64_t reaped_minor_faults = 0;
   Usage own;
   // The usage of the descendants that the process has waited for.
   Usage reaped;

@@ -5,6 +5,7 @@
 #include <optional>
 #include <vector>
 
+#include "core/program_use.hpp"
 #include "core/sampling/sample_buffer.hpp"
 #include "core/sampling/schedule.hpp"
 #include "core/sampling/segment.hpp"
@@ -27,6 +28,7 @@ struct Batch {
   Segment latest;
   std::optional<Incident> incident;
   bool ended = false;
+  Breakdown breakdown;
 };
 
 struct Peaks {

@@ -54,6 +54,7 @@ void SegmentLog::end(Nanos now) {
   close_segment(now, std::nullopt);
   open_ = closed_.back();
   last_reading_ = reading();
+  last_breakdown_ = target_.reader->take_breakdown();
   channels_.close();
   target_ = {};
   on_event_();
@@ -61,8 +62,12 @@ void SegmentLog::end(Nanos now) {
 
 Batch SegmentLog::take_batch() {
   has_event_ = false;
-  return {
-      {}, std::exchange(closed_, {}), latest_segment(), std::exchange(incident_, std::nullopt), has_ended()};
+  return {{},
+          std::exchange(closed_, {}),
+          latest_segment(),
+          std::exchange(incident_, std::nullopt),
+          has_ended(),
+          has_ended() ? last_breakdown_ : target_.reader->take_breakdown()};
 }
 
 Sample SegmentLog::latest_sample() const {

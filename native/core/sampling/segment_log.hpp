@@ -104,6 +104,7 @@ class SegmentLog {
   bool has_event_ = false;
   bool truncated_ = false;
   Reading last_reading_;
+  Breakdown last_breakdown_;
 };
 
 }  // namespace jobgauge

@@ -62,17 +62,25 @@ bool WithoutNeighbours::read(Nanos now, Depth depth) {
 
 std::optional<double> WithoutNeighbours::value(std::string_view name) const {
   if (name == "othersBytes") return others_peak_;
-  const bool is_counter = name == "majorFaults" || name == "readBytes" || name == "writeBytes";
+  if (name == "hasHadNeighbours") return tree_.has_value();
   const bool is_of_processes = name == "workingFileBytes" || name.substr(0, 7) == "unsized";
-  if (tree_ && (is_counter || (is_of_processes && is_memory_crowded()))) return tree_->value(name);
+  if (tree_ && is_of_processes && is_memory_crowded()) return tree_->value(name);
   return ReaderWrapper::value(name);
+}
+
+std::vector<pid_t> WithoutNeighbours::processes() const {
+  std::vector<pid_t> pids = ReaderWrapper::processes();
+  neighbours_.meet(pids);
+  const auto is_neighbour = [this](pid_t pid) { return neighbours_.includes(pid); };
+  pids.erase(std::remove_if(pids.begin(), pids.end(), is_neighbour), pids.end());
+  return pids;
 }
 
 void WithoutNeighbours::count(Nanos now, bool with_totals) {
   const bool lists = with_totals || now - listed_at_ >= kPausePerCountAtPeak * count_cost_;
   // The cost is this thread's CPU time, so that a busy host does not lengthen the pause.
   const Nanos began = lists ? read_clock(CLOCK_THREAD_CPUTIME_ID) : 0;
-  if (lists) neighbours_.meet(processes());
+  if (lists) neighbours_.meet(ReaderWrapper::processes());
   const proc::Neighbours::Memory held = neighbours_.read(with_totals);
   if (lists) {
     count_cost_ = read_clock(CLOCK_THREAD_CPUTIME_ID) - began;

@@ -17,7 +17,7 @@ namespace jobgauge {
 // they use next to nothing, the figures are the cgroup's. Once the job is crowded, the command's own tree is
 // read too. Its needed memory is then the higher of two figures that are each at most the truth: the tree's
 // with the job's tmpfs files, and the job's less the most that the neighbours have held lately. Its CPU time
-// and its counters are the tree's from then on.
+// is the tree's from then on.
 class WithoutNeighbours final : public ReaderWrapper {
  public:
   // Throws std::system_error if the launcher, which is the root of `command`, cannot be read.
@@ -25,6 +25,7 @@ class WithoutNeighbours final : public ReaderWrapper {
 
   bool read(Nanos now, Depth depth) override;
   [[nodiscard]] std::optional<double> value(std::string_view name) const override;
+  [[nodiscard]] std::vector<pid_t> processes() const override;
 
  private:
   // The highest figures of a stretch of time.
@@ -44,7 +45,8 @@ class WithoutNeighbours final : public ReaderWrapper {
 
   Descriptor proc_root_;
   proc::TreeSpec command_;
-  proc::Neighbours neighbours_;
+  // Listing the command's processes sorts out those that are new.
+  mutable proc::Neighbours neighbours_;
   // The tree is there from when the job was first crowded.
   std::optional<proc::TreeReader> tree_;
 

@@ -54,6 +54,10 @@ export type ReaderValue =
   | "workingFileBytes"
   | "othersBytes"
   | "suspendedSeconds"
+  | "cpuWaitSeconds"
+  | "ioWaitSeconds"
+  | "queuedSeconds"
+  | "hostCpus"
   | "truncated"
   | "remoteLaunchers"
   | "unseenSharedBytes"
@@ -62,7 +66,7 @@ export type ReaderValue =
 
 /**
  * A probe reads fields of the cgroup's file at `path`. One with no path passes on values of the target's reader. A
- * counter that has both goes on with the value once there is one, which is when a command has had neighbours.
+ * counter can have both, and native/core/own_counters.hpp says when the value then stands in.
  */
 export interface NativeProbe {
   path?: string;
@@ -130,6 +134,8 @@ export interface NativeCommand {
 export type NativeTarget = ({ cgroup: NativeCgroup; tree?: NativeTree } | { cgroup?: never; tree: NativeTree }) & {
   overhead?: NativeOverhead;
   command?: NativeCommand;
+  /** The processes that have started a measured command, and are none of its programs. */
+  launcher?: { pid: number; witnessPid: number };
   /** Whether this process is part of the target's job, so that it is stopped whenever that is suspended. */
   isSuspendedWithUs?: boolean;
   lifetime?: Lifetime;
@@ -210,6 +216,7 @@ export interface SampleBatch {
   latest: Segment;
   incident: Incident | null;
   ended: boolean;
+  breakdown: Breakdown;
 }
 
 /** A cgroup with a `Lifetime`, as it stands. */
@@ -234,6 +241,35 @@ export interface Gauges {
   ticks: number;
   missed: number;
   longestGapSeconds: number;
+}
+
+/** What the processes of one name have used. */
+export interface NativeProgram {
+  name: string;
+  processes: number;
+  peakNeededBytes: number;
+  /** What the program held when the whole target was at its peak. */
+  atJobPeakBytes: number;
+  /** The same for the peak since the last batch. */
+  recentBytes: number;
+  /** The time for which any of its processes was alive. */
+  wallSeconds: number;
+  cpuSeconds: number;
+  readBytes: number;
+  writeBytes: number;
+}
+
+/** One task of a parallel program. It has the name of its busiest process. */
+export interface NativeRank extends NativeProgram {
+  /** The step is null for a task that mpirun started. */
+  step: number | null;
+  rank: number;
+}
+
+/** What has been used so far, by program and by rank, in no order. */
+export interface Breakdown {
+  programs: NativeProgram[];
+  ranks: NativeRank[];
 }
 
 export interface WatchStatus {

@@ -39,6 +39,10 @@ export function complain(console: Console, problem: unknown): void {
   }
 }
 
+export function canRedraw(fd: number): boolean {
+  return process.env.TERM !== "dumb" && addon().isTerminal(fd);
+}
+
 export function wantsColour(fd: number): boolean {
-  return !process.env.NO_COLOR && process.env.TERM !== "dumb" && addon().isTerminal(fd);
+  return !process.env.NO_COLOR && canRedraw(fd);
 }

@@ -68,7 +68,8 @@ const ENDINGS: Record<JobState, string | null> = {
 };
 
 /** The sampler is part of the job, so the end of the measurement tells when the command was stopped. */
-function metTimeLimit({ job, startedAt, wallSeconds, exit, complete }: Evidence): boolean {
+export function ranOutOfTime({ job, startedAt, wallSeconds, exit, complete }: Evidence): boolean {
+  if (job?.state) return job.state === "timed-out";
   const wasStopped = !complete || Boolean(exit?.signal) || (exit?.code ?? 0) > 128;
   const secondsLeft = (Date.parse(job?.endsAt ?? "") - Date.parse(startedAt)) / 1000 - wallSeconds;
   return wasStopped && secondsLeft < Math.min(TIME_LIMIT_WARNING_SECONDS, (job?.timeLimitSeconds ?? 0) / 20);
@@ -76,7 +77,7 @@ function metTimeLimit({ job, startedAt, wallSeconds, exit, complete }: Evidence)
 
 function howItEnded(evidence: Evidence): string | null {
   const { job, exit, complete, isPartOfJob, signs } = evidence;
-  const state = metTimeLimit(evidence) ? "timed-out" : (job?.state ?? "completed");
+  const state = ranOutOfTime(evidence) ? "timed-out" : (job?.state ?? "completed");
   if (state !== "completed") return ENDINGS[state] ?? "The job did not complete";
   if (exit?.signal) return `The command was ended by ${printable(exit.signal)}, as at a time limit or a cancel`;
   if (exit && exit.code !== 0) return "The command failed";
@@ -90,7 +91,7 @@ function endedEarly(evidence: Evidence): Doubt | null {
   const given = bytesGiven(evidence);
   const doubled = 2 * Math.max(usedBytes(evidence), given);
   // A shell gives 137 for a child that was killed.
-  if (oom === null && (exit?.signal === "SIGKILL" || exit?.code === 137) && !metTimeLimit(evidence)) {
+  if (oom === null && (exit?.signal === "SIGKILL" || exit?.code === 137) && !ranOutOfTime(evidence)) {
     const reason = "The command was killed, perhaps for want of memory, which cannot be seen from here.";
     return { reason, atLeastBytes: doubled };
   }

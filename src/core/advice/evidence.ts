@@ -1,11 +1,13 @@
 // What a request is worked out from.
 import type { Signs } from "../figures/signs.js";
+import type { Parallelism } from "../sampling/parallelism.js";
 import type { Figures, Summary } from "../sampling/summary.js";
 
 export interface Evidence
   extends Figures,
     Pick<Summary, "startedAt" | "job" | "source" | "cpus" | "exit" | "complete" | "sampling" | "postMortem"> {
   signs: Signs;
+  parallelism: Parallelism;
   /** The highest charged memory in any sample, or null if the samples had none. */
   sampledChargedBytes: number | null;
   /** Whether the job was running before the measurement began, and may have run on after it. */

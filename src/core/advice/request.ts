@@ -1,6 +1,7 @@
 // The memory to ask for next time. A job that is resubmitted at it must finish, at about the same speed.
 import { formatBytes, GiB, MiB } from "../../base/units.js";
 import type { Request } from "../sampling/summary.js";
+import { suggestCpusAndTime } from "./cpus-and-time.js";
 import { doubtsAbout } from "./doubts.js";
 import { type Evidence, isAtLimit, usedBytes } from "./evidence.js";
 import { demandOfRuntimes } from "./runtimes.js";
@@ -57,10 +58,12 @@ function ranElsewhere({ signs, source }: Evidence): boolean {
 const NO_REQUEST: Request = {
   memoryBytes: null,
   leastMemoryBytes: null,
+  cpus: null,
+  timeSeconds: null,
   marginBytes: 0,
   guess: true,
   reasons: [
-    'These figures lack the tasks that srun started. To measure those, put srun first: "srun jobgauge run -- ...".',
+    'These figures lack the tasks that srun started. To measure those, run this under sbatch or salloc, or put srun first: "srun jobgauge run -- ...".',
   ],
 };
 
@@ -101,5 +104,7 @@ export function suggestRequest(evidence: Evidence): Request {
       `The request is for this command alone. The job held up to ${formatBytes(othersBytes)} beside it, and both call for ${withOthers}.`,
     );
   }
-  return { memoryBytes, leastMemoryBytes, marginBytes: memoryBytes - used, guess, reasons };
+  const { cpus, timeSeconds, reasons: forCpus } = suggestCpusAndTime(evidence, guess);
+  const marginBytes = memoryBytes - used;
+  return { memoryBytes, leastMemoryBytes, cpus, timeSeconds, marginBytes, guess, reasons: [...reasons, ...forCpus] };
 }

@@ -2,13 +2,28 @@ import type { Summary } from "../sampling/summary.js";
 import { SCHEDULERS } from "../schedulers/index.js";
 import { schedulerNamed } from "../schedulers/jobs.js";
 
-/** Spells the suggested request as the job's scheduler takes it or, outside a job, as the common ones do. */
-export function spellRequest({ request: { memoryBytes }, job, source, cpus }: Summary): string {
-  if (memoryBytes === null) return "none";
-  const own = schedulerNamed(job?.scheduler);
+/** Spells the suggested request as the job's scheduler takes it or, outside a job, as each common one does. */
+export function spellingsOf({ request, job, source, command, cpus: given }: Summary): string[] {
+  const { memoryBytes, timeSeconds } = request;
+  if (memoryBytes === null) return ["none"];
+  // An older file advises no CPUs, and memory for each of them depends on how many there are.
+  const cpus = request.cpus ?? given;
+  const isPerTask = source.scope === "task";
   const isPerCpu = cpus !== null && job?.asked?.isPerCpu === true;
-  if (own) return own.spellRequest({ memoryBytes, cpus, isPerTask: source.scope === "task", isPerCpu });
-  return SCHEDULERS.flatMap((each) =>
-    each.spellMemory ? `${each.spellMemory(memoryBytes)} (${each.label})` : [],
-  ).join(" or ");
+  const resources = {
+    memoryBytes,
+    cpus,
+    // Only a command's own environment tells how many tasks its job has.
+    tasks: isPerTask ? 1 : (job?.tasksOnNode ?? (job && !command ? null : 1)),
+    timeSeconds,
+    isPerTask,
+    isPerCpu,
+  };
+  const own = schedulerNamed(job?.scheduler);
+  if (own) return [own.spellRequest(resources)];
+  return SCHEDULERS.filter((each) => each.isCommon).map((each) => `${each.spellRequest(resources)} (${each.label})`);
+}
+
+export function spellRequest(summary: Summary): string {
+  return spellingsOf(summary).join(" or ");
 }

@@ -1,4 +1,5 @@
 // cgroup v1 has no file worth reading for these: its blkio counts only devices that have a throttle rule.
+// There they come from the processes, as they do for a network file system, which io.stat does not know.
 import { formatBytes, GiB } from "../../base/units.js";
 import { figure } from "./figure.js";
 
@@ -7,7 +8,7 @@ export const io = {
     /** Bytes read from block devices. */
     readBytes: figure({
       fold: "counter",
-      from: { cgroupV2: { file: "io.stat", key: "rbytes" }, tree: "readBytes" },
+      from: { cgroupV1: "readBytes", cgroupV2: { file: "io.stat", key: "rbytes" }, tree: "readBytes" },
       label: "read from disk",
       format: formatBytes,
       notableFrom: GiB,
@@ -17,7 +18,7 @@ export const io = {
     /** Bytes written to block devices. */
     writeBytes: figure({
       fold: "counter",
-      from: { cgroupV2: { file: "io.stat", key: "wbytes" }, tree: "writeBytes" },
+      from: { cgroupV1: "writeBytes", cgroupV2: { file: "io.stat", key: "wbytes" }, tree: "writeBytes" },
       label: "written to disk",
       format: formatBytes,
       notableFrom: GiB,

@@ -10,6 +10,9 @@ export const SIGNS = [
   // The most that a tree can have put in tmpfs files, and have used in children that nobody waited for.
   "unseenSharedBytes",
   "unseenCpuSeconds",
+  // The time for which threads had no CPU, added up over all of them, and the most CPUs that they could have had.
+  "queuedSeconds",
+  "hostCpus",
   // The memory of the largest process of a runtime that sizes its heap by the limit.
   "unsizedJvmBytes",
   "unsizedNodeBytes",

@@ -4,7 +4,7 @@ import { dirname, extname } from "node:path";
 import type { Command } from "commander";
 import { addon } from "../../base/addon/load.js";
 import { parsedBy } from "../../base/command-line/arguments.js";
-import { type Console, complain, print, wantsColour } from "../../base/command-line/console.js";
+import { type Console, canRedraw, complain, print, wantsColour } from "../../base/command-line/console.js";
 import { errnoName, messageOf } from "../../base/errors.js";
 import { printable } from "../../base/printable.js";
 import { POSITIVE_TIME } from "../../base/settings/kinds.js";
@@ -23,6 +23,7 @@ import { Checkpoints } from "./checkpoints.js";
 import { HeapKeeper } from "./heap-keeper.js";
 import { LastReport } from "./last-report.js";
 import type { Launcher } from "./launcher/launcher.js";
+import { LiveView } from "./live-view.js";
 import { type RecordFlags, Recording } from "./recording-output.js";
 
 interface OutputFlags extends RecordFlags {
@@ -83,6 +84,7 @@ export class Outputs {
   readonly #lastReport: LastReport | undefined;
   readonly #checkpoints: Checkpoints;
   readonly #heapKeeper = new HeapKeeper();
+  readonly #liveView: LiveView | undefined;
   #phases: Phases | undefined;
   #quiet: boolean;
   #stuck = false;
@@ -103,6 +105,8 @@ export class Outputs {
     for (const file of [this.#summary, this.#html]) file?.regular?.setAside();
     this.#lastReport = launcher && new LastReport(launcher, this.#summary, wantsColour(console.error));
     this.#checkpoints = new Checkpoints(this.#summary, this.#lastReport);
+    // A command that is run has the terminal to itself.
+    if (!launcher && !this.#quiet && canRedraw(console.error)) this.#liveView = new LiveView(console.error);
   }
 
   get #mustRun(): boolean {
@@ -157,7 +161,13 @@ export class Outputs {
 
   /** A measurement must be made with these options, and then be given to `follow`. */
   get measuring(): FollowedOptions {
-    const followers = [this.#recording?.recorder, this.#checkpoints, this.#html && this.#timeline, this.#heapKeeper];
+    const followers = [
+      this.#recording?.recorder,
+      this.#checkpoints,
+      this.#html && this.#timeline,
+      this.#heapKeeper,
+      this.#liveView,
+    ];
     return { followers: followers.filter((follower) => follower !== undefined), isAbridged: true };
   }
 

@@ -29,6 +29,10 @@ export interface PlacementRequest {
   memoryLimitBytes: number | undefined;
   /** The scope that the user named. A job or a task that is named is measured whole, with the command's neighbours. */
   wanted: Scope | undefined;
+  /** The name of a variable by which the tasks that the command asks the scheduler for can be known. */
+  tag: string;
+  /** Processes that this one has started in order to measure, and that only wait. */
+  helperPids: number[];
 }
 
 /** Readies the first of `scopes` that can be had. */
@@ -51,14 +55,19 @@ export async function place(scopes: Scope[], request: PlacementRequest): Promise
   }
 }
 
-function launcherTree({ surroundings, launcher, witnessPid }: PlacementRequest): NativeTree {
-  const excludedPids = launcher.ownsUs ? [witnessPid, process.pid] : [witnessPid];
+function launcherTree({ surroundings, launcher, witnessPid, helperPids }: PlacementRequest): NativeTree {
+  const excludedPids = launcher.ownsUs ? [witnessPid, process.pid, ...helperPids] : [witnessPid];
   return { procDir: surroundings.host.procDir, rootPid: launcher.pid, rootIsLauncher: true, excludedPids };
+}
+
+function ofEveryCommand(request: PlacementRequest): Pick<NativeTarget, "launcher" | "isSuspendedWithUs"> {
+  const { surroundings, launcher, witnessPid } = request;
+  return { launcher: { pid: launcher.pid, witnessPid }, isSuspendedWithUs: surroundings.job !== null };
 }
 
 function asTree(request: PlacementRequest): Target {
   const { surroundings } = request;
-  const native = { tree: launcherTree(request), isSuspendedWithUs: surroundings.job !== null };
+  const native = { tree: launcherTree(request), ...ofEveryCommand(request) };
   return { native, source: TREE_SOURCE, job: surroundings.job, cpus: cpusIn(surroundings, "tree"), notes: [TREE_NOTE] };
 }
 
@@ -72,7 +81,7 @@ function cgroupTarget(cgroup: NativeCgroup, scope: Scope, request: PlacementRequ
       cgroup,
       ...(borrowsCpu && { tree: launcherTree(request) }),
       ...leftOut,
-      isSuspendedWithUs: surroundings.job !== null,
+      ...ofEveryCommand(request),
     },
     source: cgroupSource(cgroup.version, scope),
     job: surroundings.job,
@@ -82,21 +91,24 @@ function cgroupTarget(cgroup: NativeCgroup, scope: Scope, request: PlacementRequ
   };
 }
 
-/** Gives the held command a variable by which the tasks that it asks the scheduler for can be known. */
-function tagCommand(request: PlacementRequest): NativeCommand {
-  const variables = schedulerNamed(request.surroundings.job?.scheduler)?.taskVariables;
-  // Each run has a variable of its own, so that a run inside another keeps the outer one's.
-  const name = uniqueName(`${variables?.passedOnPrefix ?? ""}JOBGAUGE_RUN_`);
-  request.launcher.setVariable(name, "1");
-  return { tree: launcherTree(request), ourTasksHave: `${name}=`, allTasksHave: variables && `${variables.step}=` };
+/** Each run has a variable of its own, so that a run inside another keeps the outer one's. */
+export function newTag({ job }: Surroundings): string {
+  return uniqueName(`${schedulerNamed(job?.scheduler)?.taskVariables?.passedOnPrefix ?? ""}JOBGAUGE_RUN_`);
+}
+
+export function taggedCommand({ job }: Surroundings, tree: NativeTree, tag: string): NativeCommand {
+  const variables = schedulerNamed(job?.scheduler)?.taskVariables;
+  return { tree, ourTasksHave: `${tag}=`, allTasksHave: variables && `${variables.step}=` };
 }
 
 function inSharedCgroup(counters: NativeCgroup, scope: Scope, request: PlacementRequest): Target {
-  const { launcher, witnessPid, wanted } = request;
+  const { surroundings, launcher, witnessPid, wanted, tag, helperPids } = request;
   const isWhole = scope !== "command" && wanted !== undefined;
-  const leftOut: LeftOut = isWhole ? { overhead: { of: "thread" } } : { command: tagCommand(request) };
+  const leftOut: LeftOut = isWhole
+    ? { overhead: { of: "thread" } }
+    : { command: taggedCommand(surroundings, launcherTree(request), tag) };
   // A program that uses the library is part of the user's job, and a neighbour of its commands. A sidecar is not.
-  if (launcher.ownsUs) leftOut.overhead = { of: "process", helperPids: [launcher.pid, witnessPid] };
+  if (launcher.ownsUs) leftOut.overhead = { of: "process", helperPids: [launcher.pid, witnessPid, ...helperPids] };
   return cgroupTarget(counters, scope, request, leftOut);
 }
 

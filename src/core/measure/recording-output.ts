@@ -34,7 +34,10 @@ export class Recording {
       warn(`the recording ${printable(file.name)} has stopped: ${reason}`),
     );
     const resolutionSeconds = resolution === undefined ? undefined : resolution / 1000;
-    this.recorder = new Recorder((bytes, markBytes) => this.#sink.write(bytes, markBytes), { resolutionSeconds });
+    this.recorder = new Recorder((bytes, markBytes) => this.#sink.write(bytes, markBytes), {
+      resolutionSeconds,
+      keepsSlices: true,
+    });
   }
 
   /** Gives the recording up, when nothing was measured after all. */

@@ -22,11 +22,9 @@ export function define(console: Console): Command {
     .usage("[options] -- command...")
     .argument("<command...>", "the command and its arguments, run with no shell");
   return withExamples(
-    addOutputOptions(addFlags(command, RUN_SETTINGS)).option(
-      "--task <facts>",
-      "for the hooks of workflow engines: what the task asked for",
-      parsedBy(parseTask),
-    ),
+    addOutputOptions(addFlags(command, RUN_SETTINGS))
+      .option("--no-other-nodes", "start no samplers on the other nodes of a Slurm job")
+      .option("--task <facts>", "for the hooks of workflow engines: what the task asked for", parsedBy(parseTask)),
     "jobgauge run -- ./pipeline.sh",
     "srun jobgauge run --record rank-%t.jgr -- ./solver",
   );
@@ -47,7 +45,9 @@ export function isRefusal(error: unknown): boolean {
 
 export async function run(words: string[], launcher: Launcher, console: Console): Promise<void> {
   const parser = define(console).name("jobgauge run").passThroughOptions().parse(words, { from: "user" });
-  const settings = { ...settingsFromFlags(parser, RUN_SETTINGS), ...parser.opts<{ task?: TaskOption }>().task };
+  const { task, otherNodes } = parser.opts<{ task?: TaskOption; otherNodes: boolean }>();
+  // A workflow can run thousands of tasks within one job, and each is on one node.
+  const settings = { ...settingsFromFlags(parser, RUN_SETTINGS), ...task, otherNodes: otherNodes && !task };
   const outputs = new Outputs(parser, console, launcher);
   // Whoever reads the command's output must see its end when the command closes it.
   if (!outputs.usesStandardOutput) closeSync(console.out);

@@ -7,7 +7,9 @@ import { sizeOfInputs } from "./input-size.js";
 import { couldNotRun } from "./launcher/failure.js";
 import type { CommandOutcome, Launcher } from "./launcher/launcher.js";
 import { listenPrivately } from "./mark-socket.js";
-import { type Placement, type PlacementRequest, place } from "./placement.js";
+import { withNodes } from "./nodes/merge.js";
+import { OtherNodes } from "./nodes/other-nodes.js";
+import { newTag, type Placement, type PlacementRequest, place } from "./placement.js";
 import { type Surroundings, scopesToTry, survey } from "./scopes.js";
 import type { RUN_SETTINGS } from "./settings.js";
 import { withEnergy } from "./target-parts.js";
@@ -17,6 +19,8 @@ export interface RunOptions extends SamplingOptions, Optional<SettingsOf<typeof 
 interface Supervision extends RunOptions, FollowedOptions {
   /** Is told why the command cannot be measured in the way that was wanted. Unless it throws, the next way is tried. */
   onSetback?: (error: unknown) => void;
+  /** Whether to measure on the job's other nodes too. */
+  otherNodes?: boolean;
   /** Is called once the command has been let go. */
   onStart?(measurement: Measurement): void;
 }
@@ -68,7 +72,11 @@ export async function supervise(launcher: Launcher, command: string[], given: Su
   const scopes = scopesFor(options, surroundings);
   const { witnessPid } = await launcher.held();
   const { memoryLimitBytes, scope: wanted } = options;
-  const request = { surroundings, launcher, witnessPid, memoryLimitBytes, wanted };
+  const tag = newTag(surroundings);
+  if (surroundings.job) launcher.setVariable(tag, "1");
+  const isForJob = options.otherNodes && memoryLimitBytes === undefined && (wanted ?? "job") === "job";
+  const others = isForJob ? await OtherNodes.start(surroundings, wanted ? null : tag, options) : null;
+  const request = { surroundings, launcher, witnessPid, memoryLimitBytes, wanted, tag, helperPids: others?.pids ?? [] };
 
   const attempt = begin(scopes, request, command, options);
   const fallBack = (others: Scope[]) => (error: unknown) => {
@@ -90,7 +98,8 @@ export async function supervise(launcher: Launcher, command: string[], given: Su
       measurement.note(`Could not tidy up: ${messageOf(error)}.`);
     }
   }
-  return conclude(measurement, outcome, command, placement.target.source.scope === "job");
+  const summary = conclude(measurement, outcome, command);
+  return others ? withNodes(summary, await others.finish(summary.exit)) : summary;
 }
 
 function openMarkSocket(measurement: Measurement, launcher: Launcher): () => void {
@@ -105,13 +114,12 @@ function openMarkSocket(measurement: Measurement, launcher: Launcher): () => voi
   }
 }
 
-function conclude(measurement: Measurement, outcome: CommandOutcome, command: string[], wholeJob: boolean): Summary {
+function conclude(measurement: Measurement, outcome: CommandOutcome, command: string[]): Summary {
   if (outcome.kind === "failed") throw couldNotRun(command, outcome.error);
   if (outcome.kind === "lost") {
     measurement.note("jobgauge was killed. These figures end there, and the command may have run on.");
     return measurement.conclude({ complete: false });
   }
-  const { code, signal, readBytes, writeBytes } = outcome;
-  // The launcher knows the I/O of all that it reaped. A job has steps that are not its descendants.
-  return measurement.conclude({ exit: { code, signal }, io: wholeJob ? null : { readBytes, writeBytes } });
+  const { code, signal } = outcome;
+  return measurement.conclude({ exit: { code, signal } });
 }

@@ -1,5 +1,6 @@
 // The kinds of block. A number is never given another meaning, and a reader skips one that it does not know.
 import type { Opening } from "../sampling/follower.js";
+import type { Slice } from "../sampling/slices.js";
 import type { PostMortem, Summary } from "../sampling/summary.js";
 import { encodeFrame } from "./frame.js";
 import { encodeProgress, encodeSegments, type Progress, type SegmentRun } from "./segments.js";
@@ -24,6 +25,7 @@ export interface End {
   segmentCount: number;
   /** The summary's phases are left out, since the segments give them. */
   summary: Summary;
+  slices?: Slice[];
 }
 
 export type Block =

@@ -1,5 +1,6 @@
 import type { Samples } from "../../base/addon/types.js";
 import { JobgaugeError } from "../../base/errors.js";
+import type { Slice } from "../sampling/slices.js";
 import type { Subject, Summary } from "../sampling/summary.js";
 import { BlockReader } from "./block-reader.js";
 import { Replay } from "./replay.js";
@@ -12,6 +13,8 @@ export type RecordingEvent =
   | { type: "series"; series: Series }
   /** Some seconds at full rate, before an OOM kill, near the limit or at the end. The series covers them too. */
   | { type: "detail"; samples: Samples }
+  /** Which programs and ranks used what, and when. This comes at most once, near the end. */
+  | { type: "slices"; slices: Slice[] }
   /** A warning tells of damage that was skipped, or a missing end. */
   | { type: "warning"; message: string }
   /** This comes once, and last. */
@@ -33,6 +36,7 @@ export async function* eventsOf(
       if (reading.type === "start" && !replay.start) yield { type: "start", subject: reading.start.subject };
       replay.add(reading);
       if (reading.type === "series") yield { type: "series", series: reading.series };
+      if (reading.type === "end" && reading.end.slices?.length) yield { type: "slices", slices: reading.end.slices };
       if (reading.type === "detail") {
         const { seconds, lastNeededBytes: neededBytes, lastChargedBytes: chargedBytes, cpuSeconds } = reading.series;
         yield { type: "detail", samples: { seconds, neededBytes, chargedBytes, cpuSeconds } };

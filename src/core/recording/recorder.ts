@@ -1,5 +1,6 @@
 import type { Samples, Segment } from "../../base/addon/types.js";
 import type { Follower, Opening, Update } from "../sampling/follower.js";
+import { Slices } from "../sampling/slices.js";
 import type { Summary } from "../sampling/summary.js";
 import { firstAfter, sliceSamples } from "../sampling/tail.js";
 import { type Block, encodeBlock } from "./blocks.js";
@@ -23,6 +24,8 @@ export interface RecorderOptions {
   resolutionSeconds?: number | undefined;
   /** Set this to carry on with a file that has its header, and this many segments. */
   segmentsBefore?: number | undefined;
+  /** Whether the end is to say which programs and ranks used what, and when. */
+  keepsSlices?: boolean;
 }
 
 /** `markBytes` says how many of the bytes hold marks. */
@@ -32,6 +35,7 @@ type Write = (bytes: Buffer, markBytes?: number) => void;
 export class Recorder implements Follower {
   readonly #write: Write;
   readonly #options: RecorderOptions;
+  readonly #slices = new Slices();
   #start: Buffer = Buffer.alloc(0);
   #bucketer = new Bucketer(0);
   #segmentCount: number;
@@ -57,6 +61,7 @@ export class Recorder implements Follower {
 
   add(update: Update): void {
     const { samples, segments, latest, postMortem, detail, ended } = update;
+    if (this.#options.keepsSlices) this.#slices.add(update);
     const tellsAll = postMortem?.cause === "oom-kill" || (postMortem !== null && this.#mayApproach(latest.endSeconds));
     const isDue = ended || tellsAll || segments.length > 0 || this.#isWorthWriting(latest);
     const isUnmerged = isDue && this.#bucketer.passesThrough(samples);
@@ -87,7 +92,7 @@ export class Recorder implements Follower {
   }
 
   end(summary: Summary): void {
-    const end = { segmentCount: this.#segmentCount, summary: { ...summary, phases: [] } };
+    const end = { segmentCount: this.#segmentCount, summary: { ...summary, phases: [] }, slices: this.#slices.list() };
     this.#write(encodeBlock({ type: "end", end }));
   }
 

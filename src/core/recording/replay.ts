@@ -109,7 +109,6 @@ export class Replay {
       exit: null,
       complete: false,
       sampling: { intervalSeconds, ...this.progress.sampling },
-      io: null,
       postMortem: killed || (endsNearLimit && !sawKill) ? this.postMortem : null,
       notes: [...notes, CUT_OFF, ...(this.#lostSegments ? [DAMAGED] : [])],
     });

@@ -55,6 +55,7 @@ const subject = {
       timeLimitSeconds: v.optional(maybeAmount, null),
       state: v.optional(v.nullable(word<JobState>()), null),
       asked: v.optional(v.looseObject({ memoryPerCpuBytes: amount, isPerCpu: v.boolean() })),
+      tasksOnNode: v.optional(amount),
       endsAt: v.optional(v.string()),
       uid: v.optional(maybeAmount),
       requestedBytes: v.optional(maybeAmount),
@@ -113,6 +114,46 @@ function withDescribed(builtIn: v.ObjectEntries): { [Key in keyof Figures]: v.Ge
 
 const figures = withDescribed(builtInFigures);
 
+const PROGRAM = v.looseObject({
+  name: v.string(),
+  processes: amount,
+  peakNeededBytes: amount,
+  atJobPeakBytes: amount,
+  wallSeconds: amount,
+  cpuSeconds: amount,
+  io: v.looseObject({ readBytes: maybeAmount, writeBytes: maybeAmount }),
+});
+
+const RANK = v.looseObject({
+  step: maybeAmount,
+  rank: amount,
+  node: v.nullable(v.string()),
+  program: v.string(),
+  peakNeededBytes: amount,
+  wallSeconds: amount,
+  cpuSeconds: amount,
+});
+
+const JOB_NODE = v.looseObject({
+  name: v.string(),
+  complete: v.boolean(),
+  cpus: maybeAmount,
+  cpuSeconds: maybeAmount,
+  peakNeededBytes: maybeAmount,
+  oomKills: maybeAmount,
+  outlineBytes: v.array(amount),
+});
+
+const amounts = v.array(v.tuple([v.string(), amount]));
+const SLICE = v.looseObject({
+  endSeconds: amount,
+  neededBytes: amount,
+  programBytes: amounts,
+  rankBytes: amounts,
+  cpuSeconds: amounts,
+  channels: v.record(v.string(), amount),
+});
+
 export const POST_MORTEM: v.GenericSchema<PostMortem> = v.looseObject({
   cause: word<PostMortem["cause"]>(),
   atSeconds: amount,
@@ -144,9 +185,15 @@ export const SUMMARY: v.GenericSchema<unknown, Summary> = v.looseObject({
     throttled: amount,
     longestGapSeconds: amount,
   }),
+  programs: v.optional(v.nullable(v.array(PROGRAM)), null),
+  ranks: v.optional(v.nullable(v.array(RANK)), null),
+  nodes: v.optional(v.nullable(v.array(JOB_NODE)), null),
+  findings: v.optional(v.array(v.string()), () => []),
   request: v.looseObject({
     memoryBytes: maybeAmount,
     leastMemoryBytes: v.optional(maybeAmount, null),
+    cpus: v.optional(maybeAmount, null),
+    timeSeconds: v.optional(maybeAmount, null),
     marginBytes: amount,
     guess: v.boolean(),
     reasons: v.optional(v.array(v.string()), () => []),
@@ -164,7 +211,11 @@ export const START: v.GenericSchema<unknown, Start> = v.looseObject({
   notes: v.array(v.string()),
 });
 
-export const END: v.GenericSchema<unknown, End> = v.looseObject({ segmentCount: amount, summary: SUMMARY });
+export const END: v.GenericSchema<unknown, End> = v.looseObject({
+  segmentCount: amount,
+  summary: SUMMARY,
+  slices: v.optional(v.array(SLICE), () => []),
+});
 
 /** Fills in the defaults, and keeps what the schema does not know. Throws an error that names the first bad field. */
 export function checkAs<T>(schema: v.GenericSchema<unknown, T>, value: unknown, within = ""): T {

@@ -25,10 +25,8 @@ export function describePart({ file, summary }: Part): string {
 }
 
 export function partRows({ parts }: Merged): string[][] {
-  return [
-    [...say.FIGURE_HEADINGS, "part"],
-    ...parts.map((part) => [...say.figureCells(part.summary), describePart(part)]),
-  ];
+  const { headings, cells } = say.columnsFor(...parts.map(({ summary }) => summary));
+  return [[...headings, "part"], ...parts.map((part) => [...cells(part.summary), describePart(part)])];
 }
 
 const ABOUT_IMBALANCE =

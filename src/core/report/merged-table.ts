@@ -3,8 +3,8 @@ import { countOf } from "../../base/units.js";
 import type { Merged } from "./merge.js";
 import { describeMerged, mergedFacts, partRows, phaseRows } from "./merged-rows.js";
 import { describeOom } from "./sentences.js";
-import { formatOom, labelled, MOST_ROWS, section } from "./table.js";
-import { alignColumns, palette } from "./terminal.js";
+import { formatOom, labelled, MOST_ROWS, section, tableLines } from "./table.js";
+import { palette } from "./terminal.js";
 
 const MOST_POST_MORTEMS = 3;
 
@@ -17,15 +17,11 @@ export function formatMerged(merged: Merged, colour: boolean): string {
   const others = ranOut.length - postMortems.length;
   if (others > 0) postMortems.push(`${paint.alarm(`jobgauge: ${countOf(others, "more part")} ran out too.`)}\n\n`);
 
-  const table = (rows: string[][]): string[] => {
-    const [header, ...lines] = alignColumns(rows);
-    return header === undefined ? [] : [paint.dim(header), ...lines, ""];
-  };
   return (
     postMortems.join("") +
     section(`${paint.bold("jobgauge:")} ${describeMerged(merged)}`, [
-      ...table(partRows(merged)),
-      ...table(phaseRows(merged, MOST_ROWS)),
+      ...tableLines(partRows(merged), paint),
+      ...tableLines(phaseRows(merged, MOST_ROWS), paint),
       ...mergedFacts(merged).map(([label, text]) => labelled(paint, label, text)),
     ])
   );

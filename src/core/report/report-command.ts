@@ -7,6 +7,7 @@ import { keepHeapSmall } from "../../base/command-line/heap.js";
 import { errnoName, JobgaugeError } from "../../base/errors.js";
 import { printable, toJson } from "../../base/printable.js";
 import type { Series } from "../recording/series.js";
+import type { Slice } from "../sampling/slices.js";
 import { SERIES_HEADER, seriesCsv, summaryCsv } from "./csv.js";
 import { type ChartedPart, charted, formatHtml, timelineFor } from "./html/document.js";
 import { readInput, readSummary } from "./input.js";
@@ -112,17 +113,19 @@ async function* allSeriesCsv(parts: Part[]): AsyncGenerator<string> {
 async function readPart(file: string, format: Format, partCount: number, console: Console): Promise<ChartedPart> {
   const timeline = format.needsTimeline ? timelineFor(partCount) : null;
   let isRecording = false;
+  let slices: Slice[] = [];
   const summary = await readSummary(file, (event) => {
     if (event.type === "start") isRecording = true;
     if (event.type === "warning") complain(console, `warning: ${printable(event.message)}`);
     if (event.type === "series") timeline?.addSeries(event.series);
     if (event.type === "detail") timeline?.addDetail(event.samples);
+    if (event.type === "slices") slices = event.slices;
   });
   if (format.needsRecording && !isRecording) {
     const message = `${printable(file)} is a summary, which has no series. Give a recording, as --record makes.`;
     throw new JobgaugeError("INPUT_INVALID", message);
   }
-  return timeline ? charted({ file, summary }, timeline, partCount) : { file, summary, points: [] };
+  return timeline ? { ...charted({ file, summary }, timeline, partCount), slices } : { file, summary, points: [] };
 }
 
 async function report(files: string[], format: Format, flags: Flags, console: Console): Promise<void> {

@@ -88,9 +88,10 @@ export function describeNotable(figures: Figures): string | null {
   return notable.join(", ") || null;
 }
 
-export function describeMargin({ request, memory }: Summary): string {
+export function describeMargin({ request, memory, nodes }: Summary): string {
   if (request.memoryBytes === null) return "the work ran elsewhere";
   if (request.guess) return "a guess";
+  if (nodes) return "for the fullest node";
   const overhead = memory.overheadBytes > 0 ? ` + ${formatBytes(memory.overheadBytes)} for jobgauge` : "";
   const forFiles = request.memoryBytes - (request.leastMemoryBytes ?? request.memoryBytes);
   const margin = request.marginBytes - forFiles;
@@ -104,7 +105,8 @@ export function describeMargin({ request, memory }: Summary): string {
 function describeShortfall({ sampling, wallSeconds }: Summary): string | null {
   const { ticks, missed, throttled, longestGapSeconds, intervalSeconds } = sampling;
   const gap = `the longest gap was ${formatSeconds(longestGapSeconds)}`;
-  if (missed > 100 && missed > ticks / 10) {
+  // No spike that matters can hide in a gap of a few milliseconds.
+  if (missed > 100 && missed > ticks / 10 && (throttled > missed / 2 || longestGapSeconds >= 0.05)) {
     const reason = throttled > missed / 2 ? "to keep within the CPU budget" : "because the host was busy";
     return `Sampled every ${formatSeconds(wallSeconds / Math.max(ticks, 1))} on average ${reason}; ${gap}.`;
   }
@@ -127,33 +129,30 @@ export function allNotes(summary: Summary): string[] {
     .map(printable);
 }
 
-export const FIGURE_HEADINGS = ["wall", "cpu", "needed", "charged"];
-
-/** Gives the cells under `FIGURE_HEADINGS`. */
-export function figureCells(figures: Figures): string[] {
-  const { peakNeededBytes, peakChargedBytes, chargedExact } = figures.memory;
-  const cpu = cpuSeconds(figures);
-  return [
-    formatSeconds(figures.wallSeconds),
-    cpu === null ? UNAVAILABLE : formatSeconds(cpu),
-    formatBytes(peakNeededBytes),
-    peakChargedBytes === null ? UNAVAILABLE : `${chargedExact ? "" : "~"}${formatBytes(peakChargedBytes)}`,
-  ];
-}
-
 export interface Columns {
   headings: string[];
   cells: (figures: Figures) => string[];
 }
 
-/** Gives the columns for a summary and its phases. There is one for energy if the summary has any. */
-export function columnsFor(summary: Summary): Columns {
-  if (!summary.energy) return { headings: FIGURE_HEADINGS, cells: figureCells };
-  const energyCell = ({ energy }: Figures): string =>
-    energy ? `${energy.partial ? "≥" : ""}${formatJoules(energy.joules)}` : UNAVAILABLE;
+function ifKnown(value: number | null, format: (value: number) => string): string | null {
+  return value === null ? null : format(value);
+}
+
+const CELLS: Record<string, (figures: Figures) => string | null> = {
+  wall: ({ wallSeconds }) => formatSeconds(wallSeconds),
+  cpu: (figures) => ifKnown(cpuSeconds(figures), formatSeconds),
+  needed: ({ memory }) => formatBytes(memory.peakNeededBytes),
+  charged: ({ memory }) =>
+    ifKnown(memory.peakChargedBytes, (bytes) => `${memory.chargedExact ? "" : "~"}${formatBytes(bytes)}`),
+  energy: ({ energy }) => energy && `${energy.partial ? "≥" : ""}${formatJoules(energy.joules)}`,
+};
+
+/** Gives the columns for a summary and its phases, or for several summaries. One that none of them has is left out. */
+export function columnsFor(...summaries: Figures[]): Columns {
+  const shown = Object.entries(CELLS).filter(([, cellOf]) => summaries.some((summary) => cellOf(summary) !== null));
   return {
-    headings: [...FIGURE_HEADINGS, "energy"],
-    cells: (figures) => [...figureCells(figures), energyCell(figures)],
+    headings: shown.map(([heading]) => heading),
+    cells: (figures) => shown.map(([, cellOf]) => cellOf(figures) ?? UNAVAILABLE),
   };
 }
 

@@ -69,6 +69,7 @@ export class Measurement {
   /** The post-mortem of the latest step towards the limit, for as long as memory stays near that. */
   #approach: PostMortem | null = null;
   #latest: Segment | undefined;
+  #breakdown: Ending["breakdown"];
 
   constructor(target: Target, { command, watched }: Pick<Subject, "command" | "watched">, options: FollowedOptions) {
     const { job, source, cpus } = target;
@@ -125,6 +126,7 @@ export class Measurement {
     const neededBytes = batch.samples.neededBytes.at(-1) ?? Infinity;
     if (this.#approach && !stillHolds(this.#approach, neededBytes, latest)) this.#approach = null;
     this.#latest = latest;
+    this.#breakdown = batch.breakdown;
     const sampling = (): Sampling => this.#sampling(this.watch.status());
     for (const follower of this.#followers) follower.add({ ...batch, postMortem, detail, sampling });
     try {
@@ -173,7 +175,7 @@ export class Measurement {
   }
 
   /** Finishes the watch if it is still running. */
-  conclude(known: Partial<Pick<Ending, "exit" | "complete" | "io" | "isPartOfJob">> = {}): Summary {
+  conclude(known: Partial<Pick<Ending, "exit" | "complete" | "isPartOfJob">> = {}): Summary {
     this.watch.finish();
     // After a kill the request has room to spare, and the post-mortem is to say what jobgauge held at the time.
     const followers = this.#postMortem ? [] : this.#followers;
@@ -186,7 +188,7 @@ export class Measurement {
     return {
       exit: null,
       complete: true,
-      io: null,
+      breakdown: this.#breakdown,
       sampling: this.#sampling(status),
       postMortem: this.#postMortem,
       notes: [...this.#notes, ...notesOn(status)],

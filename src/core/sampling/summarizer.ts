@@ -1,8 +1,11 @@
-import type { SampleBatch, Samples, Segment } from "../../base/addon/types.js";
+import type { Breakdown, SampleBatch, Samples, Segment } from "../../base/addon/types.js";
+import { findingsOf } from "../advice/findings.js";
 import { suggestRequest } from "../advice/request.js";
 import { raiseSigns, type Signs } from "../figures/signs.js";
 import { Outline } from "./outline.js";
+import { Parallelism } from "./parallelism.js";
 import { Phases } from "./phases.js";
+import { programsOf, ranksOf } from "./programs.js";
 import type { Exit, Figures, PostMortem, Sampling, Subject, Summary } from "./summary.js";
 
 /** What is known about a measurement only once it is over. */
@@ -10,8 +13,7 @@ export interface Ending {
   exit: Exit | null;
   complete: boolean;
   sampling: Sampling;
-  /** The I/O of the whole run, to use if the target's own counters have none. */
-  io: Figures["io"] | null;
+  breakdown?: Breakdown | undefined;
   postMortem: PostMortem | null;
   notes: string[];
   /** Whether the job was running before the measurement began, and may have run on after it. */
@@ -30,6 +32,7 @@ const UNWAITED = "The command does not wait for its children, so a tree cannot t
 export class Summarizer {
   readonly phases = new Phases();
   readonly outline = new Outline();
+  readonly #parallelism = new Parallelism();
   readonly #signs: Signs = {};
   #sampledChargedBytes: number | null = null;
 
@@ -41,6 +44,7 @@ export class Summarizer {
 
   add({ samples, segments }: Pick<SampleBatch, "samples" | "segments">): void {
     this.addSamples(samples);
+    if (samples.cpuSeconds) this.#parallelism.add(samples.seconds, samples.cpuSeconds);
     for (const segment of segments) this.addSegment(segment);
   }
 
@@ -56,13 +60,13 @@ export class Summarizer {
   }
 
   summary(subject: Subject, ending: Ending): Summary {
-    const { exit, complete, sampling, io, postMortem, notes, isPartOfJob = false } = ending;
+    const { exit, complete, sampling, postMortem, notes, breakdown, isPartOfJob = false } = ending;
     const figures = this.phases.whole();
-    if (io && figures.io.readBytes === null) figures.io = io;
     if (figures.memory.overheadBytes > 0) figures.memory.overheadBytes += ending.ownEndingBytes ?? 0;
     if (ending.oom) figures.oom = ending.oom;
     const phase = postMortem?.cause === "oom-kill" ? (figures.oom?.phase ?? null) : this.phases.innermost();
     const onCpu = this.#signs.unseenCpuSeconds && figures.cpu.userSeconds === null ? [UNWAITED] : [];
+    const programs = breakdown ? programsOf(breakdown.programs, figures) : null;
     return {
       schema: 1,
       ...subject,
@@ -70,12 +74,17 @@ export class Summarizer {
       complete,
       ...figures,
       sampling,
+      programs,
+      ranks: breakdown ? ranksOf(breakdown.ranks) : null,
+      nodes: null,
+      findings: findingsOf({ ...subject, ...figures, programs }),
       request: suggestRequest({
         ...subject,
         ...ending,
         ...figures,
         isPartOfJob,
         signs: this.#signs,
+        parallelism: this.#parallelism,
         sampledChargedBytes: this.#sampledChargedBytes,
       }),
       postMortem: postMortem && { ...postMortem, phase },

@@ -1,6 +1,6 @@
 // What a measurement comes to. docs/summary.md is its reference.
 // A figure that could not be measured is null. Later versions add fields and values, and remove none.
-import type { MemoryKinds, ProcessSize } from "../../base/addon/types.js";
+import type { MemoryKinds, NativeProgram, ProcessSize } from "../../base/addon/types.js";
 import type { DescribedFigures } from "../figures/index.js";
 import type { SchedulerId } from "../schedulers/index.js";
 
@@ -51,6 +51,37 @@ export interface Phase extends Figures {
   startSeconds: number;
 }
 
+/** What the processes that share a name, such as "samtools sort", have used. */
+export interface Program extends Omit<NativeProgram, "readBytes" | "writeBytes" | "recentBytes"> {
+  io: Figures["io"];
+}
+
+/** One task of a parallel program. Memory that tasks share counts in each of them. */
+export interface Rank {
+  /** The step is null for a task that mpirun started. */
+  step: number | null;
+  rank: number;
+  /** The node is null in a summary of one node. */
+  node: string | null;
+  /** The name of its busiest process. */
+  program: string;
+  peakNeededBytes: number;
+  wallSeconds: number;
+  cpuSeconds: number;
+}
+
+/** One of the nodes of a job. Its figures are null if nothing was heard from its sampler. */
+export interface JobNode {
+  name: string;
+  /** This is false if its figures lack the start or the end of the run. */
+  complete: boolean;
+  cpus: number | null;
+  cpuSeconds: number | null;
+  peakNeededBytes: number | null;
+  oomKills: number | null;
+  outlineBytes: number[];
+}
+
 export const SCOPES = ["job", "task", "command", "tree"] as const;
 
 /** What is measured along with a command. */
@@ -98,6 +129,8 @@ export interface Job extends JobDetails {
   user: string | null;
   /** What the job asked for, where its environment says. A request for the whole node is spread over its CPUs. */
   asked?: { memoryPerCpuBytes: number; isPerCpu: boolean } | undefined;
+  /** How many tasks the job has on this node, where its environment says that there are several. */
+  tasksOnNode?: number | undefined;
   /** When the job's time limit runs out, where its environment says. */
   endsAt?: string | undefined;
   /** Only the agent's summaries have `uid` and `requestedBytes`. */
@@ -152,6 +185,10 @@ export interface Request {
   memoryBytes: number | null;
   /** The job survives with this much, perhaps slowly. It is null for a guess. */
   leastMemoryBytes: number | null;
+  /** The fewest CPUs on which the job takes at most about a tenth longer, or more than it had if it waited for them. */
+  cpus: number | null;
+  /** The time limit that allows for those CPUs, with a margin. It is null if the run gives nothing to go by. */
+  timeSeconds: number | null;
   /** How much of `memoryBytes` is beyond the needed peak and jobgauge's own memory. */
   marginBytes: number;
   /** Whether the run did not show all that the job wants, so that this is only the next thing to try. */
@@ -224,7 +261,14 @@ export interface Summary extends Subject, Figures {
   /** This is false if the measurement was cut short before its target ended. */
   complete: boolean;
   sampling: Sampling;
-  /** The memory to ask a scheduler for. */
+  /** The programs that weigh most come first. They are null in a file that did not keep them. */
+  programs: Program[] | null;
+  ranks: Rank[] | null;
+  /** The job's nodes, if others than this one were measured. The request then fits the fullest of them. */
+  nodes: JobNode[] | null;
+  /** At most three sentences on why the run was slow, or left CPUs idle. */
+  findings: string[];
+  /** What to ask a scheduler for. */
   request: Request;
   /** How things stood at the first OOM kill, if there was one. */
   postMortem: PostMortem | null;

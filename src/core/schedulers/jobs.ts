@@ -117,7 +117,9 @@ export function ownJob(location: JobLocation | null, env: NodeJS.ProcessEnv): Jo
   const user = userName(process.getuid?.() ?? 0);
   const details = detailsFrom(said);
   const endsAt = details.timeLimitSeconds && new Date(Number(said.endTime) * 1000).toJSON();
-  return { scheduler: job.scheduler, id: job.id, user, ...details, ...(asked && { asked }), ...(endsAt && { endsAt }) };
+  const tasksOnNode = wholeNumberIn(said.nodeTasks) ?? 1;
+  const more = { ...(asked && { asked }), ...(tasksOnNode > 1 && { tasksOnNode }), ...(endsAt && { endsAt }) };
+  return { scheduler: job.scheduler, id: job.id, user, ...details, ...more };
 }
 
 /** Gives the number of CPUs that the job's scheduler says it gave to this task, or to the job on this node. */

@@ -2,7 +2,7 @@
 //
 //   v1   /pbs_jobs.service/jobid/123[4].node01
 //   v2   /pbs_jobs.service/jobs/123.4            for element 4 of array 123
-import { type Scheduler, spellSize } from "./scheduler.js";
+import { type Scheduler, spellSize, spellTime } from "./scheduler.js";
 
 const JOB = /^.*\/pbs_jobs\.service\/(?:jobid\/(\d[^/]*)|jobs\/(\d+)(?:\.(\d+))?)(?=\/|$)/;
 
@@ -38,8 +38,9 @@ export const pbs: Scheduler<"pbs"> = {
 
   isSpooledScript: (path) => /\/mom_priv\/jobs\/[^/]+\.SC$/.test(path),
 
-  spellMemory: (bytes) => `-l mem=${spellSize(bytes, "mb", "gb")}`,
+  isCommon: true,
 
-  spellRequest: ({ memoryBytes, cpus }) =>
-    `-l select=1${cpus === null ? "" : `:ncpus=${cpus}`}:mem=${spellSize(memoryBytes, "mb", "gb")}`,
+  spellRequest: ({ memoryBytes, cpus, timeSeconds }) =>
+    `-l select=1${cpus === null ? "" : `:ncpus=${cpus}`}:mem=${spellSize(memoryBytes, "mb", "gb")}` +
+    (timeSeconds === null ? "" : ` -l walltime=${spellTime(timeSeconds)}`),
 };

@@ -1,4 +1,4 @@
-// All that the core knows about a scheduler. It runs none of a scheduler's programs: src/clients/ does that.
+// All that the core knows about a scheduler. Its client, which asks about jobs and changes them, is in src/clients/.
 import { GiB, MiB } from "../../base/units.js";
 
 /** Where a cgroup lies within a job. */
@@ -28,6 +28,8 @@ export interface JobEnvironment {
   nodeCpus?: string | undefined;
   /** The number of CPUs that each task of a parallel step has. */
   taskCpus?: string | undefined;
+  /** The number of the job's tasks on this node. */
+  nodeTasks?: string | undefined;
   /** The mebibytes that the job asked for on each node, or for each CPU. */
   nodeMemory?: string | undefined;
   cpuMemory?: string | undefined;
@@ -39,11 +41,29 @@ export interface JobEnvironment {
 
 export interface Resources {
   memoryBytes: number;
+  /** These two are null where nothing is known, and are then left out. */
   cpus: number | null;
+  timeSeconds: number | null;
+  /** How many tasks share those CPUs, or null if that is not known. */
+  tasks: number | null;
   /** Whether these are for one task, and not for all that the job has on a node. */
   isPerTask: boolean;
   /** Whether the job asked for its memory by the CPU. */
   isPerCpu: boolean;
+}
+
+/** Runs a program to its end, and gives what it printed. */
+export type Ask = (program: string, words: string[]) => string;
+
+/** How to run one program on each of a job's other nodes, beside all that the job runs there. */
+export interface NodeLaunch {
+  /** All the job's nodes, in its own order. */
+  nodes: string[];
+  /** The index of the node that this process is on, which is left out, or null if it is outside the job. */
+  here: number | null;
+  /** The program's own words follow these. Each copy gets the whole of standard input, and prints whole lines. */
+  words: string[];
+  env: NodeJS.ProcessEnv;
 }
 
 export interface Scheduler<Id extends string = string> {
@@ -66,8 +86,14 @@ export interface Scheduler<Id extends string = string> {
    * Every such task has the variable `step`.
    */
   taskVariables?: { passedOnPrefix: string; step: string };
-  /** Spells memory alone. Outside a job, the request is shown for each scheduler that has this. */
-  spellMemory?(bytes: number): string;
+  otherNodes?: {
+    /** Gives null if the job has no other node. It throws if they cannot be reached without harm to the job. */
+    launch(env: NodeJS.ProcessEnv, isInsideJob: boolean, ask: Ask): NodeLaunch | null;
+    /** Gives, to a program that was launched so, the environment that the job's script would have on its node. */
+    environmentThere(env: NodeJS.ProcessEnv): NodeJS.ProcessEnv;
+  };
+  /** Outside a job, the request is spelt for each scheduler that has this. */
+  isCommon?: true;
   /** Names a cgroup beneath a job's, such as "step 0 of job 42", for a post-mortem. */
   describeBelowJob?(path: string): string | null;
   /**
@@ -81,6 +107,13 @@ export interface Scheduler<Id extends string = string> {
   isSpooledScript?(path: string): boolean;
   /** Gives a sentence for someone who named a job by an id that is not the one in its cgroup. */
   explainId?(id: string): string | null;
+}
+
+/** Spells a time as hours, minutes and seconds, which every scheduler takes. */
+export function spellTime(seconds: number): string {
+  const whole = Math.ceil(seconds);
+  const parts = [Math.floor(whole / 3600), Math.floor(whole / 60) % 60, whole % 60];
+  return parts.map((part) => String(part).padStart(2, "0")).join(":");
 }
 
 /** Spells a size in whole gibibytes if it is one, and otherwise in mebibytes, rounded up. */

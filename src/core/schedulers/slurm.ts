@@ -10,7 +10,8 @@ import { join } from "node:path";
 import { DAY_MS } from "../../base/units.js";
 import { childNames, processesIn } from "../linux/cgroup/subtree.js";
 import { titleOf, uidOf } from "../linux/proc/process.js";
-import { type Scheduler, spellSize } from "./scheduler.js";
+import { type Scheduler, spellSize, spellTime } from "./scheduler.js";
+import { otherNodes } from "./slurm-nodes.js";
 
 const JOB =
   /^.*\/(?:slurm(?:_[^/]+)?\/uid_(\d+)\/job_(\d+)|(?:[^/]+_)?slurmstepd\.scope\/(?:job_(\d+)|(s[0-9A-HJKMNP-TV-Z]{13})))(?=\/|$)/;
@@ -37,14 +38,21 @@ function parsePath(path: string): SlurmPath | null {
   return { id, uid: uid === undefined ? null : Number(uid), jobPath, step, task, knownPath: jobPath + below };
 }
 
-function spellMemory(bytes: number): string {
-  return `--mem=${spellSize(bytes, "M", "G")}`;
-}
-
 /** Slurm sets these from 23.02 on. A job with no limit is given an end that is a year away. */
 function timeLimitIn({ SLURM_JOB_START_TIME: start, SLURM_JOB_END_TIME: end }: NodeJS.ProcessEnv): string | undefined {
   const seconds = Number(end) - Number(start);
   return seconds < (365 * DAY_MS) / 1000 ? String(seconds) : undefined;
+}
+
+/** "2(x3),1" is two tasks on each of three nodes, and one on the last. A job that named no tasks has one for each CPU there. */
+function tasksOnNodeIn(env: NodeJS.ProcessEnv): string | undefined {
+  if (!env.SLURM_NTASKS && !env.SLURM_NTASKS_PER_NODE) return undefined;
+  let before = Number(env.SLURM_NODEID ?? 0);
+  for (const [, tasks, repeats = "1"] of (env.SLURM_TASKS_PER_NODE ?? "").matchAll(/(\d+)(?:\(x(\d+)\))?/g)) {
+    before -= Number(repeats);
+    if (before < 0) return tasks;
+  }
+  return undefined;
 }
 
 export const slurm: Scheduler<"slurm"> = {
@@ -70,6 +78,7 @@ export const slurm: Scheduler<"slurm"> = {
     step: env.SLURM_STEP_ID ?? (env.SLURM_JOB_ID && "batch"),
     task: env.SLURM_PROCID,
     nodeCpus: env.SLURM_CPUS_ON_NODE,
+    nodeTasks: tasksOnNodeIn(env),
     taskCpus: env.SLURM_CPUS_PER_TASK ?? "1",
     nodeMemory: env.SLURM_MEM_PER_NODE,
     cpuMemory: env.SLURM_MEM_PER_CPU,
@@ -80,13 +89,19 @@ export const slurm: Scheduler<"slurm"> = {
 
   taskVariables: { passedOnPrefix: "SLURM_", step: "SLURM_STEP_ID" },
 
-  spellMemory,
+  otherNodes,
+
+  isCommon: true,
 
   // --mem is for a whole node, and Slurm has no option for one task.
-  spellRequest: ({ memoryBytes, cpus, isPerTask, isPerCpu }) =>
-    isPerTask || isPerCpu
-      ? `--mem-per-cpu=${spellSize(memoryBytes / (cpus ?? 1), "M", "G")}`
-      : spellMemory(memoryBytes),
+  spellRequest: ({ memoryBytes, cpus, tasks, timeSeconds, isPerTask, isPerCpu }) =>
+    [
+      isPerTask || isPerCpu
+        ? `--mem-per-cpu=${spellSize(memoryBytes / (cpus ?? 1), "M", "G")}`
+        : `--mem=${spellSize(memoryBytes, "M", "G")}`,
+      ...(cpus === null || tasks === null ? [] : [`--cpus-per-task=${Math.ceil(cpus / tasks)}`]),
+      ...(timeSeconds === null ? [] : [`--time=${spellTime(timeSeconds)}`]),
+    ].join(" "),
 
   describeBelowJob(path) {
     const parsed = parsePath(path);

@@ -1,7 +1,7 @@
 // Torque 6 puts a job's cgroups like this.
 //
 //   /torque/123.node01/R0.t0
-import { type Scheduler, spellSize } from "./scheduler.js";
+import { type Scheduler, spellSize, spellTime } from "./scheduler.js";
 
 export const torque: Scheduler<"torque"> = {
   id: "torque",
@@ -33,5 +33,7 @@ export const torque: Scheduler<"torque"> = {
 
   isSpooledScript: (path) => /\/mom_priv\/jobs\/[^/]+\.SC$/.test(path),
 
-  spellRequest: ({ memoryBytes }) => `-l mem=${spellSize(memoryBytes, "mb", "gb")}`,
+  spellRequest: ({ memoryBytes, cpus, timeSeconds }) =>
+    `-l mem=${spellSize(memoryBytes, "mb", "gb")}${cpus === null ? "" : `,nodes=1:ppn=${cpus}`}` +
+    (timeSeconds === null ? "" : `,walltime=${spellTime(timeSeconds)}`),
 };

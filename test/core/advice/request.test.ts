@@ -32,7 +32,7 @@ test("working files get room, and the table says what the job would survive in",
   const summary = run(working(400));
   expect(summary.request).toMatchObject({ memoryBytes: 576 * MiB, leastMemoryBytes: 120 * MiB, guess: false });
   expect(formatTable(summary, false)).toMatch(
-    /--mem=576M {2}peak \+ 20% margin \+ 456 MiB for files\n.*400 MiB.*120 MiB/,
+    /--mem=576M \S+ \S+ {2}peak \+ 20% margin \+ 456 MiB for files\n.*400 MiB.*120 MiB/,
   );
 });
 
@@ -102,7 +102,7 @@ test("a failed task is told its own share of what the step had", () => {
     source: { kind: "cgroup-v2", scope: "task" },
     cpus: 1,
   } as const;
-  expect(spellRequest(run({}, { exit: { code: 1, signal: null } }, task))).toBe("--mem-per-cpu=512M");
+  expect(spellRequest(run({}, { exit: { code: 1, signal: null } }, task))).toBe("--mem-per-cpu=512M --cpus-per-task=1");
 });
 
 test("a kill that may have been for memory doubles what the job had", () => {
@@ -134,8 +134,8 @@ test("after a long gap the kernel's peak bounds the request, and where it cannot
 });
 
 test("the request is spelt with the option that the job used", () => {
-  expect(spellRequest(run({}, {}, { job: slurmJob({ SLURM_MEM_PER_CPU: "500" }) }))).toBe("--mem-per-cpu=60M");
-  expect(spellRequest(run({}, {}, { job: slurmJob({ SLURM_MEM_PER_NODE: "1000" }) }))).toBe("--mem=120M");
+  expect(spellRequest(run({}, {}, { job: slurmJob({ SLURM_MEM_PER_CPU: "500" }) }))).toMatch(/^--mem-per-cpu=60M /);
+  expect(spellRequest(run({}, {}, { job: slurmJob({ SLURM_MEM_PER_NODE: "1000" }) }))).toMatch(/^--mem=120M /);
 });
 
 test("after a kill at a limit inside the job, the request says that it is not for the whole job", () => {

@@ -134,7 +134,7 @@ test("with no counter that can be read, energy is unavailable and doctor says wh
   const installed = publicInstallation().jobgauge;
   const run = await execute(asNobody([installed, "run", "--summary", "-", "--", "true"]), { env: node.env });
   expect(summaryIn(run).energy).toBeNull();
-  expect(run.stderr).toContain("energy   unavailable");
+  expect(run.stderr).not.toContain("energy");
   const { stdout } = await execute(asNobody([installed, "doctor"]), { env: node.env });
   expect(stdout).toMatch(/Energy is unavailable:\n.*only Cray nodes.*\n.*only root may read.*\n.*no nvidia-smi/);
 });

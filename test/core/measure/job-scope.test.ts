@@ -47,7 +47,9 @@ describe("in a Slurm job's script", () => {
     expect(summary.memory.overheadBytes).toBeGreaterThan(4 * MiB);
     expectCpu(phaseOf(summary, "spin"), 1, 0.03);
     expect(summary.request.memoryBytes).toBeGreaterThan((200 * MiB + summary.memory.overheadBytes) * 1.2 - MiB);
-    expect(result.stderr).toMatch(/request {2}--mem=\d+M {2}peak \+ .* for jobgauge \+ \d+% margin/);
+    expect(result.stderr).toMatch(
+      /request {2}--mem=\d+M --cpus-per-task=\d --time=00:0\d:00 {2}peak \+ .* for jobgauge \+ \d+% margin/,
+    );
   });
 
   test("with --scope job, what the job held already is reported and not subtracted, and nothing of the job's is changed", async (context) => {
@@ -108,7 +110,7 @@ test.for([
   {
     path: "pbs_jobs.service/jobid/123[4].server",
     job: { scheduler: "pbs", id: "123[4].server" },
-    request: /-l select=1:ncpus=2:mem=\d+mb/,
+    request: /-l select=1:ncpus=1:mem=\d+mb/,
   },
   { path: "torque/77.server", job: { scheduler: "torque", id: "77.server" }, request: /-l mem=\d+mb/ },
 ])("a $job.scheduler job is found, and the request is in its words", async ({ path, job, request }, context) => {

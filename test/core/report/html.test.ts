@@ -1,8 +1,9 @@
 // The page, in a real Chromium.
-import { writeFileSync } from "node:fs";
+import { copyFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { chromium, type Page } from "playwright-core";
 import { expect, onTestFinished, type TestContext, test } from "vitest";
+import { timeLabel } from "../../../src/core/report/html/browser/scales.js";
 import { Timeline } from "../../../src/core/report/html/timeline.js";
 import { workload } from "../../harness/build-workload.js";
 import { needsProgram, scratchFolder } from "../../harness/fixtures.js";
@@ -121,14 +122,41 @@ test("hostile names are text in the page that run writes", async (context) => {
   expect(problems).toEqual([]);
 });
 
+test.for(["--html", "--record"])(
+  "the page of %s stacks a pipe's programs, and draws its writes",
+  async (flag, context) => {
+    const folder = scratchFolder();
+    for (const name of ["align", "order"]) copyFileSync(workload, join(folder, name));
+    const script = "./align take:60 spin:700 write:20:file say:done | ./order take:30 spin:300 wait";
+    await execute([jobgauge, "run", flag, "out.html", "--", "sh", "-c", script], { cwd: folder });
+    const file = join(folder, "out.html");
+    const { page, problems } = await open(context, flag === "--html" ? file : await reportOn(file));
+    const legends = await page.locator(".u-legend").allInnerTexts();
+    expect(legends.slice(0, 3)).toEqual([
+      expect.stringMatching(/order.*align.*needed/s),
+      expect.stringMatching(/order.*align.*CPUs busy/s),
+      expect.stringContaining("written to disk"),
+    ]);
+    expect(await page.locator("dl").innerText()).toContain(script);
+    expect(problems).toEqual([]);
+  },
+);
+
+test("an axis that reaches a minute has one style of time", () => {
+  expect([0, 30, 90].map((seconds) => timeLabel(seconds, 30, 90))).toEqual(["0:00:00", "0:00:30", "0:01:30"]);
+  expect(timeLabel(30, 10, 50)).toBe("30 s");
+});
+
 test("of many parts, the one that ran out is unfolded, and another is drawn when it is opened", async (context) => {
   const ranks = [1, 2, 3, 4].map((rank) => recordingOf([{ mebibytes: rank }]).bytes);
   const { page, problems } = await open(context, await reportOn(...ranks, OOM_RECORDING));
   expect(await page.locator("section").first().locator("table").first().locator("tbody tr").count()).toBe(5);
   expect(await page.locator("details[open] .oom").count()).toBe(1);
-  expect(await page.locator("canvas").count()).toBe(2);
+  expect(await page.locator("canvas").count()).toBe(3);
+  // The first chart has the time, and a curve for each part.
+  expect(await page.locator(".merged .u-series").count()).toBe(6);
   await page.locator("summary").first().click();
-  await expect.poll(() => page.locator("canvas").count()).toBe(4);
+  await expect.poll(() => page.locator("canvas").count()).toBe(5);
   expect(problems).toEqual([]);
 });
 

@@ -24,8 +24,7 @@ test("a job's table", () => {
 
   needed   ▁▁▁▁▁▁▁▁▁▁▁▁▂▂▂▂▂▂▂▂▂▂▂▂████████████▄▄▄▄▄▄▄▄▄▄▄▄  peak 1.46 GiB of 4.00 GiB allowed
   cpu      25% efficiency on 2 CPUs, 0.50 busy on average
-  energy   unavailable
-  request  --mem=1856M  peak + 8.00 MiB for jobgauge + 23% margin
+  request  --mem=1856M --cpus-per-task=2 --time=00:02:00  peak + 8.00 MiB for jobgauge + 23% margin
 `,
   );
 });
@@ -42,21 +41,24 @@ test("of many phases it shows the heaviest in order, and any with a kill", () =>
 });
 
 test.for([
-  [{ job: job("slurm") }, "--mem=2G"],
-  [{ job: job("slurm"), source: { kind: "cgroup-v2", scope: "task" }, cpus: 3 }, "--mem-per-cpu=683M"],
-  [{ job: job("pbs") }, "-l select=1:ncpus=2:mem=2gb"],
-  [{ job: job("torque") }, "-l mem=2gb"],
-  [{ job: null }, "--mem=2G (Slurm) or -l mem=2gb (PBS)"],
+  [{ job: job("slurm") }, "--mem=2G --cpus-per-task=2 --time=00:02:00"],
+  [
+    { job: job("slurm"), source: { kind: "cgroup-v2", scope: "task" }, cpus: 3 },
+    "--mem-per-cpu=683M --cpus-per-task=3 --time=00:02:00",
+  ],
+  [{ job: job("pbs") }, "-l select=1:ncpus=2:mem=2gb -l walltime=00:02:00"],
+  [{ job: job("torque") }, "-l mem=2gb,nodes=1:ppn=2,walltime=00:02:00"],
+  [{ job: null }, "--mem=2G --cpus-per-task=2 --time=00:02:00 (Slurm)"],
 ] as const)("the request for %j is %s", ([subject, spelling]) => {
   expect(formatTable(summaryOf([{ mebibytes: 1700 }], subject), false)).toContain(
     `request  ${spelling}  peak + 20% margin`,
   );
 });
 
-test("what was not measured is unavailable, and never zero", () => {
+test("what was not measured has no column, and is never zero", () => {
   const summary = summaryOf([{ mebibytes: 1, peakChargedBytes: null }]);
   const table = formatTable({ ...summary, cpu: { userSeconds: null, systemSeconds: null } }, false);
-  expect(table).toMatch(/1.00 s +unavailable +1.00 MiB +unavailable +total\n.*cpu +unavailable/s);
+  expect(table).toMatch(/wall +needed\n +1.00 s +1.00 MiB +total\n.*cpu +unavailable/s);
 });
 
 test("names cannot reach the terminal as commands", () => {

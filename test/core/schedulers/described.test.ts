@@ -36,7 +36,7 @@ test("a run knows its job and its CPUs, and gives the request in the scheduler's
   const { job } = surroundings;
   const table = formatTable(summaryOf([{ mebibytes: 100 }], { job, cpus: cpusIn(surroundings, "tree") }), false);
   expect(table).toContain("Madeup job 31");
-  expect(table).toContain("request  -n 6 -M 120 ");
+  expect(table).toContain("request  -n 1 -M 120 ");
   expect(expandName("job-%j.jgr", ENV)).toBe("job-31.jgr");
 });
 

@@ -1,8 +1,10 @@
 import { readFileSync } from "node:fs";
 import { pageScriptPath, pageStylePath } from "../../../base/package-files.js";
+import type { Slice } from "../../sampling/slices.js";
 import { merge, type Part } from "../merge.js";
 import { describeMerged, describePart } from "../merged-rows.js";
 import { describeOom, describeRun } from "../sentences.js";
+import { overlayOf } from "./chart.js";
 import { html, type Markup } from "./markup.js";
 import { mergedSection, partSection } from "./sections.js";
 import { type Point, Timeline } from "./timeline.js";
@@ -14,6 +16,7 @@ const MOST_UNFOLDED = 4;
 
 export interface ChartedPart extends Part {
   points: Point[];
+  slices?: Slice[];
   /** This is given for a summary that lists only its heaviest phases. */
   phaseCount?: number;
 }
@@ -23,20 +26,23 @@ export function timelineFor(partCount: number): Timeline {
 }
 
 export function charted(part: Part, timeline: Timeline, partCount: number): ChartedPart {
-  return { ...part, points: timeline.detailedPoints(part.summary, partCount <= MOST_UNFOLDED) };
+  return {
+    ...part,
+    points: timeline.detailedPoints(part.summary, partCount <= MOST_UNFOLDED),
+    slices: timeline.slices.list(),
+  };
 }
 
 function content(parts: ChartedPart[]): { title: string; body: Markup } {
   const [only] = parts;
-  if (only && parts.length === 1)
-    return { title: describeRun(only.summary), body: partSection(only.summary, only.points, only.phaseCount) };
+  if (only && parts.length === 1) return { title: describeRun(only.summary), body: partSection(only.summary, only) };
   const merged = merge(parts);
   const sections = parts.map((part) => {
     const isUnfolded = parts.length <= MOST_UNFOLDED || describeOom(part.summary) !== null;
-    const section = partSection(part.summary, part.points);
+    const section = partSection(part.summary, parts.length <= MOST_UNFOLDED ? part : { points: part.points });
     return html`<details${isUnfolded && " open"}><summary>${describePart(part)}</summary>${section}</details>\n`;
   });
-  return { title: describeMerged(merged), body: html`${mergedSection(merged)}${sections}` };
+  return { title: describeMerged(merged), body: html`${mergedSection(merged, overlayOf(parts))}${sections}` };
 }
 
 /** Gives one file that fetches nothing. Its policy lets no script run but our own, whatever a name holds. */

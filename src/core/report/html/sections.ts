@@ -2,13 +2,18 @@ import { abbreviated, printable, toJson } from "../../../base/printable.js";
 import { countOf, formatSeconds } from "../../../base/units.js";
 import { spellRequest } from "../../advice/spelling.js";
 import { heaviest } from "../../sampling/phase-archive.js";
+import type { Slice } from "../../sampling/slices.js";
 import type { Phase, Summary } from "../../sampling/summary.js";
 import type { Merged } from "../merge.js";
 import { mergedFacts, partRows, phaseRows } from "../merged-rows.js";
 import { depthAmong } from "../phase-order.js";
 import { describePostMortem, LOWER_BOUND } from "../post-mortem.js";
+import { programRows } from "../program-rows.js";
+import { balanceFacts, nodeRows, rankRows } from "../rank-rows.js";
 import * as say from "../sentences.js";
 import { chartOf } from "./chart.js";
+import type { ChartData } from "./chart-data.js";
+import { layersOf } from "./layers.js";
 import { html, type Markup } from "./markup.js";
 import type { Point } from "./timeline.js";
 
@@ -52,10 +57,23 @@ function phaseTable(summary: Summary, shown: Phase[], phaseCount: number): Marku
   }</tbody><tfoot>${row(["", ...columns.cells(summary), "total"], "td")}</tfoot></table>`;
 }
 
-export function partSection(summary: Summary, points: Point[], phaseCount = summary.phases.length): Markup {
-  const shown = heaviest(summary.phases, MOST_PHASES);
+function chart(data: ChartData): Markup {
   // Inside a script element only "<" can end the data.
-  const data = { source: toJson(chartOf(summary, points, shown)).replaceAll("<", "\\u003c") };
+  const json = { source: toJson(data).replaceAll("<", "\\u003c") };
+  return html`<figure class="chart"><noscript>The chart needs JavaScript.</noscript><script type="application/json">${json}</script></figure>`;
+}
+
+interface Series {
+  points: Point[];
+  slices?: Slice[];
+  phaseCount?: number;
+}
+
+export function partSection(
+  summary: Summary,
+  { points, slices = [], phaseCount = summary.phases.length }: Series,
+): Markup {
+  const shown = heaviest(summary.phases, MOST_PHASES);
   const started = `${summary.startedAt.replace("T", " ").replace(/\.\d+Z$/, " UTC")} on ${summary.host}`;
   return html`<section class="part">
 ${oomPanel(summary)}
@@ -63,15 +81,23 @@ ${facts([
   ["request", html`<code>${spellRequest(summary)}</code> ${say.describeMargin(summary)}`],
   ["needed", say.describePeak(summary)],
   ["cpu", say.describeCpu(summary)],
-  ["energy", say.describeEnergy(summary)],
+  ...balanceFacts(summary),
+  ...(summary.energy ? [["energy", say.describeEnergy(summary)] satisfies [string, string]] : []),
+  ...summary.findings.map((finding): [string, string] => ["finding", printable(finding)]),
+  ...(summary.command
+    ? [["command", html`<code>${printable(summary.command.join(" "))}</code>`] satisfies [string, Markup]]
+    : []),
   ["started", printable(started)],
   ...say.allNotes(summary).map((note): [string, string] => ["note", note]),
 ])}
-<figure class="chart"><noscript>The chart needs JavaScript.</noscript><script type="application/json">${data}</script></figure>
+${chart({ ...chartOf(summary, points, shown), ...layersOf(summary, slices) })}
 ${phaseTable(summary, shown, phaseCount)}
+${table(programRows(summary.programs ?? []))}
+${table(nodeRows(summary, MOST_PHASES))}
+${table(rankRows(summary, MOST_PHASES))}
 </section>`;
 }
 
-export function mergedSection(merged: Merged): Markup {
-  return html`<section>${facts(mergedFacts(merged))}${table(partRows(merged))}${table(phaseRows(merged, MOST_PHASES))}</section>`;
+export function mergedSection(merged: Merged, overlay: ChartData): Markup {
+  return html`<section class="merged">${facts(mergedFacts(merged))}${chart(overlay)}${table(partRows(merged))}${table(phaseRows(merged, MOST_PHASES))}</section>`;
 }

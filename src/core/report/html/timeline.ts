@@ -2,6 +2,7 @@ import type { Samples } from "../../../base/addon/types.js";
 import { MiB } from "../../../base/units.js";
 import { type Series, seriesOf } from "../../recording/series.js";
 import type { Follower, Update } from "../../sampling/follower.js";
+import { Slices } from "../../sampling/slices.js";
 import type { Summary } from "../../sampling/summary.js";
 import { sliceSamples, TAIL_SECONDS } from "../../sampling/tail.js";
 
@@ -20,6 +21,7 @@ const MOST_DETAILS = 16;
 export class Timeline implements Follower {
   /** The largest page takes this much to make. */
   readonly endingBytes = 12 * MiB;
+  readonly slices = new Slices();
   readonly #capacity: number;
   readonly #details: Samples[] = [];
   #points: Point[] = [];
@@ -31,7 +33,9 @@ export class Timeline implements Follower {
 
   begin(): void {}
 
-  add({ samples, detail }: Update): void {
+  add(update: Update): void {
+    const { samples, detail } = update;
+    this.slices.add(update);
     this.addSeries(seriesOf(samples));
     if (detail) this.addDetail(detail);
   }

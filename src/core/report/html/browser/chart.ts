@@ -1,7 +1,8 @@
 import uPlot from "uplot";
-import type { ChartData } from "../chart-data.js";
+import type { ChartData, Curve } from "../chart-data.js";
 import { colour, LANE_PIXELS, MOST_LANES, paintLimits, paintOom, paintPhases } from "./overlays.js";
 import { MEMORY_STEPS, memoryLabel, TIME_STEPS, timeLabel } from "./scales.js";
+import { atTimes, curveColour, stack } from "./stack.js";
 
 /** A limit further above the memory than this would flatten it. */
 const MOST_LIMIT_RATIO = 4;
@@ -18,12 +19,35 @@ function line(label: string, name: string, format: (value: number) => string, fi
   };
 }
 
+function plainLine({ name }: Curve, index: number, format: (value: number) => string): uPlot.Series {
+  return { ...line(name, "", format, false), stroke: curveColour(index) };
+}
+
+/** Each band is drawn from the axis up to its top, over the taller ones, so the last of a stack comes first. */
+function bands(curves: Curve[], format: (value: number) => string): { columns: number[][]; series: uPlot.Series[] } {
+  const series = curves.map((curve, index): uPlot.Series => {
+    const own = (at: number | null): number => (curve.values[at ?? 0] ?? 0) - (curves[index - 1]?.values[at ?? 0] ?? 0);
+    return {
+      ...plainLine(curve, index, format),
+      width: 0,
+      fill: curveColour(index),
+      value: (_, top, __, at) => (top === null ? "–" : format(own(at))),
+    };
+  });
+  return { columns: curves.map(({ values }) => values).toReversed(), series: series.toReversed() };
+}
+
+const MEMORY_AXIS: uPlot.Axis = { incrs: MEMORY_STEPS, values: (_, values) => values.map(memoryLabel) };
+const cpuLabel = (busy: number): string => busy.toFixed(2);
+const rateLabel = (KiB: number): string => `${memoryLabel(KiB)}/s`;
+const shareLabel = (share: number): string => `${Math.round(100 * share)}%`;
+
 function axis(options: uPlot.Axis): uPlot.Axis {
   const rule = { stroke: () => colour("rule"), width: 1 };
   return { stroke: () => colour("dim"), grid: rule, ticks: rule, ...options };
 }
 
-/** Memory above CPU, on one time axis. */
+/** Memory, CPUs, I/O, waits and ranks, on one time axis. */
 export class Chart {
   readonly #figure: HTMLElement;
   readonly #data: ChartData;
@@ -35,8 +59,13 @@ export class Chart {
     this.#figure = figure;
     this.#data = data;
     this.#addCaption();
-    this.#addMemory();
+    if (data.seconds.length > 0) this.#addMemory();
     this.#addCpu();
+    const { seconds = [], KiBPerSecond = [], waits = [] } = data.layers ?? {};
+    this.#addCurves(seconds, KiBPerSecond, rateLabel, 130, MEMORY_STEPS);
+    this.#addCurves(seconds, waits, shareLabel, 130, [0.05, 0.1, 0.25, 0.5, 1]);
+    for (const overlay of data.overlays ?? [])
+      this.#addCurves(overlay.seconds, overlay.KiB, memoryLabel, 220, MEMORY_STEPS);
     this.#zoom(0, data.wallSeconds);
 
     new ResizeObserver(() => {
@@ -55,7 +84,7 @@ export class Chart {
   #zoom(min: number, max: number): void {
     for (const plot of this.#plots) plot.setScale("x", { min, max });
     const step = (max - min) / 100;
-    this.#status.textContent = `${timeLabel(min, step)} to ${timeLabel(max, step)}`;
+    this.#status.textContent = `${timeLabel(min, step, max)} to ${timeLabel(max, step, max)}`;
   }
 
   #addCaption(): void {
@@ -78,18 +107,23 @@ export class Chart {
 
   #addMemory(): void {
     const data = this.#data;
-    const { seconds, neededKiB, chargedKiB, limits, phases } = data;
+    const { seconds, neededKiB, chargedKiB, limits, phases, layers } = data;
     const lanes = Math.min(Math.max(...phases.map(({ lane }) => lane + 1), 0), MOST_LANES);
     const top = (highest: number): number =>
       1.12 * Math.max(highest, 64, ...limits.map(({ KiB }) => KiB).filter((KiB) => KiB < highest * MOST_LIMIT_RATIO));
-    this.#add(chargedKiB ? [seconds, chargedKiB, neededKiB] : [seconds, neededKiB], {
+    const stacked = bands(layers ? stack(seconds, neededKiB, layers.seconds, layers.memoryShares) : [], memoryLabel);
+    const filesKiB = layers?.workingFilesKiB && atTimes(seconds, layers.seconds, layers.workingFilesKiB);
+    const lines = [chargedKiB, filesKiB, neededKiB].filter((column) => column !== null && column !== undefined);
+    this.#add([seconds, ...stacked.columns, ...lines], {
       height: 300 + lanes * LANE_PIXELS,
       topPadding: lanes * LANE_PIXELS + 6,
       series: [
+        ...stacked.series,
         ...(chargedKiB ? [line("charged", "charged", memoryLabel, false)] : []),
-        line("needed", "needed", memoryLabel, true),
+        ...(filesKiB ? [line("working files, at their peak", "files", memoryLabel, false)] : []),
+        line("needed", "needed", memoryLabel, stacked.series.length === 0),
       ],
-      yAxis: { incrs: MEMORY_STEPS, values: (_, values) => values.map(memoryLabel) },
+      yAxis: MEMORY_AXIS,
       top,
       under: (plot) => paintPhases(plot, data, true),
       over: (plot) => {
@@ -101,16 +135,36 @@ export class Chart {
 
   #addCpu(): void {
     const data = this.#data;
-    const { cpu } = data;
+    const { cpu, layers } = data;
     if (!cpu) return;
-    this.#add([cpu.seconds, cpu.busy], {
+    const stacked = bands(layers ? stack(cpu.seconds, cpu.busy, layers.seconds, layers.cpuShares) : [], cpuLabel);
+    this.#add([cpu.seconds, ...stacked.columns, cpu.busy], {
       height: 130,
       topPadding: 8,
-      series: [line("CPUs busy", "cpu", (busy) => busy.toFixed(2), true)],
+      series: [...stacked.series, line("CPUs busy", "cpu", cpuLabel, stacked.series.length === 0)],
       yAxis: { space: 24 },
       top: (highest) => Math.max(highest * 1.05, cpu.given ?? 1),
       under: (plot) => paintPhases(plot, data, false),
       over: (plot) => paintOom(plot, data, false),
+    });
+  }
+
+  #addCurves(
+    seconds: number[],
+    curves: Curve[],
+    format: (value: number) => string,
+    height: number,
+    steps: number[],
+  ): void {
+    if (curves.length === 0) return;
+    this.#add([seconds, ...curves.map(({ values }) => values)], {
+      height,
+      topPadding: 8,
+      series: curves.map((curve, index) => plainLine(curve, index, format)),
+      yAxis: { space: 24, incrs: steps, values: (_, values) => values.map(format) },
+      top: (highest) => Math.max(highest * 1.05, steps[0] ?? 0),
+      under: (plot) => paintPhases(plot, this.#data, false),
+      over: (plot) => paintOom(plot, this.#data, false),
     });
   }
 
@@ -125,15 +179,18 @@ export class Chart {
       height,
       padding: [topPadding, 24, 0, 0],
       scales: { x: { time: false }, y: { range: (_, __, highest) => [0, top(highest ?? 0)] } },
-      series: [{ label: "time", value: (_, time) => (time === null ? "–" : timeLabel(time, 0.001)) }, ...series],
+      series: [
+        { label: "time", value: (_, time) => (time === null ? "–" : timeLabel(time, 0.001, this.#data.wallSeconds)) },
+        ...series,
+      ],
       axes: [
         axis({
           size: 32,
           space: 110,
           incrs: TIME_STEPS,
-          values: (_, times, __, ___, step) => times.map((time) => timeLabel(time, step)),
+          values: (_, times, __, ___, step) => times.map((time) => timeLabel(time, step, Math.max(step, ...times))),
         }),
-        axis({ size: 76, ...yAxis }),
+        axis({ size: 84, ...yAxis }),
       ],
       cursor: {
         y: false,

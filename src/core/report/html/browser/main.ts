@@ -16,7 +16,7 @@ function draw(section: HTMLElement): void {
   });
 }
 
-for (const section of document.querySelectorAll<HTMLElement>("section.part")) {
+for (const section of document.querySelectorAll<HTMLElement>("section.part, section.merged")) {
   const fold = section.closest("details");
   if (fold && !fold.open) fold.addEventListener("toggle", () => draw(section), { once: true });
   else draw(section);

@@ -14,11 +14,11 @@ export function memoryLabel(KiB: number): string {
   return `${Number((KiB / 1024 ** power).toPrecision(4))} ${MEMORY_UNITS[power]}`;
 }
 
-/** Spells a time as exactly as `step` calls for: "1.25 s", or from a minute on, "0:01:05.5". */
-export function timeLabel(seconds: number, step: number): string {
+/** Spells a time as exactly as `step` calls for: "1.25 s", or "0:01:05.5" where times go up to a minute or more. */
+export function timeLabel(seconds: number, step: number, longest: number): string {
   const digits = Math.min(Math.max(Math.ceil(-Math.log10(step) - 1e-9), 0), 6);
   const time = Number(seconds.toFixed(digits));
-  if (time < 60 && step < 60) return `${time.toFixed(digits)} s`;
+  if (longest < 60) return `${time.toFixed(digits)} s`;
   const minutes = String(Math.floor(time / 60) % 60).padStart(2, "0");
   const rest = (time % 60).toFixed(digits).padStart(digits > 0 ? digits + 3 : 2, "0");
   return `${Math.floor(time / 3600)}:${minutes}:${rest}`;

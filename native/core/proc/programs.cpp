@@ -1,0 +1,267 @@
+#include "core/proc/programs.hpp"
+
+#include <algorithm>
+#include <unordered_set>
+#include <utility>
+
+#include "core/os/clock.hpp"
+#include "core/proc/program_name.hpp"
+#include "core/proc/waits.hpp"
+#include "core/proc/words.hpp"
+
+namespace jobgauge::proc {
+namespace {
+
+using Use = Programs::Use;
+
+constexpr std::int64_t Use::*kCounters[] = {&Use::cpu, &Use::read, &Use::written, &Use::major_faults};
+
+Use use_with_reaped(const Process& process) {
+  const Stat& stat = process.stat();
+  const IoBytes io = process.io().value_or(IoBytes{});
+  return {stat.own.user + stat.own.system + stat.reaped.user + stat.reaped.system, io.read, io.written,
+          stat.own.major_faults + stat.reaped.major_faults};
+}
+
+Nanos times(Nanos time, double factor) { return static_cast<Nanos>(static_cast<double>(time) * factor); }
+
+}  // namespace
+
+void Programs::look(Nanos now, std::vector<pid_t> pids, Bytes needed) {
+  meet(now, std::move(pids));
+  // Parents are read first, so a child that a parent's counters include has been found gone.
+  std::unordered_map<pid_t, Followed*> by_pid;
+  for (Followed& each : followed_) {
+    each.is_present = each.process.read_totals() && each.process.read_memory();
+    by_pid[each.process.pid()] = &each;
+  }
+  const Nanos queued_before = waits_.queued;
+  bool is_any_blocked = false;
+  for (auto each = followed_.rbegin(); each != followed_.rend(); ++each) {
+    if (each->is_present) {
+      settle(*each, now);
+      is_any_blocked |= each->process.stat().state == 'D';
+    } else {
+      const auto parent = by_pid.find(each->process.stat().parent);
+      hand_up(*each, parent == by_pid.end() ? nullptr : parent->second, now);
+    }
+  }
+  const auto is_gone = [](const Followed& each) { return !each.is_present; };
+  followed_.erase(std::remove_if(followed_.begin(), followed_.end(), is_gone), followed_.end());
+
+  const Nanos interval = now - looked_at_.value_or(now);
+  waits_.for_cpu += std::min(waits_.queued - queued_before, interval);
+  if (is_any_blocked) waits_.for_io += interval;
+  looked_at_ = now;
+  add_up_memory(needed);
+}
+
+Bytes Programs::look_at_memory(Bytes needed) {
+  for (Followed& each : followed_) each.is_present = each.process.read_memory();
+  add_up_memory(needed);
+  return held_;
+}
+
+Breakdown Programs::take_breakdown() {
+  Breakdown breakdown;
+  // Until the next look, what was last seen is the recent peak.
+  const auto take = [](Account& account) {
+    ProgramUse use = account.use;
+    account.use.recent = account.heap + account.shared;
+    return use;
+  };
+  for (auto& [name, account] : accounts_) {
+    if (account.use.processes > 0) breakdown.programs.push_back(take(account));
+  }
+  for (auto& [rank, account] : ranks_) breakdown.ranks.push_back({rank.first, rank.second, take(account)});
+  highest_recently_ = needed_;
+  return breakdown;
+}
+
+void Programs::Account::note_alive(Nanos since, Nanos now) {
+  use.wall += std::max<Nanos>(now - std::max(alive_until, since), 0);
+  alive_until = now;
+}
+
+void Programs::meet(Nanos now, std::vector<pid_t> pids) {
+  if (launcher_ != 0 && !looked_at_) pids.push_back(launcher_);
+  std::unordered_set<pid_t> known;
+  for (const Followed& each : followed_) known.insert(each.process.pid());
+  std::vector<Process> newcomers;
+  for (const pid_t pid : pids) {
+    auto process = known.insert(pid).second ? Process::open(proc_root_, pid) : std::nullopt;
+    if (process && !process->stat().is_thread) newcomers.push_back(std::move(*process));
+  }
+  std::sort(newcomers.begin(), newcomers.end(), [](const Process& a, const Process& b) {
+    return std::pair(a.stat().started_at, a.pid()) < std::pair(b.stat().started_at, b.pid());
+  });
+
+  const Nanos booted_at = now - read_clock(CLOCK_BOOTTIME);
+  const bool is_baseline = !looked_at_ && !is_one_of_many_;
+  for (Process& process : newcomers) {
+    Followed& added = followed_.emplace_back(Followed{std::move(process)});
+    const Stat& stat = added.process.stat();
+    name(added, is_baseline ? now : std::min(booted_at + stat.started_at * kUserTick + kUserTick / 2, now));
+    changed_at_ = now;
+    if (!is_baseline || !added.process.read_totals()) continue;
+    added.seen = use_with_reaped(added.process);
+    added.own_cpu = stat.own.user + stat.own.system;
+    added.queued = read_time_queued(proc_root_, added.process.pid(), stat.threads);
+    added.reaped_faults = stat.reaped_minor_faults;
+  }
+}
+
+void Programs::name(Followed& followed, Nanos since) {
+  const Stat& stat = followed.process.stat();
+  // A fork that goes on to exec was no process of its parent's program.
+  if (followed.account != nullptr && followed.is_fork) --followed.account->use.processes;
+  followed.comm = stat.name;
+  followed.is_fork = stat.is_fork;
+  followed.named_at = since;
+  followed.account = followed.rank = nullptr;
+  if (followed.process.pid() == launcher_ || (stat.is_fork && stat.parent == launcher_ && !looked_at_))
+    return;
+  const std::string name = read_program_name(proc_root_, followed.process.memory_id(), stat.name);
+  if (accounts_.size() == kMaxAccounts && accounts_.count(name) == 0) return;
+  followed.account = &accounts_[name];
+  followed.account->use.name = name;
+  ++followed.account->use.processes;
+  followed.rank = rank_of(followed);
+}
+
+Programs::Account* Programs::rank_of(const Followed& followed) {
+  if (is_one_of_many_ || is_mpi_daemon(followed.comm)) return nullptr;
+  const auto rank = rank_in(read_words(proc_root_, followed.process.memory_id(), "environ"));
+  if (!rank || (ranks_.size() == kMaxAccounts && ranks_.count(*rank) == 0)) return nullptr;
+  return &ranks_[*rank];
+}
+
+void Programs::hand_up(Followed& child, Followed* parent, Nanos now) {
+  changed_at_ = now;
+  const Nanos seen_at = looked_at_.value_or(now);
+  // An idle process may have gone at any time. For a busy one, its last CPU time will tell better.
+  if (Account* account = child.account;
+      account != nullptr && child.rate < 0.5 && account->alive_until == seen_at) {
+    account->use.wall += (now - seen_at) / 2;
+    account->alive_until += (now - seen_at) / 2;
+  }
+  // The last moments of a rank's first process show only in a parent that is not the rank's.
+  if (child.rank != nullptr && (parent == nullptr || parent->rank != child.rank)) {
+    child.rank->use.cpu += times((now - seen_at) / 2, child.rate);
+    child.rank->note_alive(seen_at, std::max(seen_at + (now - seen_at) / 2, child.rank->alive_until));
+  }
+  if (parent == nullptr || parent->process.stat().ignores_children) return;
+  for (const auto counter : kCounters) parent->owed.*counter += child.seen.*counter + child.owed.*counter;
+  parent->departed.insert(parent->departed.end(), child.departed.begin(), child.departed.end());
+  if (child.account != nullptr) parent->departed.push_back({child.account, child.rate, seen_at});
+}
+
+void Programs::settle(Followed& followed, Nanos now) {
+  const Process& process = followed.process;
+  const Stat& stat = process.stat();
+  // A process that has exited has no command line left to be named by.
+  if ((stat.name != followed.comm || stat.is_fork != followed.is_fork) &&
+      (!stat.is_dying || followed.is_fork)) {
+    name(followed, std::max(followed.named_at, looked_at_.value_or(now)));
+    changed_at_ = now;
+  }
+  has_io_ |= process.io().has_value();
+  const bool has_reaped =
+      std::exchange(followed.reaped_faults, stat.reaped_minor_faults) != stat.reaped_minor_faults;
+  const Nanos own_cpu = stat.own.user + stat.own.system;
+  const Nanos own_gain = own_cpu - std::exchange(followed.own_cpu, own_cpu);
+  const Use before = std::exchange(followed.seen, use_with_reaped(process));
+  Use gain;
+  for (const auto counter : kCounters) {
+    const std::int64_t whole = std::max<std::int64_t>(followed.seen.*counter - before.*counter, 0);
+    const std::int64_t paid = has_reaped ? std::min(whole, followed.owed.*counter) : 0;
+    followed.owed.*counter -= paid;
+    totals_.*counter += gain.*counter = whole - paid;
+  }
+
+  // The kernel does not keep a process's own I/O apart from its children's, so it goes to whoever was
+  // busiest.
+  Account* busiest =
+      has_reaped ? credit_departed(followed, gain.cpu - own_gain, own_gain, now) : followed.account;
+  if (busiest != nullptr) {
+    busiest->use.read += gain.read;
+    busiest->use.written += gain.written;
+  }
+  const Nanos since = std::max(followed.named_at, looked_at_.value_or(0));
+  const double measured =
+      static_cast<double>(own_gain) / static_cast<double>(std::max(now - since, 2 * kUserTick));
+  followed.rate = std::max(measured, stat.state == 'R' ? 1.0 : 0.0);
+  if (followed.rate > 0 && process.pid() != launcher_) {
+    const Nanos queued = read_time_queued(proc_root_, process.pid(), stat.threads);
+    waits_.queued += std::max<Nanos>(queued - std::exchange(followed.queued, queued), 0);
+  }
+  if (Account* account = followed.account; account != nullptr) {
+    account->use.cpu += own_gain;
+    if (!stat.exited()) account->note_alive(followed.named_at, now);
+  }
+  if (Account* rank = followed.rank; rank != nullptr) {
+    rank->use.cpu += gain.cpu;
+    if (!stat.exited()) rank->note_alive(followed.named_at, now);
+    if (own_cpu >= rank->namesake_cpu) rank->use.name = followed.account->use.name;
+    rank->namesake_cpu = std::max(rank->namesake_cpu, own_cpu);
+  }
+}
+
+// Shares out `cpu`, which the parent's children used unseen. Returns the account that has used the most since
+// the last look, which is the parent's own or a child's, or null if it was children that were never seen.
+Programs::Account* Programs::credit_departed(Followed& parent, Nanos cpu, Nanos own_cpu, Nanos now) {
+  const auto likely = [now](const Departed& child) {
+    return times(now - child.seen_at, child.rate) + kUserTick;
+  };
+  Nanos all_likely = 0;
+  for (const Departed& child : parent.departed) all_likely += likely(child);
+  const Nanos credited = std::clamp<Nanos>(cpu, 0, all_likely);
+  Nanos most = std::max(own_cpu, cpu - credited);
+  Account* busiest = own_cpu > cpu - credited ? parent.account : nullptr;
+  for (const Departed& child : std::exchange(parent.departed, {})) {
+    const Nanos share = times(credited, static_cast<double>(likely(child)) / static_cast<double>(all_likely));
+    Account& account = *child.account;
+    account.use.cpu += share;
+    if (share >= most) busiest = &account;
+    most = std::max(most, share);
+    if (child.rate < 0.5) continue;
+    const Nanos ended_at = std::min(child.seen_at + times(share, 1 / child.rate), now);
+    account.use.wall += std::max<Nanos>(ended_at - account.alive_until, 0);
+    account.alive_until = std::max(account.alive_until, ended_at);
+  }
+  return busiest;
+}
+
+// A program's processes mostly map the same shared memory, and a fork's own pages are those that it faulted
+// in.
+void Programs::add_up_memory(Bytes needed) {
+  const auto for_all = [this](const auto& visit) {
+    for (auto& [name, account] : accounts_) visit(account);
+    for (auto& [rank, account] : ranks_) visit(account);
+  };
+  for_all([](Account& account) { account.heap = account.shared = 0; });
+  for (const Followed& each : followed_) {
+    const Process& process = each.process;
+    const Bytes heap = process.stat().is_fork ? process.faulted_in() : process.anonymous();
+    for (Account* account : {each.account, each.rank}) {
+      if (account == nullptr || !each.is_present) continue;
+      account->heap += heap + process.status().in_kernel;
+      account->shared = std::max(account->shared, process.shared() + process.status().locked_files);
+    }
+  }
+  held_ = 0;
+  for (const auto& [name, account] : accounts_) held_ += account.heap + account.shared;
+  needed_ = needed;
+  const bool is_peak = needed > std::exchange(highest_needed_, std::max(highest_needed_, needed));
+  const bool is_recent_peak = needed >= std::exchange(highest_recently_, std::max(highest_recently_, needed));
+  // Together the programs cannot hold more than the target does.
+  const double scale = held_ > needed ? static_cast<double>(needed) / static_cast<double>(held_) : 1;
+  for_all([&](Account& account) {
+    const Bytes bytes = account.heap + account.shared;
+    account.use.peak_needed = std::max(account.use.peak_needed, std::min(bytes, needed));
+    if (is_peak) account.use.at_peak = times(bytes, scale);
+    if (is_recent_peak) account.use.recent = times(bytes, scale);
+  });
+}
+
+}  // namespace jobgauge::proc

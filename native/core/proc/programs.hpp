@@ -1,0 +1,128 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+#include <unordered_map>
+#include <vector>
+
+#include "core/proc/process.hpp"
+#include "core/proc/rank.hpp"
+#include "core/program_use.hpp"
+
+namespace jobgauge::proc {
+
+// Keeps the account of each program and each rank of a target, from looks at its processes.
+//
+// What a process uses after it was last seen shows up in its parent's counters, once that has waited for it.
+// So does all that was used by children that were never seen. The first is credited to the process, as far as
+// its last rate makes likely. The rest is in the totals and in no program.
+class Programs {
+ public:
+  // Programs and ranks beyond this many have no account.
+  static constexpr size_t kMaxAccounts = 512;
+
+  struct Use {
+    Nanos cpu = 0;
+    Bytes read = 0;
+    Bytes written = 0;
+    std::int64_t major_faults = 0;
+  };
+
+  struct Waits {
+    // The time for which any process was waiting for a CPU, and the sum of that over all threads.
+    Nanos for_cpu = 0;
+    Nanos queued = 0;
+    // The time between those looks that found a process in an uninterruptible sleep.
+    Nanos for_io = 0;
+  };
+
+  // `proc_root` must outlive this object. `launcher` is a process that only starts and reaps the others, or
+  // 0. For a target that `is_one_of_many`, what the first look finds to have been used already is counted
+  // too, and no environment is read for ranks.
+  Programs(int proc_root, pid_t launcher, bool is_one_of_many)
+      : proc_root_(proc_root), launcher_(launcher), is_one_of_many_(is_one_of_many) {}
+
+  // `pids` are the target's processes, and `needed` is its needed memory.
+  void look(Nanos now, std::vector<pid_t> pids, Bytes needed);
+  // Reads only the memory of the processes that are known. Returns how much they hold.
+  Bytes look_at_memory(Bytes needed);
+
+  Breakdown take_breakdown();
+  [[nodiscard]] const Use& totals() const { return totals_; }
+  [[nodiscard]] const Waits& waits() const { return waits_; }
+  // The kernel gives no I/O for another user's process.
+  [[nodiscard]] bool has_io() const { return has_io_; }
+  [[nodiscard]] Bytes held() const { return held_; }
+  // The time of the latest look that found a process new, changed or gone.
+  [[nodiscard]] Nanos changed_at() const { return changed_at_; }
+
+ private:
+  struct Account {
+    ProgramUse use;
+    // Its wall time has been counted up to here.
+    Nanos alive_until = 0;
+    Bytes heap = 0;
+    Bytes shared = 0;
+    // For a rank, the CPU time of the process that it is named after.
+    Nanos namesake_cpu = 0;
+
+    void note_alive(Nanos since, Nanos now);
+  };
+
+  // A child that has gone, and whose last moments its parent has yet to tell of.
+  struct Departed {
+    Account* account;
+    // How many CPUs it was keeping busy, and when it was last seen.
+    double rate;
+    Nanos seen_at;
+  };
+
+  struct Followed {
+    Process process;
+    Account* account = nullptr;
+    Account* rank = nullptr;
+    // What the process looked like when it was named.
+    std::string comm;
+    bool is_fork = false;
+    bool is_present = true;
+    Nanos named_at = 0;
+    double rate = 0;
+    // The counters at the last look. `seen` includes the children that it had waited for.
+    Use seen;
+    Nanos own_cpu = 0;
+    Nanos queued = 0;
+    std::int64_t reaped_faults = 0;
+    // What departed children were seen to use, which must not count again when it arrives in `seen`.
+    Use owed;
+    std::vector<Departed> departed;
+  };
+
+  void meet(Nanos now, std::vector<pid_t> pids);
+  void name(Followed& followed, Nanos since);
+  Account* rank_of(const Followed& followed);
+  void hand_up(Followed& child, Followed* parent, Nanos now);
+  void settle(Followed& followed, Nanos now);
+  Account* credit_departed(Followed& parent, Nanos cpu, Nanos own_cpu, Nanos now);
+  void add_up_memory(Bytes needed);
+
+  int proc_root_;
+  pid_t launcher_;
+  bool is_one_of_many_;
+  // An account keeps its address, and parents come before their children.
+  std::unordered_map<std::string, Account> accounts_;
+  std::map<Rank, Account> ranks_;
+  std::vector<Followed> followed_;
+  Use totals_;
+  Waits waits_;
+  bool has_io_ = false;
+  std::optional<Nanos> looked_at_;
+  Nanos changed_at_ = 0;
+  Bytes held_ = 0;
+  // The target's needed memory at the latest look, at the highest, and at the highest since the last batch.
+  Bytes needed_ = 0;
+  Bytes highest_needed_ = -1;
+  Bytes highest_recently_ = -1;
+};
+
+}  // namespace jobgauge::proc

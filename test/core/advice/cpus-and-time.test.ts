@@ -1,0 +1,110 @@
+import { expect, test } from "vitest";
+import type { Channels, NativeProgram } from "../../../src/base/addon/types.js";
+import { spellRequest } from "../../../src/core/advice/spelling.js";
+import { type Ending, Summarizer } from "../../../src/core/sampling/summarizer.js";
+import { ownJob } from "../../../src/core/schedulers/jobs.js";
+import { MiB } from "../../harness/figures.js";
+import { SUBJECT, segmentsOf } from "../../harness/summaries.js";
+
+type Stretch = [seconds: number, busyCpus: number];
+
+interface Circumstances extends Partial<Ending> {
+  env?: NodeJS.ProcessEnv;
+  channels?: Channels;
+  stepSeconds?: number;
+}
+
+/** A job of 100 MiB on eight CPUs. */
+function run(stretches: Stretch[], { env = {}, channels = {}, stepSeconds = 0.05, ...ending }: Circumstances = {}) {
+  const busy = stretches.flatMap(([length, cpus]) => Array.from({ length: length / stepSeconds }, () => cpus));
+  let used = 0;
+  const cpuSeconds = Float64Array.from([0, ...busy], (cpus) => (used += cpus * stepSeconds));
+  const seconds = cpuSeconds.map((_, index) => index * stepSeconds);
+  const totals = { cpu: { totalSeconds: used, userSeconds: used, systemSeconds: 0 }, oomKills: 0 };
+  const segments = segmentsOf([{ mebibytes: 100, endSeconds: busy.length * stepSeconds, channels }]);
+  const summarizer = new Summarizer();
+  summarizer.add({
+    samples: { seconds, neededBytes: seconds.map(() => 100 * MiB), chargedBytes: null, cpuSeconds },
+    segments: segments.map((segment) => ({ ...segment, totals })),
+  });
+  const sampling = { intervalSeconds: 0.001, ticks: 1, missed: 0, throttled: 0, longestGapSeconds: 0 };
+  return summarizer.summary(
+    { ...SUBJECT, cpus: 8, job: ownJob(null, { SLURM_JOB_ID: "7", SLURM_CPUS_ON_NODE: "8", ...env }) },
+    { exit: { code: 0, signal: null }, complete: true, sampling, postMortem: null, notes: [], ...ending },
+  );
+}
+
+function program(name: string, wallSeconds: number, busyCpus: number): NativeProgram {
+  const nothing = { peakNeededBytes: 0, atJobPeakBytes: 0, recentBytes: 0, readBytes: 0, writeBytes: 0 };
+  return { name, processes: 1, wallSeconds, cpuSeconds: wallSeconds * busyCpus, ...nothing };
+}
+
+test.for([
+  ["one CPU all the time", [[600, 1]], 1, 15],
+  ["all eight all the time", [[600, 8]], 8, 15],
+  // Three CPUs make the burst 50 s longer, and two would make it 90 s longer.
+  [
+    "all eight for a twentieth of the time",
+    [
+      [570, 1],
+      [30, 8],
+    ],
+    3,
+    17,
+  ],
+  ["next to none", [[20, 0.01]], 1, 2],
+] satisfies [string, Stretch[], number, number][])("a job that uses %s", ([, stretches, cpus, minutes]) => {
+  expect(run(stretches).request).toMatchObject({ cpus, timeSeconds: minutes * 60 });
+});
+
+test("readings that are far apart could hide bursts, so the job keeps its CPUs", () => {
+  expect(run([[600, 2]], { stepSeconds: 10 }).request.cpus).toBe(8);
+});
+
+test("threads that queue for full CPUs call for more, and those that queue beside idle ones do not", () => {
+  const channels = { queuedSeconds: 4 * 600, hostCpus: 64 };
+  expect(run([[600, 8]], { channels: { ...channels, hostCpus: 10 } }).request.cpus).toBe(10);
+  expect(run([[600, 8]], { channels }).request).toMatchObject({ cpus: 12, reasons: [expect.stringMatching(/queued/)] });
+  expect(run([[600, 4]], { channels }).request).toMatchObject({ cpus: 4, reasons: [] });
+});
+
+test("the CPUs are shared among the job's tasks, and memory by the CPU follows their new number", () => {
+  const env = { SLURM_NTASKS: "4", SLURM_TASKS_PER_NODE: "1,2(x2)", SLURM_NODEID: "2", SLURM_MEM_PER_CPU: "500" };
+  expect(spellRequest(run([[600, 3]], { env }))).toBe("--mem-per-cpu=30M --cpus-per-task=2 --time=00:15:00");
+});
+
+test("a job that failed keeps its CPUs and its time, and one that ran out of time is told twice as much", () => {
+  const start = Date.parse(SUBJECT.startedAt) / 1000;
+  const env = { SLURM_JOB_START_TIME: String(start), SLURM_JOB_END_TIME: String(start + 600) };
+  expect(run([[60, 1]], { env, exit: { code: 1, signal: null } }).request).toMatchObject({ cpus: 8, timeSeconds: 600 });
+  const exit = { code: null, signal: "SIGTERM" };
+  expect(run([[600, 1]], { env, exit }).request).toMatchObject({ cpus: 8, timeSeconds: 1200 });
+});
+
+test("a finding names the program that left CPUs idle, and there is none if they were used", () => {
+  const programs = [program("bash", 100, 0), program("bwa mem", 30, 8), program("sort", 70, 1)];
+  expect(
+    run(
+      [
+        [30, 8],
+        [70, 1],
+      ],
+      { breakdown: { programs, ranks: [] } },
+    ).findings,
+  ).toEqual(["sort used 1 of 8 CPUs for 70% of the run."]);
+  expect(
+    run([[100, 8]], { breakdown: { programs: [program("bwa mem", 100, 7), program("gzip", 100, 1)], ranks: [] } })
+      .findings,
+  ).toEqual([]);
+});
+
+test.for([
+  ["cpuSeconds", "waited for a CPU for 40%"],
+  ["ioSeconds", "file servers for 40%"],
+  ["memorySeconds", "for memory for 40%"],
+  ["throttledSeconds", "back for 40%"],
+] as const)("waits.%s is a finding only when it is a large part of the run", ([wait, words]) => {
+  const findingsAt = (seconds: number) => run([[100, 8]], { channels: { [`waits.${wait}`]: seconds } }).findings;
+  expect(findingsAt(40)).toEqual([expect.stringContaining(words)]);
+  expect(findingsAt(2)).toEqual([]);
+});
