@@ -25,7 +25,7 @@ test("it prints nothing, and a watch that is never stopped does not keep the pro
 
 test("it can be loaded with require, and exports little", async () => {
   const { stdout } = await execute([process.execPath, "-p", 'Object.keys(require("jobgauge")).join()'], { cwd: root });
-  expect(stdout).toBe("AbortError,JobgaugeError,measure,watch\n");
+  expect(stdout).toBe("AbortError,JobgaugeError,advise,measure,watch\n");
   const subpath = await execute([process.execPath, "-p", 'Object.keys(require("jobgauge/recording")).join()'], {
     cwd: root,
   });

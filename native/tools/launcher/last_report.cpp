@@ -4,22 +4,32 @@
 
 #include <cstdio>
 
+#include "core/os/folder.hpp"
 #include "core/os/read_file.hpp"
 
 namespace jobgauge::launcher {
 namespace {
 
-// A blank is "\1UNIT\2KEY\2FILE\1". It stands for the count on that line of that file, in units of so many
-// bytes. Without a key, the file has nothing but the count.
+// Without a key, the file has nothing but the count. A parent's memory.stat can be two seconds behind its
+// children's, so the larger of the two is taken.
+std::int64_t count_in(const std::string& cgroup, const std::string& file, std::string_view key) {
+  std::int64_t below = 0;
+  for_each_subfolder(AT_FDCWD, cgroup.c_str(),
+                     [&](const char* name) { below += count_in(cgroup + '/' + name, file, key); });
+  const std::string counts = read_file(cgroup + '/' + file).value_or("");
+  return std::max(below, (key.empty() ? parse_number(counts) : find_field(counts, key)).value_or(0));
+}
+
+// A blank is "\1UNIT\2KEY\2FILE\2CGROUP\1". It stands for the count on that line of that file, in units of so
+// many bytes.
 std::string with_blanks_filled(std::string_view text) {
   std::string filled(take_until(text, '\1'));
   while (!text.empty()) {
     std::string_view blank = take_until(text, '\1');
     const std::int64_t unit = std::max<std::int64_t>(parse_number(take_until(blank, '\2')).value_or(1), 1);
     const std::string_view key = take_until(blank, '\2');
-    const std::string counts = read_file(std::string(blank)).value_or("");
-    filled +=
-        std::to_string((key.empty() ? parse_number(counts) : find_field(counts, key)).value_or(0) / unit);
+    const std::string file(take_until(blank, '\2'));
+    filled += std::to_string(count_in(std::string(blank), file, key) / unit);
     filled += take_until(text, '\1');
   }
   return filled;

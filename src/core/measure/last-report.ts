@@ -56,7 +56,7 @@ function findOwnLimit(limitBytes: number): OwnLimit | null {
 /** Gives a blank for the launcher to fill in. No name can pass for one, since control characters are spelt out. */
 function blank({ version, dir }: OwnLimit, kind: string, unitBytes: number): string {
   const [file = "", key = ""] = KIND_COUNTERS[version][kind] ?? [];
-  return `\u0001${unitBytes}\u0002${key}\u0002${join(dir, file)}\u0001`;
+  return `\u0001${unitBytes}\u0002${key}\u0002${file}\u0002${dir}\u0001`;
 }
 
 export class LastReport {

@@ -87,7 +87,12 @@ export class Slices {
   #append(slice: Slice): void {
     const slotOf = ({ endSeconds }: Slice): number => Math.floor(endSeconds / this.#slotSeconds);
     const last = this.#slices.at(-1);
-    if (last && slotOf(last) === slotOf(slice)) this.#slices.splice(-1, 1, joined(last, slice));
+    // The processes of a steady job are looked at once a second, and a slice between two looks has no CPU time.
+    const wasUnseen =
+      last?.cpuSeconds.length === 0 &&
+      last.endSeconds - (this.#slices.at(-2)?.endSeconds ?? 0) < 1 &&
+      Math.abs(slice.neededBytes - last.neededBytes) <= 0.05 * last.neededBytes;
+    if (last && (wasUnseen || slotOf(last) === slotOf(slice))) this.#slices.splice(-1, 1, joined(last, slice));
     else this.#slices.push(slice);
   }
 }

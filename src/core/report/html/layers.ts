@@ -78,7 +78,10 @@ export function layersOf(summary: Summary, recorded: Slice[]): Pick<ChartData, "
     cpuShares: sharesOf(names, slices, "cpuSeconds"),
     workingFilesKiB: hasFiles ? slices.map(files) : null,
     KiBPerSecond: ratesOf(slices, "io", io.io, 16 * MiB, KiB),
-    waits: ratesOf(slices, "waits", waits.waits, summary.wallSeconds / 20, 1),
+    waits: ratesOf(slices, "waits", waits.waits, summary.wallSeconds / 20, 1).map(({ name, values }) => ({
+      name,
+      values: values.map((share) => Math.min(share, 1)),
+    })),
   };
   return { layers, overlays };
 }
