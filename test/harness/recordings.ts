@@ -23,6 +23,7 @@ export function recordingOf(steps: Step[], subject: Partial<Subject> = {}, optio
       const samples = { seconds, neededBytes, chargedBytes, cpuSeconds: seconds.map((time) => time / 2) };
       const ended = half === 1 && index === steps.length - 1;
       recorder.add({
+        breakdown: { programs: [], ranks: [] },
         samples,
         segments: half === 1 ? [segment] : [],
         latest: ended ? segment : half === 0 ? halfway : justOpened,

@@ -3,7 +3,7 @@ import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { beforeAll, beforeEach, expect, test } from "vitest";
+import { beforeAll, beforeEach, expect, test, vi } from "vitest";
 import { expectMiB, MiB, requestMiB } from "../harness/figures.js";
 import { asNobody, needsProgram, publicInstallation } from "../harness/fixtures.js";
 import { execute, summaryIn } from "../harness/process.js";
@@ -22,16 +22,18 @@ beforeAll(() => {
   };
 });
 
-beforeEach(async () => {
-  const state = async () => (await execute(["sinfo", "-h", "-n", "node2", "-o", "%t"])).stdout.trim();
-  await expect.poll(state, { interval: 200 }).toBe("idle");
-});
+beforeEach(() =>
+  vi.waitUntil(async () => (await execute(["sinfo", "-h", "-n", "node2", "-o", "%t"])).stdout === "idle\n", {
+    timeout: 30_000,
+    interval: 200,
+  }),
+);
 
 test("each task has a row, the request fits the fullest node and holds, and the samplers' step is gone", async () => {
   const script = `${RUN} srun ${RANKS}; squeue -h -s -j $SLURM_JOB_ID -o 'left %j'`;
   const job = await submit(script, ...WIDE);
   await job.ended();
-  const { nodes, ranks, programs, request } = job.summary();
+  const { jobNodes: nodes, ranks, programs, request } = job.summary();
   expect(nodes, job.output()).toMatchObject(["node1", "node2"].map((name) => ({ name, complete: true })));
   expect(ranks).toMatchObject(["node1", "node1", "node2"].map((node, rank) => ({ node, rank, program: "workload" })));
   for (const [rank, size] of [30, 60, 200].entries()) expectMiB(ranks?.[rank]?.peakNeededBytes, size, 0.05);
@@ -71,8 +73,8 @@ test("under salloc on a login node, every node is measured", async () => {
   const run = `${folder}/dist/bin/jobgauge run --summary - -- srun ${RANKS}`;
   const env = { ...process.env, PATH: `${folder}:${process.env.PATH}` };
   const summary = summaryIn(await execute(asNobody(["salloc", ...WIDE, "sh", "-c", run]), { env, cwd: folder }));
-  expectMiB(summary.nodes?.[0]?.peakNeededBytes, 90, 0.1);
-  expectMiB(summary.nodes?.[1]?.peakNeededBytes, 200, 0.05);
+  expectMiB(summary.jobNodes?.[0]?.peakNeededBytes, 90, 0.1);
+  expectMiB(summary.jobNodes?.[1]?.peakNeededBytes, 200, 0.05);
   expect(summary.request.guess).toBe(false);
   expect(requestMiB(summary)).toBeGreaterThanOrEqual(240);
 });
@@ -91,7 +93,7 @@ test("a node whose sampler cannot start is named, the job runs, and the request 
   });
   const job = await submit(`JOBGAUGE_NODE=${folder}/node ${RUN} srun ${RANKS}`, ...WIDE);
   await job.ended();
-  expect(job.summary()).toMatchObject({ exit: { code: 0 }, nodes: [{ complete: true }, { peakNeededBytes: null }] });
+  expect(job.summary()).toMatchObject({ exit: { code: 0 }, jobNodes: [{ complete: true }, { peakNeededBytes: null }] });
   expect(job.summary().request).toMatchObject({ guess: true, memoryBytes: 600 * MiB });
   expect(job.output()).toMatch(/node2 {2}\(missing\).*There are no figures from node2/s);
 });
@@ -102,7 +104,7 @@ test("a cancelled job has what the other node had reported", async () => {
   await expect.poll(() => job.output().match(/ready/g)?.length).toBe(3);
   await execute(["scancel", job.id]);
   await job.ended();
-  expectMiB(job.summary().nodes?.[1]?.peakNeededBytes, 200, 0.05);
+  expectMiB(job.summary().jobNodes?.[1]?.peakNeededBytes, 200, 0.05);
   expect(job.summary().request.guess).toBe(true);
   expect(requestMiB(job.summary())).toBeGreaterThanOrEqual(600);
 });

@@ -121,7 +121,10 @@ void Programs::name(Followed& followed, Nanos since) {
   followed.account = followed.rank = nullptr;
   if (followed.process.pid() == launcher_ || (stat.is_fork && stat.parent == launcher_ && !looked_at_))
     return;
-  const std::string name = read_program_name(proc_root_, followed.process.memory_id(), stat.name);
+  const std::string words = read_words(proc_root_, followed.process.memory_id(), "cmdline");
+  // In the middle of an exec there are no words yet, and the process is named again at the next look.
+  followed.is_fork |= words.empty() && !stat.is_dying;
+  const std::string name = program_name(stat.name, words);
   if (accounts_.size() == kMaxAccounts && accounts_.count(name) == 0) return;
   followed.account = &accounts_[name];
   followed.account->use.name = name;

@@ -187,7 +187,7 @@ export const SUMMARY: v.GenericSchema<unknown, Summary> = v.looseObject({
   }),
   programs: v.optional(v.nullable(v.array(PROGRAM)), null),
   ranks: v.optional(v.nullable(v.array(RANK)), null),
-  nodes: v.optional(v.nullable(v.array(JOB_NODE)), null),
+  jobNodes: v.optional(v.nullable(v.array(JOB_NODE)), null),
   findings: v.optional(v.array(v.string()), () => []),
   request: v.looseObject({
     memoryBytes: maybeAmount,

@@ -21,7 +21,7 @@ function rowsOf<Item extends { peakNeededBytes: number | null }>(
   ];
 }
 
-export function nodeRows({ nodes, wallSeconds }: Summary, most: number): string[][] {
+export function nodeRows({ jobNodes: nodes, wallSeconds }: Summary, most: number): string[][] {
   if (!nodes) return [];
   return rowsOf(nodes, most, [["cpu", "busy", "needed"], "node"], (node) => {
     const { name, complete, cpuSeconds, peakNeededBytes, oomKills } = node;
@@ -65,7 +65,7 @@ function ofMainStep(ranks: Rank[]): Rank[] {
   return ranks.filter(({ step }) => step === main);
 }
 
-export function balanceFacts({ nodes, ranks }: Summary): [label: string, text: string][] {
+export function balanceFacts({ jobNodes: nodes, ranks }: Summary): [label: string, text: string][] {
   return Object.entries({ nodes: nodes ?? [], tasks: ofMainStep(ranks ?? []) }).flatMap(([label, parts]) => {
     const text = describeBalance(parts);
     return text === null ? [] : [[label, text] satisfies [string, string]];

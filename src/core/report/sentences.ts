@@ -88,10 +88,10 @@ export function describeNotable(figures: Figures): string | null {
   return notable.join(", ") || null;
 }
 
-export function describeMargin({ request, memory, nodes }: Summary): string {
+export function describeMargin({ request, memory, jobNodes }: Summary): string {
   if (request.memoryBytes === null) return "the work ran elsewhere";
   if (request.guess) return "a guess";
-  if (nodes) return "for the fullest node";
+  if (jobNodes) return "for the fullest node";
   const overhead = memory.overheadBytes > 0 ? ` + ${formatBytes(memory.overheadBytes)} for jobgauge` : "";
   const forFiles = request.memoryBytes - (request.leastMemoryBytes ?? request.memoryBytes);
   const margin = request.marginBytes - forFiles;

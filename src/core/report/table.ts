@@ -51,7 +51,7 @@ export function formatTable(summary: Summary, colour: boolean, phaseCount = summ
     [...headings, shown.length > 0 ? "phase" : ""],
     ...shown.map((phase) => [...cells(phase), phaseLabel(phase, shown)]),
     ...(hidden > 0 ? [[...headings.map(() => ""), `… and ${countOf(hidden, "more phase")}, none heavier`]] : []),
-    [...cells(summary), summary.nodes ? "total on this host" : "total"],
+    [...cells(summary), summary.jobNodes ? "total on this host" : "total"],
   ]);
   const total = rows.pop() ?? "";
   const notable = say.describeNotable(summary);
@@ -71,7 +71,7 @@ export function formatTable(summary: Summary, colour: boolean, phaseCount = summ
     "",
     ...below.flatMap((each) => tableLines(each, paint)),
     // On a login node, this host has only the scheduler's client.
-    ...(summary.nodes && summary.source.scope !== "job" ? [] : ofThisHost),
+    ...(summary.jobNodes && summary.source.scope !== "job" ? [] : ofThisHost),
     ...balanceFacts(summary).map(([label, text]) => labelled(paint, label, text)),
     ...(summary.energy ? [labelled(paint, "energy", say.describeEnergy(summary))] : []),
     ...(notable === null ? [] : [labelled(paint, "also", notable)]),

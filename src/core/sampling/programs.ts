@@ -36,11 +36,14 @@ export function programsOf(accounts: NativeProgram[], whole: Figures): Program[]
   // A process counts CPU time in steps of 10 ms, so a rest below that is only rounding.
   const hasRest = unlisted.length > 0 || rest.cpuSeconds >= 0.01;
   const hasIo = whole.io.readBytes !== null;
-  return [...listed, ...(hasRest ? [rest] : [])].map(({ readBytes, writeBytes, recentBytes: _, ...program }) => ({
-    ...program,
+  return [...listed, ...(hasRest ? [rest] : [])].map((program) => ({
+    name: program.name,
+    processes: program.processes,
+    peakNeededBytes: program.peakNeededBytes,
+    atJobPeakBytes: program.atJobPeakBytes,
     wallSeconds: roundToMicrosecond(Math.min(program.wallSeconds, whole.wallSeconds)),
     cpuSeconds: roundToMicrosecond(program.cpuSeconds),
-    io: { readBytes: hasIo ? readBytes : null, writeBytes: hasIo ? writeBytes : null },
+    io: { readBytes: hasIo ? program.readBytes : null, writeBytes: hasIo ? program.writeBytes : null },
   }));
 }
 

@@ -76,7 +76,7 @@ export class Summarizer {
       sampling,
       programs,
       ranks: breakdown ? ranksOf(breakdown.ranks) : null,
-      nodes: null,
+      jobNodes: null,
       findings: findingsOf({ ...subject, ...figures, programs }),
       request: suggestRequest({
         ...subject,

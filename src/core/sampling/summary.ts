@@ -265,7 +265,7 @@ export interface Summary extends Subject, Figures {
   programs: Program[] | null;
   ranks: Rank[] | null;
   /** The job's nodes, if others than this one were measured. The request then fits the fullest of them. */
-  nodes: JobNode[] | null;
+  jobNodes: JobNode[] | null;
   /** At most three sentences on why the run was slow, or left CPUs idle. */
   findings: string[];
   /** What to ask a scheduler for. */

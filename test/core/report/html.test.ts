@@ -150,7 +150,7 @@ test("an axis that reaches a minute has one style of time", () => {
 test("of many parts, the one that ran out is unfolded, and another is drawn when it is opened", async (context) => {
   const ranks = [1, 2, 3, 4].map((rank) => recordingOf([{ mebibytes: rank }]).bytes);
   const { page, problems } = await open(context, await reportOn(...ranks, OOM_RECORDING));
-  expect(await page.locator("section").first().locator("table").first().locator("tbody tr").count()).toBe(5);
+  expect(await page.locator("section").first().locator("> table").first().locator("tbody tr").count()).toBe(5);
   expect(await page.locator("details[open] .oom").count()).toBe(1);
   expect(await page.locator("canvas").count()).toBe(3);
   // The first chart has the time, and a curve for each part.

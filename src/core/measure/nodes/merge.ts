@@ -71,7 +71,7 @@ export function withNodes(summary: Summary, { nodes: names, here, reports, probl
     ...summary,
     ...(names.length > 0 && {
       ranks,
-      nodes: all.map(({ name, report }) => ({ name, ...(report?.figures ?? MISSING) })),
+      jobNodes: all.map(({ name, report }) => ({ name, ...(report?.figures ?? MISSING) })),
     }),
     request: names.length > 0 && missing.length === 0 ? request : doubted(summary, request, missing, problem),
   };

@@ -43,8 +43,8 @@ function ratesOf(
   });
 }
 
-function overlaysOf({ nodes, wallSeconds }: Summary, slices: Slice[]): Overlay[] {
-  const ofNodes = (nodes ?? []).map(({ name, outlineBytes }) => ({
+function overlaysOf({ jobNodes, wallSeconds }: Summary, slices: Slice[]): Overlay[] {
+  const ofNodes = (jobNodes ?? []).map(({ name, outlineBytes }) => ({
     name,
     points: pointsOfOutline({ outlineBytes, wallSeconds }),
   }));
