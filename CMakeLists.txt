@@ -41,6 +41,7 @@ add_executable(jobgauge-mark native/tools/mark.cpp)
 add_executable(signal-witness native/tools/witness.cpp)
 target_link_libraries(signal-witness PRIVATE core)
 add_executable(spike native/tools/spike.cpp)
+add_library(task-prolog MODULE native/tools/task_prolog.cpp)
 
 file(GLOB test_sources CONFIGURE_DEPENDS test/native/*.cpp)
 add_executable(native-tests ${test_sources})

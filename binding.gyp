@@ -54,5 +54,12 @@
       "type": "executable",
       "sources": ["native/tools/spike.cpp"],
     },
+    {
+      "target_name": "task-prolog",
+      "type": "loadable_module",
+      "sources": ["native/tools/task_prolog.cpp"],
+      # It is loaded into users' programs, and must bring no C++ library with it.
+      "ldflags": ["-Wl,--as-needed"],
+    },
   ],
 }
