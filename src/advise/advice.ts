@@ -1,5 +1,6 @@
-// From a group of runs to what to ask for. docs/advise.md has the rules in words.
+// From a group of runs to what to ask for. docs/workflows.md has the rules in words.
 import { countOf, formatBytes, formatPercent, MiB } from "../base/units.js";
+import { roundUpTime, TIME_MARGIN } from "../core/advice/cpus-and-time.js";
 import { roundUp } from "../core/advice/request.js";
 import type { Group, Need } from "./group.js";
 import type { Histogram, Range } from "./histogram.js";
@@ -33,8 +34,6 @@ export interface Advice {
   forInput: { bytes: number; beyondSeen: boolean } | null;
 }
 
-/** Time varies more than memory does, with the node and its neighbours, and too much of it costs little. */
-const TIME_MARGIN = 0.5;
 /** This is for the start of a job, and of an engine's process in it. */
 const SPARE_SECONDS = 120;
 /** A run that got this much further than every finished one is unlike them. */
@@ -47,11 +46,6 @@ export function widening(values: Histogram): number {
   const extra = (0.5 + 2 * (1 - range.median / (range.highest || 1))) / values.count;
   // The margin of each run's own request has room for less than this.
   return extra < 0.03 ? 0 : extra;
-}
-
-function roundUpTime(seconds: number): number {
-  const step = seconds <= 1800 ? 60 : seconds <= 4 * 3600 ? 300 : 1800;
-  return Math.ceil(seconds / step) * step;
 }
 
 /** Gives the runs that did not finish, and of whose needs those that did say nothing. */
@@ -171,11 +165,13 @@ function aboutRuns(group: Group, hasUnlikeRuns: boolean): string[] {
     hasUnlikeRuns &&
       counts.finished > 0 &&
       "A run that did not finish went beyond all that did, so the request is no less than it had.",
+    (group.wantedCpus.range()?.median ?? 0) > (group.cpus.range()?.highest ?? 0) &&
+      "In most runs threads queued for the CPUs, so the request has more. The job may then need more memory too.",
     engineBytes > 16 * MiB &&
       `The request has ${formatBytes(engineBytes)} for the workflow engine's own processes in each job.`,
     othersBytes > 16 * MiB &&
       `The request is for this command alone. Its job held up to ${formatBytes(othersBytes)} beside it.`,
-    ...(group.leading?.reasons.filter((reason) => !reason.includes("this command alone")) ?? []),
+    ...(group.leading?.reasons ?? []),
   ].filter((sentence) => sentence !== false);
 }
 
@@ -201,10 +197,14 @@ export function adviseOn(group: Group, inputBytes?: number): Advice {
   const memory = estimate(group.memory, memoryTerms, inputBytes, largestBytes);
   const time = estimate(group.time, timeTerms, inputBytes, largestBytes);
   const memoryBytes = roundUp(memory.amount);
-  const cpus = Math.max(group.cpus, ...unlike.map((run) => run.asked.cpus ?? 1));
+  const median = (values: Histogram): number | null => values.range()?.median ?? null;
+  const cpus = Math.max(
+    group.cpus.range()?.highest ?? 1,
+    median(group.wantedCpus) ?? 1,
+    ...unlike.map((run) => run.cpus),
+  );
   const forInput = inputBytes === undefined ? null : { bytes: inputBytes, beyondSeen: inputBytes > largestBytes };
   const isInDoubt = unlike.length > 0 || memory.isFloor || time.isFloor || Boolean(group.leading?.guess);
-  const median = (values: Histogram): number | null => values.range()?.median ?? null;
   return {
     label: group.label,
     runs: Object.values(counts).reduce((sum, count) => sum + count),

@@ -1,7 +1,7 @@
 // The advice as a workflow engine's configuration. A label is written only if it is a plain name, and the comments
 // have no text from the runs, so nothing in a file of runs can become code.
 import { abbreviated } from "../base/printable.js";
-import { countOf, MiB } from "../base/units.js";
+import { countOf, formatBytes, MiB } from "../base/units.js";
 import type { Advice } from "./advice.js";
 import type { Group } from "./group.js";
 import type { Curve } from "./trend.js";
@@ -28,11 +28,20 @@ function usable(all: Advised[], name: RegExp, noun: string, warn: Warn): Advised
   });
 }
 
-function remarkOn({ runs, request, firstTry }: Advice, addedBytes = 0): string {
+function remarkOn(
+  { runs, request, firstTry, byInput, inputBytes, forInput }: Advice,
+  addedBytes = 0,
+  isConstant = true,
+): string {
+  const largestBytes = forInput?.bytes ?? inputBytes?.highest;
+  const scope =
+    isConstant && largestBytes !== undefined && (byInput.memoryBytes || byInput.timeSeconds)
+      ? `, for inputs of up to ${formatBytes(largestBytes)}`
+      : "";
   const retry = firstTry
     ? ` Most would do with ${mebibytes(firstTry.memoryBytes + addedBytes)} MiB, and a retry for the rest.`
     : "";
-  return `From ${countOf(runs, "run")}.${request.guess ? " This is a guess." : ""}${retry}`;
+  return `From ${countOf(runs, "run")}${scope}.${request.guess ? " This is a guess." : ""}${retry}`;
 }
 
 /** Spells a curve in Python, in units of `unit`. */
@@ -53,8 +62,10 @@ export function snakemakeProfile(all: Advised[], warn: Warn): string {
       return `attempt * ${curve && !forInput ? spellCurve(curve, unit) : Math.ceil(amount / unit)}`;
     };
     return [
-      `  # ${remarkOn(advice, addedBytes)}`,
+      `  # ${remarkOn(advice, addedBytes, !takesExpressions || forInput !== null)}`,
       `  - "${label}:mem_mb=${spell(request.memoryBytes + addedBytes, byInput.memoryBytes, MiB)}"`,
+      // The Slurm executor prefers this to mem_mb unless it is 0, and with fewer threads it would be too little.
+      `  - "${label}:mem_mb_per_cpu=0"`,
       `  - "${label}:runtime=${spell(request.timeSeconds, byInput.timeSeconds, 60)}"`,
     ];
   });

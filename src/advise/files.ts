@@ -1,6 +1,6 @@
 // Finding and reading the summaries and recordings that a user names.
 import { type Dirent, existsSync, opendirSync, statSync } from "node:fs";
-import { join, resolve, sep } from "node:path";
+import { basename, join, resolve, sep } from "node:path";
 import { JobgaugeError, messageOf, reasonOf } from "../base/errors.js";
 import { printable } from "../base/printable.js";
 import { readInput, readWithoutPhases } from "../core/report/input.js";
@@ -19,6 +19,9 @@ function isFile(entry: Dirent, path: string): boolean {
     return true;
   }
 }
+
+/** An earlier run's output is set aside under the first name, and one that is being written has the second. */
+const NOT_A_RUN = /\.jobgauge-(old$|new-)/;
 
 /** A link to a folder is not followed, so that there can be no loop. */
 function* filesIn(folder: string, sink: Sink): Generator<string> {
@@ -77,6 +80,8 @@ export async function readFiles(paths: readonly string[], sink: Sink): Promise<v
 
   for (const [whole, path] of named) {
     const isOneFolder = folders.has(join(whole, sep));
+    // A shell's `*` takes these in too.
+    if (NOT_A_RUN.test(basename(path))) continue;
     if (isInFolder(whole) && (isOneFolder || /\.(json|jgr)$/i.test(path))) continue;
     for (const file of isOneFolder ? filesIn(path, sink) : [path]) {
       let summary: Summary | null = null;

@@ -35,8 +35,9 @@ export class Group {
   readonly counts: Record<Run["outcome"], number> = { finished: 0, "out-of-memory": 0, "timed-out": 0, "cut-short": 0 };
   readonly memory = new Need();
   readonly time = new Need();
-  cpus = 1;
   /** These are of the finished runs. A request's weight is its run's time. */
+  readonly cpus = new Histogram();
+  readonly wantedCpus = new Histogram();
   readonly neededBytes = new Histogram();
   readonly seconds = new Histogram();
   readonly inputBytes = new Histogram();
@@ -60,7 +61,6 @@ export class Group {
     const { task, memory } = summary;
     const { outcome, inputBytes, asked, requestBytes, seconds } = run;
     this.counts[outcome]++;
-    this.cpus = Math.max(this.cpus, run.cpus);
     this.engines.add(task?.engine ?? "");
     this.engineBytes = Math.max(this.engineBytes, task?.engineBytes ?? 0);
     if (!task) this.othersBytes = Math.max(this.othersBytes, memory.peakOthersBytes ?? 0);
@@ -72,6 +72,8 @@ export class Group {
 
     this.memory.finished.add(inputBytes, requestBytes);
     this.time.finished.add(inputBytes, run.secondsOnCpus);
+    this.cpus.add(run.cpus);
+    this.wantedCpus.add(run.wantedCpus);
     this.neededBytes.add(run.neededBytes);
     this.seconds.add(seconds);
     this.inputBytes.add(inputBytes);

@@ -1,8 +1,10 @@
 // What the advice needs to know of one run.
 import { basename } from "node:path";
+import { TOLERATED_DELAY } from "../core/advice/cpus-and-time.js";
+import { ranOutOfTime } from "../core/advice/doubts.js";
 import { bytesGiven } from "../core/advice/evidence.js";
 import { withMargin } from "../core/advice/request.js";
-import { cpuSeconds } from "../core/sampling/span.js";
+import { cpuSeconds, runningSeconds } from "../core/sampling/span.js";
 import type { Summary } from "../core/sampling/summary.js";
 
 export interface Asked {
@@ -23,9 +25,11 @@ export interface Run {
   reasons: string[];
   /** The time for which it ran, less any for which it was suspended. */
   seconds: number;
-  /** The CPUs that it can use, and the time that it would take with those. */
+  /** How many of the CPUs that it had it can use, and the time that it would take with those. */
   cpus: number;
   secondsOnCpus: number;
+  /** This is more than it had if its threads queued. */
+  wantedCpus: number;
   asked: Asked;
 }
 
@@ -40,11 +44,12 @@ export function labelOf({ label, job, command }: Summary): string {
   return label || job?.name || programOf(command ?? []) || "unnamed";
 }
 
-function outcomeOf({ oom, postMortem, job, exit, complete, request }: Summary): Run["outcome"] {
+function outcomeOf(summary: Summary): Run["outcome"] {
+  const { oom, postMortem, job, exit, complete, request } = summary;
   // Where OOM kills cannot be seen, any SIGKILL may have been one. A shell gives 137 for a child that was killed.
   const mayBeKill = oom === null && (exit?.signal === "SIGKILL" || exit?.code === 137);
   if (oom?.kills || postMortem || job?.state === "out-of-memory") return "out-of-memory";
-  if (job?.state === "timed-out") return "timed-out";
+  if (ranOutOfTime(summary)) return "timed-out";
   if (mayBeKill) return "out-of-memory";
   if (!complete || (job?.state ?? "completed") !== "completed") return "cut-short";
   const hasSucceeded = exit ? exit.code === 0 : job?.state === "completed" || !request.guess;
@@ -58,33 +63,35 @@ function askedBy(summary: Summary): Asked {
   return { memoryBytes: bytesGiven(summary) || null, cpus: job && cpus, timeSeconds: job?.timeLimitSeconds ?? null };
 }
 
-/** An average hides the bursts of a job that is parallel at times, so that gets a quarter more. */
-function cpusUsedBy(summary: Summary, seconds: number): number {
-  const used = cpuSeconds(summary);
-  if (used === null || seconds === 0) return summary.cpus ?? 1;
-  return used / seconds <= 1.05 ? 1 : Math.ceil((1.25 * used) / seconds);
+function cpusOf(summary: Summary, seconds: number): Pick<Run, "cpus" | "secondsOnCpus" | "wantedCpus"> {
+  const { request, task } = summary;
+  const wantedCpus = request.cpus ?? summary.cpus ?? 1;
+  const had = summary.cpus ?? wantedCpus;
+  const usable = Math.min(wantedCpus, had);
+  // With more CPUs than its rule gave it, a task would start more threads, and its memory would not be what was measured.
+  const cpus = Math.min(usable, task?.cpus || usable);
+  const delay = cpus < usable ? (cpuSeconds(summary) ?? 0) / cpus : cpus < had ? TOLERATED_DELAY * seconds : 0;
+  return { cpus, secondsOnCpus: seconds + delay, wantedCpus: task ? cpus : wantedCpus };
 }
 
 /** Gives null if the work ran where it was not measured. */
 export function runOf(summary: Summary): Run | null {
-  const { request, memory, job, inputBytes } = summary;
+  const { request, memory, inputBytes } = summary;
   if (request.memoryBytes === null) return null;
-  const paused = (summary.suspendedSeconds ?? job?.suspendedSeconds ?? 0) + (job?.loan?.frozenSeconds ?? 0);
-  const seconds = Math.max(summary.wallSeconds - paused, 0);
-  const asked = askedBy(summary);
-  // With more CPUs than it had, a task would start more threads, and its memory would not be what was measured.
-  const cpus = Math.max(Math.min(cpusUsedBy(summary, seconds), asked.cpus ?? summary.cpus ?? Infinity), 1);
+  const seconds = Math.max(runningSeconds(summary), 0);
   return {
     outcome: outcomeOf(summary),
     inputBytes,
     neededBytes: memory.peakNeededBytes,
     requestBytes: request.memoryBytes,
     guess: request.guess,
-    reasons: request.reasons,
+    // The advice says these two things in its own words, of all the runs together.
+    reasons: request.reasons.filter(
+      (reason) => !/^(The request is for this command alone|Threads queued)/.test(reason),
+    ),
     seconds,
-    cpus,
-    secondsOnCpus: Math.max(seconds, (cpuSeconds(summary) ?? 0) / cpus),
-    asked,
+    ...cpusOf(summary, seconds),
+    asked: askedBy(summary),
   };
 }
 

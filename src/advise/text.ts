@@ -1,6 +1,6 @@
 import { abbreviated, printable } from "../base/printable.js";
 import { countOf, formatBytes, formatCount, formatPercent, formatSeconds, GiB } from "../base/units.js";
-import { spellRequest } from "../core/advice/spelling.js";
+import { spellingsOf } from "../core/advice/spelling.js";
 import { labelled, section } from "../core/report/table.js";
 import { palette } from "../core/report/terminal.js";
 import type { Advice } from "./advice.js";
@@ -45,24 +45,27 @@ function describeSavings({ memoryByteSeconds, memoryShare, cpuSeconds }: Advice[
 export function formatAdvice(advice: Advice, { example }: Group, colour: boolean): string {
   const paint = palette(colour);
   const { request, firstTry, forInput } = advice;
-  const spell = (memoryBytes: number): string =>
-    spellRequest({ ...example, cpus: request.cpus, request: { ...example.request, ...request, memoryBytes } });
+  const spell = (memoryBytes: number): string[] =>
+    spellingsOf({ ...example, request: { ...example.request, ...request, memoryBytes } });
+  const [spelling = "", ...otherSpellings] = spell(request.memoryBytes);
   const remarks = [
-    describeAmounts(request),
+    // The agent does not know a job's tasks, so its request is spelt without CPUs.
+    !example.command && countOf(request.cpus, "CPU"),
     forInput && `for an input of ${formatBytes(forInput.bytes)}`,
     request.guess && "a guess",
-  ];
+  ].filter(Boolean);
   const lines: [string, string | null][] = [
     ["needed", describeRange(advice.neededBytes, formatBytes)],
     ["wall", describeRange(advice.wallSeconds, formatSeconds)],
     ["input", describeRange(advice.inputBytes, formatBytes)],
     ["asked", describeAmounts(advice.asked)],
-    ["request", `${paint.bold(spell(request.memoryBytes))}  ${paint.dim(remarks.filter(Boolean).join("; "))}`],
+    ["request", paint.bold(spelling) + (remarks.length > 0 ? `  ${paint.dim(remarks.join("; "))}` : "")],
+    ...otherSpellings.map((other): [string, string] => ["", paint.bold(other)]),
     ["saves", describeSavings(advice.savings)],
     [
       "or",
       firstTry &&
-        `${spell(firstTry.memoryBytes)}  first, and the request for the ${formatPercent(Math.max(firstTry.retriedShare, 0.01))} of runs that then run out`,
+        `${spell(firstTry.memoryBytes)[0]}  first, and the request for the ${formatPercent(Math.max(firstTry.retriedShare, 0.01))} of runs that then run out`,
     ],
     ...request.reasons.map((reason): [string, string] => ["note", printable(reason)]),
   ];

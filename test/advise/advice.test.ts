@@ -16,14 +16,24 @@ interface MadeUp extends Partial<Pick<Summary, "label" | "job" | "command" | "ta
   seconds?: number;
   inputMiB?: number;
   killed?: boolean;
+  /** The CPUs that the run's own request has. */
+  cpus?: number;
 }
 
 /** By default the run takes ten minutes in a job of 16 GiB and two CPUs, and is hardly busy. */
 function run(mebibytes: number, given: MadeUp = {}): Summary {
-  const { seconds = 600, inputMiB, killed, exit = { code: killed ? 137 : 0, signal: null }, ...subject } = given;
+  const {
+    seconds = 600,
+    inputMiB,
+    killed,
+    cpus = 1,
+    exit = { code: killed ? 137 : 0, signal: null },
+    ...subject
+  } = given;
   const inputBytes = inputMiB === undefined ? null : inputMiB * MiB;
   const steps = [{ mebibytes, endSeconds: seconds, kills: killed ? 1 : 0 }];
-  return summaryOf(steps, { label: "align", job: JOB, inputBytes, ...subject }, { exit });
+  const summary = summaryOf(steps, { label: "align", job: JOB, inputBytes, ...subject }, { exit });
+  return exit?.code === 0 ? { ...summary, request: { ...summary.request, cpus } } : summary;
 }
 
 function folderOf(summaries: Summary[]): string {
@@ -81,6 +91,22 @@ describe("the request", () => {
     expect(advice.request.timeSeconds).toBeGreaterThanOrEqual(1300);
   });
 
+  test("doubles the time of a run that was stopped at its job's end, though no scheduler has said why", async () => {
+    const job = { ...JOB, timeLimitSeconds: 660, endsAt: "2026-01-31T09:41:00.000Z" };
+    const advice = await adviceOn([
+      ...finished,
+      run(900, { seconds: 655, job, exit: { code: null, signal: "SIGTERM" } }),
+    ]);
+    expect(advice).toMatchObject({ timedOut: 1, cutShort: 0 });
+    expect(advice.request.timeSeconds).toBeGreaterThanOrEqual(2 * 655);
+  });
+
+  test("has more CPUs than the runs had only if most of them wanted more", async () => {
+    const cpusFor = async (...wanted: number[]) =>
+      (await adviceOn(wanted.map((cpus) => run(9, { cpus })))).request.cpus;
+    expect([await cpusFor(1, 1, 2), await cpusFor(1, 1, 8), await cpusFor(1, 4, 8)]).toEqual([2, 2, 4]);
+  });
+
   test("is not moved by runs that failed early", async () => {
     const few = finished.slice(0, 3);
     const advice = await adviceOn([...few, ...many(30, () => run(5, { seconds: 2, exit: FAILED }))]);
@@ -108,7 +134,7 @@ describe("by input size", () => {
     ["a line", (size: number) => 200 + 3 * size],
     ["a square", (size: number) => 200 + size ** 2 / 200],
   ] as const)("memory that follows %s is covered closely, within what was seen and beyond", async ([, needAt]) => {
-    const runs = SIZES.map((inputMiB) => run(needAt(inputMiB), { inputMiB, seconds: 6 * inputMiB }));
+    const runs = SIZES.map((inputMiB) => run(needAt(inputMiB), { inputMiB, seconds: 6 * inputMiB, cpus: 2 }));
     for (const size of [250, 900, 4000]) {
       const advice = await adviceOn(runs, size);
       expect(mebibytesIn(advice) / needAt(size)).toBeGreaterThan(1.2);
@@ -159,7 +185,10 @@ describe("the runs", () => {
     await measure(["true"], { label: "align", record: join(folder, "alone.jgr") });
     writeFileSync(join(folder, "torn.json"), JSON.stringify(summary).slice(0, 300));
     writeFileSync(join(folder, "notes.txt"), "not a run");
-    const { code, stdout, stderr } = await command("--json", folder, join(folder, "0.json"), join(folder, "deeper"));
+    for (const name of ["0.json.jobgauge-old", ".jobgauge-new-1", "0.json.jobgauge-new-2"])
+      writeFileSync(join(folder, name), JSON.stringify(summary));
+    const again = ["0.json", "deeper", "0.json.jobgauge-old"].map((name) => join(folder, name));
+    const { code, stdout, stderr } = await command("--json", folder, ...again);
     expect([code, JSON.parse(stdout).runs]).toEqual([0, 3]);
     expect(stderr).toMatch(/^jobgauge: warning: skipped .*torn\.json.*\n$/);
   });

@@ -22,7 +22,10 @@ test("the TaskProlog ends a batch job's output with the table, and changes nothi
     const options = ["--parsable", "--mem=300M", "-D", folder, "-o", `${name}.out`, ...more];
     const id = (await execute(asNobody(["sbatch", ...options, join(folder, name), "two words", ""]))).stdout.trim();
     await expect.poll(() => queueField(id, "State"), { interval: 200 }).toMatch(/COMPLETED|FAILED/);
-    return { status: Number(await queueField(id, "exit_code")) >> 8, output: readFileSync(join(folder, `${name}.out`), "utf8") };
+    return {
+      status: Number(await queueField(id, "exit_code")) >> 8,
+      output: readFileSync(join(folder, `${name}.out`), "utf8"),
+    };
   };
   const SHOW = 'echo "ran$LD_PRELOAD$JOBGAUGE_PROLOG_PROGRAM"\n';
   const PLAIN = `#!/bin/bash\n${SHOW}`;
@@ -41,7 +44,9 @@ test("the TaskProlog ends a batch job's output with the table, and changes nothi
     runJob("tiny", PLAIN, "--mem=20M"),
   ]);
   expect(bash.status).toBe(7);
-  expect(bash.output).toMatch(/^2 \[two words\] libm\.so\.6\njobgauge: bash .*exit 7.*\n.* peak (at least )?1\d\d MiB .*--mem=/s);
+  expect(bash.output).toMatch(
+    /^2 \[two words\] libm\.so\.6\njobgauge: bash .*exit 7.*\n.* peak (at least )?1\d\d MiB .*--mem=/s,
+  );
   for (const { status, output } of [sh, python, asking]) {
     expect([status, output.match(/^(ran.*|jobgauge:)/gm)], output).toEqual([0, ["ran", "jobgauge:"]]);
   }

@@ -6,9 +6,9 @@ import { ranOutOfTime } from "./doubts.js";
 import type { Evidence } from "./evidence.js";
 
 /** Fewer CPUs may lengthen the job by this share. */
-const TOLERATED_DELAY = 0.1;
+export const TOLERATED_DELAY = 0.1;
 /** Nodes differ in speed, file servers have bad days, and a job that meets its time limit loses its work. */
-const TIME_MARGIN = 0.5;
+export const TIME_MARGIN = 0.5;
 /** A scheduler counts the start of the job's script too. */
 const LEAST_TIME_MARGIN_SECONDS = 60;
 /** What a job would do with far more CPUs than it had is anyone's guess. */

@@ -68,7 +68,8 @@ const ENDINGS: Record<JobState, string | null> = {
 };
 
 /** The sampler is part of the job, so the end of the measurement tells when the command was stopped. */
-export function ranOutOfTime({ job, startedAt, wallSeconds, exit, complete }: Evidence): boolean {
+export function ranOutOfTime(run: Pick<Evidence, "job" | "startedAt" | "wallSeconds" | "exit" | "complete">): boolean {
+  const { job, startedAt, wallSeconds, exit, complete } = run;
   if (job?.state) return job.state === "timed-out";
   const wasStopped = !complete || Boolean(exit?.signal) || (exit?.code ?? 0) > 128;
   const secondsLeft = (Date.parse(job?.endsAt ?? "") - Date.parse(startedAt)) / 1000 - wallSeconds;
