@@ -2,7 +2,7 @@
 import { countOf, formatBytes, formatPercent, MiB } from "../base/units.js";
 import { roundUpTime, TIME_MARGIN } from "../core/advice/cpus-and-time.js";
 import { roundUp } from "../core/advice/request.js";
-import type { Group, Need } from "./group.js";
+import type { Envelope, Group, Need } from "./group.js";
 import type { Histogram, Range } from "./histogram.js";
 import type { Asked, Run } from "./run.js";
 import { type Curve, needAt, type Point, type Trend, trendOf } from "./trend.js";
@@ -38,6 +38,9 @@ export interface Advice {
 const SPARE_SECONDS = 120;
 /** A run that got this much further than every finished one is unlike them. */
 const UNLIKE = 1.2;
+/** A need follows the input if it rises by more than this share. A request is rounded by up to 6%, and a peak is not. */
+const LEAST_RISE = 0.1;
+const LEAST_UNROUNDED_RISE = 0.02;
 
 /** The next run is the highest so far with a chance of one in n + 1, and overshoots by more where runs differ more. */
 export function widening(values: Histogram): number {
@@ -74,14 +77,18 @@ interface Terms {
 
 function estimate(need: Need, terms: Terms, inputBytes: number | undefined, largestBytes: number): Estimate {
   const { scale, added, noise } = terms;
-  const scaled = need.finished.points().map(([x, y]): Point => [x, y * scale]);
+  const scaled = (envelope: Envelope): Point[] => envelope.points().map(([x, y]) => [x, y * scale]);
   const floors = [...need.floors.points(), ...terms.floors];
   // The curve covers a run whose input is not known as if that had been the smallest.
-  const trend = trendOf(
-    scaled.filter(([x]) => x >= 0),
-    [...floors, ...scaled],
-    noise * scale,
-  );
+  const trendIn = (envelope: Envelope, leastShare: number): Trend =>
+    trendOf(
+      scaled(envelope).filter(([x]) => x >= 0),
+      [...floors, ...scaled(need.finished)],
+      noise * scale,
+      leastShare,
+    );
+  const [steep, slow] = [trendIn(need.finished, LEAST_RISE), trendIn(need.unrounded, LEAST_UNROUNDED_RISE)];
+  const trend = steep.kind !== "follows" && slow.kind === "follows" ? slow : steep;
   const curve = trend.kind === "follows" ? { ...trend.curve, base: trend.curve.base + added } : null;
   const floor = Math.max(0, ...floors.map(([, y]) => y));
   const constant = Math.max(need.finished.highest * scale, floor);

@@ -35,7 +35,7 @@ function remarkOn(
 ): string {
   const largestBytes = forInput?.bytes ?? inputBytes?.highest;
   const scope =
-    isConstant && largestBytes !== undefined && (byInput.memoryBytes || byInput.timeSeconds)
+    largestBytes !== undefined && (isConstant || !byInput.memoryBytes)
       ? `, for inputs of up to ${formatBytes(largestBytes)}`
       : "";
   const retry = firstTry

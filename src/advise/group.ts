@@ -1,4 +1,5 @@
 // The runs of one kind of task, folded so that their number takes no memory.
+import { MARGIN } from "../core/advice/request.js";
 import type { Summary } from "../core/sampling/summary.js";
 import { bucketOf, Histogram } from "./histogram.js";
 import { type Run, seenRequestBytes } from "./run.js";
@@ -26,6 +27,8 @@ export class Envelope {
 export class Need {
   readonly finished = new Envelope();
   readonly floors = new Envelope();
+  /** The peaks behind rounded requests, which show a slow rise that the rounding hides. */
+  readonly unrounded = new Envelope();
 }
 
 const EXTREMES = ["seconds", "neededBytes", "inputBytes"] as const;
@@ -71,6 +74,7 @@ export class Group {
     }
 
     this.memory.finished.add(inputBytes, requestBytes);
+    this.memory.unrounded.add(inputBytes, (1 + MARGIN) * run.neededBytes);
     this.time.finished.add(inputBytes, run.secondsOnCpus);
     this.cpus.add(run.cpus);
     this.wantedCpus.add(run.wantedCpus);

@@ -28,7 +28,8 @@ function describeAmounts({ memoryBytes, cpus, timeSeconds }: Advice["asked"]): s
 }
 
 function hours(seconds: number, unit: string): string {
-  return `${formatCount(Number((seconds / 3600).toPrecision(3)))} ${unit}-hours`;
+  const count = seconds / 3600;
+  return `${count < 10 ? count.toPrecision(2) : formatCount(Math.round(count))} ${unit}-hours`;
 }
 
 function describeSavings({ memoryByteSeconds, memoryShare, cpuSeconds }: Advice["savings"]): string | null {
@@ -39,7 +40,9 @@ function describeSavings({ memoryByteSeconds, memoryShare, cpuSeconds }: Advice[
     cpuSeconds !== null && cpuSeconds > 0 && hours(cpuSeconds, "CPU"),
   ].filter(Boolean);
   if (parts.length > 0) return `${parts.join(" and ")} over these runs`;
-  return memoryShare !== null && memoryShare < 0 ? "nothing: the runs asked for less memory than is safe" : null;
+  return memoryShare !== null && memoryShare < 0
+    ? "nothing: the request has more memory than the runs asked for"
+    : null;
 }
 
 export function formatAdvice(advice: Advice, { example }: Group, colour: boolean): string {

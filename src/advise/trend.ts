@@ -15,8 +15,6 @@ export type Trend = { kind: "follows"; curve: Curve } | { kind: "constant" | "un
 
 /** The largest input must be this many times the smallest. */
 const LEAST_SPAN = 1.3;
-/** A rise over all the inputs that is less than this share of the highest need is no rise. */
-const LEAST_RISE = 0.1;
 /** Student's t at 95%, for three, four and five points. Beyond that it is under 3. */
 const CRITICAL_T = [12.7, 4.3, 3.2];
 const STEEPER_POWERS = [1.5, 2];
@@ -35,15 +33,18 @@ function fit(points: Point[], power: number): { factor: number; power: number; u
   return { factor, power, unexplained: Math.max(1 - (factor * covariance) / mean(([, y]) => (y - meanY) ** 2), 0) };
 }
 
-/** `floors` take no part in the fit, but the curve is raised to cover them. A rise up to `noise` is no rise. */
-export function trendOf(points: Point[], floors: Point[], noise: number): Trend {
+/**
+ * `floors` take no part in the fit, but the curve is raised to cover them. A rise over all the inputs is no rise
+ * if it is at most `noise`, or `leastShare` of the highest need.
+ */
+export function trendOf(points: Point[], floors: Point[], noise: number, leastShare: number): Trend {
   const sizes = points.map(([x]) => x);
   const [least, most] = [Math.min(...sizes), Math.max(...sizes)];
   if (points.length < 3 || most < LEAST_SPAN * least) return { kind: "unknown" };
 
   let best = fit(points, 1);
   const highest = Math.max(...points.map(([, y]) => y));
-  if (best.factor * (most - least) <= Math.max(LEAST_RISE * highest, noise)) return { kind: "constant" };
+  if (best.factor * (most - least) <= Math.max(leastShare * highest, noise)) return { kind: "constant" };
   for (const steeper of points.length > 3 ? STEEPER_POWERS.map((power) => fit(points, power)) : []) {
     // The first test keeps a line that is bent only by rounding.
     if (best.unexplained > 0.005 && steeper.unexplained < best.unexplained / 3) best = steeper;

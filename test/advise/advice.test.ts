@@ -75,6 +75,14 @@ describe("the request", () => {
     expect(advice.savings.memoryByteSeconds).toBeCloseTo((16 * GiB - advice.request.memoryBytes) * 41 * 600, -3);
   });
 
+  test.for([
+    [1, "0.0039"],
+    [600_000, "2,3\\d\\d"],
+  ] as const)("of a run of %d s says in hours what it saves", async ([seconds, hours]) => {
+    const { stdout } = await command(folderOf([run(1000, { seconds })]));
+    expect(stdout).toMatch(new RegExp(`saves +8\\d% of the memory \\(${hours} GiB-hours\\)`));
+  });
+
   test("has a wider margin for fewer runs", async () => {
     const [one = 0, three = 0, forty = 0] = await Promise.all(
       [1, 3, 40].map(async (count) => mebibytesIn(await adviceOn(many(count, () => run(1000))))),
@@ -144,6 +152,11 @@ describe("by input size", () => {
       expect(advice.request.guess).toBe(size > 1000);
       expect(advice.request.reasons.join().includes("beyond the largest input")).toBe(size > 1000);
     }
+  });
+
+  test("a slow rise beside a large index is followed", async () => {
+    const runs = SIZES.map((inputMiB) => run(8000 + inputMiB / 2, { inputMiB }));
+    expect(mebibytesIn(await adviceOn(runs, 50_000))).toBeGreaterThan(1.2 * 33_000);
   });
 
   test("a task that ignores its input gets a constant", async () => {

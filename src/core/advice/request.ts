@@ -7,7 +7,7 @@ import { type Evidence, isAtLimit, usedBytes } from "./evidence.js";
 import { demandOfRuntimes } from "./runtimes.js";
 
 // The margin is for what varies between runs, and for the job's own executables.
-const MARGIN = 0.2;
+export const MARGIN = 0.2;
 const LEAST_MARGIN_BYTES = 16 * MiB;
 /** With less room than this, a job that streams files has its read-ahead dropped before it is used. */
 const STREAMING_MARGIN_BYTES = 64 * MiB;
