@@ -4,12 +4,12 @@ import { dirname, join } from "node:path";
 import { HostFolder } from "../src/agent/history/host-folder.js";
 import { indexPath } from "../src/agent/history/layout.js";
 import { encodeRow, placeOfRow, rowOf } from "../src/agent/history/rows.js";
-import { measure } from "../src/api/index.js";
 import { launcherPath } from "../src/base/package-files.js";
-import { DAY_MS, formatBytes, formatSeconds } from "../src/base/units.js";
+import { DAY_MS } from "../src/base/units.js";
 import { madeUpSummary } from "../test/harness/history.js";
+import { costOf, printCosts } from "./command-cost.js";
 import { inFolder } from "./recordings.js";
-import { alternate, formatRatio, median, printTable } from "./rounds.js";
+import { alternate } from "./rounds.js";
 
 const JOBS = 500_000;
 const HOSTS = 200;
@@ -52,12 +52,6 @@ function makeHistory(stateDir: string): void {
   for (const [path, rows] of indexes) appendFileSync(path, rows.join(""));
 }
 
-async function costOf(command: string[]): Promise<{ seconds: number; bytes: number }> {
-  const { exit, wallSeconds, memory } = await measure(command, { stdout: "ignore", intervalMs: 10 });
-  if (exit?.code !== 0) throw new Error(`${command.join(" ")} failed`);
-  return { seconds: wallSeconds, bytes: memory.peakNeededBytes };
-}
-
 export function history(): Promise<void> {
   return inFolder(async (stateDir) => {
     makeHistory(stateDir);
@@ -69,14 +63,6 @@ export function history(): Promise<void> {
       "parsing every row": () => costOf([process.execPath, "-e", PARSE_ALL, stateDir]),
       ...Object.fromEntries(queries),
     });
-    const baseline = results[0]?.[1].map(({ seconds }) => seconds) ?? [];
-    printTable(`${JOBS} jobs on ${HOSTS} hosts`, [
-      ["wall", "ratio", "needed", ""],
-      ...results.map(([name, costs]) => {
-        const times = costs.map(({ seconds }) => seconds);
-        const bytes = Math.max(...costs.map((cost) => cost.bytes));
-        return [formatSeconds(median(times)), formatRatio(times, baseline), formatBytes(bytes), name];
-      }),
-    ]);
+    printCosts(`${JOBS} jobs on ${HOSTS} hosts`, results);
   });
 }

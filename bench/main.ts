@@ -3,6 +3,7 @@ import { execFileSync } from "node:child_process";
 import { cpus, release } from "node:os";
 import { launcherPath } from "../src/base/package-files.js";
 import { version, whyNoCgroups } from "../test/harness/cgroups.js";
+import { manySummaries } from "./advise.js";
 import { endurance, shortJobs } from "./agent-churn.js";
 import { crowdedNode, quietNode } from "./agent-load.js";
 import { soak } from "./agent-soak.js";
@@ -18,6 +19,7 @@ import { requests } from "./requests.js";
 import { slowdown } from "./slowdown.js";
 import { spikes, spikesInCache } from "./spikes.js";
 import { wide } from "./wide.js";
+import { workflow } from "./workflow.js";
 
 function rates(): void {
   console.log("\njobgauge bench");
@@ -40,6 +42,8 @@ const BENCHMARKS: Record<string, () => Promise<void> | void> = {
   memory,
   rates,
   requests,
+  workflow,
+  advise: manySummaries,
   recording: recordingCost,
   week,
   reading,
