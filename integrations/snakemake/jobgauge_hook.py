@@ -1,4 +1,4 @@
-"""Runs each shell, script, wrapper and notebook job of a Snakemake workflow under `jobgauge run`.
+"""Runs each shell, script and wrapper job of a Snakemake workflow under `jobgauge run`.
 
 Snakemake has no public hook that knows a job's rule. So this one stands in for `subprocess` in snakemake.shell, where
 the command is already whole, with its strict mode, environment and container, and finds the job on the stack.
@@ -114,7 +114,8 @@ class MeasuringSubprocess:
             # The commands of a `run` block are only a part of their job, and one whose output is read is a probe.
             if job and not job["job_rule"].is_run and options.get("shell") and options.get("stdout") != subprocess.PIPE:
                 words = [*self.prefix_for(job), options.get("executable") or "/bin/sh", "-c", command]
-                return MeasuredProcess(words, **{**options, "shell": False, "executable": None})
+                direct: Dict[str, Any] = {**options, "shell": False, "executable": None}
+                return MeasuredProcess(words, **direct)
         except Exception as error:
             warn(error)
         return subprocess.Popen(command, **options)

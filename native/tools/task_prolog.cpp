@@ -1,7 +1,9 @@
-// task-prolog.so: integrations/slurm/task-prolog has the loader put this into the interpreter of a batch script, where
-// it starts that interpreter again under `jobgauge run`. In any other process it only takes itself out of the environment.
+// task-prolog.so: integrations/slurm/task-prolog has the loader put this into the interpreter of a
+// batch script, where it starts that interpreter again under `jobgauge run`. In any other process it
+// only takes itself out of the environment.
 //
-// It uses nothing but the C library, and edits the environment in place, because Bash has a setenv of its own.
+// It uses nothing but the C library. It edits the environment in place, because Bash has a setenv of
+// its own.
 #include <gnu/libc-version.h>
 #include <unistd.h>
 
@@ -14,7 +16,8 @@ namespace {
 
 // Gives the place of the variable whose "NAME=" is `prefix`, or that of the environment's end.
 char** find_variable(char** environment, const char* prefix) {
-  while (*environment != nullptr && std::strncmp(*environment, prefix, std::strlen(prefix)) != 0) ++environment;
+  while (*environment != nullptr && std::strncmp(*environment, prefix, std::strlen(prefix)) != 0)
+    ++environment;
   return environment;
 }
 
@@ -38,14 +41,17 @@ void remove_from_preloads(char** environment) {
   *separator = '\0';
 }
 
-// The kernel's words for a script are the interpreter, the rest of the #! line if there is any, and the script.
+// The kernel's words for a script are the interpreter, the rest of the #! line if there is any, and the
+// script.
 bool wants_measuring(int count, char** words, char** environment) {
   const char* task_pid = value_at(find_variable(environment, "SLURM_TASK_PID="));
-  if (task_pid == nullptr || std::strtol(task_pid, nullptr, 10) != getpid() || count < 2 || words[0][0] != '/') {
+  if (task_pid == nullptr || std::strtol(task_pid, nullptr, 10) != getpid() || count < 2 ||
+      words[0][0] != '/') {
     return false;
   }
   if (ends_with(words[1], "/slurm_script")) return true;
-  return count > 2 && ends_with(words[2], "/slurm_script") && std::strstr(words[1], "jobgauge run") == nullptr;
+  return count > 2 && ends_with(words[2], "/slurm_script") &&
+         std::strstr(words[1], "jobgauge run") == nullptr;
 }
 
 __attribute__((constructor)) void start_again_under_jobgauge(int count, char** words, char** environment) {

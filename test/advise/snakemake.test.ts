@@ -12,7 +12,7 @@ const RULES = `
 import os, threading, time
 
 rule all:
-    input: "small.out", "large.out", "script.out", "strict.out", "status.out", "block.out", "boxed.out", "endless.out"
+    input: "small.out", "large.out", "script.out", "wrapper.out", "strict.out", "status.out", "block.out", "boxed.out", "endless.out"
 
 rule small:
     output: "small.out"
@@ -26,7 +26,11 @@ rule large:
 
 rule scripted:
     output: "script.out"
-    script: "script.py"
+    script: "wrapper.py"
+
+rule wrapped:
+    output: "wrapper.out"
+    wrapper: "file://" + os.getcwd()
 
 rule strict:
     output: "strict.out"
@@ -73,7 +77,7 @@ test("one line measures each job of a Snakefile under its rule's name, and chang
   const snakemake = needsProgram(context, "snakemake");
   const cwd = scratchFolder();
   writeFileSync(join(cwd, "Snakefile"), `include: "${root}/integrations/snakemake/jobgauge.smk"\n${RULES}`);
-  writeFileSync(join(cwd, "script.py"), 'open(snakemake.output[0], "w").write("done")\n');
+  writeFileSync(join(cwd, "wrapper.py"), 'open(snakemake.output[0], "w").write("done")\n');
   writeFileSync(join(cwd, "input"), Buffer.alloc(12_345));
   writeFileSync(join(cwd, "singularity"), SINGULARITY, { mode: 0o755 });
   const env = { ...process.env, HOME: cwd, PATH: `${cwd}:${process.env.PATH}`, PYTHONDONTWRITEBYTECODE: "1" };
@@ -97,6 +101,7 @@ test("one line measures each job of a Snakefile under its rule's name, and chang
       asked: { memoryBytes: 5000 * MiB, cpus: 1, timeSeconds: 1800 },
     },
     scripted: { runs: 1, finished: 1 },
+    wrapped: { runs: 1, finished: 1 },
     boxed: { finished: 1 },
     strict: { cutShort: 1 },
     status: { cutShort: 1 },
