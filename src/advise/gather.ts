@@ -40,7 +40,7 @@ export async function gather({ paths, job, name, stateDir }: Origin, warn: Sink[
   const wanted = [job && ` ${job}`, name && ` named ${toJson(name)}`].filter(Boolean).join("");
   const message =
     paths.length > 0
-      ? "found no summary or recording to advise from. In a folder, their names must end in .json or .jgr."
+      ? "found no whole summary or recording to advise from. In a folder, only .json and .jgr files are read."
       : `there is no record of a job${wanted} in ${stateDir} that you may read`;
   throw new JobgaugeError("INPUT_INVALID", printable(message));
 }
