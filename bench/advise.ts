@@ -3,7 +3,8 @@ import { mkdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { measure } from "../src/api/index.js";
 import { launcherPath } from "../src/base/package-files.js";
-import { formatBytes, formatCount, MiB } from "../src/base/units.js";
+import { formatCount, MiB } from "../src/base/units.js";
+import { summaryJson } from "../src/core/report/summary-json.js";
 import { costOf, printCosts } from "./command-cost.js";
 import { inFolder } from "./recordings.js";
 import { alternate } from "./rounds.js";
@@ -34,13 +35,13 @@ export function manySummaries(): Promise<void> {
       };
       const dir = join(folder, String(Math.floor((index * FOLDERS) / SUMMARIES)));
       mkdirSync(dir, { recursive: true });
-      writeFileSync(join(dir, `${index}.json`), JSON.stringify(summary));
+      writeFileSync(join(dir, `${index}.json`), [...summaryJson(summary, [])].join(""));
     }
     const results = await alternate(ROUNDS, {
       "parsing every file": () => costOf([process.execPath, "-e", PARSE_ALL, folder]),
       advise: () => costOf([launcherPath, "advise", folder]),
       "advise, on a tenth of them": () => costOf([launcherPath, "advise", join(folder, "0")]),
     });
-    printCosts(`${formatCount(SUMMARIES)} summaries of ${formatBytes(JSON.stringify(model).length)}`, results);
+    printCosts(`${formatCount(SUMMARIES)} summaries`, results);
   });
 }
