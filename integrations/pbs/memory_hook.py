@@ -10,6 +10,7 @@ its journal, which this reads. docs/memory-policy.md is the manual.
     qmgr -c "import hook jobgauge_memory application/x-python default memory_hook.py"
 """
 
+import glob
 import json
 import os
 import pwd
@@ -17,7 +18,7 @@ import re
 import subprocess
 import tempfile
 import time
-from typing import Any, Dict, Iterator, List, Tuple
+from typing import Any, Dict, Iterator, List, Optional, Tuple
 
 import pbs
 
@@ -27,6 +28,10 @@ SUSPENSIONS_NAME = "suspended.json"
 SUSPENSIONS_FORMAT = 1
 # The nodes report to the server in this member of resources_used, which PBS adds up over a job's hosts.
 NEEDED = "jobgauge_mem"
+# The pbs_cgroups hook keeps a job's cgroup here. The first folder is named after its setting cgroup_prefix.
+MEMORY_STAT = "/sys/fs/cgroup/memory/*.service/jobid/%s/memory.stat"
+# The kernel lists the pages of a tmpfs with the anonymous ones, whether or not they are mapped.
+NEEDED_FIELDS = ("total_active_anon", "total_inactive_anon", "total_unevictable")
 STALE_SECONDS = 3600
 RUNNING_SUBSTATE = 42
 QSIG_SUSPENDED_SUBSTATE = 43
@@ -35,9 +40,10 @@ QSIG_SECONDS = 10
 Sizes = Dict[str, int]
 # A run is a job's id and its run count.
 Run = Tuple[str, int]
+Process = Tuple[int, int, str, int]
 
 
-def each_process() -> Iterator[Tuple[int, int, str, int]]:
+def each_process() -> Iterator[Process]:
     """Yields each process's user, session, PBS_JOBID, and the KiB of its resident memory that are not file cache."""
     for name in filter(str.isdigit, os.listdir("/proc")):
         try:
@@ -51,17 +57,32 @@ def each_process() -> Iterator[Tuple[int, int, str, int]]:
             continue
 
 
+def kib_in_processes(job_id: str, user_name: str, processes: List[Process]) -> int:
+    """A job has the sessions in which its owner's processes have its id."""
+    # Anyone can set PBS_JOBID, so it counts only in the processes of the job's owner.
+    owner = pwd.getpwnam(user_name).pw_uid
+    sessions = {session for user, session, named, _ in processes if (user, named) == (owner, job_id)}
+    return sum(kib for user, session, _, kib in processes if user == owner and session in sessions)
+
+
+def kib_in_cgroup(job_id: str) -> Optional[int]:
+    """Returns the memory in the job's cgroup that is not file cache, or None if the job has no cgroup."""
+    for path in glob.glob(MEMORY_STAT % glob.escape(job_id)):
+        with open(path, encoding="ascii") as file:
+            stat = dict(line.split() for line in file)
+        return sum(int(stat[field]) for field in NEEDED_FIELDS) // 1024
+    return None
+
+
 def measure(jobs: Dict[str, Any]) -> None:
-    """Reports each job's memory on this host. A job has the sessions in which its owner's processes have its id."""
-    if not jobs:
-        return
-    processes = list(each_process())
+    """Reports each job's memory on this host. Like PBS's own figure, it is from the job's cgroup if there is one."""
+    processes = []  # type: List[Process]
     for job_id, job in jobs.items():
         try:
-            # Anyone can set PBS_JOBID, so it counts only in the processes of the job's owner.
-            owner = pwd.getpwnam(str(job.euser)).pw_uid
-            sessions = {session for user, session, named, _ in processes if (user, named) == (owner, job_id)}
-            needed_kib = sum(kib for user, session, _, kib in processes if user == owner and session in sessions)
+            needed_kib = kib_in_cgroup(job_id)
+            if needed_kib is None:
+                processes = processes or list(each_process())
+                needed_kib = kib_in_processes(job_id, str(job.euser), processes)
             job.resources_used[NEEDED] = pbs.size("%dkb" % needed_kib)
         except Exception as error:
             pbs.logmsg(pbs.LOG_WARNING, "jobgauge: cannot measure %s: %s" % (job_id, error))

@@ -1,6 +1,6 @@
 // What the tests under a real Torque and a real OpenPBS share. The user alice submits the jobs.
 import { execFileSync } from "node:child_process";
-import { existsSync, readFileSync, writeFileSync } from "node:fs";
+import { existsSync, readFileSync, renameSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, onTestFinished, vi } from "vitest";
 import type { Outcome } from "../../../src/api/pbs.js";
@@ -37,6 +37,10 @@ if "MAPPED_MIB" in os.environ:
     mapped = mmap.mmap(file.fileno(), 0, prot=mmap.PROT_READ)
     mapped.find(b"x")
 while True:
+    if os.path.exists(name + ".fill"):
+        with open(open(name + ".fill").read(), "wb") as file:
+            for _ in range(300): file.write(bytes(2**20))
+        os.remove(name + ".fill")
     size = int(open(name + ".size").read() or 0) if os.path.exists(name + ".size") else int(sys.argv[1])
     held += [b"x" * 2**20 for _ in range(size - len(held))]
     time.sleep(0.2)
@@ -59,6 +63,13 @@ export function submit(mebibytes: number, ...options: string[]): string {
 
 export function grow(id: string, mebibytes: number): void {
   writeFileSync(join(shared, `${id}.size`), String(mebibytes));
+}
+
+/** Has the job write a file of 300 MiB, which it does not map. */
+export function fill(id: string, path = join(shared, `${id}.data`)): void {
+  // The job must not find the order half written.
+  writeFileSync(join(shared, "order"), path);
+  renameSync(join(shared, "order"), join(shared, `${id}.fill`));
 }
 
 export function startsOf(id: string): number {

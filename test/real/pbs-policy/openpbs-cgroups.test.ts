@@ -1,11 +1,12 @@
-// `run`, the agent and the guard, on the cgroups that a real OpenPBS makes with its pbs_cgroups hook.
+// `run`, the agent, the guard and memory_hook.py, on the cgroups that a real OpenPBS makes with its pbs_cgroups hook.
 import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { beforeAll, expect, test, vi } from "vitest";
 import { jobsIn, startGuard } from "../../harness/agent.js";
 import { expectNeeded, MiB } from "../../harness/figures.js";
 import { publicInstallation } from "../../harness/fixtures.js";
-import { attribute, folder, grow, PATIENCE, reaches, run, startsOf, submit } from "./cluster.js";
+import { attribute, fill, folder, grow, PATIENCE, reaches, run, startPolicy, startsOf, submit } from "./cluster.js";
+import { installMemoryHook, mebibytesOf } from "./memory-hook.js";
 
 const ON_NODE1 = ["-l", "select=1:ncpus=1:vnode=node1:mem=300mb"];
 
@@ -18,7 +19,7 @@ beforeAll(async () => {
   const file = join(folder, "pbs_cgroups.json");
   writeFileSync(file, JSON.stringify(settings));
   run("qmgr", "-c", `import hook pbs_cgroups application/x-config default ${file}`);
-  run("qmgr", "-c", "set hook pbs_cgroups enabled = true");
+  run("qmgr", "-c", "set hook pbs_cgroups enabled = true, freq = 2");
 
   // The server sends hooks in the background, and would start a job without this one.
   const arrived = (suffix: string): string =>
@@ -27,6 +28,10 @@ beforeAll(async () => {
     () => arrived("CF") === JSON.stringify(settings) && !arrived("HK").includes("enabled=false"),
     PATIENCE,
   );
+
+  // The hook defines a resource when the MoM starts. Until then the server drops every report of a job's usage.
+  process.kill(Number(readFileSync("/run/pbs/node1/mom_priv/mom.lock", "utf8")), "SIGHUP");
+  await vi.waitUntil(() => run("qmgr", "-c", "list resource").includes("diag_messages"), PATIENCE);
 }, PATIENCE.timeout);
 
 test("run finds its job, and asks in PBS's spelling", async () => {
@@ -69,4 +74,30 @@ test("a job that the pool cannot save is requeued with a larger request", async 
   await expect.poll(() => startsOf(id), PATIENCE).toBe(2);
   await agent.until("jobgauge_guard_requeues_total", 1);
   expect(attribute(id, "Resource_List.mem")).toBe("614400kb");
+});
+
+test("with no limit in the cgroup, the memory hook counts a job's own memory and its tmpfs files, but not file cache", async () => {
+  installMemoryHook();
+  const policy = await startPolicy();
+  await policy.once();
+  // With pbs_cgroups the node has only its real CPUs, which may be fewer than three.
+  const start = (): string => submit(1, "-l", "select=1:ncpus=0:vnode=node1:mem=300mb");
+  const [cached, grown, inTmpfs] = [start(), start(), start()];
+  for (const id of [cached, grown, inTmpfs]) {
+    await expect.poll(() => startsOf(id), PATIENCE).toBe(1);
+    writeFileSync(`/sys/fs/cgroup/memory/pbs_jobs.service/jobid/${id}/memory.limit_in_bytes`, "-1");
+  }
+  grow(cached, 100);
+  fill(cached);
+  await expect.poll(() => mebibytesOf(cached, "mem"), PATIENCE).toBeGreaterThan(300);
+
+  // Once a later job has been suspended, the hook has judged the first one too.
+  grow(grown, 350);
+  grow(inTmpfs, 100);
+  fill(inTmpfs, `/dev/shm/${inTmpfs}`);
+  for (const id of [grown, inTmpfs]) await reaches(id, "S");
+  expect(attribute(cached, "job_state")).toBe("R");
+  expect(mebibytesOf(cached, "jobgauge_mem")).toSatisfy((mebibytes: number) => mebibytes > 100 && mebibytes < 120);
+  expect(await policy.outcomeFor(inTmpfs)).toMatchObject({ action: "resume", failed: false });
+  for (const id of [grown, inTmpfs]) await reaches(id, "R");
 });
