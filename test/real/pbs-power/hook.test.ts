@@ -1,7 +1,7 @@
 // power_hook.py and _pmi_jobgauge.py under a real OpenPBS with two hosts and PBS_power enabled, and a stand-in capmc.
 // node1 is nid 0, and node2 is nid 25.
 import { execFileSync } from "node:child_process";
-import { existsSync, mkdirSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
+import { appendFileSync, existsSync, mkdirSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { afterEach, assert, beforeAll, expect, onTestFinished, test, vi } from "vitest";
 import { root } from "../../harness/build-workload.js";
@@ -217,6 +217,29 @@ test.for([
   expect(changes()).toEqual([...down, ...up]);
   configurePower({});
   run("pbs_rdel", reply.split(" ")[0] ?? "");
+});
+
+test("with PBS set up as the manual says, a sleeping node is woken for a queued job", async () => {
+  const [correction = "false"] = /^sed -i .*$/m.exec(readFileSync(join(root, "docs/cray.md"), "utf8")) ?? [];
+  run("env", `PBS_HOME=${HOMES}/node1`, "sh", "-c", correction);
+  qmgr("set node node1 power_provisioning = false");
+  qmgr("set node node2 poweroff_eligible = true");
+  // PBS_power goes by the job's estimated start, which the scheduler works out only under strict ordering.
+  const schedulerConfig = join(HOMES, "node1/sched_priv/sched_config");
+  appendFileSync(schedulerConfig, "strict_ordering: true ALL\n");
+  process.kill(Number(readFileSync(join(HOMES, "node1/sched_priv/sched.lock"), "utf8")), "SIGHUP");
+  onTestFinished(() => {
+    configurePower({});
+    qmgr("set node node1 power_provisioning = true");
+  });
+  configurePower({ power_on_off_enable: true, node_idle_limit: 1 });
+  await expect.poll(() => stateOfVnode("node2"), PATIENCE).toBe("sleep");
+  const before = cray.callsOf("node_on").length;
+  const id = submit("-l", "select=1:ncpus=1:vnode=node2", "-l", "walltime=600");
+  await running(id);
+  expect(cray.callsOf("node_on").slice(before)).toEqual(["node_on --nids 25"]);
+  configurePower({});
+  await finish(id);
 });
 
 test("RUR reaches the record and the log", async () => {
