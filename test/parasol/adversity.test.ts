@@ -1,4 +1,4 @@
-import { appendFileSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { appendFileSync, existsSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { drain, exits, gated, noted, type Site, test } from "./site.js";
 
@@ -71,6 +71,21 @@ test("a submission counts only if the client prints an id", async ({ expect, sta
   const driver = await site.driver({ program, heartbeatMs: 3_600_000 });
   await Promise.all(["a", "b"].map((id) => driver.submit({ id, command: noted(id) })));
   expect(await exits(driver)).toEqual(["a 0", "b 0"]);
+});
+
+test("a listing whose answer is lost, as when the hub dies in it, does not hold up results for minutes", async ({
+  expect,
+  startSite,
+}) => {
+  const site = await startSite();
+  const hang = `mkdir "${site.cwd}/once" 2>/dev/null && echo $$ >"${site.cwd}/client" && exec sleep 1000`;
+  const program = site.meddler(`case "$*" in *"list jobs") ${hang};; esac`);
+  const driver = await site.driver({ program, searchIntervalMs: 100 });
+  await driver.submit({ id: "a", command: gated("a") });
+  await expect.poll(() => site.lines("client")).toHaveLength(1);
+  site.write("go");
+  expect(await exits(driver)).toEqual(["a 0"]);
+  await expect.poll(() => existsSync(`/proc/${site.lines("client")[0]}`)).toBe(false);
 });
 
 test("a hub that restarts under the driver keeps its running job and is given the queued ones again", async ({

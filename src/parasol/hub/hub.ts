@@ -1,8 +1,9 @@
 // Talks to the Parasol hub through the `parasol` program.
 import { resolve } from "node:path";
+import { setTimeout as pause } from "node:timers/promises";
 import pRetry from "p-retry";
 import { hasCode, JobgaugeError, messageOf } from "../../base/errors.js";
-import { type ProgramResult, programFailure, runProgram, tryProgram } from "../../base/program.js";
+import { type ProgramOptions, type ProgramResult, programFailure, runProgram, tryProgram } from "../../base/program.js";
 import { MiB } from "../../base/units.js";
 import { type Capacity, parseCapacity, type Size } from "./capacity.js";
 import { type HubStatus, type ListedJob, parseJobs, parseSickHosts, parseStatus } from "./listings.js";
@@ -29,6 +30,8 @@ export interface Receipt {
 // The client gives up by itself on a hub that is down, but waits for ever for one that dies while it answers.
 const TIMEOUT_SECONDS = 60;
 const LISTING = { timeoutMs: 300_000, maxOutputBytes: 480 * MiB };
+/** After so long, `#ask` checks whether an answer can still come. */
+const OVERDUE_MS = 5000;
 const CLIENTS_AT_ONCE = 4;
 /** The client passes one word on to the hub, which takes every id in it. The client's buffer holds 512 bytes. */
 const IDS_IN_A_REMOVAL = 45;
@@ -102,7 +105,7 @@ export class Hub {
     // The client keeps the name of its working folder in a small buffer, which a deep one would overflow.
     const options = { timeoutMs: TIMEOUT_SECONDS * 1000, cwd: "/", ...limits };
     const once = async (): Promise<T> => {
-      const reply = parse(await runProgram(this.#program, [`-host=${this.#host}`, ...words], options));
+      const reply = parse(await this.#ask(words, options));
       if (reply === null) throw new JobgaugeError("REPLY_INVALID", `parasol ${words.join(" ")} printed too little`);
       return reply;
     };
@@ -112,6 +115,32 @@ export class Hub {
         cause: error,
       });
     });
+  }
+
+  /**
+   * Runs the client, and ends it if its answer has been lost. The hub answers requests in order, so that is the case if
+   * a later request has ended, whether a new hub answered it or none did.
+   */
+  async #ask(words: string[], options: ProgramOptions): Promise<string> {
+    const [ended, lost] = [new AbortController(), new AbortController()];
+    const run = (request: string[]): Promise<string> =>
+      runProgram(this.#program, [`-host=${this.#host}`, ...request], { ...options, signal: lost.signal });
+    const watch = async (): Promise<never> => {
+      const later: Promise<unknown>[] = [];
+      // A later request can be lost along with the first, so more are made, at growing intervals.
+      for (let ms = OVERDUE_MS; await Promise.race([pause(ms, "due", { signal: ended.signal }), ...later]); ms *= 2) {
+        later.push(
+          run(["status"]).then(
+            () => null,
+            () => null,
+          ),
+        );
+      }
+      await pause(OVERDUE_MS, null, { signal: ended.signal });
+      lost.abort();
+      throw new JobgaugeError("PROGRAM_TIMED_OUT", `the answer to parasol ${words.join(" ")} was lost`);
+    };
+    return Promise.race([run(words), watch()]).finally(() => ended.abort());
   }
 
   /**
