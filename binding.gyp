@@ -12,7 +12,8 @@
     "ldflags!": ["-rdynamic"],
     "target_conditions": [
       # Static where the libraries for that are installed: they start sooner, and whatever LD_LIBRARY_PATH a job has set.
-      ["_type == 'executable'", {"ldflags": ["<!@(scripts/if-linkable -static)"]}],
+      # A static program could not load a GPU's driver.
+      ["_type == 'executable' and _target_name != 'gpu-reader'", {"ldflags": ["<!@(scripts/if-linkable -static)"]}],
     ],
   },
   "targets": [
@@ -28,6 +29,12 @@
         # Without this, terminating a worker aborts the process.
         "NODE_API_SWALLOW_UNTHROWABLE_EXCEPTIONS",
       ],
+    },
+    {
+      "target_name": "gpu-reader",
+      "type": "executable",
+      "sources": ["<!@(find native/tools/gpu -name '*.cpp')", "native/core/gpu/round.cpp", "native/core/proc/stat.cpp"],
+      "libraries": ["-ldl"],
     },
     {
       "target_name": "jobgauge",

@@ -4,6 +4,7 @@
 #include <string>
 
 #include "addon/energy.hpp"
+#include "addon/gpu.hpp"
 
 namespace jobgauge::addon {
 namespace {
@@ -63,6 +64,7 @@ Napi::Object segment_to_js(Napi::Env env, const Segment& segment) {
   object["oomLimitBytes"] = limit(env, segment.oom_limit);
   object["totals"] = totals_to_js(env, segment.totals, segment.energy);
   object["channels"] = channels_to_js(env, segment.channels);
+  add_gpus(object, segment.gpus);
   object["endedBy"] = or_null(env, segment.ended_by, mark_to_js);
   return object;
 }
@@ -186,6 +188,7 @@ Napi::Object to_js(Napi::Env env, const Gauges& gauges) {
   object["recentChargedBytes"] = number(env, gauges.recent.charged);
   object["totals"] = totals_to_js(env, reading.totals, gauges.energy);
   object["channels"] = channels_to_js(env, gauges.channels);
+  add_gpus(object, gauges.gpus);
   object["ticks"] = number(env, gauges.counts.ticks);
   object["missed"] = number(env, gauges.counts.missed);
   object["longestGapSeconds"] = seconds(env, gauges.counts.longest_gap);

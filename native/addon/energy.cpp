@@ -24,15 +24,14 @@ void for_each_of_a_kind(const Napi::Value& value, Visit visit) {
 
 }  // namespace
 
-energy::MeterSpec meter_spec_of(const Napi::Object& meter) {
-  energy::MeterSpec spec{{}, text_or_empty(meter.Get("nvidiaSmi"))};
+std::vector<energy::CounterSpec> counters_of(const Napi::Object& meter) {
+  std::vector<energy::CounterSpec> counters;
   for_each_of_a_kind(meter.Get("counters"), [&](size_t kind, const Napi::Object& counter) {
-    spec.counters.push_back({static_cast<energy::Kind>(kind), counter.Get("path").As<Napi::String>(),
-                             counter.Get("joulesPerCount").As<Napi::Number>(),
-                             counter.Get("wrapsAt").As<Napi::Number>(),
-                             text_or_empty(counter.Get("epochPath"))});
+    counters.push_back({static_cast<energy::Kind>(kind), counter.Get("path").As<Napi::String>(),
+                        counter.Get("joulesPerCount").As<Napi::Number>(),
+                        counter.Get("wrapsAt").As<Napi::Number>(), text_or_empty(counter.Get("epochPath"))});
   });
-  return spec;
+  return counters;
 }
 
 std::unique_ptr<energy::Account> open_account(const Napi::Object& account,

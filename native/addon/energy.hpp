@@ -10,7 +10,7 @@
 namespace jobgauge::addon {
 
 // Reads a `NativeMeter`.
-energy::MeterSpec meter_spec_of(const Napi::Object& meter);
+std::vector<energy::CounterSpec> counters_of(const Napi::Object& meter);
 
 // Opens what a `NativeAccount` describes.
 std::unique_ptr<energy::Account> open_account(const Napi::Object& account,

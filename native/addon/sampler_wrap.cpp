@@ -4,6 +4,7 @@
 
 #include "addon/convert.hpp"
 #include "addon/energy.hpp"
+#include "addon/gpu.hpp"
 #include "addon/target.hpp"
 
 namespace jobgauge::addon {
@@ -18,6 +19,7 @@ Napi::Function SamplerWrap::define(Napi::Env env) {
                          InstanceMethod<&SamplerWrap::take>("take"),
                          InstanceMethod<&SamplerWrap::gauges>("gauges"),
                          InstanceMethod<&SamplerWrap::reweigh>("reweigh"),
+                         InstanceMethod<&SamplerWrap::give_gpus>("giveGpus"),
                          InstanceMethod<&SamplerWrap::pin>("pin"),
                          InstanceMethod<&SamplerWrap::stretch>("stretch"),
                          InstanceMethod<&SamplerWrap::finish>("finish"),
@@ -42,6 +44,7 @@ SamplerWrap::~SamplerWrap() {
 
 bool SamplerWrap::Threads::stop() {
   const bool running = sampler != nullptr;
+  gpus.reset();
   entries.clear();
   sampler.reset();
   meter.reset();
@@ -51,13 +54,19 @@ bool SamplerWrap::Threads::stop() {
 Napi::Value SamplerWrap::start(const Napi::CallbackInfo& info) {
   Sampler& sampler = running(info);
   const auto target = info[0].As<Napi::Object>();
+  const auto gpus = target.Get("gpus").As<Napi::Object>();
   Entry started = rethrowing_to_js(info.Env(), [&]() -> Entry {
     Target opened = open_target(target, nanos(info[1]), info[2], sampler);
     if (const auto account = target.Get("energy").As<Napi::Object>(); account.IsObject()) {
       auto& meter = threads_->meter;
       if (!meter)
-        meter = std::make_shared<energy::Meter>(meter_spec_of(account.Get("meter").As<Napi::Object>()));
+        meter = std::make_shared<energy::Meter>(counters_of(account.Get("meter").As<Napi::Object>()));
       opened.energy = open_account(account, meter);
+    }
+    if (gpus.IsObject()) {
+      auto& monitor = threads_->gpus;
+      if (!monitor) monitor = std::make_unique<gpu::Monitor>(gpu::MonitorSpec{texts(gpus.Get("reader"))});
+      opened.gpus = open_gpu_account(gpus);
     }
     const auto lifetime = target.Get("lifetime").As<Napi::Object>();
     if (!lifetime.IsObject()) return {sampler.start(std::move(opened), nanos(info[1]), caller_of(on_event_))};
@@ -65,6 +74,12 @@ Napi::Value SamplerWrap::start(const Napi::CallbackInfo& info) {
                                               nanos(lifetime.Get("recentWindowSeconds")));
     return {watch, watch};
   });
+  if (gpus.IsObject()) {
+    threads_->gpus->add([weak = std::weak_ptr(started.watch)](const gpu::Round& round) {
+      const auto watch = weak.lock();
+      return watch && watch->take_round(round);
+    });
+  }
   threads_->entries[++last_id_] = std::move(started);
   return Napi::Number::New(info.Env(), last_id_);
 }
@@ -100,6 +115,8 @@ Napi::Value SamplerWrap::gauges(const Napi::CallbackInfo& info) {
 void SamplerWrap::reweigh(const Napi::CallbackInfo& info) {
   adaptive(info).reweigh(info[1].As<Napi::Number>());
 }
+
+void SamplerWrap::give_gpus(const Napi::CallbackInfo& info) { entry(info).watch->give_gpus(texts(info[1])); }
 
 void SamplerWrap::pin(const Napi::CallbackInfo& info) {
   rethrowing_to_js(info.Env(), [&] { running(info).pin(integers(info[0])); });

@@ -6,6 +6,7 @@
 #include <map>
 #include <memory>
 
+#include "core/gpu/monitor.hpp"
 #include "core/marks/server.hpp"
 #include "core/sampling/batch_turns.hpp"
 #include "core/sampling/sampler.hpp"
@@ -34,8 +35,9 @@ class SamplerWrap : public Napi::ObjectWrap<SamplerWrap> {
   // function are finalized in either order, and the threads must have been joined by the end of the first.
   struct Threads {
     std::unique_ptr<Sampler> sampler;
-    // The meter is opened for the first target that counts energy.
+    // Each of these two is opened for the first target that needs it.
     std::shared_ptr<energy::Meter> meter;
+    std::unique_ptr<gpu::Monitor> gpus;
     std::map<std::uint32_t, Entry> entries;
 
     // Returns whether the threads were still running.
@@ -49,6 +51,7 @@ class SamplerWrap : public Napi::ObjectWrap<SamplerWrap> {
   Napi::Value take(const Napi::CallbackInfo& info);
   Napi::Value gauges(const Napi::CallbackInfo& info);
   void reweigh(const Napi::CallbackInfo& info);
+  void give_gpus(const Napi::CallbackInfo& info);
   void pin(const Napi::CallbackInfo& info);
   Napi::Value stretch(const Napi::CallbackInfo& info);
   void finish(const Napi::CallbackInfo& info);

@@ -20,7 +20,7 @@ Nanos nanos(const Napi::Value& seconds);
 Past past_of(const Napi::Object& lifetime);
 std::optional<BudgetSpec> budget_of(const Napi::Value& value);
 
-// Opens what a `NativeTarget` of src/base/addon/types.ts describes, but for its energy. Throws
+// Opens what a `NativeTarget` of src/base/addon/types.ts describes, but for its energy and its GPUs. Throws
 // std::system_error.
 Target open_target(const Napi::Object& target, Nanos interval, const Napi::Value& probes, Sampler& sampler);
 

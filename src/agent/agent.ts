@@ -110,7 +110,7 @@ export class NodeAgent {
       if (settings.askScheduler) await prepareToRunPrograms();
       const leftovers = await readLeftovers(history, warn);
       const sampler = startSampler(settings, guard);
-      const meter = settings.energy ? findEnergySources(process.env, settings.nvidiaSmi).meter : null;
+      const meter = settings.energy ? findEnergySources(process.env).meter : null;
       const enquirer = new Enquirer((signal) => informantsOf(settings, pbs, signal), warn);
       const context = {
         host,

@@ -149,8 +149,8 @@ export const AGENT_SETTINGS = {
   scontrol: setting(PATH, { default: "scontrol", key: "agent.scontrol" }),
   /** Whether to share the node's energy among its jobs. */
   energy: { ...SAMPLING_SETTINGS.energy, key: "energy.enabled" },
-  /** The path of nvidia-smi. With null, it is looked for on PATH. */
-  nvidiaSmi: setting(PATH, { default: null, key: "energy.nvidia_smi" }),
+  /** Whether to read the GPUs of each job. */
+  gpu: { ...SAMPLING_SETTINGS.gpu, key: "gpu.enabled" },
   /** How long a finished job stays in this host's history. */
   maxAgeMs: setting(time(SECOND_MS, 36_500 * DAY_MS), {
     default: 90 * DAY_MS,

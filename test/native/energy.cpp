@@ -19,17 +19,6 @@ TEST_CASE("a fall that no wrap explains, or a gap that could hide a wrap, gives 
   CHECK(!joules_between(zone(), {0, 5}, {1800 * kSecond, 6}));
 }
 
-TEST_CASE("a GPU's power holds until it is stale, in whatever pieces its lines come") {
-  GpuPower gpus;
-  CHECK(gpus.between(0, kSecond).missed == kSecond);
-  gpus.take("index, power.draw [W]\n0, 10", 0);
-  gpus.take("0.25\r\n3, 50\n99999, 7\n", kSecond);
-  CHECK(gpus.between(kSecond, 3 * kSecond).joules == doctest::Approx(300.5));
-  CHECK(gpus.between(kSecond, 3 * kSecond).missed == 0);
-  CHECK(gpus.between(kSecond, 11 * kSecond).joules == doctest::Approx(751.25));
-  CHECK(gpus.between(kSecond, 11 * kSecond).missed == 5 * kSecond);
-}
-
 TEST_CASE("accounts share by their weights at the time, and one without a weight gets the whole") {
   const std::string path = std::filesystem::temp_directory_path() / ("energy-" + std::to_string(getpid()));
   const auto set = [&](int joules) {
@@ -38,7 +27,7 @@ TEST_CASE("accounts share by their weights at the time, and one without a weight
   };
   const auto joules = [](const Account& account) { return account.usages(true)[0].value_or(Usage{}).joules; };
   set(0);
-  const auto meter = std::make_shared<Meter>(MeterSpec{{{Kind::kPmCounters, path, 1, 0, ""}}, ""});
+  const auto meter = std::make_shared<Meter>(std::vector<CounterSpec>{{Kind::kPmCounters, path, 1, 0, ""}});
   const Account whole(meter, std::nullopt, {});
   const Account large(meter, 3, {});
   Account small(meter, 1, {});

@@ -1,34 +1,23 @@
 #pragma once
 
-#include <memory>
 #include <mutex>
-#include <string>
 #include <thread>
 #include <vector>
 
 #include "core/energy/counter.hpp"
-#include "core/energy/gpu_power.hpp"
-#include "core/os/child.hpp"
-#include "core/proc/own_helpers.hpp"
+#include "core/os/descriptor.hpp"
 
 namespace jobgauge::energy {
 
-struct MeterSpec {
-  // No two of these count the same joule.
-  std::vector<CounterSpec> counters;
-  // The path of nvidia-smi, or empty to leave GPUs out.
-  std::string nvidia_smi;
-};
-
-// A node's energy. Its thread reads the counters often enough to see every wrap, and listens to nvidia-smi.
+// A node's energy, but for that of its GPUs. Its thread reads the counters often enough to see every wrap.
 // Any thread may call any method.
 class Meter {
  public:
   // In the meter's totals, a usage's `joules` are those of one unit of weight.
   using Totals = Usages;
 
-  // Throws std::system_error if the thread cannot be started.
-  explicit Meter(const MeterSpec& spec);
+  // No two counters may count the same joule. Throws std::system_error if the thread cannot be started.
+  explicit Meter(const std::vector<CounterSpec>& counters);
   Meter(const Meter&) = delete;
   Meter& operator=(const Meter&) = delete;
   ~Meter();
@@ -40,26 +29,12 @@ class Meter {
   Totals add_weight(std::int64_t change);
 
  private:
-  struct Helper {
-    explicit Helper(const std::vector<std::string>& words) : child(words), declared(child.pid()) {}
-    Child child;
-    proc::OwnHelper declared;
-  };
-
   void run();
-  void start_helper();
-  void hear_helper();
   void read_all();
 
-  const std::string nvidia_smi_;
   const Descriptor stop_;
-  // Only the meter's thread uses these two, once it has started.
-  std::unique_ptr<Helper> helper_;
-  Nanos helper_started_at_ = 0;
-
   std::mutex mutex_;
   std::vector<Counter> counters_;
-  GpuPower gpus_;
   Totals totals_;
   std::int64_t weight_ = 0;
   Nanos read_at_;

@@ -6,7 +6,10 @@
 
 #include <array>
 #include <csignal>
+#include <system_error>
 #include <utility>
+
+#include "core/os/thread.hpp"
 
 namespace jobgauge {
 
@@ -50,9 +53,26 @@ Child::Child(const std::vector<std::string>& words) {
 
 Child::~Child() {
   if (pid_ == 0) return;
-  kill(-pid_, SIGKILL);
-  // The wait is bounded, because a child that is stuck in a driver does not die.
-  for (int tries = 0; tries < 500 && waitpid(pid_, nullptr, WNOHANG) == 0; ++tries) usleep(1000);
+  kill();
+  if (waitpid(pid_, nullptr, WNOHANG) != 0) return;
+  try {
+    // A child that is stuck in a driver does not die.
+    start_detached_thread("jobgauge-reap", [pid = pid_] { waitpid(pid, nullptr, 0); });
+  } catch (const std::system_error&) {
+    // It stays a zombie until this process ends.
+    return;
+  }
+}
+
+void Child::kill() const {
+  if (!status()) ::kill(-pid_, SIGKILL);
+}
+
+std::optional<int> Child::status() const {
+  siginfo_t ending{};
+  if (pid_ == 0 || waitid(P_PID, pid_, &ending, WEXITED | WNOHANG | WNOWAIT) != 0) return -1;
+  if (ending.si_pid == 0) return std::nullopt;
+  return ending.si_code == CLD_EXITED ? ending.si_status : -1;
 }
 
 }  // namespace jobgauge

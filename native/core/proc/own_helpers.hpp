@@ -6,6 +6,8 @@
 #include <mutex>
 #include <vector>
 
+#include "core/os/clock.hpp"
+
 namespace jobgauge::proc {
 
 // Declares a child of this process to be jobgauge's own for as long as it lives, so that no watch counts it
@@ -21,6 +23,7 @@ class OwnHelper {
   OwnHelper& operator=(const OwnHelper&) = delete;
   ~OwnHelper() {
     const std::lock_guard lock(list().mutex);
+    list().cpu_of_departed += cpu_of(pid_);
     list().pids.erase(std::find(list().pids.begin(), list().pids.end(), pid_));
   }
 
@@ -30,11 +33,25 @@ class OwnHelper {
     return list().pids;
   }
 
+  // Returns the CPU time of all the helpers that there have been.
+  static Nanos cpu() {
+    const std::lock_guard lock(list().mutex);
+    Nanos total = list().cpu_of_departed;
+    for (const pid_t pid : list().pids) total += cpu_of(pid);
+    return total;
+  }
+
  private:
   struct List {
     std::mutex mutex;
     std::vector<pid_t> pids;
+    Nanos cpu_of_departed = 0;
   };
+
+  static Nanos cpu_of(pid_t pid) {
+    clockid_t clock = 0;
+    return pid != 0 && clock_getcpuclockid(pid, &clock) == 0 ? read_clock(clock) : 0;
+  }
 
   // It is never destroyed, because a sampling thread can still be running while the process exits.
   static List& list() {

@@ -67,6 +67,7 @@ Gauges AdaptiveWatch::gauges(bool read_now) {
   Gauges gauges{log_.reading(), latest.energy,   log_.channels().of_whole(),         log_.closed_peaks(),
                 peak_heap_,     recent_.at(now), schedule_.counts_without_lateness()};
   gauges.reading.totals = latest.totals;
+  if (log_.gpus() != nullptr) gauges.gpus = log_.gpus()->of_whole(log_.has_ended() ? log_.read_at() : now);
   gauges.peaks.raise({latest.peak_needed, latest.peak_charged});
   return gauges;
 }

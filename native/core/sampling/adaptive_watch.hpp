@@ -21,6 +21,7 @@ struct Gauges {
   Bytes peak_heap = 0;
   RecentPeak::Value recent;
   TickCounts counts;
+  std::optional<gpu::Uses> gpus;
 };
 
 // A watch of a cgroup that is one of many, as the agent's are. It is read as often as its `AdaptiveRate`

@@ -8,7 +8,6 @@
 
 #include "core/os/clock.hpp"
 #include "core/proc/memory.hpp"
-#include "core/proc/own_helpers.hpp"
 
 namespace jobgauge {
 namespace {
@@ -44,12 +43,13 @@ Bytes Overhead::memory() const {
 }
 
 CpuTime Overhead::cpu() const {
-  const Nanos total = read_clock(cpu_clock_);
-  // The sampling thread spends nearly all its time in the kernel.
+  const Nanos of_helpers = includes_helpers_ ? proc::OwnHelper::cpu() : 0;
+  const Nanos total = read_clock(cpu_clock_) + of_helpers;
+  // The sampling thread and the helpers spend nearly all their time in the kernel.
   if (cpu_clock_ != CLOCK_PROCESS_CPUTIME_ID) return {total, 0, total};
   rusage usage{};
   getrusage(RUSAGE_SELF, &usage);
-  return {total, to_nanos(usage.ru_utime), to_nanos(usage.ru_stime)};
+  return {total, to_nanos(usage.ru_utime), to_nanos(usage.ru_stime) + of_helpers};
 }
 
 WithoutOverhead::WithoutOverhead(std::unique_ptr<TargetReader> whole, Overhead overhead)
@@ -57,9 +57,11 @@ WithoutOverhead::WithoutOverhead(std::unique_ptr<TargetReader> whole, Overhead o
 
 bool WithoutOverhead::read(Nanos now, Depth depth) {
   const bool present = read_inner(now, depth);
-  if (reading_.cpu_read_at == now) {
+  if (reading_.cpu_read_at == now) cpu_ = overhead_.cpu();
+  // A driver's library takes its memory within milliseconds, which would pass for a spike of the job.
+  if (reading_.cpu_read_at == now || (reading_.needed > whole_ + kMiB && overhead_.has_helpers())) {
     memory_ = overhead_.memory();
-    cpu_ = overhead_.cpu();
+    whole_ = reading_.needed;
   }
   reading_.overhead = memory_;
   reading_.needed = std::max<Bytes>(reading_.needed - memory_, 0);

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "core/os/counter_file.hpp"
+#include "core/proc/own_helpers.hpp"
 #include "core/reader_wrapper.hpp"
 
 namespace jobgauge {
@@ -19,9 +20,10 @@ class Overhead {
   // The target holds a program that watches itself, of which only the sampling thread is ours.
   static Overhead of_thread(clockid_t cpu_clock);
 
-  // Has the memory of every `proc::OwnHelper` count too. A cgroup holds them, whereas a tree leaves them out.
+  // Has every `proc::OwnHelper` count too. A cgroup holds them, whereas a tree leaves them out.
   void include_helpers() { includes_helpers_ = true; }
 
+  [[nodiscard]] bool has_helpers() const { return includes_helpers_ && !proc::OwnHelper::all().empty(); }
   [[nodiscard]] Bytes memory() const;
   [[nodiscard]] CpuTime cpu() const;
 
@@ -42,6 +44,8 @@ class WithoutOverhead final : public ReaderWrapper {
  private:
   Overhead overhead_;
   Bytes memory_ = 0;
+  // The target's needed memory when that was read.
+  Bytes whole_ = 0;
   CpuTime cpu_;
 };
 

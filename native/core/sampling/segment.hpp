@@ -3,6 +3,7 @@
 #include <optional>
 
 #include "core/energy/usage.hpp"
+#include "core/gpu/use.hpp"
 #include "core/marks/mark.hpp"
 #include "core/sampling/channels.hpp"
 #include "core/target_reader.hpp"
@@ -27,6 +28,7 @@ struct Segment {
   energy::Usages energy;
   // Counters count from the start of the watch, and peaks are those of this segment.
   ChannelValues channels;
+  std::optional<gpu::Uses> gpus;
   // The last segment is ended by no mark.
   std::optional<Mark> ended_by;
 };

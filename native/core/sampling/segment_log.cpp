@@ -11,6 +11,7 @@ SegmentLog::SegmentLog(Target target, Nanos now, std::function<void()> on_event,
                        const std::optional<Past>& past)
     : target_(std::move(target)),
       channels_(std::move(target_.probes)),
+      gpus_(std::move(target_.gpus)),
       on_event_(std::move(on_event)),
       started_at_(past ? now - past->age : now) {
   if (!target_.reader->read(now, Depth::kExact)) throw_errno("the target has gone", ESRCH);
@@ -80,6 +81,10 @@ void SegmentLog::reweigh(std::int64_t weight) {
   if (target_.energy) target_.energy->reweigh(weight);
 }
 
+void SegmentLog::take_round(const gpu::Round& round) {
+  gpus_->take(round, [this] { return target_.reader->processes(); });
+}
+
 void SegmentLog::add_totals(Nanos now) {
   totals_.update(reading().totals);
   if (reading().probes_due_at == now) channels_.read();
@@ -118,6 +123,7 @@ void SegmentLog::open_segment() {
   open_.start_needed = reading().needed;
   raise_open_peaks();
   channels_.open_segment();
+  if (gpus_) gpus_->open_segment();
   watermark_before_ = target_.reader->reset_watermark() ? -1 : reading().watermark.value_or(0);
 }
 
@@ -130,6 +136,10 @@ Segment SegmentLog::segment_until(Nanos time, bool is_closing) const {
   segment.totals = totals_.since_start();
   segment.channels = channels_.of_segment();
   if (target_.energy) segment.energy = target_.energy->usages(is_closing);
+  if (gpus_) {
+    segment.gpus = gpus_->of_segment(time);
+    segment.energy[static_cast<size_t>(energy::Kind::kNvidia)] = gpus_->energy(time);
+  }
 
   // A watermark that was read before this segment began says nothing of it, and an old one bounds nothing.
   if (latest.watermark > watermark_before_ && latest.cpu_read_at > opened_at_) {

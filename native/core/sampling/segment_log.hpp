@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "core/energy/account.hpp"
+#include "core/gpu/account.hpp"
 #include "core/sampling/batch.hpp"
 #include "core/sampling/channels.hpp"
 #include "core/sampling/near_limit_latch.hpp"
@@ -21,6 +22,7 @@ struct Target {
   std::unique_ptr<TargetReader> reader;
   std::vector<std::unique_ptr<Probe>> probes;
   std::unique_ptr<energy::Account> energy;
+  std::unique_ptr<gpu::Account> gpus;
 };
 
 // What is known of a cgroup that is older than its watch, and is to be measured over its whole life.
@@ -50,10 +52,11 @@ class SegmentLog {
   // Hands over the closed segments and the incident. The batch has no samples.
   Batch take_batch();
 
-  // These three must not be called once the log has ended.
+  // These must not be called once the log has ended.
   [[nodiscard]] Sample latest_sample() const;
   bool is_at_rest() { return !near_limit() && target_.reader->is_at_rest(); }
   void reweigh(std::int64_t weight);
+  void take_round(const gpu::Round& round);
 
   [[nodiscard]] bool has_ended() const { return !target_.reader; }
   [[nodiscard]] bool has_event_or_mark() const { return has_event_ || !closed_.empty(); }
@@ -72,6 +75,8 @@ class SegmentLog {
   // The peaks of the past and of the closed segments.
   [[nodiscard]] const Peaks& closed_peaks() const { return closed_peaks_; }
   [[nodiscard]] const Channels& channels() const { return channels_; }
+  // The account outlives the end of the log. It is null if GPUs are not read.
+  [[nodiscard]] gpu::Account* gpus() const { return gpus_.get(); }
 
  private:
   void add_totals(Nanos now);
@@ -82,13 +87,14 @@ class SegmentLog {
   [[nodiscard]] Segment segment_until(Nanos time, bool is_closing) const;
   void close_segment(Nanos now, std::optional<Mark> ended_by);
 
-  // The reader is null once the log has ended. The probes have moved to `channels_`.
+  // The reader is null once the log has ended. The probes and the GPUs have moved out.
   Target target_;
   NearLimitLatch near_limit_;
   // A watch with a past is the agent's, which does not die with a job and so needs no early warning.
   std::optional<RushAlarm> rush_;
   RunningTotals totals_;
   Channels channels_;
+  std::unique_ptr<gpu::Account> gpus_;
   std::function<void()> on_event_;
   Nanos started_at_;
   Nanos opened_at_ = 0;

@@ -79,6 +79,17 @@ void Watch::finish() {
   if (!log_.has_ended() && read(now, Depth::kExact)) end(now);
 }
 
+bool Watch::take_round(const gpu::Round& round) {
+  const std::lock_guard lock(mutex_);
+  if (!log_.has_ended()) log_.take_round(round);
+  return !log_.has_ended();
+}
+
+void Watch::give_gpus(std::vector<std::string> ids) {
+  const std::lock_guard lock(mutex_);
+  if (log_.gpus() != nullptr) log_.gpus()->give(std::move(ids));
+}
+
 Batch Watch::take_batch() {
   const std::lock_guard lock(mutex_);
   if (!log_.has_ended()) on_batch_taken();

@@ -40,6 +40,10 @@ class Watch {
   // Takes the last reading and closes the target's files. Later calls do nothing.
   void finish();
 
+  // The target must have an account of GPUs. Returns false once the watch has ended.
+  bool take_round(const gpu::Round& round);
+  void give_gpus(std::vector<std::string> ids);
+
   Batch take_batch();
   WatchStatus status();
 

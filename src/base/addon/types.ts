@@ -1,4 +1,5 @@
 // The addon's interface. native/addon/ is its other half, and checks no arguments.
+import type { GpuUses, NativeGpus } from "./gpu-types.js";
 import type { Freezer, NativeGuard } from "./guard-types.js";
 
 export interface NativeCgroup {
@@ -89,10 +90,9 @@ export interface EnergyCounter {
   epochPath: string | null;
 }
 
-/** A node's sources of energy figures. No two of them count the same joule. */
+/** A node's sources of energy figures, but for its GPUs. No two of them count the same joule. */
 export interface NativeMeter {
   counters: EnergyCounter[];
-  nvidiaSmi: string | null;
 }
 
 /** What one kind of counter has shown. */
@@ -140,6 +140,7 @@ export type NativeTarget = ({ cgroup: NativeCgroup; tree?: NativeTree } | { cgro
   isSuspendedWithUs?: boolean;
   lifetime?: Lifetime;
   energy?: NativeAccount | undefined;
+  gpus?: NativeGpus | undefined;
 };
 
 export type MarkKind = "mark" | "begin" | "end";
@@ -167,6 +168,7 @@ export interface Segment {
   totals: Totals;
   /** Counters count from the start of the watch, and peaks are those of this segment. */
   channels: Channels;
+  gpus?: GpuUses;
   /** The last segment is ended by no mark. */
   endedBy: { kind: MarkKind; name: string } | null;
 }
@@ -238,6 +240,7 @@ export interface Gauges {
   totals: Totals;
   /** Counters and peaks since the cgroup was made. */
   channels: Channels;
+  gpus?: GpuUses;
   ticks: number;
   missed: number;
   longestGapSeconds: number;
@@ -302,6 +305,8 @@ export interface NativeSampler {
   /** This and `reweigh` are only for a watch with a `Lifetime`. */
   gauges(id: number, readNow: boolean): Gauges;
   reweigh(id: number, weight: number): void;
+  /** Does what `given` of `NativeGpus` does, for GPUs that become known after the start. */
+  giveGpus(id: number, given: string[]): void;
   pin(cpus: number[]): void;
   /** How many times longer than wanted the budget makes the intervals at present. */
   stretch(): number;

@@ -6,7 +6,6 @@ import { FIGURES } from "../figures/index.js";
 import { readWords } from "../linux/cgroup/host.js";
 import { MEMORY_FILES } from "../linux/cgroup/memory-files.js";
 import { writeControl } from "../linux/cgroup/subtree.js";
-import type { SourceFinding } from "../linux/energy/sources.js";
 import {
   enclosingCgroup,
   isUnavailable,
@@ -18,7 +17,7 @@ import { readOnlyCounters } from "../measure/target-parts.js";
 import { type Job, SCOPES, type Scope } from "../sampling/summary.js";
 import { MAX_INTERVAL_MS, Watch } from "../sampling/watch.js";
 import { adviceFor } from "./advice.js";
-import { examineEnergy } from "./energy.js";
+import { examineGpusAndEnergy, type GpuFindings } from "./gpus.js";
 
 export interface ScopeFinding {
   scope: Scope;
@@ -27,7 +26,7 @@ export interface ScopeFinding {
   reason: string;
 }
 
-export interface Diagnosis {
+export interface Diagnosis extends GpuFindings {
   kernel: string;
   node: string;
   /** The version that counts memory. "hybrid" is v1 with a v2 mount beside it. */
@@ -42,7 +41,6 @@ export interface Diagnosis {
   offers: Offers;
   /** Which of the described figures that scope can give for each phase. */
   figures: { name: string; label: string; available: boolean }[];
-  energy: SourceFinding[];
   advice: string[];
 }
 
@@ -149,7 +147,7 @@ export async function examine(surroundings: Surroundings): Promise<Diagnosis> {
     scopes,
     offers,
     figures: FIGURES.map(({ name, label }) => ({ name, label, available: name in channels })),
-    energy: await examineEnergy(surroundings.env),
+    ...(await examineGpusAndEnergy(surroundings.env)),
     advice: adviceFor(surroundings, scope, offered.has("command")),
   };
 }

@@ -18,6 +18,7 @@ export function formatDiagnosis({
   scopes,
   offers,
   figures,
+  gpus,
   energy,
   advice,
 }: Diagnosis): string {
@@ -33,6 +34,10 @@ export function formatDiagnosis({
     `"jobgauge run" would use the ${scope} scope, the first that suits. Besides needed memory and CPU time, it gives:`,
     ...OFFERS.map(([key, words]) => `  ${answer(offers[key])}  ${words}`),
     ...figures.map(({ available, label }) => `  ${answer(available)}  ${label}, by phase`),
+    "",
+    gpus.found.length > 0 ? "GPUs:" : "No GPU can be read:",
+    ...gpus.found.map(({ uuid, name }) => `  yes  ${name} (${uuid})`),
+    ...(gpus.problem === null ? [] : [`  no   ${gpus.problem}`]),
     "",
     energy.some(({ used }) => used) ? "Energy:" : "Energy is unavailable:",
     ...energy.map(({ used, kind, reason }) => `  ${answer(used)}  ${kind.padEnd(11)}  ${reason}`),

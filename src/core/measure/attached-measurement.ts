@@ -7,7 +7,7 @@ import { type FollowedOptions, Measurement, type SamplingOptions } from "../samp
 import type { SAMPLING_SETTINGS } from "../sampling/settings.js";
 import type { Selector, Summary } from "../sampling/summary.js";
 import { findTarget } from "./find-target.js";
-import { withEnergy } from "./target-parts.js";
+import { withHardware } from "./target-parts.js";
 
 export interface AttachOptions extends SamplingOptions, Optional<SettingsOf<typeof SAMPLING_SETTINGS>> {
   /** Also take marks from a Unix socket at this path, for `jobgauge-mark` with `JOBGAUGE_SOCKET` set to it. */
@@ -23,7 +23,7 @@ export class AttachedMeasurement {
 
   /** Starts sampling at once. `isDedicated` says that this process does nothing but measure the target. */
   constructor(selector: Selector, isDedicated: boolean, options: AttachOptions & FollowedOptions) {
-    const target = withEnergy(findTarget(readCgroupHost(), selector, isDedicated), options);
+    const target = withHardware(findTarget(readCgroupHost(), selector, isDedicated), options);
     const measurement = new Measurement(target, { command: null, watched: selector }, options);
     const finish = (): void => measurement.watch.finish();
     try {

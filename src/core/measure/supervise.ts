@@ -12,7 +12,7 @@ import { OtherNodes } from "./nodes/other-nodes.js";
 import { newTag, type Placement, type PlacementRequest, place } from "./placement.js";
 import { type Surroundings, scopesToTry, survey } from "./scopes.js";
 import type { RUN_SETTINGS } from "./settings.js";
-import { withEnergy } from "./target-parts.js";
+import { withHardware } from "./target-parts.js";
 
 export interface RunOptions extends SamplingOptions, Optional<SettingsOf<typeof RUN_SETTINGS>> {}
 
@@ -54,7 +54,7 @@ async function begin(
 ): Promise<{ placement: Placement; measurement: Measurement }> {
   const placement = await place(scopes, request);
   try {
-    const measurement = new Measurement(withEnergy(placement.target, options), { command, watched: null }, options);
+    const measurement = new Measurement(withHardware(placement.target, options), { command, watched: null }, options);
     return { placement, measurement };
   } catch (error) {
     await placement.close();

@@ -2,8 +2,12 @@
 import type { NativeCgroup } from "../../base/addon/types.js";
 import type { Cgroup } from "../linux/cgroup/host.js";
 import { findEnergySources } from "../linux/energy/sources.js";
+import { findGpus } from "../linux/gpu/reader.js";
 import type { SamplingOptions, Target } from "../sampling/measurement.js";
 import type { Source } from "../sampling/summary.js";
+
+/** NVIDIA's driver works out how busy a GPU is about this often. */
+const GPU_PERIOD_MS = 200;
 
 export const TREE_SOURCE: Source = { kind: "proc", scope: "tree" };
 
@@ -18,8 +22,12 @@ export function readOnlyCounters({ version, memory, cpu }: Cgroup): NativeCgroup
   return { version, memoryDir: memory.dir, cpuDir: cpu?.dir ?? null, owned: false };
 }
 
-/** Adds the energy of the whole node to a target, if that is wanted and can be read. */
-export function withEnergy(target: Target, { energy = true }: SamplingOptions): Target {
+/** Adds a target's GPUs and the energy of the whole node, where they are wanted and can be read. */
+export function withHardware(target: Target, { energy = true, gpu = true }: SamplingOptions): Target {
+  const native = { ...target.native };
   const meter = energy && findEnergySources(process.env).meter;
-  return meter ? { ...target, native: { ...target.native, energy: { meter, weight: null, earlier: [] } } } : target;
+  if (meter) native.energy = { meter, weight: null, earlier: [] };
+  const gpus = gpu && findGpus(process.env, { periodMs: GPU_PERIOD_MS, energy, billing: "node" });
+  if (gpus) native.gpus = { ...gpus, given: target.job?.gpuIds ?? [] };
+  return { ...target, native };
 }

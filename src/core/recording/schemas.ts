@@ -56,6 +56,7 @@ const subject = {
       state: v.optional(v.nullable(word<JobState>()), null),
       asked: v.optional(v.looseObject({ memoryPerCpuBytes: amount, isPerCpu: v.boolean() })),
       tasksOnNode: v.optional(amount),
+      gpuIds: v.optional(v.array(v.string())),
       endsAt: v.optional(v.string()),
       uid: v.optional(maybeAmount),
       requestedBytes: v.optional(maybeAmount),
@@ -89,6 +90,24 @@ const builtInFigures = {
       partial: v.boolean(),
       sources: v.array(v.looseObject({ kind: v.string(), joules: amount, share: amount })),
     }),
+  ),
+  gpus: v.optional(
+    v.nullable(
+      v.array(
+        v.looseObject({
+          uuid: v.string(),
+          name: v.string(),
+          peakMemoryBytes: maybeAmount,
+          totalMemoryBytes: maybeAmount,
+          busyShare: maybeAmount,
+          idleSeconds: maybeAmount,
+          joules: maybeAmount,
+          used: v.nullable(v.boolean()),
+          shared: v.nullable(v.boolean()),
+        }),
+      ),
+    ),
+    null,
   ),
   oom: v.nullable(v.looseObject({ kills: amount, phase: maybeText, limitBytes: maybeAmount })),
 } satisfies Record<keyof BuiltInFigures, v.GenericSchema>;

@@ -2,9 +2,10 @@
 import type { Channels, EnergyTotal, Segment } from "../../base/addon/types.js";
 import type { Sampling } from "../sampling/summary.js";
 import { ByteReader, ByteWriter } from "./bytes.js";
+import { decodeGpus, encodeGpus } from "./gpu-uses.js";
 
 const MARK_KINDS = ["mark", "begin", "end"] as const;
-const HAS = { cpu: 1, io: 2, mark: 4, energy: 8, channels: 16 };
+const HAS = { cpu: 1, io: 2, mark: 4, energy: 8, channels: 16, gpus: 32 };
 
 /** Segments are numbered from 0, so that a reader knows when some are missing. */
 export interface SegmentRun {
@@ -19,7 +20,7 @@ export interface Progress {
   sampling: Omit<Sampling, "intervalSeconds">;
 }
 
-function encodeSegment({ totals, channels, endedBy, ...segment }: Segment): Buffer {
+function encodeSegment({ totals, channels, gpus, endedBy, ...segment }: Segment): Buffer {
   // The format has places of their own for these three channels. Every other is stored with its name.
   const { majorFaults = null, "io.readBytes": readBytes, "io.writeBytes": writeBytes, ...others } = channels;
   const io = readBytes === undefined || writeBytes === undefined ? null : [readBytes, writeBytes];
@@ -30,7 +31,8 @@ function encodeSegment({ totals, channels, endedBy, ...segment }: Segment): Buff
       (io ? HAS.io : 0) +
       (endedBy ? HAS.mark : 0) +
       (totals.energy ? HAS.energy : 0) +
-      (named.length > 0 ? HAS.channels : 0),
+      (named.length > 0 ? HAS.channels : 0) +
+      (gpus ? HAS.gpus : 0),
   );
   writer.float(segment.endSeconds);
   for (const bytes of [segment.startNeededBytes, segment.peakNeededBytes, segment.overheadBytes]) writer.count(bytes);
@@ -56,6 +58,7 @@ function encodeSegment({ totals, channels, endedBy, ...segment }: Segment): Buff
     writer.nested(Buffer.from(name));
     writer.float(value);
   }
+  if (gpus) encodeGpus(writer, gpus);
   return writer.finish();
 }
 
@@ -108,6 +111,7 @@ function decodeSegment(bytes: Buffer): Segment {
   if (flags & HAS.mark) segment.endedBy = decodeMark(reader);
   if (flags & HAS.energy) totals.energy = decodeEnergy(reader);
   if (flags & HAS.channels) segment.channels = { ...decodeChannels(reader), ...channels };
+  if (flags & HAS.gpus) segment.gpus = decodeGpus(reader);
   return segment;
 }
 

@@ -5,6 +5,7 @@ import { messageOf } from "../../base/errors.js";
 import type { Optional, SettingsOf } from "../../base/settings/setting.js";
 import { countOf } from "../../base/units.js";
 import type { Follower } from "./follower.js";
+import { notesOnGpus } from "./gpus.js";
 import type { Phases } from "./phases.js";
 import { examine, stillHolds } from "./post-mortem.js";
 import type { Sampler } from "./sampler.js";
@@ -191,7 +192,7 @@ export class Measurement {
       breakdown: this.#breakdown,
       sampling: this.#sampling(status),
       postMortem: this.#postMortem,
-      notes: [...this.#notes, ...notesOn(status)],
+      notes: [...this.#notes, ...notesOn(status), ...notesOnGpus(this.#latest, this.#subject.job)],
       isAbridged: this.#isAbridged,
       ...known,
     };

@@ -39,7 +39,8 @@ export class Phases {
 
   add(segment: Segment): void {
     this.#extendOpen(segment);
-    this.#boundary = { seconds: segment.endSeconds, totals: segment.totals, channels: segment.channels };
+    const { endSeconds: seconds, totals, channels, gpus } = segment;
+    this.#boundary = { seconds, totals, channels, gpus };
     if (segment.endedBy) this.#apply(segment.endedBy);
   }
 

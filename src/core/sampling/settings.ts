@@ -11,10 +11,12 @@ export const SAMPLING_SETTINGS = {
     flag: "--interval <time>",
     help: `time between samples, from ${spellMilliseconds(MIN_INTERVAL_MS)} to ${spellMilliseconds(MAX_INTERVAL_MS)}`,
   }),
-  /** Whether to read the node's energy counters, which on a node with GPUs runs nvidia-smi. */
+  /** Whether to read the node's energy counters. */
   energy: setting(BOOLEAN, {
     default: true,
     flag: "--no-energy",
-    help: "read no energy counters, and do not run nvidia-smi",
+    help: "read no energy counters",
   }),
+  /** Whether to read the node's GPUs, their energy included. */
+  gpu: setting(BOOLEAN, { default: true, flag: "--no-gpu", help: "do not read GPUs, or load their driver" }),
 };

@@ -1,7 +1,9 @@
+import type { GpuUses } from "../../base/addon/gpu-types.js";
 import type { Channels, Segment, Totals } from "../../base/addon/types.js";
 import { FIGURES } from "../figures/index.js";
 import { addDescribed } from "../figures/values.js";
 import { energyBetween } from "./energy.js";
+import { GpuSpan } from "./gpus.js";
 import type { BuiltInFigures, Figures, Summary } from "./summary.js";
 
 /** An instant between two segments. */
@@ -9,6 +11,7 @@ export interface Boundary {
   seconds: number;
   totals: Totals | null;
   channels: Channels;
+  gpus?: GpuUses | undefined;
 }
 
 export type Peaks = Pick<Segment, "peakNeededBytes" | "peakChargedBytes">;
@@ -55,11 +58,13 @@ export class Span {
   #chargedAtMostBytes = 0;
   #overheadBytes = 0;
   readonly #channelPeaks: Channels = {};
+  readonly #gpus: GpuSpan;
   #firstKill: { phase: string | null; limitBytes: number | null } | null = null;
 
   /** `innermost` is the name of the phase that began last among those open during the segment. */
   constructor(start: Boundary, first: Segment, innermost: string | null) {
     this.start = start;
+    this.#gpus = new GpuSpan(start.gpus);
     this.#last = first;
     this.#startNeededBytes = first.startNeededBytes;
     this.add(first, innermost);
@@ -68,6 +73,7 @@ export class Span {
   add(segment: Segment, innermost: string | null): void {
     this.#last = segment;
     this.raise(segment);
+    this.#gpus.add(segment.gpus);
     this.#chargedAtMostBytes = Math.max(this.#chargedAtMostBytes, segment.chargedAtMostBytes ?? Infinity);
     this.#overheadBytes = Math.max(this.#overheadBytes, segment.overheadBytes);
     for (const { name } of PEAKS) {
@@ -110,6 +116,7 @@ export class Span {
         limitBytes,
       },
       energy: energyBetween(endSeconds - this.start.seconds, before?.energy, totals.energy),
+      gpus: this.#gpus.figures(endSeconds - this.start.seconds),
       oom: kills === null ? null : { kills, phase: null, limitBytes: null, ...this.#firstKill },
     };
     addDescribed(figures, ({ name, fold }) =>

@@ -27,6 +27,8 @@ export interface BuiltInFigures {
     limitBytes: number | null;
   };
   energy: Energy | null;
+  /** The GPUs that the scheduler gave, or that the target's processes have used so far. */
+  gpus: Gpu[] | null;
   oom: {
     kills: number;
     /** The innermost phase at the first kill. */
@@ -42,6 +44,21 @@ export interface Energy {
   partial: boolean;
   /** `share` is the part of the node's energy that `joules` is: 1 is the whole node's. */
   sources: { kind: string; joules: number; share: number }[];
+}
+
+/** On a GPU that is shared, the figures are those of the target's own processes. */
+export interface Gpu {
+  uuid: string;
+  name: string;
+  peakMemoryBytes: number | null;
+  totalMemoryBytes: number | null;
+  /** The share of the time in which anything ran on it, however little of the GPU that took. */
+  busyShare: number | null;
+  idleSeconds: number | null;
+  joules: number | null;
+  /** Whether a process of the target was seen on it, and whether any other was. */
+  used: boolean | null;
+  shared: boolean | null;
 }
 
 export interface Phase extends Figures {
@@ -131,6 +148,8 @@ export interface Job extends JobDetails {
   asked?: { memoryPerCpuBytes: number; isPerCpu: boolean } | undefined;
   /** How many tasks the job has on this node, where its environment says that there are several. */
   tasksOnNode?: number | undefined;
+  /** The GPUs that the job was given on this node, as its scheduler names them. */
+  gpuIds?: string[] | undefined;
   /** When the job's time limit runs out, where its environment says. */
   endsAt?: string | undefined;
   /** Only the agent's summaries have `uid` and `requestedBytes`. */

@@ -68,6 +68,10 @@ export class Watch {
     if (!this.#final) this.#sampler.native.reweigh(this.#id, weight);
   }
 
+  giveGpus(ids: string[]): void {
+    if (!this.#final) this.#sampler.native.giveGpus(this.#id, ids);
+  }
+
   takeBatch(): void {
     if (this.#final) return;
     const batch = this.#sampler.native.take(this.#id);

@@ -118,7 +118,13 @@ export function ownJob(location: JobLocation | null, env: NodeJS.ProcessEnv): Jo
   const details = detailsFrom(said);
   const endsAt = details.timeLimitSeconds && new Date(Number(said.endTime) * 1000).toJSON();
   const tasksOnNode = wholeNumberIn(said.nodeTasks) ?? 1;
-  const more = { ...(asked && { asked }), ...(tasksOnNode > 1 && { tasksOnNode }), ...(endsAt && { endsAt }) };
+  const gpuIds = said.gpus?.split(",").filter((id) => /^(\d+$|GPU-|MIG-)/.test(id)) ?? [];
+  const more = {
+    ...(asked && { asked }),
+    ...(tasksOnNode > 1 && { tasksOnNode }),
+    ...(gpuIds.length > 0 && { gpuIds }),
+    ...(endsAt && { endsAt }),
+  };
   return { scheduler: job.scheduler, id: job.id, user, ...details, ...more };
 }
 

@@ -34,6 +34,7 @@ export const pbs: Scheduler<"pbs"> = {
           nodeIndex: env.PBS_NODENUM,
           task: env.PBS_TASKNUM,
           nodeCpus: env.NCPUS,
+          gpus: env.CUDA_VISIBLE_DEVICES,
         },
 
   isSpooledScript: (path) => /\/mom_priv\/jobs\/[^/]+\.SC$/.test(path),

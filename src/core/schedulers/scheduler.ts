@@ -33,6 +33,8 @@ export interface JobEnvironment {
   /** The mebibytes that the job asked for on each node, or for each CPU. */
   nodeMemory?: string | undefined;
   cpuMemory?: string | undefined;
+  /** The GPUs that the job or its step has on this node: UUIDs or numbers, between commas. */
+  gpus?: string | undefined;
   account?: string | undefined;
   timeLimitSeconds?: string | undefined;
   /** When the time limit runs out, in seconds since 1970. */

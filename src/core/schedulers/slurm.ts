@@ -55,6 +55,12 @@ function tasksOnNodeIn(env: NodeJS.ProcessEnv): string | undefined {
   return undefined;
 }
 
+/** CUDA's variable has numbers of its own where devices are constrained, but has UUIDs for MIG instances. */
+function gpusIn({ SLURM_STEP_GPUS, SLURM_JOB_GPUS, CUDA_VISIBLE_DEVICES }: NodeJS.ProcessEnv): string | undefined {
+  const numbers = SLURM_STEP_GPUS ?? SLURM_JOB_GPUS;
+  return numbers && CUDA_VISIBLE_DEVICES?.startsWith("MIG-") ? CUDA_VISIBLE_DEVICES : numbers;
+}
+
 export const slurm: Scheduler<"slurm"> = {
   id: "slurm",
   label: "Slurm",
@@ -82,6 +88,7 @@ export const slurm: Scheduler<"slurm"> = {
     taskCpus: env.SLURM_CPUS_PER_TASK ?? "1",
     nodeMemory: env.SLURM_MEM_PER_NODE,
     cpuMemory: env.SLURM_MEM_PER_CPU,
+    gpus: gpusIn(env),
     account: env.SLURM_JOB_ACCOUNT,
     timeLimitSeconds: timeLimitIn(env),
     endTime: env.SLURM_JOB_END_TIME,

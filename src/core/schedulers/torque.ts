@@ -27,6 +27,7 @@ export const torque: Scheduler<"torque"> = {
           nodeIndex: env.PBS_NODENUM,
           task: env.PBS_TASKNUM,
           nodeCpus: env.PBS_NUM_PPN,
+          gpus: env.PBS_GPUFILE && env.CUDA_VISIBLE_DEVICES,
           timeLimitSeconds: env.PBS_WALLTIME,
         }
       : {},

@@ -13,3 +13,8 @@ export function readCount(path: string): number {
   if (digits === undefined) throw new Error(`${path} holds no number`);
   return Number(digits);
 }
+
+/** A container that has the host's /sys elsewhere says where in JOBGAUGE_SYSFS. */
+export function sysDirOf(env: NodeJS.ProcessEnv): string {
+  return env.JOBGAUGE_SYSFS || "/sys";
+}

@@ -1,0 +1,77 @@
+// gpu-reader PERIOD_MS power|no-power SYS_DIR PROC_DIR
+//
+// Prints a round of the node's GPUs every PERIOD_MS, or just one if that is 0. core/gpu/round.hpp has the
+// format. It is a program of its own because a driver can hang whoever calls it.
+#include <sys/prctl.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <csignal>
+#include <cstdio>
+#include <string>
+
+#include "core/os/clock.hpp"
+#include "core/os/folder.hpp"
+#include "core/text.hpp"
+#include "tools/gpu/drm.hpp"
+#include "tools/gpu/nvidia.hpp"
+
+namespace jobgauge::gpu {
+namespace {
+
+// Rounds are spaced out to take no more than 0.4% of a core.
+constexpr int kPausePerCost = 250;
+constexpr Nanos kLongestPause = 10 * kSecond;
+
+// If this process gets stuck, it must not keep a pipe of the job open.
+void close_inherited_files() {
+  for_each_entry(AT_FDCWD, "/proc/self/fd", DT_LNK, [](int folder, const char* name) {
+    const auto fd = static_cast<int>(parse_number(name).value_or(0));
+    if (fd > STDERR_FILENO && fd != folder) close(fd);
+  });
+}
+
+bool print(const std::string& text) {
+  return std::fputs(text.c_str(), stdout) >= 0 && std::fflush(stdout) == 0;
+}
+
+int read_rounds(Nanos period, bool reads_power, const std::string& sys_dir, const std::string& proc_dir) {
+  Nvidia nvidia(reads_power);
+  Drm drm(sys_dir, proc_dir);
+  if (nvidia.is_installed() && !nvidia.problem().empty()) print("problem " + nvidia.problem() + "\n");
+  Nanos cost = 0;
+  for (Nanos before = 0;;) {
+    const Nanos began = read_clock(CLOCK_PROCESS_CPUTIME_ID);
+    Round round{nvidia.read(monotonic_now())};
+    const bool has_nvidia = !round.devices.empty();
+    for (Device& device : drm.read(monotonic_now())) {
+      if (has_nvidia) device.index.reset();
+      round.devices.push_back(std::move(device));
+    }
+    if (round.devices.empty() && period != 0) return nvidia.is_installed() ? 1 : kNothingToRead;
+    round.to = monotonic_now();
+    round.from = before == 0 ? round.to : before;
+    // The first round finds the devices, and costs more than any other.
+    if (before != 0) cost += (read_clock(CLOCK_PROCESS_CPUTIME_ID) - began - cost) / 4;
+    round.pause = std::max(period, std::min(kPausePerCost * cost, kLongestPause));
+    before = round.to;
+    if (!print(format_round(round)) || period == 0) return 0;
+    const timespec pause = to_timespec(round.pause);
+    nanosleep(&pause, nullptr);
+  }
+}
+
+}  // namespace
+}  // namespace jobgauge::gpu
+
+int main(int count, char** words) {
+  using namespace jobgauge;
+  const auto period_ms = count == 5 ? parse_number(words[1]) : std::nullopt;
+  if (!period_ms) {
+    (void)std::fputs("usage: gpu-reader PERIOD_MS power|no-power SYS_DIR PROC_DIR\n", stderr);
+    return 2;
+  }
+  prctl(PR_SET_PDEATHSIG, SIGKILL);
+  gpu::close_inherited_files();
+  return gpu::read_rounds(*period_ms * kMillisecond, std::string(words[2]) == "power", words[3], words[4]);
+}

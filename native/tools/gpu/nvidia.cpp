@@ -1,0 +1,205 @@
+#include "tools/gpu/nvidia.hpp"
+
+#include <dlfcn.h>
+
+#include <algorithm>
+#include <array>
+#include <map>
+#include <utility>
+
+#include "core/os/clock.hpp"
+#include "core/os/read_file.hpp"
+
+namespace jobgauge::gpu {
+namespace {
+
+using nvml::kSuccess;
+
+std::optional<Bytes> bytes_if_told(std::uint64_t bytes) {
+  return bytes == nvml::kNotAvailable ? std::nullopt : std::optional(static_cast<Bytes>(bytes));
+}
+
+bool is_mps_server(const Process& process) {
+  return read_file("/proc/" + std::to_string(process.pid) + "/comm") == "nvidia-cuda-mps\n";
+}
+
+}  // namespace
+
+// Drivers differ in which functions they have, so each is looked for when it is first called.
+template <typename... Arguments>
+int Nvidia::call(const char* name, Arguments... arguments) const {
+  static std::map<std::string, void*, std::less<>> known;
+  auto found = known.find(name);
+  if (found == known.end()) found = known.emplace(name, dlsym(library_, name)).first;
+  if (found->second == nullptr) return nvml::kNoSuchFunction;
+  return reinterpret_cast<int (*)(Arguments...)>(found->second)(arguments...);
+}
+
+// Calls a function that fills a list, which can grow between one try and the next.
+template <typename Entry, typename... Rest>
+int Nvidia::fill(const std::string& name, nvml::Handle handle, std::vector<Entry>& entries,
+                 Rest... rest) const {
+  int status = nvml::kBufferTooSmall;
+  unsigned count = 64;
+  for (int tries = 0; tries < 4 && status == nvml::kBufferTooSmall; ++tries) {
+    entries.resize(count = 2 * std::min(count, 1U << 16));
+    if constexpr (sizeof...(rest) == 0)
+      status = call(name.c_str(), handle, &count, entries.data());
+    else
+      status = call(name.c_str(), handle, entries.data(), &count, rest...);
+  }
+  entries.resize(status == kSuccess ? std::min<size_t>(count, entries.size()) : 0);
+  return status;
+}
+
+Nvidia::Nvidia(bool reads_power)
+    : reads_power_(reads_power), library_(dlopen("libnvidia-ml.so.1", RTLD_LAZY)) {
+  if (library_ == nullptr) {
+    problem_ = "there is no library";
+  } else if (const int status = call("nvmlInit_v2"); status != kSuccess) {
+    const auto explain = reinterpret_cast<const char* (*)(int)>(dlsym(library_, "nvmlErrorString"));
+    problem_ = "NVIDIA's library did not start: " +
+               (explain != nullptr ? explain(status) : "error " + std::to_string(status));
+  }
+}
+
+std::vector<Device> Nvidia::read(Nanos now) {
+  if (!problem_.empty()) return {};
+  // MIG instances can be made and removed at any time.
+  if (found_at_ == 0 || now - found_at_ > 60 * kSecond) {
+    find_cards();
+    found_at_ = now;
+  }
+  std::vector<Device> devices;
+  for (Card& card : cards_) {
+    const auto milliwatts = reads_power_ ? read_power(card) : std::nullopt;
+    Bytes all_memory = 0;
+    for (const Unit& unit : card.units) all_memory += unit.device.total_memory.value_or(1);
+    for (Unit& unit : card.units) {
+      Device& device = devices.emplace_back(read_unit(unit));
+      device.index = devices.size() - 1;
+      if (milliwatts) device.milliwatts = *milliwatts * device.total_memory.value_or(1) / all_memory;
+    }
+  }
+  local_pids_.translate(devices, now);
+  return devices;
+}
+
+void Nvidia::find_cards() {
+  const std::vector<Card> before = std::exchange(cards_, {});
+  unsigned count = 0;
+  call("nvmlDeviceGetCount_v2", &count);
+  for (unsigned index = 0; index < count; ++index) {
+    Card card;
+    if (call("nvmlDeviceGetHandleByIndex_v2", index, &card.handle) != kSuccess) continue;
+    std::array<unsigned, 2> modes{};
+    unsigned slots = 0;
+    if (call("nvmlDeviceGetMigMode", card.handle, &modes[0], &modes[1]) == kSuccess && modes[0] == 1)
+      call("nvmlDeviceGetMaxMigDeviceCount", card.handle, &slots);
+    else
+      card.units.push_back(describe(card.handle, State::kWhole));
+    for (unsigned slot = 0; slot < slots; ++slot) {
+      nvml::Handle instance = nullptr;
+      if (call("nvmlDeviceGetMigDeviceHandleByIndex", card.handle, slot, &instance) == kSuccess)
+        card.units.push_back(describe(instance, State::kPart));
+    }
+    const auto is_same = [&](const Card& old) { return old.handle == card.handle; };
+    const auto old = std::find_if(before.begin(), before.end(), is_same);
+    const bool is_whole = modes[0] != 1;
+    const bool is_unchanged =
+        old != before.end() && is_whole && old->units.size() == 1 && old->units[0].handle == card.handle;
+    cards_.push_back(is_unchanged ? *old : card);
+  }
+}
+
+Nvidia::Unit Nvidia::describe(nvml::Handle handle, State state) const {
+  const auto text = [&](const char* function) {
+    std::array<char, nvml::kLongestText + 1> buffer{};
+    call(function, handle, buffer.data(), nvml::kLongestText);
+    return std::string(buffer.data());
+  };
+  Unit unit{handle, {text("nvmlDeviceGetUUID"), std::nullopt, state}};
+  unit.device.name = text("nvmlDeviceGetName");
+  unit.sampled_until = read_clock(CLOCK_REALTIME) / kMicrosecond;
+  nvml::Memory memory{};
+  if (call("nvmlDeviceGetMemoryInfo", handle, &memory) == kSuccess && memory.total > 0)
+    unit.device.total_memory = bytes_if_told(memory.total);
+  return unit;
+}
+
+std::optional<std::int64_t> Nvidia::read_power(Card& card) const {
+  std::uint64_t count = 0;
+  const bool has_counter = call("nvmlDeviceGetTotalEnergyConsumption", card.handle, &count) == kSuccess;
+  const auto before = std::exchange(card.millijoules, has_counter ? std::optional(count) : std::nullopt);
+  const Nanos now = monotonic_now();
+  const double seconds = to_seconds(now - std::exchange(card.counted_at, now));
+  if (has_counter && before && count >= *before)
+    return static_cast<std::int64_t>(static_cast<double>(count - *before) / seconds);
+  unsigned milliwatts = 0;
+  if (call("nvmlDeviceGetPowerUsage", card.handle, &milliwatts) != kSuccess) return std::nullopt;
+  return milliwatts;
+}
+
+// Some drivers write larger entries through the functions that end in _v3, so those are never used.
+std::optional<std::vector<Process>> Nvidia::list(const char* kind, nvml::Handle handle) const {
+  const std::string name = std::string("nvmlDeviceGet") + kind + "RunningProcesses";
+  std::vector<Process> processes;
+  const auto list_as = [&](const std::string& function, auto entries) {
+    const int status = fill(function, handle, entries);
+    for (const auto& entry : entries)
+      processes.push_back({static_cast<pid_t>(entry.pid), bytes_if_told(entry.memory)});
+    return status;
+  };
+  int status = list_as(name + "_v2", std::vector<nvml::Process>());
+  if (status == nvml::kNoSuchFunction) status = list_as(name, std::vector<nvml::OldProcess>());
+  return status == kSuccess ? std::optional(processes) : std::nullopt;
+}
+
+Device Nvidia::read_unit(Unit& unit) const {
+  Device device = unit.device;
+  auto listed = list("Compute", unit.handle);
+  if (!listed) {
+    device.state = State::kLost;
+    return device;
+  }
+  std::vector<Process>& processes = device.processes = std::move(*listed);
+  const auto add = [&](const char* kind) {
+    const auto more = list(kind, unit.handle).value_or(std::vector<Process>());
+    for (const Process& process : more) {
+      const auto is_same = [&](const Process& known) { return known.pid == process.pid; };
+      if (std::none_of(processes.begin(), processes.end(), is_same)) processes.push_back(process);
+    }
+    return !more.empty();
+  };
+  // The server of MPS works for its clients, and is given their time. It is on the GPU while any of them is.
+  const bool has_clients = !processes.empty() && add("MPSCompute");
+  processes.erase(std::remove_if(processes.begin(), processes.end(), is_mps_server), processes.end());
+  add("Graphics");
+
+  nvml::Utilization utilization{};
+  if (processes.empty() || call("nvmlDeviceGetUtilizationRates", unit.handle, &utilization) != kSuccess)
+    return device;
+  device.busy = utilization.gpu_percent * (kAlways / 100);
+  if (processes.size() > 1 && !has_clients) share_out_work(unit, device);
+  return device;
+}
+
+void Nvidia::share_out_work(Unit& unit, Device& device) const {
+  std::vector<nvml::ProcessSample> samples;
+  const int status = fill("nvmlDeviceGetProcessUtilization", unit.handle, samples, unit.sampled_until);
+  if (status != kSuccess && status != nvml::kNotFound) return;
+  std::int64_t all = 0;
+  for (Process& process : device.processes) {
+    process.busy = 0;
+    for (const nvml::ProcessSample& sample : samples) {
+      unit.sampled_until = std::max(unit.sampled_until, sample.microseconds);
+      if (static_cast<pid_t>(sample.pid) == process.pid) process.busy = sample.gpu_percent * (kAlways / 100);
+    }
+    all += process.busy.value_or(0);
+  }
+  // The samples come seconds apart on a shared GPU, and some drivers give them the pids of another namespace.
+  if (all > 0 || device.busy == 0) return;
+  for (Process& process : device.processes) process.busy.reset();
+}
+
+}  // namespace jobgauge::gpu

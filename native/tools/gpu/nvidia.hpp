@@ -1,0 +1,59 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "core/gpu/round.hpp"
+#include "tools/gpu/local_pids.hpp"
+#include "tools/gpu/nvml.hpp"
+
+namespace jobgauge::gpu {
+
+// NVIDIA's GPUs, through the driver's own library. Any call may hang.
+class Nvidia {
+ public:
+  // Loads and starts the library. `problem` says if that failed.
+  explicit Nvidia(bool reads_power);
+
+  [[nodiscard]] bool is_installed() const { return library_ != nullptr; }
+  [[nodiscard]] const std::string& problem() const { return problem_; }
+
+  // A GPU that is split by MIG appears as its instances.
+  std::vector<Device> read(Nanos now);
+
+ private:
+  struct Unit {
+    nvml::Handle handle = nullptr;
+    Device device;
+    std::uint64_t sampled_until = 0;
+  };
+
+  struct Card {
+    nvml::Handle handle = nullptr;
+    std::vector<Unit> units;
+    std::optional<std::uint64_t> millijoules;
+    Nanos counted_at = 0;
+  };
+
+  template <typename... Arguments>
+  int call(const char* name, Arguments... arguments) const;
+  template <typename Entry, typename... Rest>
+  int fill(const std::string& name, nvml::Handle handle, std::vector<Entry>& entries, Rest... rest) const;
+
+  void find_cards();
+  [[nodiscard]] Unit describe(nvml::Handle handle, State state) const;
+  std::optional<std::int64_t> read_power(Card& card) const;
+  [[nodiscard]] std::optional<std::vector<Process>> list(const char* kind, nvml::Handle handle) const;
+  Device read_unit(Unit& unit) const;
+  void share_out_work(Unit& unit, Device& device) const;
+
+  const bool reads_power_;
+  void* const library_;
+  std::string problem_;
+  std::vector<Card> cards_;
+  Nanos found_at_ = 0;
+  LocalPids local_pids_{"/dev/nvidia", "/dev/nvidia-uvm"};
+};
+
+}  // namespace jobgauge::gpu
