@@ -21,7 +21,9 @@ export interface Advice {
   inputBytes: Range | null;
   /** The median of what the runs asked for. */
   asked: Asked;
-  request: { memoryBytes: number; cpus: number; timeSeconds: number; guess: boolean; reasons: string[] };
+  request: { memoryBytes: number; cpus: number; timeSeconds: number; guess: boolean; reasons: string[] } & Partial<
+    NonNullable<Group["gpus"]>
+  >;
   /** The part of the request's memory that is for a workflow engine's own processes. */
   engineBytes: number;
   /** How much less the same runs would have reserved at the request. It is negative if they asked for too little. */
@@ -227,6 +229,7 @@ export function adviseOn(group: Group, inputBytes?: number): Advice {
       memoryBytes,
       cpus,
       timeSeconds: roundUpTime(time.amount),
+      ...group.gpus,
       guess: isInDoubt || Boolean(forInput?.beyondSeen),
       reasons: [...aboutRuns(group, unlike.length > 0), ...aboutInput(memory, time, inputBytes, largestBytes)],
     },

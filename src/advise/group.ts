@@ -38,6 +38,8 @@ export class Group {
   readonly counts: Record<Run["outcome"], number> = { finished: 0, "out-of-memory": 0, "timed-out": 0, "cut-short": 0 };
   readonly memory = new Need();
   readonly time = new Need();
+  /** The most that any run called for. Runs that had no GPU leave this out. */
+  gpus: { gpus: number; gpuMemoryBytes: number | null } | undefined;
   /** These are of the finished runs. A request's weight is its run's time. */
   readonly cpus = new Histogram();
   readonly wantedCpus = new Histogram();
@@ -64,6 +66,7 @@ export class Group {
     const { task, memory } = summary;
     const { outcome, inputBytes, asked, requestBytes, seconds } = run;
     this.counts[outcome]++;
+    this.#addGpus(summary.request);
     this.engines.add(task?.engine ?? "");
     this.engineBytes = Math.max(this.engineBytes, task?.engineBytes ?? 0);
     if (!task) this.othersBytes = Math.max(this.othersBytes, memory.peakOthersBytes ?? 0);
@@ -83,6 +86,12 @@ export class Group {
     this.inputBytes.add(inputBytes);
     this.requestBytes.add(requestBytes, seconds);
     if (requestBytes > (this.leading?.requestBytes ?? 0)) [this.leading, this.example] = [run, summary];
+  }
+
+  #addGpus({ gpus, gpuMemoryBytes }: Summary["request"]): void {
+    if (gpus === null) return;
+    const bytes = Math.max(this.gpus?.gpuMemoryBytes ?? 0, gpuMemoryBytes ?? 0);
+    this.gpus = { gpus: Math.max(this.gpus?.gpus ?? 0, gpus), gpuMemoryBytes: bytes || null };
   }
 
   #addUnfinished(run: Run): void {

@@ -2,7 +2,7 @@
 export type { Advice } from "../advise/advice.js";
 export type { Samples } from "../base/addon/types.js";
 export { type ErrorCode, JobgaugeError } from "../base/errors.js";
-export type { Figures, Phase, PostMortem, Scope, Summary } from "../core/sampling/summary.js";
+export type { Figures, Gpu, Phase, PostMortem, Scope, Summary } from "../core/sampling/summary.js";
 export { type AdviseOptions, advise } from "./advise.js";
 export { AbortError, type MeasureOptions, measure } from "./measure.js";
 export { type Gauge, type WatchOptions, watch } from "./watch.js";

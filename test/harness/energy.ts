@@ -1,7 +1,6 @@
-// A /sys with energy counters, and an nvidia-smi, for a machine that has neither.
+// A /sys with energy counters, for a machine that has none.
 import { mkdirSync, renameSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
-import { root } from "./build-workload.js";
 import { scratchFolder } from "./fixtures.js";
 
 export const RAPL_RANGE = 262_143_328_850;
@@ -31,12 +30,5 @@ export class FakeNode {
   setCray(joules: number, startup = 1): void {
     this.write("cray/pm_counters/startup", startup);
     this.write("cray/pm_counters/energy", `${joules} J 1784929200280410 us`);
-  }
-
-  /** Each cell is what nvidia-smi prints for one GPU's power. With none, it fails as it does without a driver. */
-  setGpus(...cells: string[]): void {
-    if (cells.length > 0) this.write("gpus", cells.map((cell, index) => `${index}, ${cell}`).join("\n"));
-    this.env.PATH = `${join(root, "test/stand-ins/nvidia")}:${process.env.PATH}`;
-    this.env.STAND_IN_GPUS = join(this.dir, "gpus");
   }
 }

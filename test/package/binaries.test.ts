@@ -18,20 +18,27 @@ function inspect(file: string, option: string, pattern: RegExp): string[] {
 }
 
 test("they need nothing but glibc 2.28, as npm pack says", () => {
-  const [addon = "", ...programs] = consumer.binaries();
-  const minors = inspect(addon, "--dyn-syms", /(?<=@)\w[\w.]+/g).map((version) => {
-    expect(version).toMatch(/^GLIBC_2\.\d+/);
-    return Number(version.split(".")[1]);
-  });
+  const isDynamic = (path: string): boolean => /\.node$|\/gpu-reader$/.test(path);
+  const programs = consumer.binaries().filter((path) => !isDynamic(path));
+  const dynamic = consumer.binaries().filter(isDynamic);
+  expect(dynamic).toHaveLength(2);
+  const minors = dynamic
+    .flatMap((path) => inspect(path, "--dyn-syms", /(?<=@)\w[\w.]+/g))
+    .map((version) => {
+      expect(version).toMatch(/^GLIBC_2\.\d+/);
+      return Number(version.split(".")[1]);
+    });
   const newest = Math.max(...minors);
   expect(newest).toBeLessThanOrEqual(28);
   expect(readFileSync(join(stage, "pack.log"), "utf8")).toContain(`glibc 2.${newest} or newer.`);
 
-  for (const library of inspect(addon, "--dynamic", /(?<=\(NEEDED\).*\[).*(?=\])/g)) {
-    expect(library).toMatch(/^(libc|libm|libpthread|librt|libdl|ld-linux.*|ld64)\.so\.\d$/);
+  for (const path of dynamic) {
+    for (const library of inspect(path, "--dynamic", /(?<=\(NEEDED\).*\[).*(?=\])/g)) {
+      expect(library).toMatch(/^(libc|libm|libpthread|librt|libdl|ld-linux.*|ld64)\.so\.\d$/);
+    }
+    // A path of the machine that built it is one that somebody else may be able to make on the user's.
+    expect(inspect(path, "--dynamic", /\(R(UN)?PATH\).*/g)).toEqual([]);
   }
-  // A path of the machine that built it is one that somebody else may be able to make on the user's.
-  expect(inspect(addon, "--dynamic", /\(R(UN)?PATH\).*/g)).toEqual([]);
 
   expect(programs.map((path) => basename(path))).toEqual(expect.arrayContaining(["jobgauge", "jobgauge-mark"]));
   for (const program of programs) expect(inspect(program, "--segments", /INTERP|DYNAMIC/g), program).toEqual([]);

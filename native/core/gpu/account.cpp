@@ -41,6 +41,11 @@ Account::Account(AccountSpec spec, Nanos now)
   }
 }
 
+void Account::give(std::vector<std::string> ids) {
+  given_ids_ = std::move(ids);
+  has_found_given_ = given_ids_.empty();
+}
+
 void Account::take(const Round& round, const ListProcesses& list) {
   has_heard_ = true;
   if (round.to <= counted_to_) return;
@@ -96,23 +101,26 @@ void Account::sort_processes(const Round& round, const ListProcesses& list) {
   }
 }
 
+bool Account::is_among_given(std::optional<std::int64_t> number) const {
+  return number && std::count(given_ids_.begin(), given_ids_.end(), std::to_string(*number)) > 0;
+}
+
 void Account::take_given(const Round& round) {
-  if (given_ids_.empty() || round.devices.empty()) return;
-  const auto ids = std::exchange(given_ids_, {});
+  if (round.devices.empty() || std::exchange(has_found_given_, true)) return;
   const auto is_numbered = [](const Device& device) { return device.index.has_value(); };
-  // A job that is kept from the other GPUs sees only its own, and under other numbers.
-  const bool sees_only_own = static_cast<size_t>(std::count_if(round.devices.begin(), round.devices.end(),
-                                                               is_numbered)) <= ids.size();
+  const auto count =
+      static_cast<size_t>(std::count_if(round.devices.begin(), round.devices.end(), is_numbered));
   for (const Device& device : round.devices) {
-    if (!device.index) continue;
-    const auto means_it = [&](const std::string& id) {
-      return id == device.uuid || id == std::to_string(*device.index);
-    };
-    if (!sees_only_own && std::none_of(ids.begin(), ids.end(), means_it)) continue;
-    if (Held* known = find(device.uuid))
-      known->is_given = true;
-    else if (held_.size() < ids.size())
-      hold(device).is_given = true;
+    // A job that is kept from the other GPUs sees only its own, and under other numbers.
+    const bool is_sure = (device.index && count <= given_ids_.size()) ||
+                         std::count(given_ids_.begin(), given_ids_.end(), device.uuid) > 0;
+    if (!is_sure && !is_among_given(device.index)) continue;
+    const bool is_in_doubt = !is_sure && device.minor && !is_among_given(device.minor);
+    Held* known = find(device.uuid);
+    if (known == nullptr && is_in_doubt && held_.size() >= given_ids_.size()) continue;
+    Held& held = known != nullptr ? *known : hold(device);
+    held.is_given = true;
+    held.is_in_doubt = is_in_doubt;
   }
 }
 
@@ -134,10 +142,10 @@ double Account::take_device(const Device& device, Nanos span) {
   Held* held = find(device.uuid);
   if (device.state == State::kLost || (held == nullptr && ours.count == 0)) return 0;
   if (held == nullptr) {
-    // A scheduler can number the GPUs in another order than the driver. This one is then the one it meant.
-    const auto is_unused = [](const Held& each) { return each.is_given && each.use.used_rounds == 0; };
-    const auto mistaken = std::find_if(held_.rbegin(), held_.rend(), is_unused);
-    const bool is_given = device.index && mistaken != held_.rend();
+    // This may show that the scheduler goes by the numbers of the devices' files.
+    const auto is_doubtful = [](const Held& each) { return each.is_in_doubt && each.use.used_rounds == 0; };
+    const auto mistaken = std::find_if(held_.rbegin(), held_.rend(), is_doubtful);
+    const bool is_given = is_among_given(device.minor) && mistaken != held_.rend();
     if (is_given) held_.erase(std::next(mistaken).base());
     held = &hold(device);
     held->is_given = is_given;
@@ -197,8 +205,8 @@ std::optional<energy::Usage> Account::energy(Nanos now) const {
 energy::Usage Account::energy_until(Nanos now) const {
   const Nanos held = held_for(now);
   return {energy_.joules + own_watts_ * to_seconds(held),
-                       energy_.node_joules + node_watts_ * to_seconds(held),
-                       energy_.missed + std::max<Nanos>(now - counted_to_, 0) - (has_all_power_ ? held : 0)};
+          energy_.node_joules + node_watts_ * to_seconds(held),
+          energy_.missed + std::max<Nanos>(now - counted_to_, 0) - (has_all_power_ ? held : 0)};
 }
 
 }  // namespace jobgauge::gpu

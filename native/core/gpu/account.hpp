@@ -35,7 +35,7 @@ class Account {
   Account(AccountSpec spec, Nanos now);
 
   // Each id is a UUID, or the scheduler's number for a GPU of this node.
-  void give(std::vector<std::string> ids) { given_ids_ = std::move(ids); }
+  void give(std::vector<std::string> ids);
   // `list` gives the target's processes, and is called only if the round has some that may be new.
   void take(const Round& round, const ListProcesses& list);
   void open_segment();
@@ -50,6 +50,8 @@ class Account {
     Use use;
     std::optional<Bytes> whole_peak;
     bool is_given = false;
+    // Whether it is among those given only if the scheduler numbers them as the driver does.
+    bool is_in_doubt = false;
     double watts = 0;
   };
 
@@ -59,6 +61,7 @@ class Account {
   };
 
   void sort_processes(const Round& round, const ListProcesses& list);
+  [[nodiscard]] bool is_among_given(std::optional<std::int64_t> number) const;
   void take_given(const Round& round);
   Held* find(const std::string& uuid);
   Held& hold(const Device& device);
@@ -71,6 +74,7 @@ class Account {
   const bool counts_joules_;
   const Billing billing_;
   std::vector<std::string> given_ids_;
+  bool has_found_given_ = true;
   std::map<pid_t, Sighting> sightings_;
   std::vector<Held> held_;
   Nanos seen_;

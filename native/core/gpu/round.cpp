@@ -16,9 +16,9 @@ std::string spelt(std::optional<std::int64_t> number) {
 std::string format_round(const Round& round) {
   std::string text;
   for (const Device& device : round.devices) {
-    text += "gpu " + device.uuid + spelt(device.index) + spelt(static_cast<int>(device.state)) +
-            spelt(device.total_memory) + spelt(device.busy) + spelt(device.milliwatts) + " " + device.name +
-            "\n";
+    text += "gpu " + device.uuid + spelt(device.index) + spelt(device.minor) +
+            spelt(static_cast<int>(device.state)) + spelt(device.total_memory) + spelt(device.busy) +
+            spelt(device.milliwatts) + " " + device.name + "\n";
     for (const Process& process : device.processes)
       text += "process" + spelt(process.pid) + spelt(process.memory) + spelt(process.busy) + "\n";
   }
@@ -43,7 +43,7 @@ bool RoundParser::take_line(std::string_view line) {
   const auto number = [&] { return parse_number(take_until(line, ' ')); };
   // The parts of a braced list are worked out in order.
   if (kind == "gpu") {
-    round_.devices.push_back({std::string(take_until(line, ' ')), number(),
+    round_.devices.push_back({std::string(take_until(line, ' ')), number(), number(),
                               static_cast<State>(number().value_or(0)), number(), number(), number(),
                               std::string(line)});
   } else if (kind == "process" && !round_.devices.empty()) {

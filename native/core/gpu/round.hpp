@@ -1,7 +1,7 @@
 // One reading of all a node's GPUs, and the lines in which gpu-reader prints it. A "-" is a figure that the
 // driver does not tell.
 //
-//   gpu GPU-5fd4a8e2 0 0 85520809984 970 631950 NVIDIA H100 80GB HBM3
+//   gpu GPU-5fd4a8e2 0 3 0 85520809984 970 631950 NVIDIA H100 80GB HBM3
 //   process 4242 2147483648 -
 //   round 8100250000000 8100500000000 250000000
 //
@@ -42,6 +42,8 @@ struct Device {
   std::string uuid;
   // The number by which a scheduler knows it. A display's GPU beside those for computing has none.
   std::optional<std::int64_t> index;
+  // The N of /dev/nvidiaN, which some sites number them by.
+  std::optional<std::int64_t> minor;
   State state = State::kWhole;
   std::optional<Bytes> total_memory;
   std::optional<std::int64_t> busy;

@@ -118,7 +118,10 @@ Nvidia::Unit Nvidia::describe(nvml::Handle handle, State state) const {
     call(function, handle, buffer.data(), nvml::kLongestText);
     return std::string(buffer.data());
   };
-  Unit unit{handle, {text("nvmlDeviceGetUUID"), std::nullopt, state}};
+  Unit unit{handle, {text("nvmlDeviceGetUUID"), std::nullopt, std::nullopt, state}};
+  unsigned minor = 0;
+  if (state == State::kWhole && call("nvmlDeviceGetMinorNumber", handle, &minor) == kSuccess)
+    unit.device.minor = minor;
   unit.device.name = text("nvmlDeviceGetName");
   unit.sampled_until = read_clock(CLOCK_REALTIME) / kMicrosecond;
   nvml::Memory memory{};

@@ -3,7 +3,7 @@ import { countOf } from "../../base/units.js";
 import { cpuSeconds, runningSeconds } from "../sampling/span.js";
 import type { Request } from "../sampling/summary.js";
 import { ranOutOfTime } from "./doubts.js";
-import type { Evidence } from "./evidence.js";
+import { type Evidence, hasEndedWell } from "./evidence.js";
 
 /** Fewer CPUs may lengthen the job by this share. */
 export const TOLERATED_DELAY = 0.1;
@@ -46,9 +46,8 @@ export function suggestCpusAndTime(
   evidence: Evidence,
   isGuess: boolean,
 ): Pick<Request, "cpus" | "timeSeconds" | "reasons"> {
-  const { cpus: given, job, exit, complete, isPartOfJob, oom } = evidence;
-  const hasRunToEnd = complete && !isPartOfJob && !oom?.kills && (exit?.code ?? (exit ? 1 : 0)) === 0;
-  if (isGuess && (!hasRunToEnd || (job?.state ?? "completed") !== "completed")) {
+  const { cpus: given, job } = evidence;
+  if (isGuess && !hasEndedWell(evidence)) {
     const limit = job?.timeLimitSeconds ?? null;
     const timeSeconds = ranOutOfTime(evidence) ? roundUpTime(2 * Math.max(limit ?? 0, evidence.wallSeconds)) : limit;
     return { cpus: given, timeSeconds, reasons: [] };

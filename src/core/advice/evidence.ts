@@ -29,6 +29,12 @@ export function bytesGiven({
   return asked ?? job.requestedBytes ?? memory.limitBytes ?? 0;
 }
 
+/** Whether the run shows all of the job's work. */
+export function hasEndedWell({ job, exit, complete, isPartOfJob, oom }: Evidence): boolean {
+  const hasRunToEnd = complete && !isPartOfJob && !oom?.kills && (exit?.code ?? (exit ? 1 : 0)) === 0;
+  return hasRunToEnd && (job?.state ?? "completed") === "completed";
+}
+
 export function usedBytes({ memory }: Evidence): number {
   return memory.peakNeededBytes + memory.overheadBytes;
 }

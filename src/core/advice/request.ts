@@ -3,7 +3,8 @@ import { formatBytes, GiB, MiB } from "../../base/units.js";
 import type { Request } from "../sampling/summary.js";
 import { suggestCpusAndTime } from "./cpus-and-time.js";
 import { doubtsAbout } from "./doubts.js";
-import { type Evidence, isAtLimit, usedBytes } from "./evidence.js";
+import { type Evidence, hasEndedWell, isAtLimit, usedBytes } from "./evidence.js";
+import { suggestGpus } from "./gpus.js";
 import { demandOfRuntimes } from "./runtimes.js";
 
 // The margin is for what varies between runs, and for the job's own executables.
@@ -60,6 +61,8 @@ const NO_REQUEST: Request = {
   leastMemoryBytes: null,
   cpus: null,
   timeSeconds: null,
+  gpus: null,
+  gpuMemoryBytes: null,
   marginBytes: 0,
   guess: true,
   reasons: [
@@ -106,5 +109,7 @@ export function suggestRequest(evidence: Evidence): Request {
   }
   const { cpus, timeSeconds, reasons: forCpus } = suggestCpusAndTime(evidence, guess);
   const marginBytes = memoryBytes - used;
-  return { memoryBytes, leastMemoryBytes, cpus, timeSeconds, marginBytes, guess, reasons: [...reasons, ...forCpus] };
+  const { reasons: forGpus, ...ofGpus } = suggestGpus(evidence, hasEndedWell(evidence));
+  reasons.push(...forCpus, ...forGpus);
+  return { memoryBytes, leastMemoryBytes, cpus, timeSeconds, ...ofGpus, marginBytes, guess, reasons };
 }

@@ -16,6 +16,7 @@ export function spellingsOf({ request, job, source, command, cpus: given }: Summ
     // Only a command's own environment tells how many tasks its job has.
     tasks: isPerTask ? 1 : (job?.tasksOnNode ?? (job && !command ? null : 1)),
     timeSeconds,
+    gpus: request.gpus,
     isPerTask,
     isPerCpu,
   };

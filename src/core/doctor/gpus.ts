@@ -23,7 +23,7 @@ async function readOnce([program = "", ...words]: string[]): Promise<string> {
 export async function examineGpusAndEnergy(env: NodeJS.ProcessEnv): Promise<GpuFindings> {
   const gpus = findGpus(env, { periodMs: 0, energy: true, billing: "node" });
   const text = gpus ? await readOnce(gpus.reader) : `problem there is no GPU, and no ${NVIDIA_LIBRARY}`;
-  const lines = [...text.matchAll(/^gpu (\S*)(?: \S+){4} (\S+) (.*)/gm)];
+  const lines = [...text.matchAll(/^gpu (\S*)(?: \S+){5} (\S+) (.*)/gm)];
   const found = lines.map(([, uuid = "", , name = ""]) => ({ uuid, name }));
   const problem = /^problem (.*)/m.exec(text)?.[1] ?? (found.length === 0 ? "the driver shows no GPU" : null);
 

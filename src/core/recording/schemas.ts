@@ -171,6 +171,7 @@ const SLICE = v.looseObject({
   rankBytes: amounts,
   cpuSeconds: amounts,
   channels: v.record(v.string(), amount),
+  gpus: v.optional(v.array(v.tuple([v.string(), amount, amount, amount]))),
 });
 
 export const POST_MORTEM: v.GenericSchema<PostMortem> = v.looseObject({
@@ -213,6 +214,8 @@ export const SUMMARY: v.GenericSchema<unknown, Summary> = v.looseObject({
     leastMemoryBytes: v.optional(maybeAmount, null),
     cpus: v.optional(maybeAmount, null),
     timeSeconds: v.optional(maybeAmount, null),
+    gpus: v.optional(maybeAmount, null),
+    gpuMemoryBytes: v.optional(maybeAmount, null),
     marginBytes: amount,
     guess: v.boolean(),
     reasons: v.optional(v.array(v.string()), () => []),

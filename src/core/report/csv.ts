@@ -1,4 +1,5 @@
 import { printable } from "../../base/printable.js";
+import { meanBusyShare, peakGpuBytes } from "../advice/gpus.js";
 import { FIGURES } from "../figures/index.js";
 import { valueOf } from "../figures/values.js";
 import type { Series } from "../recording/series.js";
@@ -38,6 +39,9 @@ const COLUMNS: Columns = {
   oom_kills: ({ oom }) => oom?.kills,
   energy_joules: ({ energy }) => energy?.joules,
   energy_partial: ({ energy }) => energy?.partial,
+  gpus: ({ gpus }) => gpus?.length,
+  gpu_peak_bytes: ({ gpus }) => gpus && peakGpuBytes(gpus),
+  gpu_busy_share: ({ gpus }) => gpus && meanBusyShare(gpus),
   ...columnsOf(FIGURES.slice(3)),
 };
 

@@ -54,7 +54,11 @@ function spreadsOf(entries: Entry[]): Spreads {
 
 /** The part whose request would do for all. */
 export function mostDemanding(parts: Part[]): Part {
-  return parts.reduce((a, b) => ((b.summary.request.memoryBytes ?? 0) > (a.summary.request.memoryBytes ?? 0) ? b : a));
+  const most = (key: "memoryBytes" | "gpus" | "gpuMemoryBytes"): Part =>
+    parts.reduce((a, b) => ((b.summary.request[key] ?? 0) > (a.summary.request[key] ?? 0) ? b : a));
+  const { summary, ...part } = most("memoryBytes");
+  const [{ gpus }, { gpuMemoryBytes }] = [most("gpus").summary.request, most("gpuMemoryBytes").summary.request];
+  return { ...part, summary: { ...summary, request: { ...summary.request, gpus, gpuMemoryBytes } } };
 }
 
 /** The elements of an array are separate tasks, and there is no load to balance between them. */

@@ -2,6 +2,7 @@
 
 import { abbreviated, printable } from "../../base/printable.js";
 import { countOf, formatBytes, formatJoules, formatPercent, formatSeconds } from "../../base/units.js";
+import { meanBusyShare, peakGpuBytes } from "../advice/gpus.js";
 import { FIGURES } from "../figures/index.js";
 import { valueOf } from "../figures/values.js";
 import { cpuSeconds, runningSeconds } from "../sampling/span.js";
@@ -144,12 +145,16 @@ const CELLS: Record<string, (figures: Figures) => string | null> = {
   needed: ({ memory }) => formatBytes(memory.peakNeededBytes),
   charged: ({ memory }) =>
     ifKnown(memory.peakChargedBytes, (bytes) => `${memory.chargedExact ? "" : "~"}${formatBytes(bytes)}`),
+  "gpu mem": ({ gpus }) => ifKnown(gpus && peakGpuBytes(gpus), formatBytes),
+  "gpu busy": ({ gpus }) => ifKnown(gpus && meanBusyShare(gpus), formatPercent),
   energy: ({ energy }) => energy && `${energy.partial ? "≥" : ""}${formatJoules(energy.joules)}`,
 };
 
 /** Gives the columns for a summary and its phases, or for several summaries. One that none of them has is left out. */
 export function columnsFor(...summaries: Figures[]): Columns {
-  const shown = Object.entries(CELLS).filter(([, cellOf]) => summaries.some((summary) => cellOf(summary) !== null));
+  const shown = Object.entries(CELLS).filter(([heading, cellOf]) =>
+    summaries.some((summary) => cellOf(summary) !== null && !(heading.startsWith("gpu") && !summary.gpus?.length)),
+  );
   return {
     headings: shown.map(([heading]) => heading),
     cells: (figures) => shown.map(([, cellOf]) => cellOf(figures) ?? UNAVAILABLE),

@@ -3,6 +3,7 @@ import { countOf } from "../../base/units.js";
 import { spellingsOf } from "../advice/spelling.js";
 import { heaviest } from "../sampling/phase-archive.js";
 import type { Phase, Summary } from "../sampling/summary.js";
+import { gpuFacts } from "./gpu-lines.js";
 import { depthAmong } from "./phase-order.js";
 import { describePostMortem, LOWER_BOUND } from "./post-mortem.js";
 import { programRows, programsThatMatter } from "./program-rows.js";
@@ -72,7 +73,7 @@ export function formatTable(summary: Summary, colour: boolean, phaseCount = summ
     ...below.flatMap((each) => tableLines(each, paint)),
     // On a login node, this host has only the scheduler's client.
     ...(summary.jobNodes && summary.source.scope !== "job" ? [] : ofThisHost),
-    ...balanceFacts(summary).map(([label, text]) => labelled(paint, label, text)),
+    ...[...balanceFacts(summary), ...gpuFacts(summary)].map(([label, text]) => labelled(paint, label, text)),
     ...(summary.energy ? [labelled(paint, "energy", say.describeEnergy(summary))] : []),
     ...(notable === null ? [] : [labelled(paint, "also", notable)]),
     labelled(paint, "request", `${paint.bold(request)}  ${paint.dim(say.describeMargin(summary))}`),

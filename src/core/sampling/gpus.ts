@@ -51,7 +51,8 @@ export class GpuSpan {
       totalMemoryBytes,
       busyShare: isTold ? rounded(busyShare) : null,
       idleSeconds: isTold ? rounded(Math.min(toldSeconds, wallSeconds) * (1 - busyShare)) : null,
-      joules: use.joules === null || (seenSeconds < wallSeconds / 2 && wallSeconds > 1) ? null : rounded(gain("joules")),
+      joules:
+        use.joules === null || (seenSeconds < wallSeconds / 2 && wallSeconds > 1) ? null : rounded(gain("joules")),
       used: happened(gain("usedRounds")),
       shared: happened(gain("sharedRounds")),
     };

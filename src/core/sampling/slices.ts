@@ -1,5 +1,6 @@
 import type { Channels, SampleBatch } from "../../base/addon/types.js";
 import { FIGURES } from "../figures/index.js";
+import { type GpuSlice, GpuSlicer, joinedGpus } from "./gpu-slices.js";
 import { roundToMicrosecond } from "./span.js";
 
 type Amounts = [name: string, amount: number][];
@@ -15,6 +16,7 @@ export interface Slice {
   cpuSeconds: Amounts;
   /** Figures at the slice's end, by their paths. A counter counts from the start of the run. */
   channels: Channels;
+  gpus?: GpuSlice[] | undefined;
 }
 
 const MOST_SLICES = 128;
@@ -33,7 +35,8 @@ function joined(first: Slice, second: Slice): Slice {
   for (const [name, seconds] of second.cpuSeconds) sums.set(name, roundToMicrosecond((sums.get(name) ?? 0) + seconds));
   const { endSeconds, channels } = second;
   const fullest = second.neededBytes >= first.neededBytes ? second : first;
-  return { ...fullest, endSeconds, channels, cpuSeconds: largest([...sums], MOST_PROGRAMS) };
+  const gpus = second.gpus && joinedGpus(first.gpus, second.gpus);
+  return { ...fullest, endSeconds, channels, gpus, cpuSeconds: largest([...sums], MOST_PROGRAMS) };
 }
 
 export function nameOfRank({ step, rank }: { step: number | null; rank: number }): string {
@@ -45,12 +48,14 @@ export class Slices {
   readonly #slices: Slice[] = [];
   #slotSeconds = 0.01;
   readonly #cpuSoFar = new Map<string, number>();
+  readonly #gpus = new GpuSlicer();
 
   add({
     samples,
+    segments,
     latest,
     breakdown: { programs, ranks },
-  }: Pick<SampleBatch, "samples" | "latest" | "breakdown">): void {
+  }: Pick<SampleBatch, "samples" | "segments" | "latest" | "breakdown">): void {
     const gains = programs.map(({ name, cpuSeconds }): Amounts[number] => {
       const before = this.#cpuSoFar.get(name) ?? 0;
       this.#cpuSoFar.set(name, cpuSeconds);
@@ -73,6 +78,7 @@ export class Slices {
       ),
       cpuSeconds: largest(gains, MOST_PROGRAMS),
       channels: Object.fromEntries(channels),
+      gpus: latest.gpus && this.#gpus.next({ segments, latest }),
     });
     while (this.#slices.length > MOST_SLICES) {
       this.#slotSeconds *= 2;

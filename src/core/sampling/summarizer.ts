@@ -1,5 +1,6 @@
 import type { Breakdown, SampleBatch, Samples, Segment } from "../../base/addon/types.js";
 import { findingsOf } from "../advice/findings.js";
+import { gpuFindingsOf } from "../advice/gpus.js";
 import { suggestRequest } from "../advice/request.js";
 import { raiseSigns, type Signs } from "../figures/signs.js";
 import { Outline } from "./outline.js";
@@ -67,6 +68,8 @@ export class Summarizer {
     const phase = postMortem?.cause === "oom-kill" ? (figures.oom?.phase ?? null) : this.phases.innermost();
     const onCpu = this.#signs.unseenCpuSeconds && figures.cpu.userSeconds === null ? [UNWAITED] : [];
     const programs = breakdown ? programsOf(breakdown.programs, figures) : null;
+    const phases = ending.isAbridged ? this.phases.abridged() : this.phases.list();
+    const run = { ...subject, ...figures, programs };
     return {
       schema: 1,
       ...subject,
@@ -77,7 +80,7 @@ export class Summarizer {
       programs,
       ranks: breakdown ? ranksOf(breakdown.ranks) : null,
       jobNodes: null,
-      findings: findingsOf({ ...subject, ...figures, programs }),
+      findings: [...gpuFindingsOf(run, phases), ...findingsOf(run)],
       request: suggestRequest({
         ...subject,
         ...ending,
@@ -90,7 +93,7 @@ export class Summarizer {
       postMortem: postMortem && { ...postMortem, phase },
       outlineBytes: this.outline.slices(),
       notes: [...notes, ...onCpu, ...this.phases.notes()],
-      phases: ending.isAbridged ? this.phases.abridged() : this.phases.list(),
+      phases,
     };
   }
 }

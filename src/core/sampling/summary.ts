@@ -208,6 +208,9 @@ export interface Request {
   cpus: number | null;
   /** The time limit that allows for those CPUs, with a margin. It is null if the run gives nothing to go by. */
   timeSeconds: number | null;
+  /** The GPUs to ask for on a node, and the memory that each needs. Both are null for a job that had none. */
+  gpus: number | null;
+  gpuMemoryBytes: number | null;
   /** How much of `memoryBytes` is beyond the needed peak and jobgauge's own memory. */
   marginBytes: number;
   /** Whether the run did not show all that the job wants, so that this is only the next thing to try. */

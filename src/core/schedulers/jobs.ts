@@ -91,6 +91,11 @@ function wholeNumberIn(text: string | undefined): number | null {
   return text !== undefined && /^\d{1,15}$/.test(text) ? Number(text) : null;
 }
 
+/** Reads a list between commas. Anything but a number or a UUID, such as "NoDevFiles", is no GPU. */
+export function gpuIdsIn(list: string | undefined): string[] {
+  return list?.split(",").filter((id) => /^(\d+$|GPU-|MIG-)/.test(id)) ?? [];
+}
+
 function detailsFrom({ name, account, arrayId, arrayIndex, timeLimitSeconds }: JobEnvironment): JobDetails {
   // PBS spells an array as 123[].server.
   const [number = null] = /^\d+/.exec(arrayId ?? "") ?? [];
@@ -118,7 +123,7 @@ export function ownJob(location: JobLocation | null, env: NodeJS.ProcessEnv): Jo
   const details = detailsFrom(said);
   const endsAt = details.timeLimitSeconds && new Date(Number(said.endTime) * 1000).toJSON();
   const tasksOnNode = wholeNumberIn(said.nodeTasks) ?? 1;
-  const gpuIds = said.gpus?.split(",").filter((id) => /^(\d+$|GPU-|MIG-)/.test(id)) ?? [];
+  const gpuIds = gpuIdsIn(said.gpus);
   const more = {
     ...(asked && { asked }),
     ...(tasksOnNode > 1 && { tasksOnNode }),

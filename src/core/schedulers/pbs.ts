@@ -41,7 +41,8 @@ export const pbs: Scheduler<"pbs"> = {
 
   isCommon: true,
 
-  spellRequest: ({ memoryBytes, cpus, timeSeconds }) =>
+  spellRequest: ({ memoryBytes, cpus, gpus, timeSeconds }) =>
     `-l select=1${cpus === null ? "" : `:ncpus=${cpus}`}:mem=${spellSize(memoryBytes, "mb", "gb")}` +
+    (gpus ? `:ngpus=${gpus}` : "") +
     (timeSeconds === null ? "" : ` -l walltime=${spellTime(timeSeconds)}`),
 };

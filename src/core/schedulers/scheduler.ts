@@ -46,6 +46,8 @@ export interface Resources {
   /** These two are null where nothing is known, and are then left out. */
   cpus: number | null;
   timeSeconds: number | null;
+  /** The GPUs on each node. With none, they are left out. */
+  gpus: number | null;
   /** How many tasks share those CPUs, or null if that is not known. */
   tasks: number | null;
   /** Whether these are for one task, and not for all that the job has on a node. */

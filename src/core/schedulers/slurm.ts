@@ -101,12 +101,14 @@ export const slurm: Scheduler<"slurm"> = {
   isCommon: true,
 
   // --mem is for a whole node, and Slurm has no option for one task.
-  spellRequest: ({ memoryBytes, cpus, tasks, timeSeconds, isPerTask, isPerCpu }) =>
+  spellRequest: ({ memoryBytes, cpus, tasks, gpus, timeSeconds, isPerTask, isPerCpu }) =>
     [
       isPerTask || isPerCpu
         ? `--mem-per-cpu=${spellSize(memoryBytes / (cpus ?? 1), "M", "G")}`
         : `--mem=${spellSize(memoryBytes, "M", "G")}`,
       ...(cpus === null || tasks === null ? [] : [`--cpus-per-task=${Math.ceil(cpus / tasks)}`]),
+      // One task does not show what the others on its node use.
+      ...(gpus && !isPerTask ? [`--gres=gpu:${gpus}`] : []),
       ...(timeSeconds === null ? [] : [`--time=${spellTime(timeSeconds)}`]),
     ].join(" "),
 

@@ -34,7 +34,8 @@ export const torque: Scheduler<"torque"> = {
 
   isSpooledScript: (path) => /\/mom_priv\/jobs\/[^/]+\.SC$/.test(path),
 
-  spellRequest: ({ memoryBytes, cpus, timeSeconds }) =>
+  spellRequest: ({ memoryBytes, cpus, gpus, timeSeconds }) =>
     `-l mem=${spellSize(memoryBytes, "mb", "gb")}${cpus === null ? "" : `,nodes=1:ppn=${cpus}`}` +
+    (gpus ? `${cpus === null ? ",nodes=1" : ""}:gpus=${gpus}` : "") +
     (timeSeconds === null ? "" : `,walltime=${spellTime(timeSeconds)}`),
 };

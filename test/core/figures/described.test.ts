@@ -77,7 +77,7 @@ test("a value that is no amount is refused by its name, and a field of a later v
   const { summary } = recordingOf(STEPS);
   const read = (change: object) => parseAs(SUMMARY, JSON.stringify({ ...summary, ...change }));
   expect(() => read({ paging: { faults: "many" } })).toThrow(/^paging\.faults: /);
-  expect(read({ paging: { faults: 1, later: 2 }, gpus: [] })).toMatchObject({ paging: { later: 2 }, gpus: [] });
+  expect(read({ paging: { faults: 1, later: 2 }, tapes: [] })).toMatchObject({ paging: { later: 2 }, tapes: [] });
 });
 
 test("no two figures share a name or a column", () => {

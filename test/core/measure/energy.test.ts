@@ -1,13 +1,13 @@
-import { chmodSync, existsSync, readFileSync } from "node:fs";
+import { chmodSync, existsSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import type { Summary } from "../../../src/api/index.js";
-import { root, workload } from "../../harness/build-workload.js";
+import { workload } from "../../harness/build-workload.js";
 import { FakeNode, RAPL_RANGE } from "../../harness/energy.js";
-import { MiB, phaseOf } from "../../harness/figures.js";
+import { phaseOf } from "../../harness/figures.js";
 import { asNobody, needsRoot, publicInstallation } from "../../harness/fixtures.js";
 import { HOLD } from "../../harness/holding.js";
-import { execute, jobgauge, Running, runCommand, stateOf, summaryIn } from "../../harness/process.js";
+import { execute, jobgauge, Running, runCommand, summaryIn } from "../../harness/process.js";
 
 /** Runs a phase for each step, which happens while that phase is open. */
 async function runPhases(node: FakeNode, steps: Record<string, () => unknown>, ...options: string[]) {
@@ -23,11 +23,6 @@ async function runPhases(node: FakeNode, steps: Record<string, () => unknown>, .
 }
 
 const joulesByPhase = ({ phases }: Summary) => phases.map(({ energy }) => energy?.joules ?? null);
-
-function roundsOf(node: FakeNode): number[] {
-  const file = join(node.dir, "gpus.rounds");
-  return existsSync(file) ? readFileSync(file, "utf8").trim().split("\n").map(Number) : [];
-}
 
 test("RAPL counts each package and its memory once, across a wrap, and the recording gives the same", async () => {
   const node = new FakeNode();
@@ -67,7 +62,6 @@ test("a Cray's counter is the whole node, and a reset spoils only its own phase"
   const node = new FakeNode();
   node.setCray(48_100_000);
   node.addZone("intel-rapl:0", "package-0");
-  node.setGpus("700.00");
   const { summary, table } = await runPhases(node, {
     before: () => [node.setCray(48_100_240), node.setZone("intel-rapl:0", 99e6)],
     fall: () => node.setCray(10),
@@ -82,35 +76,13 @@ test("a Cray's counter is the whole node, and a reset spoils only its own phase"
     sources: [{ kind: "pm_counters", joules: 300, share: 1 }],
   });
   expect(table).toContain("energy   at least 300 J: the whole node's");
-  expect(roundsOf(node)).toEqual([]);
 });
 
-test("the power of GPUs is integrated, and nvidia-smi ends with the run", async () => {
-  const node = new FakeNode();
-  node.setGpus("631.95", "68.05");
-  const rounds = async (count: number): Promise<void> => {
-    const enough = roundsOf(node).length + count;
-    await expect.poll(() => roundsOf(node).length).toBeGreaterThanOrEqual(enough);
-  };
-  const lose = (): Promise<void> => {
-    node.setGpus("631.95", "[N/A]");
-    return rounds(4);
-  };
-  const { summary } = await runPhases(node, { start: () => rounds(4), steady: () => rounds(4), lose });
-  const { energy, wallSeconds } = phaseOf(summary, "steady");
-  expect(energy).toMatchObject({ partial: false, sources: [{ kind: "nvidia", share: 1 }] });
-  expect((energy?.joules ?? 0) / wallSeconds / 700).toBeCloseTo(1, 1);
-  expect(phaseOf(summary, "lose").energy?.partial).toBe(true);
-  expect(stateOf(roundsOf(node)[0] ?? 0)).toBeNull();
-});
-
-test("--no-energy reads nothing and starts nothing", async () => {
+test("--no-energy reads nothing", async () => {
   const node = new FakeNode();
   node.addZone("intel-rapl:0", "package-0");
-  node.setGpus("100.00");
   const { summary } = await runPhases(node, { work: () => node.setZone("intel-rapl:0", 3e6) }, "--no-energy");
   expect(summary.energy).toBeNull();
-  expect(roundsOf(node)).toEqual([]);
 });
 
 test("watch counts energy too", async () => {
@@ -136,30 +108,5 @@ test("with no counter that can be read, energy is unavailable and doctor says wh
   expect(summaryIn(run).energy).toBeNull();
   expect(run.stderr).not.toContain("energy");
   const { stdout } = await execute(asNobody([installed, "doctor"]), { env: node.env });
-  expect(stdout).toMatch(/Energy is unavailable:\n.*only Cray nodes.*\n.*only root may read.*\n.*no nvidia-smi/);
-});
-
-test("an nvidia-smi without a driver gives no figure, and doctor passes on its words", async () => {
-  const node = new FakeNode();
-  node.setGpus();
-  expect((await runPhases(node, { work: () => {} })).summary.energy).toBeNull();
-  const { energy } = JSON.parse((await execute([jobgauge, "doctor", "--json"], { env: node.env })).stdout);
-  expect(energy[2]).toMatchObject({ kind: "nvidia", used: false, reason: expect.stringContaining("NVIDIA driver") });
-});
-
-test("nvidia-smi is no part of a program that watches itself, whichever watch started it and when", async () => {
-  const node = new FakeNode();
-  node.setGpus("100.00");
-  const script = `
-    import { existsSync } from "node:fs";
-    import { setTimeout } from "node:timers/promises";
-    import { watch } from ${JSON.stringify(join(root, "dist/api/index.js"))};
-    const before = watch({ pid: process.pid, energy: false });
-    const metered = watch({ pid: process.pid });
-    while (!existsSync(process.env.STAND_IN_GPUS + ".rounds")) await setTimeout(10);
-    const summaries = [await before.stop(), await metered.stop()];
-    console.log(JSON.stringify(summaries.map(({ memory }) => memory.peakNeededBytes - memory.startNeededBytes)));`;
-  const env = { ...node.env, STAND_IN_BALLAST_BYTES: String(60 * MiB) };
-  const { stdout } = await execute([process.execPath, "--input-type=module", "-e", script], { env });
-  expect(JSON.parse(stdout).map((grown: number) => grown < 20 * MiB)).toEqual([true, true]);
+  expect(stdout).toMatch(/Energy is unavailable:\n.*only Cray nodes.*\n.*only root may read.*\n.*no libnvidia-ml/);
 });

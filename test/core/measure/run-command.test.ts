@@ -37,6 +37,7 @@ test("the summary has every field that is promised", async () => {
     },
     majorFaults: number,
     energy: null,
+    gpus: null,
   };
   expect(summary).toMatchObject({
     schema: 1,

@@ -115,7 +115,7 @@ describe("report", () => {
       plain: text,
       windows: `\ufeff\r\n${text.replaceAll("\n", "\r\n")}`,
       wide: Buffer.from(`\ufeff${text}`, "utf16le"),
-      later: JSON.stringify({ ...summary, gpus: [1] }),
+      later: JSON.stringify({ ...summary, tapes: [1] }),
     });
     const expected = await run("report", "plain");
     expect(expected.stdout).toContain("100 MiB");

@@ -2,7 +2,8 @@
 //
 //   load mark:train take:2048 work:50:6 free rest:3
 //
-// That marks a phase, takes 2048 MiB, keeps the GPU busy half the time for 6 s, frees it all and rests for 3 s.
+// That marks a phase, takes 2048 MiB, keeps the GPU busy half the time for 6 s, frees it all and rests for 3
+// s.
 #include <dlfcn.h>
 #include <stdint.h>
 #include <stdio.h>

@@ -2,11 +2,11 @@
 //
 //   gpu UUID MIB BUSY WATTS [lost|denied|no-counter|no-power]
 //   mig UUID MIB                   an instance of the GPU above
-//   process PID MIB BUSY [Compute|Graphics|MPSCompute]    on the GPU or instance above; -1 MiB is not available
-//   lag MS | hang | crash | no-driver | ballast MIB | burn MS
+//   process PID MIB BUSY [Compute|Graphics|MPSCompute]    on the GPU or instance above; -1 MiB is not
+//   available lag MS | hang | crash | no-driver | ballast MIB | burn MS
 //
-// It adds its pid to $STAND_IN_GPUS.rounds whenever it lists what computes on the first GPU. With -DOLD_DRIVER
-// it has only the oldest functions.
+// It adds its pid to $STAND_IN_GPUS.rounds whenever it lists what computes on the first GPU. With
+// -DOLD_DRIVER it has only the oldest functions.
 #include <fcntl.h>
 #include <stdint.h>
 #include <stdio.h>
@@ -51,7 +51,8 @@ static int load(void) {
     if (sscanf(line, "process %ld %ld %ld %15s", &p.pid, &p.mebibytes, &p.busy, p.kind) >= 3)
       processes[process_count++] = p;
     if (sscanf(line, "lag %ld", &amount) == 1) usleep(amount * 1000);
-    if (sscanf(line, "ballast %ld", &amount) == 1 && !ballast) memset(ballast = malloc(amount << 20), 1, amount << 20);
+    if (sscanf(line, "ballast %ld", &amount) == 1 && !ballast)
+      memset(ballast = malloc(amount << 20), 1, amount << 20);
     if (sscanf(line, "burn %ld", &amount) == 1)
       while (seconds_on(CLOCK_PROCESS_CPUTIME_ID) * 1000 < (double)amount) continue;
     if (!strcmp(line, "crash\n")) _exit(70);
@@ -91,7 +92,8 @@ static int list(struct Unit* unit, const char* kind, unsigned* count, char* entr
   *count = 0;
   for (const struct Process* p = processes; p < processes + process_count; ++p) {
     if (p->unit != unit - units || strcmp(p->kind, kind) != 0 || ++*count > room) continue;
-    const uint64_t entry[] = {p->pid, p->mebibytes < 0 ? UINT64_MAX : (uint64_t)p->mebibytes << 20, UINT64_MAX};
+    const uint64_t entry[] = {p->pid, p->mebibytes < 0 ? UINT64_MAX : (uint64_t)p->mebibytes << 20,
+                              UINT64_MAX};
     memcpy(entries + (*count - 1) * size, entry, size);
   }
   return *count > room ? kTooSmall : kOk;
@@ -103,7 +105,9 @@ static int list(struct Unit* unit, const char* kind, unsigned* count, char* entr
 
 int nvmlInit_v2(void) { return (is_started = load() == kOk) ? kOk : kNoDriver; }
 
-const char* nvmlErrorString(int status) { return status == kNoDriver ? "Driver Not Loaded" : "Unknown Error"; }
+const char* nvmlErrorString(int status) {
+  return status == kNoDriver ? "Driver Not Loaded" : "Unknown Error";
+}
 
 int nvmlDeviceGetCount_v2(unsigned* count) {
   struct Unit* unit;
@@ -120,7 +124,14 @@ int nvmlDeviceGetUUID(struct Unit* unit, char* text, unsigned size) {
 
 int nvmlDeviceGetName(struct Unit* unit, char* text, unsigned size) {
   REACH(unit);
-  return snprintf(text, size, "NVIDIA Stand-in%s", unit->parent < 0 ? "" : " MIG") < (int)size ? kOk : kTooSmall;
+  return snprintf(text, size, "NVIDIA Stand-in%s", unit->parent < 0 ? "" : " MIG") < (int)size ? kOk
+                                                                                               : kTooSmall;
+}
+
+int nvmlDeviceGetMinorNumber(struct Unit* unit, unsigned* minor) {
+  REACH(unit);
+  *minor = unit - units;
+  return kOk;
 }
 
 int nvmlDeviceGetMemoryInfo(struct Unit* unit, uint64_t* memory) {
@@ -162,7 +173,8 @@ int nvmlDeviceGetTotalEnergyConsumption(struct Unit* unit, uint64_t* millijoules
   return unit->parent < 0 && !has(unit, "no-counter") && !has(unit, "no-power") ? kOk : kUnsupported;
 }
 
-int nvmlDeviceGetProcessUtilization(struct Unit* unit, uint64_t (*samples)[4], unsigned* count, uint64_t since) {
+int nvmlDeviceGetProcessUtilization(struct Unit* unit, uint64_t (*samples)[4], unsigned* count,
+                                    uint64_t since) {
   REACH(unit);
   if (unit->parent >= 0) return kUnsupported;
   const unsigned room = *count;

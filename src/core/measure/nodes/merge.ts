@@ -37,6 +37,9 @@ function requestFor({ job }: Summary, heard: Named[]): Request | null {
     leastMemoryBytes: doubtful ? null : highest(heard.map((node) => asHere(node.request.leastMemoryBytes, node))),
     cpus: cpusPerTask && cpusPerTask * tasksHere,
     timeSeconds: highest(heard.map(({ request }) => request.timeSeconds)),
+    // The samplers of other nodes may be kept from the GPUs, so none is given up.
+    gpus: highest([job?.gpuIds?.length ?? null, ...heard.map(({ request }) => request.gpus)]),
+    gpuMemoryBytes: highest(heard.map(({ request }) => request.gpuMemoryBytes)),
     marginBytes: fullest.request.marginBytes,
     guess: doubtful !== undefined,
     reasons: telling.flatMap(({ name, request }) => request.reasons.map((reason) => `On ${name}: ${reason}`)),

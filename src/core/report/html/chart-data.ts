@@ -33,4 +33,6 @@ export interface Layers {
   KiBPerSecond: Curve[];
   /** The share of the time that was spent waiting, for each cause. */
   waits: Curve[];
+  gpuKiB: Curve[];
+  gpuBusy: Curve[];
 }

@@ -8,6 +8,7 @@ import type { Slice } from "../../sampling/slices.js";
 import type { Summary } from "../../sampling/summary.js";
 import { overlay, pointsOfOutline, toKiB } from "./chart.js";
 import type { ChartData, Curve, Overlay } from "./chart-data.js";
+import { gpuLayersOf } from "./gpu-layers.js";
 
 const MOST_STACKED = 8;
 
@@ -82,6 +83,7 @@ export function layersOf(summary: Summary, recorded: Slice[]): Pick<ChartData, "
       name,
       values: values.map((share) => Math.min(share, 1)),
     })),
+    ...gpuLayersOf(summary, slices),
   };
   return { layers, overlays };
 }

@@ -4,6 +4,7 @@ import { spellRequest } from "../../advice/spelling.js";
 import { heaviest } from "../../sampling/phase-archive.js";
 import type { Slice } from "../../sampling/slices.js";
 import type { Phase, Summary } from "../../sampling/summary.js";
+import { gpuFacts } from "../gpu-lines.js";
 import type { Merged } from "../merge.js";
 import { mergedFacts, partRows, phaseRows } from "../merged-rows.js";
 import { depthAmong } from "../phase-order.js";
@@ -82,6 +83,7 @@ ${facts([
   ["needed", say.describePeak(summary)],
   ["cpu", say.describeCpu(summary)],
   ...balanceFacts(summary),
+  ...gpuFacts(summary),
   ...(summary.energy ? [["energy", say.describeEnergy(summary)] satisfies [string, string]] : []),
   ...summary.findings.map((finding): [string, string] => ["finding", printable(finding)]),
   ...(summary.command

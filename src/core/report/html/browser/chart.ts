@@ -61,7 +61,9 @@ export class Chart {
     this.#addCaption();
     if (data.seconds.length > 0) this.#addMemory();
     this.#addCpu();
-    const { seconds = [], KiBPerSecond = [], waits = [] } = data.layers ?? {};
+    const { seconds = [], KiBPerSecond = [], waits = [], gpuKiB = [], gpuBusy = [] } = data.layers ?? {};
+    this.#addCurves(seconds, gpuKiB, memoryLabel, 130, MEMORY_STEPS);
+    this.#addCurves(seconds, gpuBusy, shareLabel, 130, [0.25, 0.5, 1]);
     this.#addCurves(seconds, KiBPerSecond, rateLabel, 130, MEMORY_STEPS);
     this.#addCurves(seconds, waits, shareLabel, 130, [0.05, 0.1, 0.25, 0.5, 1]);
     for (const overlay of data.overlays ?? [])

@@ -1,0 +1,40 @@
+// A node of NVIDIA GPUs, for a machine that has none. test/stand-ins/nvidia/nvml.c says what its lines mean.
+import { execFileSync } from "node:child_process";
+import { existsSync, readFileSync } from "node:fs";
+import { join } from "node:path";
+import { expect } from "vitest";
+import { root } from "./build-workload.js";
+import { FakeNode } from "./energy.js";
+
+export const gpuReader = join(root, "dist", "libexec", "gpu-reader");
+
+export class StandInGpus extends FakeNode {
+  /** A command that begins with these words finds them. */
+  readonly words: string[];
+
+  constructor(lines: string[], ...compilerOptions: string[]) {
+    super();
+    const [source, library] = [join(root, "test/stand-ins/nvidia/nvml.c"), join(this.dir, "libnvidia-ml.so.1")];
+    execFileSync("cc", ["-shared", "-fPIC", ...compilerOptions, "-o", library, source]);
+    const variables = { JOBGAUGE_SYSFS: this.dir, LD_LIBRARY_PATH: this.dir, STAND_IN_GPUS: join(this.dir, "gpus") };
+    Object.assign(this.env, variables);
+    this.words = ["env", ...Object.entries(variables).map((pair) => pair.join("="))];
+    this.set(...lines);
+  }
+
+  set(...lines: string[]): void {
+    this.write("gpus", lines.join("\n"));
+  }
+
+  /** Gives the pid of the reader for each round that has begun. */
+  rounds(): number[] {
+    const file = join(this.dir, "gpus.rounds");
+    return existsSync(file) ? readFileSync(file, "utf8").split("\n").filter(Boolean).map(Number) : [];
+  }
+
+  /** Waits until the GPUs have been read as they are now, and that has been taken in. */
+  async read(): Promise<void> {
+    const enough = this.rounds().length + 3;
+    await expect.poll(() => this.rounds().length).toBeGreaterThanOrEqual(enough);
+  }
+}
