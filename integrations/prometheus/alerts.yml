@@ -32,6 +32,18 @@ groups:
         annotations:
           summary: Job {{ $labels.jobid }} has never needed more than {{ $value | humanizePercentage }} of its request.
 
+      # Time in which the driver tells nothing, as for a MIG instance that is in use, does not count as idle.
+      - alert: JobgaugeJobHoldsIdleGpu
+        expr: |
+          count by (instance, jobid) (rate(jobgauge_job_gpu_idle_seconds_total[10m]) > 0.99)
+            * on (instance, jobid) group_left (user) jobgauge_job_info
+            and on (instance, jobid) jobgauge_job_running == 1
+        for: 30m
+        labels:
+          severity: info
+        annotations:
+          summary: Job {{ $labels.jobid }} of {{ $labels.user }} leaves {{ $value }} of its GPUs idle on {{ $labels.instance }}.
+
   - name: jobgauge-agent
     rules:
       - alert: JobgaugeAgentDown

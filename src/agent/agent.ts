@@ -17,10 +17,12 @@ import { readLeftovers } from "./history/leftovers.js";
 import { Discovery } from "./jobs/discovery.js";
 import { Enquirer } from "./jobs/enquirer.js";
 import { FollowedJobs, type Warn } from "./jobs/followed-jobs.js";
+import { gpusOfNode } from "./jobs/gpus.js";
 import { informantsOf } from "./jobs/informants.js";
 import { Matcher } from "./jobs/matcher.js";
 import { accessOf, type Viewer } from "./metrics/access.js";
 import { dialectMetrics } from "./metrics/dialects.js";
+import { gpuMetrics } from "./metrics/gpu-metrics.js";
 import { guardMetrics } from "./metrics/guard-metrics.js";
 import { healthMetrics } from "./metrics/health.js";
 import { jobMetrics } from "./metrics/job-metrics.js";
@@ -117,6 +119,7 @@ export class NodeAgent {
         sampler,
         history,
         meter,
+        gpus: gpusOfNode(settings),
         guard,
         enquirer,
         recentWindowSeconds: settings.recentWindowMs / 1000,
@@ -179,6 +182,7 @@ export class NodeAgent {
     };
     return (
       jobMetrics(running, finished) +
+      gpuMetrics([...running, ...finished]) +
       (dialect ? dialectMetrics(running, { dialect, version, usesPeaks: dialectPeaks }) : "") +
       (guard ? guardMetrics(guard.view(), visibleIds) : "") +
       healthMetrics(health, host.procDir)

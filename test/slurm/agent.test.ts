@@ -6,6 +6,7 @@ import { Agent, type JobLine, jobsIn } from "../harness/agent.js";
 import { root } from "../harness/build-workload.js";
 import { expectCpu, expectJobMiB, expectMiB, MiB, phaseOf } from "../harness/figures.js";
 import { asNobody, publicInstallation, scratchFolder } from "../harness/fixtures.js";
+import { StandInGpus } from "../harness/gpus.js";
 import { execute, jobgauge, Running } from "../harness/process.js";
 import { submit } from "../harness/slurm.js";
 
@@ -44,7 +45,9 @@ const valueOf = async (expression: string) => (await query(expression))[0]?.valu
 
 test("ordinary jobs get their true figures, in Prometheus and from jobgauge jobs", async () => {
   const stateDir = join(scratchFolder(), "state");
+  const gpus = new StandInGpus(["gpu GPU-a 16000 0 60", "gpu GPU-b 16000 0 60"]);
   const agent = await new Agent([
+    ...gpus.words,
     jobgauge,
     "agent",
     "--state-dir",
@@ -158,10 +161,16 @@ test("ordinary jobs get their true figures, in Prometheus and from jobgauge jobs
     "CPU efficiency",
     "Who over-requests most",
     "Readings a second, for each job",
+    "GPUs: share of the time busy",
+    "GPUs: memory",
+    "GPUs: held and idle",
   ]);
   expect(answers.get("Jobs")).toHaveLength(8);
-  const running = await submit("sleep 600", "--mem=100M");
+  const running = await submit("sleep 600", "--mem=100M", "--gres=gpu:1");
   await expect.poll(unanswered, PATIENCE).toEqual([]);
+  expect((await query("jobgauge_job_gpu_info")).map(({ labels }) => [labels.jobid, labels.uuid])).toEqual([
+    [running.id, "GPU-a"],
+  ]);
   await execute(["scancel", running.id]);
   expect(answers.get("Jobs with an OOM kill")).toEqual([2]);
   expectJobMiB(answers.get("Highest peaks")?.[0], 300);

@@ -31,6 +31,9 @@ export interface Overall extends JobDetails {
   /** What the job's CPUs could have done while it was not paused. */
   allocatedCpuSeconds: number | null;
   cpuEfficiency: number | null;
+  /** The time of all its GPUs together, and the part of that in which it had no work on them. */
+  gpuSeconds: number | null;
+  idleGpuSeconds: number | null;
   requestedBytes: number | null;
   peakNeededBytes: number;
   /** The needed peak as a share of the request. */
@@ -73,6 +76,7 @@ function runOf(records: NodeRecord[], nowMs: number): JobRun {
   const endMs = running ? nowMs : endMsOfRow(highest(endMsOfRow).row);
   const used = sum((row) => row.cpuSeconds);
   const allocated = sum((row) => row.cpus && row.cpus * activeSecondsOf(row));
+  const gpuSeconds = sum((row) => row.gpuSeconds ?? 0) || null;
   const overall = {
     id: heaviest.row.id,
     listedId: spellId(told),
@@ -90,6 +94,8 @@ function runOf(records: NodeRecord[], nowMs: number): JobRun {
     cpuSeconds: used,
     allocatedCpuSeconds: allocated,
     cpuEfficiency: used !== null && allocated ? Math.min(used / allocated, 1) : null,
+    gpuSeconds,
+    idleGpuSeconds: gpuSeconds && sum((row) => row.idleGpuSeconds ?? 0),
     requestedBytes,
     peakNeededBytes,
     memoryEfficiency: requestedBytes ? peakNeededBytes / requestedBytes : null,

@@ -23,6 +23,8 @@ const JOB_COLUMNS: Record<string, (run: JobRun) => Cell> = {
   oom_kills: ({ overall }) => overall.oomKills,
   partial: ({ overall }) => overall.partial,
   peak_in_doubt: ({ overall }) => overall.peakInDoubt,
+  gpu_seconds: ({ overall }) => overall.gpuSeconds,
+  idle_gpu_seconds: ({ overall }) => overall.idleGpuSeconds,
 };
 
 const WASTE_COLUMNS: Record<string, keyof Waste> = {
@@ -33,6 +35,8 @@ const WASTE_COLUMNS: Record<string, keyof Waste> = {
   idle_cpu_seconds: "idleCpuSeconds",
   requested_seconds: "requestedSeconds",
   unused_seconds: "unusedSeconds",
+  gpu_seconds: "gpuSeconds",
+  idle_gpu_seconds: "idleGpuSeconds",
 };
 
 export function jobsCsv(runs: JobRun[]): string {

@@ -7,6 +7,7 @@ export const WASTE_ORDERS = new Map<string, keyof Waste>([
   ["memory-waste", "unneededByteSeconds"],
   ["cpu-waste", "idleCpuSeconds"],
   ["time-waste", "unusedSeconds"],
+  ["gpu-waste", "idleGpuSeconds"],
 ]);
 
 /** The lowest key comes first, and null last. */
@@ -27,6 +28,8 @@ export const JOB_ORDERS = new Map<string, Key>([
   ["needed", ({ overall }) => most(overall.peakNeededBytes)],
   ["mem-eff", ({ overall }) => overall.memoryEfficiency],
   ...Array.from(WASTE_ORDERS, ([name, figure]): [string, Key] => [name, (run) => most(wasteOf(run)?.[figure])]),
+  // A job that holds a GPU idle is of most interest while it is still running.
+  ["gpu-waste", ({ overall }) => most(overall.idleGpuSeconds)],
 ]);
 
 /** Keeps the first `limit` runs of an order, without holding all the others. Of "started" it keeps the last. */

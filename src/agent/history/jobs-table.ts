@@ -11,6 +11,7 @@ import type { Waste } from "./waste.js";
 
 /** A shorter pause than this is no more than a job takes to be cleaned up. */
 const NOTABLE_PAUSE_SECONDS = 60;
+const GPU_HEADINGS = ["idle gpus", "share"];
 
 /** What is stored of a job on one node. */
 export interface NodeFiles {
@@ -25,7 +26,16 @@ export function localTime(timeMs: number): string {
   return new Date(time.getTime() - time.getTimezoneOffset() * 60_000).toISOString().slice(0, 16).replace("T", " ");
 }
 
-function jobRow({ overall, startMs }: JobRun): string[] {
+function hours(seconds: number, unit = ""): string {
+  const amount = seconds / 3600;
+  return `${amount >= 10 || amount === 0 ? amount.toFixed(0) : amount.toPrecision(2)} ${unit}h`;
+}
+
+function wasted(part: number, whole: number, unit?: string): string[] {
+  return whole === 0 ? ["", ""] : [hours(part, unit), formatPercent(part / whole)];
+}
+
+function jobRow({ overall, startMs }: JobRun, hasGpus: boolean): string[] {
   const { requestedBytes, memoryEfficiency, cpuEfficiency, cpuSeconds, oomKills, partial, state, name } = overall;
   const remarks = [
     overall.running && "running",
@@ -45,33 +55,43 @@ function jobRow({ overall, startMs }: JobRun): string[] {
     requestedBytes === null ? "no limit" : formatBytes(requestedBytes),
     `${oomKills || partial || overall.peakInDoubt ? "≥" : ""}${formatBytes(overall.peakNeededBytes)}`,
     memoryEfficiency === null ? "" : formatPercent(memoryEfficiency),
+    ...(hasGpus ? wasted(overall.idleGpuSeconds ?? 0, overall.gpuSeconds ?? 0, "GPU ") : []),
     printable(job.filter(Boolean).join("  ")),
   ];
 }
 
 export function formatJobs(runs: JobRun[], colour: boolean): string {
   const paint = palette(colour);
-  const headings = ["started", "user", "nodes", "wall", "cpu", "cpu eff", "requested", "needed", "mem eff", "job"];
-  const [header = "", ...lines] = alignColumns([headings, ...runs.map(jobRow)]);
+  const headings = ["started", "user", "nodes", "wall", "cpu", "cpu eff", "requested", "needed", "mem eff"];
+  const hasGpus = runs.some(({ overall }) => overall.gpuSeconds !== null);
+  headings.push(...(hasGpus ? GPU_HEADINGS : []), "job");
+  const [header = "", ...lines] = alignColumns([headings, ...runs.map((run) => jobRow(run, hasGpus))]);
   const painted = lines.map((line, index) => (runs[index]?.overall.oomKills ? paint.alarm(line) : line));
   return [paint.dim(header), ...painted, ""].join("\n");
 }
 
 export function formatWaste(ranked: [string, Waste][], colour: boolean): string {
-  const hours = (seconds: number, unit = ""): string => {
-    const amount = seconds / 3600;
-    return `${amount >= 10 || amount === 0 ? amount.toFixed(0) : amount.toPrecision(2)} ${unit}h`;
-  };
-  const wasted = (part: number, whole: number, unit?: string): string[] =>
-    whole === 0 ? ["", ""] : [hours(part, unit), formatPercent(part / whole)];
+  const hasGpus = ranked.some(([, waste]) => waste.gpuSeconds > 0);
   const [header = "", ...lines] = alignColumns([
-    ["jobs", "requested", "not needed", "share", "idle cpus", "share", "time left", "share", "who over-requests most"],
+    [
+      "jobs",
+      "requested",
+      "not needed",
+      "share",
+      "idle cpus",
+      "share",
+      "time left",
+      "share",
+      ...(hasGpus ? GPU_HEADINGS : []),
+      "who over-requests most",
+    ],
     ...ranked.map(([name, waste]) => [
       String(waste.jobs),
       hours(waste.requestedByteSeconds / GiB, "GiB "),
       ...wasted(waste.unneededByteSeconds / GiB, waste.requestedByteSeconds / GiB, "GiB "),
       ...wasted(waste.idleCpuSeconds, waste.allocatedCpuSeconds, "CPU "),
       ...wasted(waste.unusedSeconds, waste.requestedSeconds),
+      ...(hasGpus ? wasted(waste.idleGpuSeconds, waste.gpuSeconds, "GPU ") : []),
       printable(name),
     ]),
   ]);

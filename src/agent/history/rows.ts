@@ -5,7 +5,7 @@
 //
 // The line break comes before each row, so that a write that was cut short spoils no later row.
 import { MiB } from "../../base/units.js";
-import { cpuSeconds } from "../../core/sampling/span.js";
+import { cpuSeconds, roundToMicrosecond, runningSeconds } from "../../core/sampling/span.js";
 import type { JobDetails, Summary } from "../../core/sampling/summary.js";
 import { dayOf, stemOf } from "./layout.js";
 
@@ -34,6 +34,9 @@ export interface Row extends JobDetails {
   peakInDoubt: boolean;
   /** The size of the job's summary and recording when they were filed. */
   storedBytes: number;
+  /** These are sums over the GPUs whose busy time is known, and null if there is none. An older row lacks them. */
+  gpuSeconds: number | null;
+  idleGpuSeconds: number | null;
 }
 
 const FIELDS = Object.entries({
@@ -61,6 +64,8 @@ const FIELDS = Object.entries({
   partial: "boolean",
   peakInDoubt: "boolean",
   storedBytes: "number",
+  gpuSeconds: "number?",
+  idleGpuSeconds: "number?",
 } satisfies Record<keyof Row, string>).map(([name, type]) => ({
   name,
   type: type.replace("?", ""),
@@ -74,6 +79,14 @@ function isPeakInDoubt({ request, job, memory }: Summary): boolean {
   // The request of a job that did not complete is a guess whatever was seen of it.
   if (!request.guess || (job?.state ?? "completed") !== "completed") return false;
   return (memory.peakChargedBytes ?? 0) > memory.peakNeededBytes + 32 * MiB;
+}
+
+function gpuTimesOf(summary: Summary): Pick<Row, "gpuSeconds" | "idleGpuSeconds"> {
+  const shares = (summary.gpus ?? []).flatMap(({ busyShare }) => busyShare ?? []);
+  if (shares.length === 0) return { gpuSeconds: null, idleGpuSeconds: null };
+  const seconds = Math.max(runningSeconds(summary), 0);
+  const idle = shares.reduce((sum, share) => sum + Math.max(seconds - share * summary.wallSeconds, 0), 0);
+  return { gpuSeconds: roundToMicrosecond(shares.length * seconds), idleGpuSeconds: roundToMicrosecond(idle) };
 }
 
 export function rowOf(id: string, summary: Summary, storedBytes: number, running = false): Row {
@@ -104,6 +117,7 @@ export function rowOf(id: string, summary: Summary, storedBytes: number, running
     partial: (!running && !summary.complete) || sampling.longestGapSeconds > Math.max(wallSeconds / 10, 1),
     peakInDoubt: !running && isPeakInDoubt(summary),
     storedBytes,
+    ...gpuTimesOf(summary),
   };
 }
 
@@ -137,7 +151,7 @@ export function decodeRow(line: string): Row | null {
   const fields = { ...BLANK };
   let index = 0;
   for (const { name, type, mayBeNull } of FIELDS) {
-    const value: unknown = values[index++];
+    const value: unknown = values[index++] ?? null;
     if (value === null ? !mayBeNull : typeof value !== type) return null;
     fields[name] = value;
   }

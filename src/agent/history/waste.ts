@@ -12,6 +12,8 @@ export interface Waste {
   /** The time limits of the jobs that completed, and what was left of them. */
   requestedSeconds: number;
   unusedSeconds: number;
+  gpuSeconds: number;
+  idleGpuSeconds: number;
 }
 
 /** Gives null for a job that is running, was killed for memory, or was not seen well enough to judge. */
@@ -28,6 +30,8 @@ export function wasteOf({ overall, records }: JobRun): Waste | null {
     idleCpuSeconds: Math.max(allocatedCpuSeconds - (cpuSeconds ?? 0), 0),
     requestedSeconds,
     unusedSeconds: Math.max(requestedSeconds - activeSecondsOf(overall), 0),
+    gpuSeconds: overall.gpuSeconds ?? 0,
+    idleGpuSeconds: overall.idleGpuSeconds ?? 0,
   };
   for (const { row } of records) {
     const requested = row.requestedBytes ?? 0;
@@ -35,7 +39,7 @@ export function wasteOf({ overall, records }: JobRun): Waste | null {
     // A request is the same for every node, so it cannot be less than the heaviest needs.
     waste.unneededByteSeconds += Math.max(requested - peakNeededBytes, 0) * activeSecondsOf(row);
   }
-  return waste.requestedByteSeconds + allocatedCpuSeconds + requestedSeconds > 0 ? waste : null;
+  return waste.requestedByteSeconds + allocatedCpuSeconds + requestedSeconds + waste.gpuSeconds > 0 ? waste : null;
 }
 
 export type Grouping = "user" | "account";
@@ -66,6 +70,8 @@ export class Tallies {
     sum.idleCpuSeconds += waste.idleCpuSeconds;
     sum.requestedSeconds += waste.requestedSeconds;
     sum.unusedSeconds += waste.unusedSeconds;
+    sum.gpuSeconds += waste.gpuSeconds;
+    sum.idleGpuSeconds += waste.idleGpuSeconds;
   }
 
   /** Gives the names with their waste, the most of `figure` first. */

@@ -25,6 +25,7 @@ export class Enquirer {
   readonly #closing = new AbortController();
   readonly #reports = new Map<string, Ask<Report>>();
   readonly #stepNames = new Map<string, Ask<Record<string, string>>>();
+  readonly #gpus = new Map<string, Ask<string[]>>();
   readonly #warn: (problem: string, example?: string) => void;
 
   constructor(
@@ -34,6 +35,7 @@ export class Enquirer {
     this.#warn = warn;
     for (const [scheduler, informant] of informantsOf(this.#closing.signal)) {
       this.#reports.set(scheduler, this.#paced(scheduler, informant.reports));
+      this.#gpus.set(scheduler, this.#paced(scheduler, oneByOne(informant.gpus)));
       if (informant.stepNames) this.#stepNames.set(scheduler, this.#paced(scheduler, informant.stepNames));
     }
   }
@@ -48,6 +50,11 @@ export class Enquirer {
 
   async stepNames({ scheduler, id, arrayId, arrayIndex }: Job): Promise<Record<string, string> | undefined> {
     return this.#stepNames.get(scheduler)?.(arrayId === null ? ownId(id) : `${arrayId}_${arrayIndex}`);
+  }
+
+  async gpus({ scheduler, id, arrayId, arrayIndex }: Job): Promise<string[] | undefined> {
+    const isElement = scheduler === "slurm" && arrayId !== null;
+    return this.#gpus.get(scheduler)?.(isElement ? `${arrayId}_${arrayIndex}` : ownId(id));
   }
 
   /** Asks about a job whose cgroup has gone, until its scheduler can say how it ended. */
@@ -93,6 +100,14 @@ export class Enquirer {
     const ask = batched(counted, { leastGapMs: LEAST_GAP_MS, signal });
     return async (id) => (performance.now() < restsUntilMs ? undefined : ask(id).catch(() => undefined));
   }
+}
+
+function oneByOne<Answer>(ask: (id: string) => Promise<Answer>): (ids: string[]) => Promise<Map<string, Answer>> {
+  return async (ids) => {
+    const answers = new Map<string, Answer>();
+    for (const id of ids) answers.set(id, await ask(id));
+    return answers;
+  };
 }
 
 /** The agent adds "~2" to an id that is in use on its node. */

@@ -1,3 +1,4 @@
+import type { NativeGpus } from "../../base/addon/gpu-types.js";
 import type { NativeMeter } from "../../base/addon/types.js";
 import type { CgroupHost } from "../../core/linux/cgroup/host.js";
 import { cpuDirFor } from "../../core/linux/cgroup/locate.js";
@@ -16,6 +17,7 @@ import type { Leftover } from "../history/leftovers.js";
 import type { JobView } from "../metrics/job-view.js";
 import type { Sighting } from "./discovery.js";
 import type { Enquirer } from "./enquirer.js";
+import { gpusOfJob } from "./gpus.js";
 import type { Report } from "./informants.js";
 import { ageSecondsOfJob, clipped, factsOf, hasBeenReported, type JobFacts, withReport } from "./job-facts.js";
 import { firstBeginning, resumedBeginning } from "./past.js";
@@ -38,6 +40,7 @@ export interface JobContext {
   sampler: Sampler;
   history: History;
   meter: NativeMeter | null;
+  gpus: NativeGpus | undefined;
   guard: Guard | null;
   enquirer: Enquirer;
   recentWindowSeconds: number;
@@ -70,6 +73,7 @@ export class FollowedJob implements Followed {
   readonly #measurement: Measurement;
   readonly #steps: Steps | undefined;
   readonly #startedAtMs: number;
+  readonly #mayHaveGpus: boolean;
   #facts: JobFacts;
   #retry: NodeJS.Timeout | undefined;
   #enquiry: NodeJS.Timeout | undefined;
@@ -80,7 +84,7 @@ export class FollowedJob implements Followed {
   #hasBeenFiled = false;
 
   /** Throws if its cgroup cannot be read, having stored nothing. */
-  constructor({ host, sampler, history, meter, enquirer, recentWindowSeconds }: JobContext, arrival: Arrival) {
+  constructor({ host, sampler, history, meter, gpus, enquirer, recentWindowSeconds }: JobContext, arrival: Arrival) {
     const { sighting, id, cgroupKey, wasThere, leftover } = arrival;
     const { place, match } = sighting;
     const {
@@ -92,6 +96,7 @@ export class FollowedJob implements Followed {
     this.sighting = sighting;
     this.#host = host;
     this.#enquirer = enquirer;
+    this.#mayHaveGpus = gpus !== undefined;
     this.#rename = arrival.rename;
     this.#startedAtMs = Date.parse(past.startedAt);
     this.#facts = factsOf(host, sighting, id, leftover?.start.subject);
@@ -106,8 +111,9 @@ export class FollowedJob implements Followed {
     const cgroup = { version, memoryDir: place.dir, cpuDir: cpuDirFor(host, place), owned: false };
     // A service or a container would take as much as the largest job, since it may use every CPU.
     const energy = meter && match.scheduler !== "none" ? { meter, weight: weightOf(this.#facts), earlier } : undefined;
+    const ownGpus = gpus && gpusOfJob(gpus, this.#facts.job, earlier, leftover);
     const target = {
-      native: { cgroup, lifetime: { ...lifetime, recentWindowSeconds }, energy },
+      native: { cgroup, lifetime: { ...lifetime, recentWindowSeconds }, energy, gpus: ownGpus },
       source: cgroupSource(version, match.scheduler === "none" ? "cgroup" : "job"),
       job: this.#facts.job,
       cpus: this.cpus,
@@ -224,11 +230,23 @@ export class FollowedJob implements Followed {
     // PBS makes the cgroup before its server has the job as running.
     if (report && report.ending !== "requeued") {
       this.#takeReport(report, false);
+      if (this.#mayHaveGpus && !this.#facts.job.gpuIds) void this.#enquireGpus();
       return;
     }
     if (this.#isStopped || !this.#enquirer.canAsk(this.#facts.job)) return;
     const again = (): void => void (this.#asked = this.#enquire(attempt + 1));
     this.#enquiry = setTimeout(again, ENQUIRY_DELAYS_MS[attempt] ?? ENQUIRY_DELAYS_MS.at(-1)).unref();
+  }
+
+  async #enquireGpus(): Promise<void> {
+    const gpuIds = await this.#enquirer.gpus(this.#facts.job);
+    if (this.#isStopped || gpuIds?.length === 0) return;
+    if (gpuIds) {
+      this.#measurement.watch.giveGpus(gpuIds);
+      this.#setFacts({ ...this.#facts, job: { ...this.#facts.job, gpuIds } });
+    } else {
+      this.#enquiry = setTimeout(() => void this.#enquireGpus(), LATER_RETRY_MS).unref();
+    }
   }
 
   #takeReport(report: Report, isLast: boolean): void {

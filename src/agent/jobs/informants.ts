@@ -1,8 +1,10 @@
 // What each scheduler can tell the agent of a job, in one shape.
 import { userId } from "../../base/users.js";
 import { programRunner } from "../../clients/pbs/commands.js";
+import { readPbsGpus } from "../../clients/pbs/gpus.js";
 import type { PbsDetails, Server } from "../../clients/pbs/server.js";
 import type { PbsSettings } from "../../clients/pbs/settings.js";
+import { showSlurmGpus } from "../../clients/slurm/gpus.js";
 import { showSlurmSteps } from "../../clients/slurm/scontrol.js";
 import { listSlurmJobs, listSlurmSteps, SLURM_TIMEOUT_MS, type SlurmJob } from "../../clients/slurm/squeue.js";
 import type { Job, JobState } from "../../core/sampling/summary.js";
@@ -31,6 +33,8 @@ export interface Informant {
   reports: (ids: string[]) => Promise<Map<string, Report>>;
   /** Gives the names of the running steps of each job, by their phases. An array's element is asked for as ARRAY_INDEX. */
   stepNames?: (listedIds: string[]) => Promise<Map<string, Record<string, string>>>;
+  /** Gives the GPUs that a job has on this node. An element of a Slurm array is asked for as ARRAY_INDEX. */
+  gpus: (id: string) => Promise<string[]>;
 }
 
 function mapValues<From, To>(map: Map<string, From>, convert: (value: From, key: string) => To): Map<string, To> {
@@ -63,6 +67,7 @@ function fromPbs(job: PbsDetails, id: string): Report {
 function slurmInformant({ squeue, scontrol }: AgentSettings, signal: AbortSignal): Informant {
   return {
     reports: async (ids) => mapValues(await listSlurmJobs(squeue, ids, signal), fromSlurm),
+    gpus: (id) => showSlurmGpus(scontrol, id, signal),
     async stepNames(ids) {
       const [only = ""] = ids;
       const steps = await (ids.length === 1
@@ -83,6 +88,7 @@ function pbsInformant(pbs: PbsSettings, signal: AbortSignal): Informant {
   const run = programRunner({ ...pbs, timeoutMs }, () => {}, signal);
   let server: Server | undefined;
   return {
+    gpus: (id) => readPbsGpus(id, process.env),
     async reports(ids) {
       // Only a node of PBS loads its clients and their parsers.
       const { detectServer } = await import("../../clients/pbs/detect.js");
