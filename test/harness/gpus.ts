@@ -2,7 +2,7 @@
 import { execFileSync } from "node:child_process";
 import { existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
-import { expect } from "vitest";
+import { vi } from "vitest";
 import { root } from "./build-workload.js";
 import { FakeNode } from "./energy.js";
 
@@ -35,6 +35,6 @@ export class StandInGpus extends FakeNode {
   /** Waits until the GPUs have been read as they are now, and that has been taken in. */
   async read(): Promise<void> {
     const enough = this.rounds().length + 3;
-    await expect.poll(() => this.rounds().length).toBeGreaterThanOrEqual(enough);
+    await vi.waitUntil(() => this.rounds().length >= enough, { timeout: 30_000, interval: 10 });
   }
 }

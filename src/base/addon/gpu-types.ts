@@ -1,5 +1,4 @@
 // The addon's interface for GPUs. native/addon/gpu.cpp is its other half.
-import type { EnergyTotal } from "./types.js";
 
 /** What a target has done with one GPU. The times, the rounds and the energy count from the start of the watch. */
 export interface GpuUse {
@@ -34,5 +33,5 @@ export interface NativeGpus {
   billing: "none" | "node" | "own";
   /** What an earlier watch of the target saw. The peaks are those of the whole. */
   earlier?: GpuUses | undefined;
-  earlierEnergy?: EnergyTotal | undefined;
+  earlierEnergy?: { joules: number; nodeJoules: number; missedSeconds: number } | undefined;
 }

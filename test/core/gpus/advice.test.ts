@@ -1,4 +1,4 @@
-import { expect, test } from "vitest";
+import { assert, expect, test } from "vitest";
 import { adviseOn } from "../../../src/advise/advice.js";
 import { Group } from "../../../src/advise/group.js";
 import { runOf } from "../../../src/advise/run.js";
@@ -22,8 +22,16 @@ function jobWith(
   const gpusAt = (seenSeconds: number, more: Partial<GpuUse>) => ({
     seenSeconds,
     each: uses.map((use, index) => ({
-      ...{ uuid: `GPU-${index}`, name: "A100", totalMemoryBytes: 40 * GiB, memoryBytes: 0, joules: null },
-      ...{ peakMemoryBytes: 10 * GiB, busySeconds: 6, untoldSeconds: 0, usedRounds: 30, sharedRounds: 0 },
+      uuid: `GPU-${index}`,
+      name: "A100",
+      totalMemoryBytes: 40 * GiB,
+      memoryBytes: 0,
+      joules: null,
+      peakMemoryBytes: 10 * GiB,
+      busySeconds: 6,
+      untoldSeconds: 0,
+      usedRounds: 30,
+      sharedRounds: 0,
       ...use,
       ...more,
     })),
@@ -76,7 +84,7 @@ test("the request for several runs or parts has the most GPUs and memory that an
   const expected = { gpus: 2, gpuMemoryBytes: 22 * GiB };
   expect(merge(summaries.map((summary) => ({ file: "part", summary }))).request).toMatchObject(expected);
   const group = new Group("train", jobWith([]));
-  for (const summary of summaries) group.add(runOf(summary) ?? expect.unreachable(), summary);
+  for (const summary of summaries) group.add(runOf(summary) ?? assert.fail(), summary);
   expect(adviseOn(group).request).toMatchObject(expected);
 });
 

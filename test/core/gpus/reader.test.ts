@@ -148,8 +148,13 @@ test("the busy time of Intel's GPUs is that of the busiest engine, by cycles or 
   addCard(node, 128, "xe");
   addCard(node, 129, "i915");
   const cycles = (rcs: number, ccs: number, total: number): string[] => [
-    ...["client-id 1", "resident-vram0 3 MiB", "engine-capacity-ccs 4", `cycles-rcs ${rcs}`, `cycles-ccs ${ccs}`],
-    ...[`total-cycles-rcs ${total}`, `total-cycles-ccs ${total}`],
+    "client-id 1",
+    "resident-vram0 3 MiB",
+    "engine-capacity-ccs 4",
+    `cycles-rcs ${rcs}`,
+    `cycles-ccs ${ccs}`,
+    `total-cycles-rcs ${total}`,
+    `total-cycles-ccs ${total}`,
   ];
   open(node, 70, 4, 128, cycles(500, 500, 9000));
   open(node, 71, 4, 129, ["client-id 1", "engine-render 7 ns"]);
