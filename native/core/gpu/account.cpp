@@ -48,6 +48,7 @@ void Account::give(std::vector<std::string> ids) {
 
 void Account::take(const Round& round, const ListProcesses& list) {
   has_heard_ = true;
+  if (round.to == 0) good_until_ = std::min(good_until_, round.from);
   if (round.to <= counted_to_) return;
   // A gap is left out, since what happened in it cannot be put in the right phase.
   const bool is_late = good_until_ > round.from && round.to > good_until_;

@@ -35,7 +35,7 @@ void Monitor::run() {
     const Nanos started_at = monotonic_now();
     if (!hear_until_failure()) return;
     if (monotonic_now() - started_at > kLongestRest) pause = kSecond;
-    tell({});
+    tell({{}, monotonic_now()});
     reader_->child.kill();
     // One that is stuck in the driver does not die, and a second would only get stuck beside it.
     std::optional<int> status;

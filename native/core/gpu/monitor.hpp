@@ -24,7 +24,7 @@ struct MonitorSpec {
 // after a pause that doubles each time. Nothing here ever waits for the reader.
 class Monitor {
  public:
-  // Returns false to hear no more. When the reader fails, it gets a round with no time and no devices.
+  // Returns false to hear no more. When the reader fails, it gets a round that has only its `from`.
   using Listener = std::function<bool(const Round&)>;
 
   // Throws std::system_error if the thread cannot be started.

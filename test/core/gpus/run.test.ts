@@ -99,7 +99,6 @@ test("--no-gpu loads no driver, and the request keeps the GPUs that the job had"
 test("a reader that crashes is started again, and one that hangs does not hold up the end", async () => {
   const node = new StandInGpus(["lag 1", IDLE]);
   const crash = async (pid: number): Promise<void> => {
-    await node.read();
     node.set("crash");
     await expect.poll(() => stateOf(node.rounds()[0] ?? 0)).toBeNull();
     node.set(IDLE, `process ${pid} 700 0`);
@@ -109,7 +108,7 @@ test("a reader that crashes is started again, and one that hangs does not hold u
     node.set("hang");
     await expect.poll(() => readFileSync(`/proc/${node.rounds().at(-1)}/wchan`, "utf8")).toContain("pause");
   };
-  const { summary } = await runPhases(node, { crash, hang });
+  const { summary } = await runPhases(node, { start: () => node.read(), crash, hang });
   expect(new Set(node.rounds()).size).toBeGreaterThan(1);
   expect(summary.gpus).toMatchObject([{ peakMemoryBytes: 700 * MiB }]);
   expect(phaseOf(summary, "crash").energy?.partial).toBe(true);

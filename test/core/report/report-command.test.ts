@@ -25,9 +25,9 @@ describe("report", () => {
   test("CSV has a row for each phase and the total, with what is unknown left empty", async () => {
     const { stdout } = await among({ a: recorded(twoPhases(100, 50)) })("report", "a", "--format", "csv");
     expect(stdout.split("\n").slice(1)).toEqual([
-      `a,node01,true,phase,1,load,1,1,0.375,0.125,${100 * MiB},${200 * MiB},true,,1,,,0,,,,,,,,,,`,
-      `a,node01,true,phase,2,solve,2,1,0.375,0.125,${50 * MiB},${100 * MiB},true,,1,,,0,,,,,,,,,,`,
-      `a,node01,true,total,,,0,3,1.125,0.375,${100 * MiB},${200 * MiB},true,,3,,,0,,,,,,,,,,`,
+      `a,node01,true,phase,1,load,1,1,0.375,0.125,${100 * MiB},${200 * MiB},true,,1,,,0,,,,,,,,,,,,,`,
+      `a,node01,true,phase,2,solve,2,1,0.375,0.125,${50 * MiB},${100 * MiB},true,,1,,,0,,,,,,,,,,,,,`,
+      `a,node01,true,total,,,0,3,1.125,0.375,${100 * MiB},${200 * MiB},true,,3,,,0,,,,,,,,,,,,,`,
       "",
     ]);
   });
