@@ -5,12 +5,25 @@ import { runOf } from "../../../src/advise/run.js";
 import type { GpuUse } from "../../../src/base/addon/gpu-types.js";
 import { parseSlurmGpus } from "../../../src/clients/slurm/gpus.js";
 import { spellRequest } from "../../../src/core/advice/spelling.js";
+import { gpuLayersOf } from "../../../src/core/report/html/gpu-layers.js";
 import { merge } from "../../../src/core/report/merge.js";
+import { Slices } from "../../../src/core/sampling/slices.js";
 import type { Ending } from "../../../src/core/sampling/summarizer.js";
 import { type Job, NO_JOB_DETAILS, type Summary } from "../../../src/core/sampling/summary.js";
-import { summaryOf } from "../../harness/summaries.js";
+import { segmentsOf, summaryOf } from "../../harness/summaries.js";
 
 const GiB = 2 ** 30;
+const USED = {
+  name: "A100",
+  totalMemoryBytes: 40 * GiB,
+  memoryBytes: 0,
+  joules: null,
+  peakMemoryBytes: 10 * GiB,
+  busySeconds: 6,
+  untoldSeconds: 0,
+  usedRounds: 30,
+  sharedRounds: 0,
+};
 const UNUSED = { peakMemoryBytes: 0, busySeconds: 0, usedRounds: 0 };
 
 /** A job whose phase "load" takes 4 s and does not touch its GPUs, and whose phase "train" takes 6 s. */
@@ -23,15 +36,7 @@ function jobWith(
     seenSeconds,
     each: uses.map((use, index) => ({
       uuid: `GPU-${index}`,
-      name: "A100",
-      totalMemoryBytes: 40 * GiB,
-      memoryBytes: 0,
-      joules: null,
-      peakMemoryBytes: 10 * GiB,
-      busySeconds: 6,
-      untoldSeconds: 0,
-      usedRounds: 30,
-      sharedRounds: 0,
+      ...USED,
       ...use,
       ...more,
     })),
@@ -86,6 +91,31 @@ test("the request for several runs or parts has the most GPUs and memory that an
   const group = new Group("train", jobWith([]));
   for (const summary of summaries) group.add(runOf(summary) ?? assert.fail(), summary);
   expect(adviseOn(group).request).toMatchObject(expected);
+});
+
+test("the chart keeps a peak that passed between two batches, and the busy share of a slice that had no reading", () => {
+  const slices = new Slices();
+  const samples = {
+    seconds: new Float64Array(),
+    neededBytes: new Float64Array(),
+    chargedBytes: null,
+    cpuSeconds: null,
+  };
+  const steps = [
+    [1, 0, 1],
+    [2, 0.5, 9],
+    [2, 0.5, 9],
+    [4, 2.5, 9],
+  ].map(([seenSeconds = 0, busySeconds = 0, peak = 0]) => {
+    const use = { ...USED, uuid: "GPU-0", memoryBytes: 1024, peakMemoryBytes: peak * 1024, busySeconds };
+    return { mebibytes: 1, gpus: { seenSeconds, each: [use] } };
+  });
+  for (const latest of segmentsOf(steps))
+    slices.add({ samples, segments: [], latest, breakdown: { programs: [], ranks: [] } });
+  expect(gpuLayersOf(jobWith([{}]), slices.list())).toEqual({
+    gpuKiB: [{ name: "gpu memory", values: [1, 9, 1, 1] }],
+    gpuBusy: [{ name: "gpu busy", values: [0, 0.5, 0.5, 1] }],
+  });
 });
 
 test("Slurm's details give each node's GPUs, unless the job's own text imitates them", () => {

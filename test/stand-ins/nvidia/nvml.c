@@ -5,8 +5,8 @@
 //   process PID MIB BUSY [Compute|Graphics|MPSCompute]    on the GPU or instance above; -1 MiB is not
 //   available lag MS | hang | crash | no-driver | ballast MIB | burn MS
 //
-// It adds its pid to $STAND_IN_GPUS.rounds whenever it lists what computes on the first GPU. With
-// -DOLD_DRIVER it has only the oldest functions.
+// It adds its pid to $STAND_IN_GPUS.rounds whenever it lists what computes on the first GPU, and to .hung
+// when it hangs. With -DOLD_DRIVER it has only the oldest functions.
 #include <fcntl.h>
 #include <stdint.h>
 #include <stdio.h>
@@ -36,6 +36,14 @@ static double seconds_on(clockid_t clock) {
   return (double)time.tv_sec + (double)time.tv_nsec / 1e9;
 }
 
+static void note_pid(const char* extension) {
+  char path[4096];
+  snprintf(path, sizeof path, "%s.%s", getenv("STAND_IN_GPUS"), extension);
+  const int file = open(path, O_WRONLY | O_CREAT | O_APPEND, 0666);
+  dprintf(file, "%d\n", getpid());
+  close(file);
+}
+
 static int load(void) {
   FILE* file = fopen(getenv("STAND_IN_GPUS"), "r");
   if (!file) return kNoDriver;
@@ -57,7 +65,7 @@ static int load(void) {
       while (seconds_on(CLOCK_PROCESS_CPUTIME_ID) * 1000 < (double)amount) continue;
     if (!strcmp(line, "crash\n")) _exit(70);
     if (!strcmp(line, "no-driver\n")) status = kNoDriver;
-    while (!strcmp(line, "hang\n")) pause();
+    for (; !strcmp(line, "hang\n"); pause()) note_pid("hung");
   }
   fclose(file);
   return status;
@@ -80,13 +88,8 @@ static int find(long parent, unsigned index, struct Unit** found) {
 }
 
 static int list(struct Unit* unit, const char* kind, unsigned* count, char* entries, size_t size) {
-  if (unit == units + (unit_count > 1 && units[1].parent == 0) && !strcmp(kind, "Compute")) {
-    char path[4096];
-    snprintf(path, sizeof path, "%s.rounds", getenv("STAND_IN_GPUS"));
-    const int file = open(path, O_WRONLY | O_CREAT | O_APPEND, 0666);
-    dprintf(file, "%d\n", getpid());
-    close(file);
-  }
+  if (unit == units + (unit_count > 1 && units[1].parent == 0) && !strcmp(kind, "Compute"))
+    note_pid("rounds");
   REACH(unit);
   const unsigned room = *count;
   *count = 0;
