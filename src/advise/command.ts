@@ -2,6 +2,7 @@ import { type Command, Option } from "commander";
 import { AGENT_SETTINGS } from "../agent/settings.js";
 import { newCommand, parsedBy, withExamples } from "../base/command-line/arguments.js";
 import { type Console, complain, print, wantsColour } from "../base/command-line/console.js";
+import { keepHeapSmall } from "../base/command-line/heap.js";
 import { toJson } from "../base/printable.js";
 import { addFlagsAndConfig, readSettings } from "../base/settings/config-file.js";
 import { settingsFromFlags } from "../base/settings/flags.js";
@@ -37,6 +38,7 @@ export function define(console: Console): Command {
     "jobgauge advise --job 1234",
     "jobgauge advise jobgauge-runs --format snakemake >sized/config.yaml",
   ).action(async (paths: string[], { format, json }: Flags) => {
+    keepHeapSmall();
     const settings = settingsFromFlags(command, ADVISE_SETTINGS);
     const isFromHistory = settings.job !== undefined || settings.name !== undefined;
     if (isFromHistory === paths.length > 0) command.error("expected either files and folders, or --job or --name");

@@ -50,11 +50,12 @@ export function decodeText(bytes: Buffer): string {
  */
 export function readText(file: string | number, mostBytes: number, name = String(file), head?: Buffer): string {
   const fd = typeof file === "number" ? file : openInput(file);
-  const buffer = Buffer.allocUnsafe(CHUNK_BYTES);
   const chunks = head ? [head] : [];
   try {
     // The size of a pipe or a device is 0 here, so its bytes are counted as they come.
     const { size } = fstatSync(fd);
+    // A small buffer comes from Node's pool, which matters to a reader of very many small files.
+    const buffer = Buffer.allocUnsafe(Math.min(size || CHUNK_BYTES, CHUNK_BYTES));
     for (let bytes = head?.length ?? 0; Math.max(size, bytes) <= mostBytes; ) {
       const count = readSync(fd, buffer);
       if (count === 0) return decodeText(Buffer.concat(chunks));
