@@ -36,7 +36,8 @@ TEST_CASE("a round comes whole through output in any pieces, among lines of othe
   const std::string text = "gpu GPU-a 0 - 1 80 970 - A name\nprocess 42 7 -\nround 1 2 3\n";
   RoundParser parser;
   std::string again;
-  for (const char byte : "process 1 2 3\nproblem none\n" + text + text) {
+  const std::string output = "process 1 2 3\nproblem none\n" + text + text;
+  for (const char byte : output) {
     for (const Round& round : parser.take({&byte, 1})) again += format_round(round);
   }
   CHECK(again == text + text);
