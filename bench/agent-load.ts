@@ -37,21 +37,21 @@ async function fillWithCache(job: SlurmJob, limitMiB: number, files: string[]): 
 }
 
 /** Makes one spike in each job, half of them in huge pages, which grow faster. Returns how many were reported within 5%. */
-async function spikeEach(agent: RunningAgent, jobs: SlurmJob[], inCache: boolean): Promise<number> {
+async function spikeEach(agent: RunningAgent, jobs: SlurmJob[], inCache: boolean, sizeBytes: number): Promise<number> {
   const spiker = await Spiker.start();
   for (const [index, job] of jobs.entries()) {
     const files: string[] = [];
     if (inCache) await fillWithCache(job, 400, files);
     job.task.add(spiker.pid);
-    await spiker.make([
-      { sizeBytes: SPIKE_BYTES, holdMs: 5, restMs: 300 + Math.random() * 100, hugePages: index % 2 === 0 },
-    ]);
+    await spiker.make([{ sizeBytes, holdMs: 5, restMs: 300 + Math.random() * 100, hugePages: index % 2 === 0 }]);
     for (const file of files) rmSync(file);
   }
+  // A spike that only the watermark shows is found with the next reading of the CPU time.
+  await sleep(2500);
   await spiker.close();
   const metrics = await scrape(agent.url);
   const errorOf = ({ id }: SlurmJob): number =>
-    (metrics.get(jobMetrics("memory_needed_peak_bytes", id)) ?? 0) / SPIKE_BYTES - 1;
+    (metrics.get(jobMetrics("memory_needed_peak_bytes", id)) ?? 0) / sizeBytes - 1;
   return jobs.filter((job) => Math.abs(errorOf(job)) <= 0.05).length;
 }
 
@@ -62,17 +62,23 @@ export function quietNode(): Promise<void> {
     const baseline = await floorShare(jobs);
     const rows = [["cpu", "worst 10 s", "to the floor", `caught of ${SPIKES}`, ""]];
     await withAgent(node, [], async (agent) => {
-      const trial = async (name: string, victims: SlurmJob[], inCache: boolean): Promise<void> => {
+      const trial = async (
+        name: string,
+        victims: SlurmJob[],
+        inCache: boolean,
+        sizeBytes = SPIKE_BYTES,
+      ): Promise<void> => {
         let caught = "";
         const { mean, worstTenSeconds } = await loadOf(agent, async () => {
-          if (victims.length > 0) caught = String(await spikeEach(agent, victims, inCache));
+          if (victims.length > 0) caught = String(await spikeEach(agent, victims, inCache, sizeBytes));
           else await sleep(20_000);
         });
         rows.push([formatShare(mean), formatShare(worstTenSeconds), (mean / baseline).toFixed(2), caught, name]);
       };
       await sleep(SETTLE_MS);
       await trial("all quiet", [], false);
-      await trial("a spike in one job after another", jobs.slice(0, SPIKES), false);
+      await trial("a spike of 20 MiB in one job after another", jobs.slice(0, SPIKES), false, 20 * MiB);
+      await trial("a spike of 200 MiB in one job after another", jobs.slice(0, SPIKES), false);
       await trial("the same, in a limit full of cache", jobs.slice(SPIKES, 2 * SPIKES), true);
 
       const files: string[] = [];

@@ -1,11 +1,10 @@
-// What a tick costs, and how many are delivered.
+// What sampling costs, and how many ticks are delivered.
 import { setTimeout as sleep } from "node:timers/promises";
-import { formatSeconds } from "../src/base/units.js";
 import { floor, jobgaugeRun, jsTimer, library, pidusage, pythonThread, usageAlone } from "./contenders.js";
 import { churn, type Job, withJob } from "./jobs.js";
 import { start } from "./processes.js";
 import { alternate, formatMedian, formatRatio, median, printTable, ratiosOf } from "./rounds.js";
-import { contend, type Result, type Turns, takeTurns, WARM_UP_MS } from "./turns.js";
+import { contend, type Result, takeTurns, WARM_UP_MS } from "./turns.js";
 
 const TURNS = 61;
 const TURN_MS = 500;
@@ -26,13 +25,12 @@ export async function compareCosts(title: string, job: Job, commands: Record<str
     () => sleep(TURN_MS),
   );
   const [baseline] = results;
-  const costsOf = ({ cpuShares, rateHz }: Turns<void>): number[] => cpuShares.map((share) => share / rateHz);
   if (!baseline) return;
   printTable(title, [
-    ["cpu/tick", "ratio", "ticks/s", "ratio", ""],
+    ["of a core", "ratio", "ticks/s", "ratio", ""],
     ...results.map((each) => [
-      formatSeconds(median(costsOf(each))),
-      formatMedian(ratiosOf(costsOf(each), costsOf(baseline)), (ratio) => ratio.toFixed(2)),
+      `${(100 * median(each.cpuShares)).toFixed(2)}%`,
+      formatMedian(ratiosOf(each.cpuShares, baseline.cpuShares), (ratio) => ratio.toFixed(2)),
       each.rateHz.toFixed(0),
       (each.rateHz / baseline.rateHz).toFixed(2),
       each.name,
@@ -60,7 +58,8 @@ export async function nestedCost(): Promise<void> {
 
 export async function steadyCost(layout: "flat" | "nested"): Promise<void> {
   await withJob(layout, (job) =>
-    compare(`1 kHz on a ${layout} job whose memory is steady`, job, {
+    compare(`A ${layout} job whose memory is steady`, job, {
+      "jobgauge run --interval 1ms": jobgaugeRun("--interval", "1ms"),
       "the floor, reading usage alone": usageAlone(job.cgroup),
     }),
   );

@@ -12,12 +12,13 @@ import { marks, memory, startUp } from "./footprint.js";
 import { guard } from "./guard.js";
 import { history } from "./history.js";
 import { PARASOL_BENCHMARKS } from "./parasol.js";
+import { peers } from "./peers.js";
 import { POLICY_BENCHMARKS } from "./policy.js";
 import { POWER_BENCHMARKS } from "./power.js";
 import { reading, recordingCost, week } from "./recordings.js";
 import { requests } from "./requests.js";
-import { slowdown } from "./slowdown.js";
-import { spikes, spikesInCache } from "./spikes.js";
+import { computeSlowdown, slowdown } from "./slowdown.js";
+import { spikes, spikesAfterRest, spikesInCache } from "./spikes.js";
 import { wide } from "./wide.js";
 import { workflow } from "./workflow.js";
 
@@ -35,8 +36,11 @@ const BENCHMARKS: Record<string, () => Promise<void> | void> = {
   "10khz": fastest,
   wide,
   slowdown,
+  "slowdown-compute": computeSlowdown,
   spikes,
   "spikes-in-cache": spikesInCache,
+  "spikes-after-rest": spikesAfterRest,
+  peers,
   "start-up": startUp,
   marks,
   memory,

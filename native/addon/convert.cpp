@@ -202,6 +202,7 @@ Napi::Object to_js(Napi::Env env, const WatchStatus& status) {
   object["ticks"] = number(env, counts.ticks);
   object["missed"] = number(env, counts.missed);
   object["throttled"] = number(env, counts.throttled);
+  object["restedSeconds"] = seconds(env, counts.rested);
   object["longestGapSeconds"] = seconds(env, counts.longest_gap);
   object["latenessP50Seconds"] = or_null(env, counts.lateness_p50, seconds);
   object["latenessP99Seconds"] = or_null(env, counts.lateness_p99, seconds);

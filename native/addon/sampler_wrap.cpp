@@ -69,6 +69,8 @@ Napi::Value SamplerWrap::start(const Napi::CallbackInfo& info) {
       opened.gpus = open_gpu_account(gpus);
     }
     const auto lifetime = target.Get("lifetime").As<Napi::Object>();
+    if (target.Get("mayRest").ToBoolean())
+      return {sampler.start_resting(std::move(opened), nanos(info[1]), caller_of(on_event_))};
     if (!lifetime.IsObject()) return {sampler.start(std::move(opened), nanos(info[1]), caller_of(on_event_))};
     const auto watch = sampler.start_adaptive(std::move(opened), caller_of(on_event_), past_of(lifetime),
                                               nanos(lifetime.Get("recentWindowSeconds")));

@@ -11,6 +11,10 @@ namespace jobgauge {
 class ReaderWrapper : public TargetReader {
  public:
   bool reset_watermark() override { return inner_->reset_watermark(); }
+  std::optional<Bytes> read_watermark() override {
+    return reading_.watermark ? inner_->read_watermark() : std::nullopt;
+  }
+  std::optional<Faults> read_faults() override { return inner_->read_faults(); }
   [[nodiscard]] OomSnapshot snapshot(bool at_kill) const override { return inner_->snapshot(at_kill); }
   [[nodiscard]] std::optional<double> value(std::string_view name) const override {
     return inner_->value(name);

@@ -42,6 +42,8 @@ struct Reading {
   std::optional<Bytes> watermark;
   // The tightest limit on the target as a whole, its ancestors' and memory.high included.
   Bytes limit = kUnlimited;
+  // How far usage can rise before some limit on the target, or inside it, has memory reclaimed.
+  Bytes headroom = kUnlimited;
   // The limit that the latest OOM victim was up against, which may be one inside the target.
   Bytes oom_limit = kUnlimited;
   // jobgauge's own memory, already taken out of `needed`.
@@ -56,6 +58,16 @@ struct Reading {
   Nanos cpu_read_at = 0;
   // The latest reading after which the target's probes are to be read too. Every exact reading is one.
   Nanos probes_due_at = 0;
+};
+
+// Counts of page faults, whose origin is arbitrary.
+struct Faults {
+  std::int64_t all = 0;
+  // Those that brought in a huge page. cgroup v1 does not count them, and has the whole host's count instead.
+  std::int64_t huge = 0;
+  std::int64_t huge_on_host = 0;
+  // How often memory was charged, for a fault or for a file. Only cgroup v1 counts that.
+  std::int64_t charges = 0;
 };
 
 enum class Depth {
@@ -83,6 +95,11 @@ class TargetReader {
   // Starts the watermark again from current usage. Returns false where that is not possible or not ours to
   // do.
   virtual bool reset_watermark() { return false; }
+
+  // These two are for a `SpikeWitness`, and change no reading. They give nothing where the counts are not the
+  // target's alone.
+  virtual std::optional<Bytes> read_watermark() { return std::nullopt; }
+  virtual std::optional<Faults> read_faults() { return std::nullopt; }
 
   // Says how the target stood just before the latest OOM kill, or else at the latest reading.
   [[nodiscard]] virtual OomSnapshot snapshot(bool /*at_kill*/) const { return {}; }

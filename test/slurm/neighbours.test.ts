@@ -5,7 +5,7 @@ import { setTimeout } from "node:timers/promises";
 import { expect, onTestFinished, test } from "vitest";
 import { cpuOf, expectJobMiB, expectJobNeeded, MiB } from "../harness/figures.js";
 import { asNobody, publicInstallation } from "../harness/fixtures.js";
-import { execute, stateOf, summaryIn } from "../harness/process.js";
+import { execute, sidecarOf, stateOf, summaryIn } from "../harness/process.js";
 import { queueField, submit } from "../harness/slurm.js";
 
 test("two commands that each start a step report their own, and say what else the job held", async () => {
@@ -68,7 +68,7 @@ test("time that a job spends suspended is not held against its efficiency", asyn
   onTestFinished(async () => {
     await execute(["scontrol", "resume", job.id]);
   });
-  await expect.poll(() => stateOf(launcher)).toMatch(/[TD]/);
+  await expect.poll(() => stateOf(sidecarOf(launcher))).toMatch(/[TD]/);
   // This is not a wait for anything, but the length of the suspension.
   await setTimeout(2500);
   await execute(["scontrol", "resume", job.id]);

@@ -1,6 +1,12 @@
 #include "core/cgroup/cgroup_reader.hpp"
 
+#include <unistd.h>
+
+#include <algorithm>
+#include <utility>
+
 #include "core/cgroup/process_list.hpp"
+#include "core/os/clock.hpp"
 #include "core/os/folder.hpp"
 #include "core/proc/path.hpp"
 
@@ -8,6 +14,13 @@ namespace jobgauge::cgroup {
 namespace {
 
 constexpr Nanos kTotalsPeriod = 50 * kMillisecond;
+
+// On v2, reading cpu.stat visits every CPU under a lock that the whole host shares. So a job reads it at most
+// once in a millisecond for each CPU, and in no more than a five-hundredth of the time.
+Nanos least_cpu_period(Nanos cost) {
+  static const Nanos for_cpus = sysconf(_SC_NPROCESSORS_ONLN) * kMillisecond;
+  return std::min(std::max(for_cpus, 500 * cost), 400 * kMillisecond);
+}
 
 template <typename T>
 void keep_latest(std::optional<T>& known, const std::optional<T>& latest) {
@@ -23,14 +36,21 @@ CgroupReader::CgroupReader(const CgroupSpec& spec)
       top_processes_(proc_root_.get()),
       survey_(proc_root_.get(), memory_, spec.version),
       cpu_folder_(spec.cpu_folder),
+      version_(spec.version),
+      faults_(memory_.folder(), spec.version, proc_root_.get()),
       watermark_(memory_.folder(), file_names(spec.version).watermark) {
   if (spec.owned) own_watermark_ = CounterFile(memory_.folder(), file_names(spec.version).watermark, O_RDWR);
 }
 
 void CgroupReader::read_totals(Nanos now) {
   if (!cpu_ && !cpu_folder_.empty()) cpu_ = CpuCounters(open_folder(AT_FDCWD, cpu_folder_.c_str()));
+  const Nanos began = monotonic_now();
   keep_latest(reading_.totals.cpu, cpu_.read());
-  keep_latest(reading_.watermark, own_watermark_ ? own_watermark_.read_number() : watermark_.read_number());
+  // One slow reading may only have been preempted.
+  const Nanos cost = monotonic_now() - began;
+  if (version_ == Version::kV2)
+    cpu_period_ = least_cpu_period(std::min(cost, std::exchange(cpu_cost_, cost)));
+  keep_latest(reading_.watermark, read_watermark());
   needed_at_cpu_read_ = reading_.needed;
   reading_.cpu_read_at = now;
 }
@@ -42,17 +62,21 @@ bool CgroupReader::read(Nanos now, Depth depth) {
     if (memory_.oom_kills() == reading_.totals.oom_kills) top_processes_.confirm(now);
   }
   const bool refreshed = memory_.refreshed_at() == now;
-  const bool is_due = refreshed || (depth == Depth::kTick && now - reading_.cpu_read_at >= kTotalsPeriod);
+  const bool is_due = refreshed || (depth == Depth::kTick &&
+                                    now - reading_.cpu_read_at >= std::max(kTotalsPeriod, cpu_period_));
   const bool has_news = is_due && survey_.update(now, depth == Depth::kExact);
   const Bytes lazy = lazy_memory_.update(now, memory_);
   reading_.needed = std::max<Bytes>(memory_.needed() - lazy, 0) + survey_.further_needed();
   reading_.parts = memory_.parts();
   reading_.parts.heap = std::max<Bytes>(reading_.parts.heap - lazy, 0);
   reading_.charged = memory_.usage();
+  reading_.headroom = memory_.reclaims_at() - memory_.usage();
 
   // A fall in memory may be the last process exiting, and the cgroup is removed soon after that.
   const bool may_be_ending = reading_.needed < needed_at_cpu_read_ / 8;
-  if (is_due || may_be_ending || depth == Depth::kGlanceWithTotals) read_totals(now);
+  const bool is_wanted = is_due || depth == Depth::kGlanceWithTotals;
+  if (depth == Depth::kExact || may_be_ending || (is_wanted && now - reading_.cpu_read_at >= cpu_period_))
+    read_totals(now);
   if (refreshed || has_news || may_be_ending) reading_.probes_due_at = now;
   if (refreshed) {
     reading_.totals.oom_kills = memory_.oom_kills();
@@ -75,6 +99,10 @@ std::optional<double> CgroupReader::value(std::string_view name) const {
 }
 
 std::vector<pid_t> CgroupReader::processes() const { return processes_of(memory_.root()); }
+
+std::optional<Bytes> CgroupReader::read_watermark() {
+  return own_watermark_ ? own_watermark_.read_number() : watermark_.read_number();
+}
 
 // v1 resets it for every reader. v2 resets it for this descriptor from Linux 6.12, and refuses before.
 bool CgroupReader::reset_watermark() {

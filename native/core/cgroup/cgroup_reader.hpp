@@ -3,6 +3,7 @@
 #include <string>
 
 #include "core/cgroup/cpu.hpp"
+#include "core/cgroup/faults.hpp"
 #include "core/cgroup/hierarchy.hpp"
 #include "core/cgroup/lazy_memory.hpp"
 #include "core/cgroup/process_survey.hpp"
@@ -29,6 +30,8 @@ class CgroupReader final : public TargetReader {
   bool read(Nanos now, Depth depth) override;
   bool is_at_rest() override { return memory_.is_at_rest(); }
   bool reset_watermark() override;
+  std::optional<Bytes> read_watermark() override;
+  std::optional<Faults> read_faults() override { return faults_.read(); }
   [[nodiscard]] OomSnapshot snapshot(bool at_kill) const override;
   [[nodiscard]] std::optional<double> value(std::string_view name) const override;
   [[nodiscard]] std::vector<pid_t> processes() const override;
@@ -43,6 +46,11 @@ class CgroupReader final : public TargetReader {
   ProcessSurvey survey_;
   std::string cpu_folder_;
   CpuCounters cpu_;
+  // The least time between two readings of `cpu_`, and what the latest took.
+  Nanos cpu_period_ = 0;
+  Nanos cpu_cost_ = 0;
+  Version version_;
+  FaultCounters faults_;
   ControlFile watermark_;
   // The watermark is held open for writing for as long as resetting it works.
   CounterFile own_watermark_;

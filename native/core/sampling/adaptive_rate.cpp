@@ -24,14 +24,15 @@ bool AdaptiveRate::is_new(Nanos now) const { return now - born_at_ < kNewFor; }
 
 Depth AdaptiveRate::choose_depth(Nanos now, double stretch) {
   const bool quiet = is_quiet(now);
-  if (quiet) ++glances_;
+  const std::int64_t worth = is_witnessed_ ? kGlancesPerWitnessed : 1;
+  if (quiet) glances_ += worth;
   const Nanos refresh_period = Pace{kRefreshPeriod, is_new(now) ? 1 : stretch}.period();
-  if (quiet ? glances_ % kGlancesPerRefresh == 0 : now - refreshed_at_ >= refresh_period) {
+  if (quiet ? glances_ % kGlancesPerRefresh < worth : now - refreshed_at_ >= refresh_period) {
     refreshed_at_ = totals_at_ = now;
     return Depth::kTick;
   }
   const Nanos totals_period = is_new(now) ? kNewInterval / 2 : kLongestTotalsPeriod;
-  if (now - totals_at_ < totals_period && (!quiet || glances_ % kGlancesPerTotals != 0))
+  if (now - totals_at_ < totals_period && (!quiet || glances_ % kGlancesPerTotals >= worth))
     return Depth::kGlance;
   totals_at_ = now;
   return Depth::kGlanceWithTotals;
@@ -49,6 +50,9 @@ Pace AdaptiveRate::pace(Nanos now, bool has_trigger, double stretch) const {
   if (now < busy_until_)
     return {kBusyInterval, is_new(now) ? std::min(stretch, kMostStretchWhileNew) : stretch};
   if (is_new(now)) return {kNewInterval, 1};
+  // The glances that a witness saves are the first that the budget would have taken.
+  if (has_trigger && is_witnessed_)
+    return {kGlancesPerWitnessed * kTriggeredInterval, std::max(stretch / 2, 1.0)};
   return {has_trigger ? kTriggeredInterval : kQuietInterval, stretch};
 }
 

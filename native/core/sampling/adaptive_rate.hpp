@@ -11,12 +11,14 @@ namespace jobgauge {
 //   in its first two seconds     Every 10 ms with the watermark, whatever the budget, as it may soon be gone.
 //   otherwise                    A glance every 60 ms and whenever the `HostGrowthTrigger` fires.
 //                                Without a trigger, a glance every 20 ms.
+//   and while a `SpikeWitness` stands  A glance every 240 ms, and whenever the trigger fires.
 class AdaptiveRate {
  public:
   static constexpr Nanos kBusyInterval = kMillisecond;
   static constexpr Nanos kNewInterval = 10 * kMillisecond;
   static constexpr Nanos kQuietInterval = 20 * kMillisecond;
   static constexpr Nanos kTriggeredInterval = 60 * kMillisecond;
+  static constexpr int kGlancesPerWitnessed = 4;
 
   AdaptiveRate(Nanos born_at, Nanos now, Bytes needed);
 
@@ -29,6 +31,8 @@ class AdaptiveRate {
 
   void observe(Nanos now, Bytes needed, bool near_limit, double stretch);
 
+  void set_witnessed(bool is_witnessed) { is_witnessed_ = is_witnessed; }
+
   [[nodiscard]] Pace pace(Nanos now, bool has_trigger, double stretch) const;
 
  private:
@@ -39,6 +43,7 @@ class AdaptiveRate {
   // at once.
   std::int64_t glances_;
   Nanos busy_until_ = 0;
+  bool is_witnessed_ = false;
   // Growth is measured from this level of needed memory.
   Bytes floor_;
 };

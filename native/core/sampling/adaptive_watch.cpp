@@ -7,6 +7,12 @@
 #include "core/sampling/tick_context.hpp"
 
 namespace jobgauge {
+namespace {
+
+// A job with less room than this is not left alone for longer, since the watermark stops at its limit.
+constexpr Bytes kLeastHeadroom = 64 * kMiB;
+
+}  // namespace
 
 AdaptiveWatch::AdaptiveWatch(Target target, Nanos epoch, std::function<void()> on_event, const Past& past,
                              Nanos recent_window)
@@ -26,6 +32,8 @@ void AdaptiveWatch::tick(Nanos now, TickContext& context) {
     // When the trigger has fired, it has taken in all the growth that there is to find.
     if (!context.is_triggered) context.trigger.account_for(last_sample_.needed - needed_before);
     rate_.observe(now, last_sample_.needed, log_.near_limit(), context.stretch);
+    const bool is_far_from_limit = log_.reading().headroom >= kLeastHeadroom;
+    rate_.set_witnessed(rate_.is_quiet(now) && log_.call_witness(now) && is_far_from_limit);
     if (rate_.is_new(now)) context.unstretched += monotonic_now() - now;
   }
   const Pace pace = rate_.pace(now, static_cast<bool>(context.trigger), context.stretch);
@@ -38,10 +46,22 @@ void AdaptiveWatch::keep_sample() {
     last_sample_.time = std::exchange(rested_at_, 0) - log_.started_at();
     samples_.add_unless_level(last_sample_);
   }
+  if (const auto& spike = log_.unseen_spike()) {
+    samples_.add(*spike);
+    Reading then = log_.reading();
+    // Only private memory comes and goes by faults alone.
+    then.parts.heap += spike->needed - std::exchange(then.needed, spike->needed);
+    then.charged = spike->charged;
+    keep_peaks(then);
+  }
   last_sample_ = log_.latest_sample();
   samples_.add_unless_level(last_sample_);
-  recent_.add(log_.read_at(), log_.reading());
-  peak_heap_ = std::max(peak_heap_, log_.reading().parts.heap);
+  keep_peaks(log_.reading());
+}
+
+void AdaptiveWatch::keep_peaks(const Reading& reading) {
+  recent_.add(log_.read_at(), reading);
+  peak_heap_ = std::max(peak_heap_, reading.parts.heap);
 }
 
 void AdaptiveWatch::on_batch_taken() {
@@ -62,7 +82,7 @@ Urgency AdaptiveWatch::urgency(Nanos now) {
 Gauges AdaptiveWatch::gauges(bool read_now) {
   const std::lock_guard lock(mutex_);
   const Nanos now = monotonic_now();
-  if (read_now && !log_.has_ended()) read(now, Depth::kExact);
+  if (read_now && !log_.has_ended() && read(now, Depth::kExact)) rate_.set_witnessed(false);
   const Segment latest = log_.latest_segment();
   Gauges gauges{log_.reading(), latest.energy,   log_.channels().of_whole(),         log_.closed_peaks(),
                 peak_heap_,     recent_.at(now), schedule_.counts_without_lateness()};

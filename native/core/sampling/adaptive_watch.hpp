@@ -41,6 +41,8 @@ class AdaptiveWatch final : public Watch {
   void tick(Nanos now, TickContext& context) override;
   void keep_sample() override;
   void on_batch_taken() override;
+  void on_mark(Nanos /*now*/) override { rate_.set_witnessed(false); }
+  void keep_peaks(const Reading& reading);
 
   AdaptiveRate rate_;
   // The latest glance that found the target at rest, and so took no reading.

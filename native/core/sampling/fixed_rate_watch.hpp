@@ -11,14 +11,14 @@
 namespace jobgauge {
 
 // A watch that reads its target once in every interval, as far as its `Schedule` can afford.
-class FixedRateWatch final : public Watch {
+class FixedRateWatch : public Watch {
  public:
   FixedRateWatch(Target target, Nanos epoch, Nanos interval, std::function<void()> on_event)
       : Watch(std::move(target), epoch, interval, std::move(on_event), std::nullopt) {
     keep_sample();
   }
 
- private:
+ protected:
   void tick(Nanos now, TickContext& context) override {
     if (!read(now, Depth::kTick)) return;
     const Nanos ended = monotonic_now();
@@ -31,7 +31,11 @@ class FixedRateWatch final : public Watch {
     schedule_.served(now, ended, cost);
   }
 
-  void keep_sample() override { samples_.add(log_.latest_sample()); }
+ private:
+  void keep_sample() final {
+    if (const auto& spike = log_.unseen_spike()) samples_.add(*spike);
+    samples_.add(log_.latest_sample());
+  }
 };
 
 }  // namespace jobgauge

@@ -9,7 +9,7 @@
 #include "core/os/error.hpp"
 #include "core/os/thread.hpp"
 #include "core/sampling/budget.hpp"
-#include "core/sampling/fixed_rate_watch.hpp"
+#include "core/sampling/resting_watch.hpp"
 
 namespace jobgauge {
 namespace {
@@ -63,12 +63,19 @@ Sampler::~Sampler() {
     const std::lock_guard lock(mutex_);
     stopping_ = true;
   }
-  sleeper_.wake();
+  sleeper_->wake();
   thread_.join();
 }
 
 std::shared_ptr<Watch> Sampler::start(Target target, Nanos interval, std::function<void()> on_event) {
   auto watch = std::make_shared<FixedRateWatch>(std::move(target), epoch_, interval, std::move(on_event));
+  add(watch);
+  return watch;
+}
+
+std::shared_ptr<Watch> Sampler::start_resting(Target target, Nanos interval, std::function<void()> on_event) {
+  auto watch = std::make_shared<RestingWatch>(std::move(target), epoch_, interval, std::move(on_event),
+                                              [sleeper = sleeper_] { sleeper->wake(); });
   add(watch);
   return watch;
 }
@@ -86,7 +93,7 @@ void Sampler::add(std::shared_ptr<Watch> watch) {
     const std::lock_guard lock(mutex_);
     arriving_.push_back(std::move(watch));
   }
-  sleeper_.wake();
+  sleeper_->wake();
 }
 
 void Sampler::pin(const std::vector<int>& cpus) {
@@ -113,9 +120,13 @@ void Sampler::run(const std::optional<BudgetSpec>& budget) {
     context.trigger = HostGrowthTrigger("/proc/meminfo");
   }
   for (Nanos deadline = kNever;;) {
-    if (sleeper_.sleep_until(deadline)) {
+    if (sleeper_->sleep_until(deadline)) {
       const std::lock_guard lock(mutex_);
       if (stopping_) return;
+      // A mark may have brought a deadline forward. No watch of a sampler with a budget does that.
+      if (!budget) {
+        for (Entry& entry : entries) entry.deadline = 0;
+      }
       for (auto& watch : arriving_) entries.push_back({0, std::move(watch)});
       arriving_.clear();
     }

@@ -33,8 +33,9 @@ class Sampler {
   Sampler& operator=(const Sampler&) = delete;
   ~Sampler();
 
-  // These two take the target's first reading. The sampler lets go of a watch some time after it has ended.
+  // These three take the target's first reading. The sampler lets go of a watch some time after it has ended.
   std::shared_ptr<Watch> start(Target target, Nanos interval, std::function<void()> on_event);
+  std::shared_ptr<Watch> start_resting(Target target, Nanos interval, std::function<void()> on_event);
   std::shared_ptr<AdaptiveWatch> start_adaptive(Target target, std::function<void()> on_event,
                                                 const Past& past, Nanos recent_window);
 
@@ -54,7 +55,8 @@ class Sampler {
   // Deadlines count from a whole millisecond, as the kernel's own ticks do, so that the two share an
   // interrupt.
   const Nanos epoch_ = monotonic_now() / kMillisecond * kMillisecond;
-  Sleeper sleeper_;
+  // A watch that rests can wake the thread, and can outlive the sampler.
+  std::shared_ptr<Sleeper> sleeper_ = std::make_shared<Sleeper>();
   std::mutex mutex_;
   std::vector<std::shared_ptr<Watch>> arriving_;
   bool stopping_ = false;

@@ -19,6 +19,7 @@ Schedule::Schedule(Nanos epoch, Nanos interval, Nanos now)
 void Schedule::served(Nanos began, Nanos ended, Nanos cost) {
   ++counts_.ticks;
   lateness_.add(began - deadline_);
+  rest_ = 0;
   read_at(began);
 
   const std::int64_t overtaken = (ended - deadline_) / interval_;
@@ -41,6 +42,21 @@ void Schedule::paced(Nanos began, const Pace& pace, Nanos next) {
   counts_.missed += whole + std::max<Nanos>(began - deadline_, 0) / interval_;
   interval_ = pace.interval;
   deadline_ = next;
+}
+
+void Schedule::rest_until(Nanos time) {
+  rest_ = std::max<Nanos>(time - deadline_, 0) / interval_ * interval_;
+  deadline_ += rest_;
+  counts_.rested += rest_;
+  credit_ = std::min(credit_ + rest_ / interval_ * allowance_, kBurst);
+}
+
+bool Schedule::end_rest(Nanos now) {
+  const Nanos left = std::clamp<Nanos>((deadline_ - now) / interval_ * interval_, 0, rest_);
+  rest_ = 0;
+  deadline_ -= left;
+  counts_.rested -= left;
+  return left > 0;
 }
 
 void Schedule::read_at(Nanos time) {

@@ -15,6 +15,8 @@ struct TickCounts {
   std::int64_t missed = 0;
   // The missed deadlines that were given up to stay within the CPU budget.
   std::int64_t throttled = 0;
+  // The time of the deadlines that were passed over on purpose, because memory was still.
+  Nanos rested = 0;
   Nanos longest_gap = 0;
   std::optional<Nanos> lateness_p50;
   std::optional<Nanos> lateness_p99;
@@ -38,6 +40,10 @@ class Schedule {
   void served(Nanos began, Nanos ended, Nanos cost);
   // Takes the place of `served` for a target whose pace and next deadline are set from outside.
   void paced(Nanos began, const Pace& pace, Nanos next);
+  // Passes over the deadlines before `time`, which do not count as missed.
+  void rest_until(Nanos time);
+  // Takes back those of them that are still to come. Returns whether there were any.
+  bool end_rest(Nanos now);
   // The target was read at `time` for another reason, such as a mark.
   void read_at(Nanos time);
 
@@ -47,6 +53,8 @@ class Schedule {
  private:
   Nanos interval_;
   Nanos deadline_;
+  // The latest rest has put `deadline_` off by this much.
+  Nanos rest_ = 0;
   Nanos allowance_;
   Nanos credit_;
   Nanos last_read_;

@@ -10,6 +10,9 @@ namespace jobgauge {
 SegmentLog::SegmentLog(Target target, Nanos now, std::function<void()> on_event,
                        const std::optional<Past>& past)
     : target_(std::move(target)),
+      // One of many jobs is read too seldom, and at too great a cost, for more than its peaks to be
+      // witnessed.
+      witness_(past ? 4 * kSecond : 200 * kMillisecond, !past),
       channels_(std::move(target_.probes)),
       gpus_(std::move(target_.gpus)),
       on_event_(std::move(on_event)),
@@ -31,10 +34,12 @@ SegmentLog::SegmentLog(Target target, Nanos now, std::function<void()> on_event,
 }
 
 bool SegmentLog::read(Nanos now, Depth depth) {
+  witness_.hear(*target_.reader);
   const bool present = target_.reader->read(now, depth);
   const std::int64_t kills_before = totals_.since_start().oom_kills.value_or(0);
   add_totals(now);
   if (!present) return false;
+  take_in_unseen(now);
   if (totals_.since_start().oom_kills > kills_before) raise_incident(now, true);
   take_in(now);
   return true;
@@ -98,6 +103,18 @@ void SegmentLog::take_in(Nanos now) {
   const Bytes used = latest.needed + latest.overhead + latest.others;
   const bool is_rushing = rush_ && rush_->check(used, latest.limit, now);
   if (near_limit_.check(used, latest.limit) || is_rushing) raise_incident(now, false);
+}
+
+void SegmentLog::take_in_unseen(Nanos now) {
+  unseen_spike_.reset();
+  const auto height = witness_.testify(reading(), open_.peak_needed, now);
+  if (!height) return;
+  // Nothing says when in the rest it came, so it is put at the end.
+  Sample& spike = unseen_spike_.emplace(latest_sample());
+  spike.time = std::max(now - 10 * kMicrosecond, read_at_) - started_at_;
+  spike.charged += *height - std::exchange(spike.needed, *height);
+  open_.peak_needed = std::max(open_.peak_needed, spike.needed);
+  open_.peak_charged = std::max(open_.peak_charged, std::optional(spike.charged));
 }
 
 void SegmentLog::raise_open_peaks() {

@@ -14,6 +14,7 @@
 #include "core/sampling/near_limit_latch.hpp"
 #include "core/sampling/running_totals.hpp"
 #include "core/sampling/rush_alarm.hpp"
+#include "core/sampling/spike_witness.hpp"
 
 namespace jobgauge {
 
@@ -55,6 +56,8 @@ class SegmentLog {
   // These must not be called once the log has ended.
   [[nodiscard]] Sample latest_sample() const;
   bool is_at_rest() { return !near_limit() && target_.reader->is_at_rest(); }
+  // Returns whether no figure can be lost, however long it is until the next reading.
+  bool call_witness(Nanos now) { return witness_.stand(*target_.reader, open_.peak_needed, now); }
   void reweigh(std::int64_t weight);
   void take_round(const gpu::Round& round);
 
@@ -67,6 +70,8 @@ class SegmentLog {
   [[nodiscard]] const Reading& reading() const {
     return has_ended() ? last_reading_ : target_.reader->reading();
   }
+  // A spike that the witness has found between the latest reading and the one before.
+  [[nodiscard]] const std::optional<Sample>& unseen_spike() const { return unseen_spike_; }
   [[nodiscard]] Bytes open_peak_needed() const { return open_.peak_needed; }
   // The open segment up to the latest reading or, once the log has ended, the last segment.
   [[nodiscard]] Segment latest_segment() const {
@@ -81,6 +86,7 @@ class SegmentLog {
  private:
   void add_totals(Nanos now);
   void take_in(Nanos now);
+  void take_in_unseen(Nanos now);
   void raise_open_peaks();
   void raise_incident(Nanos now, bool killed);
   void open_segment();
@@ -92,6 +98,8 @@ class SegmentLog {
   NearLimitLatch near_limit_;
   // A watch with a past is the agent's, which does not die with a job and so needs no early warning.
   std::optional<RushAlarm> rush_;
+  SpikeWitness witness_;
+  std::optional<Sample> unseen_spike_;
   RunningTotals totals_;
   Channels channels_;
   std::unique_ptr<gpu::Account> gpus_;

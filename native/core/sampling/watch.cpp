@@ -62,6 +62,7 @@ MarkResult Watch::mark(Mark mark, size_t* number) {
   if (!read(now, Depth::kExact)) return MarkResult::kEnded;
   schedule_.read_at(now);
   peaks_.push_back(log_.mark(std::move(mark)));
+  on_mark(now);
   if (number != nullptr) *number = peaks_.size();
   return MarkResult::kTaken;
 }
@@ -113,6 +114,7 @@ bool Watch::read(Nanos now, Depth depth) {
 }
 
 void Watch::end(Nanos now) {
+  schedule_.end_rest(now);
   schedule_.read_at(now);
   log_.end(now);
 }

@@ -19,7 +19,7 @@ const char* describe(MarkResult result);
 // One target being sampled. Peaks, totals and marks are all settled here, so they are right however
 // rarely a batch is taken. Any thread may call any public method.
 //
-// When to read is up to the subclass: `FixedRateWatch` or `AdaptiveWatch`.
+// When to read is up to the subclass: `FixedRateWatch`, `RestingWatch` or `AdaptiveWatch`.
 class Watch {
  public:
   static constexpr size_t kMaxMarks = 100'000;
@@ -60,6 +60,7 @@ class Watch {
   // Puts the latest reading into `samples_`.
   virtual void keep_sample() = 0;
   virtual void on_batch_taken() {}
+  virtual void on_mark(Nanos /*now*/) {}
 
   // Reads the target and keeps the sample. If the target has gone, this ends the watch and returns false.
   bool read(Nanos now, Depth depth);

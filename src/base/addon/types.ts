@@ -138,6 +138,8 @@ export type NativeTarget = ({ cgroup: NativeCgroup; tree?: NativeTree } | { cgro
   launcher?: { pid: number; witnessPid: number };
   /** Whether this process is part of the target's job, so that it is stopped whenever that is suspended. */
   isSuspendedWithUs?: boolean;
+  /** Whether to rest between readings while memory is still. It is not for a target with a `lifetime`. */
+  mayRest?: boolean;
   lifetime?: Lifetime;
   energy?: NativeAccount | undefined;
   gpus?: NativeGpus | undefined;
@@ -280,6 +282,7 @@ export interface WatchStatus {
   ticks: number;
   missed: number;
   throttled: number;
+  restedSeconds: number;
   longestGapSeconds: number;
   latenessP50Seconds: number | null;
   latenessP99Seconds: number | null;

@@ -15,8 +15,8 @@ export interface CatchRate {
 /** A spike is caught if some sample during it is within this share of its full size. */
 const TOLERANCE = 0.03;
 
-/** How many spikes of each length the trace shows. Both are in order of time. */
-export function countCatches(spikes: Spike[], { seconds, neededBytes }: Trace): CatchRate[] {
+/** How many spikes of each length the trace shows. Both are in order of time. One that is found after a rest can show `lateSeconds` late. */
+export function countCatches(spikes: Spike[], { seconds, neededBytes }: Trace, lateSeconds = 0): CatchRate[] {
   const rates = new Map<number, CatchRate>();
   let index = 0;
   let resting = Infinity;
@@ -24,7 +24,7 @@ export function countCatches(spikes: Spike[], { seconds, neededBytes }: Trace): 
     // The level at rest is the lowest since the last spike, or failing that the one before.
     let lowest = Infinity;
     let highest = -Infinity;
-    for (; (seconds[index] ?? Infinity) <= endedSeconds; index++) {
+    for (; (seconds[index] ?? Infinity) <= endedSeconds + lateSeconds; index++) {
       const bytes = neededBytes[index] ?? 0;
       if ((seconds[index] ?? 0) < beganSeconds) lowest = Math.min(lowest, bytes);
       else highest = Math.max(highest, bytes);

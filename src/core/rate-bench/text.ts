@@ -30,7 +30,7 @@ export function formatTrial(trial: Trial): string {
   return row(
     [
       String(trial.targets),
-      `${trial.rateHz} Hz`,
+      trial.rests ? "default" : `${trial.rateHz} Hz`,
       `${trial.achievedHz.toFixed(0)} Hz`,
       ...times.map((seconds) => (seconds === null ? ` ${UNAVAILABLE}` : formatSeconds(seconds))),
       `${(trial.cpuShare * 100).toFixed(1)}%`,

@@ -1,7 +1,7 @@
 import type { Samples } from "../../base/addon/types.js";
 import { MiB } from "../../base/units.js";
 import type { Scope } from "../sampling/summary.js";
-import { Watch } from "../sampling/watch.js";
+import { DEFAULT_INTERVAL_MS, Watch } from "../sampling/watch.js";
 import { type CatchRate, countCatches } from "./catches.js";
 import type { SpikePlan } from "./spiker.js";
 import type { Stage } from "./stage.js";
@@ -13,6 +13,8 @@ export const HOLDS_MS = [0.1, 0.5, 1, 2, 5, 20];
 export interface Trial {
   scope: Scope;
   rateHz: number;
+  /** Whether it rested while memory was still, as `run` does by default. */
+  rests: boolean;
   targets: number;
   achievedHz: number;
   latenessP50Seconds: number | null;
@@ -31,17 +33,28 @@ export function planSpikes(holdsMs: number[], each: number, sizeBytes: number): 
     .map((holdMs) => ({ sizeBytes, holdMs, restMs: 10 + 20 * Math.random(), hugePages: true }));
 }
 
+/** The sampler is at rest once memory has been still for this long, and a rest is over within `LATE_SECONDS`. */
+const STILL_MS = 600;
+export const LATE_SECONDS = 0.05;
+
+export function afterRests(plans: SpikePlan[]): SpikePlan[] {
+  return plans.map((plan) => ({ ...plan, restMs: STILL_MS + 3 * plan.restMs }));
+}
+
 function worst(values: (number | null)[]): number | null {
   const known = values.filter((value) => value !== null);
   return known.length === 0 ? null : Math.max(...known);
 }
 
-export async function runTrial(stage: Stage, rateHz: number, plans: SpikePlan[]): Promise<Trial> {
+export async function runTrial(stage: Stage, rate: number | "default", plans: SpikePlan[]): Promise<Trial> {
+  const [rateHz, mayRest] = rate === "default" ? [1000 / DEFAULT_INTERVAL_MS, true] : [rate, false];
   const batches: Samples[] = [];
   const watches: Watch[] = [];
   try {
     for (const [index, target] of stage.targets.entries()) {
-      watches.push(new Watch(target, 1000 / rateHz, ({ samples }) => index === 0 && batches.push(samples)));
+      watches.push(
+        new Watch({ ...target, mayRest }, 1000 / rateHz, ({ samples }) => index === 0 && batches.push(samples)),
+      );
     }
     const ticksBefore = watches.map((watch) => watch.status().ticks);
     const began = performance.now();
@@ -58,16 +71,21 @@ export async function runTrial(stage: Stage, rateHz: number, plans: SpikePlan[])
     return {
       scope: stage.scope,
       rateHz,
+      rests: mayRest,
       targets: watches.length,
       achievedHz: ticks / wallSeconds,
       latenessP50Seconds: worst(statuses.map((status) => status.latenessP50Seconds)),
       latenessP99Seconds: worst(statuses.map((status) => status.latenessP99Seconds)),
       cpuSecondsPerTick: ticks === 0 ? null : cpuSeconds / ticks,
       cpuShare: cpuSeconds / wallSeconds,
-      spikes: countCatches(spikes, {
-        seconds: batches.flatMap(({ seconds }) => Array.from(seconds, (since) => origin + since)),
-        neededBytes: batches.flatMap(({ neededBytes }) => Array.from(neededBytes)),
-      }),
+      spikes: countCatches(
+        spikes,
+        {
+          seconds: batches.flatMap(({ seconds }) => Array.from(seconds, (since) => origin + since)),
+          neededBytes: batches.flatMap(({ neededBytes }) => Array.from(neededBytes)),
+        },
+        mayRest ? LATE_SECONDS : 0,
+      ),
     };
   } finally {
     for (const watch of watches) watch.finish();

@@ -203,6 +203,7 @@ export const SUMMARY: v.GenericSchema<unknown, Summary> = v.looseObject({
     ticks: amount,
     missed: amount,
     throttled: amount,
+    restedSeconds: v.optional(amount),
     longestGapSeconds: amount,
   }),
   programs: v.optional(v.nullable(v.array(PROGRAM)), null),

@@ -104,12 +104,16 @@ export function describeMargin({ request, memory, jobNodes }: Summary): string {
 
 /** Says so when sampling fell well short of what was asked, since a spike could have hidden in the gaps. */
 function describeShortfall({ sampling, wallSeconds }: Summary): string | null {
-  const { ticks, missed, throttled, longestGapSeconds, intervalSeconds } = sampling;
+  const { ticks, missed, throttled, restedSeconds = 0, longestGapSeconds, intervalSeconds } = sampling;
   const gap = `the longest gap was ${formatSeconds(longestGapSeconds)}`;
   // No spike that matters can hide in a gap of a few milliseconds.
-  if (missed > 100 && missed > ticks / 10 && (throttled > missed / 2 || longestGapSeconds >= 0.05)) {
+  if (
+    missed > 100 &&
+    missed > (ticks + restedSeconds / intervalSeconds) / 10 &&
+    (throttled > missed / 2 || longestGapSeconds >= 0.05)
+  ) {
     const reason = throttled > missed / 2 ? "to keep within the CPU budget" : "because the host was busy";
-    return `Sampled every ${formatSeconds(wallSeconds / Math.max(ticks, 1))} on average ${reason}; ${gap}.`;
+    return `Sampled every ${formatSeconds((wallSeconds - restedSeconds) / Math.max(ticks, 1))} on average ${reason}; ${gap}.`;
   }
   return longestGapSeconds > 1 + 2 * intervalSeconds ? `Sampling was held up: ${gap}.` : null;
 }

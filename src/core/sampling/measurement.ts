@@ -85,9 +85,15 @@ export class Measurement {
     this.#onSamples = options.onSamples;
     this.#followers = options.followers ?? [];
     this.#isAbridged = options.isAbridged ?? false;
-    const { overhead } = target.native;
+    const { overhead, lifetime } = target.native;
+    const mayRest = options.intervalMs === undefined && !lifetime;
     this.#ownPids = overhead?.of === "process" ? [process.pid, ...overhead.helperPids] : [];
-    this.watch = new Watch(target.native, this.#intervalMs, (batch) => this.#receive(batch), options.sampler);
+    this.watch = new Watch(
+      { ...target.native, mayRest },
+      this.#intervalMs,
+      (batch) => this.#receive(batch),
+      options.sampler,
+    );
     if (this.#onSamples || this.#followers.some(({ isPatient }) => !isPatient)) this.watch.hurry();
     this.amend({});
   }
@@ -205,6 +211,7 @@ export class Measurement {
       ticks: past.ticks + status.ticks,
       missed: past.missed + status.missed,
       throttled: past.throttled + status.throttled,
+      restedSeconds: roundToMicrosecond(status.restedSeconds),
       longestGapSeconds: roundToMicrosecond(Math.max(past.longestGapSeconds, status.longestGapSeconds)),
     };
   }

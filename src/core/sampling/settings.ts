@@ -2,14 +2,15 @@
 import { BOOLEAN, time } from "../../base/settings/kinds.js";
 import { setting } from "../../base/settings/setting.js";
 import { spellMilliseconds } from "../../base/units.js";
-import { DEFAULT_INTERVAL_MS, MAX_INTERVAL_MS, MIN_INTERVAL_MS } from "./watch.js";
+import { MAX_INTERVAL_MS, MIN_INTERVAL_MS } from "./watch.js";
 
 export const SAMPLING_SETTINGS = {
-  /** The time between samples. */
+  /** A fixed time between samples. Without it there is one every millisecond while memory moves, and fewer while it is still. */
   intervalMs: setting(time(MIN_INTERVAL_MS, MAX_INTERVAL_MS), {
-    default: DEFAULT_INTERVAL_MS,
+    default: undefined,
+    defaultHelp: "1ms while memory moves, with rests that lose no peak",
     flag: "--interval <time>",
-    help: `time between samples, from ${spellMilliseconds(MIN_INTERVAL_MS)} to ${spellMilliseconds(MAX_INTERVAL_MS)}`,
+    help: `a fixed time between samples, from ${spellMilliseconds(MIN_INTERVAL_MS)} to ${spellMilliseconds(MAX_INTERVAL_MS)}`,
   }),
   /** Whether to read the node's energy counters. */
   energy: setting(BOOLEAN, {

@@ -196,6 +196,8 @@ export interface Sampling {
   missed: number;
   /** The missed ticks that were left out to stay within the CPU budget. */
   throttled: number;
+  /** The time for which no tick was due, because memory was still. An older file does not have it. */
+  restedSeconds?: number | undefined;
   longestGapSeconds: number;
 }
 

@@ -5,7 +5,6 @@ import { messageOf } from "../../../base/errors.js";
 import { launcherPath } from "../../../base/package-files.js";
 import type { SamplingOptions } from "../../sampling/measurement.js";
 import type { Exit } from "../../sampling/summary.js";
-import { DEFAULT_INTERVAL_MS } from "../../sampling/watch.js";
 import { schedulerNamed } from "../../schedulers/jobs.js";
 import type { Ask, NodeLaunch } from "../../schedulers/scheduler.js";
 import type { Surroundings } from "../scopes.js";
@@ -61,14 +60,8 @@ export class OtherNodes {
     try {
       const launch = reach.launch(env, place !== null, ask);
       if (!launch) return null;
-      const interval = `${options.intervalMs ?? DEFAULT_INTERVAL_MS}ms`;
-      await others.#begin(launch, [
-        launcherPath,
-        "sample-node",
-        "--interval",
-        interval,
-        ...(tag ? ["--tag", tag] : []),
-      ]);
+      const interval = options.intervalMs === undefined ? [] : ["--interval", `${options.intervalMs}ms`];
+      await others.#begin(launch, [launcherPath, "sample-node", ...interval, ...(tag ? ["--tag", tag] : [])]);
     } catch (error) {
       others.#problem = messageOf(error);
     }

@@ -1,0 +1,49 @@
+// memory.stat, on v1     memory.stat, on v2     /proc/vmstat
+// total_pgfault 9127     pgfault 9127           thp_fault_alloc 4211
+// total_pgpgin 20410     thp_fault_alloc 32
+#pragma once
+
+#include <optional>
+#include <string_view>
+
+#include "core/cgroup/version.hpp"
+#include "core/os/control_file.hpp"
+#include "core/target_reader.hpp"
+
+namespace jobgauge::cgroup {
+
+// Counts the page faults of a cgroup and all beneath it. Its files are opened for each reading, which is
+// rare.
+class FaultCounters {
+ public:
+  // `folder` and `proc_root` must outlive this object.
+  FaultCounters(int folder, Version version, int proc_root)
+      : folder_(folder), version_(version), proc_root_(proc_root) {}
+
+  std::optional<Faults> read() {
+    const bool is_v1 = version_ == Version::kV1;
+    const auto faults = CounterFile(folder_, "memory.stat").read([&](std::string_view text) {
+      const auto all = find_field(text, is_v1 ? "total_pgfault" : "pgfault");
+      const std::int64_t charges = find_field(text, "total_pgpgin").value_or(0);
+      return all ? std::optional(Faults{*all, huge_in(text).value_or(0), 0, charges}) : std::nullopt;
+    });
+    if (!faults || !is_v1) return faults;
+    // The host's count is costly, and is no news without a fault.
+    const bool has_faulted = faults->all != latest_.all;
+    const auto on_host = has_faulted ? CounterFile(proc_root_, "vmstat").read(huge_in) : std::nullopt;
+    latest_ = {faults->all, 0, on_host.value_or(latest_.huge_on_host), faults->charges};
+    return latest_;
+  }
+
+ private:
+  static std::optional<std::int64_t> huge_in(std::string_view text) {
+    return find_field(text, "thp_fault_alloc");
+  }
+
+  int folder_;
+  Version version_;
+  int proc_root_;
+  Faults latest_{-1, 0};
+};
+
+}  // namespace jobgauge::cgroup

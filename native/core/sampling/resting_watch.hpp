@@ -1,0 +1,56 @@
+#pragma once
+
+#include <algorithm>
+#include <cstdlib>
+#include <functional>
+#include <utility>
+
+#include "core/sampling/fixed_rate_watch.hpp"
+
+namespace jobgauge {
+
+// A watch that reads its target in every interval while memory moves. Once that has been still for a while,
+// it rests between readings, for as long as the log's `SpikeWitness` can answer for each rest.
+class RestingWatch final : public FixedRateWatch {
+ public:
+  // `wake` has the sampler serve this watch before its deadline. Any thread may call it.
+  RestingWatch(Target target, Nanos epoch, Nanos interval, std::function<void()> on_event,
+               std::function<void()> wake)
+      : FixedRateWatch(std::move(target), epoch, interval, std::move(on_event)), wake_(std::move(wake)) {}
+
+ private:
+  static constexpr Nanos kStillFor = 150 * kMillisecond;
+  static constexpr Nanos kLongestRest = 25 * kMillisecond;
+  static constexpr Nanos kShortestRest = 4 * kMillisecond;
+  // A job must be seen on its way to a limit, or the post-mortem would be lost, and on v1 the kill itself.
+  static constexpr Bytes kHeadroomPerMillisecond = 10 * kMiB;
+
+  void tick(Nanos now, TickContext& context) override {
+    FixedRateWatch::tick(now, context);
+    if (log_.has_ended()) return;
+    const Reading& reading = log_.reading();
+    const Bytes usage = reading.charged.value_or(0);
+    if (std::abs(usage - level_) > std::max(kMiB, reading.needed / 200) || log_.unseen_spike()) {
+      level_ = usage;
+      moved_at_ = now;
+    }
+    if (now - moved_at_ < kStillFor) return;
+    // A slow drift is no movement.
+    level_ = usage;
+    const Nanos rest =
+        std::min(reading.headroom / kHeadroomPerMillisecond, kLongestRest / kMillisecond) * kMillisecond;
+    if (rest >= kShortestRest && log_.call_witness(now)) schedule_.rest_until(now + rest);
+  }
+
+  // A new phase has no peak yet, and its first moments are the likeliest to have one.
+  void on_mark(Nanos now) override {
+    moved_at_ = now;
+    if (schedule_.end_rest(now)) wake_();
+  }
+
+  std::function<void()> wake_;
+  Bytes level_ = 0;
+  Nanos moved_at_ = log_.read_at();
+};
+
+}  // namespace jobgauge

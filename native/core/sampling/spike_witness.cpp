@@ -1,0 +1,92 @@
+#include "core/sampling/spike_witness.hpp"
+
+#include <unistd.h>
+
+#include <algorithm>
+#include <utility>
+
+namespace jobgauge {
+namespace {
+
+// Faults are few if they can have brought in less than this in a period. No smaller spike is drawn from them.
+constexpr Bytes kFew = 8 * kMiB;
+// A spike that may have been another job's is not drawn. For this long afterwards, the ticks are left to see
+// any more.
+constexpr Nanos kAfterDoubt = 60 * kSecond;
+
+// Usage is counted in steps for each CPU, and jobgauge's own memory moves a little too.
+Bytes slack_for(Bytes needed) { return std::max(2 * kMiB, needed / 100); }
+
+Bytes bytes_of(std::int64_t faults, std::int64_t huge) {
+  static const Bytes page = sysconf(_SC_PAGESIZE);
+  // A huge page takes the place of a table of small ones.
+  return faults * page + huge * (page / 8) * page;
+}
+
+// These two give what the faults between two counts have brought in. They differ only on cgroup v1.
+Bytes at_least(const Faults& before, const Faults& after) {
+  return bytes_of(after.all - before.all, after.huge - before.huge);
+}
+
+Bytes at_most(const Faults& before, const Faults& after) {
+  // Many more charges than faults are a file's, and the huge pages are then taken to be another job's.
+  if (after.charges - before.charges > after.all - before.all + 256) return at_least(before, after);
+  const std::int64_t perhaps_huge =
+      std::min(after.huge_on_host - before.huge_on_host, after.all - before.all);
+  return at_least(before, after) + bytes_of(0, perhaps_huge);
+}
+
+}  // namespace
+
+bool SpikeWitness::stand(TargetReader& reader, Bytes segment_peak, Nanos now) {
+  if (now < refused_until_) return false;
+  const Reading& reading = reader.reading();
+  const auto watermark = watermark_ ? watermark_ : reader.read_watermark();
+  const Bytes above = watermark.value_or(0) - reading.charged.value_or(0);
+  const bool would_see_peak = watermark && reading.needed + above <= segment_peak + slack_for(reading.needed);
+  if (would_see_peak && (!counted_ || now - counted_at_ >= period_)) {
+    const auto before = std::exchange(counted_, reader.read_faults());
+    were_few_ = before && counted_ && at_least(*before, *counted_) < kFew;
+    counted_at_ = now;
+    known_ = counted_.value_or(Faults{});
+  }
+  if (!would_see_peak || !were_few_) {
+    refused_until_ = now + period_;
+    return false;
+  }
+  // What was faulted in while nothing stood is no part of a later spike.
+  if (!watermark_ && counted_at_ != now) known_ = reader.read_faults().value_or(known_);
+  stance_ = Stance{reading.needed, *watermark, above >= kFew};
+  return true;
+}
+
+void SpikeWitness::hear(TargetReader& reader) {
+  watermark_.reset();
+  heard_.reset();
+  if (!stance_) return;
+  watermark_ = reader.read_watermark();
+  if (watermark_ > stance_->watermark || (draws_lower_spikes_ && stance_->has_room_below))
+    heard_ = reader.read_faults();
+}
+
+std::optional<Bytes> SpikeWitness::testify(const Reading& reading, Bytes segment_peak, Nanos now) {
+  const auto stance = std::exchange(stance_, std::nullopt);
+  if (!stance || !watermark_ || !heard_) return std::nullopt;
+  const Faults before = std::exchange(known_, *heard_);
+  const Bytes seen = std::max(stance->needed, reading.needed);
+  // At a limit a spike pushes cache out, so the height is counted from what is left.
+  const Bytes under_watermark = reading.needed + *watermark_ - reading.charged.value_or(0);
+  if (*watermark_ > stance->watermark) {
+    const Bytes height = std::min(under_watermark, stance->needed + at_most(before, *heard_));
+    return height > seen + slack_for(seen) ? std::optional(height) : std::nullopt;
+  }
+  const auto height_by = [&](Bytes faulted) {
+    return std::min({under_watermark, stance->needed + faulted, segment_peak});
+  };
+  const Bytes height = height_by(at_least(before, *heard_));
+  if (height_by(at_most(before, *heard_)) >= std::max(height, seen) + kFew)
+    refused_until_ = now + kAfterDoubt;
+  return height >= seen + kFew ? std::optional(height) : std::nullopt;
+}
+
+}  // namespace jobgauge

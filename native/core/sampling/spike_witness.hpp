@@ -1,0 +1,55 @@
+#pragma once
+
+#include <optional>
+
+#include "core/target_reader.hpp"
+
+namespace jobgauge {
+
+// Tells afterwards how high needed memory went between two readings, so that a still target can be left
+// alone.
+//
+// The kernel's watermark has the height of any spike that passed it, and the count of page faults tells such
+// a spike from a temporary file. So the witness stands only while a new peak of the open segment would have
+// to pass the watermark, and while faults are few. A lower spike changes no figure, and is drawn from the
+// faults alone.
+class SpikeWitness {
+ public:
+  // The faults are counted again after each `period`. Without `draws_lower_spikes`, they are otherwise read
+  // only when the watermark has risen.
+  SpikeWitness(Nanos period, bool draws_lower_spikes)
+      : period_(period), draws_lower_spikes_(draws_lower_spikes) {}
+
+  // Returns whether it can answer for the time from the latest reading to the next.
+  bool stand(TargetReader& reader, Bytes segment_peak, Nanos now);
+
+  // This comes just before each reading, so that memory which is still growing is not taken for a spike.
+  void hear(TargetReader& reader);
+
+  // This comes just after each reading. It returns the height of a spike that neither reading shows.
+  std::optional<Bytes> testify(const Reading& reading, Bytes segment_peak, Nanos now);
+
+ private:
+  struct Stance {
+    Bytes needed;
+    Bytes watermark;
+    // Whether the watermark is so high that a large spike could pass beneath it.
+    bool has_room_below;
+  };
+
+  Nanos period_;
+  bool draws_lower_spikes_;
+  std::optional<Stance> stance_;
+  // What `hear` has read for the latest reading.
+  std::optional<Bytes> watermark_;
+  std::optional<Faults> heard_;
+  // The faults when they were last counted, and whether the period before that had few.
+  std::optional<Faults> counted_;
+  Nanos counted_at_ = 0;
+  bool were_few_ = false;
+  // The faults that have been answered for.
+  Faults known_;
+  Nanos refused_until_ = 0;
+};
+
+}  // namespace jobgauge

@@ -1,0 +1,109 @@
+#include <doctest/doctest.h>
+
+#include "core/sampling/schedule.hpp"
+#include "core/sampling/spike_witness.hpp"
+
+namespace jobgauge {
+namespace {
+
+// A job of 100 MiB with 50 MiB of cache, whose witness has begun to stand.
+struct StillJob final : TargetReader {
+  StillJob(Bytes watermark_mib, Bytes peak_mib) : watermark(watermark_mib * kMiB), peak(peak_mib * kMiB) {
+    hold(100, 50);
+    stand();
+    now += kSecond;
+    is_standing = stand();
+  }
+
+  bool read(Nanos /*now*/, Depth /*depth*/) override { return true; }
+  std::optional<Bytes> read_watermark() override { return watermark; }
+  std::optional<Faults> read_faults() override { return faults; }
+
+  void hold(Bytes needed_mib, Bytes cache_mib) {
+    reading_.needed = needed_mib * kMiB;
+    reading_.charged = (needed_mib + cache_mib) * kMiB;
+  }
+  bool stand() { return witness.stand(*this, peak, now); }
+  Bytes spike_mib() {
+    witness.hear(*this);
+    return witness.testify(reading_, peak, now).value_or(0) / kMiB;
+  }
+
+  SpikeWitness witness{200 * kMillisecond, true};
+  Bytes watermark;
+  Bytes peak;
+  Faults faults;
+  Nanos now = kSecond;
+  bool is_standing = false;
+};
+
+TEST_CASE("the witness stands only where a new peak would pass the watermark") {
+  CHECK(StillJob(150, 100).is_standing);
+  CHECK(StillJob(450, 400).is_standing);
+  CHECK_FALSE(StillJob(450, 100).is_standing);
+}
+
+TEST_CASE("a rise of the watermark is a spike only as far as faults can explain it") {
+  StillJob job(150, 100);
+  job.watermark = 214 * kMiB;
+  SUBCASE("a temporary file") { CHECK(job.spike_mib() == 0); }
+  SUBCASE("huge pages on v2") {
+    job.faults = {32, 32, 0};
+    CHECK(job.spike_mib() == 164);
+  }
+  SUBCASE("huge pages on v1, beside another job's") {
+    job.faults = {32, 0, 900};
+    CHECK(job.spike_mib() == 164);
+  }
+  SUBCASE("a temporary file on v1, beside another job's huge pages") {
+    job.faults = {200, 0, 900, 16'000};
+    CHECK(job.spike_mib() == 0);
+  }
+  SUBCASE("memory that is still growing") {
+    job.faults = {40, 40, 0};
+    job.hold(170, 50);
+    CHECK(job.spike_mib() == 0);
+  }
+  SUBCASE("a spike that pushed cache out") {
+    job.faults = {52, 52, 0};
+    job.hold(100, 10);
+    CHECK(job.spike_mib() == 204);
+  }
+}
+
+TEST_CASE("beneath the watermark, a spike is drawn only from faults that are surely the job's") {
+  StillJob job(450, 400);
+  SUBCASE("its own") {
+    job.faults = {32, 32, 0};
+    CHECK(job.spike_mib() == 164);
+    CHECK(job.stand());
+  }
+  SUBCASE("the host's") {
+    job.faults = {32, 0, 32};
+    CHECK(job.spike_mib() == 0);
+    job.now += 10 * kSecond;
+    CHECK_FALSE(job.stand());
+  }
+}
+
+TEST_CASE("the witness does not stand for a job that keeps faulting") {
+  StillJob job(150, 100);
+  job.faults.all = 100'000;
+  job.now += kSecond;
+  CHECK_FALSE(job.stand());
+}
+
+TEST_CASE("a rest is not missed, and a mark takes back what is left of it") {
+  Schedule schedule(0, kMillisecond, 0);
+  schedule.served(kMillisecond, kMillisecond, 0);
+  schedule.rest_until(26 * kMillisecond);
+  CHECK(schedule.deadline() == 26 * kMillisecond);
+  CHECK(schedule.end_rest(10'500 * kMicrosecond));
+  CHECK(schedule.deadline() == 11 * kMillisecond);
+  CHECK(schedule.counts().rested == 9 * kMillisecond);
+  CHECK(schedule.counts().missed == 0);
+  CHECK_FALSE(schedule.end_rest(10'600 * kMicrosecond));
+}
+
+}  // namespace
+}  // namespace jobgauge
