@@ -11,8 +11,9 @@
 namespace jobgauge::launcher {
 namespace {
 
-// A scheduler signals a job's processes one by one, so the witness may hear a little later than we do.
-constexpr Nanos kGrace = 20 * kMillisecond;
+// A scheduler signals a job's processes one by one, so the witness may hear later than we do. On a busy node
+// that can be tens of milliseconds.
+constexpr Nanos kGrace = 100 * kMillisecond;
 
 bool asks_to_terminate(std::uint32_t signal) {
   return signal == SIGINT || signal == SIGTERM || signal == SIGHUP || signal == SIGQUIT;
