@@ -71,7 +71,8 @@ void SpikeWitness::hear(TargetReader& reader) {
 
 std::optional<Bytes> SpikeWitness::testify(const Reading& reading, Bytes segment_peak, Nanos now) {
   const auto stance = std::exchange(stance_, std::nullopt);
-  if (!stance || !watermark_ || !heard_) return std::nullopt;
+  // A reading that has lost its watermark has found neighbours, and the rise is likely to be theirs.
+  if (!stance || !watermark_ || !heard_ || !reading.watermark) return std::nullopt;
   const Faults before = std::exchange(known_, *heard_);
   const Bytes seen = std::max(stance->needed, reading.needed);
   // At a limit a spike pushes cache out, so the height is counted from what is left.
