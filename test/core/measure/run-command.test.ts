@@ -112,9 +112,9 @@ test("if the disk is full at the end, the table is printed despite --quiet and t
   });
 });
 
-test("the demo measures its phases", async () => {
+test("the demo shows its programs", async () => {
   expect(await execute(["npm", "run", "--silent", "demo"], { cwd: root })).toMatchObject({
     code: 0,
-    stderr: expect.stringMatching(/generate.*sort.*spike.*total/s),
+    stderr: expect.stringMatching(/program\n(?=.* sort\n)(?=.* gzip\n)(?=.* dd\n)/s),
   });
 });
