@@ -63,12 +63,20 @@ groups:
           summary: The agent on {{ $labels.instance }} cannot follow {{ $value }} jobs. Its log says why.
 
       - alert: JobgaugeAgentCannotSaveHistory
-        expr: increase(jobgauge_agent_history_errors_total[5m]) > 0 or increase(jobgauge_agent_history_dropped_total[5m]) > 0
+        expr: increase(jobgauge_agent_history_errors_total[5m]) > 0
         for: 5m
         labels:
           severity: warning
         annotations:
           summary: The agent on {{ $labels.instance }} cannot write its history.
+
+      # A loss happens once, so this does not wait for it to last.
+      - alert: JobgaugeAgentLostHistory
+        expr: increase(jobgauge_agent_history_dropped_total[1h]) > 0
+        labels:
+          severity: warning
+        annotations:
+          summary: The agent on {{ $labels.instance }} has lost some of its history. Its log says why.
 
       - alert: JobgaugeAgentCannotAskScheduler
         expr: increase(jobgauge_agent_scheduler_errors_total[5m]) > 0

@@ -151,6 +151,11 @@ export class NodeAgent {
     return this.#parts.history.lost;
   }
 
+  /** Counts the loss of the state folder that made the last agent stop. */
+  countEarlierLoss(): void {
+    this.#parts.history.health.dropped++;
+  }
+
   async metrics(viewer: Viewer = "all"): Promise<string> {
     const { host, sampler, history, jobs, enquirer, guard } = this.#parts;
     const { dialect, dialectPeaks, cpuBudget } = this.#settings;

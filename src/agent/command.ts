@@ -1,4 +1,3 @@
-import { resolve } from "node:path";
 import type { Command } from "commander";
 import { addon } from "../base/addon/load.js";
 import { newCommand, withExamples } from "../base/command-line/arguments.js";
@@ -19,6 +18,7 @@ import { GUARD_SETTINGS, type GuardSettings } from "../rescue/guard/settings.js"
 import { makeNotifier, withHostSendmail } from "../rescue/mail.js";
 import { MAIL_SETTINGS, type MailSettings } from "../rescue/mail-settings.js";
 import { NodeAgent } from "./agent.js";
+import { restartOnLoss } from "./restart-on-loss.js";
 import { AGENT_SETTINGS } from "./settings.js";
 
 type Log = (line: string) => void;
@@ -88,14 +88,7 @@ async function serve(command: Command, log: Log): Promise<void> {
     startGuard(host, root.dir, guard, { mail, slurm, pbs }, log),
   );
   log(printable(`serving http://${agent.address}/metrics, with history in ${settings.stateDir}`));
-  // Under the shipped unit only systemd can make the folder again, which it does at each start.
-  if (process.env.STATE_DIRECTORY === resolve(settings.stateDir)) {
-    void agent.historyLost.then(() => {
-      log("stopping, so that systemd can make the state folder again");
-      process.exitCode = 1;
-      return stop.resolve();
-    });
-  }
+  restartOnLoss(agent, settings.stateDir, log, stop.resolve);
   await stop.promise;
   if (await agent.close()) return;
   log(`some history is unsaved, because a write to ${printable(settings.stateDir)} is stuck`);

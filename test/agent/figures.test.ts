@@ -125,13 +125,14 @@ test("each dialect has its exporter's series, and peaks of heap and shared memor
   const job = node.root.slurmJob(7);
   job.limit(500 * MiB);
   const task = job.slurmTask(0);
-  const jobstats = await node.start("--dialect", "jobstats", "--dialect-peaks");
+  const jobstats = await node.start("--dialect", "jobstats", "--dialect-peaks", "--recent-window", "1h");
   const treydock = await node.start("--dialect", "treydock", "--state-dir", `${node.stateDir}-2`);
-  const shared = new Running(task.enter([workload, "share:120", "take:30", "wait"]));
+  const shared = new Running(task.enter([workload, "share:120", "take:30", "say:held", "wait"]));
+  await shared.until("held");
   await expect.poll(jobstats.of("memory_needed_bytes", 7), { interval: 50 }).toBeGreaterThan(149 * MiB);
   await shared.finish();
   for (const agent of [jobstats, treydock]) await expect.poll(agent.of("memory_needed_bytes", 7)).toBeLessThan(5 * MiB);
-  await treydock.hold(7, task, 100);
+  await new Running(task.enter([workload, "take:100", "say:held", "wait"])).until("held");
 
   const peaks = await scrape(jobstats.url);
   const whole = '{jobid="7",step="",task=""}';
@@ -146,7 +147,7 @@ test("each dialect has its exporter's series, and peaks of heap and shared memor
   expectMiB(instant.get(`cgroup_memory_rss_bytes{${cgroup}}`), 100);
   expectMiB(instant.get(`cgroup_memory_used_bytes{${cgroup}}`), 100);
   expect(instant.get(`cgroup_memory_fail_count{${cgroup}}`)).toBe(0);
-  expect(instant.get(`cgroup_cpu_total_seconds{${cgroup}}`)).toBeGreaterThan(0);
+  await expect.poll(() => treydock.value(`cgroup_cpu_total_seconds{${cgroup}}`)).toBeGreaterThan(0);
   await treydock.until(`cgroup_info{${cgroup},jobid="7",uid="0",username="root"}`, 1);
   await jobstats.until('cgroup_uid{jobid="7"}', 0);
 });

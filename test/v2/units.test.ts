@@ -1,5 +1,5 @@
 // The agent and the guard as a site runs them: from the shipped units, under systemd, beside Slurm.
-import { appendFileSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
+import { appendFileSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { expectFiled } from "../harness/agent.js";
@@ -58,6 +58,14 @@ test("the confined agent follows a job through kill -9, and files a record that 
     stderr: expect.stringContaining("only for its owner and root"),
   });
 
+  // A running agent could put a part of the folder back before the rest has gone.
+  await service.systemctl("kill", "--signal=STOP");
+  rmSync(service.stateDir, { recursive: true });
+  await service.systemctl("kill", "--signal=CONT");
+  await expect.poll(() => service.property("NRestarts"), { interval: 200 }).toBe("2");
+  await service.serving();
+  expect(await service.value("jobgauge_agent_history_dropped_total")).toBe(1);
+
   await service.systemctl("stop");
   expect(await service.property("Result")).toBe("success");
   expect(await service.journal()).not.toMatch(/EPERM|EACCES|EROFS|not permitted|denied|read-only/i);
@@ -105,7 +113,8 @@ test("after kill -9 of the guard, the drop-in thaws the job that it had frozen",
 
 test("the confined guard has Slurm requeue a job with more memory, and mails its owner through exim", async (context) => {
   const service = await AgentService.start(context, 'pool = "1M"');
-  const job = await submitGuarded(service, "workload take:400", "--requeue");
+  // The job stops between the guard's margin and its limit, so a guard that waits for an emulated CPU still comes first.
+  const job = await submitGuarded(service, "mkfifo input; workload take:275 wait <>input", "--requeue");
   await service.until("jobgauge_guard_requeues_total", 1);
   await expect.poll(() => queueField(job.id, "State"), { interval: 200 }).toBe("PENDING");
   expect(await queueField(job.id, "MinMemory")).toBe("600M");

@@ -16,6 +16,8 @@ import { readStoredSummary } from "./stored-summary.js";
 /** Several files are read at once, because the state folder is often on a file server. */
 const READ_AT_ONCE = 8;
 const EVERY_ROW = /\n\[/g;
+/** A later day has a year of five digits, and would not sort as text. */
+const LAST_DAY_MS = Date.UTC(9999, 11, 31);
 
 /** A job must meet each condition that is given. */
 export interface Query {
@@ -148,8 +150,9 @@ class Search {
 
   #isInTime(period: string): boolean {
     const { endedSinceMs, endedBeforeMs } = this.#query;
-    const periodOf = (timeMs: number): string => dayOf(Math.max(timeMs, 0)).slice(0, period.length);
-    return period >= periodOf(endedSinceMs) && (endedBeforeMs === Infinity || period <= periodOf(endedBeforeMs));
+    const periodOf = (timeMs: number): string =>
+      dayOf(Math.min(Math.max(timeMs, 0), LAST_DAY_MS)).slice(0, period.length);
+    return period >= periodOf(endedSinceMs) && period <= periodOf(endedBeforeMs);
   }
 
   async #visit(host: string, dir: string): Promise<void> {

@@ -60,6 +60,7 @@ test("dates bound the list, and --sort and --limit choose from it", async () => 
     { id: "3", endMs: on(32), neededMiB: 20 },
   );
   expect(await firstColumn("--since", "2026-01-11", "--until", "2026-01-31")).toEqual(["2"]);
+  expect(await firstColumn("--since", "2026-01-11", "--until", "9999-12-31")).toEqual(["2", "3"]);
   expect(await firstColumn("--since", "2026-01-01", "--limit", "2")).toEqual(["2", "3"]);
   expect(await firstColumn("--since", "2026-01-01", "--sort", "memory-waste", "--limit", "2")).toEqual(["1", "3"]);
 });

@@ -72,7 +72,10 @@ test("when the state folder is removed the loss is counted, and running and late
   const running = node.root.slurmJob(1);
   await agent.hold(1, running.slurmTask(0), 50);
   await expect.poll(() => jobsIn(node.stateDir, "1")).toHaveLength(1);
+  // A running agent could put a part of the folder back before the rest has gone.
+  agent.process.child.kill("SIGSTOP");
   rmSync(node.stateDir, { recursive: true, maxRetries: 20 });
+  agent.process.child.kill("SIGCONT");
   const later = node.root.slurmJob(2);
   await agent.follows(2);
   for (const job of [running, later]) await job.remove();
