@@ -80,6 +80,7 @@ test("forty jobs take one call, and are followed and filed while Slurm is down o
   await jobs[0]?.remove();
   expect(await node.finished(1)).toMatchObject({
     job: { name: "job.sh", state: null },
+    request: { guess: true, reasons: expect.arrayContaining([expect.stringContaining("whether the job completed")]) },
     notes: expect.arrayContaining([expect.stringContaining("did not say how the job ended")]),
   });
   await expect.poll(() => agent.value("jobgauge_agent_scheduler_errors_total")).toBeGreaterThan(0);

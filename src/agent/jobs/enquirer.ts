@@ -26,6 +26,8 @@ export class Enquirer {
   readonly #reports = new Map<string, Ask<Report>>();
   readonly #stepNames = new Map<string, Ask<Record<string, string>>>();
   readonly #gpus = new Map<string, Ask<string[]>>();
+  /** The schedulers whose latest call has failed. */
+  readonly #failing = new Set<string>();
   readonly #warn: (problem: string, example?: string) => void;
 
   constructor(
@@ -42,6 +44,10 @@ export class Enquirer {
 
   canAsk({ scheduler }: Job): boolean {
     return this.#reports.has(scheduler);
+  }
+
+  isDown({ scheduler }: Job): boolean {
+    return this.#failing.has(scheduler);
   }
 
   async report({ scheduler, id }: Job): Promise<Report | undefined> {
@@ -84,10 +90,12 @@ export class Enquirer {
       try {
         const answers = await call(ids);
         restMs = 0;
+        this.#failing.delete(scheduler);
         return answers;
       } catch (error) {
         if (signal.aborted) throw error;
         this.counts.errors++;
+        this.#failing.add(scheduler);
         restMs = Math.min(restMs * 2 || FIRST_REST_MS, LONGEST_REST_MS);
         restsUntilMs = performance.now() + restMs;
         const remedy =

@@ -210,9 +210,12 @@ export class FollowedJob implements Followed {
     const report = await this.#enquirer.lastReport(this.#facts.job);
     if (report) this.#takeReport(report, true);
     else if (this.#enquirer.canAsk(this.#facts.job)) this.#measurement.note(ENDING_UNKNOWN);
+    const { job } = this.#facts;
+    // Where a scheduler never answers, or keeps no finished jobs, no request would ever be more than a guess.
+    const isEndUnknown = job.state === null && hasBeenReported(job) && this.#enquirer.isDown(job);
     this.#storeStepNames();
     this.#hasBeenFiled = true;
-    const summary = this.#measurement.conclude();
+    const summary = this.#measurement.conclude({ isEndUnknown });
     this.#recorder.end(summary);
     this.#writer.end(summary);
     return summary;

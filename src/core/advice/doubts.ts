@@ -82,6 +82,7 @@ function howItEnded(evidence: Evidence): string | null {
   if (state !== "completed") return ENDINGS[state] ?? "The job did not complete";
   if (exit?.signal) return `The command was ended by ${printable(exit.signal)}, as at a time limit or a cancel`;
   if (exit && exit.code !== 0) return "The command failed";
+  if (evidence.isEndUnknown) return "The scheduler could not be asked whether the job completed";
   if (signs.truncated) return "Some of the job could not be followed";
   return !complete || isPartOfJob ? "Only a part of the run was measured" : null;
 }

@@ -12,6 +12,8 @@ export interface Evidence
   sampledChargedBytes: number | null;
   /** Whether the job was running before the measurement began, and may have run on after it. */
   isPartOfJob: boolean;
+  /** Whether the job's scheduler failed when it was asked how the job had ended. */
+  isEndUnknown?: boolean;
 }
 
 /** Gives the memory that the scheduler gave to what was measured, or 0 if that is not known. */

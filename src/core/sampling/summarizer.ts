@@ -19,6 +19,8 @@ export interface Ending {
   notes: string[];
   /** Whether the job was running before the measurement began, and may have run on after it. */
   isPartOfJob?: boolean;
+  /** Whether the job's scheduler failed when it was asked how the job had ended. */
+  isEndUnknown?: boolean;
   /** The memory that jobgauge will take to write its outputs, which no sample can show. */
   ownEndingBytes?: number;
   /** A kill that no segment shows. */
@@ -86,6 +88,7 @@ export class Summarizer {
         ...ending,
         ...figures,
         isPartOfJob,
+        isEndUnknown: ending.isEndUnknown ?? false,
         signs: this.#signs,
         parallelism: this.#parallelism,
         sampledChargedBytes: this.#sampledChargedBytes,
