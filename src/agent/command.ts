@@ -88,7 +88,7 @@ async function serve(command: Command, log: Log): Promise<void> {
     startGuard(host, root.dir, guard, { mail, slurm, pbs }, log),
   );
   log(printable(`serving http://${agent.address}/metrics, with history in ${settings.stateDir}`));
-  restartOnLoss(agent, settings.stateDir, log, stop.resolve);
+  restartOnLoss(agent, settings.stateDir, log, () => stop.resolve());
   await stop.promise;
   if (await agent.close()) return;
   log(`some history is unsaved, because a write to ${printable(settings.stateDir)} is stuck`);
