@@ -18,7 +18,7 @@ const STEADY_MS = 60_000;
 interface Tool {
   words: string[];
   /** Reads the peak from the file that the tool has left in `folder`. */
-  peakBytes(folder: string): number;
+  peakBytes: (folder: string) => number;
 }
 
 const read = (folder: string, file: string): string => readFileSync(join(folder, file), "utf8");
