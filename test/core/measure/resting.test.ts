@@ -40,7 +40,8 @@ async function stage(context: TestContext, options = {}) {
   /** Whatever happens meanwhile falls between two readings of a rest. */
   const inOneRest = async (meanwhile: () => Promise<unknown>) => {
     await send("forget");
-    await watcher.until("resting");
+    // A slow machine can leave gaps as long as a rest, but a second of stillness is more than a rest takes to begin.
+    await watcher.until(/(batch resting.*\n){4}/);
     process.kill(watcher.pid, "SIGSTOP");
     await expect.poll(() => stateOf(watcher.pid)).toBe("T");
     await meanwhile();
