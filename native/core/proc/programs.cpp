@@ -156,7 +156,9 @@ void Programs::hand_up(Followed& child, Followed* parent, Nanos now) {
   if (parent == nullptr || parent->process.stat().ignores_children) return;
   for (const auto counter : kCounters) parent->owed.*counter += child.seen.*counter + child.owed.*counter;
   parent->departed.insert(parent->departed.end(), child.departed.begin(), child.departed.end());
-  if (child.account != nullptr) parent->departed.push_back({child.account, child.rate, seen_at});
+  if (child.account != nullptr)
+    parent->departed.push_back(
+        {child.account, child.rate, seen_at, std::max(seen_at - child.named_at, kSecond / 2)});
 }
 
 void Programs::settle(Followed& followed, Nanos now) {
@@ -214,7 +216,7 @@ void Programs::settle(Followed& followed, Nanos now) {
 // the last look, which is the parent's own or a child's, or null if it was children that were never seen.
 Programs::Account* Programs::credit_departed(Followed& parent, Nanos cpu, Nanos own_cpu, Nanos now) {
   const auto likely = [now](const Departed& child) {
-    return times(now - child.seen_at, child.rate) + kUserTick;
+    return times(std::min(now - child.seen_at, child.longest), child.rate) + kUserTick;
   };
   Nanos all_likely = 0;
   for (const Departed& child : parent.departed) all_likely += likely(child);

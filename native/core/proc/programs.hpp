@@ -76,6 +76,8 @@ class Programs {
     // How many CPUs it was keeping busy, and when it was last seen.
     double rate;
     Nanos seen_at;
+    // It is not likely to have run on for longer than this.
+    Nanos longest;
   };
 
   struct Followed {

@@ -61,8 +61,11 @@ void WithPrograms::look(Nanos now, bool is_for_memory) {
   }
   // A look that had to be made is not held against later ones.
   const Nanos cost = read_clock(CLOCK_THREAD_CPUTIME_ID) - began;
+  // A job of thousands of processes would otherwise go unseen for a minute at a time.
+  const Nanos longest_pause = spec_.is_one_of_many ? kNever : std::max(50 * cost, kSecond);
   if (now >= affordable_at_)
-    affordable_at_ = std::max(affordable_at_, now - pause_per_cost * burst) + pause_per_cost * cost;
+    affordable_at_ = std::max(affordable_at_, now - pause_per_cost * burst) +
+                     std::min(pause_per_cost * cost, longest_pause);
 }
 
 std::vector<pid_t> WithPrograms::users_processes() const {

@@ -24,7 +24,8 @@ struct ProgramsSpec {
 // Adds the target's programs to a reader, and the I/O and the waits that its processes show.
 //
 // It looks when memory has moved by 2%, and otherwise every 50 ms, or less often while no process comes or
-// goes. Beyond a first 30 ms, that takes 0.25% of a core at most.
+// goes. Beyond a first 30 ms, that takes 0.25% of a core at most, or up to 2% where one look takes over 2.5
+// ms.
 class WithPrograms final : public ReaderWrapper {
  public:
   WithPrograms(std::unique_ptr<TargetReader> target, ProgramsSpec spec);
