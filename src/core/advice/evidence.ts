@@ -32,7 +32,8 @@ export function bytesGiven({
 }
 
 /** Whether the run shows all of the job's work. */
-export function hasEndedWell({ job, exit, complete, isPartOfJob, oom }: Evidence): boolean {
+export function hasEndedWell({ job, exit, complete, isPartOfJob, isEndUnknown, oom }: Evidence): boolean {
+  if (isEndUnknown) return false;
   const hasRunToEnd = complete && !isPartOfJob && !oom?.kills && (exit?.code ?? (exit ? 1 : 0)) === 0;
   return hasRunToEnd && (job?.state ?? "completed") === "completed";
 }

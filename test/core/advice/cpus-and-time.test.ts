@@ -81,6 +81,10 @@ test("a job that failed keeps its CPUs and its time, and one that ran out of tim
   expect(run([[600, 1]], { env, exit }).request).toMatchObject({ cpus: 8, timeSeconds: 1200 });
 });
 
+test("a job whose ending is not known keeps its CPUs", () => {
+  expect(run([[600, 1]], { exit: null, isEndUnknown: true }).request).toMatchObject({ cpus: 8, timeSeconds: null });
+});
+
 test("a finding names the program that left CPUs idle, and there is none if they were used", () => {
   const programs = [program("bash", 100, 0), program("bwa mem", 30, 8), program("sort", 70, 1)];
   expect(
