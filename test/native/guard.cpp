@@ -58,6 +58,14 @@ TEST_CASE("memory.max and memory.high both have the loan, however Slurm's two wr
   }
 }
 
+TEST_CASE("a job that is thawed before its first check has its loan") {
+  const Job job("inherited");
+  job.hold(480 * kMiB);
+  Pool pool{1024 * kMiB};
+  job.start_guarding(pool)->thaw(pool);
+  CHECK(job.limit() == 672 * kMiB);
+}
+
 TEST_CASE("no order of growth, resets, ends and crashes passes a ceiling or lends the same memory twice") {
   constexpr Bytes kPool = 700 * kMiB;
   const std::array<Job, 3> jobs{Job("a"), Job("b"), Job("c")};

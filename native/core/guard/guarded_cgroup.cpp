@@ -136,6 +136,9 @@ void GuardedCgroup::freeze_if_running(const Pool& pool) {
 }
 
 void GuardedCgroup::thaw(Pool& pool) {
+  // A job that an earlier guard froze can be thawed before its first check, and must have its loan by then.
+  if (memory_.refreshed_at() == 0 && memory_.read(found_at_, Depth::kExact))
+    status_.needed = memory_.needed() + kernel_needed(found_at_);
   if (status_.has_terms) lend(pool);
   needed_at_freeze_.reset();
   if (!status_.is_frozen) return;
