@@ -1,5 +1,4 @@
 import { type Advice, adviseOn } from "../advise/advice.js";
-import { gather } from "../advise/gather.js";
 import { ADVISE_SETTINGS } from "../advise/settings.js";
 import { JobgaugeError } from "../base/errors.js";
 import { check, FUNCTION } from "../base/settings/check-options.js";
@@ -22,6 +21,8 @@ export async function advise(paths: readonly string[], options: AdviseOptions = 
     throw new JobgaugeError("BAD_OPTION", "expected either paths, or the option job or name");
   }
   const warn = options.onWarning ?? ((problem: string): void => process.emitWarning(problem, "JobgaugeWarning"));
+  // A program that only measures does not load the readers of files and of history.
+  const { gather } = await import("../advise/gather.js");
   const groups = await gather({ ...settings, paths }, warn);
   return groups.map((group) => adviseOn(group, settings.inputBytes));
 }
