@@ -1,5 +1,6 @@
 #include <doctest/doctest.h>
 
+#include "core/sampling/climb_top.hpp"
 #include "core/sampling/schedule.hpp"
 #include "core/sampling/spike_witness.hpp"
 
@@ -22,6 +23,7 @@ struct StillJob final : TargetReader {
   void hold(Bytes needed_mib, Bytes cache_mib) {
     reading_.needed = needed_mib * kMiB;
     reading_.charged = (needed_mib + cache_mib) * kMiB;
+    reading_.watermark = watermark;
   }
   bool stand() { return witness.stand(*this, peak, now); }
   Bytes spike_mib() {
@@ -91,6 +93,33 @@ TEST_CASE("the witness does not stand for a job that keeps faulting") {
   job.faults.all = 100'000;
   job.now += kSecond;
   CHECK_FALSE(job.stand());
+}
+
+TEST_CASE("the top of a climb that ends between two readings is the watermark's") {
+  StillJob job(150, 100);
+  ClimbTop top;
+  const auto step = [&](Bytes needed_mib, Bytes cache_mib, Bytes watermark_mib) {
+    job.watermark = watermark_mib * kMiB;
+    job.hold(needed_mib, cache_mib);
+    return top.find(job, job.now += kMillisecond).value_or(0) / kMiB;
+  };
+  step(100, 50, 150);
+  SUBCASE("needed memory") {
+    CHECK(step(120, 50, 170) == 0);
+    CHECK(step(0, 50, 185) == 135);
+  }
+  SUBCASE("cache") {
+    CHECK(step(100, 70, 170) == 0);
+    CHECK(step(100, 0, 185) == 0);
+  }
+  SUBCASE("a watermark from an earlier time") {
+    CHECK(step(120, 50, 185) == 0);
+    CHECK(step(0, 50, 185) == 0);
+  }
+  SUBCASE("a watermark that the climb cannot have reached") {
+    CHECK(step(120, 50, 170) == 0);
+    CHECK(step(0, 50, 900) == 0);
+  }
 }
 
 TEST_CASE("a rest is not missed, and a mark takes back what is left of it") {

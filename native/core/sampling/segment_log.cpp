@@ -107,9 +107,10 @@ void SegmentLog::take_in(Nanos now) {
 
 void SegmentLog::take_in_unseen(Nanos now) {
   unseen_spike_.reset();
-  const auto height = witness_.testify(reading(), open_.peak_needed, now);
+  const auto height =
+      std::max(witness_.testify(reading(), open_.peak_needed, now), climb_top_.find(*target_.reader, now));
   if (!height) return;
-  // Nothing says when in the rest it came, so it is put at the end.
+  // Nothing says when it came, so it is put just before this reading.
   Sample& spike = unseen_spike_.emplace(latest_sample());
   spike.time = std::max(now - 10 * kMicrosecond, read_at_) - started_at_;
   spike.charged += *height - std::exchange(spike.needed, *height);

@@ -11,6 +11,7 @@
 #include "core/gpu/account.hpp"
 #include "core/sampling/batch.hpp"
 #include "core/sampling/channels.hpp"
+#include "core/sampling/climb_top.hpp"
 #include "core/sampling/near_limit_latch.hpp"
 #include "core/sampling/running_totals.hpp"
 #include "core/sampling/rush_alarm.hpp"
@@ -70,7 +71,7 @@ class SegmentLog {
   [[nodiscard]] const Reading& reading() const {
     return has_ended() ? last_reading_ : target_.reader->reading();
   }
-  // A spike that the witness has found between the latest reading and the one before.
+  // A spike that the watermark has shown between the latest reading and the one before.
   [[nodiscard]] const std::optional<Sample>& unseen_spike() const { return unseen_spike_; }
   [[nodiscard]] Bytes open_peak_needed() const { return open_.peak_needed; }
   // The open segment up to the latest reading or, once the log has ended, the last segment.
@@ -99,6 +100,7 @@ class SegmentLog {
   // A watch with a past is the agent's, which does not die with a job and so needs no early warning.
   std::optional<RushAlarm> rush_;
   SpikeWitness witness_;
+  ClimbTop climb_top_;
   std::optional<Sample> unseen_spike_;
   RunningTotals totals_;
   Channels channels_;
