@@ -39,3 +39,14 @@ export async function submitGuarded(agent: Metrics, script: string, ...options: 
 export async function queueField(id: string, name: string): Promise<string> {
   return (await execute(["squeue", "-h", "--states=all", "-j", id, "-O", name])).stdout.trim();
 }
+
+/** Has a requeued job start again, which Slurm would put off for two minutes. */
+export async function restartNow(id: string): Promise<void> {
+  const state = () => queueField(id, "State");
+  await expect.poll(state, { interval: 100 }).toBe("PENDING");
+  // A node refuses a job whose new credential is of the second in which the old one was revoked.
+  const revokedBy = Math.ceil(Date.now() / 1000);
+  await expect.poll(() => Date.now() / 1000).toBeGreaterThan(revokedBy + 0.1);
+  const hurry = () => execute(["scontrol", "update", `JobId=${id}`, "StartTime=now"]).then(state);
+  await expect.poll(hurry, { interval: 500 }).not.toBe("PENDING");
+}

@@ -6,7 +6,7 @@ import { scratchCgroup } from "../harness/fixtures.js";
 import { DRAINED_POOL, drainPool } from "../harness/guard.js";
 import { execute } from "../harness/process.js";
 import { jobMetrics } from "../harness/scrape.js";
-import { queueField, submit, submitGuarded } from "../harness/slurm.js";
+import { queueField, restartNow, submit, submitGuarded } from "../harness/slurm.js";
 
 test("the script and each step outgrow the job's limit and finish, though Slurm sets it back in between", async () => {
   const { agent, stateDir } = await startGuard("--guard-pool", "1G");
@@ -41,7 +41,7 @@ test("Slurm requeues a job that the pool cannot save with twice the memory, and 
   expect(await queueField(`${job.id}_1`, "MinMemory")).toBe("600M");
   await expect.poll(() => queueField(`${job.id}_1`, "State"), { interval: 100 }).toBe("PENDING");
   expect(await queueField(`${job.id}_0`, "State")).toBe("COMPLETED");
-  await execute(["scontrol", "update", `JobId=${job.id}_1`, "StartTime=now"]);
+  await restartNow(`${job.id}_1`);
   await job.ended();
   expect(await queueField(`${job.id}_1`, "State")).toBe("COMPLETED");
 });

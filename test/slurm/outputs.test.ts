@@ -6,7 +6,7 @@ import { MiB } from "../harness/figures.js";
 import { asNobody, publicInstallation } from "../harness/fixtures.js";
 import { execute } from "../harness/process.js";
 import { readAll } from "../harness/recordings.js";
-import { submit } from "../harness/slurm.js";
+import { restartNow, submit } from "../harness/slurm.js";
 
 test.for([[["--array=2,13"], 2] as const, [[], 1] as const])(
   "with %j, names are filled in as sbatch does",
@@ -26,12 +26,8 @@ test("a requeued job runs again, and both of its recordings are kept", async () 
   const job = await submit(script, "--mem=100M");
   await expect.poll(job.output).toContain("started");
   await execute(["scontrol", "requeue", job.id]);
-  // Slurm would have it wait for two minutes.
-  const hurry = async () => {
-    await execute(["scontrol", "update", `JobId=${job.id}`, "StartTime=now"]);
-    return job.output();
-  };
-  await expect.poll(hurry, { interval: 500 }).toContain("(exit 0");
+  await restartNow(job.id);
+  await expect.poll(job.output).toContain("(exit 0");
   await job.ended();
   const exitIn = async (name: string) => (await readAll(join(job.folder, name))).summary.exit;
   expect(await exitIn(`job-${job.id}.jgr`)).toEqual({ code: null, signal: "SIGTERM" });
