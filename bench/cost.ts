@@ -1,5 +1,6 @@
 // What sampling costs, and how many ticks are delivered.
 import { setTimeout as sleep } from "node:timers/promises";
+import { launcherPath } from "../src/base/package-files.js";
 import { floor, jobgaugeRun, jsTimer, library, pidusage, pythonThread, usageAlone } from "./contenders.js";
 import { churn, type Job, withJob } from "./jobs.js";
 import { start } from "./processes.js";
@@ -17,11 +18,14 @@ function compare(title: string, job: Job, others: Record<string, string[]>): Pro
   return compareCosts(title, job, { floor: floor(job.cgroup), "jobgauge run": jobgaugeRun(), ...others });
 }
 
-/** The first of `commands` is the baseline. */
+/** The first of `commands` is the baseline. Only jobgauge runs inside the job, where another sampler would be its neighbour. */
 export async function compareCosts(title: string, job: Job, commands: Record<string, string[]>): Promise<void> {
   const results = await takeTurns(
     TURNS,
-    Object.entries(commands).map(([name, command]) => [name, job.script.enter(command)]),
+    Object.entries(commands).map(([name, command]) => [
+      name,
+      command[0] === launcherPath ? job.script.enter(command) : command,
+    ]),
     () => sleep(TURN_MS),
   );
   const [baseline] = results;
@@ -59,7 +63,6 @@ export async function nestedCost(): Promise<void> {
 export async function steadyCost(layout: "flat" | "nested"): Promise<void> {
   await withJob(layout, (job) =>
     compare(`A ${layout} job whose memory is steady`, job, {
-      "jobgauge run --interval 1ms": jobgaugeRun("--interval", "1ms"),
       "the floor, reading usage alone": usageAlone(job.cgroup),
     }),
   );

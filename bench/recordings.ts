@@ -34,8 +34,8 @@ export function recordingCost(): Promise<void> {
     withJob("flat", (job) => {
       churn(job);
       return compareCosts("Recording at 1 kHz, on a flat job whose memory never rests", job, {
-        "jobgauge run": jobgaugeRun(),
-        "jobgauge run --record": jobgaugeRun("--record", join(folder, "run.jgr"), "--overwrite"),
+        "jobgauge run": jobgaugeRun("--scope", "job"),
+        "jobgauge run --record": jobgaugeRun("--scope", "job", "--record", join(folder, "run.jgr"), "--overwrite"),
       });
     }),
   );

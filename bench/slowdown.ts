@@ -3,6 +3,7 @@ import { execFileSync } from "node:child_process";
 import { MiB } from "../src/base/units.js";
 import { floor, jobgaugeRun, wakeUps } from "./contenders.js";
 import { type Job, withJob } from "./jobs.js";
+import { withNode } from "./node.js";
 import { formatMedian, printTable, ratiosOf } from "./rounds.js";
 import { type Turns, takeTurns } from "./turns.js";
 
@@ -41,10 +42,10 @@ export function slowdown(): Promise<void> {
     execFileSync("taskset", ["-cp", "0", `${job.spiker.pid}`]);
     const on = (cpu: number, command: string[]): string[] => job.script.enter(["taskset", "-c", `${cpu}`, ...command]);
     const commands = Object.entries({
-      "jobgauge run, with a core to spare": on(1, jobgaugeRun()),
+      "jobgauge run, with a core to spare": on(1, jobgaugeRun("--scope", "job")),
       "nothing, for the noise": on(1, IDLE),
       alone: on(1, IDLE),
-      "jobgauge run, on the job's only core": on(0, jobgaugeRun()),
+      "jobgauge run, on the job's only core": on(0, jobgaugeRun("--scope", "job")),
       "the floor, on the job's only core": on(0, floor(job.cgroup)),
       "wake-ups that read nothing, on the job's only core": on(0, wakeUps()),
     });
@@ -55,13 +56,19 @@ export function slowdown(): Promise<void> {
 
 /** This process does the arithmetic, so the job's own memory is steady. */
 export function computeSlowdown(): Promise<void> {
-  return withJob("nested", async (job) => {
+  return withNode(async (node) => {
     const cpus =
       execFileSync("taskset", ["-cp", `${process.pid}`], { encoding: "utf8" })
         .split(" ")
         .at(-1)
         ?.trim() ?? "0";
-    const on = (command: string[]): string[] => job.script.enter(["taskset", "-c", "0", ...command]);
+    // Each has a job of its own, so that none is another's neighbour.
+    let id = 0;
+    const on = (command: string[]): string[] =>
+      node
+        .slurmJob(++id)
+        .slurmTask("batch")
+        .enter(["taskset", "-c", "0", ...command]);
     const commands = Object.entries({
       alone: on(IDLE),
       "nothing, for the noise": on(IDLE),
