@@ -33,7 +33,10 @@ void AdaptiveWatch::tick(Nanos now, TickContext& context) {
     if (!context.is_triggered) context.trigger.account_for(last_sample_.needed - needed_before);
     rate_.observe(now, last_sample_.needed, log_.near_limit(), context.stretch);
     const bool is_far_from_limit = log_.reading().headroom >= kLeastHeadroom;
-    rate_.set_witnessed(rate_.is_quiet(now) && log_.call_witness(now) && is_far_from_limit);
+    // Where the budget has made glances rare already, making them rarer would leave gaps of seconds.
+    const bool are_glances_frequent = context.stretch < AdaptiveRate::kGlancesPerWitnessed;
+    rate_.set_witnessed(rate_.is_quiet(now) && log_.call_witness(now) && is_far_from_limit &&
+                        are_glances_frequent);
     if (rate_.is_new(now)) context.unstretched += monotonic_now() - now;
   }
   const Pace pace = rate_.pace(now, static_cast<bool>(context.trigger), context.stretch);
