@@ -33,8 +33,8 @@ class ClimbTop {
   }
 
  private:
-  // Over a longer time, a climb says too little of what came next.
-  static constexpr Nanos kLongestGap = 200 * kMillisecond;
+  // The budget can leave gaps nearly this long. Over a longer one, a climb says too little of what came next.
+  static constexpr Nanos kLongestGap = kSecond;
 
   struct Step {
     Nanos time = 0;
