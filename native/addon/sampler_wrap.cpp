@@ -82,6 +82,7 @@ Napi::Value SamplerWrap::start(const Napi::CallbackInfo& info) {
       return watch && watch->take_round(round);
     });
   }
+  started.is_patient = target.Get("isPatient").ToBoolean();
   threads_->entries[++last_id_] = std::move(started);
   return Napi::Number::New(info.Env(), last_id_);
 }
@@ -101,7 +102,7 @@ Napi::Value SamplerWrap::mark(const Napi::CallbackInfo& info) {
 
 Napi::Value SamplerWrap::due(const Napi::CallbackInfo& info) {
   const auto urgency_of = [now = monotonic_now()](const Entry& each) {
-    return each.adaptive ? each.adaptive->urgency(now) : Urgency::kAtOnce;
+    return each.adaptive || each.is_patient ? each.watch->urgency(now) : Urgency::kAtOnce;
   };
   Napi::Array ids = Napi::Array::New(info.Env());
   for (const auto id :

@@ -29,6 +29,7 @@ class SamplerWrap : public Napi::ObjectWrap<SamplerWrap> {
     // The same watch, if it is an adaptive one.
     std::shared_ptr<AdaptiveWatch> adaptive;
     std::unique_ptr<MarkServer> marks;
+    bool is_patient = false;
   };
 
   // This holds everything that has a thread. When a worker is terminated, this object and the thread-safe

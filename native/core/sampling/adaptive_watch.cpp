@@ -67,19 +67,13 @@ void AdaptiveWatch::keep_peaks(const Reading& reading) {
   peak_heap_ = std::max(peak_heap_, reading.parts.heap);
 }
 
-void AdaptiveWatch::on_batch_taken() {
-  taken_at_ = log_.read_at();
-  taken_peak_ = log_.open_peak_needed();
-}
-
-Urgency AdaptiveWatch::urgency(Nanos now) {
+Urgency AdaptiveWatch::urgency_of_samples(Nanos now) const {
   constexpr Nanos kRoutinePeriod = 60 * kSecond;
   constexpr size_t kManySamples = 2000;
-  const std::lock_guard lock(mutex_);
-  if (log_.has_event_or_mark()) return Urgency::kAtOnce;
-  if (log_.open_peak_needed() - taken_peak_ > std::max(taken_peak_ / 100, kMiB)) return Urgency::kNewPeak;
-  return now - taken_at_ >= kRoutinePeriod || samples_.size() >= kManySamples ? Urgency::kRoutine
-                                                                              : Urgency::kNone;
+  const Bytes peak = taken_.peaks.needed;
+  if (log_.open_peaks().needed - peak > std::max(peak / 100, kMiB)) return Urgency::kNewPeak;
+  const bool is_due = now - taken_.time >= kRoutinePeriod || samples_.size() >= kManySamples;
+  return is_due ? Urgency::kRoutine : Urgency::kNone;
 }
 
 Gauges AdaptiveWatch::gauges(bool read_now) {

@@ -8,9 +8,6 @@
 
 namespace jobgauge {
 
-// How soon a watch's batch should be taken.
-enum class Urgency { kNone, kRoutine, kNewPeak, kAtOnce };
-
 // A target as it stands, for a scrape or a poll.
 struct Gauges {
   // The totals, the energy, the channels and the peaks all count from when the cgroup was made.
@@ -31,7 +28,6 @@ class AdaptiveWatch final : public Watch {
   AdaptiveWatch(Target target, Nanos epoch, std::function<void()> on_event, const Past& past,
                 Nanos recent_window);
 
-  Urgency urgency(Nanos now);
   // With `read_now`, the target is read first.
   Gauges gauges(bool read_now);
   // Changes its weight in the sharing of the node's energy.
@@ -40,7 +36,7 @@ class AdaptiveWatch final : public Watch {
  private:
   void tick(Nanos now, TickContext& context) override;
   void keep_sample() override;
-  void on_batch_taken() override;
+  [[nodiscard]] Urgency urgency_of_samples(Nanos now) const override;
   void on_mark(Nanos /*now*/) override { rate_.set_witnessed(false); }
   void keep_peaks(const Reading& reading);
 
@@ -50,9 +46,6 @@ class AdaptiveWatch final : public Watch {
   Sample last_sample_;
   RecentPeak recent_;
   Bytes peak_heap_ = 0;
-  // When the last batch was taken, and the open segment's peak by then.
-  Nanos taken_at_ = 0;
-  Bytes taken_peak_ = 0;
 };
 
 }  // namespace jobgauge

@@ -32,6 +32,17 @@ class FixedRateWatch : public Watch {
   }
 
  private:
+  // A batch costs as much as many ticks, so it waits for what a report would miss if this process were killed.
+  [[nodiscard]] Urgency urgency_of_samples(Nanos now) const final {
+    const auto has_risen = [](Bytes from, Bytes to) { return to - from > from / 500; };
+    const Peaks peaks = log_.open_peaks();
+    const bool is_due = has_risen(taken_.peaks.needed, peaks.needed) ||
+                        has_risen(taken_.peaks.charged.value_or(0), peaks.charged.value_or(0)) ||
+                        taken_.was_near_limit || samples_.size() >= samples_.capacity() / 4 ||
+                        now - taken_.time >= (now - log_.started_at()) / 10;
+    return is_due ? Urgency::kAtOnce : Urgency::kNone;
+  }
+
   void keep_sample() final {
     if (const auto& spike = log_.unseen_spike()) samples_.add(*spike);
     samples_.add(log_.latest_sample());

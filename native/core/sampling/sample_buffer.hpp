@@ -57,6 +57,7 @@ class SampleBuffer {
   }
 
   [[nodiscard]] size_t size() const { return samples_.size(); }
+  [[nodiscard]] size_t capacity() const { return capacity_; }
 
  private:
   static Sample merge(const Sample& earlier, const Sample& later) {

@@ -73,7 +73,7 @@ class SegmentLog {
   }
   // A spike that the watermark has shown between the latest reading and the one before.
   [[nodiscard]] const std::optional<Sample>& unseen_spike() const { return unseen_spike_; }
-  [[nodiscard]] Bytes open_peak_needed() const { return open_.peak_needed; }
+  [[nodiscard]] Peaks open_peaks() const { return {open_.peak_needed, open_.peak_charged}; }
   // The open segment up to the latest reading or, once the log has ended, the last segment.
   [[nodiscard]] Segment latest_segment() const {
     return has_ended() ? open_ : segment_until(read_at_, false);

@@ -9,7 +9,7 @@
 namespace jobgauge {
 namespace {
 
-// The buffer holds four seconds of samples. Batches are taken at least once a second.
+// The buffer holds four seconds of samples. A batch is due before it is half full.
 size_t buffer_capacity(Nanos interval) {
   return static_cast<size_t>(std::max<Nanos>(4 * kSecond / interval, 1024));
 }
@@ -91,9 +91,14 @@ void Watch::give_gpus(std::vector<std::string> ids) {
   if (log_.gpus() != nullptr) log_.gpus()->give(std::move(ids));
 }
 
+Urgency Watch::urgency(Nanos now) {
+  const std::lock_guard lock(mutex_);
+  return log_.has_event_or_mark() ? Urgency::kAtOnce : urgency_of_samples(now);
+}
+
 Batch Watch::take_batch() {
   const std::lock_guard lock(mutex_);
-  if (!log_.has_ended()) on_batch_taken();
+  taken_ = {log_.read_at(), log_.open_peaks(), log_.near_limit()};
   Batch batch = log_.take_batch();
   batch.samples = samples_.take();
   return batch;

@@ -13,6 +13,9 @@ struct TickContext;
 
 enum class MarkResult { kTaken, kEmptyName, kNameTooLong, kTooMany, kEnded };
 
+// How soon a watch's batch should be taken.
+enum class Urgency { kNone, kRoutine, kNewPeak, kAtOnce };
+
 // Says why a mark was refused, as a phrase for a message.
 const char* describe(MarkResult result);
 
@@ -44,6 +47,7 @@ class Watch {
   bool take_round(const gpu::Round& round);
   void give_gpus(std::vector<std::string> ids);
 
+  Urgency urgency(Nanos now);
   Batch take_batch();
   WatchStatus status();
 
@@ -59,7 +63,8 @@ class Watch {
   virtual void tick(Nanos now, TickContext& context) = 0;
   // Puts the latest reading into `samples_`.
   virtual void keep_sample() = 0;
-  virtual void on_batch_taken() {}
+  // Gives the urgency of a batch that has no event and no mark.
+  [[nodiscard]] virtual Urgency urgency_of_samples(Nanos now) const = 0;
   virtual void on_mark(Nanos /*now*/) {}
 
   // Reads the target and keeps the sample. If the target has gone, this ends the watch and returns false.
@@ -69,6 +74,12 @@ class Watch {
   Schedule schedule_;
   SegmentLog log_;
   SampleBuffer samples_;
+  // How things stood when the last batch was taken.
+  struct {
+    Nanos time = 0;
+    Peaks peaks;
+    bool was_near_limit = false;
+  } taken_;
 
  private:
   void end(Nanos now);

@@ -140,6 +140,8 @@ export type NativeTarget = ({ cgroup: NativeCgroup; tree?: NativeTree } | { cgro
   isSuspendedWithUs?: boolean;
   /** Whether to rest between readings while memory is still. It is not for a target with a `lifetime`. */
   mayRest?: boolean;
+  /** Whether nobody is waiting for samples, so that a batch is due only when it has news. */
+  isPatient?: boolean;
   lifetime?: Lifetime;
   energy?: NativeAccount | undefined;
   gpus?: NativeGpus | undefined;

@@ -35,7 +35,7 @@ export function planSpikes(holdsMs: number[], each: number, sizeBytes: number): 
 
 /** The sampler is at rest once memory has been still for this long, and a rest is over within `LATE_SECONDS`. */
 const STILL_MS = 600;
-export const LATE_SECONDS = 0.05;
+export const LATE_SECONDS = 0.075;
 
 export function afterRests(plans: SpikePlan[]): SpikePlan[] {
   return plans.map((plan) => ({ ...plan, restMs: STILL_MS + 3 * plan.restMs }));
@@ -53,7 +53,7 @@ export async function runTrial(stage: Stage, rate: number | "default", plans: Sp
   try {
     for (const [index, target] of stage.targets.entries()) {
       watches.push(
-        new Watch({ ...target, mayRest }, 1000 / rateHz, ({ samples }) => index === 0 && batches.push(samples)),
+        new Watch({ ...target, mayRest, isPatient: true }, 1000 / rateHz, ({ samples }) => index === 0 && batches.push(samples)),
       );
     }
     const ticksBefore = watches.map((watch) => watch.status().ticks);

@@ -18,7 +18,7 @@ export interface Update extends Omit<SampleBatch, "incident"> {
 
 /** Keeps up with a measurement as it goes, as a recording does. It must not throw. */
 export interface Follower {
-  /** Whether about one batch a second is enough for it. */
+  /** Whether it is enough to hear of a new peak within a second, and of all else when the run is a tenth older. */
   readonly isPatient?: boolean;
   /** The memory that it will take once sampling has ended, beyond what it holds until then. */
   readonly endingBytes?: number;

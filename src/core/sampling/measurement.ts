@@ -87,14 +87,14 @@ export class Measurement {
     this.#isAbridged = options.isAbridged ?? false;
     const { overhead, lifetime } = target.native;
     const mayRest = options.intervalMs === undefined && !lifetime;
+    const isPatient = !this.#onSamples && this.#followers.every((follower) => follower.isPatient);
     this.#ownPids = overhead?.of === "process" ? [process.pid, ...overhead.helperPids] : [];
     this.watch = new Watch(
-      { ...target.native, mayRest },
+      { ...target.native, mayRest, isPatient },
       this.#intervalMs,
       (batch) => this.#receive(batch),
       options.sampler,
     );
-    if (this.#onSamples || this.#followers.some(({ isPatient }) => !isPatient)) this.watch.hurry();
     this.amend({});
   }
 

@@ -2,7 +2,7 @@ import { addon } from "../../base/addon/load.js";
 import type { CpuBudget, NativeSampler } from "../../base/addon/types.js";
 
 const BATCH_PERIOD_MS = 250;
-/** While only a summary is being made. Each batch costs as much as ten ticks, but a peak must be safe within a second. */
+/** While only a summary is being made, it is enough that a peak is safe within a second. */
 const IDLE_BATCH_PERIOD_MS = 800;
 /** Each batch of one of many jobs costs about 0.3 ms, so these bound that to 1% of a core. */
 const PEAKS_PER_PERIOD = 6;

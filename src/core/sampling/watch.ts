@@ -15,7 +15,10 @@ export class Watch {
   readonly #onBatch: (batch: SampleBatch) => void;
   #final: { status: WatchStatus; gauges: Gauges | undefined } | undefined;
 
-  /** Takes the first reading. `onBatch` is called about every second, at once on an event, and last with `ended`. */
+  /**
+   * Takes the first reading. `onBatch` is called a few times a second unless the target is patient, at once on an event,
+   * and last with `ended`.
+   */
   constructor(
     target: NativeTarget,
     intervalMs: number,
@@ -33,11 +36,7 @@ export class Watch {
       throw new JobgaugeError(gone ? "TARGET_NOT_FOUND" : "TARGET_UNREADABLE", messageOf(cause), { cause });
     }
     this.#sampler.add(this.#id, this);
-  }
-
-  /** Has batches come a few times a second. */
-  hurry(): void {
-    this.#sampler.hurry();
+    if (!target.isPatient) this.#sampler.hurry();
   }
 
   /** Takes marks from a socket, which is removed when the watch ends. */
