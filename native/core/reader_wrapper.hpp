@@ -15,6 +15,7 @@ class ReaderWrapper : public TargetReader {
     return reading_.watermark ? inner_->read_watermark() : std::nullopt;
   }
   std::optional<Faults> read_faults() override { return inner_->read_faults(); }
+  std::optional<Bytes> read_file_traffic() override { return inner_->read_file_traffic(); }
   [[nodiscard]] OomSnapshot snapshot(bool at_kill) const override { return inner_->snapshot(at_kill); }
   [[nodiscard]] std::optional<double> value(std::string_view name) const override {
     return inner_->value(name);

@@ -100,6 +100,9 @@ class TargetReader {
   // target's alone.
   virtual std::optional<Bytes> read_watermark() { return std::nullopt; }
   virtual std::optional<Faults> read_faults() { return std::nullopt; }
+  // This is for the witness too. It gives all that the whole host has read into the file cache from disks, or
+  // has written to it, which tmpfs files are no part of.
+  virtual std::optional<Bytes> read_file_traffic() { return std::nullopt; }
 
   // Says how the target stood just before the latest OOM kill, or else at the latest reading.
   [[nodiscard]] virtual OomSnapshot snapshot(bool /*at_kill*/) const { return {}; }

@@ -19,6 +19,7 @@ struct StillJob final : TargetReader {
   bool read(Nanos /*now*/, Depth /*depth*/) override { return true; }
   std::optional<Bytes> read_watermark() override { return watermark; }
   std::optional<Faults> read_faults() override { return faults; }
+  std::optional<Bytes> read_file_traffic() override { return file_traffic; }
 
   void hold(Bytes needed_mib, Bytes cache_mib) {
     reading_.needed = needed_mib * kMiB;
@@ -28,13 +29,14 @@ struct StillJob final : TargetReader {
   bool stand() { return witness.stand(*this, peak, now); }
   Bytes spike_mib() {
     witness.hear(*this);
-    return witness.testify(reading_, peak, now).value_or(0) / kMiB;
+    return witness.testify(*this, peak, now).value_or(0) / kMiB;
   }
 
-  SpikeWitness witness{200 * kMillisecond, true};
+  SpikeWitness witness{false};
   Bytes watermark;
   Bytes peak;
   Faults faults;
+  Bytes file_traffic = 0;
   Nanos now = kSecond;
   bool is_standing = false;
 };
@@ -45,10 +47,21 @@ TEST_CASE("the witness stands only where a new peak would pass the watermark") {
   CHECK_FALSE(StillJob(450, 100).is_standing);
 }
 
-TEST_CASE("a rise of the watermark is a spike only as far as faults can explain it") {
+TEST_CASE("a rise of the watermark is a spike as far as faults explain it, or files do not") {
   StillJob job(150, 100);
   job.watermark = 214 * kMiB;
+  job.file_traffic = 64 * kMiB;
   SUBCASE("a temporary file") { CHECK(job.spike_mib() == 0); }
+  SUBCASE("a tmpfs file") {
+    job.file_traffic = 0;
+    CHECK(job.spike_mib() == 164);
+  }
+  SUBCASE("a little more memory, and then the removal of an old file") {
+    job.file_traffic = 0;
+    job.watermark = 151 * kMiB;
+    job.hold(100, 0);
+    CHECK(job.spike_mib() == 0);
+  }
   SUBCASE("huge pages on v2") {
     job.faults = {32, 32, 0};
     CHECK(job.spike_mib() == 164);

@@ -1,7 +1,10 @@
 // memory.stat, on v1     memory.stat, on v2     /proc/vmstat
 // total_pgfault 9127     pgfault 9127           thp_fault_alloc 4211
-// total_pgpgin 20410     thp_fault_alloc 32
+// total_pgpgin 20410     thp_fault_alloc 32     nr_dirtied 88012
+//                                               pgpgin 1203344
 #pragma once
+
+#include <unistd.h>
 
 #include <optional>
 #include <string_view>
@@ -33,6 +36,16 @@ class FaultCounters {
     const auto on_host = has_faulted ? CounterFile(proc_root_, "vmstat").read(huge_in) : std::nullopt;
     latest_ = {faults->all, 0, on_host.value_or(latest_.huge_on_host), faults->charges};
     return latest_;
+  }
+
+  // The first count is of pages, and the second of kibibytes.
+  [[nodiscard]] std::optional<Bytes> read_file_traffic() const {
+    return CounterFile(proc_root_, "vmstat").read([](std::string_view text) -> std::optional<Bytes> {
+      const auto dirtied = find_field(text, "nr_dirtied");
+      const auto read = find_field(text, "pgpgin");
+      if (!dirtied || !read) return std::nullopt;
+      return *dirtied * sysconf(_SC_PAGESIZE) + *read * kKiB;
+    });
   }
 
  private:

@@ -20,7 +20,7 @@ class RestingWatch final : public FixedRateWatch {
 
  private:
   static constexpr Nanos kStillFor = 150 * kMillisecond;
-  static constexpr Nanos kLongestRest = 25 * kMillisecond;
+  static constexpr Nanos kLongestRest = 50 * kMillisecond;
   static constexpr Nanos kShortestRest = 4 * kMillisecond;
   // A job must be seen on its way to a limit, or the post-mortem would be lost, and on v1 the kill itself.
   static constexpr Bytes kHeadroomPerMillisecond = 10 * kMiB;

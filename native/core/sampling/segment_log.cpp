@@ -10,9 +10,7 @@ namespace jobgauge {
 SegmentLog::SegmentLog(Target target, Nanos now, std::function<void()> on_event,
                        const std::optional<Past>& past)
     : target_(std::move(target)),
-      // One of many jobs is read too seldom, and at too great a cost, for more than its peaks to be
-      // witnessed.
-      witness_(past ? 4 * kSecond : 200 * kMillisecond, !past),
+      witness_(past.has_value()),
       channels_(std::move(target_.probes)),
       gpus_(std::move(target_.gpus)),
       on_event_(std::move(on_event)),
@@ -108,7 +106,7 @@ void SegmentLog::take_in(Nanos now) {
 void SegmentLog::take_in_unseen(Nanos now) {
   unseen_spike_.reset();
   const auto height =
-      std::max(witness_.testify(reading(), open_.peak_needed, now), climb_top_.find(*target_.reader, now));
+      std::max(witness_.testify(*target_.reader, open_.peak_needed, now), climb_top_.find(*target_.reader, now));
   if (!height) return;
   // Nothing says when it came, so it is put just before this reading.
   Sample& spike = unseen_spike_.emplace(latest_sample());

@@ -8,7 +8,7 @@
 namespace jobgauge {
 namespace {
 
-// Faults are few if they can have brought in less than this in a period. No smaller spike is drawn from them.
+// Faults are few if they can have brought in less than this between two counts. No smaller spike is drawn from them.
 constexpr Bytes kFew = 8 * kMiB;
 // A spike that may have been another job's is not drawn. For this long afterwards, the ticks are left to see
 // any more.
@@ -44,20 +44,33 @@ bool SpikeWitness::stand(TargetReader& reader, Bytes segment_peak, Nanos now) {
   const auto watermark = watermark_ ? watermark_ : reader.read_watermark();
   const Bytes above = watermark.value_or(0) - reading.charged.value_or(0);
   const bool would_see_peak = watermark && reading.needed + above <= segment_peak + slack_for(reading.needed);
-  if (would_see_peak && (!counted_ || now - counted_at_ >= period_)) {
-    const auto before = std::exchange(counted_, reader.read_faults());
-    were_few_ = before && counted_ && at_least(*before, *counted_) < kFew;
-    counted_at_ = now;
-    known_ = counted_.value_or(Faults{});
-  }
+  const Nanos pause = is_one_of_many_ ? 4 * kSecond : 200 * kMillisecond;
+  if (would_see_peak && (!counted_ || now - counted_at_ >= (were_few_ ? 5 * pause : pause))) count(reader, now);
   if (!would_see_peak || !were_few_) {
-    refused_until_ = now + period_;
+    refused_until_ = now + pause;
     return false;
   }
   // What was faulted in while nothing stood is no part of a later spike.
   if (!watermark_ && counted_at_ != now) known_ = reader.read_faults().value_or(known_);
-  stance_ = Stance{reading.needed, *watermark, above >= kFew};
+  stance_ = Stance{reading.needed, reading.charged.value_or(0), *watermark, above >= kFew};
   return true;
+}
+
+void SpikeWitness::count(TargetReader& reader, Nanos now) {
+  const auto before = std::exchange(counted_, reader.read_faults());
+  were_few_ = before && counted_ && at_least(*before, *counted_) < kFew;
+  counted_at_ = now;
+  known_ = counted_.value_or(Faults{});
+  if (were_few_ && !is_one_of_many_) file_traffic_ = reader.read_file_traffic();
+}
+
+// The traffic is the whole host's since the last count, so a busy host can only make the result too low.
+Bytes SpikeWitness::rise_beyond_files(TargetReader& reader, Bytes rise) const {
+  const auto traffic = file_traffic_ && rise >= kFew ? reader.read_file_traffic() : std::nullopt;
+  if (!traffic) return 0;
+  // A file system's own records of a file are charged too.
+  const Bytes in_files = (*traffic - *file_traffic_) / 16 * 17;
+  return rise - in_files >= kFew ? rise - in_files : 0;
 }
 
 void SpikeWitness::hear(TargetReader& reader) {
@@ -65,11 +78,12 @@ void SpikeWitness::hear(TargetReader& reader) {
   heard_.reset();
   if (!stance_) return;
   watermark_ = reader.read_watermark();
-  if (watermark_ > stance_->watermark || (draws_lower_spikes_ && stance_->has_room_below))
+  if (watermark_ > stance_->watermark || (!is_one_of_many_ && stance_->has_room_below))
     heard_ = reader.read_faults();
 }
 
-std::optional<Bytes> SpikeWitness::testify(const Reading& reading, Bytes segment_peak, Nanos now) {
+std::optional<Bytes> SpikeWitness::testify(TargetReader& reader, Bytes segment_peak, Nanos now) {
+  const Reading& reading = reader.reading();
   const auto stance = std::exchange(stance_, std::nullopt);
   // A reading that has lost its watermark has found neighbours, and the rise is likely to be theirs.
   if (!stance || !watermark_ || !heard_ || !reading.watermark) return std::nullopt;
@@ -78,7 +92,9 @@ std::optional<Bytes> SpikeWitness::testify(const Reading& reading, Bytes segment
   // At a limit a spike pushes cache out, so the height is counted from what is left.
   const Bytes under_watermark = reading.needed + *watermark_ - reading.charged.value_or(0);
   if (*watermark_ > stance->watermark) {
-    const Bytes height = std::min(under_watermark, stance->needed + at_most(before, *heard_));
+    if (under_watermark <= seen + slack_for(seen)) return std::nullopt;
+    const Bytes rise = std::max(at_most(before, *heard_), rise_beyond_files(reader, *watermark_ - stance->charged));
+    const Bytes height = std::min(under_watermark, stance->needed + rise);
     return height > seen + slack_for(seen) ? std::optional(height) : std::nullopt;
   }
   const auto height_by = [&](Bytes faulted) {

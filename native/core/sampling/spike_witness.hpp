@@ -9,16 +9,15 @@ namespace jobgauge {
 // Tells afterwards how high needed memory went between two readings, so that a still target can be left
 // alone.
 //
-// The kernel's watermark has the height of any spike that passed it, and the count of page faults tells such
-// a spike from a temporary file. So the witness stands only while a new peak of the open segment would have
-// to pass the watermark, and while faults are few. A lower spike changes no figure, and is drawn from the
-// faults alone.
+// The kernel's watermark has the height of any spike that passed it. That was needed memory as far as page
+// faults explain it, or as far as the host's traffic with files cannot, and otherwise a temporary file. So
+// the witness stands only while a new peak of the open segment would have to pass the watermark, and while
+// faults are few. A lower spike changes no figure, and is drawn from the faults alone.
 class SpikeWitness {
  public:
-  // The faults are counted again after each `period`. Without `draws_lower_spikes`, they are otherwise read
-  // only when the watermark has risen.
-  SpikeWitness(Nanos period, bool draws_lower_spikes)
-      : period_(period), draws_lower_spikes_(draws_lower_spikes) {}
+  // A witness that `is_one_of_many` must cost less. It counts seldom, leaves tmpfs files to the
+  // `HostGrowthTrigger`, and draws no lower spike.
+  explicit SpikeWitness(bool is_one_of_many) : is_one_of_many_(is_one_of_many) {}
 
   // Returns whether it can answer for the time from the latest reading to the next.
   bool stand(TargetReader& reader, Bytes segment_peak, Nanos now);
@@ -27,18 +26,21 @@ class SpikeWitness {
   void hear(TargetReader& reader);
 
   // This comes just after each reading. It returns the height of a spike that neither reading shows.
-  std::optional<Bytes> testify(const Reading& reading, Bytes segment_peak, Nanos now);
+  std::optional<Bytes> testify(TargetReader& reader, Bytes segment_peak, Nanos now);
 
  private:
   struct Stance {
     Bytes needed;
+    Bytes charged;
     Bytes watermark;
     // Whether the watermark is so high that a large spike could pass beneath it.
     bool has_room_below;
   };
 
-  Nanos period_;
-  bool draws_lower_spikes_;
+  void count(TargetReader& reader, Nanos now);
+  Bytes rise_beyond_files(TargetReader& reader, Bytes rise) const;
+
+  bool is_one_of_many_;
   std::optional<Stance> stance_;
   // What `hear` has read for the latest reading.
   std::optional<Bytes> watermark_;
@@ -47,6 +49,7 @@ class SpikeWitness {
   std::optional<Faults> counted_;
   Nanos counted_at_ = 0;
   bool were_few_ = false;
+  std::optional<Bytes> file_traffic_;
   // The faults that have been answered for.
   Faults known_;
   Nanos refused_until_ = 0;

@@ -69,6 +69,13 @@ test("a temporary file within one rest is not needed memory", async (context) =>
   expect(memory.peakNeededBytes).toBeLessThan(16 * MiB);
 });
 
+test("a tmpfs file within one rest is needed memory", async (context) => {
+  const { task, inOneRest, summary } = await stage(context);
+  const script = 'head -c 100M /dev/zero >"$0"; rm "$0"';
+  await inOneRest(() => execute(task.enter(["sh", "-c", script, join(scratchFolder("/dev/shm"), "file")])));
+  expectMiB((await summary()).memory.peakNeededBytes, 100);
+});
+
 test("a spike below the peak is in the samples, and changes no figure", async (context) => {
   const { watcher, spike, inOneRest, summary } = await stage(context);
   await inOneRest(() => spike(150));
