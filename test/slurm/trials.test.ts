@@ -105,17 +105,27 @@ const CPU_TRIALS = [
     given: 2,
     cpus: 1,
     finding: "workload used 1 of 2 CPUs",
+    absent: "waited for a CPU",
+  },
+  {
+    job: "two processes on one CPU",
+    command: "workload forks:2 spin:2500 join reap",
+    given: 1,
+    cpus: 2,
+    finding: "waited for a CPU",
+    absent: " used 1 of ",
   },
 ];
 
 test.for(isGuest ? [] : CPU_TRIALS)(
   "the CPUs and the time hold for $job",
-  async ({ command, given, cpus, finding }) => {
+  async ({ command, given, cpus, finding, absent }) => {
     const script = `jobgauge run --summary summary.json -- ${command}`;
     const first = await submit(script, "--mem=500M", `--cpus-per-task=${given}`);
     await first.ended();
     expect(first.summary().request, first.output()).toMatchObject({ cpus, timeSeconds: 120, guess: false });
     expect(first.output()).toContain(finding);
+    expect(first.output()).not.toContain(absent);
 
     const second = await submit(script, ...pastedFrom(first.output()).split(" "));
     await second.ended();

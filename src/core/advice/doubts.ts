@@ -1,8 +1,9 @@
 // The ways in which a run can fail to show all that its job wants. Each makes the request a guess.
 import { printable } from "../../base/printable.js";
 import { formatBytes, formatSeconds, MiB } from "../../base/units.js";
+import { isAtLimit, PAGE_BYTES } from "../figures/file-cache.js";
 import type { JobState } from "../sampling/summary.js";
-import { bytesGiven, type Evidence, isAtLimit, usedBytes } from "./evidence.js";
+import { bytesGiven, type Evidence, usedBytes } from "./evidence.js";
 
 export interface Doubt {
   /** A sentence for the user. */
@@ -15,7 +16,6 @@ export interface Doubt {
 
 /** A job can ask to be signalled ahead of its time limit, by default a minute, and Slurm can be a minute early. */
 const TIME_LIMIT_WARNING_SECONDS = 120;
-const PAGE_BYTES = 4096;
 /** In a gap as long as this, a job can have taken any amount of memory and given it back. */
 const LONG_GAP_SECONDS = 2;
 

@@ -41,7 +41,3 @@ export function hasEndedWell({ job, exit, complete, isPartOfJob, isEndUnknown, o
 export function usedBytes({ memory }: Evidence): number {
   return memory.peakNeededBytes + memory.overheadBytes;
 }
-
-export function isAtLimit({ memory }: Evidence): boolean {
-  return (memory.peakChargedBytes ?? 0) + (memory.peakOthersBytes ?? 0) >= 0.9 * (memory.limitBytes ?? Infinity);
-}

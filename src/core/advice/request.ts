@@ -3,7 +3,8 @@ import { formatBytes, GiB, MiB } from "../../base/units.js";
 import type { Request } from "../sampling/summary.js";
 import { suggestCpusAndTime } from "./cpus-and-time.js";
 import { doubtsAbout } from "./doubts.js";
-import { type Evidence, hasEndedWell, isAtLimit, usedBytes } from "./evidence.js";
+import { type Evidence, hasEndedWell, usedBytes } from "./evidence.js";
+import { isAtLimit } from "../figures/file-cache.js";
 import { suggestGpus } from "./gpus.js";
 import { demandOfRuntimes } from "./runtimes.js";
 

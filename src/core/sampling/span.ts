@@ -2,6 +2,7 @@ import type { GpuUses } from "../../base/addon/gpu-types.js";
 import type { Channels, Segment, Totals } from "../../base/addon/types.js";
 import { FIGURES } from "../figures/index.js";
 import { addDescribed } from "../figures/values.js";
+import { memoryWaitFromIo } from "../figures/waits.js";
 import { energyBetween } from "./energy.js";
 import { GpuSpan } from "./gpus.js";
 import type { BuiltInFigures, Figures, Summary } from "./summary.js";
@@ -122,6 +123,7 @@ export class Span {
     addDescribed(figures, ({ name, fold }) =>
       fold === "peak" ? (this.#channelPeaks[name] ?? null) : difference(channels[name], this.start.channels[name]),
     );
+    figures.waits.memorySeconds ??= memoryWaitFromIo(figures);
     return figures;
   }
 }
