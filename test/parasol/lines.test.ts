@@ -124,3 +124,13 @@ test("the advised --ram holds for a job that maps memory just before it ends", a
   expect(advised).toBeGreaterThan(700);
   expect(await site.run(lines, "--fresh", `--ram=${advised}m`).finished).toMatchObject({ code: 0 });
 });
+
+// xz reserves 674 MiB at this level, and touches a few of them in the milliseconds that it takes for one line.
+test.for([
+  ["in the middle of each job", 60, "sleep 0.1; echo $N | xz -9 -T1 | sleep 0.05"],
+  ["as the only job", 1, "xz -9 -T1 </dev/null >$N"],
+] as const)("the advised --ram holds for a brief process %s", async ([, jobs, line], { expect, startSite }) => {
+  const site = await startSite();
+  const lines = Array.from({ length: jobs }, (_, index) => line.replace("$N", `${index}`));
+  expect(advisedMiB((await site.run(lines, "--ram=900m").finished).stdout)).toBeGreaterThan(674);
+});

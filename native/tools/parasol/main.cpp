@@ -23,8 +23,8 @@
 namespace jobgauge::parasol {
 namespace {
 
-// By this age the command has most likely been loaded.
-constexpr Nanos kFirstSample = 5 * kMillisecond;
+// The command cannot have been loaded before this age.
+constexpr Nanos kFirstSample = kMillisecond;
 // The driver stops a running job through the folder, so this is how long a kill can take to be heard.
 constexpr Nanos kStopCheckInterval = 400 * kMillisecond;
 

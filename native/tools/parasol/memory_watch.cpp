@@ -13,12 +13,11 @@
 namespace jobgauge::parasol {
 namespace {
 
-// The kernel keeps the peak of a process's address space, but only while the process lives. So however old a
-// job is, this interval is how much of the end of each process can be missed.
-constexpr Nanos kInterval = 20 * kMillisecond;
-// A job may be very short, so it is at first sampled more often.
-constexpr Nanos kYouth = 100 * kMillisecond;
-constexpr Nanos kIntervalInYouth = 5 * kMillisecond;
+// The kernel keeps the peak of a process's address space, but only while the process lives. So the interval
+// is how much of the end of each process can be missed. A job may be very short, so the interval is a fifth
+// of its age, within these bounds.
+constexpr Nanos kShortestInterval = 500 * kMicrosecond;
+constexpr Nanos kLongestInterval = 20 * kMillisecond;
 // A step that is costly, as in a job with many processes, rests this many times as long as it took. What the
 // processes share changes slowly, so that step rests longer.
 constexpr int kRest = 100;
@@ -47,8 +46,11 @@ bool share_address_space(pid_t one, pid_t other) { return syscall(SYS_kcmp, one,
 
 Nanos MemoryWatch::sample() {
   const Nanos now = monotonic_now();
+  const Nanos fifth = (now - started_at_) / 5;
   const auto after = [&](Nanos rest) {
-    return now + (now - started_at_ < kYouth ? kIntervalInYouth : std::max(kInterval, rest));
+    const Nanos interval = std::clamp(fifth, kShortestInterval, std::max(kLongestInterval, rest));
+    // The jobs of a batch must not all be sampled at the same points, or all would miss the same brief process.
+    return now + std::uniform_int_distribution<Nanos>(interval * 3 / 4, interval)(random_);
   };
   if (now >= find_at_) find_at_ = after(kRest * cost_of([this] { find_processes(); }));
   if (now >= sharing_at_ && processes_.size() > 1) {

@@ -4,6 +4,7 @@
 
 #include <cstdint>
 #include <map>
+#include <random>
 
 #include "core/os/clock.hpp"
 
@@ -34,6 +35,7 @@ class MemoryWatch {
 
   std::map<pid_t, Process> processes_;
   Nanos started_at_ = monotonic_now();
+  std::minstd_rand random_{static_cast<std::minstd_rand::result_type>(started_at_)};
   Nanos find_at_ = 0;
   Nanos sharing_at_ = 0;
   Nanos sizes_at_ = 0;

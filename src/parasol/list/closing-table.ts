@@ -16,6 +16,9 @@ const MARGIN = 0.2;
 /** An allowance for libraries and stacks, which are mapped and mostly never touched. */
 const UNTOUCHED_BYTES = 32 * MiB;
 
+/** A job that is shorter than this can end before any sample has seen its programs. */
+const SHORTEST_MEASURED_SECONDS = 0.02;
+
 /** Returns the highest value. `Math.max(...values)` would overflow the stack for a long list. */
 function most(values: number[]): number {
   return values.reduce((highest, value) => Math.max(highest, value), 0);
@@ -35,6 +38,10 @@ function coveredBytes({ memory }: LineResult): number {
   return resident === null ? 0 : Math.max(resident + UNTOUCHED_BYTES, memory.peakAddressSpaceBytes ?? 0);
 }
 
+function isBrief({ wallSeconds }: LineResult): boolean {
+  return (wallSeconds ?? 0) < SHORTEST_MEASURED_SECONDS;
+}
+
 /**
  * Returns the -ram to ask for, or null if no job that succeeded was measured. `askedBytes` is what each job was given
  * at first.
@@ -42,6 +49,7 @@ function coveredBytes({ memory }: LineResult): number {
 function suggestRam(results: LineResult[], askedBytes: number): number | null {
   const measured = results.filter((result) => !hasFailed(result) && coveredBytes(result) > 0);
   if (measured.length === 0) return null;
+  if (measured.every(isBrief)) return most(measured.map(({ memory }) => memory.limitBytes));
   const bytes = most(results.map(coveredBytes)) * (1 + MARGIN);
   // The figure is rounded up to the next eighth of a power of two.
   const step = Math.min(Math.max(2 ** Math.floor(Math.log2(bytes) - 3), 16 * MiB), 4 * GiB);
@@ -81,10 +89,11 @@ function requestFor(results: LineResult[], entries: ListEntry[], askedBytes: num
   const request = allOwn ? `{use ram ${size}}` : `--ram ${size} (jobgauge) or -ram=${size} (para)`;
   // A job that has run out of address space shows nothing of what it was refused.
   const failedWithBytes = most(concerned.filter(hasFailed).map(({ memory }) => memory.limitBytes));
-  const basis =
-    failedWithBytes > 0
-      ? `for the jobs that succeeded; one that failed may need more than ${formatBytes(Math.max(failedWithBytes, bytes))}`
-      : `the largest job${which} + ${MARGIN * 100}% margin`;
+  let basis = `the largest job${which} + ${MARGIN * 100}% margin`;
+  if (concerned.every(isBrief)) basis = "what the jobs had, as they were too short to measure";
+  if (failedWithBytes > 0) {
+    basis = `for the jobs that succeeded; one that failed may need more than ${formatBytes(Math.max(failedWithBytes, bytes))}`;
+  }
   return `${paint.bold(request)}  ${paint.dim(basis)}`;
 }
 
