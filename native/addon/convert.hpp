@@ -1,4 +1,4 @@
-// Converts between the core's structs and the objects that src/base/addon/types.ts describes.
+// Converts between the core's structs and the objects that src/base/addon/batch-types.ts describes.
 // JavaScript has checked the arguments already. All of this runs on its thread.
 #pragma once
 

@@ -1,4 +1,4 @@
-// Converts between the energy meter's structs and the objects that src/base/addon/types.ts describes.
+// Converts between the energy meter's structs and the objects that src/base/addon/ describes.
 #pragma once
 
 #include <napi.h>

@@ -1,4 +1,4 @@
-// Opens the `NativeProbe`s of src/base/addon/types.ts.
+// Opens the `NativeProbe`s of src/base/addon/target-types.ts.
 #pragma once
 
 #include <napi.h>

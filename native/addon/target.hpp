@@ -1,4 +1,4 @@
-// Converts the arguments that src/base/addon/types.ts describes to the core's structs.
+// Converts the arguments that src/base/addon/target-types.ts describes to the core's structs.
 #pragma once
 
 #include <napi.h>
@@ -20,8 +20,8 @@ Nanos nanos(const Napi::Value& seconds);
 Past past_of(const Napi::Object& lifetime);
 std::optional<BudgetSpec> budget_of(const Napi::Value& value);
 
-// Opens what a `NativeTarget` of src/base/addon/types.ts describes, but for its energy and its GPUs. Throws
-// std::system_error.
+// Opens what a `NativeTarget` of src/base/addon/target-types.ts describes, but for its energy and its GPUs.
+// Throws std::system_error.
 Target open_target(const Napi::Object& target, Nanos interval, const Napi::Value& probes, Sampler& sampler);
 
 }  // namespace jobgauge::addon

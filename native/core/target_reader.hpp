@@ -107,8 +107,8 @@ class TargetReader {
   // Says how the target stood just before the latest OOM kill, or else at the latest reading.
   [[nodiscard]] virtual OomSnapshot snapshot(bool /*at_kill*/) const { return {}; }
 
-  // Returns a `ReaderValue` of src/base/addon/types.ts as of the latest reading, or nothing if it is not
-  // known.
+  // Returns a `ReaderValue` of src/base/addon/target-types.ts as of the latest reading, or nothing if it is
+  // not known.
   [[nodiscard]] virtual std::optional<double> value(std::string_view /*name*/) const { return std::nullopt; }
 
   // Lists the processes that are in the target now.

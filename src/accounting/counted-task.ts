@@ -37,7 +37,12 @@ export class CountedTask {
     this.origin = origin;
     this.#procDir = procDir;
     const target = { cgroup: cgroup.counters, lifetime: NEW_CGROUP };
-    this.#watch = new Watch({ ...target, isPatient: true }, DEFAULT_INTERVAL_MS, ({ ended }) => (this.#hasEnded = ended), sampler);
+    this.#watch = new Watch(
+      { ...target, isPatient: true },
+      DEFAULT_INTERVAL_MS,
+      ({ ended }) => (this.#hasEnded = ended),
+      sampler,
+    );
   }
 
   /** Whether its cgroup was there at the latest `read`. */

@@ -1,7 +1,7 @@
 import { chownSync, existsSync, mkdirSync, rmdirSync } from "node:fs";
 import { writeFile } from "node:fs/promises";
 import { dirname, join } from "node:path";
-import type { NativeCgroup } from "../base/addon/types.js";
+import type { NativeCgroup } from "../base/addon/target-types.js";
 import { errnoName, JobgaugeError, reasonOf } from "../base/errors.js";
 import { evacuateAndRemove } from "../core/linux/cgroup/evacuate.js";
 import { type Cgroup, readWords } from "../core/linux/cgroup/host.js";

@@ -1,4 +1,4 @@
-import type { MarkKind } from "../base/addon/types.js";
+import type { MarkKind } from "../base/addon/batch-types.js";
 import { JobgaugeError } from "../base/errors.js";
 import { check, FUNCTION, type Rule, SIGNAL } from "../base/settings/check-options.js";
 import { PATH, PROCESS_ID, text } from "../base/settings/kinds.js";

@@ -1,5 +1,5 @@
 // Summaries made from segments written out by hand, for the tests of what is pure.
-import type { Segment } from "../../src/base/addon/types.js";
+import type { Segment } from "../../src/base/addon/batch-types.js";
 import { type Ending, Summarizer } from "../../src/core/sampling/summarizer.js";
 import type { Subject, Summary } from "../../src/core/sampling/summary.js";
 import { MiB } from "./figures.js";

@@ -32,7 +32,8 @@ class FixedRateWatch : public Watch {
   }
 
  private:
-  // A batch costs as much as many ticks, so it waits for what a report would miss if this process were killed.
+  // A batch costs as much as many ticks, so it waits for what a report would miss if this process were
+  // killed.
   [[nodiscard]] Urgency urgency_of_samples(Nanos now) const final {
     const auto has_risen = [](Bytes from, Bytes to) { return to - from > from / 500; };
     const Peaks peaks = log_.open_peaks();

@@ -105,8 +105,8 @@ void SegmentLog::take_in(Nanos now) {
 
 void SegmentLog::take_in_unseen(Nanos now) {
   unseen_spike_.reset();
-  const auto height =
-      std::max(witness_.testify(*target_.reader, open_.peak_needed, now), climb_top_.find(*target_.reader, now));
+  const auto height = std::max(witness_.testify(*target_.reader, open_.peak_needed, now),
+                               climb_top_.find(*target_.reader, now));
   if (!height) return;
   // Nothing says when it came, so it is put just before this reading.
   Sample& spike = unseen_spike_.emplace(latest_sample());

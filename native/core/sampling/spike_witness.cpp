@@ -8,7 +8,8 @@
 namespace jobgauge {
 namespace {
 
-// Faults are few if they can have brought in less than this between two counts. No smaller spike is drawn from them.
+// Faults are few if they can have brought in less than this between two counts. No smaller spike is drawn
+// from them.
 constexpr Bytes kFew = 8 * kMiB;
 // A spike that may have been another job's is not drawn. For this long afterwards, the ticks are left to see
 // any more.
@@ -45,7 +46,8 @@ bool SpikeWitness::stand(TargetReader& reader, Bytes segment_peak, Nanos now) {
   const Bytes above = watermark.value_or(0) - reading.charged.value_or(0);
   const bool would_see_peak = watermark && reading.needed + above <= segment_peak + slack_for(reading.needed);
   const Nanos pause = is_one_of_many_ ? 4 * kSecond : 200 * kMillisecond;
-  if (would_see_peak && (!counted_ || now - counted_at_ >= (were_few_ ? 5 * pause : pause))) count(reader, now);
+  if (would_see_peak && (!counted_ || now - counted_at_ >= (were_few_ ? 5 * pause : pause)))
+    count(reader, now);
   if (!would_see_peak || !were_few_) {
     refused_until_ = now + pause;
     return false;
@@ -93,7 +95,8 @@ std::optional<Bytes> SpikeWitness::testify(TargetReader& reader, Bytes segment_p
   const Bytes under_watermark = reading.needed + *watermark_ - reading.charged.value_or(0);
   if (*watermark_ > stance->watermark) {
     if (under_watermark <= seen + slack_for(seen)) return std::nullopt;
-    const Bytes rise = std::max(at_most(before, *heard_), rise_beyond_files(reader, *watermark_ - stance->charged));
+    const Bytes rise =
+        std::max(at_most(before, *heard_), rise_beyond_files(reader, *watermark_ - stance->charged));
     const Bytes height = std::min(under_watermark, stance->needed + rise);
     return height > seen + slack_for(seen) ? std::optional(height) : std::nullopt;
   }

@@ -49,7 +49,8 @@ Nanos MemoryWatch::sample() {
   const Nanos fifth = (now - started_at_) / 5;
   const auto after = [&](Nanos rest) {
     const Nanos interval = std::clamp(fifth, kShortestInterval, std::max(kLongestInterval, rest));
-    // The jobs of a batch must not all be sampled at the same points, or all would miss the same brief process.
+    // The jobs of a batch must not all be sampled at the same points, or all would miss the same brief
+    // process.
     return now + std::uniform_int_distribution<Nanos>(interval * 3 / 4, interval)(random_);
   };
   if (now >= find_at_) find_at_ = after(kRest * cost_of([this] { find_processes(); }));

@@ -1,5 +1,5 @@
+import type { NativeMeter } from "../../base/addon/energy-types.js";
 import type { NativeGpus } from "../../base/addon/gpu-types.js";
-import type { NativeMeter } from "../../base/addon/types.js";
 import type { CgroupHost } from "../../core/linux/cgroup/host.js";
 import { cpuDirFor } from "../../core/linux/cgroup/locate.js";
 import { memoryVersion } from "../../core/linux/cgroup/memory-files.js";

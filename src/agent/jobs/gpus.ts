@@ -1,6 +1,7 @@
 // How the agent reads the GPUs of a job.
+
+import type { EnergyTotal } from "../../base/addon/energy-types.js";
 import type { NativeGpus } from "../../base/addon/gpu-types.js";
-import type { EnergyTotal } from "../../base/addon/types.js";
 import { findGpus } from "../../core/linux/gpu/reader.js";
 import type { Job } from "../../core/sampling/summary.js";
 import type { Leftover } from "../history/leftovers.js";

@@ -1,6 +1,8 @@
 // What came before the agent's first reading of a job: nothing much, or a whole earlier recording.
 
-import type { Channels, EnergyTotal, Lifetime } from "../../base/addon/types.js";
+import type { Channels } from "../../base/addon/batch-types.js";
+import type { EnergyTotal } from "../../base/addon/energy-types.js";
+import type { Lifetime } from "../../base/addon/target-types.js";
 import { formatSeconds } from "../../base/units.js";
 import { FIGURES } from "../../core/figures/index.js";
 import { valueOf } from "../../core/figures/values.js";

@@ -1,4 +1,4 @@
-import type { Gauges } from "../../base/addon/types.js";
+import type { Gauges } from "../../base/addon/batch-types.js";
 import type { CgroupPath } from "../../core/linux/cgroup/host.js";
 import type { JobFacts } from "../jobs/job-facts.js";
 

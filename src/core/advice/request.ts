@@ -1,10 +1,10 @@
 // The memory to ask for next time. A job that is resubmitted at it must finish, at about the same speed.
 import { formatBytes, GiB, MiB } from "../../base/units.js";
+import { isAtLimit } from "../figures/file-cache.js";
 import type { Request } from "../sampling/summary.js";
 import { suggestCpusAndTime } from "./cpus-and-time.js";
 import { doubtsAbout } from "./doubts.js";
 import { type Evidence, hasEndedWell, usedBytes } from "./evidence.js";
-import { isAtLimit } from "../figures/file-cache.js";
 import { suggestGpus } from "./gpus.js";
 import { demandOfRuntimes } from "./runtimes.js";
 

@@ -1,6 +1,7 @@
 import { release } from "node:os";
 import { join } from "node:path";
-import type { Channels, NativeTarget } from "../../base/addon/types.js";
+import type { Channels } from "../../base/addon/batch-types.js";
+import type { NativeTarget } from "../../base/addon/target-types.js";
 import { messageOf } from "../../base/errors.js";
 import { FIGURES } from "../figures/index.js";
 import { readWords } from "../linux/cgroup/host.js";

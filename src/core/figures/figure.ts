@@ -1,5 +1,5 @@
 // What has to be said about a figure, once, for every part of jobgauge to carry it.
-import type { CgroupField, Fold, ReaderValue } from "../../base/addon/types.js";
+import type { CgroupField, Fold, ReaderValue } from "../../base/addon/target-types.js";
 
 /** A number in one of a cgroup's files. native/core/cgroup/field_probe.hpp shows the shapes of file. */
 export interface CgroupSource extends Partial<CgroupField> {

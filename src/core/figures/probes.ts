@@ -1,6 +1,6 @@
 // Turns the descriptions of the figures into the probes that read them.
 import { join } from "node:path";
-import type { NativeCgroup, NativeProbe, NativeTarget } from "../../base/addon/types.js";
+import type { NativeCgroup, NativeProbe, NativeTarget } from "../../base/addon/target-types.js";
 import { FIGURES } from "./index.js";
 import { SIGNS } from "./signs.js";
 

@@ -1,6 +1,7 @@
 // Signs are channels that tell how far a run's figures can be trusted, and are not figures themselves. A recording
 // keeps them by these names, and a summary has only what is concluded from them.
-import type { Channels, ReaderValue } from "../../base/addon/types.js";
+import type { Channels } from "../../base/addon/batch-types.js";
+import type { ReaderValue } from "../../base/addon/target-types.js";
 
 export const SIGNS = [
   // Whether there were more cgroups or processes than could be followed.

@@ -1,5 +1,5 @@
 import { resolve } from "node:path";
-import type { MarkKind } from "../../base/addon/types.js";
+import type { MarkKind } from "../../base/addon/batch-types.js";
 import type { Optional, SettingsOf } from "../../base/settings/setting.js";
 import { LONGEST_TIMER_MS } from "../../base/units.js";
 import { readCgroupHost } from "../linux/cgroup/host.js";

@@ -1,5 +1,5 @@
 // Keeps a report of the run so far where it outlasts this process: on disk, and with the launcher.
-import type { Segment } from "../../base/addon/types.js";
+import type { Segment } from "../../base/addon/batch-types.js";
 import type { OutputFile } from "../report/output-file.js";
 import { summaryJson } from "../report/summary-json.js";
 import type { Follower, Update } from "../sampling/follower.js";

@@ -1,7 +1,7 @@
 // Targets that are running already.
 import { availableParallelism } from "node:os";
 import { join } from "node:path";
-import type { NativeOverhead } from "../../base/addon/types.js";
+import type { NativeOverhead } from "../../base/addon/target-types.js";
 import { JobgaugeError } from "../../base/errors.js";
 import { printable } from "../../base/printable.js";
 import { userName } from "../../base/users.js";

@@ -1,4 +1,4 @@
-import type { NativeCgroup, NativeCommand, NativeTarget, NativeTree } from "../../base/addon/types.js";
+import type { NativeCgroup, NativeCommand, NativeTarget, NativeTree } from "../../base/addon/target-types.js";
 import { JobgaugeError, reasonOf } from "../../base/errors.js";
 import { uniqueName } from "../../base/files/claimed-folder.js";
 import type { Target } from "../sampling/measurement.js";

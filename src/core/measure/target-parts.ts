@@ -1,5 +1,5 @@
 // The parts that the targets of `run` and of `watch` are both made of.
-import type { NativeCgroup } from "../../base/addon/types.js";
+import type { NativeCgroup } from "../../base/addon/target-types.js";
 import type { Cgroup } from "../linux/cgroup/host.js";
 import { findEnergySources } from "../linux/energy/sources.js";
 import { findGpus } from "../linux/gpu/reader.js";

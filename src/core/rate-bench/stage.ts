@@ -1,4 +1,4 @@
-import type { NativeTarget } from "../../base/addon/types.js";
+import type { NativeTarget } from "../../base/addon/target-types.js";
 import type { ChildCgroup } from "../linux/cgroup/child.js";
 import { moveProcesses } from "../linux/cgroup/subtree.js";
 import { enclosingCgroup, isUnavailable, makeCommandCgroup, type Surroundings } from "../measure/scopes.js";

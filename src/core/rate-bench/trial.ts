@@ -1,4 +1,4 @@
-import type { Samples } from "../../base/addon/types.js";
+import type { Samples } from "../../base/addon/batch-types.js";
 import { MiB } from "../../base/units.js";
 import type { Scope } from "../sampling/summary.js";
 import { DEFAULT_INTERVAL_MS, Watch } from "../sampling/watch.js";
@@ -53,7 +53,11 @@ export async function runTrial(stage: Stage, rate: number | "default", plans: Sp
   try {
     for (const [index, target] of stage.targets.entries()) {
       watches.push(
-        new Watch({ ...target, mayRest, isPatient: true }, 1000 / rateHz, ({ samples }) => index === 0 && batches.push(samples)),
+        new Watch(
+          { ...target, mayRest, isPatient: true },
+          1000 / rateHz,
+          ({ samples }) => index === 0 && batches.push(samples),
+        ),
       );
     }
     const ticksBefore = watches.map((watch) => watch.status().ticks);

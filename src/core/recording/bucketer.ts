@@ -1,4 +1,4 @@
-import type { Samples } from "../../base/addon/types.js";
+import type { Samples } from "../../base/addon/batch-types.js";
 import type { Series } from "./series.js";
 
 /** Unless it is fixed, a bucket's width is this share of the run's age. */

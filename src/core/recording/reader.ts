@@ -1,4 +1,4 @@
-import type { Samples } from "../../base/addon/types.js";
+import type { Samples } from "../../base/addon/batch-types.js";
 import { JobgaugeError } from "../../base/errors.js";
 import type { Slice } from "../sampling/slices.js";
 import type { Subject, Summary } from "../sampling/summary.js";

@@ -1,4 +1,4 @@
-import type { Samples, Segment } from "../../base/addon/types.js";
+import type { Samples, Segment } from "../../base/addon/batch-types.js";
 import type { Follower, Opening, Update } from "../sampling/follower.js";
 import { Slices } from "../sampling/slices.js";
 import type { Summary } from "../sampling/summary.js";

@@ -1,4 +1,4 @@
-import type { Segment } from "../../base/addon/types.js";
+import type { Segment } from "../../base/addon/batch-types.js";
 import { stillHolds } from "../sampling/post-mortem.js";
 import { Summarizer } from "../sampling/summarizer.js";
 import type { PostMortem, Summary } from "../sampling/summary.js";

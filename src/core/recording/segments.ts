@@ -1,5 +1,6 @@
 // The blocks that hold segments. Times are stored whole, so that a reader works out the very figures that the run did.
-import type { Channels, EnergyTotal, Segment } from "../../base/addon/types.js";
+import type { Channels, Segment } from "../../base/addon/batch-types.js";
+import type { EnergyTotal } from "../../base/addon/energy-types.js";
 import type { Sampling } from "../sampling/summary.js";
 import { ByteReader, ByteWriter } from "./bytes.js";
 import { decodeGpus, encodeGpus } from "./gpu-uses.js";

@@ -1,4 +1,4 @@
-import type { Samples } from "../../base/addon/types.js";
+import type { Samples } from "../../base/addon/batch-types.js";
 import { ByteReader, ByteWriter } from "./bytes.js";
 
 /** A run of buckets, as columns of equal length. Each bucket holds the samples since the one before. */

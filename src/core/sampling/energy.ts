@@ -1,4 +1,4 @@
-import type { EnergyTotal } from "../../base/addon/types.js";
+import type { EnergyTotal } from "../../base/addon/energy-types.js";
 import type { Energy } from "./summary.js";
 
 /** A counter that was missed for less of the time than this is as good as whole. */

@@ -1,4 +1,4 @@
-import type { SampleBatch, Samples } from "../../base/addon/types.js";
+import type { SampleBatch, Samples } from "../../base/addon/batch-types.js";
 import type { PostMortem, Sampling, Subject } from "./summary.js";
 
 /** What is known about a measurement at its first reading. */

@@ -1,5 +1,5 @@
 // The GPUs of a slice of a run, for its chart.
-import type { SampleBatch } from "../../base/addon/types.js";
+import type { SampleBatch } from "../../base/addon/batch-types.js";
 import { roundToMicrosecond } from "./span.js";
 
 /** The most memory within the slice. The two times count from the start of the run. */

@@ -1,6 +1,7 @@
 // Turns a target's uses of GPUs into the figures of a stretch of time.
+
+import type { Segment } from "../../base/addon/batch-types.js";
 import type { GpuUse, GpuUses } from "../../base/addon/gpu-types.js";
-import type { Segment } from "../../base/addon/types.js";
 import { formatPercent } from "../../base/units.js";
 import type { Gpu, Job } from "./summary.js";
 

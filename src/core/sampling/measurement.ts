@@ -1,5 +1,6 @@
 import { hostname } from "node:os";
-import type { Incident, NativeTarget, SampleBatch, Samples, Segment, WatchStatus } from "../../base/addon/types.js";
+import type { Incident, SampleBatch, Samples, Segment, WatchStatus } from "../../base/addon/batch-types.js";
+import type { NativeTarget } from "../../base/addon/target-types.js";
 import { deferred } from "../../base/deferred.js";
 import { messageOf } from "../../base/errors.js";
 import type { Optional, SettingsOf } from "../../base/settings/setting.js";

@@ -1,4 +1,4 @@
-import type { Segment } from "../../base/addon/types.js";
+import type { Segment } from "../../base/addon/batch-types.js";
 import { abbreviated } from "../../base/printable.js";
 import { countOf } from "../../base/units.js";
 import { heaviest, MOST_ABRIDGED, PhaseArchive } from "./phase-archive.js";

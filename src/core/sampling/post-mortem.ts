@@ -1,5 +1,5 @@
 import { basename, normalize } from "node:path";
-import type { Incident, Samples, Segment } from "../../base/addon/types.js";
+import type { Incident, Samples, Segment } from "../../base/addon/batch-types.js";
 import { RUN_PREFIX } from "../linux/cgroup/child.js";
 import { describeCgroup } from "../schedulers/jobs.js";
 import { type Curve, climbIn } from "./growth.js";

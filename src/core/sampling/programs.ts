@@ -1,5 +1,5 @@
 // Turns the native accounts of a target's programs and ranks into those of a summary.
-import type { NativeProgram, NativeRank } from "../../base/addon/types.js";
+import type { NativeProgram, NativeRank } from "../../base/addon/batch-types.js";
 import { cpuSeconds, roundToMicrosecond } from "./span.js";
 import type { Figures, Program, Rank } from "./summary.js";
 

@@ -1,4 +1,4 @@
-import type { Channels, SampleBatch } from "../../base/addon/types.js";
+import type { Channels, SampleBatch } from "../../base/addon/batch-types.js";
 import { FIGURES } from "../figures/index.js";
 import { type GpuSlice, GpuSlicer, joinedGpus } from "./gpu-slices.js";
 import { roundToMicrosecond } from "./span.js";

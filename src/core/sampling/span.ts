@@ -1,5 +1,5 @@
+import type { Channels, Segment, Totals } from "../../base/addon/batch-types.js";
 import type { GpuUses } from "../../base/addon/gpu-types.js";
-import type { Channels, Segment, Totals } from "../../base/addon/types.js";
 import { FIGURES } from "../figures/index.js";
 import { addDescribed } from "../figures/values.js";
 import { memoryWaitFromIo } from "../figures/waits.js";

@@ -1,4 +1,4 @@
-import type { Breakdown, SampleBatch, Samples, Segment } from "../../base/addon/types.js";
+import type { Breakdown, SampleBatch, Samples, Segment } from "../../base/addon/batch-types.js";
 import { findingsOf } from "../advice/findings.js";
 import { gpuFindingsOf } from "../advice/gpus.js";
 import { suggestRequest } from "../advice/request.js";

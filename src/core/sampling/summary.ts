@@ -1,6 +1,6 @@
 // What a measurement comes to. docs/summary.md is its reference.
 // A figure that could not be measured is null. Later versions add fields and values, and remove none.
-import type { MemoryKinds, NativeProgram, ProcessSize } from "../../base/addon/types.js";
+import type { MemoryKinds, NativeProgram, ProcessSize } from "../../base/addon/batch-types.js";
 import type { DescribedFigures } from "../figures/index.js";
 import type { SchedulerId } from "../schedulers/index.js";
 

@@ -1,4 +1,4 @@
-import type { Samples } from "../../base/addon/types.js";
+import type { Samples } from "../../base/addon/batch-types.js";
 
 export const TAIL_SECONDS = 5;
 

@@ -1,4 +1,5 @@
-import type { Gauges, MarkKind, NativeTarget, SampleBatch, WatchStatus } from "../../base/addon/types.js";
+import type { Gauges, MarkKind, SampleBatch, WatchStatus } from "../../base/addon/batch-types.js";
+import type { NativeTarget } from "../../base/addon/target-types.js";
 import { errnoName, JobgaugeError, messageOf } from "../../base/errors.js";
 import { probesFor } from "../figures/probes.js";
 import { Sampler } from "./sampler.js";

@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import type { Channels, NativeProgram } from "../../../src/base/addon/types.js";
+import type { Channels, NativeProgram } from "../../../src/base/addon/batch-types.js";
 import { spellRequest } from "../../../src/core/advice/spelling.js";
 import { type Ending, Summarizer } from "../../../src/core/sampling/summarizer.js";
 import { ownJob } from "../../../src/core/schedulers/jobs.js";

@@ -1,6 +1,6 @@
 import { existsSync, rmdirSync } from "node:fs";
 import { dirname, join } from "node:path";
-import type { NativeCgroup } from "../../../base/addon/types.js";
+import type { NativeCgroup } from "../../../base/addon/target-types.js";
 import { JobgaugeError, reasonOf } from "../../../base/errors.js";
 import { type Claim, claimNewFolder, sweepAbandoned, uniqueName } from "../../../base/files/claimed-folder.js";
 import { enableChildAccounting, homeOf, residenceIn, restoreHome } from "./delegation.js";

@@ -8,7 +8,7 @@
 
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
-import type { EnergyCounter } from "../../../base/addon/types.js";
+import type { EnergyCounter } from "../../../base/addon/energy-types.js";
 import { errnoName, reasonOf } from "../../../base/errors.js";
 import { namesIn } from "../../../base/files/names.js";
 import { countOf } from "../../../base/units.js";

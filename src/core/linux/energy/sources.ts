@@ -1,5 +1,5 @@
 // Which of a node's energy counters to read, so that no joule is counted twice.
-import type { NativeMeter } from "../../../base/addon/types.js";
+import type { NativeMeter } from "../../../base/addon/energy-types.js";
 import { findPmCounters } from "./pm-counters.js";
 import { findRapl } from "./rapl.js";
 import { sysDirOf } from "./sysfs.js";

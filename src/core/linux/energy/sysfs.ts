@@ -1,5 +1,5 @@
 import { readFileSync } from "node:fs";
-import type { EnergyCounter } from "../../../base/addon/types.js";
+import type { EnergyCounter } from "../../../base/addon/energy-types.js";
 
 export interface Found {
   counters: EnergyCounter[];

@@ -2,7 +2,7 @@
 import { text } from "node:stream/consumers";
 import type { Command } from "commander";
 import { addon } from "../../../base/addon/load.js";
-import type { NativeTarget } from "../../../base/addon/types.js";
+import type { NativeTarget } from "../../../base/addon/target-types.js";
 import { newCommand } from "../../../base/command-line/arguments.js";
 import { type Console, print } from "../../../base/command-line/console.js";
 import { addFlags, settingsFromFlags } from "../../../base/settings/flags.js";

@@ -1,4 +1,4 @@
-import type { Samples } from "../../../base/addon/types.js";
+import type { Samples } from "../../../base/addon/batch-types.js";
 import { MiB } from "../../../base/units.js";
 import { type Series, seriesOf } from "../../recording/series.js";
 import type { Follower, Update } from "../../sampling/follower.js";
