@@ -15,6 +15,7 @@ import { PARASOL_BENCHMARKS } from "./parasol.js";
 import { peers } from "./peers.js";
 import { POLICY_BENCHMARKS } from "./policy.js";
 import { POWER_BENCHMARKS } from "./power.js";
+import { processesCost } from "./processes-cost.js";
 import { reading, recordingCost, week } from "./recordings.js";
 import { requests } from "./requests.js";
 import { computeSlowdown, slowdown } from "./slowdown.js";
@@ -35,6 +36,7 @@ const BENCHMARKS: Record<string, () => Promise<void> | void> = {
   blocked: blockedLoop,
   "10khz": fastest,
   wide,
+  processes: processesCost,
   slowdown,
   "slowdown-compute": computeSlowdown,
   spikes,

@@ -1,6 +1,6 @@
 // Recordings of jobs too long to wait for: the real recorder, fed batches as the sampler would give them.
 import { closeSync, openSync, writeSync } from "node:fs";
-import type { Segment } from "../src/base/addon/types.js";
+import type { Segment } from "../src/base/addon/batch-types.js";
 import { GiB } from "../src/base/units.js";
 import { Recorder } from "../src/core/recording/recorder.js";
 import { Summarizer } from "../src/core/sampling/summarizer.js";

@@ -21,6 +21,7 @@ class ReaderWrapper : public TargetReader {
     return inner_->value(name);
   }
   [[nodiscard]] std::vector<pid_t> processes() const override { return inner_->processes(); }
+  void note_process_change() override { inner_->note_process_change(); }
 
  protected:
   explicit ReaderWrapper(std::unique_ptr<TargetReader> inner) : inner_(std::move(inner)) {}

@@ -114,6 +114,9 @@ class TargetReader {
   // Lists the processes that are in the target now.
   [[nodiscard]] virtual std::vector<pid_t> processes() const { return {}; }
 
+  // Tells the reader that a process has been seen to come, to go or to become another program.
+  virtual void note_process_change() {}
+
   // Says what each program and rank has used so far, and starts their recent peaks again.
   virtual Breakdown take_breakdown() { return {}; }
 

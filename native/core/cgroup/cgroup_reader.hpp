@@ -36,6 +36,7 @@ class CgroupReader final : public TargetReader {
   [[nodiscard]] OomSnapshot snapshot(bool at_kill) const override;
   [[nodiscard]] std::optional<double> value(std::string_view name) const override;
   [[nodiscard]] std::vector<pid_t> processes() const override;
+  void note_process_change() override { survey_.note_change(); }
 
  private:
   void read_totals(Nanos now);

@@ -14,6 +14,7 @@ bool Survey::update(Nanos now, Bytes heap, Occasion occasion,
   constexpr int kPausePerCost = 500;
   constexpr Nanos kBurst = 50 * kMillisecond;
   heap_ = heap;
+  changed_at_ = std::min(changed_at_, now);
   const bool has_scanned = reread_files_.update(now);
   const bool looks = is_due(now, occasion);
   if (looks) {
@@ -22,7 +23,6 @@ bool Survey::update(Nanos now, Bytes heap, Occasion occasion,
     look(now, list());
     cost_ = read_clock(CLOCK_THREAD_CPUTIME_ID) - began;
     looked_at_ = now;
-    first_looked_at_ = std::min(first_looked_at_, now);
     heap_at_look_ = heap;
     highest_heap_at_look_ = std::max(highest_heap_at_look_, heap);
     if (now >= affordable_at_)
@@ -48,7 +48,7 @@ bool Survey::is_due(Nanos now, Occasion occasion) const {
   const bool has_runtime = *std::max_element(sums_.unsized.begin(), sums_.unsized.end()) > 0;
   const Bytes seen = has_runtime ? heap_at_look_ : highest_heap_at_look_;
   const bool has_grown = heap_ > seen + seen / 4 + 16 * kMiB;
-  const Nanos usual_pause = std::clamp((now - first_looked_at_) / 8, 40 * kMillisecond, 3 * kSecond);
+  const Nanos usual_pause = std::clamp((now - changed_at_) / 8, 40 * kMillisecond, 3 * kSecond);
   return now >= affordable_at_ && (occasion != Occasion::kRoutine || has_grown || pause >= usual_pause);
 }
 

@@ -16,7 +16,7 @@ namespace jobgauge::proc {
 // Looks at the processes of a target now and then, for what is too dear to read on every tick.
 //
 // Beyond a first 50 ms, looking takes 0.2% of a core at most, or 2% while it is urgent. The pause between two
-// looks grows with the target's age, as what is brief beside the whole run cannot slow it much.
+// looks grows with the time since a process came or went, as what is brief in a long life cannot slow it much.
 class Survey {
  public:
   enum class Occasion {
@@ -44,6 +44,9 @@ class Survey {
   // Looks if that is due. `heap` is the target's anonymous memory. Returns whether there is news.
   bool update(Nanos now, Bytes heap, Occasion occasion, const std::function<std::vector<pid_t>()>& list);
 
+  // Notes that a process has come or gone.
+  void note_change() { changed_at_ = kNever; }
+
   [[nodiscard]] const Sums& sums() const { return sums_; }
   [[nodiscard]] const MappedFiles& mapped_files() const { return mapped_files_; }
   [[nodiscard]] Bytes reread_files() const { return reread_files_.bytes(); }
@@ -59,7 +62,8 @@ class Survey {
   Sums sums_;
   MappedFiles mapped_files_;
   RereadFiles reread_files_;
-  Nanos first_looked_at_ = kNever;
+  // The first update after the latest change.
+  Nanos changed_at_ = kNever;
   Nanos looked_at_ = 0;
   Nanos cost_ = 0;
   Nanos affordable_at_ = 0;

@@ -128,7 +128,7 @@ void TreeReader::read_members() {
 
 void TreeReader::note_departure(const Process& member) {
   known_.erase(member.pid());
-  has_changed_ = true;
+  survey_.note_change();
   departed_ += member.stat().own;
   if (member.is_reaped_outside) {
     reaped_outside_ += member.stat().own;
@@ -181,7 +181,7 @@ void TreeReader::adopt(pid_t pid) {
   shared_pages_.join(*process, parent == members_.end() ? nullptr : &*parent);
   known_.insert(pid);
   members_.push_back(std::move(*process));
-  has_changed_ = true;
+  survey_.note_change();
 }
 
 // Parents are read first. A child reaped in between is then missed until the next time, not counted twice.
@@ -215,9 +215,8 @@ void TreeReader::add_up_totals(Nanos now) {
 void TreeReader::add_up_memory(Nanos now, bool is_exact) {
   MemoryParts& parts = reading_.parts = shared_pages_.parts(now, members_);
   if (reading_.cpu_read_at == now) {
-    const auto occasion = is_exact || has_changed_ ? Survey::Occasion::kEvent : Survey::Occasion::kRoutine;
+    const auto occasion = is_exact ? Survey::Occasion::kEvent : Survey::Occasion::kRoutine;
     survey_.update(now, parts.heap, occasion, [this] { return processes(); });
-    has_changed_ &= survey_.looked_at() != now;
     unseen_shared_.update(io_.value_or(IoBytes{}).written_elsewhere, parts.shared);
   }
   Bytes in_kernel = 0;

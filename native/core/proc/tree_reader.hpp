@@ -65,8 +65,6 @@ class TreeReader final : public TargetReader {
   SharedPages shared_pages_;
   Survey survey_;
   UnseenShared unseen_shared_;
-  // Whether a member has come or gone since the survey last looked.
-  bool has_changed_ = false;
   Nanos searched_at_ = 0;
   // Whether some pid since the last search could not be seen at once, so that its children may have been
   // passed over.

@@ -57,6 +57,7 @@ void WithPrograms::look(Nanos now, bool is_for_memory) {
   if (!is_explained) {
     programs_.look(now, users_processes(), reading_.needed);
     looked_at_ = now;
+    if (programs_.changed_at() == now) note_process_change();
     due_at_ = now + std::clamp((now - programs_.changed_at()) / 16, 50 * kMillisecond, kSecond);
   }
   // A look that had to be made is not held against later ones.

@@ -7,7 +7,7 @@ import { workload } from "../../harness/build-workload.js";
 import { dataFile, FILE_MIB } from "../../harness/cache.js";
 import { cpuOf, expectMiB, phaseOf } from "../../harness/figures.js";
 import { needsCgroups, needsProgram, scratchFolder } from "../../harness/fixtures.js";
-import { execute, jobgauge, Running, runCommand, summaryIn } from "../../harness/process.js";
+import { execute, jobgauge, Running, runCommand, summarize, summaryIn } from "../../harness/process.js";
 
 function programOf({ programs }: Summary, name: string) {
   const program = programs?.find((each) => each.name === name);
@@ -66,4 +66,12 @@ test("watch shows memory and programs on a terminal as they run, and then the ta
   // The view is rubbed out before the table is printed.
   const { stdout } = await terminal.finished;
   expect(stdout.split("\u001b[J").at(-1)).toMatch(/^.{5}jobgauge: process \d+.* total/s);
+});
+
+test("a brief program that starts late has its mapped file in the request, on a warm node", async (context) => {
+  needsCgroups(context);
+  // At this age of the job, the routine looks at its processes are over a second apart.
+  const script = `sleep 9; ${workload} map:"$0" probe:200000 spin:300; sleep 0.2`;
+  const { memory } = await summarize(["sh", "-c", script, await dataFile("warm")]);
+  expectMiB(memory.peakWorkingFileBytes, FILE_MIB, 0.05);
 });
