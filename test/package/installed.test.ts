@@ -43,7 +43,7 @@ describe.for([
 
   test("every package in the command's bundles has its licence beside them", () => {
     const folder = join(consumer.packageFolder, "dist/cli");
-    const code = ["main.cjs", "sidecar.cjs"].map((name) => readFileSync(join(folder, name), "utf8")).join("\n");
+    const code = ["main.cjs", "sidecar-bundle.cjs"].map((name) => readFileSync(join(folder, name), "utf8")).join("\n");
     // esbuild heads each module with its path.
     const bundled = new Set(code.match(/(?<=^\/\/ \S*node_modules\/)(@[^/]+\/)?[^/]+/gm));
     expect(bundled).toContain("commander");
