@@ -117,6 +117,7 @@ TEST_CASE("I/O that passes through stacked devices counts once") {
   CHECK(devices.sum_once({{"253:0", 100}, {"8:0", 130}}) == 130);
   // An encrypted volume on that one.
   CHECK(devices.sum_once({{"8:0", 100}, {"253:0", 100}, {"253:1", 100}}) == 100);
+  CHECK(devices.sum_once({{"8:0", 100}, {"253:0", 85}, {"253:1", 100}}) == 100);
   // A mirror, and a stripe.
   CHECK(devices.sum_once({{"9:0", 100}, {"8:16", 100}, {"8:32", 100}}) == 100);
   CHECK(devices.sum_once({{"9:0", 100}, {"8:16", 50}, {"8:32", 50}}) == 100);

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <array>
+#include <utility>
 
 #include "core/os/descriptor.hpp"
 #include "core/os/folder.hpp"
@@ -28,9 +29,16 @@ std::string text_of(const std::string& path) {
 
 double BlockDevices::sum_once(const std::vector<Count>& counts) {
   if (counts.size() == 1) return counts.front().value;
+  // The kernel does not give all the counts as of one moment. A device in the middle of a stack that lags
+  // behind the one above it is taken to have passed down all that it was given.
+  constexpr int kDeepestStack = 4;
   std::map<std::string_view, double> passed_down;
-  for (const Count& count : counts) {
-    for (const std::string& disk : disks_beneath(count.device)) passed_down[disk] += count.value;
+  for (int level = 1; level < kDeepestStack; ++level) {
+    auto given = std::exchange(passed_down, {});
+    for (const Count& count : counts) {
+      for (const std::string& disk : disks_beneath(count.device))
+        passed_down[disk] += std::max(count.value, given[count.device]);
+    }
   }
   double sum = 0;
   for (const Count& count : counts) sum += std::max(count.value - passed_down[count.device], 0.0);
