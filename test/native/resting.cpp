@@ -121,11 +121,27 @@ TEST_CASE("the top of a climb that ends between two readings is the watermark's"
     CHECK(step(120, 50, 170) == 0);
     CHECK(step(0, 50, 185) == 135);
   }
+  SUBCASE("a climb that has paused") {
+    CHECK(step(120, 50, 170) == 0);
+    CHECK(step(120, 50, 170) == 0);
+    CHECK(step(0, 50, 185) == 135);
+  }
+  SUBCASE("a fall that began between the readings of usage and of memory.stat") {
+    CHECK(step(120, 50, 170) == 0);
+    CHECK(step(125, 60, 185) == 0);
+    CHECK(step(0, 50, 185) == 135);
+  }
+  SUBCASE("a temporary file in a pause") {
+    CHECK(step(120, 50, 170) == 0);
+    CHECK(step(120, 65, 185) == 0);
+    CHECK(step(0, 50, 185) == 0);
+  }
   SUBCASE("cache") {
     CHECK(step(100, 70, 170) == 0);
     CHECK(step(100, 0, 185) == 0);
   }
   SUBCASE("a watermark from an earlier time") {
+    CHECK(step(100, 50, 185) == 0);
     CHECK(step(120, 50, 185) == 0);
     CHECK(step(0, 50, 185) == 0);
   }

@@ -1,6 +1,8 @@
 #pragma once
 
 #include <algorithm>
+#include <array>
+#include <cstdlib>
 #include <optional>
 #include <utility>
 
@@ -9,43 +11,83 @@
 namespace jobgauge {
 
 // Finds the top of a climb in needed memory that has ended between two readings, as when a process exits at
-// its largest. The watermark has it, if that has risen, and by no more than the climb could have gone on.
+// its largest. The watermark has it, if that has risen during the climb, and by no more than the climb could
+// have gone on. A climb may have pauses, in which the job has no CPU.
 class ClimbTop {
  public:
-  // This comes just after each reading, and reads the watermark only when a climb has slackened.
+  // This comes just after each reading, and reads the watermark only when a climb has ended in a fall.
   std::optional<Bytes> find(TargetReader& reader, Nanos now) {
     const Reading& reading = reader.reading();
-    const Step step{now, reading.needed, reading.charged.value_or(0), reading.watermark.value_or(kUnlimited)};
+    const Step step{now, std::max<Nanos>(now - last_.time, 1), reading.needed,
+                    reading.charged.value_or(0) - reading.needed, reading.watermark.value_or(kUnlimited)};
     const Step last = std::exchange(last_, step);
-    const Nanos gap = std::max<Nanos>(now - last.time, 1);
     const Bytes rise = step.needed - last.needed;
-    const bool is_climb = gap <= kLongestGap && rise >= kMiB && rise >= (step.charged - last.charged) / 4 * 3;
-    const double rate =
-        std::exchange(rate_, is_climb ? static_cast<double>(rise) / static_cast<double>(gap) : 0);
-    const auto expected = static_cast<Bytes>(rate * static_cast<double>(gap));
-    if (expected == 0 || gap > kLongestGap || rise >= expected / 2) return std::nullopt;
-
-    const Bytes watermark = reader.read_watermark().value_or(0);
-    const Bytes further = watermark - last.charged;
-    const bool is_unseen =
-        watermark > last.watermark && watermark - std::max(last.charged, step.charged) >= kMiB;
-    return is_unseen && further <= 3 * expected ? std::optional(last.needed + further) : std::nullopt;
+    if (step.gap > kLongestGap) {
+      climb_.reset();
+    } else if (rise >= kMiB) {
+      if (!climb_) climb_ = Climb{last, last, {last.unneeded, last.unneeded, last.unneeded}};
+      climb_->go_on(step, rise);
+    } else if (climb_ && rise <= -kMiB) {
+      const Climb climb = *std::exchange(climb_, std::nullopt);
+      return climb.unseen_top(reader.read_watermark().value_or(0), std::max(last.gap, step.gap));
+    } else if (climb_ && !climb_->is_paused_at(step)) {
+      climb_.reset();
+    }
+    return std::nullopt;
   }
 
  private:
   // The budget can leave gaps nearly this long. Over a longer one, a climb says too little of what came next.
   static constexpr Nanos kLongestGap = kSecond;
+  static constexpr Nanos kLongestPause = 100 * kMillisecond;
 
   struct Step {
     Nanos time = 0;
+    Nanos gap = 0;
     Bytes needed = 0;
-    Bytes charged = 0;
+    // What is charged and not needed. The two are read at different moments, so this can be far out.
+    Bytes unneeded = 0;
     Bytes watermark = kUnlimited;
   };
 
+  struct Climb {
+    Step foot;
+    Step top;
+    std::array<Bytes, 3> latest_unneeded;
+    double fastest_bytes_per_nano = 0;
+
+    void go_on(const Step& step, Bytes rise) {
+      top = step;
+      latest_unneeded = {latest_unneeded[1], latest_unneeded[2], step.unneeded};
+      fastest_bytes_per_nano =
+          std::max(fastest_bytes_per_nano, static_cast<double>(rise) / static_cast<double>(step.gap));
+    }
+
+    [[nodiscard]] Bytes median_unneeded() const {
+      auto sorted = latest_unneeded;
+      std::sort(sorted.begin(), sorted.end());
+      return sorted[1];
+    }
+
+    // Once the cache has moved much, the watermark may be its doing.
+    [[nodiscard]] bool has_cache_moved(Bytes unneeded) const {
+      return std::abs(unneeded - foot.unneeded) > (top.needed - foot.needed) / 4;
+    }
+
+    [[nodiscard]] bool is_paused_at(const Step& step) const {
+      return step.time - top.time <= kLongestPause && !has_cache_moved(step.unneeded);
+    }
+
+    [[nodiscard]] std::optional<Bytes> unseen_top(Bytes watermark, Nanos gap) const {
+      if (watermark <= foot.watermark || has_cache_moved(median_unneeded())) return std::nullopt;
+      const Bytes further = watermark - median_unneeded() - top.needed;
+      const auto reach = static_cast<Bytes>(3 * fastest_bytes_per_nano * static_cast<double>(gap));
+      return further >= kMiB && further <= reach ? std::optional(top.needed + further) : std::nullopt;
+    }
+  };
+
   Step last_;
-  // Bytes per nanosecond over the latest step, or 0 if that was no climb.
-  double rate_ = 0;
+  std::optional<Climb> climb_;
 };
 
 }  // namespace jobgauge
