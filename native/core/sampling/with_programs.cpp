@@ -9,6 +9,11 @@
 #include "core/proc/path.hpp"
 
 namespace jobgauge {
+namespace {
+
+constexpr Nanos kShortestPause = 50 * kMillisecond;
+
+}  // namespace
 
 WithPrograms::WithPrograms(std::unique_ptr<TargetReader> target, ProgramsSpec spec)
     : ReaderWrapper(std::move(target)),
@@ -20,6 +25,8 @@ bool WithPrograms::read(Nanos now, Depth depth) {
   const bool present = read_inner(now, depth);
   const Bytes change = reading_.needed - needed_at_look_;
   const bool has_moved = std::abs(change) > std::max(needed_at_look_ / 50, kMiB);
+  // Even a small process moves usage as it comes or goes.
+  if (reading_.charged != charged_at_look_) due_at_ = std::min(due_at_, looked_at_ + kShortestPause);
   // The totals of a phase, and of the whole, depend on a look at its end.
   const bool is_exact =
       (depth == Depth::kExact || !present) && (!spec_.is_one_of_many || now >= affordable_at_);
@@ -57,8 +64,9 @@ void WithPrograms::look(Nanos now, bool is_for_memory) {
   if (!is_explained) {
     programs_.look(now, users_processes(), reading_.needed);
     looked_at_ = now;
+    charged_at_look_ = reading_.charged;
     if (programs_.changed_at() == now) note_process_change();
-    due_at_ = now + std::clamp((now - programs_.changed_at()) / 16, 50 * kMillisecond, kSecond);
+    due_at_ = now + std::clamp((now - programs_.changed_at()) / 16, kShortestPause, kSecond);
   }
   // A look that had to be made is not held against later ones.
   const Nanos cost = read_clock(CLOCK_THREAD_CPUTIME_ID) - began;

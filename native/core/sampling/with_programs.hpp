@@ -23,8 +23,8 @@ struct ProgramsSpec {
 
 // Adds the target's programs to a reader, and the I/O and the waits that its processes show.
 //
-// It looks when memory has moved by 2%, and otherwise every 50 ms, or less often while no process comes or
-// goes. Beyond a first 30 ms, that takes 0.25% of a core at most, or up to 2% where one look takes over 2.5
+// It looks when memory has moved by 2%, and otherwise every 50 ms, or less often while usage stands still.
+// Beyond a first 30 ms, that takes 0.25% of a core at most, or up to 2% where one look takes over 2.5
 // ms.
 class WithPrograms final : public ReaderWrapper {
  public:
@@ -43,6 +43,7 @@ class WithPrograms final : public ReaderWrapper {
   Nanos affordable_at_ = 0;
   Nanos due_at_ = 0;
   Bytes needed_at_look_ = 0;
+  std::optional<Bytes> charged_at_look_;
   Nanos looked_at_ = 0;
   long host_cpus_ = sysconf(_SC_NPROCESSORS_ONLN);
   ProgramsSpec spec_;

@@ -13,8 +13,8 @@ const WATCHER = `
   const { watch } = require(${JSON.stringify(join(import.meta.dirname, "../../.."))} + "/dist/api/index.js");
   let highest = 0;
   const onSamples = ({ seconds, neededBytes }) => {
-    const last = seconds.slice(-6);
-    const rests = last.length === 6 && last.every((time, at) => at === 0 || time - last[at - 1] > 0.015);
+    const last = seconds.slice(-4);
+    const rests = last.length === 4 && last.every((time, at) => at === 0 || time - last[at - 1] > 0.03);
     highest = Math.max(highest, ...neededBytes);
     console.log("batch", rests ? "resting" : "busy", highest > 140 * 2 ** 20 ? "tall" : "");
   };
