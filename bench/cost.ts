@@ -7,26 +7,32 @@ import { start } from "./processes.js";
 import { alternate, formatMedian, formatRatio, median, printTable, ratiosOf } from "./rounds.js";
 import { contend, type Result, takeTurns, WARM_UP_MS } from "./turns.js";
 
-const TURNS = 61;
-const TURN_MS = 500;
+const TURNS = { count: 61, ms: 500 };
+/** Being stopped and continued wakes every thread and timer, which would be much of a short turn of a sampler at rest. */
+const LONG_TURNS = { count: 11, ms: 3000 };
 const BLOCKED_ROUNDS = 11;
 const BLOCKED_MS = 2000;
 
 const rates = (results: Result[]): number[] => results.map((result) => result.rateHz);
 
-function compare(title: string, job: Job, others: Record<string, string[]>): Promise<void> {
-  return compareCosts(title, job, { floor: floor(job.cgroup), "jobgauge run": jobgaugeRun(), ...others });
+function compare(title: string, job: Job, others: Record<string, string[]>, turns = TURNS): Promise<void> {
+  return compareCosts(title, job, { floor: floor(job.cgroup), "jobgauge run": jobgaugeRun(), ...others }, turns);
 }
 
 /** The first of `commands` is the baseline. Only jobgauge runs inside the job, where another sampler would be its neighbour. */
-export async function compareCosts(title: string, job: Job, commands: Record<string, string[]>): Promise<void> {
+export async function compareCosts(
+  title: string,
+  job: Job,
+  commands: Record<string, string[]>,
+  turns = TURNS,
+): Promise<void> {
   const results = await takeTurns(
-    TURNS,
+    turns.count,
     Object.entries(commands).map(([name, command]) => [
       name,
       command[0] === launcherPath ? job.script.enter(command) : command,
     ]),
-    () => sleep(TURN_MS),
+    () => sleep(turns.ms),
   );
   const [baseline] = results;
   if (!baseline) return;
@@ -62,9 +68,14 @@ export async function nestedCost(): Promise<void> {
 
 export async function steadyCost(layout: "flat" | "nested"): Promise<void> {
   await withJob(layout, (job) =>
-    compare(`A ${layout} job whose memory is steady`, job, {
-      "the floor, reading usage alone": usageAlone(job.cgroup),
-    }),
+    compare(
+      `A ${layout} job whose memory is steady`,
+      job,
+      {
+        "the floor, reading usage alone": usageAlone(job.cgroup),
+      },
+      LONG_TURNS,
+    ),
   );
 }
 
