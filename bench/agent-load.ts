@@ -14,8 +14,8 @@ import { contend } from "./turns.js";
 
 const SPIKES = 40;
 const SPIKE_BYTES = 200 * MiB;
-/** The agent's start-up is not part of its steady cost. */
-const SETTLE_MS = 8000;
+/** The agent's start-up is not part of its steady cost, and nor is the garbage that V8 then collects. */
+const SETTLE_MS = 20_000;
 const CROWDED_MS = 59_000;
 
 /** The share of a core that the floor takes for one job at 1 kHz. */
@@ -95,7 +95,7 @@ export function quietNode(): Promise<void> {
 }
 
 async function crowdedRow(agent: RunningAgent, baseline: number): Promise<string[]> {
-  await sleep(2 * SETTLE_MS);
+  await sleep(SETTLE_MS);
   const readings = async (): Promise<number> => (await scrape(agent.url)).get(jobMetrics("samples_total", 500)) ?? 0;
   const before = await readings();
   const load = await loadOf(agent, () => sleep(CROWDED_MS));

@@ -55,6 +55,7 @@ TEST_CASE("the trigger fires for growth that no job accounts for") {
                         << " kB\nShmem: 5120 kB\n";
     return trigger.look(now += 10 * kMillisecond, 1);
   };
+  trigger.stay_alert(now, now + 10 * kSecond);
   CHECK(!fires_at(10));
   CHECK(fires_at(40));
   trigger.account_for(160 * kMiB);
@@ -64,6 +65,13 @@ TEST_CASE("the trigger fires for growth that no job accounts for") {
   int firings = 0;
   for (Bytes look = 1; look <= 100; ++look) firings += fires_at(130 + 50 * look) ? 1 : 0;
   CHECK(firings == doctest::Approx(20).epsilon(0.15));
+
+  // Once no job needs it, it looks seldom. It looks soon again when one does.
+  now += 20 * kSecond;
+  fires_at(10);
+  CHECK(trigger.deadline() == now + 60 * kMillisecond);
+  trigger.stay_alert(now, now + kSecond);
+  CHECK(trigger.deadline() == now + 8 * kMillisecond);
   unlink(path.c_str());
 }
 

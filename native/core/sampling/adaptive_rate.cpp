@@ -1,6 +1,7 @@
 #include "core/sampling/adaptive_rate.hpp"
 
 #include <algorithm>
+#include <cmath>
 
 namespace jobgauge {
 namespace {
@@ -24,7 +25,7 @@ bool AdaptiveRate::is_new(Nanos now) const { return now - born_at_ < kNewFor; }
 
 Depth AdaptiveRate::choose_depth(Nanos now, double stretch) {
   const bool quiet = is_quiet(now);
-  const std::int64_t worth = is_witnessed_ ? kGlancesPerWitnessed : 1;
+  const std::int64_t worth = is_witnessed_ ? std::max(std::lround(kGlancesPerWitnessed / stretch), 1L) : 1;
   if (quiet) glances_ += worth;
   const Nanos refresh_period = Pace{kRefreshPeriod, is_new(now) ? 1 : stretch}.period();
   if (quiet ? glances_ % kGlancesPerRefresh < worth : now - refreshed_at_ >= refresh_period) {
@@ -52,7 +53,7 @@ Pace AdaptiveRate::pace(Nanos now, bool has_trigger, double stretch) const {
   if (is_new(now)) return {kNewInterval, 1};
   // The glances that a witness saves are the first that the budget would have taken.
   if (has_trigger && is_witnessed_)
-    return {kGlancesPerWitnessed * kTriggeredInterval, std::max(stretch / 2, 1.0)};
+    return {kGlancesPerWitnessed * kTriggeredInterval, std::max(stretch / kGlancesPerWitnessed, 1.0)};
   return {has_trigger ? kTriggeredInterval : kQuietInterval, stretch};
 }
 

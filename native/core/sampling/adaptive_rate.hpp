@@ -11,14 +11,14 @@ namespace jobgauge {
 //   in its first two seconds     Every 10 ms with the watermark, whatever the budget, as it may soon be gone.
 //   otherwise                    A glance every 60 ms and whenever the `HostGrowthTrigger` fires.
 //                                Without a trigger, a glance every 20 ms.
-//   and while a `SpikeWitness` stands  A glance every 240 ms, and whenever the trigger fires.
+//   and while a `SpikeWitness` stands  A glance every 480 ms, and whenever the trigger fires.
 class AdaptiveRate {
  public:
   static constexpr Nanos kBusyInterval = kMillisecond;
   static constexpr Nanos kNewInterval = 10 * kMillisecond;
   static constexpr Nanos kQuietInterval = 20 * kMillisecond;
   static constexpr Nanos kTriggeredInterval = 60 * kMillisecond;
-  static constexpr int kGlancesPerWitnessed = 4;
+  static constexpr int kGlancesPerWitnessed = 8;
 
   AdaptiveRate(Nanos born_at, Nanos now, Bytes needed);
 

@@ -11,6 +11,8 @@ namespace {
 
 // A job with less room than this is not left alone for longer, since the watermark stops at its limit.
 constexpr Bytes kLeastHeadroom = 64 * kMiB;
+// A job must be seen on its way to its limit, and can take this much between two looks of a resting trigger.
+constexpr Bytes kHeadroomWithoutTrigger = 600 * kMiB;
 
 }  // namespace
 
@@ -33,14 +35,15 @@ void AdaptiveWatch::tick(Nanos now, TickContext& context) {
     if (!context.is_triggered) context.trigger.account_for(last_sample_.needed - needed_before);
     rate_.observe(now, last_sample_.needed, log_.near_limit(), context.stretch);
     const bool is_far_from_limit = log_.reading().headroom >= kLeastHeadroom;
-    // Where the budget has made glances rare already, making them rarer would leave gaps of seconds.
-    const bool are_glances_frequent = context.stretch < AdaptiveRate::kGlancesPerWitnessed;
-    rate_.set_witnessed(rate_.is_quiet(now) && log_.call_witness(now) && is_far_from_limit &&
-                        are_glances_frequent);
+    const bool is_witnessed = rate_.is_quiet(now) && log_.call_witness(now) && is_far_from_limit;
+    rate_.set_witnessed(is_witnessed);
+    needs_trigger_ =
+        !is_witnessed || log_.has_room_below_watermark() || log_.reading().headroom < kHeadroomWithoutTrigger;
     if (rate_.is_new(now)) context.unstretched += monotonic_now() - now;
   }
   const Pace pace = rate_.pace(now, static_cast<bool>(context.trigger), context.stretch);
   schedule_.paced(now, pace, context.sweeps.next(now, pace));
+  if (needs_trigger_) context.trigger.stay_alert(now, schedule_.deadline());
 }
 
 void AdaptiveWatch::keep_sample() {
@@ -62,6 +65,11 @@ void AdaptiveWatch::keep_sample() {
   keep_peaks(log_.reading());
 }
 
+void AdaptiveWatch::lose_witness() {
+  rate_.set_witnessed(false);
+  needs_trigger_ = true;
+}
+
 void AdaptiveWatch::keep_peaks(const Reading& reading) {
   recent_.add(log_.read_at(), reading);
   peak_heap_ = std::max(peak_heap_, reading.parts.heap);
@@ -79,7 +87,7 @@ Urgency AdaptiveWatch::urgency_of_samples(Nanos now) const {
 Gauges AdaptiveWatch::gauges(bool read_now) {
   const std::lock_guard lock(mutex_);
   const Nanos now = monotonic_now();
-  if (read_now && !log_.has_ended() && read(now, Depth::kExact)) rate_.set_witnessed(false);
+  if (read_now && !log_.has_ended() && read(now, Depth::kExact)) lose_witness();
   const Segment latest = log_.latest_segment();
   Gauges gauges{log_.reading(), latest.energy,   log_.channels().of_whole(),         log_.closed_peaks(),
                 peak_heap_,     recent_.at(now), schedule_.counts_without_lateness()};

@@ -37,10 +37,13 @@ class AdaptiveWatch final : public Watch {
   void tick(Nanos now, TickContext& context) override;
   void keep_sample() override;
   [[nodiscard]] Urgency urgency_of_samples(Nanos now) const override;
-  void on_mark(Nanos /*now*/) override { rate_.set_witnessed(false); }
+  void on_mark(Nanos /*now*/) override { lose_witness(); }
+  void lose_witness();
   void keep_peaks(const Reading& reading);
 
   AdaptiveRate rate_;
+  // Whether the target can have a spike that only the `HostGrowthTrigger` would find.
+  bool needs_trigger_ = true;
   // The latest glance that found the target at rest, and so took no reading.
   Nanos rested_at_ = 0;
   Sample last_sample_;

@@ -24,12 +24,16 @@ class HostGrowthTrigger {
   // Notes that a job's needed memory has been seen to change by this much.
   void account_for(Bytes change) { expected_ += change; }
 
+  // Has it look often until then. It otherwise looks seldom, as witnesses answer for every job.
+  void stay_alert(Nanos now, Nanos until);
+
   // Returns whether every job should be looked at now.
   bool look(Nanos now, double stretch);
 
  private:
   CounterFile meminfo_;
   Nanos deadline_ = 0;
+  Nanos alert_until_ = 0;
   Nanos affordable_at_ = 0;
   Bytes expected_ = 0;
 };

@@ -133,13 +133,14 @@ void Sampler::run(const std::optional<BudgetSpec>& budget) {
     const Nanos now = monotonic_now();
     context.sweeps.begin(std::min(deadline, now));
     context.is_triggered = context.trigger.look(now, context.stretch);
-    deadline = entries.empty() ? kNever : context.trigger.deadline();
+    deadline = kNever;
     for (Entry& entry : entries) {
       if (entry.deadline <= now || context.is_triggered) entry.deadline = entry.watch->serve(context);
       deadline = std::min(deadline, entry.deadline);
     }
     const auto has_ended = [](const Entry& entry) { return entry.deadline == kNever; };
     entries.erase(std::remove_if(entries.begin(), entries.end(), has_ended), entries.end());
+    if (!entries.empty()) deadline = std::min(deadline, context.trigger.deadline());
     if (bookkeeper) {
       bookkeeper->settle_if_due(now, context);
       stretch_ = entries.empty() ? 1 : context.stretch;

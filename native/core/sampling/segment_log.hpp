@@ -59,6 +59,7 @@ class SegmentLog {
   bool is_at_rest() { return !near_limit() && target_.reader->is_at_rest(); }
   // Returns whether no figure can be lost, however long it is until the next reading.
   bool call_witness(Nanos now) { return witness_.stand(*target_.reader, open_.peak_needed, now); }
+  [[nodiscard]] bool has_room_below_watermark() const { return witness_.has_room_below(); }
   void reweigh(std::int64_t weight);
   void take_round(const gpu::Round& round);
 

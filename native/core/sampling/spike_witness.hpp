@@ -22,6 +22,9 @@ class SpikeWitness {
   // Returns whether it can answer for the time from the latest reading to the next.
   bool stand(TargetReader& reader, Bytes segment_peak, Nanos now);
 
+  // Whether it stands, and a large spike could pass beneath the watermark.
+  [[nodiscard]] bool has_room_below() const { return stance_ && stance_->has_room_below; }
+
   // This comes just before each reading, so that memory which is still growing is not taken for a spike.
   void hear(TargetReader& reader);
 
@@ -33,7 +36,6 @@ class SpikeWitness {
     Bytes needed;
     Bytes charged;
     Bytes watermark;
-    // Whether the watermark is so high that a large spike could pass beneath it.
     bool has_room_below;
   };
 

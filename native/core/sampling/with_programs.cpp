@@ -66,7 +66,9 @@ void WithPrograms::look(Nanos now, bool is_for_memory) {
     looked_at_ = now;
     charged_at_look_ = reading_.charged;
     if (programs_.changed_at() == now) note_process_change();
-    due_at_ = now + std::clamp((now - programs_.changed_at()) / 16, kShortestPause, kSecond);
+    const Nanos unchanged = now - programs_.changed_at();
+    due_at_ = now + (spec_.is_one_of_many ? std::min(unchanged / 2, 20 * kSecond)
+                                          : std::clamp(unchanged / 16, kShortestPause, kSecond));
   }
   // A look that had to be made is not held against later ones.
   const Nanos cost = read_clock(CLOCK_THREAD_CPUTIME_ID) - began;
