@@ -7,16 +7,22 @@ import { start } from "./processes.js";
 import { alternate, formatMedian, formatRatio, median, printTable, ratiosOf } from "./rounds.js";
 import { contend, type Result, takeTurns, WARM_UP_MS } from "./turns.js";
 
-const TURNS = { count: 61, ms: 500 };
+const TURNS = { count: 61, ms: 500, ageMs: 0 };
 /** Being stopped and continued wakes every thread and timer, which would be much of a short turn of a sampler at rest. */
-const LONG_TURNS = { count: 11, ms: 3000 };
+const LONG_TURNS = { count: 11, ms: 3000, ageMs: 30_000 };
 const BLOCKED_ROUNDS = 11;
 const BLOCKED_MS = 2000;
 
 const rates = (results: Result[]): number[] => results.map((result) => result.rateHz);
 
+/** The spiker is no child of jobgauge's command, so by default it is a neighbour, which has to be read and left out. */
 function compare(title: string, job: Job, others: Record<string, string[]>, turns = TURNS): Promise<void> {
-  return compareCosts(title, job, { floor: floor(job.cgroup), "jobgauge run": jobgaugeRun(), ...others }, turns);
+  return compareCosts(
+    title,
+    job,
+    { floor: floor(job.cgroup), "jobgauge run": jobgaugeRun("--scope", "job"), ...others },
+    turns,
+  );
 }
 
 /** The first of `commands` is the baseline. Only jobgauge runs inside the job, where another sampler would be its neighbour. */
@@ -33,6 +39,7 @@ export async function compareCosts(
       command[0] === launcherPath ? job.script.enter(command) : command,
     ]),
     () => sleep(turns.ms),
+    turns.ageMs,
   );
   const [baseline] = results;
   if (!baseline) return;

@@ -7,8 +7,9 @@ import { contend, takeTurns } from "./turns.js";
 
 const TURNS = 11;
 const TURN_MS = 3000;
+const AGE_MS = 30_000;
 const CROWD = 5000;
-const CROWD_MS = 30_000;
+const CROWD_MS = 20_000;
 const SLEEPS = "sleep infinity &";
 
 /** The job runs `line` so many times, and ends all that it has started when it is ended. */
@@ -35,6 +36,7 @@ export function processesCost(): Promise<void> {
         "10 processes, of which one ends every 0.2 s": sampled(jobOf(5, "while :; do sleep 1; done & sleep 0.2;")),
       }),
       () => sleep(TURN_MS),
+      AGE_MS,
     );
     const baseline = results[0]?.cpuShares ?? [];
     const percent = (share: number): string => `${(100 * share).toFixed(2)}%`;

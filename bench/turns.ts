@@ -84,14 +84,16 @@ export interface Turns<T> {
   values: T[];
 }
 
-/** Each samples alone, once a round, for as long as `meanwhile` takes. */
+/** Each samples alone, once a round, for as long as `meanwhile` takes. Before that, all run together for `ageMs`. */
 export async function takeTurns<T>(
   rounds: number,
   commands: [name: string, command: string[]][],
   meanwhile: () => Promise<T>,
+  ageMs = 0,
 ): Promise<Turns<T>[]> {
   const contenders = new Map<string, Contender>();
   for (const [name, command] of commands) contenders.set(name, await Contender.start(command));
+  if (ageMs > 0) await Promise.all(Array.from(contenders.values(), (each) => each.turn(() => sleep(ageMs))));
   const entries = Array.from(contenders, ([name, contender]) => [name, () => contender.turn(meanwhile)] as const);
   const turnsOf = new Map(await alternate(rounds, Object.fromEntries(entries)));
   return Promise.all(

@@ -10,6 +10,8 @@ namespace jobgauge {
 // A reader that corrects what another one reads. It passes on whatever it does not override.
 class ReaderWrapper : public TargetReader {
  public:
+  bool is_at_rest() override { return inner_->is_at_rest(); }
+  std::optional<Nanos> peek_cpu(Nanos now) override { return inner_->peek_cpu(now); }
   bool reset_watermark() override { return inner_->reset_watermark(); }
   std::optional<Bytes> read_watermark() override {
     return reading_.watermark ? inner_->read_watermark() : std::nullopt;
@@ -32,8 +34,6 @@ class ReaderWrapper : public TargetReader {
     reading_ = inner_->reading();
     return present;
   }
-
-  TargetReader& inner() { return *inner_; }
 
  private:
   std::unique_ptr<TargetReader> inner_;

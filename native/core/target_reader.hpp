@@ -92,6 +92,9 @@ class TargetReader {
   // last did.
   virtual bool is_at_rest() { return false; }
 
+  // Gives the total CPU time that a reading would, if that is cheap to have. It changes no reading.
+  virtual std::optional<Nanos> peek_cpu(Nanos /*now*/) { return std::nullopt; }
+
   // Starts the watermark again from current usage. Returns false where that is not possible or not ours to
   // do.
   virtual bool reset_watermark() { return false; }

@@ -87,6 +87,13 @@ bool CgroupReader::read(Nanos now, Depth depth) {
   return true;
 }
 
+std::optional<Nanos> CgroupReader::peek_cpu(Nanos now) {
+  if (now - std::max(reading_.cpu_read_at, cpu_peeked_at_) < std::max(kTotalsPeriod * 3 / 4, cpu_period_))
+    return std::nullopt;
+  cpu_peeked_at_ = now;
+  return cpu_.read_total();
+}
+
 OomSnapshot CgroupReader::snapshot(bool at_kill) const {
   OomSnapshot snapshot = at_kill ? memory_.snapshot_at_kill() : memory_.snapshot_now();
   snapshot.processes = top_processes_.largest();

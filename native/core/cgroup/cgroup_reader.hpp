@@ -29,6 +29,7 @@ class CgroupReader final : public TargetReader {
 
   bool read(Nanos now, Depth depth) override;
   bool is_at_rest() override { return memory_.is_at_rest(); }
+  std::optional<Nanos> peek_cpu(Nanos now) override;
   bool reset_watermark() override;
   std::optional<Bytes> read_watermark() override;
   std::optional<Faults> read_faults() override { return faults_.read(); }
@@ -51,6 +52,7 @@ class CgroupReader final : public TargetReader {
   // The least time between two readings of `cpu_`, and what the latest took.
   Nanos cpu_period_ = 0;
   Nanos cpu_cost_ = 0;
+  Nanos cpu_peeked_at_ = 0;
   Version version_;
   FaultCounters faults_;
   ControlFile watermark_;

@@ -35,6 +35,12 @@ CpuCounters::CpuCounters(Descriptor folder)
       v1_usage_(folder_.get(), "cpuacct.usage"),
       stat_(folder_.get(), v1_usage_ ? "cpuacct.stat" : "cpu.stat") {}
 
+std::optional<Nanos> CpuCounters::read_total() const {
+  if (v1_usage_) return v1_usage_.read_number();
+  const auto times = read();
+  return times ? std::optional(times->total) : std::nullopt;
+}
+
 std::optional<CpuTime> CpuCounters::read() const {
   if (!v1_usage_) return stat_.read(parse_cpu_stat);
   const auto total = v1_usage_.read_number();

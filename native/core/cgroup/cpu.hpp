@@ -25,6 +25,7 @@ class CpuCounters {
 
   explicit operator bool() const { return static_cast<bool>(stat_); }
   [[nodiscard]] std::optional<CpuTime> read() const;
+  [[nodiscard]] std::optional<Nanos> read_total() const;
 
  private:
   Descriptor folder_;

@@ -55,6 +55,11 @@ CpuTime Overhead::cpu() const {
 WithoutOverhead::WithoutOverhead(std::unique_ptr<TargetReader> whole, Overhead overhead)
     : ReaderWrapper(std::move(whole)), overhead_(std::move(overhead)) {}
 
+std::optional<Nanos> WithoutOverhead::peek_cpu(Nanos now) {
+  const auto whole = ReaderWrapper::peek_cpu(now);
+  return whole ? std::optional(*whole - overhead_.cpu().total) : std::nullopt;
+}
+
 bool WithoutOverhead::read(Nanos now, Depth depth) {
   const bool present = read_inner(now, depth);
   if (reading_.cpu_read_at == now) cpu_ = overhead_.cpu();

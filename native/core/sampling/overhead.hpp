@@ -40,6 +40,7 @@ class WithoutOverhead final : public ReaderWrapper {
   WithoutOverhead(std::unique_ptr<TargetReader> whole, Overhead overhead);
 
   bool read(Nanos now, Depth depth) override;
+  std::optional<Nanos> peek_cpu(Nanos now) override;
 
  private:
   Overhead overhead_;

@@ -10,7 +10,8 @@
 namespace jobgauge {
 
 // A watch that reads its target in every interval while memory moves. Once that has been still for a while,
-// it rests between readings, for as long as the log's `SpikeWitness` can answer for each rest.
+// it rests between readings, for as long as the log's `SpikeWitness` can answer for each rest. Most
+// rests end in a glance at usage, the watermark and CPU time.
 class RestingWatch final : public FixedRateWatch {
  public:
   // `wake` has the sampler serve this watch before its deadline. Any thread may call it.
@@ -26,6 +27,8 @@ class RestingWatch final : public FixedRateWatch {
   static constexpr Bytes kHeadroomPerMillisecond = 10 * kMiB;
 
   void tick(Nanos now, TickContext& context) override {
+    if (rest_ > 0 && is_glance_enough(now)) return rest_on(now);
+    rest_ = 0;
     FixedRateWatch::tick(now, context);
     if (log_.has_ended()) return;
     const Reading& reading = log_.reading();
@@ -39,16 +42,33 @@ class RestingWatch final : public FixedRateWatch {
     level_ = usage;
     const Nanos rest =
         std::min(reading.headroom / kHeadroomPerMillisecond, kLongestRest / kMillisecond) * kMillisecond;
-    if (rest >= kShortestRest && log_.call_witness(now)) schedule_.rest_until(now + rest);
+    if (rest < kShortestRest || !log_.call_witness(now)) return;
+    rest_ = rest;
+    schedule_.rest_until(now + rest_);
+  }
+
+  // Only a reading finds a spike that has passed beneath the watermark.
+  bool is_glance_enough(Nanos now) {
+    const Nanos longest = (log_.has_room_below_watermark() ? 240 : 740) * kMillisecond;
+    return now - log_.read_at() < longest && log_.is_at_rest() && log_.has_witness_no_news();
+  }
+
+  void rest_on(Nanos now) {
+    samples_.add(log_.sample_at_rest(now));
+    schedule_.served(now, now, 0);
+    schedule_.rest_until(now + rest_);
   }
 
   // A new phase has no peak yet, and its first moments are the likeliest to have one.
   void on_mark(Nanos now) override {
     moved_at_ = now;
+    rest_ = 0;
     if (schedule_.end_rest(now)) wake_();
   }
 
   std::function<void()> wake_;
+  // The length of each rest, or 0 while it is not resting.
+  Nanos rest_ = 0;
   Bytes level_ = 0;
   Nanos moved_at_ = log_.read_at();
 };

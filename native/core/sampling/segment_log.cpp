@@ -77,7 +77,18 @@ Batch SegmentLog::take_batch() {
 Sample SegmentLog::latest_sample() const {
   const Reading& latest = reading();
   return {read_at_ - started_at_, latest.needed, latest.charged.value_or(0),
-          totals_.since_start().cpu.value_or(CpuTime{}).total};
+          std::max(totals_.since_start().cpu.value_or(CpuTime{}).total, cpu_at_rest_)};
+}
+
+Sample SegmentLog::sample_at_rest(Nanos now) {
+  const auto& read = reading().totals.cpu;
+  if (const auto peeked = target_.reader->peek_cpu(now); peeked && read) {
+    const Nanos since_start = totals_.since_start().cpu.value_or(CpuTime{}).total;
+    cpu_at_rest_ = std::max(cpu_at_rest_, since_start + *peeked - read->total);
+  }
+  Sample sample = latest_sample();
+  sample.time = now - started_at_;
+  return sample;
 }
 
 void SegmentLog::reweigh(std::int64_t weight) {

@@ -57,8 +57,11 @@ class SegmentLog {
   // These must not be called once the log has ended.
   [[nodiscard]] Sample latest_sample() const;
   bool is_at_rest() { return !near_limit() && target_.reader->is_at_rest(); }
+  // Gives a sample for a target that is at rest. Its CPU time is fresh, so that no burst of work is lost.
+  Sample sample_at_rest(Nanos now);
   // Returns whether no figure can be lost, however long it is until the next reading.
   bool call_witness(Nanos now) { return witness_.stand(*target_.reader, open_.peak_needed, now); }
+  bool has_witness_no_news() { return witness_.has_no_news(*target_.reader); }
   [[nodiscard]] bool has_room_below_watermark() const { return witness_.has_room_below(); }
   void reweigh(std::int64_t weight);
   void take_round(const gpu::Round& round);
@@ -110,6 +113,8 @@ class SegmentLog {
   Nanos started_at_;
   Nanos opened_at_ = 0;
   Nanos read_at_ = 0;
+  // The CPU time in the latest sample at rest, which later samples must not fall below.
+  Nanos cpu_at_rest_ = 0;
   Segment open_;
   // A watermark above this was reached during the open segment.
   Bytes watermark_before_ = 0;

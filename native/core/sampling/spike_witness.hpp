@@ -25,6 +25,11 @@ class SpikeWitness {
   // Whether it stands, and a large spike could pass beneath the watermark.
   [[nodiscard]] bool has_room_below() const { return stance_ && stance_->has_room_below; }
 
+  // Whether it stands, and the watermark has not risen since.
+  [[nodiscard]] bool has_no_news(TargetReader& reader) const {
+    return stance_ && reader.read_watermark() == stance_->watermark;
+  }
+
   // This comes just before each reading, so that memory which is still growing is not taken for a spike.
   void hear(TargetReader& reader);
 

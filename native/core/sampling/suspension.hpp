@@ -16,12 +16,19 @@ class NotingSuspension final : public ReaderWrapper {
 
   bool read(Nanos now, Depth depth) override {
     const Nanos lateness = read_at_ == 0 ? 0 : now - read_at_ - interval_;
-    const Nanos cpu_before = cpu();
     const bool is_late = lateness > kSecond;
     const bool present = read_inner(now, is_late ? Depth::kExact : depth);
-    if (is_late && cpu() - cpu_before < lateness / 4) suspended_ += lateness;
+    if (is_late && cpu() - cpu_then_ < lateness / 4) suspended_ += lateness;
     read_at_ = now;
+    cpu_then_ = cpu();
     return present;
+  }
+
+  std::optional<Nanos> peek_cpu(Nanos now) override {
+    const auto peeked = ReaderWrapper::peek_cpu(now);
+    read_at_ = now;
+    cpu_then_ = peeked.value_or(cpu_then_);
+    return peeked;
   }
 
   [[nodiscard]] std::optional<double> value(std::string_view name) const override {
@@ -33,6 +40,7 @@ class NotingSuspension final : public ReaderWrapper {
 
   Nanos interval_;
   Nanos read_at_ = 0;
+  Nanos cpu_then_ = 0;
   Nanos suspended_ = 0;
 };
 

@@ -31,7 +31,6 @@ class WithPrograms final : public ReaderWrapper {
   WithPrograms(std::unique_ptr<TargetReader> target, ProgramsSpec spec);
 
   bool read(Nanos now, Depth depth) override;
-  bool is_at_rest() override { return inner().is_at_rest(); }
   [[nodiscard]] std::optional<double> value(std::string_view name) const override;
   Breakdown take_breakdown() override { return programs_.take_breakdown(); }
 

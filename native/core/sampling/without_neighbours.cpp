@@ -15,8 +15,8 @@ constexpr Bytes kCrowdingMemory = 8 * kMiB;
 constexpr Bytes kCrowdingFiles = 32 * kMiB;
 constexpr Nanos kCrowdingCpu = 30 * kMillisecond;
 
-// Listing the job's processes takes a hundredth of a core at most, or a tenth while memory climbs.
-constexpr int kPausePerCount = 100;
+// Listing the job's processes takes 0.3% of a core at most, or a tenth of one while memory climbs.
+constexpr int kPausePerCount = 300;
 constexpr int kPausePerCountAtPeak = 10;
 
 }  // namespace

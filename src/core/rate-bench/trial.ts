@@ -33,9 +33,9 @@ export function planSpikes(holdsMs: number[], each: number, sizeBytes: number): 
     .map((holdMs) => ({ sizeBytes, holdMs, restMs: 10 + 20 * Math.random(), hugePages: true }));
 }
 
-/** The sampler is at rest once memory has been still for this long, and a rest is over within `LATE_SECONDS`. */
+/** The sampler is at rest once memory has been still for this long, and finds a spike within `LATE_SECONDS`. */
 const STILL_MS = 600;
-export const LATE_SECONDS = 0.075;
+export const LATE_SECONDS = 0.3;
 
 export function afterRests(plans: SpikePlan[]): SpikePlan[] {
   return plans.map((plan) => ({ ...plan, restMs: STILL_MS + 3 * plan.restMs }));
