@@ -14,6 +14,8 @@ namespace jobgauge::cgroup {
 namespace {
 
 constexpr Nanos kTotalsPeriod = 50 * kMillisecond;
+// A refresh and the probes that follow it cost as much as ten ticks. What cannot wait brings one on sooner.
+constexpr Nanos kRefreshPeriod = 200 * kMillisecond;
 
 // On v2, reading cpu.stat visits every CPU under a lock that the whole host shares. So a job reads it at most
 // once in a millisecond for each CPU, and in no more than a five-hundredth of the time.
@@ -39,6 +41,7 @@ CgroupReader::CgroupReader(const CgroupSpec& spec)
       version_(spec.version),
       faults_(memory_.folder(), spec.version, proc_root_.get()),
       watermark_(memory_.folder(), file_names(spec.version).watermark) {
+  memory_.set_refresh_period(kRefreshPeriod);
   if (spec.owned) own_watermark_ = CounterFile(memory_.folder(), file_names(spec.version).watermark, O_RDWR);
 }
 

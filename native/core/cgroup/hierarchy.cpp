@@ -14,7 +14,6 @@
 namespace jobgauge::cgroup {
 namespace {
 
-constexpr Nanos kRefreshPeriod = 50 * kMillisecond;
 // While no memory moves, a refresh can find only a new limit or an empty cgroup.
 constexpr Nanos kIdleRefreshPeriod = 500 * kMillisecond;
 // Even an idle cgroup can be given a limit, or on v2 a controller.
@@ -40,7 +39,7 @@ Hierarchy::Hierarchy(const std::string& folder, Version version, Bytes stat_lag)
 Bytes Hierarchy::host_stat_lag() { return 64 * sysconf(_SC_PAGESIZE) * sysconf(_SC_NPROCESSORS_ONLN); }
 
 bool Hierarchy::read(Nanos now, Depth depth) {
-  const Nanos period = is_idle_since_refresh_ ? kIdleRefreshPeriod : kRefreshPeriod;
+  const Nanos period = is_idle_since_refresh_ ? kIdleRefreshPeriod : refresh_period_;
   const bool is_due = depth == Depth::kExact || (depth == Depth::kTick && now - refreshed_at_ >= period);
   // A mark begins a segment, which has a peak of its own.
   if (depth == Depth::kExact) recent_peak_ = 0;

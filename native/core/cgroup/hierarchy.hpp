@@ -18,8 +18,8 @@ namespace jobgauge::cgroup {
 //
 // - A tick reads usage, and the memory.stat of the leaves whose usage has moved.
 // - A refresh finds new and removed cgroups and reads each level that has changed, deepest first, which
-//   gives the remainder and the limits. It happens every 50 ms while memory moves, at each mark, and
-//   whenever usage shows that the remainder has moved.
+//   gives the remainder and the limits. It happens in each refresh period while memory moves, at each mark,
+//   and whenever usage shows that the remainder has moved.
 // - A full refresh also reads what seems not to have changed. It happens about once a second.
 class Hierarchy {
  public:
@@ -32,6 +32,8 @@ class Hierarchy {
   // The kernel brings memory.stat up to date only once 64 pages for each CPU have changed, or after 2 s. A
   // rise in usage that it does not show yet counts as needed, up to this much.
   static Bytes host_stat_lag();
+
+  void set_refresh_period(Nanos period) { refresh_period_ = period; }
 
   // Returns false once the cgroup has been removed.
   bool read(Nanos now, Depth depth);
@@ -94,8 +96,9 @@ class Hierarchy {
   std::vector<Group*> parents_;
   size_t group_count_ = 1;
 
+  Nanos refresh_period_ = 50 * kMillisecond;
   Nanos refreshed_at_ = 0;
-  // True if no memory has moved since `refreshed_at_`. Refreshes then slow from 50 ms to 500 ms.
+  // True if no memory has moved since `refreshed_at_`. Refreshes then slow to 500 ms.
   bool is_idle_since_refresh_ = false;
   Nanos fully_refreshed_at_ = 0;
   Nanos looked_for_children_at_ = 0;

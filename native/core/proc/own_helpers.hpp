@@ -3,6 +3,7 @@
 #include <sys/types.h>
 
 #include <algorithm>
+#include <atomic>
 #include <mutex>
 #include <vector>
 
@@ -18,6 +19,7 @@ class OwnHelper {
   explicit OwnHelper(pid_t pid) : pid_(pid) {
     const std::lock_guard lock(list().mutex);
     list().pids.push_back(pid);
+    ++count_;
   }
   OwnHelper(const OwnHelper&) = delete;
   OwnHelper& operator=(const OwnHelper&) = delete;
@@ -25,7 +27,11 @@ class OwnHelper {
     const std::lock_guard lock(list().mutex);
     list().cpu_of_departed += cpu_of(pid_);
     list().pids.erase(std::find(list().pids.begin(), list().pids.end(), pid_));
+    --count_;
   }
+
+  // This takes no lock, as it is asked on many ticks.
+  static bool any() { return count_ > 0; }
 
   // Any thread may call this.
   static std::vector<pid_t> all() {
@@ -59,6 +65,7 @@ class OwnHelper {
     return list;
   }
 
+  static inline std::atomic<int> count_{0};
   pid_t pid_;
 };
 

@@ -23,7 +23,7 @@ class Overhead {
   // Has every `proc::OwnHelper` count too. A cgroup holds them, whereas a tree leaves them out.
   void include_helpers() { includes_helpers_ = true; }
 
-  [[nodiscard]] bool has_helpers() const { return includes_helpers_ && !proc::OwnHelper::all().empty(); }
+  [[nodiscard]] bool has_helpers() const { return includes_helpers_ && proc::OwnHelper::any(); }
   [[nodiscard]] Bytes memory() const;
   [[nodiscard]] CpuTime cpu() const;
 
