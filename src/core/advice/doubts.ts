@@ -1,7 +1,7 @@
 // The ways in which a run can fail to show all that its job wants. Each makes the request a guess.
 import { printable } from "../../base/printable.js";
 import { formatBytes, formatSeconds, MiB } from "../../base/units.js";
-import { isAtLimit, PAGE_BYTES } from "../figures/file-cache.js";
+import { isAtLimit, PAGE_BYTES } from "../sampling/shortage.js";
 import type { JobState } from "../sampling/summary.js";
 import { bytesGiven, type Evidence, usedBytes } from "./evidence.js";
 

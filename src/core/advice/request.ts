@@ -1,6 +1,6 @@
 // The memory to ask for next time. A job that is resubmitted at it must finish, at about the same speed.
 import { formatBytes, GiB, MiB } from "../../base/units.js";
-import { isAtLimit } from "../figures/file-cache.js";
+import { isAtLimit } from "../sampling/shortage.js";
 import type { Request } from "../sampling/summary.js";
 import { suggestCpusAndTime } from "./cpus-and-time.js";
 import { doubtsAbout } from "./doubts.js";

@@ -1,13 +1,6 @@
 // How much file cache a job wants beside its needed memory, and whether it had that.
 import { formatBytes, formatCount } from "../../base/units.js";
-import type { Figures } from "../sampling/summary.js";
 import { figure } from "./figure.js";
-
-export const PAGE_BYTES = 4096;
-
-export function isAtLimit({ memory }: Pick<Figures, "memory">): boolean {
-  return (memory.peakChargedBytes ?? 0) + (memory.peakOthersBytes ?? 0) >= 0.9 * (memory.limitBytes ?? Infinity);
-}
 
 export const fileCache = {
   memory: {

@@ -1,9 +1,7 @@
 // Why a job was slow. Pressure stalls are the time in which any of a cgroup's threads waited. Where a cgroup has no
 // such file, its processes give the first two, and the third is worked out from them.
 import { formatSeconds } from "../../base/units.js";
-import type { Figures } from "../sampling/summary.js";
 import { type CgroupSource, figure } from "./figure.js";
-import { isAtLimit, PAGE_BYTES } from "./file-cache.js";
 
 function stalls(resource: string): CgroupSource {
   return { file: `${resource}.pressure`, line: "some", key: "total", scale: 1e-6 };
@@ -51,12 +49,3 @@ export const waits = {
     }),
   },
 };
-
-/** Without pressure stalls, the wait for memory is the part of the wait for I/O that read back what a limit pushed out. */
-export function memoryWaitFromIo({ memory, io, waits: { ioSeconds } }: Figures): number | null {
-  if (memory.refaultedPages === null || io.readBytes === null || ioSeconds === null) return null;
-  const movedBytes = io.readBytes + (io.writeBytes ?? 0);
-  // The kernel also counts pages that were pushed out while another job had them.
-  if (!isAtLimit({ memory }) || movedBytes === 0) return 0;
-  return ioSeconds * Math.min((memory.refaultedPages * PAGE_BYTES) / movedBytes, 1);
-}

@@ -2,9 +2,9 @@ import type { Channels, Segment, Totals } from "../../base/addon/batch-types.js"
 import type { GpuUses } from "../../base/addon/gpu-types.js";
 import { FIGURES } from "../figures/index.js";
 import { addDescribed } from "../figures/values.js";
-import { memoryWaitFromIo } from "../figures/waits.js";
 import { energyBetween } from "./energy.js";
 import { GpuSpan } from "./gpus.js";
+import { memoryWaitFromIo } from "./shortage.js";
 import type { BuiltInFigures, Figures, Summary } from "./summary.js";
 
 /** An instant between two segments. */
