@@ -7,11 +7,12 @@ import { formatBytes, formatSeconds, MiB } from "../src/base/units.js";
 import type { Summary } from "../src/core/sampling/summary.js";
 import type { Cgroup } from "../test/harness/cgroups.js";
 import { scrape } from "../test/harness/scrape.js";
-import { makeJob, type RunningAgent, withAgent, withNode } from "./node.js";
+import { formatShare, loadOf, makeJob, type RunningAgent, withAgent, withNode } from "./node.js";
 import { cpuSecondsOf } from "./processes.js";
 import { printTable } from "./rounds.js";
 
 const AT_A_TIME = 10;
+const STREAM_SECONDS = 20;
 
 /** The job holds that much for that long, and is removed as soon as it has exited. */
 export async function runJob(node: Cgroup, id: number, mebibytes: number, holdMs: number): Promise<void> {
@@ -29,6 +30,14 @@ async function runJobs(node: Cgroup, firstId: number, count: number, mebibytes: 
     while (next < firstId + count) await runJob(node, next++, mebibytes, holdMs);
   };
   await Promise.all(Array.from({ length: AT_A_TIME }, runOneAfterAnother));
+}
+
+async function stream(node: Cgroup, firstId: number, perSecond: number): Promise<void> {
+  const jobs = Array.from({ length: STREAM_SECONDS * perSecond }, async (_, index) => {
+    await sleep((1000 * index) / perSecond);
+    await runJob(node, firstId + index, 32, 100);
+  });
+  await Promise.all(jobs);
 }
 
 export async function settled(agent: RunningAgent): Promise<Map<string, number>> {
@@ -63,6 +72,13 @@ export function shortJobs(): Promise<void> {
         [countRight(({ memory }) => memory.peakNeededBytes), "have their needed peak within 5%"],
         [countRight(({ memory }) => memory.peakChargedBytes), "have their charged peak within 5%"],
       ]);
+
+      const rows = [["cpu", "worst 10 s", ""]];
+      for (const perSecond of [1, 3, 10]) {
+        const load = await loadOf(agent, () => stream(node, 1000 * perSecond, perSecond));
+        rows.push([formatShare(load.mean), formatShare(load.worstTenSeconds), `${perSecond} a second`]);
+      }
+      printTable("A steady stream of such jobs", rows);
     }),
   );
 }
