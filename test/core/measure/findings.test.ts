@@ -13,7 +13,9 @@ const FOR_A_WHILE = ["timeout", "3"];
 
 test("a job waits for disks if it writes each block through, and not if it writes to memory", async () => {
   const findingsIn = async (folder: string) => {
-    const script = 'while :; do dd if=/dev/zero of="$0" bs=256k count=100 oflag=dsync status=none; done';
+    // With several writers, one is waiting however fast the disk is.
+    const write = 'while :; do dd if=/dev/zero of="$0-$n" bs=4k count=5000 oflag=dsync status=none; done';
+    const script = `for n in 1 2 3 4 5 6 7 8; do ${write} & done; wait`;
     return (await summarize([...FOR_A_WHILE, "sh", "-c", script, join(folder, "file")])).findings.join();
   };
   expect(await findingsIn(scratchFolder())).toContain("waited for disks");
