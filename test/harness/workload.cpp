@@ -12,6 +12,7 @@
 //   pread:N:PATH          read a file N times over, in pieces from random places
 //   threads:N             start N threads that do nothing
 //   spawn:N               run /bin/true N times, by posix_spawn
+//   vfork:MS              have a child share the address space for that long
 //   unwaited:N            fork N children in turn that each use 5 ms of CPU time, with SIGCHLD ignored
 //   hide                  become a process whose memory only root may look into
 //   leave                 end the first thread, and do the other steps on a new one
@@ -23,6 +24,7 @@
 //   signals               from now on, print the number of each signal received, until SIGWINCH
 //   exit                  leave at once
 #include <fcntl.h>
+#include <sched.h>
 #include <spawn.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
@@ -183,6 +185,15 @@ void spawn_many(std::int64_t count) {
   }
 }
 
+void vfork_slowly(std::int64_t milliseconds) {
+  std::vector<char> stack(16 * kPage);
+  auto microseconds = static_cast<useconds_t>(1000 * milliseconds);
+  const auto rest = [](void* time) { return usleep(*static_cast<useconds_t*>(time)); };
+  require(clone(rest, stack.data() + stack.size(), CLONE_VM | CLONE_VFORK | SIGCHLD, &microseconds) > 0,
+          "clone");
+  wait(nullptr);
+}
+
 void fork_unwaited(std::int64_t count) {
   require(std::signal(SIGCHLD, SIG_IGN) != SIG_ERR, "signal");
   for (; count > 0; --count) {
@@ -253,6 +264,7 @@ void do_step(State& state, std::string_view verb, std::string_view rest) {
     return;
   }
   if (verb == "spawn") return spawn_many(number);
+  if (verb == "vfork") return vfork_slowly(number);
   if (verb == "unwaited") return fork_unwaited(number);
   if (verb == "hide") return require(prctl(PR_SET_DUMPABLE, 0) == 0, "prctl");
   if (verb == "tables") return make_page_tables(number * kMiB);

@@ -15,8 +15,13 @@ test("the confined agent follows a job through kill -9, and files a record that 
   timeout: 480_000,
 }, async (context) => {
   const service = await AgentService.start(context);
-  const script =
-    "mkfifo input; exec 3<>input\nsrun workload take:200 say:held wait <&3\nsrun workload take:600 say:alive; true";
+  const script = [
+    "mkfifo input; exec 3<>input",
+    "srun workload take:200 say:held wait <&3",
+    "srun workload take:600 say:alive",
+    // The kernel kills again if its victim is slow to die, so its own count is what the record must have.
+    "cat /sys/fs/cgroup$(sed 's,^0::,,; s,/step_.*,,' /proc/self/cgroup)/memory.events",
+  ].join("\n");
   const job = await submit(script, "--mem=400M");
   await expect.poll(job.output).toContain("held");
   await expect.poll(service.of("memory_needed_bytes", job.id), { interval: 200 }).toBeGreaterThan(200 * MiB);
@@ -40,10 +45,12 @@ test("the confined agent follows a job through kill -9, and files a record that 
   writeFileSync(join(job.folder, "input"), "\n");
   await job.ended();
 
+  const oomKills = Number(/^oom_kill (\d+)/m.exec(job.output())?.[1]);
+  expect(oomKills).toBeGreaterThan(0);
   const record = await expectFiled(service.stateDir, job.id);
   expect(record).toMatchObject({
     source: { kind: "cgroup-v2" },
-    overall: { user: "nobody", name: "job.sh", requestedBytes: 400 * MiB, oomKills: 1 },
+    overall: { user: "nobody", name: "job.sh", requestedBytes: 400 * MiB, oomKills },
     postMortem: { phase: "step 1", limit: { bytes: 400 * MiB } },
   });
   expect(record.job?.state).not.toBeNull();

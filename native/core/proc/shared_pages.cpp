@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cstdlib>
 
+#include "core/proc/address_space.hpp"
+
 namespace jobgauge::proc {
 namespace {
 
@@ -59,6 +61,7 @@ SharedPages::Sums SharedPages::add_up(const std::vector<Process>& members) {
 void SharedPages::start_pass(Nanos now, const std::vector<Process>& members) {
   std::vector<pid_t> pids;
   for (const Process& member : members) {
+    if (member.stat().is_fork && share_address_space(member.pid(), member.stat().parent)) continue;
     if (member.anonymous() + member.shared() > 0) pids.push_back(member.memory_id());
   }
   changed_since_pass_ = 0;

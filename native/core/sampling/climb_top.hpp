@@ -24,7 +24,9 @@ class ClimbTop {
     const Bytes rise = step.needed - last.needed;
     if (step.gap > kLongestGap) {
       climb_.reset();
-    } else if (rise >= kMiB) {
+      return std::nullopt;
+    }
+    if (rise >= kMiB) {
       if (!climb_) climb_ = Climb{last, last, {last.unneeded, last.unneeded, last.unneeded}};
       climb_->go_on(step, rise);
     } else if (climb_ && rise <= -kMiB) {

@@ -1,12 +1,9 @@
 #include "tools/parasol/memory_watch.hpp"
 
-#include <linux/kcmp.h>
-#include <sys/syscall.h>
-#include <unistd.h>
-
 #include <algorithm>
 
 #include "core/os/clock.hpp"
+#include "core/proc/address_space.hpp"
 #include "core/text.hpp"
 #include "tools/descendants.hpp"
 
@@ -39,9 +36,6 @@ std::int64_t count_in(const std::string& text, const char* name) {
   return find_field(text, name, ':').value_or(0);
 }
 
-// Between vfork and exec, a child shows all of its parent's memory as its own.
-bool share_address_space(pid_t one, pid_t other) { return syscall(SYS_kcmp, one, other, KCMP_VM, 0, 0) == 0; }
-
 }  // namespace
 
 Nanos MemoryWatch::sample() {
@@ -71,7 +65,7 @@ void MemoryWatch::find_processes() {
 // does not tell, nothing is taken to be shared, which can only make the request larger.
 void MemoryWatch::measure_sharing() {
   for (auto& [pid, process] : processes_) {
-    if (process.parent == 0 || share_address_space(pid, process.parent)) continue;
+    if (process.parent == 0 || proc::share_address_space(pid, process.parent)) continue;
     const std::string rollup = read_of(pid, "smaps_rollup");
     process.shared_kib = count_in(rollup, "Rss") - count_in(rollup, "Pss");
   }

@@ -80,6 +80,10 @@ test("a child of posix_spawn is not counted for its parent's memory", async () =
   expectNeeded(await inTree("take:200", "spawn:1500"), 200, TOLERANCE);
 });
 
+test("nor is a child of vfork that is slow to go on", async () => {
+  expectNeeded(await inTree("take:200", "vfork:1000"), 200, TOLERANCE);
+});
+
 test("page tables are needed", async () => {
   expectNeeded(await inTree("tables:60", "mark:held"), 60, TOLERANCE);
 });
