@@ -55,12 +55,15 @@ void AdaptiveWatch::keep_sample() {
   if (const auto& spike = log_.unseen_spike()) {
     samples_.add(*spike);
     Reading then = log_.reading();
-    // Only private memory comes and goes by faults alone.
-    then.parts.heap += spike->needed - std::exchange(then.needed, spike->needed);
+    // The spike rose from the reading before, and is taken to be private memory.
+    then.parts = last_parts_;
+    then.parts.heap += spike->needed - last_sample_.needed;
+    then.needed = spike->needed;
     then.charged = spike->charged;
     keep_peaks(then);
   }
   last_sample_ = log_.latest_sample();
+  last_parts_ = log_.reading().parts;
   samples_.add_unless_level(last_sample_);
   keep_peaks(log_.reading());
 }

@@ -47,6 +47,7 @@ class AdaptiveWatch final : public Watch {
   // The latest glance that found the target at rest, and so took no reading.
   Nanos rested_at_ = 0;
   Sample last_sample_;
+  MemoryParts last_parts_;
   RecentPeak recent_;
   Bytes peak_heap_ = 0;
 };
