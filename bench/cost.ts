@@ -7,9 +7,11 @@ import { start } from "./processes.js";
 import { alternate, formatMedian, formatRatio, median, printTable, ratiosOf } from "./rounds.js";
 import { contend, type Result, takeTurns, WARM_UP_MS } from "./turns.js";
 
-const TURNS = { count: 61, ms: 500, ageMs: 0 };
+const TURNS = { count: 61, ms: 500 };
 /** Being stopped and continued wakes every thread and timer, which would be much of a short turn of a sampler at rest. */
-const LONG_TURNS = { count: 11, ms: 3000, ageMs: 30_000 };
+const LONG_TURNS = { count: 11, ms: 3000 };
+/** In its first seconds a sampler saves its report often, and Node collects the garbage of its start. */
+const AGE_MS = 30_000;
 const BLOCKED_ROUNDS = 11;
 const BLOCKED_MS = 2000;
 
@@ -39,7 +41,7 @@ export async function compareCosts(
       command[0] === launcherPath ? job.script.enter(command) : command,
     ]),
     () => sleep(turns.ms),
-    turns.ageMs,
+    AGE_MS,
   );
   const [baseline] = results;
   if (!baseline) return;

@@ -133,7 +133,7 @@ TEST_CASE("the budget slows nothing that fits, and holds whatever is asked") {
 }
 
 TEST_CASE("room is kept for scrapes") {
-  CHECK(spend(0.3, 0.003, 200 * kMillisecond).worst_ten_seconds < 0.055);
+  CHECK(spend(0.3, 0.003, 200 * kMillisecond).worst_ten_seconds < 0.0505);
 }
 
 TEST_CASE("sampling keeps a quarter of the budget when the rest of the process overspends") {

@@ -24,7 +24,7 @@ void Budget::settle(Nanos now, Nanos used, Nanos stretchable) {
   has_started_ |= lump_seconds_ == 0 && now - began_at_ >= kSecond;
   if (has_started_)
     reserve_seconds_ = std::max(reserve_seconds_ * std::exp(-seconds / kReserveSeconds), lump_seconds_);
-  const double earned = std::min(kEarned * share_, share_ - reserve_seconds_ / kWindowSeconds) * seconds;
+  const double earned = (kEarned * share_ - reserve_seconds_ / kWindowSeconds) * seconds;
   credit_seconds_ = std::clamp(credit_seconds_ + earned - to_seconds(used), -3 * share_, share_);
   const double latest_demand = to_seconds(stretchable) / seconds * stretch_;
   demand_ += (latest_demand - demand_) * (1 - std::exp(-seconds / kSmoothingSeconds));
