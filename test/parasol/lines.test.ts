@@ -2,6 +2,8 @@
 import { existsSync, readFileSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { GiB, MiB } from "../../src/base/units.js";
+import { formatClosingTable } from "../../src/parasol/list/closing-table.js";
+import type { ListEntry } from "../../src/parasol/list/job-list.js";
 import { noted, resultsIn, test } from "./site.js";
 
 function advisedMiB(table: string): number {
@@ -125,12 +127,23 @@ test("the advised --ram holds for a job that maps memory just before it ends", a
   expect(await site.run(lines, "--fresh", `--ram=${advised}m`).finished).toMatchObject({ code: 0 });
 });
 
-// xz reserves 674 MiB at this level, and touches a few of them in the milliseconds that it takes for one line.
-test.for([
-  ["in the middle of each job", 60, "sleep 0.1; echo $N | xz -9 -T1 | sleep 0.05"],
-  ["as the only job", 1, "xz -9 -T1 </dev/null >$N"],
-] as const)("the advised --ram holds for a brief process %s", async ([, jobs, line], { expect, startSite }) => {
+// xz reserves 674 MiB at this level, and touches little of it. It lives for half the time between two samples.
+test("the advised --ram holds for a brief process in the middle of each job", async ({ expect, startSite }) => {
   const site = await startSite();
-  const lines = Array.from({ length: jobs }, (_, index) => line.replace("$N", `${index}`));
+  const lines = Array.from({ length: 60 }, (_, index) => `sleep 0.1; sleep 0.01 | xz -9 -T1 >${index}; sleep 0.05`);
   expect(advisedMiB((await site.run(lines, "--ram=900m").finished).stdout)).toBeGreaterThan(674);
+});
+
+test("jobs that are too short to measure are advised what they had", async ({ expect, startSite }) => {
+  const site = await startSite();
+  const results = resultsIn(await site.run(["true"], "--ram=900m", "--json").finished);
+  const tableAfter = (wallSeconds: number): string =>
+    formatClosingTable(
+      results.map((result) => ({ ...result, wallSeconds })),
+      [{ line: 1, size: {} } as ListEntry],
+      900 * MiB,
+      false,
+    );
+  expect(tableAfter(0.003)).toMatch(/--ram 900m .*too short to measure/);
+  expect(advisedMiB(tableAfter(1))).toBeLessThan(100);
 });

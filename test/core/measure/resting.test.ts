@@ -1,4 +1,5 @@
 // The default rate, on a job whose cgroup is not ours, so that its watermark is never reset.
+import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, type TestContext, test } from "vitest";
 import type { Summary } from "../../../src/api/index.js";
@@ -69,11 +70,20 @@ test("a temporary file within one rest is not needed memory", async (context) =>
   expect(memory.peakNeededBytes).toBeLessThan(16 * MiB);
 });
 
-test("a tmpfs file within one rest is needed memory", async (context) => {
+function hostDiskTrafficMiB(): number {
+  const count = (key: string) =>
+    Number(new RegExp(`^${key} (\\d+)`, "m").exec(readFileSync("/proc/vmstat", "utf8"))?.[1]);
+  return (4 * count("nr_dirtied") + count("pgpgin")) / 1024;
+}
+
+test("a tmpfs file within one rest is needed memory, as far as the host's disks cannot explain it", async (context) => {
+  const trafficBefore = hostDiskTrafficMiB();
   const { task, inOneRest, summary } = await stage(context);
   const script = 'head -c 100M /dev/zero >"$0"; rm "$0"';
   await inOneRest(() => execute(task.enter(["sh", "-c", script, join(scratchFolder("/dev/shm"), "file")])));
-  expectMiB((await summary()).memory.peakNeededBytes, 100);
+  const neededMiB = (await summary()).memory.peakNeededBytes / MiB;
+  expect(neededMiB).toBeLessThan(103);
+  expect(neededMiB).toBeGreaterThan(97 - 1.2 * (hostDiskTrafficMiB() - trafficBefore));
 });
 
 test("a spike below the peak is in the samples, and changes no figure", async (context) => {
