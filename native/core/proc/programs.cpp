@@ -31,16 +31,17 @@ void Programs::look(Nanos now, std::vector<pid_t> pids, Bytes needed) {
   meet(now, std::move(pids));
   // Parents are read first, so a child that a parent's counters include has been found gone.
   std::unordered_map<pid_t, Followed*> by_pid;
+  bool is_any_blocked = false;
   for (Followed& each : followed_) {
     each.is_present = each.process.read_totals() && each.process.read_memory();
+    if (!is_any_blocked && each.is_present && each.process.stat().state == 'D')
+      is_any_blocked = !is_waiting_for_child(proc_root_, each.process.pid());
     by_pid[each.process.pid()] = &each;
   }
   const Nanos queued_before = waits_.queued;
-  bool is_any_blocked = false;
   for (auto each = followed_.rbegin(); each != followed_.rend(); ++each) {
     if (each->is_present) {
       settle(*each, now);
-      is_any_blocked |= each->process.stat().state == 'D';
     } else {
       const auto parent = by_pid.find(each->process.stat().parent);
       hand_up(*each, parent == by_pid.end() ? nullptr : parent->second, now);

@@ -26,4 +26,14 @@ inline Nanos read_time_queued(int proc_root, pid_t pid, std::int64_t threads) {
   return sum;
 }
 
+// The parent of a vfork sleeps uninterruptibly too, until its child has had a CPU. /proc/PID/wchan names the
+// kernel's function in which a process sleeps.
+inline bool is_waiting_for_child(int proc_root, pid_t pid) {
+  const auto is_in_fork = [](std::string_view function) {
+    return std::optional(function.find("fork") != std::string_view::npos ||
+                         function.find("kernel_clone") != std::string_view::npos);
+  };
+  return open_file(proc_root, pid, "wchan").read(is_in_fork).value_or(false);
+}
+
 }  // namespace jobgauge::proc

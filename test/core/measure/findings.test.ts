@@ -22,6 +22,10 @@ test("a job waits for disks if it writes each block through, and not if it write
   expect(await findingsIn(scratchFolder("/dev/shm"))).not.toContain("waited for disks");
 });
 
+test("the parent of a vfork is not waiting for disks", async () => {
+  expect((await summarize([workload, "vfork:1000"], "--scope", "tree")).waits.ioSeconds).toBeLessThan(0.3);
+});
+
 test("a job waits for memory if its file does not fit in its limit, and not if it does", async (context) => {
   needsCgroups(context);
   const runIn = async (limit: string) =>
