@@ -3,7 +3,6 @@ import { existsSync, readFileSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { GiB, MiB } from "../../src/base/units.js";
 import { formatClosingTable } from "../../src/parasol/list/closing-table.js";
-import type { ListEntry } from "../../src/parasol/list/job-list.js";
 import { noted, resultsIn, test } from "./site.js";
 
 function advisedMiB(table: string): number {
@@ -140,7 +139,7 @@ test("jobs that are too short to measure are advised what they had", async ({ ex
   const tableAfter = (wallSeconds: number): string =>
     formatClosingTable(
       results.map((result) => ({ ...result, wallSeconds })),
-      [{ line: 1, size: {} } as ListEntry],
+      [{ line: 1, command: "true", script: "true", size: {}, inputs: [], outputs: [] }],
       900 * MiB,
       false,
     );
