@@ -3,6 +3,7 @@
 
 #include <sys/types.h>
 
+#include <algorithm>
 #include <string>
 #include <vector>
 
@@ -26,6 +27,8 @@ struct MemoryKinds {
   }
 };
 
+using MemoryKind = Bytes MemoryKinds::*;
+
 struct ProcessSize {
   pid_t pid = 0;
   Bytes resident = 0;
@@ -38,9 +41,16 @@ struct OomSnapshot {
   std::string limit_folder;
   // The memory that counts against the limit, as far as it lies within the target.
   MemoryKinds kinds;
+  // The kind that the victim took last.
+  MemoryKind rising = &MemoryKinds::heap;
   // The largest processes as they were at `counted_at`, in descending order.
   std::vector<ProcessSize> processes;
   Nanos counted_at = 0;
+
+  // Adds what the victim took after the last reading, as far as the limit had room for it.
+  void add_unseen(Bytes unseen) {
+    kinds.*rising += std::max<Bytes>(std::min(unseen, limit - kinds.heap - kinds.shared - kinds.kernel), 0);
+  }
 };
 
 }  // namespace jobgauge

@@ -87,6 +87,23 @@ TEST_EACH_VERSION(MockJob, "a kill at a step's limit names the step, and what fi
   CHECK(in_mib(snapshot.kinds.kernel) == 10);
 }
 
+TEST_EACH_VERSION(MockJob,
+                  "what came after the last reading is of the kind that was rising, up to the limit") {
+  job.limit(200).heap(100).shared(10);
+  settle();
+  job.shared(60);
+  tick();
+  job.kill();
+  tick();
+
+  OomSnapshot snapshot = memory().snapshot_at_kill();
+  snapshot.add_unseen(30 * kMiB);
+  CHECK(in_mib(snapshot.kinds.shared) == 90);
+  snapshot.add_unseen(30 * kMiB);
+  CHECK(in_mib(snapshot.kinds.shared) == 100);
+  CHECK(in_mib(snapshot.kinds.heap) == 100);
+}
+
 TEST_EACH_VERSION(MockJob, "a kill at the job's limit counts every step, and the files of removed ones") {
   MockGroup& earlier = job.limit(500).heap(10).add("earlier").shared(200);
   job.add("batch").heap(40);

@@ -121,6 +121,22 @@ TEST_CASE("the top of a climb that ends between two readings is the watermark's"
     CHECK(step(120, 50, 170) == 0);
     CHECK(step(0, 50, 185) == 135);
   }
+  SUBCASE("a fall that is followed by the news of a kill") {
+    step(120, 50, 170);
+    step(110, 75, 185);
+    step(0, 50, 185);
+    CHECK(top.unseen() == 15 * kMiB);
+    job.now += 2 * kSecond;
+    step(0, 50, 185);
+    CHECK(top.unseen() == 0);
+  }
+  SUBCASE("a kill that is found before the fall") {
+    step(120, 50, 170);
+    job.watermark = 185 * kMiB;
+    job.hold(125, 50);
+    CHECK(top.find(job, job.now += kMillisecond, true) == 135 * kMiB);
+    CHECK(top.unseen() == 10 * kMiB);
+  }
   SUBCASE("a climb that has paused") {
     CHECK(step(120, 50, 170) == 0);
     CHECK(step(120, 50, 170) == 0);

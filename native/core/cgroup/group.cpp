@@ -73,9 +73,20 @@ bool Group::read_stat() {
   usage_at_stat_ = usage_;
   if (const auto swap = swap_file_.read_number())
     stat_.swapped = std::max<Bytes>(*swap - stat_.swap_cached, 0);
-  if (const MemoryKinds now = kinds(); size_for_peak(now) > size_for_peak(kinds_at_peak_))
-    kinds_at_peak_ = now;
+  raise_peak(kinds());
   return true;
+}
+
+void Group::raise_peak(const MemoryKinds& latest) {
+  if (size_for_peak(latest) <= size_for_peak(kinds_at_peak_)) return;
+  Bytes most = kMiB / 2;
+  for (const MemoryKind kind : {&MemoryKinds::heap, &MemoryKinds::shared, &MemoryKinds::kernel}) {
+    if (const Bytes rise = latest.*kind - kinds_at_peak_.*kind; rise > most) {
+      most = rise;
+      rising_kind_ = kind;
+    }
+  }
+  kinds_at_peak_ = latest;
 }
 
 // A job that streams files is given more room than the lag can hide, so its usage is not taken for needed.

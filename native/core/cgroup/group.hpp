@@ -78,6 +78,8 @@ class Group {
   // The kinds of memory at their highest since the OOM count was last found unchanged. After a kill, that is
   // what the group held before the victim's memory was freed.
   [[nodiscard]] const MemoryKinds& kinds_at_peak() const { return kinds_at_peak_; }
+  // The kind that rose most in the last notable step to that peak.
+  [[nodiscard]] MemoryKind rising_kind() const { return rising_kind_; }
 
   Limit limit;
   const Group* parent = nullptr;
@@ -86,6 +88,7 @@ class Group {
 
  private:
   void note_unreported(const MemoryStat& latest);
+  void raise_peak(const MemoryKinds& latest);
 
   Version version_;
   Descriptor folder_;
@@ -110,6 +113,7 @@ class Group {
   Bytes unreported_ = 0;
   MemoryStat stat_;
   MemoryKinds kinds_at_peak_;
+  MemoryKind rising_kind_ = &MemoryKinds::heap;
   std::optional<std::int64_t> oom_kills_;
   // A folder has one link for each subfolder.
   nlink_t links_ = 0;

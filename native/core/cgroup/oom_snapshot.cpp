@@ -28,6 +28,7 @@ OomSnapshot oom_snapshot(const Group& victim, const MemoryKinds& remainder) {
   OomSnapshot snapshot;
   snapshot.limit = closest.bytes;
   snapshot.kinds = kinds_beneath(top, victim);
+  snapshot.rising = victim.rising_kind();
   if (top.parent == nullptr && &top != &victim) snapshot.kinds += remainder;
   if (closest.owner != nullptr || closest.levels_up > 0) snapshot.limit_folder = path_of(top);
   for (int level = 0; level < closest.levels_up; ++level) snapshot.limit_folder += "/..";

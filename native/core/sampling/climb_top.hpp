@@ -15,28 +15,35 @@ namespace jobgauge {
 // have gone on. A climb may have pauses, in which the job has no CPU.
 class ClimbTop {
  public:
-  // This comes just after each reading, and reads the watermark only when a climb has ended in a fall.
-  std::optional<Bytes> find(TargetReader& reader, Nanos now) {
+  // This comes just after each reading, and reads the watermark only when a climb has ended in a fall or in
+  // an OOM kill.
+  std::optional<Bytes> find(TargetReader& reader, Nanos now, bool has_had_kill = false) {
     const Reading& reading = reader.reading();
     const Step step{now, std::max<Nanos>(now - last_.time, 1), reading.needed,
                     reading.charged.value_or(0) - reading.needed, reading.watermark.value_or(kUnlimited)};
     const Step last = std::exchange(last_, step);
     const Bytes rise = step.needed - last.needed;
+    if (now - ended_at_ > kLongestGap) unseen_ = 0;
     if (step.gap > kLongestGap) {
       climb_.reset();
-      return std::nullopt;
-    }
-    if (rise >= kMiB) {
+    } else if (rise >= kMiB) {
       if (!climb_) climb_ = Climb{last, last, {last.unneeded, last.unneeded, last.unneeded}};
       climb_->go_on(step, rise);
-    } else if (climb_ && rise <= -kMiB) {
-      const Climb climb = *std::exchange(climb_, std::nullopt);
-      return climb.unseen_top(reader.read_watermark().value_or(0), std::max(last.gap, step.gap));
-    } else if (climb_ && !climb_->is_paused_at(step)) {
-      climb_.reset();
     }
-    return std::nullopt;
+    if (!climb_) return std::nullopt;
+    if (rise > -kMiB && !has_had_kill) {
+      if (rise < kMiB && !climb_->is_paused_at(step)) climb_.reset();
+      return std::nullopt;
+    }
+    const Climb climb = *std::exchange(climb_, std::nullopt);
+    unseen_ = climb.unseen(reader.read_watermark().value_or(0), std::max(last.gap, step.gap));
+    ended_at_ = now;
+    return unseen_ > 0 ? std::optional(climb.top.needed + unseen_) : std::nullopt;
   }
+
+  // How far a climb that has just ended went on after its last reading. The fall that follows a kill can show
+  // a few readings before the kill does.
+  [[nodiscard]] Bytes unseen() const { return unseen_; }
 
  private:
   // The budget can leave gaps nearly this long. Over a longer one, a climb says too little of what came next.
@@ -80,16 +87,18 @@ class ClimbTop {
       return step.time - top.time <= kLongestPause && !has_cache_moved(step.unneeded);
     }
 
-    [[nodiscard]] std::optional<Bytes> unseen_top(Bytes watermark, Nanos gap) const {
-      if (watermark <= foot.watermark || has_cache_moved(median_unneeded())) return std::nullopt;
+    [[nodiscard]] Bytes unseen(Bytes watermark, Nanos gap) const {
+      if (watermark <= foot.watermark || has_cache_moved(median_unneeded())) return 0;
       const Bytes further = watermark - median_unneeded() - top.needed;
       const auto reach = static_cast<Bytes>(3 * fastest_bytes_per_nano * static_cast<double>(gap));
-      return further >= kMiB && further <= reach ? std::optional(top.needed + further) : std::nullopt;
+      return further >= kMiB && further <= reach ? further : 0;
     }
   };
 
   Step last_;
   std::optional<Climb> climb_;
+  Nanos ended_at_ = 0;
+  Bytes unseen_ = 0;
 };
 
 }  // namespace jobgauge

@@ -37,8 +37,9 @@ bool SegmentLog::read(Nanos now, Depth depth) {
   const std::int64_t kills_before = totals_.since_start().oom_kills.value_or(0);
   add_totals(now);
   if (!present) return false;
-  take_in_unseen(now);
-  if (totals_.since_start().oom_kills > kills_before) raise_incident(now, true);
+  const bool has_had_kill = totals_.since_start().oom_kills > kills_before;
+  take_in_unseen(now, has_had_kill);
+  if (has_had_kill) raise_incident(now, true);
   take_in(now);
   return true;
 }
@@ -114,10 +115,10 @@ void SegmentLog::take_in(Nanos now) {
   if (near_limit_.check(used, latest.limit) || is_rushing) raise_incident(now, false);
 }
 
-void SegmentLog::take_in_unseen(Nanos now) {
+void SegmentLog::take_in_unseen(Nanos now, bool has_had_kill) {
   unseen_spike_.reset();
   const auto height = std::max(witness_.testify(*target_.reader, open_.peak_needed, now),
-                               climb_top_.find(*target_.reader, now));
+                               climb_top_.find(*target_.reader, now, has_had_kill));
   if (!height) return;
   // Nothing says when it came, so it is put just before this reading.
   Sample& spike = unseen_spike_.emplace(latest_sample());
@@ -138,6 +139,7 @@ void SegmentLog::raise_incident(Nanos now, bool killed) {
   if (!killed_) {
     incident_ = Incident{now - started_at_, killed, target_.reader->snapshot(killed)};
     incident_->snapshot.counted_at -= started_at_;
+    if (killed) incident_->snapshot.add_unseen(climb_top_.unseen());
   }
   killed_ |= killed;
   has_event_ = true;

@@ -91,7 +91,7 @@ class SegmentLog {
  private:
   void add_totals(Nanos now);
   void take_in(Nanos now);
-  void take_in_unseen(Nanos now);
+  void take_in_unseen(Nanos now, bool has_had_kill);
   void raise_open_peaks();
   void raise_incident(Nanos now, bool killed);
   void open_segment();
