@@ -18,12 +18,17 @@ namespace jobgauge::proc {
 struct IoBytes {
   Bytes read = 0;
   Bytes written = 0;
+  // What was passed to calls such as read and write, whatever the descriptor was for.
+  Bytes read_in_calls = 0;
+  Bytes written_in_calls = 0;
   // What was written to anything but a disk: to pipes, sockets and tmpfs.
   Bytes written_elsewhere = 0;
 
   IoBytes& operator+=(const IoBytes& other) {
     read += other.read;
     written += other.written;
+    read_in_calls += other.read_in_calls;
+    written_in_calls += other.written_in_calls;
     written_elsewhere += other.written_elsewhere;
     return *this;
   }
@@ -33,7 +38,9 @@ inline std::optional<IoBytes> parse_io(std::string_view text) {
   const auto read = find_field(text, "read_bytes", ':');
   const auto written = find_field(text, "write_bytes", ':');
   if (!read || !written) return std::nullopt;
-  return IoBytes{*read, *written, std::max<Bytes>(find_field(text, "wchar", ':').value_or(0) - *written, 0)};
+  const Bytes written_in_calls = find_field(text, "wchar", ':').value_or(0);
+  return IoBytes{*read, *written, find_field(text, "rchar", ':').value_or(0), written_in_calls,
+                 std::max<Bytes>(written_in_calls - *written, 0)};
 }
 
 struct Reads {

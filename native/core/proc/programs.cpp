@@ -14,12 +14,17 @@ namespace {
 
 using Use = Programs::Use;
 
-constexpr std::int64_t Use::*kCounters[] = {&Use::cpu, &Use::read, &Use::written, &Use::major_faults};
+constexpr std::int64_t Use::*kCounters[] = {
+    &Use::cpu, &Use::read, &Use::written, &Use::read_in_calls, &Use::written_in_calls, &Use::major_faults};
 
 Use use_with_reaped(const Process& process) {
   const Stat& stat = process.stat();
   const IoBytes io = process.io().value_or(IoBytes{});
-  return {stat.own.user + stat.own.system + stat.reaped.user + stat.reaped.system, io.read, io.written,
+  return {stat.own.user + stat.own.system + stat.reaped.user + stat.reaped.system,
+          io.read,
+          io.written,
+          io.read_in_calls,
+          io.written_in_calls,
           stat.own.major_faults + stat.reaped.major_faults};
 }
 
@@ -156,6 +161,7 @@ void Programs::hand_up(Followed& child, Followed* parent, Nanos now) {
   }
   if (parent == nullptr || parent->process.stat().ignores_children) return;
   for (const auto counter : kCounters) parent->owed.*counter += child.seen.*counter + child.owed.*counter;
+  parent->trail.inherit(child.trail);
   parent->departed.insert(parent->departed.end(), child.departed.begin(), child.departed.end());
   if (child.account != nullptr)
     parent->departed.push_back(
@@ -189,9 +195,13 @@ void Programs::settle(Followed& followed, Nanos now) {
   // busiest.
   Account* busiest =
       has_reaped ? credit_departed(followed, gain.cpu - own_gain, own_gain, now) : followed.account;
+  const IoBytes io{gain.read, gain.written, gain.read_in_calls, gain.written_in_calls};
+  const IoBytes uncounted =
+      uncounted_io_.estimate(process.pid(), followed.trail, io, busiest == followed.account);
+  uncounted_ += uncounted;
   if (busiest != nullptr) {
-    busiest->use.read += gain.read;
-    busiest->use.written += gain.written;
+    busiest->use.read += gain.read + uncounted.read;
+    busiest->use.written += gain.written + uncounted.written;
   }
   const Nanos since = std::max(followed.named_at, looked_at_.value_or(0));
   const double measured =

@@ -8,6 +8,7 @@
 
 #include "core/proc/process.hpp"
 #include "core/proc/rank.hpp"
+#include "core/proc/uncounted_io.hpp"
 #include "core/program_use.hpp"
 
 namespace jobgauge::proc {
@@ -26,6 +27,8 @@ class Programs {
     Nanos cpu = 0;
     Bytes read = 0;
     Bytes written = 0;
+    Bytes read_in_calls = 0;
+    Bytes written_in_calls = 0;
     std::int64_t major_faults = 0;
   };
 
@@ -41,7 +44,10 @@ class Programs {
   // 0. For a target that `is_one_of_many`, what the first look finds to have been used already is counted
   // too, and no environment is read for ranks.
   Programs(int proc_root, pid_t launcher, bool is_one_of_many)
-      : proc_root_(proc_root), launcher_(launcher), is_one_of_many_(is_one_of_many) {}
+      : proc_root_(proc_root),
+        launcher_(launcher),
+        is_one_of_many_(is_one_of_many),
+        uncounted_io_(proc_root) {}
 
   // `pids` are the target's processes, and `needed` is its needed memory.
   void look(Nanos now, std::vector<pid_t> pids, Bytes needed);
@@ -50,6 +56,8 @@ class Programs {
 
   Breakdown take_breakdown();
   [[nodiscard]] const Use& totals() const { return totals_; }
+  // This is the I/O that `UncountedIo` has found, which the totals lack.
+  [[nodiscard]] const IoBytes& uncounted() const { return uncounted_; }
   [[nodiscard]] const Waits& waits() const { return waits_; }
   // The kernel gives no I/O for another user's process.
   [[nodiscard]] bool has_io() const { return has_io_; }
@@ -98,6 +106,7 @@ class Programs {
     // What departed children were seen to use, which must not count again when it arrives in `seen`.
     Use owed;
     std::vector<Departed> departed;
+    UncountedIo::Trail trail;
   };
 
   void meet(Nanos now, std::vector<pid_t> pids);
@@ -111,11 +120,13 @@ class Programs {
   int proc_root_;
   pid_t launcher_;
   bool is_one_of_many_;
+  UncountedIo uncounted_io_;
   // An account keeps its address, and parents come before their children.
   std::unordered_map<std::string, Account> accounts_;
   std::map<Rank, Account> ranks_;
   std::vector<Followed> followed_;
   Use totals_;
+  IoBytes uncounted_;
   Waits waits_;
   bool has_io_ = false;
   std::optional<Nanos> looked_at_;

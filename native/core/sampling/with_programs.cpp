@@ -36,9 +36,15 @@ bool WithPrograms::read(Nanos now, Depth depth) {
 }
 
 std::optional<double> WithPrograms::value(std::string_view name) const {
-  if (const auto known = ReaderWrapper::value(name); known || spec_.is_one_of_many) return known;
-  if (name == "readBytes" && programs_.has_io()) return programs_.totals().read;
-  if (name == "writeBytes" && programs_.has_io()) return programs_.totals().written;
+  const auto known = ReaderWrapper::value(name);
+  if (spec_.is_one_of_many) return known;
+  const auto io = [&](Bytes counted, Bytes uncounted) -> std::optional<double> {
+    if (!known && !programs_.has_io()) return std::nullopt;
+    return known.value_or(counted) + static_cast<double>(uncounted);
+  };
+  if (name == "readBytes") return io(programs_.totals().read, programs_.uncounted().read);
+  if (name == "writeBytes") return io(programs_.totals().written, programs_.uncounted().written);
+  if (known) return known;
   if (name == "majorFaults") return programs_.totals().major_faults;
   if (name == "cpuWaitSeconds") return to_seconds(programs_.waits().for_cpu);
   if (name == "queuedSeconds") return to_seconds(programs_.waits().queued);

@@ -5,8 +5,8 @@ import { describe, expect, test } from "vitest";
 import type { Summary } from "../../../src/api/index.js";
 import { workload } from "../../harness/build-workload.js";
 import { dataFile, FILE_MIB } from "../../harness/cache.js";
-import { cpuOf, expectMiB, phaseOf } from "../../harness/figures.js";
-import { needsCgroups, needsProgram, scratchFolder } from "../../harness/fixtures.js";
+import { cpuOf, expectMiB, MiB, phaseOf } from "../../harness/figures.js";
+import { needsCgroups, needsProgram, needsRoot, scratchFolder } from "../../harness/fixtures.js";
 import { execute, jobgauge, Running, runCommand, summarize, summaryIn } from "../../harness/process.js";
 
 function programOf({ programs }: Summary, name: string) {
@@ -42,6 +42,24 @@ describe.for(["command", "tree"])("in the %s scope", (scope) => {
     expect(summary.programs?.reduce((sum, { cpuSeconds }) => sum + cpuSeconds, 0)).toBeCloseTo(cpuOf(summary), 0.7);
     expect(summary.programs?.map(({ name }) => name)).not.toContain("jobgauge");
     expect(table).toMatch(/at peak +program\n.* align ×3\n/);
+  });
+
+  test("reads through FUSE, which the kernel does not count, are told from those of a pipe", async (context) => {
+    if (scope === "command") needsCgroups(context);
+    needsRoot(context);
+    const [bindfs, behind, mounted] = [needsProgram(context, "bindfs"), scratchFolder(), scratchFolder()];
+    writeFileSync(join(behind, "input"), Buffer.alloc(40 * MiB));
+    // A mark is a look at the processes, so each reader is seen in the middle of its work however busy the host is.
+    const reader = (next: string) => `{ head -c 20M; jobgauge-mark ${next}; } >/dev/null`;
+    const script = `jobgauge-mark local; cat ${behind}/input | ${reader("between")}
+      jobgauge-mark stream; cat ${mounted}/input | ${reader("between")}
+      jobgauge-mark pread; sh -c 'echo $$; exec align pread:1:${mounted}/input say:done spin:60000' 3<${mounted}/input </dev/null |
+        { read id; read word; jobgauge-mark after; kill $id; }`;
+    const mount = `${bindfs} ${behind} ${mounted} && "$@"; umount ${mounted}`;
+    const { summary } = await runScript(script, "unshare", "--mount", "sh", "-c", mount, "sh");
+    expectMiB(phaseOf(summary, "local").io.readBytes, 0);
+    expectMiB(phaseOf(summary, "stream").io.readBytes, 20);
+    expectMiB(phaseOf(summary, "pread").io.readBytes, 40);
   });
 
   test("threads that share one CPU are found waiting, and a phase has its own reads", async (context) => {
