@@ -2,7 +2,7 @@
 import { basename } from "node:path";
 import { TOLERATED_DELAY } from "../core/advice/cpus-and-time.js";
 import { ranOutOfTime } from "../core/advice/doubts.js";
-import { bytesGiven } from "../core/advice/evidence.js";
+import { bytesGiven, secondsBefore } from "../core/advice/evidence.js";
 import { withMargin } from "../core/advice/request.js";
 import { cpuSeconds, runningSeconds } from "../core/sampling/span.js";
 import type { Summary } from "../core/sampling/summary.js";
@@ -71,7 +71,9 @@ function cpusOf(summary: Summary, seconds: number): Pick<Run, "cpus" | "secondsO
   // With more CPUs than its rule gave it, a task would start more threads, and its memory would not be what was measured.
   const cpus = Math.min(usable, task?.cpus || usable);
   const delay = cpus < usable ? (cpuSeconds(summary) ?? 0) / cpus : cpus < had ? TOLERATED_DELAY * seconds : 0;
-  return { cpus, secondsOnCpus: seconds + delay, wantedCpus: task ? cpus : wantedCpus };
+  // What came before a workflow's task may have been other tasks, in the job of the whole workflow.
+  const before = task ? 0 : secondsBefore(summary);
+  return { cpus, secondsOnCpus: before + seconds + delay, wantedCpus: task ? cpus : wantedCpus };
 }
 
 /** Gives null if the work ran where it was not measured. */
@@ -85,9 +87,9 @@ export function runOf(summary: Summary): Run | null {
     neededBytes: memory.peakNeededBytes,
     requestBytes: request.memoryBytes,
     guess: request.guess,
-    // The advice says these two things in its own words, of all the runs together.
+    // The advice says these things in its own words, of all the runs together, or has other figures for them.
     reasons: request.reasons.filter(
-      (reason) => !/^(The request is for this command alone|Threads queued)/.test(reason),
+      (reason) => !/^(The request is for this command alone|Threads queued|The time covers)/.test(reason),
     ),
     seconds,
     ...cpusOf(summary, seconds),

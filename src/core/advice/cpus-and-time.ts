@@ -1,9 +1,9 @@
 // The CPUs and the time to ask for.
-import { countOf } from "../../base/units.js";
+import { countOf, formatSeconds } from "../../base/units.js";
 import { cpuSeconds, runningSeconds } from "../sampling/span.js";
 import type { Request } from "../sampling/summary.js";
 import { ranOutOfTime } from "./doubts.js";
-import { type Evidence, hasEndedWell } from "./evidence.js";
+import { type Evidence, hasEndedWell, secondsBefore } from "./evidence.js";
 
 /** Fewer CPUs may lengthen the job by this share. */
 export const TOLERATED_DELAY = 0.1;
@@ -42,6 +42,17 @@ function fewestCpus(evidence: Evidence, given: number): number {
   return cpus;
 }
 
+function withTimeMargin(seconds: number): number {
+  return roundUpTime(seconds + Math.max(TIME_MARGIN * seconds, LEAST_TIME_MARGIN_SECONDS));
+}
+
+/** What the job's script did before the command will have to be done next time too. */
+function timeFor(evidence: Evidence, delaySeconds: number): Pick<Request, "timeSeconds" | "reasons"> {
+  const [before, own] = [secondsBefore(evidence), runningSeconds(evidence) + delaySeconds];
+  const reason = `The time covers the ${formatSeconds(before)} that the job ran before this command, which alone calls for ${formatSeconds(withTimeMargin(own))}.`;
+  return { timeSeconds: withTimeMargin(before + own), reasons: before > 0 ? [reason] : [] };
+}
+
 export function suggestCpusAndTime(
   evidence: Evidence,
   isGuess: boolean,
@@ -53,19 +64,13 @@ export function suggestCpusAndTime(
     return { cpus: given, timeSeconds, reasons: [] };
   }
 
-  const timeFor = (seconds: number): number =>
-    roundUpTime(seconds + Math.max(TIME_MARGIN * seconds, LEAST_TIME_MARGIN_SECONDS));
-  const seconds = runningSeconds(evidence);
-  if (given === null) return { cpus: null, timeSeconds: timeFor(seconds), reasons: [] };
+  if (given === null) return { cpus: null, ...timeFor(evidence, 0) };
   const wanted = cpusThatWereWanted(evidence, given);
   // Each task of the job gets the same number.
   const tasks = evidence.source.scope === "task" ? 1 : (job?.tasksOnNode ?? 1);
   const perTask = wanted ? Math.floor(wanted / tasks) : Math.ceil(fewestCpus(evidence, given) / tasks);
   const cpus = Math.max(perTask, 1) * tasks;
   const reason = `Threads queued for the job's ${countOf(given, "CPU")}, so the request has more. A program that starts a thread for each CPU may then need more memory too.`;
-  return {
-    cpus,
-    timeSeconds: timeFor(seconds + evidence.parallelism.delayOn(cpus)),
-    reasons: wanted && cpus > given ? [reason] : [],
-  };
+  const { timeSeconds, reasons } = timeFor(evidence, evidence.parallelism.delayOn(cpus));
+  return { cpus, timeSeconds, reasons: wanted && cpus > given ? [reason, ...reasons] : reasons };
 }

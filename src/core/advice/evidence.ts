@@ -38,6 +38,16 @@ export function hasEndedWell({ job, exit, complete, isPartOfJob, isEndUnknown, o
   return hasRunToEnd && (job?.state ?? "completed") === "completed";
 }
 
+/** The least margin of a request for time has room for a start that takes this long. */
+const BRIEF_START_SECONDS = 30;
+
+/** Gives the time for which the job had run when the measurement began, or 0 if that was brief or is not known. */
+export function secondsBefore({ job, startedAt }: Pick<Evidence, "job" | "startedAt">): number {
+  const secondsLeft = (Date.parse(job?.endsAt ?? "") - Date.parse(startedAt)) / 1000;
+  const seconds = (job?.timeLimitSeconds ?? 0) - secondsLeft;
+  return seconds > BRIEF_START_SECONDS ? seconds : 0;
+}
+
 export function usedBytes({ memory }: Evidence): number {
   return memory.peakNeededBytes + memory.overheadBytes;
 }

@@ -1,4 +1,5 @@
 import { expect, test } from "vitest";
+import { runOf } from "../../../src/advise/run.js";
 import type { Channels, NativeProgram } from "../../../src/base/addon/batch-types.js";
 import { spellRequest } from "../../../src/core/advice/spelling.js";
 import { type Ending, Summarizer } from "../../../src/core/sampling/summarizer.js";
@@ -79,6 +80,14 @@ test("a job that failed keeps its CPUs and its time, and one that ran out of tim
   expect(run([[60, 1]], { env, exit: { code: 1, signal: null } }).request).toMatchObject({ cpus: 8, timeSeconds: 600 });
   const exit = { code: null, signal: "SIGTERM" };
   expect(run([[600, 1]], { env, exit }).request).toMatchObject({ cpus: 8, timeSeconds: 1200 });
+});
+
+test("the time covers what the job did before the command, in its own request and in the advice on many runs", () => {
+  const start = Date.parse(SUBJECT.startedAt) / 1000 - 1800;
+  const env = { SLURM_JOB_START_TIME: String(start), SLURM_JOB_END_TIME: String(start + 86_400) };
+  const summary = run([[600, 8]], { env });
+  expect(summary.request).toMatchObject({ timeSeconds: 3600, reasons: [expect.stringMatching(/ 30.* before.* 15/)] });
+  expect(runOf(summary)).toMatchObject({ seconds: 600, secondsOnCpus: expect.closeTo(2400, -1), reasons: [] });
 });
 
 test("a job whose ending is not known keeps its CPUs", () => {
