@@ -126,11 +126,14 @@ test("the advised --ram holds for a job that maps memory just before it ends", a
   expect(await site.run(lines, "--fresh", `--ram=${advised}m`).finished).toMatchObject({ code: 0 });
 });
 
-// xz reserves 674 MiB at this level, and touches little of it. It lives for half the time between two samples.
+// xz reserves 674 MiB at this level, and touches little of it. It lives for half the usual time between two samples.
 test("the advised --ram holds for a brief process in the middle of each job", async ({ expect, startSite }) => {
   const site = await startSite();
-  const lines = Array.from({ length: 60 }, (_, index) => `sleep 0.1; sleep 0.01 | xz -9 -T1 >${index}; sleep 0.05`);
-  expect(advisedMiB((await site.run(lines, "--ram=900m").finished).stdout)).toBeGreaterThan(674);
+  const lines = Array.from({ length: 40 }, (_, index) => `sleep 0.1; sleep 0.01 | xz -9 -T1 >${index}; sleep 0.05`);
+  const finished = await site.run(lines, "--ram=900m", "--json").finished;
+  expect(advisedMiB(finished.stderr)).toBeGreaterThan(674);
+  const seen = resultsIn(finished).filter(({ memory }) => (memory.peakAddressSpaceBytes ?? 0) > 674 * MiB);
+  expect(seen.length).toBeGreaterThan(20);
 });
 
 test("jobs that are too short to measure are advised what they had", async ({ expect, startSite }) => {

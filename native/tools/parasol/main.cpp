@@ -6,6 +6,7 @@
 #include <fcntl.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
+#include <sys/signalfd.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
 
@@ -23,8 +24,6 @@
 namespace jobgauge::parasol {
 namespace {
 
-// The command cannot have been loaded before this age.
-constexpr Nanos kFirstSample = kMillisecond;
 // The driver stops a running job through the folder, so this is how long a kill can take to be heard.
 constexpr Nanos kStopCheckInterval = 400 * kMillisecond;
 
@@ -125,6 +124,15 @@ int wait_for(const sigset_t& signals, Nanos longest) {
   return sigtimedwait(&signals, nullptr, &timeout);
 }
 
+// The same, but the end of one of the job's processes also ends the wait. `pending` is a signalfd.
+int wait_for(const sigset_t& signals, const Descriptor& pending, const MemoryWatch& memory, Nanos longest) {
+  std::vector<pollfd> wanted{{pending.get(), POLLIN, 0}};
+  memory.add_exits(wanted);
+  const timespec timeout = to_timespec(std::max<Nanos>(longest, 0));
+  ppoll(wanted.data(), wanted.size(), &timeout, nullptr);
+  return wait_for(signals, 0);
+}
+
 // Touches the claim to show that the wrapper is alive. Returns false if the claim has been deleted.
 bool send_heartbeat(const std::string& attempt) {
   return utimensat(AT_FDCWD, ("claims/" + attempt).c_str(), nullptr, 0) == 0 || errno != ENOENT;
@@ -153,17 +161,19 @@ void stop(pid_t command, Nanos grace, const sigset_t& signals, Outcome& outcome)
 Outcome follow(pid_t command, const std::string& attempt, Nanos heartbeat, const sigset_t& signals) {
   Outcome outcome;
   const Nanos start = monotonic_now();
-  Nanos sample_at = start + kFirstSample;
+  Nanos sample_at = start;
   Nanos beat_at = start + heartbeat;
   Nanos check_at = start;
+  const Descriptor pending(signalfd(-1, &signals, SFD_CLOEXEC));
   for (bool wanted = true; wanted;) {
-    const int signal = wait_for(signals, std::min({sample_at, beat_at, check_at}) - monotonic_now());
+    const int signal = wait_for(signals, pending, outcome.memory,
+                                std::min({sample_at, beat_at, check_at}) - monotonic_now());
     wanted = signal != SIGTERM;
     const bool has_children = reap(command, outcome);
     const Nanos now = monotonic_now();
     if (!has_children) return outcome;
     if (outcome.status && (signal > 0 || now >= check_at) && !has_background_work()) return outcome;
-    if (now >= sample_at) sample_at = outcome.memory.sample();
+    sample_at = outcome.memory.sample();
     if (now >= check_at) {
       wanted = wanted && !is_told_to_stop(attempt);
       check_at = now + std::min(heartbeat, kStopCheckInterval);

@@ -1,5 +1,7 @@
 #include "tools/parasol/memory_watch.hpp"
 
+#include <sys/syscall.h>
+
 #include <algorithm>
 
 #include "core/os/clock.hpp"
@@ -11,14 +13,21 @@ namespace jobgauge::parasol {
 namespace {
 
 // The kernel keeps the peak of a process's address space, but only while the process lives. So the interval
-// is how much of the end of each process can be missed. A job may be very short, so the interval is a fifth
-// of its age, within these bounds.
-constexpr Nanos kShortestInterval = 500 * kMicrosecond;
+// is how much of the end of each process can be missed. A process may be very short, and in a script
+// it begins as another ends. So the interval is a fifth of the time since one came or went, within these
+// bounds.
+constexpr Nanos kShortestInterval = 250 * kMicrosecond;
 constexpr Nanos kLongestInterval = 20 * kMillisecond;
 // A step that is costly, as in a job with many processes, rests this many times as long as it took. What the
 // processes share changes slowly, so that step rests longer.
 constexpr int kRest = 100;
 constexpr int kRestOfSharing = 500;
+
+// A change shortens the interval only while sampling has taken less than this, and a fiftieth of the time.
+constexpr Nanos kAllowance = 30 * kMillisecond;
+constexpr size_t kMostExits = 64;
+// The number is the same on every architecture, and older headers lack it.
+constexpr long kPidfdOpen = 434;
 
 // Runs a step, and returns the CPU time that it took.
 template <typename Step>
@@ -40,25 +49,61 @@ std::int64_t count_in(const std::string& text, const char* name) {
 
 Nanos MemoryWatch::sample() {
   const Nanos now = monotonic_now();
-  const Nanos fifth = (now - started_at_) / 5;
-  const auto after = [&](Nanos rest) {
-    const Nanos interval = std::clamp(fifth, kShortestInterval, std::max(kLongestInterval, rest));
+  const bool can_hurry = read_clock(CLOCK_THREAD_CPUTIME_ID) < kAllowance + (now - started_at_) / 50;
+  const auto after = [&](Nanos since, Nanos rest) {
+    const Nanos interval = std::clamp((now - since) / 5, kShortestInterval, std::max(kLongestInterval, rest));
     // The jobs of a batch must not all be sampled at the same points, or all would miss the same brief
     // process.
     return now + std::uniform_int_distribution<Nanos>(interval * 3 / 4, interval)(random_);
   };
-  if (now >= find_at_) find_at_ = after(kRest * cost_of([this] { find_processes(); }));
-  if (now >= sharing_at_ && processes_.size() > 1) {
-    sharing_at_ = after(kRestOfSharing * cost_of([this] { measure_sharing(); }));
+  if (take_exits() && can_hurry) changed_at_ = find_at_ = sizes_at_ = now;
+  if (now < sizes_at_) return sizes_at_;
+  if (now >= find_at_) {
+    const Nanos cost = cost_of([&] {
+      if (find_processes() && can_hurry) changed_at_ = now;
+    });
+    find_at_ = changed_at_ > now - kLongestInterval ? now : after(changed_at_, kRest * cost);
   }
-  sizes_at_ = after(kRest * cost_of([this] { read_sizes(); }));
+  if (now >= sharing_at_ && processes_.size() > 1) {
+    sharing_at_ = after(started_at_, kRestOfSharing * cost_of([this] { measure_sharing(); }));
+  }
+  sizes_at_ = after(changed_at_, kRest * cost_of([this] { read_sizes(); }));
   return sizes_at_;
 }
 
-void MemoryWatch::find_processes() {
+void MemoryWatch::add_exits(std::vector<pollfd>& wanted) const {
+  for (const auto& [pid, process] : processes_) {
+    if (process.exit) wanted.push_back({process.exit.get(), POLLIN, 0});
+  }
+}
+
+// Returns whether a process has ended since the last call.
+bool MemoryWatch::take_exits() {
+  bool has_any = false;
+  for (auto& [pid, process] : processes_) {
+    pollfd exit{process.exit.get(), POLLIN, 0};
+    if (!process.exit || poll(&exit, 1, 0) <= 0) continue;
+    process.exit.close();
+    has_any = true;
+  }
+  return has_any;
+}
+
+// Returns whether one is new.
+bool MemoryWatch::find_processes() {
   std::map<pid_t, Process> found;
-  for (const pid_t pid : descendants()) found[pid] = processes_[pid];
+  bool has_new = false;
+  for (const pid_t pid : descendants()) {
+    if (auto known = processes_.extract(pid)) {
+      found.insert(std::move(known));
+    } else if (const auto [added, is_new] = found.try_emplace(pid); is_new) {
+      has_new = true;
+      if (found.size() + processes_.size() <= kMostExits)
+        added->second.exit = Descriptor(static_cast<int>(syscall(kPidfdOpen, pid, 0)));
+    }
+  }
   processes_ = std::move(found);
+  return has_new;
 }
 
 // A page that several processes map is in the Rss of each, and is divided among them in Pss. Where the kernel
