@@ -167,6 +167,18 @@ TEST_CASE("the top of a climb that ends between two readings is the watermark's"
   }
 }
 
+TEST_CASE("the top of a climb is no higher than the watermark, though memory.stat was read after usage") {
+  StillJob job(100, 100);
+  ClimbTop top;
+  for (const auto& [needed, cache] : {std::pair(100, 0), {120, -3}, {140, -3}}) {
+    job.hold(needed, cache);
+    top.find(job, job.now += kMillisecond);
+  }
+  job.watermark = 150 * kMiB;
+  job.hold(0, 0);
+  CHECK(top.find(job, job.now += kMillisecond) == 150 * kMiB);
+}
+
 TEST_CASE("a rest is not missed, and a mark takes back what is left of it") {
   Schedule schedule(0, kMillisecond, 0);
   schedule.served(kMillisecond, kMillisecond, 0);

@@ -89,7 +89,9 @@ class ClimbTop {
 
     [[nodiscard]] Bytes unseen(Bytes watermark, Nanos gap) const {
       if (watermark <= foot.watermark || has_cache_moved(median_unneeded())) return 0;
-      const Bytes further = watermark - median_unneeded() - top.needed;
+      // In a fast climb, needed memory is read later than usage, and can seem to be more than is charged.
+      const Bytes unneeded = std::max(median_unneeded(), std::min<Bytes>(foot.unneeded, 0));
+      const Bytes further = watermark - unneeded - top.needed;
       const auto reach = static_cast<Bytes>(3 * fastest_bytes_per_nano * static_cast<double>(gap));
       return further >= kMiB && further <= reach ? further : 0;
     }

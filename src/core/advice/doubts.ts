@@ -23,7 +23,10 @@ function ranOut(evidence: Evidence): Doubt | null {
   const { oom, postMortem, memory } = evidence;
   if (!postMortem && !oom?.kills) return null;
   // The peaks of the job and of jobgauge can be of different moments, and so add up to more than the limit ever held.
-  const heldBytes = Math.max(memory.peakNeededBytes, Math.min(usedBytes(evidence), memory.limitBytes ?? Infinity));
+  // A peak is right to 1%, and only swap can take it further beyond the limit.
+  const limitBytes = memory.limitBytes ?? Infinity;
+  const heldBytes =
+    memory.peakNeededBytes > 1.01 * limitBytes ? memory.peakNeededBytes : Math.min(usedBytes(evidence), limitBytes);
   const atLeastBytes = 2 * Math.max(heldBytes, oom?.limitBytes ?? 0, MiB);
   const isInnerLimit = (oom?.limitBytes ?? Infinity) < (memory.limitBytes ?? 0);
   const reason = isInnerLimit

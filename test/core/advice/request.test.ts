@@ -75,6 +75,13 @@ test.for([
   expect(request.reasons).toEqual([expect.stringMatching(reason)]);
 });
 
+test.for([
+  [201, 400],
+  [300, 608],
+] as const)("a job that was killed at 200 MiB with a peak of %d is told %d", ([mebibytes, told]) => {
+  expect(requestMiB(run({ mebibytes, limitBytes: 200 * MiB, oomLimitBytes: 200 * MiB, kills: 1 }))).toBe(told);
+});
+
 test("a job that was held back at memory.high is told twice that", () => {
   expect(run({ limitBytes: 100 * MiB }).request).toMatchObject({ memoryBytes: 200 * MiB, guess: true });
 });
