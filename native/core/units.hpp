@@ -19,4 +19,8 @@ constexpr Nanos kNever = std::numeric_limits<Nanos>::max();
 
 constexpr double to_seconds(Nanos time) { return static_cast<double>(time) / kSecond; }
 
+// Returns between half of `period` and all of it, by chance. Targets that were found together would otherwise
+// keep doing their costly work together.
+constexpr Nanos staggered(Nanos period, Nanos now) { return period - period / 2 / 1009 * (now % 1009); }
+
 }  // namespace jobgauge

@@ -2,7 +2,7 @@ import type { Command } from "commander";
 import { addon } from "../base/addon/load.js";
 import { newCommand, withExamples } from "../base/command-line/arguments.js";
 import { type Console, complain } from "../base/command-line/console.js";
-import { keepHeapSmall } from "../base/command-line/heap.js";
+import { keepHeapSmall, spareTheOptimiser } from "../base/command-line/heap.js";
 import { deferred } from "../base/deferred.js";
 import { hasCode, messageOf } from "../base/errors.js";
 import { printable } from "../base/printable.js";
@@ -78,6 +78,7 @@ async function serve(command: Command, log: Log): Promise<void> {
   if (settings.dialectPeaks && !settings.dialect) command.error("--dialect-peaks has no effect without --dialect");
   if (guard.dryRun && guard.poolBytes === null) command.error("--guard-dry-run has no effect without --guard-pool");
   keepHeapSmall();
+  spareTheOptimiser();
   const stop = deferred();
   for (const signal of ["SIGINT", "SIGTERM", "SIGHUP"]) process.on(signal, () => stop.resolve());
   // SIGUSR1 would open Node's debugger to every local user.

@@ -46,7 +46,8 @@ bool SpikeWitness::stand(TargetReader& reader, Bytes segment_peak, Nanos now) {
   const Bytes above = watermark.value_or(0) - reading.charged.value_or(0);
   const bool would_see_peak = watermark && reading.needed + above <= segment_peak + slack_for(reading.needed);
   const Nanos pause = is_one_of_many_ ? 4 * kSecond : 200 * kMillisecond;
-  if (would_see_peak && (!counted_ || now - counted_at_ >= (were_few_ ? 5 * pause : pause)))
+  const Nanos calm_pause = is_one_of_many_ ? staggered(5 * pause, counted_at_) : 5 * pause;
+  if (would_see_peak && (!counted_ || now - counted_at_ >= (were_few_ ? calm_pause : pause)))
     count(reader, now);
   if (!would_see_peak || !were_few_) {
     refused_until_ = now + pause;

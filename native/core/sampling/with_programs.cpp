@@ -73,7 +73,7 @@ void WithPrograms::look(Nanos now, bool is_for_memory) {
     charged_at_look_ = reading_.charged;
     if (programs_.changed_at() == now) note_process_change();
     const Nanos unchanged = now - programs_.changed_at();
-    due_at_ = now + (spec_.is_one_of_many ? std::min(unchanged / 2, 20 * kSecond)
+    due_at_ = now + (spec_.is_one_of_many ? staggered(std::min(unchanged / 2, 30 * kSecond), now)
                                           : std::clamp(unchanged / 16, kShortestPause, kSecond));
   }
   // A look that had to be made is not held against later ones.
