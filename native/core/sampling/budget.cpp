@@ -10,10 +10,9 @@ Budget::Budget(double share, Nanos now)
 
 void Budget::settle(Nanos now, Nanos used, Nanos stretchable) {
   constexpr double kWindowSeconds = 10;
-  constexpr double kReserveSeconds = 60;
+  constexpr double kReserveSeconds = 150;
   constexpr double kEarned = 0.9;
   constexpr double kSpendingSeconds = 0.5;
-  constexpr double kSmoothingSeconds = 0.7;
   // Sampling always gets this part of the share, so that not even a flood of scrapes can stop it.
   constexpr double kGuaranteed = 0.25;
 
@@ -27,7 +26,10 @@ void Budget::settle(Nanos now, Nanos used, Nanos stretchable) {
   const double earned = (kEarned * share_ - reserve_seconds_ / kWindowSeconds) * seconds;
   credit_seconds_ = std::clamp(credit_seconds_ + earned - to_seconds(used), -3 * share_, share_);
   const double latest_demand = to_seconds(stretchable) / seconds * stretch_;
-  demand_ += (latest_demand - demand_) * (1 - std::exp(-seconds / kSmoothingSeconds));
+  // Targets are read in sweeps, which a large stretch puts seconds apart. A demand that fell between two
+  // would be at its lowest just as the next is planned.
+  const double smoothing_seconds = std::clamp(stretch_ / 5, 0.7, 5.0);
+  demand_ += (latest_demand - demand_) * (1 - std::exp(-seconds / smoothing_seconds));
   const double allowed = std::max(credit_seconds_ / kSpendingSeconds, kGuaranteed * share_);
   stretch_ = std::clamp(demand_ / allowed, 1.0, kMaxStretch);
 }

@@ -7,6 +7,8 @@ const IDLE_BATCH_PERIOD_MS = 800;
 /** Each batch of one of many jobs costs about 0.3 ms, so these bound that to 1% of a core. */
 const PEAKS_PER_PERIOD = 6;
 const ROUTINE_PER_PERIOD = 2;
+/** Asking a watch whether its batch is due costs 2 µs, so with more than this the question skips some periods. */
+const WATCHES_PER_PERIOD = 256;
 
 /** One native thread, and the timer that has its watches take their batches. It does not keep the process alive. */
 export class Sampler {
@@ -61,7 +63,13 @@ export class Sampler {
   }
 
   #takeEvery(periodMs: number): NodeJS.Timeout {
-    return setInterval(() => this.#take(PEAKS_PER_PERIOD, ROUTINE_PER_PERIOD), periodMs).unref();
+    let periods = 0;
+    const takeIfAffordable = (): void => {
+      if (++periods * WATCHES_PER_PERIOD < this.#watches.size) return;
+      this.#take(PEAKS_PER_PERIOD * periods, Math.max(ROUTINE_PER_PERIOD, periods));
+      periods = 0;
+    };
+    return setInterval(takeIfAffordable, periodMs).unref();
   }
 
   #take(mostPeaks: number, mostRoutine: number): void {
