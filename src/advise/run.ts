@@ -71,9 +71,7 @@ function cpusOf(summary: Summary, seconds: number): Pick<Run, "cpus" | "secondsO
   // With more CPUs than its rule gave it, a task would start more threads, and its memory would not be what was measured.
   const cpus = Math.min(usable, task?.cpus || usable);
   const delay = cpus < usable ? (cpuSeconds(summary) ?? 0) / cpus : cpus < had ? TOLERATED_DELAY * seconds : 0;
-  // What came before a workflow's task may have been other tasks, in the job of the whole workflow.
-  const before = task ? 0 : secondsBefore(summary);
-  return { cpus, secondsOnCpus: before + seconds + delay, wantedCpus: task ? cpus : wantedCpus };
+  return { cpus, secondsOnCpus: secondsBefore(summary) + seconds + delay, wantedCpus: task ? cpus : wantedCpus };
 }
 
 /** Gives null if the work ran where it was not measured. */

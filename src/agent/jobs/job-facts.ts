@@ -2,12 +2,11 @@
 
 import { join } from "node:path";
 import { userName } from "../../base/users.js";
+import { ageSecondsOfProcesses } from "../../core/linux/cgroup/age.js";
 import { cpusOf } from "../../core/linux/cgroup/cpuset.js";
 import { type CgroupHost, readWords } from "../../core/linux/cgroup/host.js";
 import { MEMORY_FILES, memoryVersion } from "../../core/linux/cgroup/memory-files.js";
 import { ownerOfProcesses } from "../../core/linux/cgroup/owner.js";
-import { deepestFirst, processesIn } from "../../core/linux/cgroup/subtree.js";
-import { ageSecondsOf } from "../../core/linux/proc/process.js";
 import { type Job, NO_JOB_DETAILS, type Subject } from "../../core/sampling/summary.js";
 import { isNumbered } from "../../core/schedulers/jobs.js";
 import { MOST_NAME_LENGTH } from "../history/rows.js";
@@ -117,10 +116,7 @@ export function withReport(facts: JobFacts, report: Report, isLast: boolean): Jo
  * dropping one. So for a job that was there before the agent, its oldest process has a say too.
  */
 export function ageSecondsOfJob(host: CgroupHost, { place, status, match }: Sighting, wasThere: boolean): number {
-  const ages = [(Date.now() - Math.min(status.atimeMs, status.ctimeMs)) / 1000];
-  if (wasThere && match.scheduler !== "none") {
-    const pids = deepestFirst(place.dir, 16).flatMap((dir) => processesIn(dir).slice(0, 2));
-    ages.push(...pids.map((pid) => ageSecondsOf(host.procDir, pid) ?? 0));
-  }
-  return Math.max(...ages, 0);
+  const ofFolder = (Date.now() - Math.min(status.atimeMs, status.ctimeMs)) / 1000;
+  const asksProcesses = wasThere && match.scheduler !== "none";
+  return Math.max(ofFolder, asksProcesses ? ageSecondsOfProcesses(host.procDir, place.dir) : 0);
 }

@@ -5,7 +5,7 @@ import type { Figures, Summary } from "../sampling/summary.js";
 
 export interface Evidence
   extends Figures,
-    Pick<Summary, "startedAt" | "job" | "source" | "cpus" | "exit" | "complete" | "sampling" | "postMortem"> {
+    Pick<Summary, "startedAt" | "job" | "task" | "source" | "cpus" | "exit" | "complete" | "sampling" | "postMortem"> {
   signs: Signs;
   parallelism: Parallelism;
   /** The highest charged memory in any sample, or null if the samples had none. */
@@ -42,9 +42,10 @@ export function hasEndedWell({ job, exit, complete, isPartOfJob, isEndUnknown, o
 const BRIEF_START_SECONDS = 30;
 
 /** Gives the time for which the job had run when the measurement began, or 0 if that was brief or is not known. */
-export function secondsBefore({ job, startedAt }: Pick<Evidence, "job" | "startedAt">): number {
-  const secondsLeft = (Date.parse(job?.endsAt ?? "") - Date.parse(startedAt)) / 1000;
-  const seconds = (job?.timeLimitSeconds ?? 0) - secondsLeft;
+export function secondsBefore({ job, task, startedAt }: Pick<Evidence, "job" | "task" | "startedAt">): number {
+  // What came before a workflow's task may have been other tasks, in the job of the whole workflow.
+  if (task) return 0;
+  const seconds = (Date.parse(startedAt) - Date.parse(job?.startedAt ?? "")) / 1000;
   return seconds > BRIEF_START_SECONDS ? seconds : 0;
 }
 

@@ -1,6 +1,7 @@
 // What each scope takes, and whether this process can have it.
 import { availableParallelism } from "node:os";
 import { hasCode, JobgaugeError, messageOf } from "../../base/errors.js";
+import { ageSecondsOfProcesses } from "../linux/cgroup/age.js";
 import { ChildCgroup } from "../linux/cgroup/child.js";
 import { type Cgroup, type CgroupHost, cgroupOfProcess, placeAt, readMembership } from "../linux/cgroup/host.js";
 import { requireReadable } from "../linux/cgroup/locate.js";
@@ -38,7 +39,10 @@ function placeInContainer(host: CgroupHost, own: Cgroup, env: NodeJS.ProcessEnv)
 export function survey(host: CgroupHost, env: NodeJS.ProcessEnv): Surroundings {
   const own = cgroupOfProcess(host, "self");
   const place = own && (parseJobPath(own.memory.path) ?? placeInContainer(host, own, env));
-  return { host, own, place, job: ownJob(place, env), env };
+  const job = ownJob(place, env);
+  const dir = place && placeAt(host.memory, place.jobPath)?.dir;
+  if (job && dir) job.startedAt ??= new Date(Date.now() - 1000 * ageSecondsOfProcesses(host.procDir, dir)).toJSON();
+  return { host, own, place, job, env };
 }
 
 /** The scopes that `run` tries when it is not told which, best first. */

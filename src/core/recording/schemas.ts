@@ -57,6 +57,7 @@ const subject = {
       asked: v.optional(v.looseObject({ memoryPerCpuBytes: amount, isPerCpu: v.boolean() })),
       tasksOnNode: v.optional(amount),
       gpuIds: v.optional(v.array(v.string())),
+      startedAt: v.optional(v.string()),
       endsAt: v.optional(v.string()),
       uid: v.optional(maybeAmount),
       requestedBytes: v.optional(maybeAmount),

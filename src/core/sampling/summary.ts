@@ -150,6 +150,8 @@ export interface Job extends JobDetails {
   tasksOnNode?: number | undefined;
   /** The GPUs that the job was given on this node, as its scheduler names them. */
   gpuIds?: string[] | undefined;
+  /** When the job began, which can be long before the command. Only `run` has it. */
+  startedAt?: string | undefined;
   /** When the job's time limit runs out, where its environment says. */
   endsAt?: string | undefined;
   /** Only the agent's summaries have `uid` and `requestedBytes`. */

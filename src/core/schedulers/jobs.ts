@@ -121,13 +121,16 @@ export function ownJob(location: JobLocation | null, env: NodeJS.ProcessEnv): Jo
   const asked = askedFor(said);
   const user = userName(process.getuid?.() ?? 0);
   const details = detailsFrom(said);
-  const endsAt = details.timeLimitSeconds && new Date(Number(said.endTime) * 1000).toJSON();
+  const beforeEnd = (seconds: number): string => new Date((Number(said.endTime) - seconds) * 1000).toJSON();
+  const endsAt = details.timeLimitSeconds && beforeEnd(0);
+  const startedAt = details.timeLimitSeconds && beforeEnd(details.timeLimitSeconds);
   const tasksOnNode = wholeNumberIn(said.nodeTasks) ?? 1;
   const gpuIds = gpuIdsIn(said.gpus);
   const more = {
     ...(asked && { asked }),
     ...(tasksOnNode > 1 && { tasksOnNode }),
     ...(gpuIds.length > 0 && { gpuIds }),
+    ...(startedAt && { startedAt }),
     ...(endsAt && { endsAt }),
   };
   return { scheduler: job.scheduler, id: job.id, user, ...details, ...more };

@@ -121,6 +121,18 @@ test.for([
   expect(result.stderr).toMatch(request);
 });
 
+test("a job whose environment has no start began with its oldest process", async (context) => {
+  const { scratch, workload, run } = stage(context);
+  const job = scratch.child("torque/77.server");
+  await new Running(job.enter([workload, ...HOLD])).until("held");
+  const after = Date.now();
+  await execute([workload, "spin:500"]);
+  const startedAt = Date.parse(summaryIn(await run(job, []).finish()).job?.startedAt ?? "");
+  // The kernel keeps a process's start in hundredths of a second.
+  expect(startedAt).toBeLessThan(after + 50);
+  expect(startedAt).toBeGreaterThan(after - 60_000);
+});
+
 test("CPU time is known for a job that is only in the memory hierarchy", async (context) => {
   const { scratch, run } = stage(context);
   const memoryOnly = new Cgroup([scratch.slurmJob(42, NOBODY).slurmTask("batch").memoryDir]);
