@@ -93,8 +93,13 @@ export interface Load {
 export async function loadOf(agent: RunningAgent, meanwhile: () => Promise<unknown>): Promise<Load> {
   const read = (): { at: number; cpu: number } => ({ at: performance.now() / 1000, cpu: cpuSecondsOf(agent) });
   const readings = [read()];
-  const timers = [setInterval(() => readings.push(read()), 500), setInterval(() => void scrape(agent.url), 15_000)];
+  const scrapes: Promise<unknown>[] = [];
+  const timers = [
+    setInterval(() => readings.push(read()), 500),
+    setInterval(() => scrapes.push(scrape(agent.url)), 15_000),
+  ];
   await Promise.all([meanwhile(), sleep(10_600)]).finally(() => timers.forEach(clearInterval));
+  await Promise.all(scrapes);
   const share = (from: number, to: number): number => {
     const [first, last] = [readings[from], readings[to]];
     return first && last ? (last.cpu - first.cpu) / (last.at - first.at) : 0;
