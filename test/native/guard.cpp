@@ -33,6 +33,17 @@ struct Job : MockCgroup {
   }
 };
 
+TEST_CASE("a job that takes 40 MiB a millisecond is checked before each of its limits") {
+  const Job job("fast");
+  Pool pool{1024 * kMiB};
+  const auto cgroup = job.start_guarding(pool);
+  for (Nanos now = kSecond; job.limit() < kTerms.ceiling; now = cgroup->check(now, pool)) {
+    const Bytes held = (now - kSecond) / kMillisecond * 40 * kMiB;
+    REQUIRE(held < job.limit());
+    job.hold(held);
+  }
+}
+
 TEST_CASE("memory.max and memory.high both have the loan, however Slurm's two writes fall between checks") {
   for (const Bytes given_hard : {kTerms.requested, 560 * kMiB, 900 * kMiB}) {
     for (const std::string_view order : {"MH", "M.H", "HM", "H.M", "M..H", "H..M"}) {

@@ -9,6 +9,17 @@
 #include "core/os/thread.hpp"
 
 namespace jobgauge::guard {
+namespace {
+
+// Brings a deadline forward to a round time, so that cgroups share a wake-up. The longer the wait, the
+// rounder.
+Nanos shared_deadline(Nanos now, Nanos deadline) {
+  Nanos step = kMillisecond;
+  while (8 * step <= deadline - now) step *= 2;
+  return deadline / step * step;
+}
+
+}  // namespace
 
 Guard::Guard(bool is_dry_run, std::function<void()> on_news)
     : on_news_(std::move(on_news)), pool_{0, 0, is_dry_run} {
@@ -92,8 +103,7 @@ void Guard::run() {
     for (auto& [id, entry] : entries_) {
       if (entry.deadline <= now) {
         const Nanos next = entry.cgroup->check(now, pool_);
-        // Deadlines fall on whole milliseconds, so that cgroups share a wake-up.
-        entry.deadline = next == kNever ? kNever : next / kMillisecond * kMillisecond;
+        entry.deadline = next == kNever ? kNever : shared_deadline(now, next);
         if (entry.cgroup->take_news()) {
           entry.has_news = true;
           on_news_();

@@ -56,7 +56,12 @@ Nanos GuardedCgroup::check(Nanos now, Pool& pool) {
   const bool is_unchanged = !was_set && !std::exchange(has_new_terms_, false) &&
                             now - memory_.refreshed_at() < kLongestUnread && memory_.is_at_rest();
   if (!is_unchanged && !memory_.read(now, was_set ? Depth::kExact : Depth::kTick)) return kNever;
-  if (!is_unchanged) status_.needed = memory_.needed() + kernel_needed(now);
+  if (!is_unchanged) {
+    // A loan that is due whatever the kernel holds must not wait for a look at the processes.
+    status_.needed = memory_.needed();
+    if (status_.has_terms && !status_.is_frozen) lend(pool);
+    status_.needed += kernel_needed(now);
+  }
   if (!status_.has_terms) return now + (now - found_at_ < kNewFor ? kNewInterval : kIdleInterval);
 
   if (!status_.is_frozen) lend(pool);

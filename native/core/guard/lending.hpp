@@ -35,9 +35,10 @@ inline Shortage shortage_of(Bytes needed, Bytes limit, const Terms& terms) {
   return terms.ceiling - limit < kMiB ? Shortage::kAtCeiling : Shortage::kPoolEmpty;
 }
 
-// How long a job can be left alone: as long as the fastest growth would take to reach the margin.
+// How long a job can be left alone: as long as the fastest growth would take to reach the margin. One thread
+// can take more than 30 MiB of huge pages in a millisecond.
 inline Nanos safe_interval(Bytes needed, Bytes limit, const Terms& terms) {
-  const Bytes most_per_millisecond = std::max(terms.margin / 4, 16 * kMiB);
+  const Bytes most_per_millisecond = std::max(terms.margin / 4, 48 * kMiB);
   return std::clamp<Nanos>((limit - terms.margin - needed) / most_per_millisecond, 1, 100) * kMillisecond;
 }
 

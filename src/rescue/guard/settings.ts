@@ -66,7 +66,7 @@ export type GuardSettings = SettingsOf<typeof GUARD_SETTINGS>;
 
 export const DEFAULT_GUARD_SETTINGS = defaultsOf(GUARD_SETTINGS);
 
-/** With huge pages, each CPU can add about 5 MiB a millisecond. */
+/** In huge pages a CPU adds from 5 to over 30 MiB a millisecond, and several share the bandwidth of memory. */
 const MARGIN_PER_CPU_BYTES = 8 * MiB;
 const MOST_CPUS = 32;
 /** Page tables take a 512th of the heap, and on v1 are counted only from time to time. */
