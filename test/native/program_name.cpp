@@ -45,6 +45,8 @@ TEST_CASE("a task's rank is that of its MPI, or else that of its step") {
   };
   CHECK(rank_of("SLURM_PROCID=3 SLURM_STEP_ID=1") == Rank{1, 3});
   CHECK(rank_of("SLURM_PROCID=0 SLURM_STEP_ID=1 PMIX_RANK=5 OMPI_COMM_WORLD_RANK=5") == Rank{-1, 5});
+  CHECK(rank_of("SLURM_PROCID=0 SLURM_STEP_ID=1 MPI_LOCALRANKID=1 PMI_RANK=5") == Rank{-1, 5});
+  CHECK(rank_of("SLURM_PROCID=5 SLURM_STEP_ID=1 PMI_RANK=5") == Rank{1, 5});
   CHECK(rank_of("PMI_RANK=2") == Rank{-1, 2});
   CHECK_FALSE(rank_of("SLURM_PROCID=0 SLURM_JOB_ID=7"));
   CHECK_FALSE(rank_of("SLURM_PROCID=0 SLURM_STEP_ID=4294967290"));

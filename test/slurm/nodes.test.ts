@@ -58,7 +58,11 @@ test("the ranks of an MPI program are found on both nodes", async (context) => {
   expect(await execute([needsProgram(context, "mpicc"), "-o", ring, source])).toMatchObject({ code: 0 });
   // The nodes have one host name and no network but the loopback.
   const flags = "--mca btl tcp,self --mca btl_tcp_if_include lo --mca oob_tcp_if_include lo --bind-to none";
-  const job = await submit(`HOME=/tmp ${RUN} mpirun ${flags} ${ring}`, ...WIDE);
+  // These run with the environment of mpirun's daemon, which is no rank. They last long enough to be seen.
+  const script = join(publicInstallation().folder, "around-task");
+  writeFileSync(script, "#!/bin/sh\nsleep 0.5\n", { mode: 0o755 });
+  const around = `env SLURM_TASK_PROLOG=${script} SLURM_TASK_EPILOG=${script}`;
+  const job = await submit(`HOME=/tmp ${RUN} ${around} mpirun ${flags} ${ring}`, ...WIDE);
   await job.ended();
   expect(job.output()).toContain("the ranks add up to 3");
   const { ranks } = job.summary();

@@ -79,7 +79,9 @@ Breakdown Programs::take_breakdown() {
   for (auto& [name, account] : accounts_) {
     if (account.use.processes > 0) breakdown.programs.push_back(take(account));
   }
-  for (auto& [rank, account] : ranks_) breakdown.ranks.push_back({rank.first, rank.second, take(account)});
+  for (auto& [rank, account] : ranks_) {
+    if (!account.is_daemons) breakdown.ranks.push_back({rank.first, rank.second, take(account)});
+  }
   highest_recently_ = needed_;
   return breakdown;
 }
@@ -139,10 +141,14 @@ void Programs::name(Followed& followed, Nanos since) {
 }
 
 Programs::Account* Programs::rank_of(const Followed& followed) {
-  if (is_one_of_many_ || is_mpi_daemon(followed.comm)) return nullptr;
+  if (is_one_of_many_) return nullptr;
   const auto rank = rank_in(read_words(proc_root_, followed.process.memory_id(), "environ"));
   if (!rank || (ranks_.size() == kMaxAccounts && ranks_.count(*rank) == 0)) return nullptr;
-  return &ranks_[*rank];
+  if (!is_mpi_daemon(followed.comm)) return &ranks_[*rank];
+  // A daemon can also be the child of a real task, which has started MPI by itself.
+  const auto parent = Process::open(proc_root_, followed.process.stat().parent);
+  if (parent && parent->stat().name == "slurmstepd") ranks_[*rank].is_daemons = true;
+  return nullptr;
 }
 
 void Programs::hand_up(Followed& child, Followed* parent, Nanos now) {

@@ -74,6 +74,8 @@ class Programs {
     Bytes shared = 0;
     // For a rank, the CPU time of the process that it is named after.
     Nanos namesake_cpu = 0;
+    // Whether the rank's task is an MPI daemon. Then it has only Slurm's TaskProlog and TaskEpilog.
+    bool is_daemons = false;
 
     void note_alive(Nanos since, Nanos now);
   };

@@ -18,6 +18,7 @@ inline std::optional<Rank> rank_in(std::string_view environment) {
   std::optional<std::int64_t> step;
   std::optional<std::int64_t> of_srun;
   std::optional<std::int64_t> of_pmi;
+  bool is_of_hydra = false;
   while (!environment.empty()) {
     std::string_view value = take_until(environment, '\0');
     const std::string_view name = take_until(value, '=');
@@ -26,8 +27,9 @@ inline std::optional<Rank> rank_in(std::string_view environment) {
     if (name == "PMIX_RANK" || name == "PMI_RANK") of_pmi = parse_number(value);
     // mpirun starts its daemons with srun, so its tasks have that step's variables too.
     if (name == "OMPI_COMM_WORLD_RANK") return Rank{-1, parse_number(value).value_or(0)};
+    is_of_hydra |= name == "MPI_LOCALRANKID";
   }
-  if (of_pmi) return Rank{step.value_or(-1), *of_pmi};
+  if (of_pmi) return Rank{is_of_hydra ? -1 : step.value_or(-1), *of_pmi};
   // Slurm numbers an interactive step from the top of 32 bits.
   if (step && of_srun && *step < INT32_MAX) return Rank{*step, *of_srun};
   return std::nullopt;
