@@ -44,6 +44,8 @@ struct Reading {
   Bytes limit = kUnlimited;
   // How far usage can rise before some limit on the target, or inside it, has memory reclaimed.
   Bytes headroom = kUnlimited;
+  // The heap that has been given back with MADV_FREE. It is charged, and not needed.
+  Bytes lazy = 0;
   // The limit that the latest OOM victim was up against, which may be one inside the target.
   Bytes oom_limit = kUnlimited;
   // jobgauge's own memory, already taken out of `needed`.

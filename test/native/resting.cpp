@@ -21,6 +21,8 @@ struct StillJob final : TargetReader {
   std::optional<Faults> read_faults() override { return faults; }
   std::optional<Bytes> read_file_traffic() override { return file_traffic; }
 
+  void give_back_lazily(Bytes mib) { reading_.lazy = mib * kMiB; }
+
   void hold(Bytes needed_mib, Bytes cache_mib) {
     reading_.needed = needed_mib * kMiB;
     reading_.charged = (needed_mib + cache_mib) * kMiB;
@@ -146,6 +148,11 @@ TEST_CASE("the top of a climb that ends between two readings is the watermark's"
     CHECK(step(120, 50, 170) == 0);
     CHECK(step(125, 60, 185) == 0);
     CHECK(step(0, 50, 185) == 135);
+  }
+  SUBCASE("memory that is given back lazily, before more is taken") {
+    CHECK(step(120, 50, 170) == 0);
+    job.give_back_lazily(120);
+    CHECK(step(15, 170, 185) == 0);
   }
   SUBCASE("a temporary file in a pause") {
     CHECK(step(120, 50, 170) == 0);

@@ -70,6 +70,7 @@ bool CgroupReader::read(Nanos now, Depth depth) {
   const bool has_news = is_due && survey_.update(now, depth == Depth::kExact);
   const Bytes lazy = lazy_memory_.update(now, memory_);
   reading_.needed = std::max<Bytes>(memory_.needed() - lazy, 0) + survey_.further_needed();
+  reading_.lazy = lazy;
   reading_.parts = memory_.parts();
   reading_.parts.heap = std::max<Bytes>(reading_.parts.heap - lazy, 0);
   reading_.charged = memory_.usage();

@@ -24,7 +24,9 @@ class ClimbTop {
     const Step last = std::exchange(last_, step);
     const Bytes rise = step.needed - last.needed;
     if (now - ended_at_ > kLongestGap) unseen_ = 0;
-    if (step.gap > kLongestGap) {
+    // Memory that is given back lazily stays charged, so the watermark goes on to follow the next climb.
+    const bool has_given_back = reading.lazy > std::exchange(lazy_, reading.lazy) + kMiB;
+    if (step.gap > kLongestGap || has_given_back) {
       climb_.reset();
     } else if (rise >= kMiB) {
       if (!climb_) climb_ = Climb{last, last, {last.unneeded, last.unneeded, last.unneeded}};
@@ -99,6 +101,7 @@ class ClimbTop {
 
   Step last_;
   std::optional<Climb> climb_;
+  Bytes lazy_ = 0;
   Nanos ended_at_ = 0;
   Bytes unseen_ = 0;
 };
