@@ -7,7 +7,8 @@
 namespace jobgauge::cgroup {
 
 void LazyMemory::check(Nanos now, const Hierarchy& memory) {
-  const Bytes needed = memory.needed() - memory.parts().shared - memory.lazy();
+  // While a process exits, needed memory is extrapolated downwards, and the lazy part is not.
+  const Bytes needed = std::max<Bytes>(memory.needed() - memory.parts().shared - memory.lazy(), 0);
   highest_in_pass_ = std::max(highest_in_pass_, needed);
   if (const auto entries = pass_.take(now)) {
     // A process that has gone adds nothing, so only pages that were really found can tell of reuse.
