@@ -13,22 +13,39 @@ bool Survey::update(Nanos now, Bytes heap, Occasion occasion,
                     const std::function<std::vector<pid_t>()>& list) {
   constexpr int kPausePerCost = 500;
   constexpr Nanos kBurst = 50 * kMillisecond;
-  heap_ = heap;
+  note_heap(heap);
   changed_at_ = std::min(changed_at_, now);
   const bool has_scanned = reread_files_.update(now);
   const bool looks = is_due(now, occasion);
   if (looks) {
     // The cost is this thread's CPU time, so that a busy host does not lengthen the pause.
     const Nanos began = read_clock(CLOCK_THREAD_CPUTIME_ID);
+    const auto before = sums_.unsized;
     look(now, list());
+    for (size_t index = 0; index < kRuntimes.size(); ++index) {
+      if (sums_.unsized[index] == 0) note_end_of_runtime(index, before[index]);
+    }
     cost_ = read_clock(CLOCK_THREAD_CPUTIME_ID) - began;
     looked_at_ = now;
-    heap_at_look_ = heap;
+    heap_at_look_ = highest_since_look_ = heap;
     highest_heap_at_look_ = std::max(highest_heap_at_look_, heap);
     if (now >= affordable_at_)
       affordable_at_ = std::max(affordable_at_, now - kPausePerCost * kBurst) + kPausePerCost * cost_;
   }
   return mapped_files_.update(now, proc_root_) || has_scanned || looks;
+}
+
+void Survey::note_heap(Bytes heap) {
+  heap_ = heap;
+  highest_since_look_ = std::max(highest_since_look_, heap);
+  for (size_t index = 0; index < kRuntimes.size(); ++index) {
+    if (heap < heap_at_look_ - sums_.unsized[index] / 2) note_end_of_runtime(index, sums_.unsized[index]);
+  }
+}
+
+// A runtime often ends at its largest, and no later look can tell how large that was.
+void Survey::note_end_of_runtime(size_t index, Bytes seen) {
+  if (seen > 0) of_ended_[index] = std::max(of_ended_[index], seen + highest_since_look_ - heap_at_look_);
 }
 
 std::optional<double> Survey::value(std::string_view name) const {
@@ -37,7 +54,9 @@ std::optional<double> Survey::value(std::string_view name) const {
     if (name != kRuntimes[index].value) continue;
     // A heap that has grown since the look is taken to be the runtime's.
     const Bytes seen = sums_.unsized[index];
-    return seen > 0 ? std::optional(seen + std::max<Bytes>(heap_ - heap_at_look_, 0)) : std::nullopt;
+    const Bytes running = seen > 0 ? seen + std::max<Bytes>(heap_ - heap_at_look_, 0) : 0;
+    const Bytes most = std::max(running, of_ended_[index]);
+    return most > 0 ? std::optional(most) : std::nullopt;
   }
   return std::nullopt;
 }

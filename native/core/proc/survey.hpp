@@ -45,6 +45,8 @@ class Survey {
   // Looks if that is due. `heap` is the target's anonymous memory. Returns whether there is news.
   bool update(Nanos now, Bytes heap, Occasion occasion, const std::function<std::vector<pid_t>()>& list);
 
+  // Call this after each reading, so that growth between two updates is not lost.
+  void note_heap(Bytes heap);
   // Notes that a process has come or gone.
   void note_change() { changed_at_ = kNever; }
 
@@ -57,6 +59,7 @@ class Survey {
 
  private:
   [[nodiscard]] bool is_due(Nanos now, Occasion occasion) const;
+  void note_end_of_runtime(size_t index, Bytes seen);
   void look(Nanos now, const std::vector<pid_t>& pids);
 
   int proc_root_;
@@ -70,6 +73,9 @@ class Survey {
   Nanos affordable_at_ = 0;
   Bytes heap_ = 0;
   Bytes heap_at_look_ = 0;
+  Bytes highest_since_look_ = 0;
+  // For each runtime, the most that a process of it which has ended may have had.
+  std::array<Bytes, kRuntimes.size()> of_ended_{};
   Bytes highest_heap_at_look_ = 0;
 };
 
