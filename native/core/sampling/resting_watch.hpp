@@ -47,9 +47,11 @@ class RestingWatch final : public FixedRateWatch {
     schedule_.rest_until(now + rest_);
   }
 
-  // Only a reading finds a spike that has passed beneath the watermark.
+  // Only a reading finds a spike that has passed beneath the watermark. It also shows what each program has
+  // used, so readings thin out gradually, or the last CPU time of a brief one would be a guess.
   bool is_glance_enough(Nanos now) {
-    const Nanos longest = (log_.has_room_below_watermark() ? 240 : 740) * kMillisecond;
+    const Nanos longest =
+        std::min((log_.has_room_below_watermark() ? 240 : 740) * kMillisecond, (now - moved_at_) / 48);
     return now - log_.read_at() < longest && log_.is_at_rest() && log_.has_witness_no_news();
   }
 
