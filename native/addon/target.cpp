@@ -50,6 +50,8 @@ ProgramsSpec programs_spec_of(const Napi::Object& target) {
     spec.launcher = launcher->Get("pid").As<Napi::Number>();
     spec.excluded = {launcher->Get("witnessPid").As<Napi::Number>()};
   }
+  if (const auto freezers = part(target, "freezers"))
+    spec.freezers = {text_or_empty(freezers->Get("v1Dir")), text_or_empty(freezers->Get("v2Dir"))};
   const auto overhead = part(target, "overhead");
   if (overhead && text_or_empty(overhead->Get("of")) == "process") {
     for (const pid_t pid : integers(overhead->Get("helperPids"))) {

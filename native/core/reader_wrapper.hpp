@@ -10,14 +10,14 @@ namespace jobgauge {
 // A reader that corrects what another one reads. It passes on whatever it does not override.
 class ReaderWrapper : public TargetReader {
  public:
-  bool is_at_rest() override { return inner_->is_at_rest(); }
+  bool is_at_rest(Nanos now) override { return inner_->is_at_rest(now); }
   std::optional<Nanos> peek_cpu(Nanos now) override { return inner_->peek_cpu(now); }
   bool reset_watermark() override { return inner_->reset_watermark(); }
   std::optional<Bytes> read_watermark() override {
     return reading_.watermark ? inner_->read_watermark() : std::nullopt;
   }
   std::optional<Faults> read_faults() override { return inner_->read_faults(); }
-  std::optional<Bytes> read_file_traffic() override { return inner_->read_file_traffic(); }
+  std::optional<FileTraffic> read_file_traffic() override { return inner_->read_file_traffic(); }
   [[nodiscard]] OomSnapshot snapshot(bool at_kill) const override { return inner_->snapshot(at_kill); }
   [[nodiscard]] std::optional<double> value(std::string_view name) const override {
     return inner_->value(name);

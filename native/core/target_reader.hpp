@@ -72,6 +72,16 @@ struct Faults {
   std::int64_t charges = 0;
 };
 
+// Counts of bytes that tell a tmpfs file from one on a disk. Their origin is arbitrary.
+struct FileTraffic {
+  // All that the whole host has read into the file cache from disks, or has written to it. tmpfs files are no
+  // part of that.
+  Bytes of_host = 0;
+  // The same for the target's processes, as far as they were seen, and all that they have written anywhere.
+  Bytes of_processes = 0;
+  Bytes written_in_calls = 0;
+};
+
 enum class Depth {
   kGlance,            // Memory is fresh, and nothing else is read unless memory calls for it.
   kGlanceWithTotals,  // The same, with CPU time and the watermark.
@@ -90,9 +100,8 @@ class TargetReader {
   // Returns false once the target has gone. `reading()` then keeps what was last known.
   virtual bool read(Nanos now, Depth depth) = 0;
 
-  // Takes the cheapest look that there is. If it returns true, a reading would give the same memory as the
-  // last did.
-  virtual bool is_at_rest() { return false; }
+  // Takes the cheapest look that there is. If it returns true, a reading would find nothing new.
+  virtual bool is_at_rest(Nanos /*now*/) { return false; }
 
   // Gives the total CPU time that a reading would, if that is cheap to have. It changes no reading.
   virtual std::optional<Nanos> peek_cpu(Nanos /*now*/) { return std::nullopt; }
@@ -101,13 +110,11 @@ class TargetReader {
   // do.
   virtual bool reset_watermark() { return false; }
 
-  // These two are for a `SpikeWitness`, and change no reading. They give nothing where the counts are not the
-  // target's alone.
+  // These three are for a `SpikeWitness`, and change no reading. They give nothing where the counts are not
+  // the target's alone.
   virtual std::optional<Bytes> read_watermark() { return std::nullopt; }
   virtual std::optional<Faults> read_faults() { return std::nullopt; }
-  // This is for the witness too. It gives all that the whole host has read into the file cache from disks, or
-  // has written to it, which tmpfs files are no part of.
-  virtual std::optional<Bytes> read_file_traffic() { return std::nullopt; }
+  virtual std::optional<FileTraffic> read_file_traffic() { return std::nullopt; }
 
   // Says how the target stood just before the latest OOM kill, or else at the latest reading.
   [[nodiscard]] virtual OomSnapshot snapshot(bool /*at_kill*/) const { return {}; }

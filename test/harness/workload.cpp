@@ -4,7 +4,7 @@
 //   tables:MIB            make the kernel allocate that much for page tables
 //   read  rewrite  free   go over all that has been taken, or give it back
 //   lazy                  give back all that has been taken with MADV_FREE
-//   spin:MS               use that much CPU time
+//   spin:MS  rest:MS      use that much CPU time, or none for that long
 //   write:MIB:PATH        write a file
 //   cache:MIB:PATH        the same, and go on only once all of it has been in the file cache at one time
 //   map:PATH  lock:PATH   map a whole file, or map it and lock it in memory
@@ -33,6 +33,7 @@
 
 #include <algorithm>
 #include <array>
+#include <chrono>
 #include <csignal>
 #include <cstdio>
 #include <cstdlib>
@@ -269,6 +270,7 @@ void do_step(State& state, std::string_view verb, std::string_view rest) {
   if (verb == "hide") return require(prctl(PR_SET_DUMPABLE, 0) == 0, "prctl");
   if (verb == "tables") return make_page_tables(number * kMiB);
   if (verb == "spin") return spin(number * kMillisecond);
+  if (verb == "rest") return std::this_thread::sleep_for(std::chrono::milliseconds(number));
   if (verb == "write") return write_file(std::string(rest.substr(rest.find(':') + 1)), number);
   if (verb == "cache") return cache_file(std::string(rest.substr(rest.find(':') + 1)), number);
   if (verb == "map" || verb == "lock")

@@ -19,7 +19,7 @@ struct StillJob final : TargetReader {
   bool read(Nanos /*now*/, Depth /*depth*/) override { return true; }
   std::optional<Bytes> read_watermark() override { return watermark; }
   std::optional<Faults> read_faults() override { return faults; }
-  std::optional<Bytes> read_file_traffic() override { return file_traffic; }
+  std::optional<FileTraffic> read_file_traffic() override { return file_traffic; }
 
   void give_back_lazily(Bytes mib) { reading_.lazy = mib * kMiB; }
 
@@ -38,7 +38,7 @@ struct StillJob final : TargetReader {
   Bytes watermark;
   Bytes peak;
   Faults faults;
-  Bytes file_traffic = 0;
+  FileTraffic file_traffic;
   Nanos now = kSecond;
   bool is_standing = false;
 };
@@ -52,14 +52,22 @@ TEST_CASE("the witness stands only where a new peak would pass the watermark") {
 TEST_CASE("a rise of the watermark is a spike as far as faults explain it, or files do not") {
   StillJob job(150, 100);
   job.watermark = 214 * kMiB;
-  job.file_traffic = 64 * kMiB;
+  job.file_traffic.of_host = 64 * kMiB;
   SUBCASE("a temporary file") { CHECK(job.spike_mib() == 0); }
   SUBCASE("a tmpfs file") {
-    job.file_traffic = 0;
+    job.file_traffic.of_host = 0;
     CHECK(job.spike_mib() == 164);
   }
+  SUBCASE("a tmpfs file, while another job writes to a disk") {
+    job.file_traffic.written_in_calls = 64 * kMiB;
+    CHECK(job.spike_mib() == 164);
+  }
+  SUBCASE("a temporary file that is written through a pipe") {
+    job.file_traffic = {64 * kMiB, 64 * kMiB, 128 * kMiB};
+    CHECK(job.spike_mib() == 0);
+  }
   SUBCASE("a little more memory, and then the removal of an old file") {
-    job.file_traffic = 0;
+    job.file_traffic.of_host = 0;
     job.watermark = 151 * kMiB;
     job.hold(100, 0);
     CHECK(job.spike_mib() == 0);

@@ -3,6 +3,7 @@ import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { setTimeout } from "node:timers/promises";
 import { expect, onTestFinished, test } from "vitest";
+import { watch } from "../../src/api/index.js";
 import { cpuOf, expectJobMiB, expectJobNeeded, MiB } from "../harness/figures.js";
 import { asNobody, publicInstallation } from "../harness/fixtures.js";
 import { execute, sidecarOf, stateOf, summaryIn } from "../harness/process.js";
@@ -69,8 +70,12 @@ test("time that a job spends suspended is not held against its efficiency", asyn
     await execute(["scontrol", "resume", job.id]);
   });
   await expect.poll(() => stateOf(sidecarOf(launcher))).toMatch(/[TD]/);
+  const gauge = watch({ job: job.id });
   // This is not a wait for anything, but the length of the suspension.
   await setTimeout(2500);
+  const fromOutside = await gauge.stop();
+  expect(fromOutside.suspendedSeconds).toBeGreaterThan(2.4);
+  expect(fromOutside.waits.ioSeconds).toBe(0);
   await execute(["scontrol", "resume", job.id]);
   await job.ended();
   const summary = job.summary();

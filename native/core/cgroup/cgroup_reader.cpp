@@ -72,6 +72,7 @@ bool CgroupReader::read(Nanos now, Depth depth) {
   const Bytes lazy = lazy_memory_.update(now, memory_);
   reading_.needed = std::max<Bytes>(memory_.needed() - lazy, 0) + survey_.further_needed();
   reading_.lazy = lazy;
+  most_lazy_ = std::max(most_lazy_, lazy);
   reading_.parts = memory_.parts();
   reading_.parts.heap = std::max<Bytes>(reading_.parts.heap - lazy, 0);
   reading_.charged = memory_.usage();
@@ -107,6 +108,7 @@ OomSnapshot CgroupReader::snapshot(bool at_kill) const {
 }
 
 std::optional<double> CgroupReader::value(std::string_view name) const {
+  if (name == "lazyBytes") return most_lazy_;
   return name == "truncated" ? reading_.truncated : survey_.value(name);
 }
 

@@ -28,12 +28,12 @@ class CgroupReader final : public TargetReader {
   explicit CgroupReader(const CgroupSpec& spec);
 
   bool read(Nanos now, Depth depth) override;
-  bool is_at_rest() override { return memory_.is_at_rest(); }
+  bool is_at_rest(Nanos /*now*/) override { return memory_.is_at_rest(); }
   std::optional<Nanos> peek_cpu(Nanos now) override;
   bool reset_watermark() override;
   std::optional<Bytes> read_watermark() override;
   std::optional<Faults> read_faults() override { return faults_.read(); }
-  std::optional<Bytes> read_file_traffic() override { return faults_.read_file_traffic(); }
+  std::optional<FileTraffic> read_file_traffic() override { return faults_.read_file_traffic(); }
   [[nodiscard]] OomSnapshot snapshot(bool at_kill) const override;
   [[nodiscard]] std::optional<double> value(std::string_view name) const override;
   [[nodiscard]] std::vector<pid_t> processes() const override;
@@ -59,6 +59,7 @@ class CgroupReader final : public TargetReader {
   // The watermark is held open for writing for as long as resetting it works.
   CounterFile own_watermark_;
   Bytes needed_at_cpu_read_ = 0;
+  Bytes most_lazy_ = 0;
 };
 
 }  // namespace jobgauge::cgroup

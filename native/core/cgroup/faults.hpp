@@ -39,12 +39,12 @@ class FaultCounters {
   }
 
   // The first count is of pages, and the second of kibibytes.
-  [[nodiscard]] std::optional<Bytes> read_file_traffic() const {
-    return CounterFile(proc_root_, "vmstat").read([](std::string_view text) -> std::optional<Bytes> {
+  [[nodiscard]] std::optional<FileTraffic> read_file_traffic() const {
+    return CounterFile(proc_root_, "vmstat").read([](std::string_view text) -> std::optional<FileTraffic> {
       const auto dirtied = find_field(text, "nr_dirtied");
       const auto read = find_field(text, "pgpgin");
       if (!dirtied || !read) return std::nullopt;
-      return *dirtied * sysconf(_SC_PAGESIZE) + *read * kKiB;
+      return FileTraffic{*dirtied * sysconf(_SC_PAGESIZE) + *read * kKiB};
     });
   }
 

@@ -28,7 +28,7 @@ bool ProcessSurvey::update(Nanos now, bool is_mark) {
   const Bytes kernel = kernel_file_.read_number().value_or(0);
   const bool is_urgent = kernel - kernel_at_look_ > kMiB || locked_elsewhere() > kMiB;
   const Occasion usual = is_mark ? Occasion::kEvent : Occasion::kRoutine;
-  const bool has_news = processes_.update(now, memory_.parts().heap, is_urgent ? Occasion::kUrgent : usual,
+  const bool has_news = processes_.update(now, is_urgent ? Occasion::kUrgent : usual,
                                           [this] { return processes_of(memory_.root()); });
   if (processes_.looked_at() == now) {
     kernel_at_look_ = kernel;

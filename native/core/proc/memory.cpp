@@ -41,6 +41,7 @@ std::optional<Status> parse_status(std::string_view text) {
   status.mapped_files = size("RssFile");
   status.locked_files = std::min(size("VmLck"), status.mapped_files);
   status.anonymous = size("RssAnon");
+  status.peak_resident = size("VmHWM");
   status.in_kernel = size("VmPTE") + scale(find_field(text, "Threads", ':'), kPerThread).value_or(0);
   // The first line has the name.
   take_until(text, '\t');

@@ -31,6 +31,8 @@ struct Status {
   // The most of those that can be locked in memory. The file does not say what kind of page is.
   Bytes locked_files = 0;
   Bytes anonymous = 0;
+  // The kernel's peak of all the resident pages since the process's last exec.
+  Bytes peak_resident = 0;
   // What the kernel holds for the process and cannot drop: its page tables, and the stacks of its threads.
   Bytes in_kernel = 0;
   std::string name;

@@ -23,6 +23,13 @@ Nanos cpu_with_reaped(const Stat& stat) {
   return stat.own.user + stat.own.system + stat.reaped.user + stat.reaped.system;
 }
 
+Bytes faulted_with_reaped(const Stat& stat) {
+  static const Bytes page = sysconf(_SC_PAGESIZE);
+  return (stat.minor_faults + stat.reaped_minor_faults) * page;
+}
+
+Bytes peak_without_files(const Status& status) { return status.peak_resident - status.mapped_files; }
+
 bool is_of_our_user(int proc_root, pid_t pid) {
   struct stat folder {};
   return fstatat(proc_root, Path(pid, "").c_str(), &folder, 0) == 0 && folder.st_uid == geteuid();
@@ -60,8 +67,13 @@ void Neighbours::meet(const std::vector<pid_t>& pids) {
     if (kind != Kind::kNotYetKnown) kinds_[pid] = kind;
     if (kind == Kind::kOurTask) own_tasks_.push_back(pid);
     if (kind != Kind::kNeighbour) continue;
-    if (auto process = Process::open(proc_root_, pid))
-      neighbours_.push_back({std::move(*process), is_first ? cpu_with_reaped(stat) : 0});
+    auto process = Process::open(proc_root_, pid);
+    if (!process) continue;
+    Neighbour& added = neighbours_.emplace_back(Neighbour{std::move(*process)});
+    if (!is_first) continue;
+    added.cpu = cpu_with_reaped(stat);
+    added.faulted = faulted_with_reaped(stat);
+    added.peak = peak_without_files(added.process.status());
   }
 }
 
@@ -94,6 +106,10 @@ Neighbours::Memory Neighbours::read(bool with_totals) {
     sum.needed += needed;
     sum.shared += shared;
     sum.largest_mapped_files = std::max(sum.largest_mapped_files, process.status().mapped_files);
+    const auto rise = [](Bytes& known, Bytes latest) { return latest - std::exchange(known, latest); };
+    sum.largest_spike =
+        std::max({sum.largest_spike, rise(neighbour.faulted, faulted_with_reaped(process.stat())),
+                  rise(neighbour.peak, peak_without_files(process.status()))});
     const Nanos cpu = cpu_with_reaped(process.stat());
     cpu_ += cpu - std::exchange(neighbour.cpu, cpu);
     if (Neighbour& slot = neighbours_[kept++]; &slot != &neighbour) std::swap(slot, neighbour);

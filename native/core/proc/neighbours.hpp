@@ -31,11 +31,15 @@ class Neighbours {
     // This is a part of `needed`.
     Bytes shared = 0;
     Bytes largest_mapped_files = 0;
+    // The most that one of them, or its children, can be shown to have taken since the reading before, if
+    // only for a moment.
+    Bytes largest_spike = 0;
 
     void raise(const Memory& other) {
       needed = std::max(needed, other.needed);
       shared = std::max(shared, other.shared);
       largest_mapped_files = std::max(largest_mapped_files, other.largest_mapped_files);
+      largest_spike = std::max(largest_spike, other.largest_spike);
     }
   };
 
@@ -64,6 +68,9 @@ class Neighbours {
   struct Neighbour {
     Process process;
     Nanos cpu = 0;
+    // What it has faulted in with its children, and the kernel's peak of its resident memory.
+    Bytes faulted = 0;
+    Bytes peak = 0;
     // Its memory when it was last seen alive.
     Bytes needed = 0;
   };

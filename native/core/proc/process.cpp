@@ -67,8 +67,9 @@ Bytes Process::faulted_in() const {
 bool Process::read_totals() {
   if (const auto io = io_file_.read(parse_io)) io_ = io;
   if (!read_stat()) return false;
-  // Page tables grow by faults, and stacks by threads, and neither need show in statm.
-  if (stat_.minor_faults - faults_at_status_ > 256 || stat_.threads != threads_at_status_) read_status();
+  // Page tables and the peak grow by faults, and stacks by threads, and none of that need show in statm. One
+  // fault can map a huge page.
+  if (stat_.minor_faults - faults_at_status_ > 8 || stat_.threads != threads_at_status_) read_status();
   return true;
 }
 

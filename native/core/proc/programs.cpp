@@ -45,20 +45,28 @@ void Programs::look(Nanos now, std::vector<pid_t> pids, Bytes needed) {
   }
   const Nanos queued_before = waits_.queued;
   for (auto each = followed_.rbegin(); each != followed_.rend(); ++each) {
-    if (each->is_present) {
-      settle(*each, now);
-    } else {
-      const auto parent = by_pid.find(each->process.stat().parent);
-      hand_up(*each, parent == by_pid.end() ? nullptr : parent->second, now);
-    }
+    if (each->is_present) continue;
+    const auto parent = by_pid.find(each->process.stat().parent);
+    hand_up(*each, parent == by_pid.end() ? nullptr : parent->second, now);
   }
   const auto is_gone = [](const Followed& each) { return !each.is_present; };
   followed_.erase(std::remove_if(followed_.begin(), followed_.end(), is_gone), followed_.end());
+  // A program's wall time is counted in order, so a parent tells of those that have gone before a new one is
+  // settled.
+  for (Followed& each : followed_) {
+    settle(each, now);
+    note_memory(each, now);
+  }
 
   const Nanos interval = now - looked_at_.value_or(now);
   waits_.for_cpu += std::min(waits_.queued - queued_before, interval);
-  if (is_any_blocked) waits_.for_io += interval;
-  looked_at_ = now;
+  // On cgroup v1 a frozen process seems to be blocked.
+  if (is_suspended()) {
+    waits_.suspended += interval;
+  } else if (is_any_blocked) {
+    waits_.for_io += interval;
+  }
+  looked_at_ = all_alive_at_ = now;
   add_up_memory(needed);
 }
 
@@ -88,7 +96,7 @@ Breakdown Programs::take_breakdown() {
 
 void Programs::Account::note_alive(Nanos since, Nanos now) {
   use.wall += std::max<Nanos>(now - std::max(alive_until, since), 0);
-  alive_until = now;
+  alive_until = std::max(alive_until, now);
 }
 
 void Programs::meet(Nanos now, std::vector<pid_t> pids) {
@@ -116,6 +124,7 @@ void Programs::meet(Nanos now, std::vector<pid_t> pids) {
     added.own_cpu = stat.own.user + stat.own.system;
     added.queued = read_time_queued(proc_root_, added.process.pid(), stat.threads);
     added.reaped_faults = stat.reaped_minor_faults;
+    added.earlier_peak = added.process.status().peak_resident;
   }
 }
 
@@ -151,19 +160,38 @@ Programs::Account* Programs::rank_of(const Followed& followed) {
   return nullptr;
 }
 
+// A scheduler's own processes go on, so the youngest stands for the job.
+bool Programs::is_suspended() const {
+  const auto is_running = [](const Followed& each) { return each.process.stat().state == 'R'; };
+  if (!freezers_ || followed_.empty() || std::any_of(followed_.begin(), followed_.end(), is_running))
+    return false;
+  const Process& youngest = followed_.back().process;
+  return youngest.stat().state == 'T' || freezers_->hold(youngest.pid());
+}
+
+void Programs::note_memory(Followed& followed, Nanos now) {
+  const Status& status = followed.process.status();
+  if (followed.process.pid() == launcher_) return;
+  if (status.peak_resident > followed.earlier_peak)
+    largest_resident_ = std::max(largest_resident_, status.peak_resident);
+  const bool has_mapped_more =
+      status.mapped_files > followed.mapped_files + followed.mapped_files / 8 + 16 * kMiB;
+  if (has_mapped_more) changed_at_ = now;
+  if (has_mapped_more || status.mapped_files < followed.mapped_files)
+    followed.mapped_files = status.mapped_files;
+}
+
 void Programs::hand_up(Followed& child, Followed* parent, Nanos now) {
   changed_at_ = now;
   const Nanos seen_at = looked_at_.value_or(now);
+  const Nanos gone_at = std::max(seen_at, (all_alive_at_ + now) / 2);
   // An idle process may have gone at any time. For a busy one, its last CPU time will tell better.
-  if (Account* account = child.account;
-      account != nullptr && child.rate < 0.5 && account->alive_until == seen_at) {
-    account->use.wall += (now - seen_at) / 2;
-    account->alive_until += (now - seen_at) / 2;
-  }
+  if (child.account != nullptr && child.rate < 0.5 && !child.process.stat().exited())
+    child.account->note_alive(child.named_at, gone_at);
   // The last moments of a rank's first process show only in a parent that is not the rank's.
   if (child.rank != nullptr && (parent == nullptr || parent->rank != child.rank)) {
-    child.rank->use.cpu += times((now - seen_at) / 2, child.rate);
-    child.rank->note_alive(seen_at, std::max(seen_at + (now - seen_at) / 2, child.rank->alive_until));
+    child.rank->use.cpu += times(gone_at - seen_at, child.rate);
+    child.rank->note_alive(seen_at, gone_at);
   }
   if (parent == nullptr || parent->process.stat().ignores_children) return;
   for (const auto counter : kCounters) parent->owed.*counter += child.seen.*counter + child.owed.*counter;
@@ -247,9 +275,7 @@ Programs::Account* Programs::credit_departed(Followed& parent, Nanos cpu, Nanos 
     if (share >= most) busiest = &account;
     most = std::max(most, share);
     if (child.rate < 0.5) continue;
-    const Nanos ended_at = std::min(child.seen_at + times(share, 1 / child.rate), now);
-    account.use.wall += std::max<Nanos>(ended_at - account.alive_until, 0);
-    account.alive_until = std::max(account.alive_until, ended_at);
+    account.note_alive(child.seen_at, std::min(child.seen_at + times(share, 1 / child.rate), now));
   }
   return busiest;
 }

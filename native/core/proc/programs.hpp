@@ -6,6 +6,7 @@
 #include <unordered_map>
 #include <vector>
 
+#include "core/cgroup/freezers.hpp"
 #include "core/proc/process.hpp"
 #include "core/proc/rank.hpp"
 #include "core/proc/uncounted_io.hpp"
@@ -38,21 +39,26 @@ class Programs {
     Nanos queued = 0;
     // The time between those looks that found a process in an uninterruptible sleep.
     Nanos for_io = 0;
+    // The time between those that found the target stopped or frozen.
+    Nanos suspended = 0;
   };
 
   // `proc_root` must outlive this object. `launcher` is a process that only starts and reaps the others, or
   // 0. For a target that `is_one_of_many`, what the first look finds to have been used already is counted
-  // too, and no environment is read for ranks.
-  Programs(int proc_root, pid_t launcher, bool is_one_of_many)
+  // too, and no environment is read for ranks. Suspension is looked for only if there are `freezers`.
+  Programs(int proc_root, pid_t launcher, bool is_one_of_many, std::optional<cgroup::Freezers> freezers)
       : proc_root_(proc_root),
         launcher_(launcher),
         is_one_of_many_(is_one_of_many),
+        freezers_(std::move(freezers)),
         uncounted_io_(proc_root) {}
 
   // `pids` are the target's processes, and `needed` is its needed memory.
   void look(Nanos now, std::vector<pid_t> pids, Bytes needed);
   // Reads only the memory of the processes that are known. Returns how much they hold.
   Bytes look_at_memory(Bytes needed);
+  // Notes that no process has gone since the latest look.
+  void note_all_alive(Nanos now) { all_alive_at_ = now; }
 
   Breakdown take_breakdown();
   [[nodiscard]] const Use& totals() const { return totals_; }
@@ -62,7 +68,9 @@ class Programs {
   // The kernel gives no I/O for another user's process.
   [[nodiscard]] bool has_io() const { return has_io_; }
   [[nodiscard]] Bytes held() const { return held_; }
-  // The time of the latest look that found a process new, changed or gone.
+  // The most that any one process has had resident, however briefly, by the kernel's count.
+  [[nodiscard]] Bytes largest_resident() const { return largest_resident_; }
+  // The time of the latest look that found a process new, changed or gone, or with many more files mapped.
   [[nodiscard]] Nanos changed_at() const { return changed_at_; }
 
  private:
@@ -105,6 +113,10 @@ class Programs {
     Nanos own_cpu = 0;
     Nanos queued = 0;
     std::int64_t reaped_faults = 0;
+    // The kernel's peak of its resident memory from before the first look, and its mapped files when they
+    // were last news.
+    Bytes earlier_peak = 0;
+    Bytes mapped_files = 0;
     // What departed children were seen to use, which must not count again when it arrives in `seen`.
     Use owed;
     std::vector<Departed> departed;
@@ -114,6 +126,8 @@ class Programs {
   void meet(Nanos now, std::vector<pid_t> pids);
   void name(Followed& followed, Nanos since);
   Account* rank_of(const Followed& followed);
+  [[nodiscard]] bool is_suspended() const;
+  void note_memory(Followed& followed, Nanos now);
   void hand_up(Followed& child, Followed* parent, Nanos now);
   void settle(Followed& followed, Nanos now);
   Account* credit_departed(Followed& parent, Nanos cpu, Nanos own_cpu, Nanos now);
@@ -122,6 +136,7 @@ class Programs {
   int proc_root_;
   pid_t launcher_;
   bool is_one_of_many_;
+  std::optional<cgroup::Freezers> freezers_;
   UncountedIo uncounted_io_;
   // An account keeps its address, and parents come before their children.
   std::unordered_map<std::string, Account> accounts_;
@@ -132,7 +147,9 @@ class Programs {
   Waits waits_;
   bool has_io_ = false;
   std::optional<Nanos> looked_at_;
+  Nanos all_alive_at_ = 0;
   Nanos changed_at_ = 0;
+  Bytes largest_resident_ = 0;
   Bytes held_ = 0;
   // The target's needed memory at the latest look, at the highest, and at the highest since the last batch.
   Bytes needed_ = 0;

@@ -23,19 +23,24 @@ void RereadFiles::note(Nanos now, int proc_root, const std::vector<pid_t>& pids,
 
 bool RereadFiles::update(Nanos now) {
   constexpr double kManyPasses = 2.5;
+  constexpr size_t kMostFiles = 4096;
   const auto sizes = scan_.take(now);
   if (!sizes) return false;
   double total = 0;
   for (const auto& [file, size] : *sizes) total += static_cast<double>(size);
-  const auto before = std::exchange(passes_, {});
+  read_by_scan_ += read_between_scans_;
   bytes_ = 0;
+  if (seen_.size() > kMostFiles) {
+    for (auto each = seen_.begin(); each != seen_.end();)
+      each = sizes->count(each->first) == 0 ? seen_.erase(each) : std::next(each);
+  }
   for (const auto& [file, size] : *sizes) {
     // A file that is new to this scan may have been opened after all that was read.
-    const auto known = before.find(file);
-    const double passes =
-        known == before.end() ? 0 : known->second + static_cast<double>(read_between_scans_) / total;
-    passes_[file] = passes;
-    if (passes >= kManyPasses) bytes_ += size;
+    Seen& seen = seen_.try_emplace(file, Seen{0, read_by_scan_}).first->second;
+    const Bytes read = read_by_scan_ - std::exchange(seen.read_by_then, read_by_scan_);
+    const double passes = static_cast<double>(read) / total;
+    seen.passes += read > read_between_scans_ ? std::min(passes, 1.0) : passes;
+    if (seen.passes >= kManyPasses) bytes_ += size;
   }
   return true;
 }

@@ -5,32 +5,22 @@
 #include <algorithm>
 #include <utility>
 
-#include "core/os/clock.hpp"
-
 namespace jobgauge::proc {
 
-bool Survey::update(Nanos now, Bytes heap, Occasion occasion,
-                    const std::function<std::vector<pid_t>()>& list) {
-  constexpr int kPausePerCost = 500;
-  constexpr Nanos kBurst = 50 * kMillisecond;
-  note_heap(heap);
+bool Survey::update(Nanos now, Occasion occasion, const std::function<std::vector<pid_t>()>& list) {
   changed_at_ = std::min(changed_at_, now);
   const bool has_scanned = reread_files_.update(now);
   const bool looks = is_due(now, occasion);
   if (looks) {
-    // The cost is this thread's CPU time, so that a busy host does not lengthen the pause.
-    const Nanos began = read_clock(CLOCK_THREAD_CPUTIME_ID);
     const auto before = sums_.unsized;
-    look(now, list());
+    cost_ = cost_of([&] { look(now, list()); });
+    allowance_.spend(now, cost_);
     for (size_t index = 0; index < kRuntimes.size(); ++index) {
       if (sums_.unsized[index] == 0) note_end_of_runtime(index, before[index]);
     }
-    cost_ = read_clock(CLOCK_THREAD_CPUTIME_ID) - began;
     looked_at_ = now;
-    heap_at_look_ = highest_since_look_ = heap;
-    highest_heap_at_look_ = std::max(highest_heap_at_look_, heap);
-    if (now >= affordable_at_)
-      affordable_at_ = std::max(affordable_at_, now - kPausePerCost * kBurst) + kPausePerCost * cost_;
+    heap_at_look_ = highest_since_look_ = heap_;
+    highest_heap_at_look_ = std::max(highest_heap_at_look_, heap_);
   }
   return mapped_files_.update(now, proc_root_) || has_scanned || looks;
 }
@@ -68,7 +58,7 @@ bool Survey::is_due(Nanos now, Occasion occasion) const {
   const Bytes seen = has_runtime ? heap_at_look_ : highest_heap_at_look_;
   const bool has_grown = heap_ > seen + seen / 4 + 16 * kMiB;
   const Nanos usual_pause = std::clamp((now - changed_at_) / 8, 40 * kMillisecond, 3 * kSecond);
-  return now >= affordable_at_ && (occasion != Occasion::kRoutine || has_grown || pause >= usual_pause);
+  return allowance_.permits(now) && (occasion != Occasion::kRoutine || has_grown || pause >= usual_pause);
 }
 
 void Survey::look(Nanos now, const std::vector<pid_t>& pids) {

@@ -6,6 +6,7 @@
 #include <string_view>
 #include <vector>
 
+#include "core/os/allowance.hpp"
 #include "core/proc/io.hpp"
 #include "core/proc/mapped_files.hpp"
 #include "core/proc/reread_files.hpp"
@@ -42,10 +43,11 @@ class Survey {
   // `proc_root` must outlive the survey.
   explicit Survey(int proc_root) : proc_root_(proc_root) {}
 
-  // Looks if that is due. `heap` is the target's anonymous memory. Returns whether there is news.
-  bool update(Nanos now, Bytes heap, Occasion occasion, const std::function<std::vector<pid_t>()>& list);
+  // Looks if that is due. Returns whether there is news.
+  bool update(Nanos now, Occasion occasion, const std::function<std::vector<pid_t>()>& list);
 
-  // Call this after each reading, so that growth between two updates is not lost.
+  // Call this after each reading with the target's anonymous memory, so that growth between two updates is
+  // not lost.
   void note_heap(Bytes heap);
   // Notes that a process has come or gone.
   void note_change() { changed_at_ = kNever; }
@@ -70,7 +72,7 @@ class Survey {
   Nanos changed_at_ = kNever;
   Nanos looked_at_ = 0;
   Nanos cost_ = 0;
-  Nanos affordable_at_ = 0;
+  Allowance allowance_{500, 50 * kMillisecond};
   Bytes heap_ = 0;
   Bytes heap_at_look_ = 0;
   Bytes highest_since_look_ = 0;

@@ -214,9 +214,10 @@ void TreeReader::add_up_totals(Nanos now) {
 
 void TreeReader::add_up_memory(Nanos now, bool is_exact) {
   MemoryParts& parts = reading_.parts = shared_pages_.parts(now, members_);
+  survey_.note_heap(parts.heap);
   if (reading_.cpu_read_at == now) {
     const auto occasion = is_exact ? Survey::Occasion::kEvent : Survey::Occasion::kRoutine;
-    survey_.update(now, parts.heap, occasion, [this] { return processes(); });
+    survey_.update(now, occasion, [this] { return processes(); });
     unseen_shared_.update(io_.value_or(IoBytes{}).written_elsewhere, parts.shared);
   }
   Bytes in_kernel = 0;

@@ -26,7 +26,7 @@ AdaptiveWatch::AdaptiveWatch(Target target, Nanos epoch, std::function<void()> o
 
 void AdaptiveWatch::tick(Nanos now, TickContext& context) {
   const Depth depth = rate_.choose_depth(now, context.stretch);
-  if (depth == Depth::kGlance && rate_.is_quiet(now) && log_.is_at_rest()) {
+  if (depth == Depth::kGlance && rate_.is_quiet(now) && log_.is_at_rest(now)) {
     rested_at_ = now;
   } else {
     const Bytes needed_before = last_sample_.needed;

@@ -19,13 +19,17 @@ class ClimbTop {
   // an OOM kill.
   std::optional<Bytes> find(TargetReader& reader, Nanos now, bool has_had_kill = false) {
     const Reading& reading = reader.reading();
-    const Step step{now, std::max<Nanos>(now - last_.time, 1), reading.needed,
-                    reading.charged.value_or(0) - reading.needed, reading.watermark.value_or(kUnlimited)};
+    const Step step{now,
+                    std::max<Nanos>(now - last_.time, 1),
+                    reading.needed,
+                    reading.charged.value_or(0) - reading.needed,
+                    reading.watermark.value_or(kUnlimited),
+                    reading.lazy};
     const Step last = std::exchange(last_, step);
     const Bytes rise = step.needed - last.needed;
     if (now - ended_at_ > kLongestGap) unseen_ = 0;
     // Memory that is given back lazily stays charged, so the watermark goes on to follow the next climb.
-    const bool has_given_back = reading.lazy > std::exchange(lazy_, reading.lazy) + kMiB;
+    const bool has_given_back = step.lazy > last.lazy + kMiB;
     if (step.gap > kLongestGap || has_given_back) {
       climb_.reset();
     } else if (rise >= kMiB) {
@@ -59,6 +63,7 @@ class ClimbTop {
     // What is charged and not needed. The two are read at different moments, so this can be far out.
     Bytes unneeded = 0;
     Bytes watermark = kUnlimited;
+    Bytes lazy = 0;
   };
 
   struct Climb {
@@ -101,7 +106,6 @@ class ClimbTop {
 
   Step last_;
   std::optional<Climb> climb_;
-  Bytes lazy_ = 0;
   Nanos ended_at_ = 0;
   Bytes unseen_ = 0;
 };

@@ -11,7 +11,7 @@ namespace jobgauge {
 
 // A watch that reads its target in every interval while memory moves. Once that has been still for a while,
 // it rests between readings, for as long as the log's `SpikeWitness` can answer for each rest. Most
-// rests end in a glance at usage, the watermark and CPU time.
+// rests end in a glance at usage, the watermark, CPU time and whether a process has come or gone.
 class RestingWatch final : public FixedRateWatch {
  public:
   // `wake` has the sampler serve this watch before its deadline. Any thread may call it.
@@ -47,12 +47,10 @@ class RestingWatch final : public FixedRateWatch {
     schedule_.rest_until(now + rest_);
   }
 
-  // Only a reading finds a spike that has passed beneath the watermark. It also shows what each program has
-  // used, so readings thin out gradually, or the last CPU time of a brief one would be a guess.
+  // Only a reading finds a spike that has passed beneath the watermark.
   bool is_glance_enough(Nanos now) {
-    const Nanos longest =
-        std::min((log_.has_room_below_watermark() ? 240 : 740) * kMillisecond, (now - moved_at_) / 48);
-    return now - log_.read_at() < longest && log_.is_at_rest() && log_.has_witness_no_news();
+    const Nanos longest = (log_.has_room_below_watermark() ? 240 : 740) * kMillisecond;
+    return now - log_.read_at() < longest && log_.is_at_rest(now) && log_.has_witness_no_news();
   }
 
   void rest_on(Nanos now) {

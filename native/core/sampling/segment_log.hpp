@@ -56,7 +56,7 @@ class SegmentLog {
 
   // These must not be called once the log has ended.
   [[nodiscard]] Sample latest_sample() const;
-  bool is_at_rest() { return !near_limit() && target_.reader->is_at_rest(); }
+  bool is_at_rest(Nanos now) { return !near_limit() && target_.reader->is_at_rest(now); }
   // Gives a sample for a target that is at rest. Its CPU time is fresh, so that no burst of work is lost.
   Sample sample_at_rest(Nanos now);
   // Returns whether no figure can be lost, however long it is until the next reading.

@@ -67,13 +67,17 @@ void SpikeWitness::count(TargetReader& reader, Nanos now) {
   if (were_few_ && !is_one_of_many_) file_traffic_ = reader.read_file_traffic();
 }
 
-// The traffic is the whole host's since the last count, so a busy host can only make the result too low.
+// The host's traffic includes that of other jobs. The processes' own can lack that of one which has gone, so
+// it is believed only as far as they were seen to write.
 Bytes SpikeWitness::rise_beyond_files(TargetReader& reader, Bytes rise) const {
   const auto traffic = file_traffic_ && rise >= kFew ? reader.read_file_traffic() : std::nullopt;
   if (!traffic) return 0;
+  const auto gain = [&](Bytes FileTraffic::*count) { return *traffic.*count - *file_traffic_.*count; };
   // A file system's own records of a file are charged too.
-  const Bytes in_files = (*traffic - *file_traffic_) / 16 * 17;
-  return rise - in_files >= kFew ? rise - in_files : 0;
+  const auto beyond = [&](Bytes FileTraffic::*count) { return rise - gain(count) / 16 * 17; };
+  const Bytes bytes = std::max(beyond(&FileTraffic::of_host), std::min(beyond(&FileTraffic::of_processes),
+                                                                       gain(&FileTraffic::written_in_calls)));
+  return bytes >= kFew ? bytes : 0;
 }
 
 void SpikeWitness::hear(TargetReader& reader) {

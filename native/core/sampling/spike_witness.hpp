@@ -10,7 +10,7 @@ namespace jobgauge {
 // alone.
 //
 // The kernel's watermark has the height of any spike that passed it. That was needed memory as far as page
-// faults explain it, or as far as the host's traffic with files cannot, and otherwise a temporary file. So
+// faults explain it, or as far as traffic with disks cannot, and otherwise a temporary file. So
 // the witness stands only while a new peak of the open segment would have to pass the watermark, and while
 // faults are few. A lower spike changes no figure, and is drawn from the faults alone.
 class SpikeWitness {
@@ -56,7 +56,7 @@ class SpikeWitness {
   std::optional<Faults> counted_;
   Nanos counted_at_ = 0;
   bool were_few_ = false;
-  std::optional<Bytes> file_traffic_;
+  std::optional<FileTraffic> file_traffic_;
   // The faults that have been answered for.
   Faults known_;
   Nanos refused_until_ = 0;

@@ -17,25 +17,37 @@ constexpr Nanos kShortestPause = 50 * kMillisecond;
 
 WithPrograms::WithPrograms(std::unique_ptr<TargetReader> target, ProgramsSpec spec)
     : ReaderWrapper(std::move(target)),
+      looks_(spec.is_one_of_many ? Allowance(20'000, kMillisecond) : Allowance(400, 30 * kMillisecond)),
       spec_(std::move(spec)),
       proc_root_(proc::open_root(spec_.proc_root)),
-      programs_(proc_root_.get(), spec_.launcher, spec_.is_one_of_many) {}
+      programs_(proc_root_.get(), spec_.launcher, spec_.is_one_of_many, spec_.freezers) {
+  if (!spec_.is_one_of_many) turnover_.emplace(proc_root_.get());
+}
+
+bool WithPrograms::is_at_rest(Nanos now) {
+  if (!ReaderWrapper::is_at_rest(now)) return false;
+  check_members(now);
+  return spec_.is_one_of_many || now < due_at_ || !looks_.permits(now);
+}
 
 bool WithPrograms::read(Nanos now, Depth depth) {
   const bool present = read_inner(now, depth);
+  read_at_ = now;
   const Bytes change = reading_.needed - needed_at_look_;
   const bool has_moved = std::abs(change) > std::max(needed_at_look_ / 50, kMiB);
-  // Even a small process moves usage as it comes or goes.
+  // Usage also moves at an exec, and with the page tables for a mapped file.
   if (reading_.charged != charged_at_look_) due_at_ = std::min(due_at_, looked_at_ + kShortestPause);
+  check_members(now);
   // The totals of a phase, and of the whole, depend on a look at its end.
   const bool is_exact =
-      (depth == Depth::kExact || !present) && (!spec_.is_one_of_many || now >= affordable_at_);
-  if (is_exact || (now >= affordable_at_ && (has_moved || now >= due_at_)))
+      (depth == Depth::kExact || !present) && (!spec_.is_one_of_many || looks_.permits(now));
+  if (is_exact || (looks_.permits(now) && (has_moved || now >= due_at_)))
     look(now, !is_exact && now < due_at_);
   return present;
 }
 
 std::optional<double> WithPrograms::value(std::string_view name) const {
+  if (name == "largestResidentBytes") return programs_.largest_resident();
   const auto known = ReaderWrapper::value(name);
   if (spec_.is_one_of_many) return known;
   const auto io = [&](Bytes counted, Bytes uncounted) -> std::optional<double> {
@@ -46,6 +58,7 @@ std::optional<double> WithPrograms::value(std::string_view name) const {
   if (name == "writeBytes") return io(programs_.totals().written, programs_.uncounted().written);
   if (known) return known;
   if (name == "majorFaults") return programs_.totals().major_faults;
+  if (name == "suspendedSeconds" && spec_.freezers) return to_seconds(programs_.waits().suspended);
   if (name == "cpuWaitSeconds") return to_seconds(programs_.waits().for_cpu);
   if (name == "queuedSeconds") return to_seconds(programs_.waits().queued);
   if (name == "hostCpus") return host_cpus_;
@@ -53,36 +66,60 @@ std::optional<double> WithPrograms::value(std::string_view name) const {
   return std::nullopt;
 }
 
+// The job's own processes tell a tmpfs file from one on a disk, whatever else the host is writing.
+std::optional<FileTraffic> WithPrograms::read_file_traffic() {
+  auto traffic = ReaderWrapper::read_file_traffic();
+  if (!traffic) return std::nullopt;
+  // Only a spike is worth a look of its own.
+  if (const auto watermark = read_watermark(); std::exchange(watermark_at_traffic_, watermark) != watermark)
+    look(read_at_, false);
+  const proc::Programs::Use& totals = programs_.totals();
+  const proc::IoBytes& uncounted = programs_.uncounted();
+  traffic->of_processes = totals.read + totals.written + uncounted.read + uncounted.written;
+  traffic->written_in_calls = totals.written_in_calls;
+  return traffic;
+}
+
+// Makes a look due if a process has come or gone.
+void WithPrograms::check_members(Nanos now) {
+  if (!turnover_ || now >= due_at_ || now - checked_at_ < kShortestPause / 2 || !checks_.permits(now)) return;
+  checked_at_ = now;
+  if (turnover_->has_moved()) {
+    checks_.spend(now, cost_of([&] {
+                    if (users_processes() != members_) due_at_ = now;
+                  }));
+  }
+  if (now < due_at_) programs_.note_all_alive(now);
+}
+
 void WithPrograms::look(Nanos now, bool is_for_memory) {
-  const int pause_per_cost = spec_.is_one_of_many ? 20'000 : 400;
-  const Nanos burst = spec_.is_one_of_many ? kMillisecond : 30 * kMillisecond;
-  // The cost is this thread's CPU time, so that a busy host does not lengthen the pause.
-  const Nanos began = read_clock(CLOCK_THREAD_CPUTIME_ID);
-  const Bytes change = reading_.needed - std::exchange(needed_at_look_, reading_.needed);
-  bool is_explained = false;
-  if (is_for_memory) {
-    // A change that the known processes do not show may be that of a new one, or of one that is exiting.
-    const Bytes held = programs_.held();
-    const Bytes held_change = programs_.look_at_memory(reading_.needed) - held;
-    is_explained =
-        std::abs(held_change - change) < std::abs(change) / 2 || now - looked_at_ < 5 * kMillisecond;
-  }
-  if (!is_explained) {
-    programs_.look(now, users_processes(), reading_.needed);
-    looked_at_ = now;
-    charged_at_look_ = reading_.charged;
-    if (programs_.changed_at() == now) note_process_change();
-    const Nanos unchanged = now - programs_.changed_at();
-    due_at_ = now + (spec_.is_one_of_many ? staggered(std::min(unchanged / 2, 30 * kSecond), now)
-                                          : std::clamp(unchanged / 16, kShortestPause, kSecond));
-  }
-  // A look that had to be made is not held against later ones.
-  const Nanos cost = read_clock(CLOCK_THREAD_CPUTIME_ID) - began;
+  const Nanos cost = cost_of([&] {
+    const Bytes change = reading_.needed - std::exchange(needed_at_look_, reading_.needed);
+    if (!is_for_memory || !look_at_memory(now, change)) look_at_all(now);
+  });
   // A job of thousands of processes would otherwise go unseen for a minute at a time.
-  const Nanos longest_pause = spec_.is_one_of_many ? kNever : std::max(50 * cost, kSecond);
-  if (now >= affordable_at_)
-    affordable_at_ = std::max(affordable_at_, now - pause_per_cost * burst) +
-                     std::min(pause_per_cost * cost, longest_pause);
+  looks_.spend(now, cost, spec_.is_one_of_many ? kNever : std::max(50 * cost, kSecond));
+}
+
+// Returns false if the known processes do not show the change, which may then be that of a new one, or of one
+// that is exiting.
+bool WithPrograms::look_at_memory(Nanos now, Bytes change) {
+  const Bytes held = programs_.held();
+  const Bytes held_change = programs_.look_at_memory(reading_.needed) - held;
+  return std::abs(held_change - change) < std::abs(change) / 2 || now - looked_at_ < 5 * kMillisecond;
+}
+
+void WithPrograms::look_at_all(Nanos now) {
+  // Whatever has come or gone before the list is made needs no further check.
+  if (turnover_) turnover_->has_moved();
+  members_ = users_processes();
+  programs_.look(now, members_, reading_.needed);
+  looked_at_ = checked_at_ = now;
+  charged_at_look_ = reading_.charged;
+  if (programs_.changed_at() == now) note_process_change();
+  const Nanos unchanged = now - programs_.changed_at();
+  due_at_ = now + (spec_.is_one_of_many ? staggered(std::min(unchanged / 2, 30 * kSecond), now)
+                                        : std::clamp(unchanged / 16, kShortestPause, kSecond));
 }
 
 std::vector<pid_t> WithPrograms::users_processes() const {

@@ -6,7 +6,9 @@
 #include <string>
 #include <vector>
 
+#include "core/os/allowance.hpp"
 #include "core/proc/programs.hpp"
+#include "core/proc/turnover.hpp"
 #include "core/reader_wrapper.hpp"
 
 namespace jobgauge {
@@ -19,35 +21,50 @@ struct ProgramsSpec {
   std::vector<pid_t> excluded;
   // Whether the target is one of many, and older than its watch. Looks are then too rare to give totals.
   bool is_one_of_many = false;
+  // These are given for a target that can be suspended while the sampler runs on.
+  std::optional<cgroup::Freezers> freezers;
 };
 
 // Adds the target's programs to a reader, and the I/O and the waits that its processes show.
 //
-// It looks when memory has moved by 2%, and otherwise every 50 ms, or less often while usage stands still.
-// Beyond a first 30 ms, that takes 0.25% of a core at most, or up to 2% where one look takes over 2.5
-// ms.
+// It looks when memory has moved by 2% or a process has come or gone, and otherwise every 50 ms, or less
+// often while nothing changes. Beyond a first 30 ms, that takes 0.25% of a core at most, or up to 2% where
+// one look takes over 2.5 ms.
 class WithPrograms final : public ReaderWrapper {
  public:
   WithPrograms(std::unique_ptr<TargetReader> target, ProgramsSpec spec);
 
   bool read(Nanos now, Depth depth) override;
+  bool is_at_rest(Nanos now) override;
+  std::optional<FileTraffic> read_file_traffic() override;
   [[nodiscard]] std::optional<double> value(std::string_view name) const override;
   Breakdown take_breakdown() override { return programs_.take_breakdown(); }
 
  private:
+  void check_members(Nanos now);
   void look(Nanos now, bool is_for_memory);
+  bool look_at_memory(Nanos now, Bytes change);
+  void look_at_all(Nanos now);
   [[nodiscard]] std::vector<pid_t> users_processes() const;
 
-  // Nothing is looked at before the first time, and something is by the second.
-  Nanos affordable_at_ = 0;
+  Allowance looks_;
+  // A check costs much only on a host where others keep starting processes.
+  Allowance checks_{1000, 2 * kMillisecond};
+  Nanos read_at_ = 0;
   Nanos due_at_ = 0;
   Bytes needed_at_look_ = 0;
   std::optional<Bytes> charged_at_look_;
   Nanos looked_at_ = 0;
+  // The processes at the latest look, and when they were last checked to be the same.
+  std::vector<pid_t> members_;
+  Nanos checked_at_ = 0;
+  std::optional<Bytes> watermark_at_traffic_;
   long host_cpus_ = sysconf(_SC_NPROCESSORS_ONLN);
   ProgramsSpec spec_;
   Descriptor proc_root_;
   proc::Programs programs_;
+  // This is absent for a target that is one of many.
+  std::optional<proc::Turnover> turnover_;
 };
 
 }  // namespace jobgauge

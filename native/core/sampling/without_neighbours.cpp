@@ -108,7 +108,8 @@ WithoutNeighbours::Window WithoutNeighbours::lately() const {
 
 bool WithoutNeighbours::is_memory_crowded() const {
   const proc::Neighbours::Memory held = lately().neighbours;
-  return held.needed > kCrowdingMemory || held.largest_mapped_files > kCrowdingFiles;
+  return std::max(held.needed, held.largest_spike) > kCrowdingMemory ||
+         held.largest_mapped_files > kCrowdingFiles;
 }
 
 void WithoutNeighbours::read_tree(Nanos now, Depth depth) {

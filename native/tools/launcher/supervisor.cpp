@@ -132,7 +132,8 @@ void Supervisor::look_at_sidecar() {
 void Supervisor::reap() {
   int stopped_by = 0;
   int status = 0;
-  for (pid_t pid = 0; (pid = waitpid(-1, &status, WNOHANG | WUNTRACED)) > 0;) {
+  rusage used{};
+  for (pid_t pid = 0; (pid = wait4(-1, &status, WNOHANG | WUNTRACED, &used)) > 0;) {
     const bool is_command = pid == command_.pid() && !command_status_;
     if (is_command) stopped_by = WIFSTOPPED(status) ? WSTOPSIG(status) : 0;
     if (WIFSTOPPED(status)) continue;
@@ -140,7 +141,11 @@ void Supervisor::reap() {
       command_status_ = status;
       signals_.command_ended();
     }
-    if (sidecar_ != nullptr && pid == sidecar_->pid() && !sidecar_status_) sidecar_status_ = status;
+    if (sidecar_ != nullptr && pid == sidecar_->pid() && !sidecar_status_) {
+      sidecar_status_ = status;
+    } else {
+      largest_resident_kib_ = std::max(largest_resident_kib_, used.ru_maxrss);
+    }
   }
   if (stopped_by != 0) signals_.stop_with_command(stopped_by);
 }
@@ -157,7 +162,8 @@ void Supervisor::command_ended() {
   rusage reaped{};
   getrusage(RUSAGE_CHILDREN, &reaped);
   control_.send("ended", std::to_string(command_status_.value_or(0)) + ' ' +
-                             std::to_string(reaped.ru_inblock) + ' ' + std::to_string(reaped.ru_oublock));
+                             std::to_string(reaped.ru_inblock) + ' ' + std::to_string(reaped.ru_oublock) +
+                             ' ' + std::to_string(largest_resident_kib_));
 }
 
 // Reports a sampler that has crashed, and starts the command if it is still held. The command is not to

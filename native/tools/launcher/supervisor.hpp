@@ -55,6 +55,8 @@ class Supervisor {
   // Both statuses are as `waitpid` gives them.
   std::optional<int> command_status_;
   std::optional<int> sidecar_status_;
+  // The most that any one of the command's processes had resident, of those that were waited for.
+  long largest_resident_kib_ = 0;
   // This is 0 until the sampler has been told of the end, which after an abort waits for all the processes.
   Nanos command_ended_at_ = 0;
 };

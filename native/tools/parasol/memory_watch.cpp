@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "core/os/clock.hpp"
+#include "core/os/allowance.hpp"
 #include "core/proc/address_space.hpp"
 #include "core/text.hpp"
 #include "tools/descendants.hpp"
@@ -28,14 +28,6 @@ constexpr Nanos kAllowance = 30 * kMillisecond;
 constexpr size_t kMostExits = 64;
 // The number is the same on every architecture, and older headers lack it.
 constexpr long kPidfdOpen = 434;
-
-// Runs a step, and returns the CPU time that it took.
-template <typename Step>
-Nanos cost_of(Step step) {
-  const Nanos before = read_clock(CLOCK_THREAD_CPUTIME_ID);
-  step();
-  return read_clock(CLOCK_THREAD_CPUTIME_ID) - before;
-}
 
 std::string read_of(pid_t pid, const char* name) {
   return read_file("/proc/" + std::to_string(pid) + '/' + name).value_or("");

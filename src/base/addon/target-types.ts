@@ -64,6 +64,8 @@ export type ReaderValue =
   | "remoteLaunchers"
   | "unseenSharedBytes"
   | "unseenCpuSeconds"
+  | "largestResidentBytes"
+  | "lazyBytes"
   | `unsized${"Jvm" | "Node" | "Dotnet"}Bytes`;
 
 /**
@@ -94,6 +96,8 @@ export type NativeTarget = ({ cgroup: NativeCgroup; tree?: NativeTree } | { cgro
   launcher?: { pid: number; witnessPid: number };
   /** Whether this process is part of the target's job, so that it is stopped whenever that is suspended. */
   isSuspendedWithUs?: boolean;
+  /** For a target that can be suspended while this process runs on: the folders of the top cgroups that can freeze it. */
+  freezers?: { v1Dir: string | undefined; v2Dir: string | undefined };
   /** Whether to rest between readings while memory is still. It is not for a target with a `lifetime`. */
   mayRest?: boolean;
   /** Whether nobody is waiting for samples, so that a batch is due only when it has news. */

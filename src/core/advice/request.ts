@@ -52,6 +52,17 @@ function roomForFiles(evidence: Evidence, marginBytes: number): number {
   );
 }
 
+/**
+ * The kernel keeps each process's peak, and that has the mapped files that another job read first. Gives what it has
+ * beyond `knownBytes` and the working files, or 0 if the margin has room for that.
+ */
+function unsampledResidentBytes({ signs, memory }: Evidence, knownBytes: number): number {
+  const { largestResidentBytes = 0, lazyBytes = 0 } = signs;
+  const seenBytes = knownBytes - memory.overheadBytes + (memory.peakWorkingFileBytes ?? 0) + lazyBytes;
+  const bytes = largestResidentBytes - seenBytes;
+  return bytes > marginFor(knownBytes) / 2 ? bytes : 0;
+}
+
 /** Only a job's own cgroup holds the steps that srun starts. Anything else sees just the client. */
 function ranElsewhere({ signs, source }: Evidence): boolean {
   return Boolean(signs.remoteLaunchers) && source.scope !== "job";
@@ -81,10 +92,14 @@ export function suggestRequest(evidence: Evidence): Request {
   // A little that the job holds beside the command, such as its script's shell, will be there next time too.
   const othersBytes = evidence.memory.peakOthersBytes ?? 0;
   const hasNeighbours = othersBytes > LEAST_MARGIN_BYTES;
-  const needed = Math.max(
-    used + (hasNeighbours ? 0 : othersBytes),
-    ...doubts.map(({ neededBytes = 0 }) => neededBytes),
-  );
+  const known = Math.max(used + (hasNeighbours ? 0 : othersBytes), ...doubts.map(({ neededBytes = 0 }) => neededBytes));
+  const unseenBytes = unsampledResidentBytes(evidence, known);
+  const needed = known + unseenBytes;
+  if (unseenBytes > 0) {
+    reasons.push(
+      `For a moment one process had ${formatBytes(unseenBytes)} more than any sample shows, as of a mapped file. The request covers it.`,
+    );
+  }
   const ample = needed + marginFor(needed);
   const floor = Math.max(0, ...doubts.map(({ atLeastBytes = 0 }) => atLeastBytes));
   const withFiles = roundUp(Math.max(ample + roomForFiles(evidence, ample - used), floor));

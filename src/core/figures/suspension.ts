@@ -2,7 +2,7 @@ import { formatSeconds } from "../../base/units.js";
 import { figure } from "./figure.js";
 
 export const suspension = {
-  /** The part of the wall time for which the job was suspended. Only a command that is run inside a job has it. */
+  /** The part of the wall time for which the job was suspended. A command has it only inside a job. */
   suspendedSeconds: figure({
     fold: "counter",
     from: { cgroupV1: "suspendedSeconds", cgroupV2: "suspendedSeconds", tree: "suspendedSeconds" },

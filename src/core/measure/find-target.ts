@@ -1,7 +1,7 @@
 // Targets that are running already.
 import { availableParallelism } from "node:os";
 import { join } from "node:path";
-import type { NativeOverhead } from "../../base/addon/target-types.js";
+import type { NativeOverhead, NativeTarget } from "../../base/addon/target-types.js";
 import { JobgaugeError } from "../../base/errors.js";
 import { printable } from "../../base/printable.js";
 import { userName } from "../../base/users.js";
@@ -29,11 +29,19 @@ export function findTarget(host: CgroupHost, selector: Selector, isDedicated: bo
   const holdsUs = `${cgroupOfProcess(host, "self")?.memory.path}/`.startsWith(join(path, "/"));
   const overhead: NativeOverhead = isDedicated ? { of: "process", helperPids: [] } : { of: "thread" };
   return {
-    native: { cgroup: readOnlyCounters(cgroup), ...(holdsUs && { overhead }) },
+    native: { cgroup: readOnlyCounters(cgroup), ...(holdsUs ? { overhead } : { freezers: freezersOf(host) }) },
     source: cgroupSource(cgroup.version, scopeOf(path, place)),
     job: place && { scheduler: place.scheduler, id: place.id, user: ownerOf(host, place, cgroup), ...NO_JOB_DETAILS },
     cpus: cpusOf(host, path)?.length ?? null,
     notes: cgroup.cpu ? [] : ["This cgroup has no counterpart that counts CPU time."],
+  };
+}
+
+function freezersOf({ mounts }: CgroupHost): NonNullable<NativeTarget["freezers"]> {
+  const whole = mounts.filter(({ root }) => root === "/");
+  return {
+    v1Dir: whole.find(({ options }) => options.includes("freezer"))?.mountPoint,
+    v2Dir: whole.find(({ version }) => version === 2)?.mountPoint,
   };
 }
 
@@ -56,7 +64,7 @@ function treeTarget(host: CgroupHost, rootPid: number, isDedicated: boolean): Ta
     excludedPids: isDedicated ? [process.pid] : [],
   };
   return {
-    native: { tree, ...(rootPid === process.pid && { overhead: { of: "thread" } }) },
+    native: { tree, ...(rootPid === process.pid ? { overhead: { of: "thread" } } : { freezers: freezersOf(host) }) },
     source: TREE_SOURCE,
     job: null,
     cpus: rootPid === process.pid ? availableParallelism() : null,

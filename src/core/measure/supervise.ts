@@ -120,6 +120,6 @@ function conclude(measurement: Measurement, outcome: CommandOutcome, command: st
     measurement.note("jobgauge was killed. These figures end there, and the command may have run on.");
     return measurement.conclude({ complete: false });
   }
-  const { code, signal } = outcome;
-  return measurement.conclude({ exit: { code, signal } });
+  const { code, signal, largestResidentBytes } = outcome;
+  return measurement.conclude({ exit: { code, signal }, largestResidentBytes });
 }

@@ -23,6 +23,8 @@ export interface Ending {
   isEndUnknown?: boolean;
   /** The memory that jobgauge will take to write its outputs, which no sample can show. */
   ownEndingBytes?: number;
+  /** The most that any one process had resident, as the kernel told whoever waited for it. */
+  largestResidentBytes?: number;
   /** A kill that no segment shows. */
   oom?: Figures["oom"];
   /** Whether to list only the heaviest of hundreds of phases. */
@@ -64,6 +66,7 @@ export class Summarizer {
 
   summary(subject: Subject, ending: Ending): Summary {
     const { exit, complete, sampling, postMortem, notes, breakdown, isPartOfJob = false } = ending;
+    raiseSigns(this.#signs, { largestResidentBytes: ending.largestResidentBytes ?? 0 });
     const figures = this.phases.whole();
     if (figures.memory.overheadBytes > 0) figures.memory.overheadBytes += ending.ownEndingBytes ?? 0;
     if (ending.oom) figures.oom = ending.oom;

@@ -1,12 +1,12 @@
 // The kinds of memory that are found through /proc, or are particular to v1, so that the guest would add nothing.
 import { PassThrough } from "node:stream";
 import { expect, test } from "vitest";
-import { measure, type Summary } from "../../../src/api/index.js";
+import { measure, type Summary, watch } from "../../../src/api/index.js";
 import { workload } from "../../harness/build-workload.js";
 import { dataFile, FILE_MIB } from "../../harness/cache.js";
 import { expectNeeded, MiB, requestMiB } from "../../harness/figures.js";
 import { needsCgroups, scratchFolder } from "../../harness/fixtures.js";
-import { execute, runCommand, summaryIn } from "../../harness/process.js";
+import { execute, Running, runCommand, summaryIn } from "../../harness/process.js";
 
 async function run(command: string[], ...options: string[]): Promise<Summary> {
   return summaryIn(await execute(runCommand(command, ...options)));
@@ -51,6 +51,34 @@ test.for([
   expectNeeded(summary, 0);
   expect(requestMiB(summary)).toBeGreaterThan(FILE_MIB);
   expect(requestMiB(summary)).toBeLessThan(1.5 * FILE_MIB);
+});
+
+test("a warm file that is mapped between two samples, by a process that then ends, is in the request", async () => {
+  const summary = await run([workload, `map:${await dataFile("warm")}`, "probe:200000"], "--interval", "30s");
+  expect(summary.request).toMatchObject({
+    guess: false,
+    reasons: [expect.stringContaining("For a moment one process")],
+  });
+  expect(requestMiB(summary)).toBeGreaterThan(FILE_MIB);
+  expect(requestMiB(summary)).toBeLessThan(1.5 * FILE_MIB);
+});
+
+test("a watch finds such a mapping in a process that lives on, but not one from before it began", async () => {
+  const mapping = [`map:${await dataFile("warm")}`, "probe:200000", "free"];
+  const job = new Running([workload, "say:ready", "wait", ...mapping, "say:done", "wait"]);
+  await job.until("ready");
+  const during = watch({ pid: job.pid, intervalMs: 30_000 });
+  job.type("\n");
+  await job.until("done");
+  expect(requestMiB(await during.stop())).toBeGreaterThan(FILE_MIB);
+  expect(requestMiB(await watch({ pid: job.pid }).stop())).toBeLessThanOrEqual(32);
+});
+
+test("a warm file that is opened anew for each pass is a working file", async () => {
+  const pass = `${workload} pread:1:"$0" spin:200 3<"$0"; cat "$1" >/dev/null; ${workload} spin:200 3<"$1"`;
+  const files = [await dataFile("warm"), await dataFile("warm", 16)];
+  const summary = await run(["sh", "-c", `for _ in 1 2 3 4 5 6 7; do ${pass}; done`, ...files]);
+  expect(requestMiB(summary)).toBeGreaterThan(FILE_MIB);
 });
 
 test("a warm file that is read twice is not a working file", async () => {

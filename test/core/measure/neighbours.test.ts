@@ -12,7 +12,7 @@ import {
   scratchFolder,
 } from "../../harness/fixtures.js";
 import { HOLD } from "../../harness/holding.js";
-import { execute, Running, summaryIn } from "../../harness/process.js";
+import { execute, Running, sidecarOf, stateOf, summaryIn } from "../../harness/process.js";
 
 function stage(context: TestContext) {
   needsRoot(context);
@@ -57,6 +57,23 @@ test("so are the memory, CPU time, faults and files of one that comes and goes m
   expectMiB(summary.memory.peakOthersBytes, 300, 0.05);
   expect(summary.majorFaults).toBeLessThan(10);
   expect(requestMiB(summary)).toBeLessThan(130);
+});
+
+test("so is the spike of a small one, though it falls within one rest", async (context) => {
+  const { neighbour, run } = stage(context);
+  const small = neighbour("say:ready", "wait", "take:24", "free", "say:done", "wait");
+  await small.until("ready");
+  const command = run(["rest:2000", ...HOLD]);
+  await command.until("held");
+  const sampler = sidecarOf(command.pid);
+  process.kill(sampler, "SIGSTOP");
+  await expect.poll(() => stateOf(sampler)).toBe("T");
+  small.type("\n");
+  await small.until("done");
+  process.kill(sampler, "SIGCONT");
+  const summary = summaryIn(await command.finish());
+  expect(summary.sampling.restedSeconds).toBeGreaterThan(0.1);
+  expectNeeded(summary, 0);
 });
 
 test("the tmpfs files that a command finds are its own, beside a neighbour too", async (context) => {

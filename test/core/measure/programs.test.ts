@@ -86,10 +86,14 @@ test("watch shows memory and programs on a terminal as they run, and then the ta
   expect(stdout.split("\u001b[J").at(-1)).toMatch(/^.{5}jobgauge: process \d+.* total/s);
 });
 
-test("a brief program that starts late has its mapped file in the request, on a warm node", async (context) => {
+test("brief programs that start in a long rest are seen, and so is a file that one maps on a warm node", async (context) => {
   needsCgroups(context);
-  // At this age of the job, the routine looks at its processes are over a second apart.
-  const script = `sleep 9; ${workload} map:"$0" probe:200000 spin:300; sleep 0.2`;
-  const { memory } = await summarize(["sh", "-c", script, await dataFile("warm")]);
-  expectMiB(memory.peakWorkingFileBytes, FILE_MIB, 0.05);
+  // At this age of the job, the routine looks at its processes are far apart. The second program moves no memory.
+  const script = `sleep 9; tail --pid=$$ -f /dev/null & sleep 0.3; kill $!; ${workload} map:"$0" probe:200000 spin:300`;
+  const summary = await summarize(["sh", "-c", script, await dataFile("warm")]);
+  expect(summary.sampling.restedSeconds).toBeGreaterThan(5);
+  expect(programOf(summary, "tail").wallSeconds).toBeGreaterThan(0.2);
+  expect(programOf(summary, "tail").wallSeconds).toBeLessThan(summary.wallSeconds - 9.2);
+  expect(programOf(summary, "sleep").wallSeconds).toBeGreaterThan(9.2);
+  expectMiB(summary.memory.peakWorkingFileBytes, FILE_MIB, 0.05);
 });

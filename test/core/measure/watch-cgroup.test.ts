@@ -1,11 +1,13 @@
 import { existsSync } from "node:fs";
 import { join } from "node:path";
+import { setTimeout } from "node:timers/promises";
 import { expect, test } from "vitest";
+import { watch } from "../../../src/api/index.js";
 import { workload } from "../../harness/build-workload.js";
 import { version } from "../../harness/cgroups.js";
 import { expectCpu, expectNeeded, phaseOf } from "../../harness/figures.js";
 import { scratchCgroup, scratchFolder } from "../../harness/fixtures.js";
-import { execute, jobgauge, Running, summaryIn } from "../../harness/process.js";
+import { execute, jobgauge, Running, stateOf, summaryIn } from "../../harness/process.js";
 
 async function startWatch(...selector: string[]) {
   const socket = join(scratchFolder(), "marks");
@@ -46,6 +48,28 @@ test("a job is found by its id, and Ctrl-C ends the watch with its table", async
   const result = await watching.finished;
   expect(result).toMatchObject({ code: 0, stderr: expect.stringContaining("Slurm job 90042, job scope") });
   expectNeeded(summaryIn(result), 100);
+});
+
+test("the time for which a watched job is stopped or frozen is no waiting and no idleness", async (context) => {
+  const task = scratchCgroup(context).slurmJob(90_045).slurmTask(0);
+  const job = new Running(task.enter([workload, "say:ready", "wait"]));
+  await job.until("ready");
+  const gauge = watch({ cgroup: task.memoryDir });
+  const phase = async (name: string) => {
+    gauge.mark(name);
+    // This is not a wait for anything, but the length of the phase.
+    await setTimeout(500);
+    gauge.mark("between");
+  };
+  await phase("idle");
+  // test/slurm/neighbours.test.ts has the freezer of v1, which is a hierarchy of its own.
+  if (version === 2) task.write("cgroup.freeze", 1);
+  else job.child.kill("SIGSTOP");
+  await expect.poll(() => (version === 2 ? task.read("cgroup.events") : stateOf(job.pid))).toMatch(/frozen 1|^T$/);
+  await phase("suspended");
+  const summary = await gauge.stop();
+  expect(phaseOf(summary, "idle").suspendedSeconds).toBe(0);
+  expect(phaseOf(summary, "suspended").suspendedSeconds).toBeCloseTo(phaseOf(summary, "suspended").wallSeconds);
 });
 
 test("a task's cgroup is known as one, and a PBS job needs no server name", async (context) => {

@@ -6,7 +6,7 @@
 //   joined ERRNO                         set NAME=VALUE           in its environment
 //   failed ERRNO   it could not be run   become UID GID GROUP...  its user
 //   ended STATUS BLOCKS_IN BLOCKS_OUT    enter DIR                its folder
-//                                        socket PATH              where marks go
+//         LARGEST_RESIDENT_KIB           socket PATH              where marks go
 //                                        remove DIR               to remove if we die first
 //                                        start COUNT              exec the last COUNT arguments
 //                                        signal NUMBER            send this to the command
@@ -18,11 +18,19 @@
 
 import { constants } from "node:os";
 import { fromErrno, JobgaugeError } from "../../../base/errors.js";
+import { KiB } from "../../../base/units.js";
 import { decodeWaitStatus } from "../../linux/proc/wait-status.js";
 import type { Link } from "./link.js";
 
 export type CommandOutcome =
-  | { kind: "ended"; code: number | null; signal: string | null; readBytes: number; writeBytes: number }
+  | {
+      kind: "ended";
+      code: number | null;
+      signal: string | null;
+      readBytes: number;
+      writeBytes: number;
+      largestResidentBytes: number;
+    }
   | { kind: "failed"; error: Error }
   /** The launcher was killed. Its command may still be running. */
   | { kind: "lost" };
@@ -60,11 +68,11 @@ export class Launcher {
     this.#unread = this.#unread.slice(end + 1);
 
     const numbers = words.map(Number);
-    const [first = 0, blocksIn = 0, blocksOut = 0] = numbers;
+    const [first = 0, blocksIn = 0, blocksOut = 0, residentKiB = 0] = numbers;
     if (verb === "failed") this.#outcome = { kind: "failed", error: fromErrno(first) };
     if (verb === "ended") {
       const io = { readBytes: blocksIn * BLOCK_BYTES, writeBytes: blocksOut * BLOCK_BYTES };
-      this.#outcome = { kind: "ended", ...decodeWaitStatus(first), ...io };
+      this.#outcome = { kind: "ended", ...decodeWaitStatus(first), ...io, largestResidentBytes: residentKiB * KiB };
     }
     return this.#outcome ? null : numbers;
   }
