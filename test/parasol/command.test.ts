@@ -6,7 +6,7 @@ import { readJobList } from "../../src/parasol/list/job-list.js";
 import { ListRun } from "../../src/parasol/list/list-run.js";
 import { DEFAULT_SETTINGS } from "../../src/parasol/settings.js";
 import { jobgauge, stateOf } from "../harness/process.js";
-import { gated, noted, resultsIn, test } from "./site.js";
+import { gated, leastMiB, noted, resultsIn, test } from "./site.js";
 
 test("a list runs, and the table shows the failures, their logs and a -ram that is enough", async ({
   expect,
@@ -22,8 +22,9 @@ test("a list runs, and the table shows the failures, their logs and a -ram that 
   expect(stdout).toMatch(/^ +5 +SIGSEGV .* kill -SEGV \$\$$/m);
   const [, log = ""] = /^ +4 +3 .* exit 3\n +log: (\S+) \(ran on localhost\)/m.exec(stdout) ?? [];
   expect(readFileSync(log, "utf8")).toBe("OH NO\n");
-  const [, ram = ""] = /--ram (\d+)m \(jobgauge\) or -ram=\1m/.exec(stdout) ?? [];
-  expect(Number(ram)).toBeLessThan(320);
+  expect(stdout).toContain("--ram 512m (jobgauge) or -ram=512m (para)");
+  const ram = leastMiB(stdout);
+  expect(ram).toBeLessThan(320);
   expect(await site.run([large], "--fresh", "--ram", `${ram}m`).finished).toMatchObject({ code: 0 });
 });
 

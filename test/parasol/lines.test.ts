@@ -3,11 +3,7 @@ import { existsSync, readFileSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { GiB, MiB } from "../../src/base/units.js";
 import { formatClosingTable } from "../../src/parasol/list/closing-table.js";
-import { noted, resultsIn, test } from "./site.js";
-
-function advisedMiB(table: string): number {
-  return Number(/--ram (\d+)m \(jobgauge\)/.exec(table)?.[1]);
-}
+import { leastMiB, noted, resultsIn, test } from "./site.js";
 
 test("a line fails if a stage of a pipe has failed, unless the stage only lost its reader", async ({
   expect,
@@ -115,13 +111,13 @@ test("the advised --ram covers all the stages of a pipe together", async ({ expe
   expect(result?.memory.peakResidentBytes).toBeLessThan(100 * MiB);
   expect(result?.memory.peakTotalResidentBytes).toBeGreaterThan(240 * MiB);
   expect(result?.memory.peakTotalResidentBytes).toBeLessThan(280 * MiB);
-  expect(advisedMiB(finished.stderr)).toBeGreaterThan(240);
+  expect(leastMiB(finished.stderr)).toBeGreaterThan(240);
 });
 
 test("the advised --ram holds for a job that maps memory just before it ends", async ({ expect, startSite }) => {
   const site = await startSite();
   const lines = ["python3 -c 'import mmap, time; time.sleep(1.5); m = mmap.mmap(-1, 700 << 20); time.sleep(0.05)'"];
-  const advised = advisedMiB((await site.run(lines, "--ram=2g").finished).stdout);
+  const advised = leastMiB((await site.run(lines, "--ram=2g").finished).stdout);
   expect(advised).toBeGreaterThan(700);
   expect(await site.run(lines, "--fresh", `--ram=${advised}m`).finished).toMatchObject({ code: 0 });
 });
@@ -131,9 +127,22 @@ test("the advised --ram holds for a brief process in the middle of each job", as
   const site = await startSite();
   const lines = Array.from({ length: 40 }, (_, index) => `sleep 0.1; sleep 0.01 | xz -9 -T1 >${index}; sleep 0.05`);
   const finished = await site.run(lines, "--ram=900m", "--json").finished;
-  expect(advisedMiB(finished.stderr)).toBeGreaterThan(674);
+  expect(leastMiB(finished.stderr)).toBeGreaterThan(674);
   const seen = resultsIn(finished).filter(({ memory }) => (memory.peakAddressSpaceBytes ?? 0) > 674 * MiB);
   expect(seen.length).toBeGreaterThan(20);
+});
+
+// xz reserves 370 MiB at this level, and with no input it has gone within a millisecond.
+test("the advised --ram is all that the hub sets aside, so it holds for a process that no sample saw", async ({
+  expect,
+  startSite,
+}) => {
+  const site = await startSite();
+  const lines = ["sleep 0.1; xz -8 -T1 </dev/null >out; sleep 0.05"];
+  const tableWith = async (ram: string) => (await site.run(lines, "--fresh", `--ram=${ram}`).finished).stdout;
+  expect(await tableWith("2g")).toMatch(/--ram 512m \(jobgauge\)/);
+  expect(await tableWith("512m")).toMatch(/1 succeeded.*--ram 512m /s);
+  expect((await site.run(["sleep 0.1"], "--fresh", "--ram=100m").finished).stdout).toMatch(/--ram 100m /);
 });
 
 test("jobs that are too short to measure are advised what they had", async ({ expect, startSite }) => {
@@ -143,9 +152,9 @@ test("jobs that are too short to measure are advised what they had", async ({ ex
     formatClosingTable(
       results.map((result) => ({ ...result, wallSeconds })),
       [{ line: 1, command: "true", script: "true", size: {}, inputs: [], outputs: [] }],
-      900 * MiB,
+      { askedBytes: 900 * MiB, unitBytes: 512 * MiB, defaultBytes: 512 * MiB },
       false,
     );
   expect(tableAfter(0.003)).toMatch(/--ram 900m .*too short to measure/);
-  expect(advisedMiB(tableAfter(1))).toBeLessThan(100);
+  expect(leastMiB(tableAfter(1))).toBeLessThan(100);
 });

@@ -122,3 +122,9 @@ export function resultsIn({ stdout }: Finished): LineResult[] {
   const lines = stdout.split("\n").slice(0, -1);
   return lines.map((line): LineResult => JSON.parse(line)).toSorted((a, b) => a.line - b.line);
 }
+
+/** Gives the largest job with its margin from a closing table. The request has that, or more if the hub sets more aside. */
+export function leastMiB(table: string): number {
+  const [, size, unit] = /margin is (\d+)([mg])/.exec(table) ?? /--ram (\d+)([mg]) \(jobgauge\)/.exec(table) ?? [];
+  return Number(size) * (unit === "g" ? 1024 : 1);
+}

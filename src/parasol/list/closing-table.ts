@@ -1,64 +1,17 @@
 // The table that is printed when a job list has run.
 
 import { printable } from "../../base/printable.js";
-import { countOf, formatBytes, formatSeconds, GiB, MiB } from "../../base/units.js";
+import { countOf, formatBytes, formatSeconds } from "../../base/units.js";
 import { UNAVAILABLE } from "../../core/report/sentences.js";
 import { labelled, section } from "../../core/report/table.js";
 import { alignColumns, type Palette, palette } from "../../core/report/terminal.js";
 import { describeCommand } from "../job.js";
 import type { ListEntry } from "./job-list.js";
 import { hasFailed, type LineResult } from "./list-run.js";
+import { coveredBytes, most, type Offer, requestFor, residentBytes } from "./ram-request.js";
 
 const MOST_FAILURES = 100;
 const MOST_SUCCESSES = 10;
-
-const MARGIN = 0.2;
-/** An allowance for libraries and stacks, which are mapped and mostly never touched. */
-const UNTOUCHED_BYTES = 32 * MiB;
-
-/** A job that is shorter than this can end before any sample has seen its programs. */
-const SHORTEST_MEASURED_SECONDS = 0.02;
-
-/** Returns the highest value. `Math.max(...values)` would overflow the stack for a long list. */
-function most(values: number[]): number {
-  return values.reduce((highest, value) => Math.max(highest, value), 0);
-}
-
-/** A result from before the total was measured has only the largest process. */
-function residentBytes({ peakTotalResidentBytes, peakResidentBytes }: LineResult["memory"]): number | null {
-  return peakTotalResidentBytes ?? peakResidentBytes;
-}
-
-/**
- * Returns what a job's -ram must cover. The node limits the address space of each process to it, and the hub takes it
- * for the memory of all of them when it packs a node.
- */
-function coveredBytes({ memory }: LineResult): number {
-  const resident = residentBytes(memory);
-  return resident === null ? 0 : Math.max(resident + UNTOUCHED_BYTES, memory.peakAddressSpaceBytes ?? 0);
-}
-
-function isBrief({ wallSeconds }: LineResult): boolean {
-  return (wallSeconds ?? 0) < SHORTEST_MEASURED_SECONDS;
-}
-
-/**
- * Returns the -ram to ask for, or null if no job that succeeded was measured. `askedBytes` is what each job was given
- * at first.
- */
-function suggestRam(results: LineResult[], askedBytes: number): number | null {
-  const measured = results.filter((result) => !hasFailed(result) && coveredBytes(result) > 0);
-  if (measured.length === 0) return null;
-  if (measured.every(isBrief)) return most(measured.map(({ memory }) => memory.limitBytes));
-  const bytes = most(results.map(coveredBytes)) * (1 + MARGIN);
-  // The figure is rounded up to the next eighth of a power of two.
-  const step = Math.min(Math.max(2 ** Math.floor(Math.log2(bytes) - 3), 16 * MiB), 4 * GiB);
-  // If more memory cured a job whose figures do not show why, sampling has missed its peak.
-  const cured = measured.filter(
-    (result) => result.memory.limitBytes > askedBytes && result.tries > 1 && coveredBytes(result) < askedBytes,
-  );
-  return Math.max(Math.ceil(bytes / step) * step, most(cured.map(({ memory }) => memory.limitBytes)));
-}
 
 function row({ line, exit, wallSeconds, cpu, memory, command, tries }: LineResult): string[] {
   const shown = (value: number | null, format: (value: number) => string): string =>
@@ -72,29 +25,6 @@ function row({ line, exit, wallSeconds, cpu, memory, command, tries }: LineResul
     shown(residentBytes(memory), formatBytes),
     describeCommand({ command }) + (tries > 1 ? `  (try ${tries}, with ${formatBytes(memory.limitBytes)})` : ""),
   ];
-}
-
-/** A line with {use ram} takes no notice of --ram, so it has a say in the request only if every line is like that. */
-function requestFor(results: LineResult[], entries: ListEntry[], askedBytes: number, paint: Palette): string {
-  const ownRam = new Set(entries.filter(({ size }) => size.memoryBytes !== undefined).map(({ line }) => line));
-  const allOwn = ownRam.size === entries.length;
-  const concerned = results.filter(({ line }) => allOwn || !ownRam.has(line));
-  const which = ownRam.size > 0 && !allOwn ? " without {use ram}" : "";
-  const bytes = suggestRam(concerned, askedBytes);
-  if (bytes === null) {
-    const asked = allOwn ? "" : ` Each had -ram=${Math.ceil(askedBytes / MiB)}m at first.`;
-    return `${UNAVAILABLE}: no job${which} succeeded and was measured.${asked}`;
-  }
-  const size = bytes % GiB === 0 ? `${bytes / GiB}g` : `${Math.ceil(bytes / MiB)}m`;
-  const request = allOwn ? `{use ram ${size}}` : `--ram ${size} (jobgauge) or -ram=${size} (para)`;
-  // A job that has run out of address space shows nothing of what it was refused.
-  const failedWithBytes = most(concerned.filter(hasFailed).map(({ memory }) => memory.limitBytes));
-  let basis = `the largest job${which} + ${MARGIN * 100}% margin`;
-  if (concerned.every(isBrief)) basis = "what the jobs had, as they were too short to measure";
-  if (failedWithBytes > 0) {
-    basis = `for the jobs that succeeded; one that failed may need more than ${formatBytes(Math.max(failedWithBytes, bytes))}`;
-  }
-  return `${paint.bold(request)}  ${paint.dim(basis)}`;
 }
 
 /** Says how to give each failure one more try. `--retries` counts the tries of earlier runs too. */
@@ -122,12 +52,7 @@ function notesOn(results: LineResult[]): string[] {
 }
 
 /** `entries` has the lines that have no result as well. */
-export function formatClosingTable(
-  results: LineResult[],
-  entries: ListEntry[],
-  askedBytes: number,
-  colour: boolean,
-): string {
+export function formatClosingTable(results: LineResult[], entries: ListEntry[], offer: Offer, colour: boolean): string {
   const paint = palette(colour);
   const title = `${paint.bold("jobgauge:")} ${heading(results, entries.length)}`;
   if (results.length === 0) return section(title, []);
@@ -159,7 +84,7 @@ export function formatClosingTable(
     }),
     ...more(failures.length - MOST_FAILURES, "more that failed"),
     "",
-    labelled(paint, "request", requestFor(results, entries, askedBytes, paint)),
+    labelled(paint, "request", requestFor(results, entries, offer, paint)),
     ...(failures.length > 0 ? [labelled(paint, "retry", retryAdvice(failures, paint))] : []),
     ...notesOn(results).map((note) => labelled(paint, "note", note)),
   ]);

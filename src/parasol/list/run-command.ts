@@ -103,7 +103,7 @@ export async function runList(
   }
 
   const fd = json ? console.error : console.out;
-  print(fd, formatClosingTable(results, entries, size.memoryBytes, wantsColour(fd)));
+  print(fd, formatClosingTable(results, entries, { ...capacity, askedBytes: size.memoryBytes }, wantsColour(fd)));
   if (failed > 0) process.exitCode = 1;
   // Dying of the signal makes a script that started us stop too.
   if (interruption) process.kill(process.pid, interruption.signal);
