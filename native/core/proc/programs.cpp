@@ -1,6 +1,7 @@
 #include "core/proc/programs.hpp"
 
 #include <algorithm>
+#include <cstdlib>
 #include <unordered_set>
 #include <utility>
 
@@ -174,15 +175,16 @@ void Programs::note_memory(Followed& followed, Nanos now) {
   if (followed.process.pid() == launcher_) return;
   if (status.peak_resident > followed.earlier_peak)
     largest_resident_ = std::max(largest_resident_, status.peak_resident);
-  const bool has_mapped_more =
-      status.mapped_files > followed.mapped_files + followed.mapped_files / 8 + 16 * kMiB;
-  if (has_mapped_more) changed_at_ = now;
-  if (has_mapped_more || status.mapped_files < followed.mapped_files)
-    followed.mapped_files = status.mapped_files;
+  // A small tool, such as sleep, maps less than this.
+  constexpr Bytes kFew = 4 * kMiB;
+  if (std::abs(status.mapped_files - followed.mapped_files) <= followed.mapped_files / 8 + kFew) return;
+  followed.mapped_files = status.mapped_files;
+  changed_at_ = files_changed_at_ = now;
 }
 
 void Programs::hand_up(Followed& child, Followed* parent, Nanos now) {
   changed_at_ = now;
+  if (child.mapped_files > 0) files_changed_at_ = now;
   const Nanos seen_at = looked_at_.value_or(now);
   const Nanos gone_at = std::max(seen_at, (all_alive_at_ + now) / 2);
   // An idle process may have gone at any time. For a busy one, its last CPU time will tell better.

@@ -70,8 +70,11 @@ class Programs {
   [[nodiscard]] Bytes held() const { return held_; }
   // The most that any one process has had resident, however briefly, by the kernel's count.
   [[nodiscard]] Bytes largest_resident() const { return largest_resident_; }
-  // The time of the latest look that found a process new, changed or gone, or with many more files mapped.
+  // The time of the latest look that found a process new, changed or gone.
   [[nodiscard]] Nanos changed_at() const { return changed_at_; }
+  // The time of the latest that found many more or fewer pages of files mapped.
+  [[nodiscard]] Nanos files_changed_at() const { return files_changed_at_; }
+  [[nodiscard]] size_t count() const { return accounts_.size(); }
 
  private:
   struct Account {
@@ -149,6 +152,7 @@ class Programs {
   std::optional<Nanos> looked_at_;
   Nanos all_alive_at_ = 0;
   Nanos changed_at_ = 0;
+  Nanos files_changed_at_ = 0;
   Bytes largest_resident_ = 0;
   Bytes held_ = 0;
   // The target's needed memory at the latest look, at the highest, and at the highest since the last batch.

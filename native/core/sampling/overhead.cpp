@@ -42,8 +42,12 @@ Bytes Overhead::memory() const {
   return bytes;
 }
 
+Nanos Overhead::cpu_of_helpers() const { return includes_helpers_ ? proc::OwnHelper::cpu() : 0; }
+
+Nanos Overhead::total_cpu() const { return read_clock(cpu_clock_) + cpu_of_helpers(); }
+
 CpuTime Overhead::cpu() const {
-  const Nanos of_helpers = includes_helpers_ ? proc::OwnHelper::cpu() : 0;
+  const Nanos of_helpers = cpu_of_helpers();
   const Nanos total = read_clock(cpu_clock_) + of_helpers;
   // The sampling thread and the helpers spend nearly all their time in the kernel.
   if (cpu_clock_ != CLOCK_PROCESS_CPUTIME_ID) return {total, 0, total};
@@ -57,7 +61,7 @@ WithoutOverhead::WithoutOverhead(std::unique_ptr<TargetReader> whole, Overhead o
 
 std::optional<Nanos> WithoutOverhead::peek_cpu(Nanos now) {
   const auto whole = ReaderWrapper::peek_cpu(now);
-  return whole ? std::optional(*whole - overhead_.cpu().total) : std::nullopt;
+  return whole ? std::optional(*whole - overhead_.total_cpu()) : std::nullopt;
 }
 
 bool WithoutOverhead::read(Nanos now, Depth depth) {

@@ -26,8 +26,11 @@ class Overhead {
   [[nodiscard]] bool has_helpers() const { return includes_helpers_ && proc::OwnHelper::any(); }
   [[nodiscard]] Bytes memory() const;
   [[nodiscard]] CpuTime cpu() const;
+  [[nodiscard]] Nanos total_cpu() const;
 
  private:
+  [[nodiscard]] Nanos cpu_of_helpers() const;
+
   clockid_t cpu_clock_ = CLOCK_PROCESS_CPUTIME_ID;
   CounterFile statm_;
   Bytes launcher_memory_ = 0;

@@ -17,7 +17,7 @@ constexpr Nanos kShortestPause = 50 * kMillisecond;
 
 WithPrograms::WithPrograms(std::unique_ptr<TargetReader> target, ProgramsSpec spec)
     : ReaderWrapper(std::move(target)),
-      looks_(spec.is_one_of_many ? Allowance(20'000, kMillisecond) : Allowance(400, 30 * kMillisecond)),
+      looks_(spec.is_one_of_many ? Allowance(20'000, kMillisecond) : Allowance(500, 30 * kMillisecond)),
       spec_(std::move(spec)),
       proc_root_(proc::open_root(spec_.proc_root)),
       programs_(proc_root_.get(), spec_.launcher, spec_.is_one_of_many, spec_.freezers) {
@@ -113,10 +113,17 @@ void WithPrograms::look_at_all(Nanos now) {
   // Whatever has come or gone before the list is made needs no further check.
   if (turnover_) turnover_->has_moved();
   members_ = users_processes();
+  const size_t programs_before = programs_.count();
   programs_.look(now, members_, reading_.needed);
   looked_at_ = checked_at_ = now;
   charged_at_look_ = reading_.charged;
-  if (programs_.changed_at() == now) note_process_change();
+  // A script that only runs its small tools again gives the inner reader nothing to find.
+  const Bytes read = programs_.totals().read_in_calls;
+  const bool has_read_much = programs_.changed_at() == now && read - read_at_change_ >= 4 * kMiB;
+  if (programs_.count() > programs_before || programs_.files_changed_at() == now || has_read_much) {
+    note_process_change();
+    read_at_change_ = read;
+  }
   const Nanos unchanged = now - programs_.changed_at();
   due_at_ = now + (spec_.is_one_of_many ? staggered(std::min(unchanged / 2, 30 * kSecond), now)
                                         : std::clamp(unchanged / 16, kShortestPause, kSecond));

@@ -28,8 +28,8 @@ struct ProgramsSpec {
 // Adds the target's programs to a reader, and the I/O and the waits that its processes show.
 //
 // It looks when memory has moved by 2% or a process has come or gone, and otherwise every 50 ms, or less
-// often while nothing changes. Beyond a first 30 ms, that takes 0.25% of a core at most, or up to 2% where
-// one look takes over 2.5 ms.
+// often while nothing changes. Beyond a first 30 ms, that takes 0.2% of a core at most, or up to 2% where one
+// look takes over 2 ms. Finding that none has come or gone takes 0.1% at most.
 class WithPrograms final : public ReaderWrapper {
  public:
   WithPrograms(std::unique_ptr<TargetReader> target, ProgramsSpec spec);
@@ -53,6 +53,7 @@ class WithPrograms final : public ReaderWrapper {
   Nanos read_at_ = 0;
   Nanos due_at_ = 0;
   Bytes needed_at_look_ = 0;
+  Bytes read_at_change_ = 0;
   std::optional<Bytes> charged_at_look_;
   Nanos looked_at_ = 0;
   // The processes at the latest look, and when they were last checked to be the same.
