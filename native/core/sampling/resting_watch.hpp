@@ -21,13 +21,16 @@ class RestingWatch final : public FixedRateWatch {
 
  private:
   static constexpr Nanos kStillFor = 150 * kMillisecond;
-  static constexpr Nanos kLongestRest = 50 * kMillisecond;
+  // A program of 200 ms must be found early in its life, and then be looked at again.
+  static constexpr Nanos kLongestRest = 100 * kMillisecond;
+  static constexpr Nanos kRestAfterChange = 50 * kMillisecond;
   static constexpr Nanos kShortestRest = 4 * kMillisecond;
   // A job must be seen on its way to a limit, or the post-mortem would be lost, and on v1 the kill itself.
   static constexpr Bytes kHeadroomPerMillisecond = 10 * kMiB;
 
   void tick(Nanos now, TickContext& context) override {
-    if (rest_ > 0 && is_glance_enough(now)) return rest_on(now);
+    const bool is_unchanged = rest_ > 0 && log_.is_at_rest(now) && log_.has_witness_no_news();
+    if (is_unchanged && !is_reading_due(now)) return rest_on(now);
     rest_ = 0;
     FixedRateWatch::tick(now, context);
     if (log_.has_ended()) return;
@@ -40,17 +43,17 @@ class RestingWatch final : public FixedRateWatch {
     if (now - moved_at_ < kStillFor) return;
     // A slow drift is no movement.
     level_ = usage;
+    const Nanos longest = is_unchanged ? kLongestRest : kRestAfterChange;
     const Nanos rest =
-        std::min(reading.headroom / kHeadroomPerMillisecond, kLongestRest / kMillisecond) * kMillisecond;
+        std::min(reading.headroom / kHeadroomPerMillisecond, longest / kMillisecond) * kMillisecond;
     if (rest < kShortestRest || !log_.call_witness(now)) return;
     rest_ = rest;
     schedule_.rest_until(now + rest_);
   }
 
   // Only a reading finds a spike that has passed beneath the watermark.
-  bool is_glance_enough(Nanos now) {
-    const Nanos longest = (log_.has_room_below_watermark() ? 240 : 740) * kMillisecond;
-    return now - log_.read_at() < longest && log_.is_at_rest(now) && log_.has_witness_no_news();
+  [[nodiscard]] bool is_reading_due(Nanos now) const {
+    return now - log_.read_at() >= (log_.has_room_below_watermark() ? 240 : 740) * kMillisecond;
   }
 
   void rest_on(Nanos now) {

@@ -12,6 +12,7 @@ namespace jobgauge {
 namespace {
 
 constexpr Nanos kShortestPause = 50 * kMillisecond;
+constexpr Nanos kLongestPause = kSecond;
 
 }  // namespace
 
@@ -27,7 +28,9 @@ WithPrograms::WithPrograms(std::unique_ptr<TargetReader> target, ProgramsSpec sp
 bool WithPrograms::is_at_rest(Nanos now) {
   if (!ReaderWrapper::is_at_rest(now)) return false;
   check_members(now);
-  return spec_.is_one_of_many || now < due_at_ || !looks_.permits(now);
+  // After the longest pause, a look can as well wait for the next reading.
+  return spec_.is_one_of_many || now < due_at_ || due_at_ == looked_at_ + kLongestPause ||
+         !looks_.permits(now);
 }
 
 bool WithPrograms::read(Nanos now, Depth depth) {
@@ -37,7 +40,7 @@ bool WithPrograms::read(Nanos now, Depth depth) {
   const bool has_moved = std::abs(change) > std::max(needed_at_look_ / 50, kMiB);
   // Usage also moves at an exec, and with the page tables for a mapped file.
   if (reading_.charged != charged_at_look_) due_at_ = std::min(due_at_, looked_at_ + kShortestPause);
-  check_members(now);
+  if (now < due_at_) check_members(now);
   // The totals of a phase, and of the whole, depend on a look at its end.
   const bool is_exact =
       (depth == Depth::kExact || !present) && (!spec_.is_one_of_many || looks_.permits(now));
@@ -82,14 +85,15 @@ std::optional<FileTraffic> WithPrograms::read_file_traffic() {
 
 // Makes a look due if a process has come or gone.
 void WithPrograms::check_members(Nanos now) {
-  if (!turnover_ || now >= due_at_ || now - checked_at_ < kShortestPause / 2 || !checks_.permits(now)) return;
+  if (!turnover_ || now - checked_at_ < kShortestPause / 2 || !checks_.permits(now)) return;
   checked_at_ = now;
-  if (turnover_->has_moved()) {
-    checks_.spend(now, cost_of([&] {
-                    if (users_processes() != members_) due_at_ = now;
-                  }));
+  if (!have_members_changed_ && turnover_->has_moved())
+    checks_.spend(now, cost_of([this] { have_members_changed_ = users_processes() != members_; }));
+  if (have_members_changed_) {
+    due_at_ = now;
+  } else {
+    programs_.note_all_alive(now);
   }
-  if (now < due_at_) programs_.note_all_alive(now);
 }
 
 void WithPrograms::look(Nanos now, bool is_for_memory) {
@@ -113,6 +117,7 @@ void WithPrograms::look_at_all(Nanos now) {
   // Whatever has come or gone before the list is made needs no further check.
   if (turnover_) turnover_->has_moved();
   members_ = users_processes();
+  have_members_changed_ = false;
   const size_t programs_before = programs_.count();
   programs_.look(now, members_, reading_.needed);
   looked_at_ = checked_at_ = now;
@@ -126,7 +131,7 @@ void WithPrograms::look_at_all(Nanos now) {
   }
   const Nanos unchanged = now - programs_.changed_at();
   due_at_ = now + (spec_.is_one_of_many ? staggered(std::min(unchanged / 2, 30 * kSecond), now)
-                                        : std::clamp(unchanged / 16, kShortestPause, kSecond));
+                                        : std::clamp(unchanged / 16, kShortestPause, kLongestPause));
 }
 
 std::vector<pid_t> WithPrograms::users_processes() const {

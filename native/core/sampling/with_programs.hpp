@@ -59,6 +59,7 @@ class WithPrograms final : public ReaderWrapper {
   // The processes at the latest look, and when they were last checked to be the same.
   std::vector<pid_t> members_;
   Nanos checked_at_ = 0;
+  bool have_members_changed_ = false;
   std::optional<Bytes> watermark_at_traffic_;
   long host_cpus_ = sysconf(_SC_NPROCESSORS_ONLN);
   ProgramsSpec spec_;
