@@ -2,6 +2,7 @@
 //
 //   rchar: 7674
 //   wchar: 120
+//   syscr: 12
 //   read_bytes: 4096
 //   write_bytes: 0
 #pragma once
@@ -46,6 +47,7 @@ inline std::optional<IoBytes> parse_io(std::string_view text) {
 struct Reads {
   Bytes from_cache = 0;
   Bytes from_disk = 0;
+  std::int64_t calls = 0;
 };
 
 // What the process has read from the file cache is an estimate. What it read includes pipes and
@@ -58,7 +60,7 @@ inline std::optional<Reads> parse_reads(std::string_view text) {
   const Bytes written_to_pipes = std::max<Bytes>(count("wchar") - count("write_bytes"), 0);
   // A long call is counted at its end, and what it reads from the disk as it goes.
   return Reads{std::max<Bytes>(count("rchar") - count("read_bytes"), 0) - written_to_pipes,
-               count("read_bytes")};
+               count("read_bytes"), count("syscr")};
 }
 
 }  // namespace jobgauge::proc

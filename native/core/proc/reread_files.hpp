@@ -9,6 +9,7 @@
 
 #include "core/os/background.hpp"
 #include "core/os/paced_task.hpp"
+#include "core/proc/io.hpp"
 
 namespace jobgauge::proc {
 
@@ -17,38 +18,52 @@ namespace jobgauge::proc {
 // The kernel counts reads by the process and not by the file. So what is read from the cache between two
 // scans is spread over the large files that are open for reading, by their sizes. A file that has been closed
 // and opened again is taken to have been read once meanwhile, at most.
+//
+// A database reads small pieces by their position, and may go over only a part of its file. Nothing shows how
+// large that part is, so it is taken to be the most that such reads can have gone over many times.
 class RereadFiles {
  public:
-  // Takes what a look at the processes has found. `from_cache` is all that they have read from the cache.
-  void note(Nanos now, int proc_root, const std::vector<pid_t>& pids, Bytes from_cache);
+  // Takes what a look at the processes has found, which is all that they have read so far.
+  void note(Nanos now, int proc_root, const std::vector<pid_t>& pids, const Reads& reads);
   // Takes in the result of a scan. Returns whether there was one.
   bool update(Nanos now);
 
-  // The size of the open files that have been read about three times over.
+  // How much of the open files has been read about three times over.
   [[nodiscard]] Bytes bytes() const { return bytes_; }
 
  private:
   // A file's device and inode.
   using FileId = std::pair<dev_t, std::uint64_t>;
-  using Sizes = std::map<FileId, Bytes>;
+
+  struct OpenFile {
+    Bytes size = 0;
+    // This is the sum over its descriptors.
+    Bytes offset = 0;
+  };
+  using OpenFiles = std::map<FileId, OpenFile>;
 
   struct Seen {
-    // How many times over the file has been read.
-    double passes;
-    // This is `read_by_scan_` as of the latest scan that found the file open.
-    Bytes read_by_then;
+    // These two are as of the latest scan that found the file open. The first is a value of `read_by_scan_`.
+    Bytes read_by_then = 0;
+    Bytes offset = 0;
+    // How many times over the file has been read, and how much of it in small pieces by position.
+    double passes = 0;
+    Bytes looked_up = 0;
   };
 
-  static Sizes open_files(int proc_root, const std::vector<pid_t>& pids, const std::atomic<bool>& abandoned);
+  static OpenFiles open_files(int proc_root, const std::vector<pid_t>& pids,
+                              const std::atomic<bool>& abandoned);
+  void add_lookups(const OpenFiles& files);
+  void add_passes(const OpenFiles& files);
 
   // A scan is in the background because asking for a file's size can wait for a file server.
-  PacedTask<Background<Sizes>> scan_{200};
+  PacedTask<Background<OpenFiles>> scan_{200};
   std::map<FileId, Seen> seen_;
-  Bytes read_at_look_ = 0;
+  Reads at_look_;
   // What has been read since the latest scan began, and between that one and the one before.
-  Bytes read_since_scan_ = 0;
-  Bytes read_between_scans_ = 0;
-  // All that had been read when the latest finished scan began.
+  Reads since_scan_;
+  Reads between_scans_;
+  // All that had been read from the cache when the latest finished scan began.
   Bytes read_by_scan_ = 0;
   Bytes bytes_ = 0;
 };

@@ -82,9 +82,10 @@ void Survey::look(Nanos now, const std::vector<pid_t>& pids) {
     const auto reads = open_file(proc_root_, pid, "io").read(parse_reads).value_or(Reads{});
     sums_.reads.from_cache += reads.from_cache;
     sums_.reads.from_disk += reads.from_disk;
+    sums_.reads.calls += reads.calls;
   }
   mapped_files_.note(std::move(mappers));
-  reread_files_.note(now, proc_root_, others, sums_.reads.from_cache);
+  reread_files_.note(now, proc_root_, others, sums_.reads);
 }
 
 }  // namespace jobgauge::proc

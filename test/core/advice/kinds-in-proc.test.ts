@@ -81,6 +81,27 @@ test("a warm file that is opened anew for each pass is a working file", async ()
   expect(requestMiB(summary)).toBeGreaterThan(FILE_MIB);
 });
 
+/** Reads `passes` times the first 40 MiB of a file in pieces of 4 KiB, slowly enough to be seen at it. */
+function readingPages(file: string, passes: number, call: string): string[] {
+  const program = `import os, random, sys, time
+file = os.open(sys.argv[1], os.O_RDONLY)
+for turn in range(${passes} * 10240):
+    ${call}
+    if turn % 400 == 0: time.sleep(0.02)`;
+  return ["python3", "-c", program, file];
+}
+
+test("the part of a warm database that is looked up again and again is in the request", async () => {
+  const lookups = readingPages(await dataFile("warm"), 5, "os.pread(file, 4096, 4096 * random.randrange(10240))");
+  expect((await run(lookups)).memory.peakWorkingFileBytes).toBeGreaterThan(40 * MiB);
+});
+
+test("a warm file that is read once in small pieces is not, nor is one that lies open beside it", async () => {
+  const stream = readingPages(await dataFile("warm"), 3, "os.read(file, 4096)");
+  const { memory } = await run(["sh", "-c", 'exec "$@" 9<"$0"', await dataFile("warm"), ...stream]);
+  expect(memory.peakWorkingFileBytes).toBeLessThan(20 * MiB);
+});
+
 test("a warm file that is read twice is not a working file", async () => {
   const file = await dataFile("warm");
   expect(requestMiB(await run(["sha256sum", file, file]))).toBeLessThanOrEqual(32);
