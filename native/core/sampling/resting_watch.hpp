@@ -53,7 +53,7 @@ class RestingWatch final : public FixedRateWatch {
 
   // Only a reading finds a spike that has passed beneath the watermark.
   [[nodiscard]] bool is_reading_due(Nanos now) const {
-    return now - log_.read_at() >= (log_.has_room_below_watermark() ? 240 : 740) * kMillisecond;
+    return now - log_.read_at() >= (log_.has_room_below_watermark() ? 190 : 740) * kMillisecond;
   }
 
   void rest_on(Nanos now) {
