@@ -47,10 +47,12 @@ struct OomSnapshot {
   std::vector<ProcessSize> processes;
   Nanos counted_at = 0;
 
-  // Adds what the victim took after the last reading, as far as the limit had room for it.
-  void add_unseen(Bytes unseen) {
-    kinds.*rising += std::max<Bytes>(std::min(unseen, limit - kinds.heap - kinds.shared - kinds.kernel), 0);
+  // How far the readings fall short of the limit.
+  [[nodiscard]] Bytes room() const {
+    return std::max<Bytes>(limit - kinds.heap - kinds.shared - kinds.kernel, 0);
   }
+  // Adds what the victim took after the last reading, as far as the limit had room for it.
+  void add_unseen(Bytes unseen) { kinds.*rising += std::min(unseen, room()); }
 };
 
 }  // namespace jobgauge

@@ -47,6 +47,24 @@ class ClimbTop {
     return unseen_ > 0 ? std::optional(climb.top.needed + unseen_) : std::nullopt;
   }
 
+  // A kill shows that a limit was reached, though no reading may have seen the climb to it. This comes after
+  // `find`, and gives the height of that climb, as far as the watermark bears it out. `peak` is the highest
+  // that is known.
+  std::optional<Bytes> find_at_kill(TargetReader& reader, Bytes peak, Nanos now) {
+    // No climb is higher than this between two readings, so a kill with more room was for want of the host's
+    // memory.
+    constexpr Bytes kHighestUnseen = 1024 * kMiB;
+    const Reading& reading = reader.reading();
+    const Bytes room = reader.snapshot(true).room();
+    const Bytes under_watermark =
+        reading.needed + reader.read_watermark().value_or(0) - reading.charged.value_or(0);
+    const Bytes further = std::min(under_watermark - peak, room);
+    if (unseen_ > 0 || room > kHighestUnseen || further < 8 * kMiB) return std::nullopt;
+    unseen_ = further;
+    ended_at_ = now;
+    return peak + further;
+  }
+
   // How far a climb that has just ended went on after its last reading. The fall that follows a kill can show
   // a few readings before the kill does.
   [[nodiscard]] Bytes unseen() const { return unseen_; }

@@ -117,8 +117,10 @@ void SegmentLog::take_in(Nanos now) {
 
 void SegmentLog::take_in_unseen(Nanos now, bool has_had_kill) {
   unseen_spike_.reset();
-  const auto height = std::max(witness_.testify(*target_.reader, open_.peak_needed, now),
-                               climb_top_.find(*target_.reader, now, has_had_kill));
+  auto height = std::max(witness_.testify(*target_.reader, open_.peak_needed, now),
+                         climb_top_.find(*target_.reader, now, has_had_kill));
+  if (has_had_kill && !height)
+    height = climb_top_.find_at_kill(*target_.reader, std::max(open_.peak_needed, reading().needed), now);
   if (!height) return;
   // Nothing says when it came, so it is put just before this reading.
   Sample& spike = unseen_spike_.emplace(latest_sample());

@@ -1,9 +1,10 @@
 import { beforeEach, expect, test } from "vitest";
+import { watch } from "../../../src/api/index.js";
 import { workload } from "../../harness/build-workload.js";
-import { expectNeeded, MiB, phaseOf } from "../../harness/figures.js";
+import { expectMiB, expectNeeded, MiB, phaseOf } from "../../harness/figures.js";
 import { needsCgroups, scratchCgroup } from "../../harness/fixtures.js";
-import { Observer } from "../../harness/holding.js";
-import { execute, runCommand, summaryIn } from "../../harness/process.js";
+import { HOLD, Observer } from "../../harness/holding.js";
+import { execute, Running, runCommand, summaryIn } from "../../harness/process.js";
 
 beforeEach(needsCgroups);
 
@@ -47,6 +48,18 @@ test("a kill in a step outlasts the step's cgroup, and names the step's limit", 
     oom: { kills: 1, limitBytes: 100 * MiB },
     memory: { limitBytes: 1000 * MiB },
   });
+});
+
+test("a climb to a step's limit that no sample saw is in the peak and in the post-mortem", async (context) => {
+  const job = scratchCgroup(context).slurmJob(1);
+  await new Running(job.slurmTask(0).enter([workload, "take:100", ...HOLD])).until("held");
+  const task = job.slurmTask(1);
+  job.child("step_1").limit(30 * MiB);
+  const gauge = watch({ cgroup: job.memoryDir, intervalMs: 3_600_000 });
+  await execute(task.enter([workload, "take:100"]));
+  const summary = await gauge.stop();
+  expectNeeded(summary, 130);
+  expectMiB(summary.postMortem?.memory.heapBytes, 30);
 });
 
 test("a kill from before the watch is not counted, and an ancestor's limit is found", async (context) => {
