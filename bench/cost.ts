@@ -4,12 +4,12 @@ import { launcherPath } from "../src/base/package-files.js";
 import { floor, jobgaugeRun, jsTimer, library, pidusage, pythonThread, usageAlone } from "./contenders.js";
 import { churn, type Job, withJob } from "./jobs.js";
 import { start } from "./processes.js";
-import { alternate, formatMedian, formatRatio, median, printTable, ratiosOf } from "./rounds.js";
+import { alternate, formatMedian, formatRatio, mean, median, printTable, ratiosOf } from "./rounds.js";
 import { contend, type Result, takeTurns, WARM_UP_MS } from "./turns.js";
 
-const TURNS = { count: 61, ms: 500 };
-/** Being stopped and continued wakes every thread and timer, which would be much of a short turn of a sampler at rest. */
-const LONG_TURNS = { count: 11, ms: 3000 };
+const TURNS = { count: 61, ms: 500, isSteady: false };
+/** A sampler at rest does much of its work in rare lumps, and a turn must be long enough to have its share of them. */
+const LONG_TURNS = { count: 9, ms: 6000, isSteady: true };
 /** In its first seconds a sampler saves its report often, and Node collects the garbage of its start. */
 const AGE_MS = 30_000;
 const BLOCKED_ROUNDS = 11;
@@ -42,13 +42,14 @@ export async function compareCosts(
     ]),
     () => sleep(turns.ms),
     AGE_MS,
+    (command) => turns.isSteady && command.includes(launcherPath),
   );
   const [baseline] = results;
   if (!baseline) return;
   printTable(title, [
-    ["of a core", "ratio", "ticks/s", "ratio", ""],
+    ["of a core", "mean", "ratio", "ticks/s", "ratio", ""],
     ...results.map((each) => [
-      `${(100 * median(each.cpuShares)).toFixed(2)}%`,
+      ...[median, mean].map((average) => `${(100 * average(each.cpuShares)).toFixed(2)}%`),
       formatMedian(ratiosOf(each.cpuShares, baseline.cpuShares), (ratio) => ratio.toFixed(2)),
       each.rateHz.toFixed(0),
       (each.rateHz / baseline.rateHz).toFixed(2),

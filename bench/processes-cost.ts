@@ -2,11 +2,11 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { jobgaugeRunOn } from "./contenders.js";
 import { formatShare, withNode } from "./node.js";
-import { formatMedian, median, printTable } from "./rounds.js";
+import { formatMedian, mean, median, printTable } from "./rounds.js";
 import { contend, takeTurns } from "./turns.js";
 
-const TURNS = 11;
-const TURN_MS = 3000;
+const TURNS = 7;
+const TURN_MS = 6000;
 const AGE_MS = 30_000;
 const CROWD = 5000;
 const CROWD_MS = 20_000;
@@ -37,13 +37,15 @@ export function processesCost(): Promise<void> {
       }),
       () => sleep(TURN_MS),
       AGE_MS,
+      () => true,
     );
     const baseline = results[0]?.cpuShares ?? [];
     const percent = (share: number): string => `${(100 * share).toFixed(2)}%`;
     printTable("What following a job's processes adds", [
-      ["of a core", "added", ""],
+      ["of a core", "mean", "added", ""],
       ...results.map(({ name, cpuShares }) => [
         percent(median(cpuShares)),
+        percent(mean(cpuShares)),
         formatMedian(
           cpuShares.map((share, round) => share - (baseline[round] ?? 0)),
           percent,

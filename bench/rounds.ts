@@ -18,6 +18,10 @@ export async function alternate<T>(
   return results.map(({ name, values }) => [name, values]);
 }
 
+export function mean(values: number[]): number {
+  return values.reduce((sum, value) => sum + value, 0) / values.length;
+}
+
 export function ratiosOf(values: number[], baseline: number[]): number[] {
   return values.map((value, round) => value / (baseline[round] ?? Number.NaN));
 }
@@ -31,7 +35,7 @@ export function formatRatio(values: number[], baseline: number[]): string {
 /** The median, and the values that bound it with 95% confidence. */
 export function formatMedian(values: number[], format: (value: number) => string): string {
   const sorted = values.toSorted((a, b) => a - b);
-  const rank = Math.floor((sorted.length - 1.96 * Math.sqrt(sorted.length)) / 2) - 1;
+  const rank = Math.max(Math.floor((sorted.length - 1.96 * Math.sqrt(sorted.length)) / 2) - 1, 0);
   const [low = Number.NaN, high = Number.NaN] = [sorted.at(rank), sorted.at(-1 - rank)];
   return `${format(median(values))} (${format(low)} to ${format(high)})`;
 }

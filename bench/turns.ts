@@ -23,26 +23,27 @@ interface Output {
   trace?: Trace;
 }
 
-/** A sampler that has warmed up. It is stopped between its turns, so that several can take turns at short notice. */
+/** A sampler that has warmed up. It is stopped between its turns, so that it does not disturb the next. */
 class Contender {
   readonly #child: Child;
   readonly #output: Promise<string>;
-  readonly #samplerPid: number;
+  /** This is null for a sampler that is left running. */
+  readonly #samplerPid: number | null;
   #stoppedAtMs = 0;
   #stoppedMs = 0;
 
-  static async start(command: string[]): Promise<Contender> {
+  static async start(command: string[], isLeftRunning = false): Promise<Contender> {
     const child = start(command);
     await once(child.stdout, "data");
     const output = text(child.stdout);
     await sleep(WARM_UP_MS);
-    return new Contender(child, output);
+    return new Contender(child, output, isLeftRunning);
   }
 
-  private constructor(child: Child, output: Promise<string>) {
+  private constructor(child: Child, output: Promise<string>, isLeftRunning: boolean) {
     this.#child = child;
     this.#output = output;
-    this.#samplerPid = busiestOf(child);
+    this.#samplerPid = isLeftRunning ? null : busiestOf(child);
     this.#stop();
   }
 
@@ -64,12 +65,13 @@ class Contender {
   }
 
   #stop(): void {
-    process.kill(this.#samplerPid, "SIGSTOP");
+    if (this.#samplerPid !== null) process.kill(this.#samplerPid, "SIGSTOP");
     this.#stoppedAtMs = performance.now();
   }
 
   #resume(): number {
     const nowMs = performance.now();
+    if (this.#samplerPid === null) return nowMs;
     this.#stoppedMs += nowMs - this.#stoppedAtMs;
     process.kill(this.#samplerPid, "SIGCONT");
     return nowMs;
@@ -84,15 +86,21 @@ export interface Turns<T> {
   values: T[];
 }
 
-/** Each samples alone, once a round, for as long as `meanwhile` takes. Before that, all run together for `ageMs`. */
+/**
+ * Each samples alone, once a round, for as long as `meanwhile` takes. Before that, all run together for `ageMs`.
+ *
+ * One that `rests` is left running. It disturbs nobody, and if it were stopped, all its work that is paced by the clock
+ * would fall into its turns.
+ */
 export async function takeTurns<T>(
   rounds: number,
   commands: [name: string, command: string[]][],
   meanwhile: () => Promise<T>,
   ageMs = 0,
+  rests = (_command: string[]): boolean => false,
 ): Promise<Turns<T>[]> {
   const contenders = new Map<string, Contender>();
-  for (const [name, command] of commands) contenders.set(name, await Contender.start(command));
+  for (const [name, command] of commands) contenders.set(name, await Contender.start(command, rests(command)));
   if (ageMs > 0) await Promise.all(Array.from(contenders.values(), (each) => each.turn(() => sleep(ageMs))));
   const entries = Array.from(contenders, ([name, contender]) => [name, () => contender.turn(meanwhile)] as const);
   const turnsOf = new Map(await alternate(rounds, Object.fromEntries(entries)));
