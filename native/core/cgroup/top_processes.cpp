@@ -6,7 +6,7 @@
 #include <utility>
 
 #include "core/cgroup/process_list.hpp"
-#include "core/os/clock.hpp"
+#include "core/os/allowance.hpp"
 #include "core/proc/memory.hpp"
 #include "core/proc/path.hpp"
 #include "core/proc/program_name.hpp"
@@ -35,11 +35,8 @@ bool TopProcesses::count_if_due(Nanos now, const Hierarchy& memory) {
   if (std::max(memory.needed(), memory.usage() - cache) < room / 2 || now < affordable_at_) return false;
   if (memory.needed() - lowest_ < room / 50 && now - taken_at_ < kSteadyPeriod) return false;
 
-  // The cost is this thread's CPU time, because a job at its limit keeps the CPUs busy with reclaim.
-  const Nanos began = read_clock(CLOCK_THREAD_CPUTIME_ID);
-  count(memory.root());
+  affordable_at_ = now + kPausePerCost * cost_of([&] { count(memory.root()); });
   lowest_ = memory.needed();
-  affordable_at_ = now + kPausePerCost * (read_clock(CLOCK_THREAD_CPUTIME_ID) - began);
   return true;
 }
 

@@ -4,7 +4,7 @@
 #include <tuple>
 #include <utility>
 
-#include "core/os/clock.hpp"
+#include "core/os/allowance.hpp"
 #include "core/os/read_file.hpp"
 #include "tools/gpu/open_files.hpp"
 
@@ -122,14 +122,13 @@ void Drm::read_kfd(std::vector<Device>& devices, Nanos now) {
 
 // Going through the files of every process takes a thousandth of a core at most.
 void Drm::find_openings(Nanos now) {
-  const Nanos began = read_clock(CLOCK_THREAD_CPUTIME_ID);
   openings_.clear();
-  for_each_open_device(proc_dir_, [&](pid_t pid, const char* fd, std::string_view path) {
+  const auto note = [&](pid_t pid, const char* fd, std::string_view path) {
     for (size_t index = 0; index < cards_.size(); ++index) {
       if (path == "/dev/dri/" + cards_[index].node) openings_.push_back({index, pid, fd});
     }
-  });
-  search_at_ = now + 1000 * (read_clock(CLOCK_THREAD_CPUTIME_ID) - began);
+  };
+  search_at_ = now + 1000 * cost_of([&] { for_each_open_device(proc_dir_, note); });
 }
 
 void Drm::read_clients(std::vector<Device>& devices, Nanos now) {
