@@ -52,6 +52,64 @@ TEST_EACH_VERSION(MockJob, "a kill in a step that is found afterwards is put dow
   CHECK(memory().snapshot_at_kill().limit_folder == job.folder());
 }
 
+TEST_EACH_VERSION(MockJob, "a kill names a step's limit that no refresh has seen yet") {
+  job.limit(1000).add("batch").heap(10);
+  settle();
+  MockGroup& step = job.add("step");
+  MockGroup& task = step.add("task");
+  SUBCASE("in a step that is new") {}
+  SUBCASE("in a step that was found before it had the limit") {
+    task.heap(50);
+    settle();
+  }
+  step.limit(100);
+  task.kill();
+  tick(2);
+  mark();
+  CHECK(memory().oom_kills() == 1);
+  CHECK(in_mib(memory().snapshot_at_kill().limit) == 100);
+  CHECK(memory().snapshot_at_kill().limit_folder == step.folder());
+}
+
+TEST_CASE_FIXTURE(MockJobV2, "a kill names the limit of a cgroup that was removed before the next reading") {
+  job.limit(1000).add("batch").heap(200);
+  MockGroup& step = job.add("step");
+  MockGroup& tasks = step.add("user").limit(100);
+  MockGroup& task = tasks.add("task").heap(90);
+  const std::string folder = tasks.folder();
+  settle();
+  task.kill();
+  SUBCASE("with its step") { step.remove(); }
+  SUBCASE("from a step that is still there") { tasks.remove(); }
+  tick();
+  mark();
+  CHECK(memory().oom_kills() == 1);
+  CHECK(in_mib(memory().snapshot_at_kill().limit) == 100);
+  CHECK(memory().snapshot_at_kill().limit_folder == folder);
+  CHECK(in_mib(memory().snapshot_at_kill().kinds.heap) == 90);
+}
+
+TEST_CASE_FIXTURE(MockJobV2, "a kill is not told again by a parent that was idle when it was found") {
+  MockGroup& step = job.limit(1000).add("step");
+  MockGroup& task = step.add("task").limit(100).shared(100);
+  settle();
+  task.kill();
+  mark();
+  task.shared(0);
+  tick(2000);
+  CHECK(memory().snapshot_at_kill().limit_folder == task.folder());
+}
+
+TEST_EACH_VERSION(MockJob, "a kill is not put down to another step that has ended meanwhile") {
+  MockGroup& ended = job.limit(1000).add("ended").limit(500).heap(400);
+  MockGroup& step = job.add("step").limit(100).heap(100);
+  settle();
+  step.kill();
+  ended.remove();
+  mark();
+  CHECK(memory().snapshot_at_kill().limit_folder == step.folder());
+}
+
 TEST_EACH_VERSION(MockJob, "the count of kills is absent, and not zero, where the kernel has none") {
   job.omit(version == Version::kV1 ? "memory.oom_control" : "memory.events");
   mark();

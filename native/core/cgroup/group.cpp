@@ -59,7 +59,8 @@ bool Group::read_usage() {
   if (!usage && lacked_descriptor()) return true;
   is_moving_ = usage != usage_;
   usage_ = usage.value_or(usage_);
-  return usage.has_value();
+  is_removed_ = !usage;
+  return !is_removed_;
 }
 
 bool Group::read_stat() {

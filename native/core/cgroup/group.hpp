@@ -62,6 +62,8 @@ class Group {
   // Whether usage is still moving, and needed memory was last seen to move together with it.
   [[nodiscard]] bool is_following_usage() const { return is_moving_ && moved_with_usage_; }
 
+  // Whether `read_usage` has found the cgroup removed.
+  [[nodiscard]] bool is_removed() const { return is_removed_; }
   [[nodiscard]] int folder() const { return folder_.get(); }
   [[nodiscard]] const std::string& name() const { return name_; }
   [[nodiscard]] Bytes usage() const { return usage_; }
@@ -82,7 +84,7 @@ class Group {
   [[nodiscard]] MemoryKind rising_kind() const { return rising_kind_; }
 
   Limit limit;
-  const Group* parent = nullptr;
+  Group* parent = nullptr;
   Children children;
   ClosestLimit closest_limit;
 
@@ -99,6 +101,7 @@ class Group {
   ControlFile swap_file_;
   ControlFile oom_file_;
 
+  bool is_removed_ = false;
   Bytes usage_ = 0;
   Bytes usage_at_stat_ = -1;
   // True if the last two reads of usage differed.

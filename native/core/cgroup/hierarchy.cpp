@@ -159,6 +159,7 @@ bool Hierarchy::refresh(Nanos now) {
     recent_peak_ = 0;
   }
   measured_at_ = now;
+  read_usage_beneath_root();
   limits_.forget_groups();
   leaves_.clear();
   parents_.clear();
@@ -178,7 +179,6 @@ bool Hierarchy::refresh(Nanos now) {
   }
   const LeafSum leaves = LeafSum::of(leaves_);
   update_remainder(leaves);
-  leaf_had_kill_ = false;
   limits_.update(*root_, is_full_refresh);
   is_idle_since_refresh_ = true;
   set_figures(leaves);
@@ -188,12 +188,22 @@ bool Hierarchy::refresh(Nanos now) {
   return true;
 }
 
-// Drops the removed cgroups beneath `group`, opens the new ones, and reads the usage of all. Each is then
-// added to `leaves_` or `parents_`, and so is `group`.
+// On v2 the kills in a removed cgroup live on in its parents' counts, which are read while it is still known.
+void Hierarchy::read_usage_beneath_root() {
+  bool is_any_removed = false;
+  for (const auto* level : {&leaves_, &parents_}) {
+    for (Group* group : *level) is_any_removed |= group != root_.get() && !group->read_usage();
+  }
+  if (!is_any_removed) return;
+  for (Group* parent : parents_) note_oom_kills(*parent);
+}
+
+// Drops the removed cgroups beneath `group`, and opens the new ones. Each that is left is then added to
+// `leaves_` or `parents_`, and so is `group`.
 void Hierarchy::rescan(Group& group, bool is_full_refresh) {
   Group::Children& children = group.children;
-  const auto removed = std::remove_if(children.begin(), children.end(),
-                                      [](const auto& child) { return !child->read_usage(); });
+  const auto removed =
+      std::remove_if(children.begin(), children.end(), [](const auto& child) { return child->is_removed(); });
   const bool lost_some = removed != children.end();
   children.erase(removed, children.end());
 
@@ -238,15 +248,36 @@ bool Hierarchy::note_oom_kills(Group& group) {
   const std::int64_t kills = group.read_oom_kills();
   if (kills <= 0) return false;
   reported_kills_ += kills;
-  // On v2 the parents report a leaf's kill too, and know less about it. So a parent counts as the victim only
-  // if no leaf does. The leaves are asked again, because the kill may have come since they were read.
-  const bool is_leaf = group.children.empty();
-  if (!is_leaf && !leaf_had_kill_) {
-    for (Group* leaf : leaves_) note_oom_kills(*leaf);
+  Group* victim = &group;
+  // On v2 a parent counts the kills beneath it too, and knows less about them. The leaves are asked again,
+  // because the kill may have come since they were read.
+  if (version_ == Version::kV2 && !group.children.empty()) {
+    const auto has_had_kill = [this](Group* leaf) { return note_oom_kills(*leaf); };
+    if (std::count_if(leaves_.begin(), leaves_.end(), has_had_kill) > 0) return true;
+    if (Group* removed = largest_removed_leaf()) victim = removed;
   }
-  if (is_leaf || !leaf_had_kill_) snapshot_at_kill_ = oom_snapshot(group, remainder_.kinds());
-  leaf_had_kill_ |= is_leaf;
+  note_victim(*victim);
   return true;
+}
+
+Group* Hierarchy::largest_removed_leaf() const {
+  Group* largest = nullptr;
+  for (Group* leaf : leaves_) {
+    if (!leaf->peek_usage() && (largest == nullptr || leaf->resident() > largest->resident())) largest = leaf;
+  }
+  return largest;
+}
+
+void Hierarchy::note_victim(Group& victim) {
+  bool has_new_limit = false;
+  for (Group* group = &victim; group != nullptr; group = group->parent) {
+    // A step can be given its limit, and be killed at it, between two refreshes.
+    has_new_limit |= group->limit.read();
+    // The same kill must not be news in a parent later.
+    if (version_ == Version::kV2 && group != &victim) group->read_oom_kills();
+  }
+  if (has_new_limit) limits_.update(*root_, false);
+  snapshot_at_kill_ = oom_snapshot(victim, remainder_.kinds());
 }
 
 }  // namespace jobgauge::cgroup

@@ -78,9 +78,12 @@ class Hierarchy {
   void set_figures(const LeafSum& leaves);
 
   bool refresh(Nanos now);
+  void read_usage_beneath_root();
   void rescan(Group& group, bool is_full_refresh);
   void update_remainder(const LeafSum& before);
   bool note_oom_kills(Group& group);
+  [[nodiscard]] Group* largest_removed_leaf() const;
+  void note_victim(Group& victim);
 
   // The members that `is_at_rest` uses come first, because each cache miss counts there.
   Activity activity_ = Activity::kMoving;
@@ -114,9 +117,7 @@ class Hierarchy {
   // True if the leaves and the remainder did not add up to the root's usage on the latest tick.
   bool is_remainder_suspect_ = false;
 
-  // True if a leaf has reported a kill since the last refresh.
-  bool leaf_had_kill_ = false;
-  // The sum of the kills that each group has reported, which on v2 counts one kill at every level.
+  // The sum of the kills that each group has reported. It is exact only on v1.
   std::int64_t reported_kills_ = 0;
   OomSnapshot snapshot_at_kill_;
 };

@@ -16,9 +16,11 @@ Limit::Limit(int folder, Version version, const std::string& above)
   if (version == Version::kV2) high_ = ControlFile(folder, above + "memory.high");
 }
 
-void Limit::read() {
+bool Limit::read() {
+  const Bytes before = bytes_;
   bytes_ = hard_.read(parse_limit).value_or(bytes_);
   reclaims_at_ = std::min(bytes_, high_.read(parse_limit).value_or(kUnlimited));
+  return bytes_ != before;
 }
 
 }  // namespace jobgauge::cgroup

@@ -23,8 +23,9 @@ class Limit {
   // `above` leads from `folder` to the cgroup, as in "../../".
   Limit(int folder, Version version, const std::string& above = "");
 
-  // Schedulers set a limit after making the cgroup, and rewrite it later.
-  void read();
+  // Schedulers set a limit after making the cgroup, and rewrite it later. Returns whether the hard limit
+  // has changed.
+  bool read();
 
   // The hard limit.
   [[nodiscard]] Bytes bytes() const { return bytes_; }
