@@ -4,13 +4,12 @@
 //                                               pgpgin 1203344
 #pragma once
 
-#include <unistd.h>
-
 #include <optional>
 #include <string_view>
 
 #include "core/cgroup/version.hpp"
 #include "core/os/control_file.hpp"
+#include "core/os/pages.hpp"
 #include "core/target_reader.hpp"
 
 namespace jobgauge::cgroup {
@@ -44,7 +43,7 @@ class FaultCounters {
       const auto dirtied = find_field(text, "nr_dirtied");
       const auto read = find_field(text, "pgpgin");
       if (!dirtied || !read) return std::nullopt;
-      return FileTraffic{*dirtied * sysconf(_SC_PAGESIZE) + *read * kKiB};
+      return FileTraffic{*dirtied * page_size() + *read * kKiB};
     });
   }
 

@@ -10,6 +10,7 @@
 #include "core/cgroup/oom_snapshot.hpp"
 #include "core/os/error.hpp"
 #include "core/os/folder.hpp"
+#include "core/os/pages.hpp"
 
 namespace jobgauge::cgroup {
 namespace {
@@ -36,7 +37,7 @@ std::unique_ptr<Group> open_root(const std::string& folder, Version version) {
 Hierarchy::Hierarchy(const std::string& folder, Version version, Bytes stat_lag)
     : root_(open_root(folder, version)), limits_(*root_, version), version_(version), stat_lag_(stat_lag) {}
 
-Bytes Hierarchy::host_stat_lag() { return 64 * sysconf(_SC_PAGESIZE) * sysconf(_SC_NPROCESSORS_ONLN); }
+Bytes Hierarchy::host_stat_lag() { return 64 * page_size() * sysconf(_SC_NPROCESSORS_ONLN); }
 
 bool Hierarchy::read(Nanos now, Depth depth) {
   const Nanos period = is_idle_since_refresh_ ? kIdleRefreshPeriod : refresh_period_;

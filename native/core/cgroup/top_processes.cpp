@@ -7,6 +7,7 @@
 
 #include "core/cgroup/process_list.hpp"
 #include "core/os/allowance.hpp"
+#include "core/os/pages.hpp"
 #include "core/proc/memory.hpp"
 #include "core/proc/path.hpp"
 #include "core/proc/program_name.hpp"
@@ -26,7 +27,7 @@ std::optional<std::string> parse_comm(std::string_view text) {
 }  // namespace
 
 TopProcesses::TopProcesses(int proc_root)
-    : proc_root_(proc_root), host_memory_(sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE)) {}
+    : proc_root_(proc_root), host_memory_(sysconf(_SC_PHYS_PAGES) * page_size()) {}
 
 bool TopProcesses::count_if_due(Nanos now, const Hierarchy& memory) {
   const Bytes room = std::min(memory.reclaims_at(), host_memory_);

@@ -1,7 +1,6 @@
 #include "core/proc/memory.hpp"
 
-#include <unistd.h>
-
+#include "core/os/pages.hpp"
 #include "core/text.hpp"
 
 namespace jobgauge::proc {
@@ -21,10 +20,9 @@ std::optional<Bytes> find_size(std::string_view text, std::string_view key) {
 }  // namespace
 
 std::optional<Statm> parse_statm(std::string_view text) {
-  static const Bytes page = sysconf(_SC_PAGESIZE);
-  const auto mapped = scale(parse_number(take_until(text, ' ')), page);
-  const auto resident = scale(parse_number(take_until(text, ' ')), page);
-  const auto backed = scale(parse_number(take_until(text, ' ')), page);
+  const auto mapped = scale(parse_number(take_until(text, ' ')), page_size());
+  const auto resident = scale(parse_number(take_until(text, ' ')), page_size());
+  const auto backed = scale(parse_number(take_until(text, ' ')), page_size());
   if (!mapped || !resident || !backed) return std::nullopt;
   return Statm{*mapped, std::max<Bytes>(*resident - *backed, 0), *backed};
 }

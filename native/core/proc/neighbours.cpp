@@ -7,6 +7,7 @@
 #include <cerrno>
 
 #include "core/os/error.hpp"
+#include "core/os/pages.hpp"
 #include "core/proc/path.hpp"
 #include "core/proc/words.hpp"
 
@@ -24,8 +25,7 @@ Nanos cpu_with_reaped(const Stat& stat) {
 }
 
 Bytes faulted_with_reaped(const Stat& stat) {
-  static const Bytes page = sysconf(_SC_PAGESIZE);
-  return (stat.minor_faults + stat.reaped_minor_faults) * page;
+  return (stat.minor_faults + stat.reaped_minor_faults) * page_size();
 }
 
 Bytes peak_without_files(const Status& status) { return status.peak_resident - status.mapped_files; }

@@ -5,6 +5,7 @@
 #include <cstdlib>
 #include <utility>
 
+#include "core/os/pages.hpp"
 #include "core/proc/io.hpp"
 #include "core/proc/path.hpp"
 
@@ -60,8 +61,7 @@ bool Process::read_memory() {
 
 // One fault can bring in a huge page, so growth counts as well.
 Bytes Process::faulted_in() const {
-  static const Bytes page = sysconf(_SC_PAGESIZE);
-  return std::min(anonymous(), std::max(stat_.minor_faults * page, anonymous() - anonymous_at_open_));
+  return std::min(anonymous(), std::max(stat_.minor_faults * page_size(), anonymous() - anonymous_at_open_));
 }
 
 bool Process::read_totals() {

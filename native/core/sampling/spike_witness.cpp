@@ -1,9 +1,9 @@
 #include "core/sampling/spike_witness.hpp"
 
-#include <unistd.h>
-
 #include <algorithm>
 #include <utility>
+
+#include "core/os/pages.hpp"
 
 namespace jobgauge {
 namespace {
@@ -19,9 +19,7 @@ constexpr Nanos kAfterDoubt = 60 * kSecond;
 Bytes slack_for(Bytes needed) { return std::max(2 * kMiB, needed / 100); }
 
 Bytes bytes_of(std::int64_t faults, std::int64_t huge) {
-  static const Bytes page = sysconf(_SC_PAGESIZE);
-  // A huge page takes the place of a table of small ones.
-  return faults * page + huge * (page / 8) * page;
+  return faults * page_size() + huge * huge_page_size();
 }
 
 // These two give what the faults between two counts have brought in. They differ only on cgroup v1.
