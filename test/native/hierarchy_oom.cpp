@@ -93,6 +93,7 @@ TEST_CASE_FIXTURE(MockJobV2, "a kill is not told again by a parent that was idle
   MockGroup& step = job.limit(1000).add("step");
   MockGroup& task = step.add("task").limit(100).shared(100);
   settle();
+  mark();
   task.kill();
   mark();
   task.shared(0);
