@@ -12,13 +12,20 @@
 #include "core/proc/path.hpp"
 
 namespace jobgauge::proc {
+namespace {
+
+double ratio(Bytes part, Bytes whole) { return static_cast<double>(part) / static_cast<double>(whole); }
+
+}  // namespace
 
 void RereadFiles::note(Nanos now, int proc_root, const std::vector<pid_t>& pids, const Reads& reads) {
   // A sum falls when a process leaves whose parent is not among those that are looked at.
   const Reads before = std::exchange(at_look_, reads);
   since_scan_.from_cache += std::max<Bytes>(reads.from_cache - before.from_cache, 0);
+  since_scan_.from_disk += std::max<Bytes>(reads.from_disk - before.from_disk, 0);
   since_scan_.calls += std::max<std::int64_t>(reads.calls - before.calls, 0);
-  if ((since_scan_.from_cache < 8 * kMiB && bytes_ == 0) || !scan_.may_start(now)) return;
+  const bool has_read_much = since_scan_.from_cache + since_scan_.from_disk >= 8 * kMiB;
+  if ((!has_read_much && bytes_ == 0) || !scan_.may_start(now)) return;
   between_scans_ = std::exchange(since_scan_, {});
   scan_.start(now, "jobgauge-files", proc_root, [pids](int root, const std::atomic<bool>& abandoned) {
     return open_files(root, pids, abandoned);
@@ -26,7 +33,6 @@ void RereadFiles::note(Nanos now, int proc_root, const std::vector<pid_t>& pids,
 }
 
 bool RereadFiles::update(Nanos now) {
-  constexpr double kManyPasses = 2.5;
   constexpr size_t kMostFiles = 4096;
   const auto files = scan_.take(now);
   if (!files) return false;
@@ -37,35 +43,45 @@ bool RereadFiles::update(Nanos now) {
   add_lookups(*files);
   add_passes(*files);
   bytes_ = 0;
-  for (const auto& [id, file] : *files) {
-    const Seen& seen = seen_.at(id);
-    const auto part = static_cast<Bytes>(static_cast<double>(seen.looked_up) / kManyPasses);
-    bytes_ += seen.passes >= kManyPasses ? file.size : std::min(part, file.size);
-  }
+  for (const auto& [id, file] : *files) bytes_ += reread_part(seen_.at(id));
   return true;
+}
+
+Bytes RereadFiles::reread_part(const Seen& seen) const {
+  constexpr double kManyPasses = 2.5;
+  auto part = static_cast<double>(seen.then.size);
+  if (seen.passes < kManyPasses) part = std::min(part, static_cast<double>(seen.looked_up) / kManyPasses);
+  if (seen.missed_share > 0) part = std::min(part, static_cast<double>(missed_) / seen.missed_share);
+  return static_cast<Bytes>(part);
 }
 
 // Lookups are the small reads that no offset has moved for, in files that were open all the while.
 void RereadFiles::add_lookups(const OpenFiles& files) {
-  constexpr Bytes kLargestPage = 16 * kKiB;
-  if (between_scans_.from_cache > kLargestPage * between_scans_.calls) return;
-  Bytes unexplained = between_scans_.from_cache;
+  const auto [from_cache, from_disk, calls] = between_scans_;
+  missed_ += from_disk;
+  Bytes moved = 0;
   Bytes size_of_unmoved = 0;
   std::vector<std::pair<Seen*, Bytes>> unmoved;
   for (const auto& [id, file] : files) {
     const auto known = seen_.find(id);
     // A file that is new to this scan may have taken the place of others that were read to their end.
     if (known == seen_.end() || known->second.read_by_then != read_by_scan_) return;
-    unexplained -= std::abs(file.offset - known->second.offset);
-    if (file.offset != known->second.offset) continue;
+    moved += std::abs(file.offset - known->second.then.offset);
+    if (file.offset != known->second.then.offset) continue;
     unmoved.emplace_back(&known->second, file.size);
     size_of_unmoved += file.size;
   }
-  if (unexplained < between_scans_.from_cache / 2) return;
-  const double share =
-      static_cast<double>(unexplained) / static_cast<double>(std::max<Bytes>(size_of_unmoved, 1));
+  constexpr Bytes kLargestPage = 16 * kKiB;
+  const Bytes missed = from_disk - moved;
+  // Of two databases, one may be cold and the other warm.
+  if (unmoved.size() == 1 && missed >= kMiB && from_cache + from_disk <= kLargestPage * calls) {
+    double& share = unmoved[0].first->missed_share;
+    share = std::max(share, ratio(missed, missed + from_cache));
+  }
+  if (from_cache > kLargestPage * calls || moved > from_cache / 2) return;
   for (const auto& [seen, size] : unmoved)
-    seen->looked_up += static_cast<Bytes>(share * static_cast<double>(size));
+    seen->looked_up +=
+        static_cast<Bytes>(ratio(size, size_of_unmoved) * static_cast<double>(from_cache - moved));
 }
 
 void RereadFiles::add_passes(const OpenFiles& files) {
@@ -78,7 +94,7 @@ void RereadFiles::add_passes(const OpenFiles& files) {
     const Bytes read = read_by_scan_ - std::exchange(seen.read_by_then, read_by_scan_);
     const double passes = static_cast<double>(read) / total;
     seen.passes += read > between_scans_.from_cache ? std::min(passes, 1.0) : passes;
-    seen.offset = file.offset;
+    if (file.size > std::exchange(seen.then, file).size) seen.missed_share = 0;
   }
 }
 

@@ -19,8 +19,9 @@ namespace jobgauge::proc {
 // scans is spread over the large files that are open for reading, by their sizes. A file that has been closed
 // and opened again is taken to have been read once meanwhile, at most.
 //
-// A database reads small pieces by their position, and may go over only a part of its file. Nothing shows how
-// large that part is, so it is taken to be the most that such reads can have gone over many times.
+// A database reads small pieces by their position, and may go over only a part of its file. That part is
+// taken to be the most that such reads can have gone over many times. Where they were seen to miss the cache,
+// it is also no more than what came from the disk, with as much again as the first lookups found cached.
 class RereadFiles {
  public:
   // Takes what a look at the processes has found, which is all that they have read so far.
@@ -45,15 +46,18 @@ class RereadFiles {
   struct Seen {
     // These two are as of the latest scan that found the file open. The first is a value of `read_by_scan_`.
     Bytes read_by_then = 0;
-    Bytes offset = 0;
+    OpenFile then;
     // How many times over the file has been read, and how much of it in small pieces by position.
     double passes = 0;
     Bytes looked_up = 0;
+    // The highest share of its lookups between two scans that went to the disk, since it last grew.
+    double missed_share = 0;
   };
 
   static OpenFiles open_files(int proc_root, const std::vector<pid_t>& pids,
                               const std::atomic<bool>& abandoned);
   void add_lookups(const OpenFiles& files);
+  [[nodiscard]] Bytes reread_part(const Seen& seen) const;
   void add_passes(const OpenFiles& files);
 
   // A scan is in the background because asking for a file's size can wait for a file server.
@@ -65,6 +69,8 @@ class RereadFiles {
   Reads between_scans_;
   // All that had been read from the cache when the latest finished scan began.
   Bytes read_by_scan_ = 0;
+  // All that had been read from disks by then.
+  Bytes missed_ = 0;
   Bytes bytes_ = 0;
 };
 
