@@ -8,6 +8,7 @@
 #include <string_view>
 #include <vector>
 
+#include "core/faults.hpp"
 #include "core/oom_snapshot.hpp"
 #include "core/program_use.hpp"
 #include "core/units.hpp"
@@ -62,16 +63,6 @@ struct Reading {
   Nanos probes_due_at = 0;
 };
 
-// Counts of page faults, whose origin is arbitrary.
-struct Faults {
-  std::int64_t all = 0;
-  // Those that brought in a huge page. cgroup v1 does not count them, and has the whole host's count instead.
-  std::int64_t huge = 0;
-  std::int64_t huge_on_host = 0;
-  // How often memory was charged, for a fault or for a file. Only cgroup v1 counts that.
-  std::int64_t charges = 0;
-};
-
 // Counts of bytes that tell a tmpfs file from one on a disk. Their origin is arbitrary.
 struct FileTraffic {
   // All that the whole host has read into the file cache from disks, or has written to it. tmpfs files are no
@@ -80,6 +71,9 @@ struct FileTraffic {
   // The same for the target's processes, as far as they were seen, and all that they have written anywhere.
   Bytes of_processes = 0;
   Bytes written_in_calls = 0;
+  // The first of these rises while those processes run, and the second when others are known to have.
+  std::int64_t seen_work = 0;
+  std::int64_t unseen_work = 0;
 };
 
 enum class Depth {

@@ -62,6 +62,14 @@ TEST_CASE("a rise of the watermark is a spike as far as faults explain it, or fi
     job.file_traffic.written_in_calls = 64 * kMiB;
     CHECK(job.spike_mib() == 164);
   }
+  SUBCASE("a tmpfs file that is allocated and not written, while another job writes to a disk") {
+    job.file_traffic.seen_work = 1;
+    CHECK(job.spike_mib() == 164);
+  }
+  SUBCASE("a temporary file of a process that has gone untold, while the others were at work") {
+    job.file_traffic.seen_work = job.file_traffic.unseen_work = 1;
+    CHECK(job.spike_mib() == 0);
+  }
   SUBCASE("a temporary file that is written through a pipe") {
     job.file_traffic = {64 * kMiB, 64 * kMiB, 128 * kMiB};
     CHECK(job.spike_mib() == 0);

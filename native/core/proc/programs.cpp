@@ -56,8 +56,9 @@ void Programs::look(Nanos now, std::vector<pid_t> pids, Bytes needed) {
   // settled.
   for (Followed& each : followed_) {
     settle(each, now);
-    note_memory(each, now);
+    note_files(each, now);
   }
+  note_peaks(needed);
 
   const Nanos interval = now - looked_at_.value_or(now);
   waits_.for_cpu += std::min(waits_.queued - queued_before, interval);
@@ -75,6 +76,11 @@ Bytes Programs::look_at_memory(Bytes needed) {
   for (Followed& each : followed_) each.is_present = each.process.read_memory();
   add_up_memory(needed);
   return held_;
+}
+
+bool Programs::have_files_moved() {
+  return std::any_of(followed_.begin(), followed_.end(),
+                     [](Followed& each) { return each.process.read_memory() && each.have_files_moved(); });
 }
 
 Breakdown Programs::take_breakdown() {
@@ -100,6 +106,17 @@ void Programs::Account::note_alive(Nanos since, Nanos now) {
   alive_until = std::max(alive_until, now);
 }
 
+// A fork's own pages are those that it faulted in.
+Bytes Programs::Followed::heap() const {
+  return process.stat().is_fork ? process.faulted_in() : process.anonymous();
+}
+
+bool Programs::Followed::have_files_moved() const {
+  // A small tool, such as sleep, maps less than this.
+  constexpr Bytes kFew = 4 * kMiB;
+  return std::abs(process.status().mapped_files - mapped_files) > mapped_files / 8 + kFew;
+}
+
 void Programs::meet(Nanos now, std::vector<pid_t> pids) {
   if (launcher_ != 0 && !looked_at_) pids.push_back(launcher_);
   std::unordered_set<pid_t> known;
@@ -120,12 +137,14 @@ void Programs::meet(Nanos now, std::vector<pid_t> pids) {
     const Stat& stat = added.process.stat();
     name(added, is_baseline ? now : std::min(booted_at + stat.started_at * kUserTick + kUserTick / 2, now));
     changed_at_ = now;
+    // A fork's peak begins with its parent's pages.
+    added.beside = stat.is_fork ? 0 : needed_;
     if (!is_baseline || !added.process.read_totals()) continue;
     added.seen = use_with_reaped(added.process);
     added.own_cpu = stat.own.user + stat.own.system;
     added.queued = read_time_queued(proc_root_, added.process.pid(), stat.threads);
     added.reaped_faults = stat.reaped_minor_faults;
-    added.earlier_peak = added.process.status().peak_resident;
+    added.peak = added.process.status().peak_resident;
   }
 }
 
@@ -170,16 +189,30 @@ bool Programs::is_suspended() const {
   return youngest.stat().state == 'T' || freezers_->hold(youngest.pid());
 }
 
-void Programs::note_memory(Followed& followed, Nanos now) {
-  const Status& status = followed.process.status();
-  if (followed.process.pid() == launcher_) return;
-  if (status.peak_resident > followed.earlier_peak)
-    largest_resident_ = std::max(largest_resident_, status.peak_resident);
-  // A small tool, such as sleep, maps less than this.
-  constexpr Bytes kFew = 4 * kMiB;
-  if (std::abs(status.mapped_files - followed.mapped_files) <= followed.mapped_files / 8 + kFew) return;
-  followed.mapped_files = status.mapped_files;
+void Programs::note_files(Followed& followed, Nanos now) {
+  if (!followed.have_files_moved()) return;
+  followed.mapped_files = followed.process.status().mapped_files;
   changed_at_ = files_changed_at_ = now;
+}
+
+// A peak came at some time between two looks, so it is put on top of the lesser of what the others held at
+// each. Their shared memory is left out, as the process may have mapped just that.
+void Programs::note_peaks(Bytes needed) {
+  Bytes heaps = 0;
+  Bytes most_files = 0;
+  for (const Followed& each : followed_) {
+    heaps += each.heap();
+    most_files = std::max(most_files, each.process.status().mapped_files);
+  }
+  for (Followed& each : followed_) {
+    const Status& status = each.process.status();
+    const Bytes other_heaps = std::min(heaps - each.heap(), needed - each.process.anonymous());
+    const Bytes beside = std::max<Bytes>(other_heaps, 0) + most_files - status.mapped_files;
+    const Bytes throughout = std::min(beside, std::exchange(each.beside, beside));
+    const bool is_new = std::exchange(each.peak, status.peak_resident) != status.peak_resident;
+    if (is_new && each.process.pid() != launcher_)
+      largest_resident_ = std::max(largest_resident_, status.peak_resident + throughout);
+  }
 }
 
 void Programs::hand_up(Followed& child, Followed* parent, Nanos now) {
@@ -195,7 +228,10 @@ void Programs::hand_up(Followed& child, Followed* parent, Nanos now) {
     child.rank->use.cpu += times(gone_at - seen_at, child.rate);
     child.rank->note_alive(seen_at, gone_at);
   }
-  if (parent == nullptr || parent->process.stat().ignores_children) return;
+  if (parent == nullptr || parent->process.stat().ignores_children) {
+    ++untold_;
+    return;
+  }
   for (const auto counter : kCounters) parent->owed.*counter += child.seen.*counter + child.owed.*counter;
   parent->trail.inherit(child.trail);
   parent->departed.insert(parent->departed.end(), child.departed.begin(), child.departed.end());
@@ -282,8 +318,7 @@ Programs::Account* Programs::credit_departed(Followed& parent, Nanos cpu, Nanos 
   return busiest;
 }
 
-// A program's processes mostly map the same shared memory, and a fork's own pages are those that it faulted
-// in.
+// A program's processes mostly map the same shared memory.
 void Programs::add_up_memory(Bytes needed) {
   const auto for_all = [this](const auto& visit) {
     for (auto& [name, account] : accounts_) visit(account);
@@ -292,10 +327,9 @@ void Programs::add_up_memory(Bytes needed) {
   for_all([](Account& account) { account.heap = account.shared = 0; });
   for (const Followed& each : followed_) {
     const Process& process = each.process;
-    const Bytes heap = process.stat().is_fork ? process.faulted_in() : process.anonymous();
     for (Account* account : {each.account, each.rank}) {
       if (account == nullptr || !each.is_present) continue;
-      account->heap += heap + process.status().in_kernel;
+      account->heap += each.heap() + process.status().in_kernel;
       account->shared = std::max(account->shared, process.shared() + process.status().locked_files);
     }
   }

@@ -57,6 +57,9 @@ class Programs {
   void look(Nanos now, std::vector<pid_t> pids, Bytes needed);
   // Reads only the memory of the processes that are known. Returns how much they hold.
   Bytes look_at_memory(Bytes needed);
+  // Reads the same, and returns whether one has many more or fewer pages of files mapped than at the latest
+  // look.
+  bool have_files_moved();
   // Notes that no process has gone since the latest look.
   void note_all_alive(Nanos now) { all_alive_at_ = now; }
 
@@ -68,12 +71,15 @@ class Programs {
   // The kernel gives no I/O for another user's process.
   [[nodiscard]] bool has_io() const { return has_io_; }
   [[nodiscard]] Bytes held() const { return held_; }
-  // The most that any one process has had resident, however briefly, by the kernel's count.
+  // The most that a process has had resident, however briefly, by the kernel's count, together with what the
+  // other processes held all the while.
   [[nodiscard]] Bytes largest_resident() const { return largest_resident_; }
   // The time of the latest look that found a process new, changed or gone.
   [[nodiscard]] Nanos changed_at() const { return changed_at_; }
   // The time of the latest that found many more or fewer pages of files mapped.
   [[nodiscard]] Nanos files_changed_at() const { return files_changed_at_; }
+  // How many processes have gone whose parent will not tell what they used last.
+  [[nodiscard]] std::int64_t untold() const { return untold_; }
   [[nodiscard]] size_t count() const { return accounts_.size(); }
 
  private:
@@ -116,21 +122,26 @@ class Programs {
     Nanos own_cpu = 0;
     Nanos queued = 0;
     std::int64_t reaped_faults = 0;
-    // The kernel's peak of its resident memory from before the first look, and its mapped files when they
-    // were last news.
-    Bytes earlier_peak = 0;
+    // The kernel's peak of its resident memory, and what the other processes held, at the last look.
+    Bytes peak = 0;
+    Bytes beside = 0;
+    // Its mapped files when they were last news.
     Bytes mapped_files = 0;
     // What departed children were seen to use, which must not count again when it arrives in `seen`.
     Use owed;
     std::vector<Departed> departed;
     UncountedIo::Trail trail;
+
+    [[nodiscard]] Bytes heap() const;
+    [[nodiscard]] bool have_files_moved() const;
   };
 
   void meet(Nanos now, std::vector<pid_t> pids);
   void name(Followed& followed, Nanos since);
   Account* rank_of(const Followed& followed);
   [[nodiscard]] bool is_suspended() const;
-  void note_memory(Followed& followed, Nanos now);
+  void note_files(Followed& followed, Nanos now);
+  void note_peaks(Bytes needed);
   void hand_up(Followed& child, Followed* parent, Nanos now);
   void settle(Followed& followed, Nanos now);
   Account* credit_departed(Followed& parent, Nanos cpu, Nanos own_cpu, Nanos now);
@@ -153,6 +164,7 @@ class Programs {
   Nanos all_alive_at_ = 0;
   Nanos changed_at_ = 0;
   Nanos files_changed_at_ = 0;
+  std::int64_t untold_ = 0;
   Bytes largest_resident_ = 0;
   Bytes held_ = 0;
   // The target's needed memory at the latest look, at the highest, and at the highest since the last batch.

@@ -3,8 +3,6 @@
 #include <algorithm>
 #include <utility>
 
-#include "core/os/pages.hpp"
-
 namespace jobgauge {
 namespace {
 
@@ -17,23 +15,6 @@ constexpr Nanos kAfterDoubt = 60 * kSecond;
 
 // Usage is counted in steps for each CPU, and jobgauge's own memory moves a little too.
 Bytes slack_for(Bytes needed) { return std::max(2 * kMiB, needed / 100); }
-
-Bytes bytes_of(std::int64_t faults, std::int64_t huge) {
-  return faults * page_size() + huge * huge_page_size();
-}
-
-// These two give what the faults between two counts have brought in. They differ only on cgroup v1.
-Bytes at_least(const Faults& before, const Faults& after) {
-  return bytes_of(after.all - before.all, after.huge - before.huge);
-}
-
-Bytes at_most(const Faults& before, const Faults& after) {
-  // Many more charges than faults are a file's, and the huge pages are then taken to be another job's.
-  if (after.charges - before.charges > after.all - before.all + 256) return at_least(before, after);
-  const std::int64_t perhaps_huge =
-      std::min(after.huge_on_host - before.huge_on_host, after.all - before.all);
-  return at_least(before, after) + bytes_of(0, perhaps_huge);
-}
 
 }  // namespace
 
@@ -59,22 +40,24 @@ bool SpikeWitness::stand(TargetReader& reader, Bytes segment_peak, Nanos now) {
 
 void SpikeWitness::count(TargetReader& reader, Nanos now) {
   const auto before = std::exchange(counted_, reader.read_faults());
-  were_few_ = before && counted_ && at_least(*before, *counted_) < kFew;
+  were_few_ = before && counted_ && (*counted_ - *before).least_bytes() < kFew;
   counted_at_ = now;
   known_ = counted_.value_or(Faults{});
   if (were_few_ && !is_one_of_many_) file_traffic_ = reader.read_file_traffic();
 }
 
-// The host's traffic includes that of other jobs. The processes' own can lack that of one which has gone, so
-// it is believed only as far as they were seen to write.
+// The host's traffic includes that of other jobs. That of the target's processes is believed if only they
+// have been at work, and otherwise as far as they were seen to write.
 Bytes SpikeWitness::rise_beyond_files(TargetReader& reader, Bytes rise) const {
   const auto traffic = file_traffic_ && rise >= kFew ? reader.read_file_traffic() : std::nullopt;
   if (!traffic) return 0;
   const auto gain = [&](Bytes FileTraffic::*count) { return *traffic.*count - *file_traffic_.*count; };
   // A file system's own records of a file are charged too.
   const auto beyond = [&](Bytes FileTraffic::*count) { return rise - gain(count) / 16 * 17; };
-  const Bytes bytes = std::max(beyond(&FileTraffic::of_host), std::min(beyond(&FileTraffic::of_processes),
-                                                                       gain(&FileTraffic::written_in_calls)));
+  const bool is_all_seen = gain(&FileTraffic::seen_work) > 0 && gain(&FileTraffic::unseen_work) == 0;
+  const Bytes believed = is_all_seen ? rise : gain(&FileTraffic::written_in_calls);
+  const Bytes bytes =
+      std::max(beyond(&FileTraffic::of_host), std::min(beyond(&FileTraffic::of_processes), believed));
   return bytes >= kFew ? bytes : 0;
 }
 
@@ -92,23 +75,22 @@ std::optional<Bytes> SpikeWitness::testify(TargetReader& reader, Bytes segment_p
   const auto stance = std::exchange(stance_, std::nullopt);
   // A reading that has lost its watermark has found neighbours, and the rise is likely to be theirs.
   if (!stance || !watermark_ || !heard_ || !reading.watermark) return std::nullopt;
-  const Faults before = std::exchange(known_, *heard_);
+  const Faults faults = *heard_ - std::exchange(known_, *heard_);
   const Bytes seen = std::max(stance->needed, reading.needed);
   // At a limit a spike pushes cache out, so the height is counted from what is left.
   const Bytes under_watermark = reading.needed + *watermark_ - reading.charged.value_or(0);
   if (*watermark_ > stance->watermark) {
     if (under_watermark <= seen + slack_for(seen)) return std::nullopt;
     const Bytes rise =
-        std::max(at_most(before, *heard_), rise_beyond_files(reader, *watermark_ - stance->charged));
+        std::max(faults.most_bytes(), rise_beyond_files(reader, *watermark_ - stance->charged));
     const Bytes height = std::min(under_watermark, stance->needed + rise);
     return height > seen + slack_for(seen) ? std::optional(height) : std::nullopt;
   }
   const auto height_by = [&](Bytes faulted) {
     return std::min({under_watermark, stance->needed + faulted, segment_peak});
   };
-  const Bytes height = height_by(at_least(before, *heard_));
-  if (height_by(at_most(before, *heard_)) >= std::max(height, seen) + kFew)
-    refused_until_ = now + kAfterDoubt;
+  const Bytes height = height_by(faults.least_bytes());
+  if (height_by(faults.most_bytes()) >= std::max(height, seen) + kFew) refused_until_ = now + kAfterDoubt;
   return height >= seen + kFew ? std::optional(height) : std::nullopt;
 }
 

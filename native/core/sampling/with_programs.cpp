@@ -27,7 +27,7 @@ WithPrograms::WithPrograms(std::unique_ptr<TargetReader> target, ProgramsSpec sp
 
 bool WithPrograms::is_at_rest(Nanos now) {
   if (!ReaderWrapper::is_at_rest(now)) return false;
-  check_members(now);
+  check_for_change(now);
   // After the longest pause, a look can as well wait for the next reading.
   return spec_.is_one_of_many || now < due_at_ || due_at_ == looked_at_ + kLongestPause ||
          !looks_.permits(now);
@@ -40,7 +40,7 @@ bool WithPrograms::read(Nanos now, Depth depth) {
   const bool has_moved = std::abs(change) > std::max(needed_at_look_ / 50, kMiB);
   // Usage also moves at an exec, and with the page tables for a mapped file.
   if (reading_.charged != charged_at_look_) due_at_ = std::min(due_at_, looked_at_ + kShortestPause);
-  if (now < due_at_) check_members(now);
+  if (now < due_at_) check_for_change(now);
   // The totals of a phase, and of the whole, depend on a look at its end.
   const bool is_exact =
       (depth == Depth::kExact || !present) && (!spec_.is_one_of_many || looks_.permits(now));
@@ -80,16 +80,21 @@ std::optional<FileTraffic> WithPrograms::read_file_traffic() {
   const proc::IoBytes& uncounted = programs_.uncounted();
   traffic->of_processes = totals.read + totals.written + uncounted.read + uncounted.written;
   traffic->written_in_calls = totals.written_in_calls;
+  traffic->seen_work = programs_.has_io() ? totals.cpu + totals.read_in_calls + totals.written_in_calls : 0;
+  traffic->unseen_work += programs_.untold();
   return traffic;
 }
 
-// Makes a look due if a process has come or gone.
-void WithPrograms::check_members(Nanos now) {
+// Makes a look due if a process has come or gone, or has mapped a file. On a warm node no counter of the
+// cgroup shows such a file.
+void WithPrograms::check_for_change(Nanos now) {
   if (!turnover_ || now - checked_at_ < kShortestPause / 2 || !checks_.permits(now)) return;
   checked_at_ = now;
-  if (!have_members_changed_ && turnover_->has_moved())
-    checks_.spend(now, cost_of([this] { have_members_changed_ = users_processes() != members_; }));
-  if (have_members_changed_) {
+  const auto check = [this] {
+    has_changed_ = (turnover_->has_moved() && users_processes() != members_) || programs_.have_files_moved();
+  };
+  if (!has_changed_) checks_.spend(now, cost_of(check));
+  if (has_changed_) {
     due_at_ = now;
   } else {
     programs_.note_all_alive(now);
@@ -117,7 +122,7 @@ void WithPrograms::look_at_all(Nanos now) {
   // Whatever has come or gone before the list is made needs no further check.
   if (turnover_) turnover_->has_moved();
   members_ = users_processes();
-  have_members_changed_ = false;
+  has_changed_ = false;
   const size_t programs_before = programs_.count();
   programs_.look(now, members_, reading_.needed);
   looked_at_ = checked_at_ = now;

@@ -27,9 +27,9 @@ struct ProgramsSpec {
 
 // Adds the target's programs to a reader, and the I/O and the waits that its processes show.
 //
-// It looks when memory has moved by 2% or a process has come or gone, and otherwise every 50 ms, or less
-// often while nothing changes. Beyond a first 30 ms, that takes 0.2% of a core at most, or up to 2% where one
-// look takes over 2 ms. Finding that none has come or gone takes 0.1% at most.
+// It looks when memory has moved by 2%, or a process has come, gone or mapped a file, and otherwise every 50
+// ms, or less often while nothing changes. Beyond a first 30 ms, that takes 0.2% of a core at most, or up to
+// 2% where one look takes over 2 ms. Checking for such a change takes 0.1% at most.
 class WithPrograms final : public ReaderWrapper {
  public:
   WithPrograms(std::unique_ptr<TargetReader> target, ProgramsSpec spec);
@@ -41,14 +41,14 @@ class WithPrograms final : public ReaderWrapper {
   Breakdown take_breakdown() override { return programs_.take_breakdown(); }
 
  private:
-  void check_members(Nanos now);
+  void check_for_change(Nanos now);
   void look(Nanos now, bool is_for_memory);
   bool look_at_memory(Nanos now, Bytes change);
   void look_at_all(Nanos now);
   [[nodiscard]] std::vector<pid_t> users_processes() const;
 
   Allowance looks_;
-  // A check costs much only on a host where others keep starting processes.
+  // A check costs much only in a large job, or on a host where others keep starting processes.
   Allowance checks_{1000, 2 * kMillisecond};
   Nanos read_at_ = 0;
   Nanos due_at_ = 0;
@@ -59,7 +59,7 @@ class WithPrograms final : public ReaderWrapper {
   // The processes at the latest look, and when they were last checked to be the same.
   std::vector<pid_t> members_;
   Nanos checked_at_ = 0;
-  bool have_members_changed_ = false;
+  bool has_changed_ = false;
   std::optional<Bytes> watermark_at_traffic_;
   long host_cpus_ = sysconf(_SC_NPROCESSORS_ONLN);
   ProgramsSpec spec_;

@@ -11,8 +11,8 @@ export const SIGNS = [
   // The most that a tree can have put in tmpfs files, and have used in children that nobody waited for.
   "unseenSharedBytes",
   "unseenCpuSeconds",
-  // The most that any one process had resident by the kernel's count, and the most that was given back with MADV_FREE,
-  // which stays resident.
+  // The most that a process had resident by the kernel's count, with what the others held meanwhile, and the most that
+  // was given back with MADV_FREE, which stays resident.
   "largestResidentBytes",
   "lazyBytes",
   // The time for which threads had no CPU, added up over all of them, and the most CPUs that they could have had.

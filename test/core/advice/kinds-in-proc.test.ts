@@ -74,6 +74,26 @@ test("a watch finds such a mapping in a process that lives on, but not one from 
   expect(requestMiB(await watch({ pid: job.pid }).stop())).toBeLessThanOrEqual(32);
 });
 
+test("such a mapping is put on top of a larger process that was there all the while", async () => {
+  const mapping = [`map:${await dataFile("warm")}`, "probe:200000", "free"];
+  const job = new Running([
+    workload,
+    "forks:1",
+    "take:200",
+    "join",
+    "say:ready",
+    "wait",
+    ...mapping,
+    "say:done",
+    "wait",
+  ]);
+  await job.until("ready");
+  const during = watch({ pid: job.pid, intervalMs: 30_000 });
+  job.type("\n");
+  await job.until("done");
+  expect(requestMiB(await during.stop())).toBeGreaterThan(200 + FILE_MIB);
+});
+
 test("a warm file that is opened anew for each pass is a working file", async () => {
   const pass = `${workload} pread:1:"$0" spin:200 3<"$0"; cat "$1" >/dev/null; ${workload} spin:200 3<"$1"`;
   const files = [await dataFile("warm"), await dataFile("warm", 16)];
@@ -94,6 +114,13 @@ for turn in range(${passes} * 10240):
 test("the part of a warm database that is looked up again and again is in the request", async () => {
   const lookups = readingPages(await dataFile("warm"), 5, "os.pread(file, 4096, 4096 * random.randrange(10240))");
   expect((await run(lookups)).memory.peakWorkingFileBytes).toBeGreaterThan(40 * MiB);
+});
+
+test("of a cold database, only the part that came from the disk is", async () => {
+  const lookups = readingPages(await dataFile("cold"), 10, "os.pread(file, 4096, 4096 * random.randrange(10240))");
+  const workingMiB = ((await run(lookups)).memory.peakWorkingFileBytes ?? 0) / MiB;
+  expect(workingMiB).toBeGreaterThan(38);
+  expect(workingMiB).toBeLessThan(100);
 });
 
 test("a warm file that is read once in small pieces is not, nor is one that lies open beside it", async () => {

@@ -86,18 +86,25 @@ test("a tmpfs file within one rest is needed memory, as far as the host's disks 
   expect(neededMiB).toBeGreaterThan(97 - 1.2 * (hostDiskTrafficMiB() - trafficBefore));
 });
 
-test("a tmpfs file that a process of the job writes within one rest is needed memory, whatever else is written", async (context) => {
-  const { task, inOneRest, summary } = await stage(context);
-  const script = 'echo ready; read _; head -c 100M /dev/zero >"$0"; rm "$0"; echo done; read _';
-  const shell = new Running(task.enter(["sh", "-c", script, join(scratchFolder("/dev/shm"), "file")]));
-  await shell.until("ready");
-  await inOneRest(async () => {
-    await execute([workload, `write:100:${scratchFolder()}/elsewhere`]);
-    shell.type("\n");
-    await shell.until("done");
-  });
-  expectMiB((await summary()).memory.peakNeededBytes, 100, 0.02);
-});
+test.for([
+  ["writes to tmpfs", "head -c 100M /dev/zero >", "/dev/shm", 100],
+  ["allocates in tmpfs", "fallocate -l 100M", "/dev/shm", 100],
+  ["writes to a disk", "head -c 100M /dev/zero >", undefined, 0],
+] as const)(
+  "a file that a process %s within one rest is told for what it is, whatever else is written",
+  async ([, make, folder, neededMiB], context) => {
+    const { task, inOneRest, summary } = await stage(context);
+    const script = `echo ready; read _; ${make} "$0"; rm "$0"; echo done; read _`;
+    const shell = new Running(task.enter(["sh", "-c", script, join(scratchFolder(folder), "file")]));
+    await shell.until("ready");
+    await inOneRest(async () => {
+      await execute([workload, `write:100:${scratchFolder()}/elsewhere`]);
+      shell.type("\n");
+      await shell.until("done");
+    });
+    expectMiB((await summary()).memory.peakNeededBytes, neededMiB, 0.02);
+  },
+);
 
 test("a spike below the peak is in the samples, and changes no figure", async (context) => {
   const { watcher, spike, inOneRest, summary } = await stage(context);
