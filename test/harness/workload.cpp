@@ -1,6 +1,7 @@
 // A process that uses known amounts of memory and CPU. Each argument is one step:
 //
 //   take:MIB  share:MIB   touch that much new private, or shared, memory
+//   huge:MIB              the same in private huge pages, where the kernel allows them
 //   tables:MIB            make the kernel allocate that much for page tables
 //   read  rewrite  free   go over all that has been taken, or give it back
 //   lazy                  give back all that has been taken with MADV_FREE
@@ -88,10 +89,10 @@ void touch(const Region& region, bool writing) {
   }
 }
 
-Region take(Bytes size, int visibility) {
+Region take(Bytes size, int visibility, int pages = MADV_NOHUGEPAGE) {
   void* start = mmap(nullptr, size, PROT_READ | PROT_WRITE, visibility | MAP_ANONYMOUS, -1, 0);
   require(start != MAP_FAILED, "mmap");
-  madvise(start, size, MADV_NOHUGEPAGE);
+  madvise(start, size, pages);
   const Region region{static_cast<char*>(start), static_cast<size_t>(size)};
   touch(region, true);
   return region;
@@ -250,6 +251,7 @@ void print_signals() {
 void do_step(State& state, std::string_view verb, std::string_view rest) {
   const std::int64_t number = parse_number(rest).value_or(0);
   if (verb == "take") return state.regions.push_back(take(number * kMiB, MAP_PRIVATE));
+  if (verb == "huge") return state.regions.push_back(take(number * kMiB, MAP_PRIVATE, MADV_HUGEPAGE));
   if (verb == "share") return state.regions.push_back(take(number * kMiB, MAP_SHARED));
   if (verb == "read" || verb == "rewrite") {
     for (const Region& region : state.regions) touch(region, verb == "rewrite");

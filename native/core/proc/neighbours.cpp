@@ -24,10 +24,6 @@ Nanos cpu_with_reaped(const Stat& stat) {
   return stat.own.user + stat.own.system + stat.reaped.user + stat.reaped.system;
 }
 
-Bytes faulted_with_reaped(const Stat& stat) {
-  return (stat.minor_faults + stat.reaped_minor_faults) * page_size();
-}
-
 Bytes peak_without_files(const Status& status) { return status.peak_resident - status.mapped_files; }
 
 bool is_of_our_user(int proc_root, pid_t pid) {
@@ -72,7 +68,8 @@ void Neighbours::meet(const std::vector<pid_t>& pids) {
     Neighbour& added = neighbours_.emplace_back(Neighbour{std::move(*process)});
     if (!is_first) continue;
     added.cpu = cpu_with_reaped(stat);
-    added.faulted = faulted_with_reaped(stat);
+    added.faults = stat.minor_faults;
+    added.reaped_faults = stat.reaped_minor_faults;
     added.peak = peak_without_files(added.process.status());
   }
 }
@@ -102,16 +99,20 @@ Neighbours::Memory Neighbours::read(bool with_totals) {
     const bool is_alive = present && !process.stat().is_dying;
     if (!is_alive) largest_death_ = std::max(largest_death_, neighbour.needed);
     neighbour.needed = is_alive ? needed : 0;
-    if (!present) continue;
+    if (!present) {
+      unseen_faults_ -= neighbour.faults + neighbour.reaped_faults;
+      continue;
+    }
     sum.needed += needed;
     sum.shared += shared;
     sum.largest_mapped_files = std::max(sum.largest_mapped_files, process.status().mapped_files);
     const auto rise = [](Bytes& known, Bytes latest) { return latest - std::exchange(known, latest); };
-    sum.largest_spike =
-        std::max({sum.largest_spike, rise(neighbour.faulted, faulted_with_reaped(process.stat())),
-                  rise(neighbour.peak, peak_without_files(process.status()))});
-    const Nanos cpu = cpu_with_reaped(process.stat());
-    cpu_ += cpu - std::exchange(neighbour.cpu, cpu);
+    const std::int64_t reaped_faults = rise(neighbour.reaped_faults, process.stat().reaped_minor_faults);
+    const std::int64_t faults = rise(neighbour.faults, process.stat().minor_faults) + reaped_faults;
+    const Bytes further_peak = rise(neighbour.peak, peak_without_files(process.status()));
+    sum.largest_spike = std::max({sum.largest_spike, faults * page_size(), further_peak});
+    unseen_faults_ += reaped_faults;
+    cpu_ += rise(neighbour.cpu, cpu_with_reaped(process.stat()));
     if (Neighbour& slot = neighbours_[kept++]; &slot != &neighbour) std::swap(slot, neighbour);
   }
   neighbours_.erase(neighbours_.begin() + static_cast<std::ptrdiff_t>(kept), neighbours_.end());

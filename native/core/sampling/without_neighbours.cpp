@@ -4,7 +4,8 @@
 #include <system_error>
 #include <utility>
 
-#include "core/os/clock.hpp"
+#include "core/os/allowance.hpp"
+#include "core/os/pages.hpp"
 #include "core/proc/path.hpp"
 
 namespace jobgauge {
@@ -60,6 +61,31 @@ bool WithoutNeighbours::read(Nanos now, Depth depth) {
   return present;
 }
 
+// A neighbour's child that has come and gone leaves only a count of faults, which says nothing of their size.
+// So a rise of the watermark in huge pages was that child's, as far as the rest of the job had too few faults
+// for it.
+std::optional<Faults> WithoutNeighbours::read_faults() {
+  const auto job = ReaderWrapper::read_faults();
+  if (!job) return std::nullopt;
+  read_neighbours(true);
+  const auto before = std::exchange(faults_, FaultCounts{*job, neighbours_.unseen_faults()});
+  const std::int64_t theirs = before ? neighbours_.unseen_faults() - before->of_neighbours : 0;
+  if (theirs <= 0) return job;
+  const Faults faults = *job - before->of_job;
+  const std::int64_t ours = faults.all - theirs;
+  const Bytes rise = read_watermark().value_or(0) - reading_.watermark.value_or(0);
+  const std::int64_t huge = std::min(faults.most_huge(), rise / huge_page_size());
+  Bytes& spike = window_.neighbours.largest_spike;
+  if (ours >= 0) spike = std::max(spike, (huge - ours) * huge_page_size());
+  return job;
+}
+
+std::optional<FileTraffic> WithoutNeighbours::read_file_traffic() {
+  auto traffic = ReaderWrapper::read_file_traffic();
+  if (traffic) traffic->unseen_work += neighbours_.cpu() + neighbours_.unseen_faults();
+  return traffic;
+}
+
 std::optional<double> WithoutNeighbours::value(std::string_view name) const {
   if (name == "othersBytes") return others_peak_;
   if (name == "hasHadNeighbours") return tree_.has_value();
@@ -77,24 +103,23 @@ std::vector<pid_t> WithoutNeighbours::processes() const {
 }
 
 void WithoutNeighbours::count(Nanos now, bool with_totals) {
-  const bool lists = with_totals || now - listed_at_ >= kPausePerCountAtPeak * count_cost_;
-  // The cost is this thread's CPU time, so that a busy host does not lengthen the pause.
-  const Nanos began = lists ? read_clock(CLOCK_THREAD_CPUTIME_ID) : 0;
-  if (lists) neighbours_.meet(ReaderWrapper::processes());
-  const proc::Neighbours::Memory held = neighbours_.read(with_totals);
-  if (lists) {
-    count_cost_ = read_clock(CLOCK_THREAD_CPUTIME_ID) - began;
-    listed_at_ = now;
-  }
-  if (with_totals) totals_counted_at_ = now;
-
   // The kernel frees a gibibyte in well under a second.
   const Nanos width = kSecond + lately().neighbours.needed / (1024 * kMiB) * kSecond;
   if (now - window_began_at_ >= width) {
     previous_window_ = std::exchange(window_, {});
     window_began_at_ = now;
   }
-  window_.neighbours.raise(held);
+  if (!with_totals && now - listed_at_ < kPausePerCountAtPeak * count_cost_) return read_neighbours(false);
+  count_cost_ = cost_of([&] {
+    neighbours_.meet(ReaderWrapper::processes());
+    read_neighbours(with_totals);
+  });
+  listed_at_ = now;
+  if (with_totals) totals_counted_at_ = now;
+}
+
+void WithoutNeighbours::read_neighbours(bool with_totals) {
+  window_.neighbours.raise(neighbours_.read(with_totals));
   window_.largest_death = std::max(window_.largest_death, neighbours_.take_largest_death());
 }
 

@@ -24,6 +24,8 @@ class WithoutNeighbours final : public ReaderWrapper {
   WithoutNeighbours(std::unique_ptr<TargetReader> job, proc::TreeSpec command, proc::TaskSigns signs);
 
   bool read(Nanos now, Depth depth) override;
+  std::optional<Faults> read_faults() override;
+  std::optional<FileTraffic> read_file_traffic() override;
   [[nodiscard]] std::optional<double> value(std::string_view name) const override;
   [[nodiscard]] std::vector<pid_t> processes() const override;
 
@@ -35,7 +37,14 @@ class WithoutNeighbours final : public ReaderWrapper {
     Bytes largest_death = 0;
   };
 
+  // The faults of the job and of the neighbours' unseen children, read at one time.
+  struct FaultCounts {
+    Faults of_job;
+    std::int64_t of_neighbours = 0;
+  };
+
   void count(Nanos now, bool with_totals);
+  void read_neighbours(bool with_totals);
   [[nodiscard]] Window lately() const;
   [[nodiscard]] bool is_memory_crowded() const;
   void read_tree(Nanos now, Depth depth);
@@ -65,6 +74,7 @@ class WithoutNeighbours final : public ReaderWrapper {
   Bytes others_peak_ = 0;
   bool were_probes_due_ = false;
 
+  std::optional<FaultCounts> faults_;
   std::optional<Nanos> job_cpu_at_start_;
   // These are for the total, user and system time.
   std::array<Splice<Nanos>, 3> cpu_;

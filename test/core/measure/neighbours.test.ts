@@ -1,6 +1,7 @@
 // Commands that share a job, in cgroups laid out as Slurm lays them out. test/slurm/ has the real one.
 import { join } from "node:path";
 import { expect, type TestContext, test } from "vitest";
+import type { Summary } from "../../../src/api/index.js";
 import { dataFile } from "../../harness/cache.js";
 import { cpuOf, expectCpu, expectMiB, expectNeeded, MiB, requestMiB } from "../../harness/figures.js";
 import {
@@ -23,6 +24,7 @@ function stage(context: TestContext) {
   return {
     job,
     batch,
+    start,
     neighbour: (...steps: string[]) => start(workload, ...steps),
     run: (steps: string[], ...options: string[]) =>
       start(jobgauge, "run", "--summary", "-", ...options, "--", workload, ...steps),
@@ -59,21 +61,36 @@ test("so are the memory, CPU time, faults and files of one that comes and goes m
   expect(requestMiB(summary)).toBeLessThan(130);
 });
 
-test("so is the spike of a small one, though it falls within one rest", async (context) => {
-  const { neighbour, run } = stage(context);
-  const small = neighbour("say:ready", "wait", "take:24", "free", "say:done", "wait");
-  await small.until("ready");
-  const command = run(["rest:2000", ...HOLD]);
+/** Has `spiker` go on from its `wait` to "done" while the resting sampler of `command` is stopped. */
+async function inOneRest(command: Running, spiker: Running): Promise<Summary> {
   await command.until("held");
   const sampler = sidecarOf(command.pid);
   process.kill(sampler, "SIGSTOP");
   await expect.poll(() => stateOf(sampler)).toBe("T");
-  small.type("\n");
-  await small.until("done");
+  spiker.type("\n");
+  await spiker.until("done");
   process.kill(sampler, "SIGCONT");
   const summary = summaryIn(await command.finish());
   expect(summary.sampling.restedSeconds).toBeGreaterThan(0.1);
+  return summary;
+}
+
+test.for([
+  ["a small one", ["take:24", "free"]],
+  ["one's child in huge pages", ["forks:1", "huge:40", "join", "reap"]],
+] as const)("so is the spike of %s, though it falls within one rest", async ([, steps], context) => {
+  const { neighbour, run } = stage(context);
+  const small = neighbour("say:ready", "wait", ...steps, "say:done", "wait");
+  await small.until("ready");
+  const summary = await inOneRest(run(["rest:2000", ...HOLD]), small);
   expectNeeded(summary, 0);
+});
+
+test("the command's own huge pages within one rest count, beside a neighbour that keeps starting processes", async (context) => {
+  const { start, run } = stage(context);
+  start("sh", "-c", "while sleep 0.3; do :; done");
+  const command = run(["rest:2000", ...HOLD, "huge:100", "free", "say:done", "wait"]);
+  expectNeeded(await inOneRest(command, command), 100);
 });
 
 test("the tmpfs files that a command finds are its own, beside a neighbour too", async (context) => {
