@@ -17,13 +17,14 @@ class ReaderWrapper : public TargetReader {
     return reading_.watermark ? inner_->read_watermark() : std::nullopt;
   }
   std::optional<Faults> read_faults() override { return inner_->read_faults(); }
-  std::optional<FileTraffic> read_file_traffic() override { return inner_->read_file_traffic(); }
+  std::optional<Work> read_work() override { return inner_->read_work(); }
   [[nodiscard]] OomSnapshot snapshot(bool at_kill) const override { return inner_->snapshot(at_kill); }
   [[nodiscard]] std::optional<double> value(std::string_view name) const override {
     return inner_->value(name);
   }
   [[nodiscard]] std::vector<pid_t> processes() const override { return inner_->processes(); }
   void note_process_change() override { inner_->note_process_change(); }
+  void note_neighbours_spike(Bytes height) override { inner_->note_neighbours_spike(height); }
 
  protected:
   explicit ReaderWrapper(std::unique_ptr<TargetReader> inner) : inner_(std::move(inner)) {}

@@ -12,6 +12,7 @@
 #include "core/oom_snapshot.hpp"
 #include "core/program_use.hpp"
 #include "core/units.hpp"
+#include "core/work.hpp"
 
 namespace jobgauge {
 
@@ -63,19 +64,6 @@ struct Reading {
   Nanos probes_due_at = 0;
 };
 
-// Counts of bytes that tell a tmpfs file from one on a disk. Their origin is arbitrary.
-struct FileTraffic {
-  // All that the whole host has read into the file cache from disks, or has written to it. tmpfs files are no
-  // part of that.
-  Bytes of_host = 0;
-  // The same for the target's processes, as far as they were seen, and all that they have written anywhere.
-  Bytes of_processes = 0;
-  Bytes written_in_calls = 0;
-  // The first of these rises while those processes run, and the second when others are known to have.
-  std::int64_t seen_work = 0;
-  std::int64_t unseen_work = 0;
-};
-
 enum class Depth {
   kGlance,            // Memory is fresh, and nothing else is read unless memory calls for it.
   kGlanceWithTotals,  // The same, with CPU time and the watermark.
@@ -108,7 +96,7 @@ class TargetReader {
   // the target's alone.
   virtual std::optional<Bytes> read_watermark() { return std::nullopt; }
   virtual std::optional<Faults> read_faults() { return std::nullopt; }
-  virtual std::optional<FileTraffic> read_file_traffic() { return std::nullopt; }
+  virtual std::optional<Work> read_work() { return std::nullopt; }
 
   // Says how the target stood just before the latest OOM kill, or else at the latest reading.
   [[nodiscard]] virtual OomSnapshot snapshot(bool /*at_kill*/) const { return {}; }
@@ -122,6 +110,9 @@ class TargetReader {
 
   // Tells the reader that a process has been seen to come, to go or to become another program.
   virtual void note_process_change() {}
+
+  // Tells the reader that a spike between the last two readings was that of a command's neighbours.
+  virtual void note_neighbours_spike(Bytes /*height*/) {}
 
   // Says what each program and rank has used so far, and starts their recent peaks again.
   virtual Breakdown take_breakdown() { return {}; }

@@ -19,7 +19,8 @@ struct StillJob final : TargetReader {
   bool read(Nanos /*now*/, Depth /*depth*/) override { return true; }
   std::optional<Bytes> read_watermark() override { return watermark; }
   std::optional<Faults> read_faults() override { return faults; }
-  std::optional<FileTraffic> read_file_traffic() override { return file_traffic; }
+  std::optional<Work> read_work() override { return work; }
+  void note_neighbours_spike(Bytes height) override { neighbours_spike = height; }
 
   void give_back_lazily(Bytes mib) { reading_.lazy = mib * kMiB; }
 
@@ -38,7 +39,8 @@ struct StillJob final : TargetReader {
   Bytes watermark;
   Bytes peak;
   Faults faults;
-  FileTraffic file_traffic;
+  Work work;
+  Bytes neighbours_spike = 0;
   Nanos now = kSecond;
   bool is_standing = false;
 };
@@ -52,36 +54,48 @@ TEST_CASE("the witness stands only where a new peak would pass the watermark") {
 TEST_CASE("a rise of the watermark is a spike as far as faults explain it, or files do not") {
   StillJob job(150, 100);
   job.watermark = 214 * kMiB;
-  job.file_traffic.of_host = 64 * kMiB;
+  job.work.host_disk_traffic = 64 * kMiB;
   SUBCASE("a temporary file") { CHECK(job.spike_mib() == 0); }
   SUBCASE("a tmpfs file") {
-    job.file_traffic.of_host = 0;
+    job.work.host_disk_traffic = 0;
     CHECK(job.spike_mib() == 164);
   }
   SUBCASE("a tmpfs file, while another job writes to a disk") {
-    job.file_traffic.written_in_calls = 64 * kMiB;
+    job.work.written_in_calls = 64 * kMiB;
     CHECK(job.spike_mib() == 164);
   }
   SUBCASE("a tmpfs file that is allocated and not written, while another job writes to a disk") {
-    job.file_traffic.seen_work = 1;
+    job.work.faults = 1;
     CHECK(job.spike_mib() == 164);
   }
   SUBCASE("a temporary file of a process that has gone untold, while the others were at work") {
-    job.file_traffic.seen_work = job.file_traffic.unseen_work = 1;
+    job.work.faults = job.work.untold = 1;
     CHECK(job.spike_mib() == 0);
   }
   SUBCASE("a temporary file that is written through a pipe") {
-    job.file_traffic = {64 * kMiB, 64 * kMiB, 128 * kMiB};
+    job.work = {64 * kMiB, 64 * kMiB, 128 * kMiB};
     CHECK(job.spike_mib() == 0);
   }
   SUBCASE("a little more memory, and then the removal of an old file") {
-    job.file_traffic.of_host = 0;
+    job.work.host_disk_traffic = 0;
     job.watermark = 151 * kMiB;
     job.hold(100, 0);
     CHECK(job.spike_mib() == 0);
   }
   SUBCASE("huge pages on v2") {
     job.faults = {32, 32, 0};
+    CHECK(job.spike_mib() == 164);
+  }
+  SUBCASE("huge pages of a neighbour's child") {
+    job.faults = {140, 32, 0};
+    job.work.of_neighbours = 140;
+    CHECK(job.spike_mib() == 0);
+    CHECK(job.neighbours_spike == 64 * kMiB);
+  }
+  SUBCASE("the command's huge pages, while a neighbour's child has come and gone") {
+    job.faults = {140, 32, 0};
+    job.work.faults = 32;
+    job.work.of_neighbours = 108;
     CHECK(job.spike_mib() == 164);
   }
   SUBCASE("huge pages on v1, beside another job's") {

@@ -33,7 +33,7 @@ class CgroupReader final : public TargetReader {
   bool reset_watermark() override;
   std::optional<Bytes> read_watermark() override;
   std::optional<Faults> read_faults() override { return faults_.read(); }
-  std::optional<FileTraffic> read_file_traffic() override { return faults_.read_file_traffic(); }
+  std::optional<Work> read_work() override { return faults_.read_work(); }
   [[nodiscard]] OomSnapshot snapshot(bool at_kill) const override;
   [[nodiscard]] std::optional<double> value(std::string_view name) const override;
   [[nodiscard]] std::vector<pid_t> processes() const override;

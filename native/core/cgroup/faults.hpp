@@ -38,12 +38,12 @@ class FaultCounters {
   }
 
   // The first count is of pages, and the second of kibibytes.
-  [[nodiscard]] std::optional<FileTraffic> read_file_traffic() const {
-    return CounterFile(proc_root_, "vmstat").read([](std::string_view text) -> std::optional<FileTraffic> {
+  [[nodiscard]] std::optional<Work> read_work() const {
+    return CounterFile(proc_root_, "vmstat").read([](std::string_view text) -> std::optional<Work> {
       const auto dirtied = find_field(text, "nr_dirtied");
       const auto read = find_field(text, "pgpgin");
       if (!dirtied || !read) return std::nullopt;
-      return FileTraffic{*dirtied * page_size() + *read * kKiB};
+      return Work{*dirtied * page_size() + *read * kKiB};
     });
   }
 

@@ -24,6 +24,8 @@ Nanos cpu_with_reaped(const Stat& stat) {
   return stat.own.user + stat.own.system + stat.reaped.user + stat.reaped.system;
 }
 
+std::int64_t faults_with_reaped(const Stat& stat) { return stat.minor_faults + stat.reaped_minor_faults; }
+
 Bytes peak_without_files(const Status& status) { return status.peak_resident - status.mapped_files; }
 
 bool is_of_our_user(int proc_root, pid_t pid) {
@@ -68,8 +70,7 @@ void Neighbours::meet(const std::vector<pid_t>& pids) {
     Neighbour& added = neighbours_.emplace_back(Neighbour{std::move(*process)});
     if (!is_first) continue;
     added.cpu = cpu_with_reaped(stat);
-    added.faults = stat.minor_faults;
-    added.reaped_faults = stat.reaped_minor_faults;
+    added.faults = faults_with_reaped(stat);
     added.peak = peak_without_files(added.process.status());
   }
 }
@@ -99,19 +100,15 @@ Neighbours::Memory Neighbours::read(bool with_totals) {
     const bool is_alive = present && !process.stat().is_dying;
     if (!is_alive) largest_death_ = std::max(largest_death_, neighbour.needed);
     neighbour.needed = is_alive ? needed : 0;
-    if (!present) {
-      unseen_faults_ -= neighbour.faults + neighbour.reaped_faults;
-      continue;
-    }
+    if (!present) continue;
     sum.needed += needed;
     sum.shared += shared;
     sum.largest_mapped_files = std::max(sum.largest_mapped_files, process.status().mapped_files);
     const auto rise = [](Bytes& known, Bytes latest) { return latest - std::exchange(known, latest); };
-    const std::int64_t reaped_faults = rise(neighbour.reaped_faults, process.stat().reaped_minor_faults);
-    const std::int64_t faults = rise(neighbour.faults, process.stat().minor_faults) + reaped_faults;
+    const std::int64_t faults = rise(neighbour.faults, faults_with_reaped(process.stat()));
     const Bytes further_peak = rise(neighbour.peak, peak_without_files(process.status()));
     sum.largest_spike = std::max({sum.largest_spike, faults * page_size(), further_peak});
-    unseen_faults_ += reaped_faults;
+    faults_ += faults;
     cpu_ += rise(neighbour.cpu, cpu_with_reaped(process.stat()));
     if (Neighbour& slot = neighbours_[kept++]; &slot != &neighbour) std::swap(slot, neighbour);
   }

@@ -59,8 +59,8 @@ class Neighbours {
   }
   // The CPU time that neighbours have been seen to use since the first `meet`. It counts some of it twice.
   [[nodiscard]] Nanos cpu() const { return cpu_; }
-  // The minor faults that children of theirs, which have ended, had beyond what was seen of them.
-  [[nodiscard]] std::int64_t unseen_faults() const { return unseen_faults_; }
+  // The same for their minor faults.
+  [[nodiscard]] std::int64_t faults() const { return faults_; }
   // Returns the memory of the largest neighbour that has died since the last call.
   Bytes take_largest_death() { return std::exchange(largest_death_, 0); }
 
@@ -70,9 +70,8 @@ class Neighbours {
   struct Neighbour {
     Process process;
     Nanos cpu = 0;
-    // Its own minor faults and its children's, and the kernel's peak of its resident memory.
+    // Its minor faults with its children's, and the kernel's peak of its resident memory.
     std::int64_t faults = 0;
-    std::int64_t reaped_faults = 0;
     Bytes peak = 0;
     // Its memory when it was last seen alive.
     Bytes needed = 0;
@@ -88,7 +87,7 @@ class Neighbours {
   std::vector<Neighbour> neighbours_;
   std::vector<pid_t> own_tasks_;
   Nanos cpu_ = 0;
-  std::int64_t unseen_faults_ = 0;
+  std::int64_t faults_ = 0;
   Bytes largest_death_ = 0;
 };
 

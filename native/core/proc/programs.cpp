@@ -16,7 +16,8 @@ namespace {
 using Use = Programs::Use;
 
 constexpr std::int64_t Use::*kCounters[] = {
-    &Use::cpu, &Use::read, &Use::written, &Use::read_in_calls, &Use::written_in_calls, &Use::major_faults};
+    &Use::cpu,          &Use::read,        &Use::written, &Use::read_in_calls, &Use::written_in_calls,
+    &Use::major_faults, &Use::minor_faults};
 
 Use use_with_reaped(const Process& process) {
   const Stat& stat = process.stat();
@@ -26,7 +27,8 @@ Use use_with_reaped(const Process& process) {
           io.written,
           io.read_in_calls,
           io.written_in_calls,
-          stat.own.major_faults + stat.reaped.major_faults};
+          stat.own.major_faults + stat.reaped.major_faults,
+          stat.minor_faults + stat.reaped_minor_faults};
 }
 
 Nanos times(Nanos time, double factor) { return static_cast<Nanos>(static_cast<double>(time) * factor); }

@@ -31,6 +31,7 @@ class Programs {
     Bytes read_in_calls = 0;
     Bytes written_in_calls = 0;
     std::int64_t major_faults = 0;
+    std::int64_t minor_faults = 0;
   };
 
   struct Waits {

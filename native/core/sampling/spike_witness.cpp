@@ -16,6 +16,17 @@ constexpr Nanos kAfterDoubt = 60 * kSecond;
 // Usage is counted in steps for each CPU, and jobgauge's own memory moves a little too.
 Bytes slack_for(Bytes needed) { return std::max(2 * kMiB, needed / 100); }
 
+// The host's traffic includes that of other jobs. That of the target's processes is believed if they alone
+// have been at work, and otherwise as far as they were seen to write.
+Bytes beyond_files(Bytes rise, const Work& work) {
+  // A file system's own records of a file are charged too.
+  const auto beyond = [rise](Bytes traffic) { return rise - traffic / 16 * 17; };
+  const bool is_all_seen = work.cpu + work.faults > 0 && work.untold + work.of_neighbours == 0;
+  const Bytes believed = is_all_seen ? rise : work.written_in_calls;
+  const Bytes bytes = std::max(beyond(work.host_disk_traffic), std::min(beyond(work.disk_traffic), believed));
+  return bytes >= kFew ? bytes : 0;
+}
+
 }  // namespace
 
 bool SpikeWitness::stand(TargetReader& reader, Bytes segment_peak, Nanos now) {
@@ -43,22 +54,22 @@ void SpikeWitness::count(TargetReader& reader, Nanos now) {
   were_few_ = before && counted_ && (*counted_ - *before).least_bytes() < kFew;
   counted_at_ = now;
   known_ = counted_.value_or(Faults{});
-  if (were_few_ && !is_one_of_many_) file_traffic_ = reader.read_file_traffic();
+  if (were_few_ && !is_one_of_many_) work_ = reader.read_work();
 }
 
-// The host's traffic includes that of other jobs. That of the target's processes is believed if only they
-// have been at work, and otherwise as far as they were seen to write.
-Bytes SpikeWitness::rise_beyond_files(TargetReader& reader, Bytes rise) const {
-  const auto traffic = file_traffic_ && rise >= kFew ? reader.read_file_traffic() : std::nullopt;
-  if (!traffic) return 0;
-  const auto gain = [&](Bytes FileTraffic::*count) { return *traffic.*count - *file_traffic_.*count; };
-  // A file system's own records of a file are charged too.
-  const auto beyond = [&](Bytes FileTraffic::*count) { return rise - gain(count) / 16 * 17; };
-  const bool is_all_seen = gain(&FileTraffic::seen_work) > 0 && gain(&FileTraffic::unseen_work) == 0;
-  const Bytes believed = is_all_seen ? rise : gain(&FileTraffic::written_in_calls);
-  const Bytes bytes =
-      std::max(beyond(&FileTraffic::of_host), std::min(beyond(&FileTraffic::of_processes), believed));
-  return bytes >= kFew ? bytes : 0;
+// Gives the part of a rise of the watermark that was the target's needed memory.
+Bytes SpikeWitness::needed_part(TargetReader& reader, Bytes rise, const Faults& faults) const {
+  const auto latest = work_ && rise >= kFew ? reader.read_work() : std::nullopt;
+  if (!latest) return faults.most_bytes();
+  const Work work = *latest - *work_;
+  // A neighbour's child that has come and gone leaves no sign of its size, but the target's own faults have a
+  // bound.
+  const Bytes of_others = std::min(rise, faults.most_bytes()) - work.faults * huge_page_size();
+  if (work.of_neighbours > 0 && work.untold == 0 && of_others >= kFew) {
+    reader.note_neighbours_spike(of_others);
+    return 0;
+  }
+  return std::max(faults.most_bytes(), beyond_files(rise, work));
 }
 
 void SpikeWitness::hear(TargetReader& reader) {
@@ -81,8 +92,7 @@ std::optional<Bytes> SpikeWitness::testify(TargetReader& reader, Bytes segment_p
   const Bytes under_watermark = reading.needed + *watermark_ - reading.charged.value_or(0);
   if (*watermark_ > stance->watermark) {
     if (under_watermark <= seen + slack_for(seen)) return std::nullopt;
-    const Bytes rise =
-        std::max(faults.most_bytes(), rise_beyond_files(reader, *watermark_ - stance->charged));
+    const Bytes rise = needed_part(reader, *watermark_ - stance->charged, faults);
     const Bytes height = std::min(under_watermark, stance->needed + rise);
     return height > seen + slack_for(seen) ? std::optional(height) : std::nullopt;
   }

@@ -45,7 +45,7 @@ class SpikeWitness {
   };
 
   void count(TargetReader& reader, Nanos now);
-  Bytes rise_beyond_files(TargetReader& reader, Bytes rise) const;
+  Bytes needed_part(TargetReader& reader, Bytes rise, const Faults& faults) const;
 
   bool is_one_of_many_;
   std::optional<Stance> stance_;
@@ -56,7 +56,7 @@ class SpikeWitness {
   std::optional<Faults> counted_;
   Nanos counted_at_ = 0;
   bool were_few_ = false;
-  std::optional<FileTraffic> file_traffic_;
+  std::optional<Work> work_;
   // The faults that have been answered for.
   Faults known_;
   Nanos refused_until_ = 0;

@@ -69,20 +69,21 @@ std::optional<double> WithPrograms::value(std::string_view name) const {
   return std::nullopt;
 }
 
-// The job's own processes tell a tmpfs file from one on a disk, whatever else the host is writing.
-std::optional<FileTraffic> WithPrograms::read_file_traffic() {
-  auto traffic = ReaderWrapper::read_file_traffic();
-  if (!traffic) return std::nullopt;
+std::optional<Work> WithPrograms::read_work() {
+  auto work = ReaderWrapper::read_work();
+  if (!work) return std::nullopt;
   // Only a spike is worth a look of its own.
-  if (const auto watermark = read_watermark(); std::exchange(watermark_at_traffic_, watermark) != watermark)
+  if (const auto watermark = read_watermark(); std::exchange(watermark_at_work_, watermark) != watermark)
     look(read_at_, false);
   const proc::Programs::Use& totals = programs_.totals();
   const proc::IoBytes& uncounted = programs_.uncounted();
-  traffic->of_processes = totals.read + totals.written + uncounted.read + uncounted.written;
-  traffic->written_in_calls = totals.written_in_calls;
-  traffic->seen_work = programs_.has_io() ? totals.cpu + totals.read_in_calls + totals.written_in_calls : 0;
-  traffic->unseen_work += programs_.untold();
-  return traffic;
+  work->disk_traffic = programs_.has_io() ? totals.read + totals.written + uncounted.read + uncounted.written
+                                          : work->host_disk_traffic;
+  work->written_in_calls = totals.written_in_calls;
+  work->cpu = totals.cpu;
+  work->faults = totals.minor_faults;
+  work->untold = programs_.untold();
+  return work;
 }
 
 // Makes a look due if a process has come or gone, or has mapped a file. On a warm node no counter of the

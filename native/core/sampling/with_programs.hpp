@@ -36,7 +36,7 @@ class WithPrograms final : public ReaderWrapper {
 
   bool read(Nanos now, Depth depth) override;
   bool is_at_rest(Nanos now) override;
-  std::optional<FileTraffic> read_file_traffic() override;
+  std::optional<Work> read_work() override;
   [[nodiscard]] std::optional<double> value(std::string_view name) const override;
   Breakdown take_breakdown() override { return programs_.take_breakdown(); }
 
@@ -60,7 +60,7 @@ class WithPrograms final : public ReaderWrapper {
   std::vector<pid_t> members_;
   Nanos checked_at_ = 0;
   bool has_changed_ = false;
-  std::optional<Bytes> watermark_at_traffic_;
+  std::optional<Bytes> watermark_at_work_;
   long host_cpus_ = sysconf(_SC_NPROCESSORS_ONLN);
   ProgramsSpec spec_;
   Descriptor proc_root_;

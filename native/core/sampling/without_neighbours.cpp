@@ -5,7 +5,6 @@
 #include <utility>
 
 #include "core/os/allowance.hpp"
-#include "core/os/pages.hpp"
 #include "core/proc/path.hpp"
 
 namespace jobgauge {
@@ -61,29 +60,15 @@ bool WithoutNeighbours::read(Nanos now, Depth depth) {
   return present;
 }
 
-// A neighbour's child that has come and gone leaves only a count of faults, which says nothing of their size.
-// So a rise of the watermark in huge pages was that child's, as far as the rest of the job had too few faults
-// for it.
-std::optional<Faults> WithoutNeighbours::read_faults() {
-  const auto job = ReaderWrapper::read_faults();
-  if (!job) return std::nullopt;
+std::optional<Work> WithoutNeighbours::read_work() {
+  auto work = ReaderWrapper::read_work();
   read_neighbours(true);
-  const auto before = std::exchange(faults_, FaultCounts{*job, neighbours_.unseen_faults()});
-  const std::int64_t theirs = before ? neighbours_.unseen_faults() - before->of_neighbours : 0;
-  if (theirs <= 0) return job;
-  const Faults faults = *job - before->of_job;
-  const std::int64_t ours = faults.all - theirs;
-  const Bytes rise = read_watermark().value_or(0) - reading_.watermark.value_or(0);
-  const std::int64_t huge = std::min(faults.most_huge(), rise / huge_page_size());
-  Bytes& spike = window_.neighbours.largest_spike;
-  if (ours >= 0) spike = std::max(spike, (huge - ours) * huge_page_size());
-  return job;
+  if (work) work->of_neighbours = neighbours_.cpu() + neighbours_.faults();
+  return work;
 }
 
-std::optional<FileTraffic> WithoutNeighbours::read_file_traffic() {
-  auto traffic = ReaderWrapper::read_file_traffic();
-  if (traffic) traffic->unseen_work += neighbours_.cpu() + neighbours_.unseen_faults();
-  return traffic;
+void WithoutNeighbours::note_neighbours_spike(Bytes height) {
+  window_.neighbours.largest_spike = std::max(window_.neighbours.largest_spike, height);
 }
 
 std::optional<double> WithoutNeighbours::value(std::string_view name) const {

@@ -24,8 +24,8 @@ class WithoutNeighbours final : public ReaderWrapper {
   WithoutNeighbours(std::unique_ptr<TargetReader> job, proc::TreeSpec command, proc::TaskSigns signs);
 
   bool read(Nanos now, Depth depth) override;
-  std::optional<Faults> read_faults() override;
-  std::optional<FileTraffic> read_file_traffic() override;
+  std::optional<Work> read_work() override;
+  void note_neighbours_spike(Bytes height) override;
   [[nodiscard]] std::optional<double> value(std::string_view name) const override;
   [[nodiscard]] std::vector<pid_t> processes() const override;
 
@@ -35,12 +35,6 @@ class WithoutNeighbours final : public ReaderWrapper {
     proc::Neighbours::Memory neighbours;
     Bytes own = 0;
     Bytes largest_death = 0;
-  };
-
-  // The faults of the job and of the neighbours' unseen children, read at one time.
-  struct FaultCounts {
-    Faults of_job;
-    std::int64_t of_neighbours = 0;
   };
 
   void count(Nanos now, bool with_totals);
@@ -74,7 +68,6 @@ class WithoutNeighbours final : public ReaderWrapper {
   Bytes others_peak_ = 0;
   bool were_probes_due_ = false;
 
-  std::optional<FaultCounts> faults_;
   std::optional<Nanos> job_cpu_at_start_;
   // These are for the total, user and system time.
   std::array<Splice<Nanos>, 3> cpu_;

@@ -77,12 +77,12 @@ async function inOneRest(command: Running, spiker: Running): Promise<Summary> {
 
 test.for([
   ["a small one", ["take:24", "free"]],
-  ["one's child in huge pages", ["forks:1", "huge:40", "join", "reap"]],
+  ["one's child in huge pages", ["forks:1", "huge:24", "join", "reap"]],
 ] as const)("so is the spike of %s, though it falls within one rest", async ([, steps], context) => {
   const { neighbour, run } = stage(context);
   const small = neighbour("say:ready", "wait", ...steps, "say:done", "wait");
   await small.until("ready");
-  const summary = await inOneRest(run(["rest:2000", ...HOLD]), small);
+  const summary = await inOneRest(run(["spin:2000", ...HOLD]), small);
   expectNeeded(summary, 0);
 });
 
