@@ -211,6 +211,25 @@ TEST_EACH_VERSION(Sawtooth, "below a recent peak, cache passes for needed memory
   for (Bytes cache = 10; cache < 30; ++cache) CHECK(tick_with(110, cache + 1) == 110);
 }
 
+TEST_EACH_VERSION(
+    Sawtooth, "after seconds of nothing but needed memory, the first cache passes for it for 20 ms at most") {
+  for (int round = 0; round < 30; ++round) {
+    now += 100 * kMillisecond;
+    for (const Bytes heap : {200, 100, 105, 110}) tick_with(heap, 0);
+  }
+  for (Bytes heap = 111; heap < 117; ++heap) tick_with(heap, 0);
+  double highest = 0;
+  for (Bytes cache = 1; cache <= 20; ++cache) highest = std::max(highest, tick_with(116, cache));
+  CHECK(highest > 116 + 5);
+  CHECK(tick_with(116, 21) == 116);
+
+  SUBCASE("and never sets a peak") { CHECK(tick_with(116, 200) == 116); }
+  SUBCASE("and the next for 5 ms") {
+    for (Bytes heap = 117; heap < 124; ++heap) tick_with(heap, 21);
+    for (Bytes cache = 22; cache < 45; ++cache) CHECK(tick_with(123, cache) < 123 + 5);
+  }
+}
+
 TEST_EACH_VERSION(MockJob, "near a limit, cache does not pass for needed memory even below a recent peak") {
   job.limit(200);
   for (const Bytes heap : {100, 195, 175, 180}) {

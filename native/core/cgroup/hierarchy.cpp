@@ -21,7 +21,6 @@ constexpr Nanos kIdleRefreshPeriod = 500 * kMillisecond;
 constexpr Nanos kFullRefreshPeriod = kSecond;
 // An active leaf is asked this often whether it has become a parent.
 constexpr Nanos kChildrenPeriod = 5 * kMillisecond;
-constexpr Nanos kLongestExtrapolation = 5 * kMillisecond;
 // Smaller movements are noise: usage is counted in steps of 256 KiB per CPU.
 constexpr Bytes kNotable = kMiB;
 constexpr Bytes kNearLimit = 32 * kMiB;
@@ -42,8 +41,7 @@ Bytes Hierarchy::host_stat_lag() { return 64 * page_size() * sysconf(_SC_NPROCES
 bool Hierarchy::read(Nanos now, Depth depth) {
   const Nanos period = is_idle_since_refresh_ ? kIdleRefreshPeriod : refresh_period_;
   const bool is_due = depth == Depth::kExact || (depth == Depth::kTick && now - refreshed_at_ >= period);
-  // A mark begins a segment, which has a peak of its own.
-  if (depth == Depth::kExact) recent_peak_ = 0;
+  if (depth == Depth::kExact) extrapolation_.begin_segment();
   return (!is_due && tick(now)) || refresh(now);
 }
 
@@ -72,8 +70,9 @@ bool Hierarchy::tick(Nanos now) {
   if (!parents_.empty() && !read_leaves_usage()) return false;
   const bool looks_for_children = now - looked_for_children_at_ >= kChildrenPeriod;
   if (looks_for_children) looked_for_children_at_ = now;
-  const bool extrapolates = may_extrapolate(now);
-  if (!extrapolates) measured_at_ = now;
+  if (root_->usage() < usage_at_last_reading_ - kNotable / 2) extrapolation_.note_fall();
+  const bool extrapolates = !is_near_limit() && extrapolation_.is_allowed(now, sum_needed());
+  if (!extrapolates) extrapolation_.note_measured(now);
 
   for (Group* leaf : leaves_) {
     if (!may_have_changed(*leaf)) continue;
@@ -115,13 +114,6 @@ bool Hierarchy::read_leaves_usage() {
   return !std::exchange(is_remainder_suspect_, differs) || !differs;
 }
 
-// To extrapolate is to skip memory.stat, and take a change in usage for the same change in needed memory.
-// That is allowed only below the recent peak, where a wrong guess cannot set a new one. Memory that rises and
-// falls spends most of its time there.
-bool Hierarchy::may_extrapolate(Nanos now) const {
-  return now - measured_at_ < kLongestExtrapolation && !is_near_limit() && sum_needed() < recent_peak_;
-}
-
 Bytes Hierarchy::sum_needed() const {
   Bytes needed = remainder_.needed;
   for (const Group* leaf : leaves_) needed += leaf->resident() + leaf->swapped();
@@ -144,12 +136,12 @@ void Hierarchy::set_figures(const LeafSum& leaves) {
   const MemoryKinds remainder = remainder_.kinds();
   needed_ = leaves.resident + leaves.swapped + remainder_.needed + std::min(leaves.unreported, stat_lag_);
   lazy_ = leaves.lazy;
-  recent_peak_ = std::max(recent_peak_, needed_);
   usage_at_last_reading_ = root_->usage();
   activity_ = is_near_limit() ? Activity::kIdleNearLimit : Activity::kIdle;
   if (leaves.is_any_active || is_remainder_suspect_) activity_ = Activity::kMoving;
   is_idle_since_refresh_ &= activity_ == Activity::kIdle;
   parts_ = {leaves.heap + remainder.heap, leaves.shared + remainder.shared, leaves.cache + remainder_.cache};
+  extrapolation_.note_figures(needed_, parts_.cache + lazy_);
 }
 
 // Returns false if the root has been removed.
@@ -157,9 +149,9 @@ bool Hierarchy::refresh(Nanos now) {
   const bool is_full_refresh = now - fully_refreshed_at_ >= kFullRefreshPeriod;
   if (is_full_refresh) {
     fully_refreshed_at_ = now;
-    recent_peak_ = 0;
+    extrapolation_.begin_period();
   }
-  measured_at_ = now;
+  extrapolation_.note_measured(now);
   read_usage_beneath_root();
   limits_.forget_groups();
   leaves_.clear();

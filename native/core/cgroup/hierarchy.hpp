@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "core/cgroup/effective_limits.hpp"
+#include "core/cgroup/extrapolation.hpp"
 #include "core/cgroup/group.hpp"
 #include "core/cgroup/remainder.hpp"
 #include "core/target_reader.hpp"
@@ -70,7 +71,6 @@ class Hierarchy {
 
   bool tick(Nanos now);
   bool read_leaves_usage();
-  [[nodiscard]] bool may_extrapolate(Nanos now) const;
   [[nodiscard]] Bytes sum_needed() const;
   [[nodiscard]] bool may_have_changed(const Group& group) const;
   [[nodiscard]] bool may_displace_cache(const Group& group) const;
@@ -105,13 +105,10 @@ class Hierarchy {
   bool is_idle_since_refresh_ = false;
   Nanos fully_refreshed_at_ = 0;
   Nanos looked_for_children_at_ = 0;
-  // The time of the latest reading that did not extrapolate.
-  Nanos measured_at_ = 0;
+  Extrapolation extrapolation_;
 
   Bytes needed_ = 0;
   Bytes lazy_ = 0;
-  // The highest needed memory since the latest mark or full refresh.
-  Bytes recent_peak_ = 0;
   MemoryParts parts_;
   Remainder remainder_;
   // True if the leaves and the remainder did not add up to the root's usage on the latest tick.

@@ -1,0 +1,58 @@
+#pragma once
+
+#include <algorithm>
+#include <cstdlib>
+#include <utility>
+
+#include "core/units.hpp"
+
+namespace jobgauge::cgroup {
+
+// Says when a tick may skip memory.stat, and take a change in usage for the same change in needed memory.
+//
+// That is allowed only below the recent peak, where a wrong guess cannot set a new one. Memory that rises and
+// falls spends most of its time there. Once nothing but needed memory has moved for a while, a rise is
+// followed for longer, and the peak of the period before counts too. A fall never is, as it could hide a rise
+// of another kind.
+class Extrapolation {
+ public:
+  [[nodiscard]] bool is_allowed(Nanos now, Bytes needed) const {
+    const bool is_trusted = now - unneeded_moved_at_ >= kTrustedAfter;
+    const Nanos longest = is_trusted && !has_fallen_ ? kLongestWhenTrusted : kLongest;
+    return now - measured_at_ < longest && needed < std::max(peak_, is_trusted ? earlier_peak_ : 0);
+  }
+
+  // This is for each reading that does not extrapolate.
+  void note_measured(Nanos now) {
+    measured_at_ = now;
+    has_fallen_ = false;
+  }
+  void note_fall() { has_fallen_ = true; }
+
+  // This comes after every reading. `unneeded` is the file cache, and what was given back lazily.
+  void note_figures(Bytes needed, Bytes unneeded) {
+    peak_ = std::max(peak_, needed);
+    if (unneeded_moved_at_ != kNever && std::abs(unneeded - unneeded_) <= kMiB) return;
+    unneeded_ = unneeded;
+    unneeded_moved_at_ = measured_at_;
+  }
+
+  void begin_period() { earlier_peak_ = std::exchange(peak_, 0); }
+  // A segment has a peak of its own.
+  void begin_segment() { earlier_peak_ = peak_ = 0; }
+
+ private:
+  static constexpr Nanos kLongest = 5 * kMillisecond;
+  static constexpr Nanos kLongestWhenTrusted = 20 * kMillisecond;
+  static constexpr Nanos kTrustedAfter = 2 * kSecond;
+
+  Nanos measured_at_ = 0;
+  bool has_fallen_ = false;
+  // The highest needed memory in this period, and in the one before.
+  Bytes peak_ = 0;
+  Bytes earlier_peak_ = 0;
+  Bytes unneeded_ = 0;
+  Nanos unneeded_moved_at_ = kNever;
+};
+
+}  // namespace jobgauge::cgroup
