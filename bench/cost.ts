@@ -7,9 +7,9 @@ import { start } from "./processes.js";
 import { alternate, formatMedian, formatRatio, mean, median, printTable, ratiosOf } from "./rounds.js";
 import { contend, type Result, takeTurns, WARM_UP_MS } from "./turns.js";
 
-const TURNS = { count: 61, ms: 500, isSteady: false };
+const TURNS = { count: 61, ms: 500 };
 /** A sampler at rest does much of its work in rare lumps, and a turn must be long enough to have its share of them. */
-const LONG_TURNS = { count: 9, ms: 6000, isSteady: true };
+const LONG_TURNS = { count: 9, ms: 6000 };
 /** In its first seconds a sampler saves its report often, and Node collects the garbage of its start. */
 const AGE_MS = 30_000;
 const BLOCKED_ROUNDS = 11;
@@ -24,6 +24,7 @@ function compare(title: string, job: Job, others: Record<string, string[]>, turn
     job,
     { floor: floor(job.cgroup), "jobgauge run": jobgaugeRun("--scope", "job"), ...others },
     turns,
+    (command) => command.includes(launcherPath),
   );
 }
 
@@ -33,6 +34,7 @@ export async function compareCosts(
   job: Job,
   commands: Record<string, string[]>,
   turns = TURNS,
+  isLeftRunning?: (command: string[]) => boolean,
 ): Promise<void> {
   const results = await takeTurns(
     turns.count,
@@ -42,7 +44,7 @@ export async function compareCosts(
     ]),
     () => sleep(turns.ms),
     AGE_MS,
-    (command) => turns.isSteady && command.includes(launcherPath),
+    isLeftRunning,
   );
   const [baseline] = results;
   if (!baseline) return;

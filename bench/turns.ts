@@ -87,20 +87,20 @@ export interface Turns<T> {
 }
 
 /**
- * Each samples alone, once a round, for as long as `meanwhile` takes. Before that, all run together for `ageMs`.
+ * Each has a turn once a round, for as long as `meanwhile` takes. Before that, all run together for `ageMs`.
  *
- * One that `rests` is left running. It disturbs nobody, and if it were stopped, all its work that is paced by the clock
- * would fall into its turns.
+ * Between its turns each is stopped, unless it `isLeftRunning`. That is for jobgauge, whose work that is paced by the clock
+ * would otherwise all fall into its turns.
  */
 export async function takeTurns<T>(
   rounds: number,
   commands: [name: string, command: string[]][],
   meanwhile: () => Promise<T>,
   ageMs = 0,
-  rests = (_command: string[]): boolean => false,
+  isLeftRunning = (_command: string[]): boolean => false,
 ): Promise<Turns<T>[]> {
   const contenders = new Map<string, Contender>();
-  for (const [name, command] of commands) contenders.set(name, await Contender.start(command, rests(command)));
+  for (const [name, command] of commands) contenders.set(name, await Contender.start(command, isLeftRunning(command)));
   if (ageMs > 0) await Promise.all(Array.from(contenders.values(), (each) => each.turn(() => sleep(ageMs))));
   const entries = Array.from(contenders, ([name, contender]) => [name, () => contender.turn(meanwhile)] as const);
   const turnsOf = new Map(await alternate(rounds, Object.fromEntries(entries)));
