@@ -30,6 +30,14 @@ export async function drainPool(agent: Metrics, parent: Cgroup): Promise<Cgroup>
   return job;
 }
 
+/**
+ * Gives the workload's steps for taking that much, and the last 60 MiB of it slowly. That is for a test of what the guard
+ * decides, which must not depend on how soon its thread gets a CPU.
+ */
+export function slowly(mebibytes: number): string[] {
+  return [`take:${mebibytes - 60}`, ...Array.from({ length: 60 }, () => ["take:1", "rest:4"]).flat()];
+}
+
 export class GuardedJob {
   readonly cgroup: Cgroup;
   /** The cgroup that has the step's limit, and is frozen. */
@@ -65,6 +73,10 @@ export class GuardedJob {
   /** Takes that much, says "held", and ends with its input. */
   take(mebibytes: number): Running {
     return this.run(`take:${mebibytes}`, "say:held", "wait");
+  }
+
+  takeSlowly(mebibytes: number): Running {
+    return this.run(...slowly(mebibytes), "say:held", "wait");
   }
 
   run(...steps: string[]): Running {
