@@ -230,6 +230,19 @@ TEST_EACH_VERSION(
   }
 }
 
+TEST_EACH_VERSION(MockJob, "steps that rise and fall for seconds are followed on every tick, to a new peak") {
+  MockGroup& first = job.add("first");
+  MockGroup& second = job.add("second").heap(10);
+  for (Bytes top = 100; top < 104; ++top) {
+    now += kSecond;
+    for (Bytes heap = 0; heap <= top; heap += 4) {
+      first.heap(heap);
+      second.heap(heap + top);
+      CHECK(tick() == 2 * heap + top);
+    }
+  }
+}
+
 TEST_EACH_VERSION(MockJob, "near a limit, cache does not pass for needed memory even below a recent peak") {
   job.limit(200);
   for (const Bytes heap : {100, 195, 175, 180}) {

@@ -32,6 +32,20 @@ TEST_EACH_VERSION(MockJob, "a kill is still counted when the victim's cgroup is 
   CHECK(memory().snapshot_at_kill().limit_folder == folder);
 }
 
+TEST_EACH_VERSION(MockJob, "so is one of a victim whose whole rise was extrapolated") {
+  MockGroup& step = job.add("step").heap(200);
+  settle();
+  for (const Bytes heap : {50, 0, 30, 60}) {
+    step.heap(heap);
+    tick();
+  }
+  step.kill();
+  tick();
+  step.remove();
+  mark();
+  CHECK(memory().oom_kills() == 1);
+}
+
 TEST_CASE_FIXTURE(MockJobV2, "a kill in a cgroup that came and went unseen is put down to the job's limit") {
   job.limit(300).add("batch").heap(10);
   settle();

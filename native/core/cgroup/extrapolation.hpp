@@ -17,10 +17,10 @@ namespace jobgauge::cgroup {
 class Extrapolation {
  public:
   [[nodiscard]] bool is_allowed(Nanos now, Bytes needed) const {
-    const bool is_trusted = now - unneeded_moved_at_ >= kTrustedAfter;
-    const Nanos longest = is_trusted && !has_fallen_ ? kLongestWhenTrusted : kLongest;
-    return now - measured_at_ < longest && needed < std::max(peak_, is_trusted ? earlier_peak_ : 0);
+    const Nanos longest = is_trusted_rise(now) ? kLongestWhenTrusted : kLongest;
+    return now - measured_at_ < longest && needed < std::max(peak_, is_trusted(now) ? earlier_peak_ : 0);
   }
+  [[nodiscard]] bool is_trusted_rise(Nanos now) const { return is_trusted(now) && !has_fallen_; }
 
   // This is for each reading that does not extrapolate.
   void note_measured(Nanos now) {
@@ -45,6 +45,8 @@ class Extrapolation {
   static constexpr Nanos kLongest = 5 * kMillisecond;
   static constexpr Nanos kLongestWhenTrusted = 20 * kMillisecond;
   static constexpr Nanos kTrustedAfter = 2 * kSecond;
+
+  [[nodiscard]] bool is_trusted(Nanos now) const { return now - unneeded_moved_at_ >= kTrustedAfter; }
 
   Nanos measured_at_ = 0;
   bool has_fallen_ = false;

@@ -59,6 +59,7 @@ bool Group::read_usage() {
   if (!usage && lacked_descriptor()) return true;
   is_moving_ = usage != usage_;
   usage_ = usage.value_or(usage_);
+  top_since_stat_ = std::max(top_since_stat_, usage_);
   is_removed_ = !usage;
   return !is_removed_;
 }
@@ -71,7 +72,7 @@ bool Group::read_stat() {
   note_unreported(*stat);
   stat_ = *stat;
   is_settling_ = usage_ != usage_at_stat_;
-  usage_at_stat_ = usage_;
+  usage_at_stat_ = top_since_stat_ = usage_;
   if (const auto swap = swap_file_.read_number())
     stat_.swapped = std::max<Bytes>(*swap - stat_.swap_cached, 0);
   raise_peak(kinds());

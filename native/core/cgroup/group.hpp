@@ -52,6 +52,8 @@ class Group {
 
   // How far usage has fallen since memory.stat was read. A rise is negative.
   [[nodiscard]] Bytes usage_fall() const { return usage_at_stat_ - usage_; }
+  // Whether usage has fallen by more than `bytes` from the highest that has been read since then.
+  [[nodiscard]] bool has_fallen_by(Bytes bytes) const { return top_since_stat_ - usage_ > bytes; }
   // A group is active from when its usage moves until memory.stat has been read twice at the same usage.
   // One read is not enough, because pages are charged before they show there.
   [[nodiscard]] bool is_active() const { return usage_ != usage_at_stat_ || is_settling_; }
@@ -104,6 +106,7 @@ class Group {
   bool is_removed_ = false;
   Bytes usage_ = 0;
   Bytes usage_at_stat_ = -1;
+  Bytes top_since_stat_ = 0;
   // True if the last two reads of usage differed.
   bool is_moving_ = false;
   // True if usage differed between the last two reads of memory.stat.

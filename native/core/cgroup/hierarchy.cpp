@@ -67,10 +67,11 @@ OomSnapshot Hierarchy::snapshot_now() const {
 bool Hierarchy::tick(Nanos now) {
   if (!root_->read_usage()) return false;
   if (activity_ == Activity::kIdle && root_->usage() == usage_at_last_reading_) return true;
-  if (!parents_.empty() && !read_leaves_usage()) return false;
-  const bool looks_for_children = now - looked_for_children_at_ >= kChildrenPeriod;
-  if (looks_for_children) looked_for_children_at_ = now;
   if (root_->usage() < usage_at_last_reading_ - kNotable / 2) extrapolation_.note_fall();
+  const bool looks_for_children = now - looked_for_children_at_ >= kChildrenPeriod;
+  if (!looks_for_children && follow_root_alone(now)) return true;
+  if (!parents_.empty() && !read_leaves_usage()) return false;
+  if (looks_for_children) looked_for_children_at_ = now;
   const bool extrapolates = !is_near_limit() && extrapolation_.is_allowed(now, sum_needed());
   if (!extrapolates) extrapolation_.note_measured(now);
 
@@ -82,12 +83,25 @@ bool Hierarchy::tick(Nanos now) {
       return false;
     }
     // A kill frees memory, and Slurm removes the victim's cgroup, with its count, 12-20 ms later.
-    if (leaf->usage_fall() > kNotable && note_oom_kills(*leaf)) return false;
+    if (leaf->has_fallen_by(kNotable) && note_oom_kills(*leaf)) return false;
     const bool can_wait = leaf->is_moving_slightly() || (extrapolates && leaf->is_following_usage());
     if (can_wait && !may_displace_cache(*leaf)) continue;
     if (!leaf->read_stat()) return false;
   }
   set_figures(LeafSum::of(leaves_));
+  return true;
+}
+
+// A rise that is taken for needed memory is so whichever leaf it is in. Returns false if the leaves must be
+// read.
+bool Hierarchy::follow_root_alone(Nanos now) {
+  const Bytes rise = root_->usage() - usage_at_last_reading_;
+  if (rise <= 0 || is_near_limit() || !extrapolation_.is_trusted_rise(now) ||
+      !extrapolation_.is_allowed(now, needed_ + rise))
+    return false;
+  needed_ += rise;
+  usage_at_last_reading_ = root_->usage();
+  activity_ = Activity::kMoving;
   return true;
 }
 
@@ -229,7 +243,7 @@ void Hierarchy::update_remainder(const LeafSum& before) {
   }
   for (Group* leaf : leaves_) {
     if (leaf->read_usage() && may_have_changed(*leaf)) {
-      if (leaf->usage_fall() > kNotable) note_oom_kills(*leaf);
+      if (leaf->has_fallen_by(kNotable)) note_oom_kills(*leaf);
       leaf->read_stat();
     }
   }

@@ -70,6 +70,7 @@ class Hierarchy {
   };
 
   bool tick(Nanos now);
+  bool follow_root_alone(Nanos now);
   bool read_leaves_usage();
   [[nodiscard]] Bytes sum_needed() const;
   [[nodiscard]] bool may_have_changed(const Group& group) const;
