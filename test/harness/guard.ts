@@ -31,11 +31,19 @@ export async function drainPool(agent: Metrics, parent: Cgroup): Promise<Cgroup>
 }
 
 /**
- * Gives the workload's steps for taking that much, and the last 60 MiB of it slowly. That is for a test of what the guard
- * decides, which must not depend on how soon its thread gets a CPU.
+ * Gives the workload's steps for taking that much, and the 40 MiB below its limit slowly. At full speed it would cross
+ * the guard's margin in 15 ms, and a virtual machine can lose a CPU for 100. The benchmark has that speed.
  */
-export function slowly(mebibytes: number): string[] {
-  return [`take:${mebibytes - 60}`, ...Array.from({ length: 60 }, () => ["take:1", "rest:4"]).flat()];
+export function growingTo(mebibytes: number, limitMiB = 200): string[] {
+  const quickMiB = Math.min(mebibytes, limitMiB - 40);
+  const slowMiB = Math.min(mebibytes, limitMiB) - quickMiB;
+  const steps = [`take:${quickMiB}`, `creep:${slowMiB}`];
+  return mebibytes > limitMiB ? [...steps, `take:${mebibytes - limitMiB}`] : steps;
+}
+
+/** The same as a command, for a job that has asked Slurm for 300 MiB. */
+export function outgrowing(mebibytes: number): string {
+  return ["workload", ...growingTo(mebibytes, 300)].join(" ");
 }
 
 export class GuardedJob {
@@ -43,8 +51,10 @@ export class GuardedJob {
   /** The cgroup that has the step's limit, and is frozen. */
   readonly step: Cgroup;
   readonly task: Cgroup;
+  readonly #requestedMiB: number;
 
   constructor(node: Cgroup, id: number, limitMiB: number) {
+    this.#requestedMiB = limitMiB;
     this.cgroup = node.slurmJob(id);
     this.step = this.cgroup.child(version === 1 ? "step_0" : "step_0/user");
     this.task = this.cgroup.slurmTask(0);
@@ -72,11 +82,7 @@ export class GuardedJob {
 
   /** Takes that much, says "held", and ends with its input. */
   take(mebibytes: number): Running {
-    return this.run(`take:${mebibytes}`, "say:held", "wait");
-  }
-
-  takeSlowly(mebibytes: number): Running {
-    return this.run(...slowly(mebibytes), "say:held", "wait");
+    return this.run(...growingTo(mebibytes, this.#requestedMiB), "say:held", "wait");
   }
 
   run(...steps: string[]): Running {

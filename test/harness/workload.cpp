@@ -2,6 +2,7 @@
 //
 //   take:MIB  share:MIB   touch that much new private, or shared, memory
 //   huge:MIB              the same in private huge pages, where the kernel allows them
+//   creep:MIB             take that much, a mebibyte every 8 ms
 //   tables:MIB            make the kernel allocate that much for page tables
 //   read  rewrite  free   go over all that has been taken, or give it back
 //   lazy                  give back all that has been taken with MADV_FREE
@@ -96,6 +97,13 @@ Region take(Bytes size, int visibility, int pages = MADV_NOHUGEPAGE) {
   const Region region{static_cast<char*>(start), static_cast<size_t>(size)};
   touch(region, true);
   return region;
+}
+
+void creep(State& state, std::int64_t mebibytes) {
+  for (; mebibytes > 0; --mebibytes) {
+    state.regions.push_back(take(kMiB, MAP_PRIVATE));
+    std::this_thread::sleep_for(std::chrono::milliseconds(8));
+  }
 }
 
 // Reading maps the page of zeros, which costs nothing but the table that points to it.
@@ -252,6 +260,7 @@ void do_step(State& state, std::string_view verb, std::string_view rest) {
   const std::int64_t number = parse_number(rest).value_or(0);
   if (verb == "take") return state.regions.push_back(take(number * kMiB, MAP_PRIVATE));
   if (verb == "huge") return state.regions.push_back(take(number * kMiB, MAP_PRIVATE, MADV_HUGEPAGE));
+  if (verb == "creep") return creep(state, number);
   if (verb == "share") return state.regions.push_back(take(number * kMiB, MAP_SHARED));
   if (verb == "read" || verb == "rewrite") {
     for (const Region& region : state.regions) touch(region, verb == "rewrite");

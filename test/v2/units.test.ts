@@ -5,7 +5,7 @@ import { expect, test } from "vitest";
 import { expectFiled } from "../harness/agent.js";
 import { expectJobNeeded, expectMiB, MiB, phaseOf } from "../harness/figures.js";
 import { asNobody, scratchCgroup } from "../harness/fixtures.js";
-import { DRAINED_POOL, drainPool } from "../harness/guard.js";
+import { DRAINED_POOL, drainPool, outgrowing } from "../harness/guard.js";
 import { AgentService, inLoginSession } from "../harness/guest.js";
 import { execute, jobgauge } from "../harness/process.js";
 import { jobMetrics, scrapeCommand } from "../harness/scrape.js";
@@ -87,8 +87,8 @@ test("the confined agent follows a job through kill -9, and files a record that 
 test("with the drop-in, the guard lends to a script and to a step that outgrow the job's limit", async (context) => {
   const service = await AgentService.start(context, 'pool = "1G"');
   // The last step starts while the job is within the margin of its request, so the loan is made again between Slurm's writes.
-  const script = `workload take:400 say:script
-    srun workload take:420 say:step
+  const script = `${outgrowing(400)} say:script
+    srun ${outgrowing(420)} say:step
     coproc workload take:236 say:held wait
     read -r <&"\${COPROC[0]}"
     srun --overlap true
@@ -108,7 +108,7 @@ test("with the drop-in, the guard lends to a script and to a step that outgrow t
 test("after kill -9 of the guard, the drop-in thaws the job that it had frozen", async (context) => {
   const service = await AgentService.start(context, `pool = "${DRAINED_POOL}"`);
   await drainPool(service, scratchCgroup(context));
-  const job = await submitGuarded(service, "exec workload take:400 say:grown");
+  const job = await submitGuarded(service, `exec ${outgrowing(400)} say:grown`);
   await service.until(jobMetrics("frozen", job.id), 1);
   // The next agent would thaw the job too, and so hide a drop-in that does not.
   await service.keepFromRestarting();

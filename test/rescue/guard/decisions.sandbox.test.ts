@@ -4,7 +4,7 @@ import { join } from "node:path";
 import { expect, test } from "vitest";
 import { workload } from "../../harness/build-workload.js";
 import { MiB } from "../../harness/figures.js";
-import { GuardedNode, slowly, starve } from "../../harness/guard.js";
+import { GuardedNode, growingTo, starve } from "../../harness/guard.js";
 import { execute } from "../../harness/process.js";
 import { jobMetrics } from "../../harness/scrape.js";
 import { StandIns } from "../../stand-ins/pbs/install.js";
@@ -23,7 +23,7 @@ test.for([
     const agent = await node.start("--guard-pool", "1M", "--config", config);
     const job = node.pbsJob(path);
     await agent.until("jobgauge_guard_jobs_freezable", 1);
-    await execute(job.enter([workload, ...slowly(220)]));
+    await execute(job.enter([workload, ...growingTo(220)]));
     await agent.until("jobgauge_guard_requeues_total", 1);
     expect(pbs.world.reruns).toMatchObject([{ id: "7.node01" }]);
     expect(pbs.world.jobs).toMatchObject([{ memKb: 400 * 1024, holds: "" }]);
@@ -45,7 +45,7 @@ test.for([
     const job = await node.job(agent, 1);
     node.slurm.describe(1, { ...fields, Comment: "mine" });
     node.slurm.write("partition", partition);
-    expect((await job.takeSlowly(220).finish()).signal).toBe("SIGKILL");
+    expect((await job.take(220).finish()).signal).toBe("SIGKILL");
     await expect
       .poll(() => node.slurm.noted("told"))
       .toEqual([expect.stringMatching(/Comment=mine; jobgauge: released .* no wait would/)]);
@@ -65,7 +65,7 @@ test("of two jobs that wait for each other's loans, one gives way and the other 
   );
   const jobs = [await node.job(agent, 1), await node.job(agent, 2)];
   for (const job of jobs) await job.take(190).until("held");
-  const runs = jobs.map((job) => job.run("take:90").finished);
+  const runs = jobs.map((job) => job.run("creep:90").finished);
   await agent.until("jobgauge_guard_requeues_total", 1);
   const requeued = Number(changesIn(node)[0]?.split(" ")[1]) - 1;
   await jobs[requeued]?.cgroup.remove();
@@ -99,13 +99,13 @@ test("page tables count towards a loan", async (context) => {
 test("a scheduler that refuses does not keep a job frozen", async (context) => {
   const { node, agent, job } = await starve(context, {}, "--guard-max-wait", "100ms");
   node.slurm.write("refuse");
-  expect((await job.takeSlowly(220).finish()).signal).toBe("SIGKILL");
+  expect((await job.take(220).finish()).signal).toBe("SIGKILL");
   await expect.poll(() => agent.process.stderr).toMatch(/presently disabled.*would not requeue it/s);
 });
 
 test("a job that spans nodes is never frozen", async (context) => {
   const { agent, job } = await starve(context, { fields: { NumNodes: 2 } });
-  expect((await job.takeSlowly(220).finish()).signal).toBe("SIGKILL");
+  expect((await job.take(220).finish()).signal).toBe("SIGKILL");
   expect(await agent.value("jobgauge_guard_freezes_total")).toBe(0);
 });
 
@@ -122,14 +122,14 @@ test("after kill -9, the next guard counts the loans that are out", async (conte
   const node = new GuardedNode(context);
   const before = await node.start("--guard-pool", "100M");
   const first = await node.job(before, 1);
-  await first.takeSlowly(220).until("held");
+  await first.take(220).until("held");
   await before.stop("SIGKILL");
 
   const agent = await node.start("--guard-pool", "100M");
   expect(await agent.value("jobgauge_guard_lent_bytes")).toBe(100 * MiB);
   expect(await agent.of("memory_requested_bytes", 1)()).toBe(200 * MiB);
   const second = await node.job(agent, 2);
-  second.takeSlowly(220);
+  second.take(220);
   await agent.until(jobMetrics("frozen", 2), 1);
   expect(second.limitMiB()).toBe(200);
 });
@@ -145,7 +145,7 @@ test("a dry run says what it would do, and changes nothing", async (context) => 
 
 test("when the wait runs out, a job that may be rerun is requeued with a larger request", async (context) => {
   const { node, agent, job } = await starve(context, {}, "--guard-max-wait", "100ms");
-  await job.takeSlowly(220).finish();
+  await job.take(220).finish();
   await agent.until("jobgauge_guard_requeues_total", 1);
   expect(changesIn(node)).toEqual(["requeue 1", "update JobId=1 MinMemoryNode=400"]);
   await expect

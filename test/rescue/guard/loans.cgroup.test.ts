@@ -1,10 +1,11 @@
 import { truncateSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
+import { workload } from "../../harness/build-workload.js";
 import { version } from "../../harness/cgroups.js";
 import { expectNeeded, MiB } from "../../harness/figures.js";
 import { scratchFolder } from "../../harness/fixtures.js";
-import { GuardedNode } from "../../harness/guard.js";
+import { GuardedNode, growingTo } from "../../harness/guard.js";
 import { execute, jobgauge } from "../../harness/process.js";
 import { jobMetrics } from "../../harness/scrape.js";
 import { startSmtp } from "../../harness/smtp.js";
@@ -71,6 +72,7 @@ test("a PBS job, which has no steps, gets a loan even while its server cannot be
   const agent = await node.start("--guard-pool", "1G");
   const job = node.pbsJob(version === 1 ? "pbs_jobs.service/jobid/7.server" : "pbs_jobs.service/jobs/7");
   await agent.until("jobgauge_guard_jobs", 1);
-  expect((await (await agent.hold(version === 1 ? "7.server" : 7, job, 220)).finish()).code).toBe(0);
+  expect((await execute(job.enter([workload, ...growingTo(220)]))).code).toBe(0);
+  await agent.until("jobgauge_guard_loans_total", 1);
   expect(await agent.value("jobgauge_guard_jobs_freezable")).toBe(0);
 });
