@@ -92,8 +92,7 @@ bool Hierarchy::tick(Nanos now) {
   return true;
 }
 
-// A rise that is taken for needed memory is so whichever leaf it is in. Returns false if the leaves must be
-// read.
+// While a rise is trusted, it does not matter which leaf it is in. Returns false if the leaves must be read.
 bool Hierarchy::follow_root_alone(Nanos now) {
   const Bytes rise = root_->usage() - usage_at_last_reading_;
   if (rise <= 0 || is_near_limit() || !extrapolation_.is_trusted_rise(now) ||

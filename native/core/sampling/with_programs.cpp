@@ -89,12 +89,12 @@ std::optional<Work> WithPrograms::read_work() {
 // Makes a look due if a process has come or gone, or has mapped a file. On a warm node no counter of the
 // cgroup shows such a file.
 void WithPrograms::check_for_change(Nanos now) {
-  if (!turnover_ || now - checked_at_ < kShortestPause / 2 || !checks_.permits(now)) return;
+  if (!turnover_ || now - checked_at_ < kShortestPause / 2 || !member_checks_.permits(now)) return;
   checked_at_ = now;
-  const auto check = [this] {
-    has_changed_ = (turnover_->has_moved() && users_processes() != members_) || programs_.have_files_moved();
-  };
-  if (!has_changed_) checks_.spend(now, cost_of(check));
+  if (!has_changed_ && turnover_->has_moved())
+    member_checks_.spend(now, cost_of([this] { has_changed_ = users_processes() != members_; }));
+  if (!has_changed_ && file_checks_.permits(now))
+    file_checks_.spend(now, cost_of([this] { has_changed_ = programs_.have_files_moved(); }));
   if (has_changed_) {
     due_at_ = now;
   } else {

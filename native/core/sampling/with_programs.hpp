@@ -27,9 +27,9 @@ struct ProgramsSpec {
 
 // Adds the target's programs to a reader, and the I/O and the waits that its processes show.
 //
-// It looks when memory has moved by 2%, or a process has come, gone or mapped a file, and otherwise every 50
-// ms, or less often while nothing changes. Beyond a first 30 ms, that takes 0.2% of a core at most, or up to
-// 2% where one look takes over 2 ms. Checking for such a change takes 0.1% at most.
+// It looks when memory has moved by 2%, or when a process has come, gone or mapped a file. Otherwise it looks
+// every 50 ms, or less often while nothing changes. Beyond a first 30 ms, that takes 0.2% of a core at most,
+// or up to 2% where one look takes over 2 ms. Checking the members and their files takes 0.1% each at most.
 class WithPrograms final : public ReaderWrapper {
  public:
   WithPrograms(std::unique_ptr<TargetReader> target, ProgramsSpec spec);
@@ -48,8 +48,10 @@ class WithPrograms final : public ReaderWrapper {
   [[nodiscard]] std::vector<pid_t> users_processes() const;
 
   Allowance looks_;
-  // A check costs much only in a large job, or on a host where others keep starting processes.
-  Allowance checks_{1000, 2 * kMillisecond};
+  // The first kind of check costs much only on a host where others keep starting processes, and the second in
+  // a large job.
+  Allowance member_checks_{1000, 2 * kMillisecond};
+  Allowance file_checks_{1000, 2 * kMillisecond};
   Nanos read_at_ = 0;
   Nanos due_at_ = 0;
   Bytes needed_at_look_ = 0;
