@@ -20,12 +20,6 @@ Stat stat_of_launcher(int proc_root, pid_t pid) {
   return *stat;
 }
 
-Nanos cpu_with_reaped(const Stat& stat) {
-  return stat.own.user + stat.own.system + stat.reaped.user + stat.reaped.system;
-}
-
-std::int64_t faults_with_reaped(const Stat& stat) { return stat.minor_faults + stat.reaped_minor_faults; }
-
 Bytes peak_without_files(const Status& status) { return status.peak_resident - status.mapped_files; }
 
 bool is_of_our_user(int proc_root, pid_t pid) {
@@ -69,8 +63,8 @@ void Neighbours::meet(const std::vector<pid_t>& pids) {
     if (!process) continue;
     Neighbour& added = neighbours_.emplace_back(Neighbour{std::move(*process)});
     if (!is_first) continue;
-    added.cpu = cpu_with_reaped(stat);
-    added.faults = faults_with_reaped(stat);
+    added.cpu = stat.cpu_with_reaped();
+    added.faults = stat.minor_faults_with_reaped();
     added.peak = peak_without_files(added.process.status());
   }
 }
@@ -105,11 +99,11 @@ Neighbours::Memory Neighbours::read(bool with_totals) {
     sum.shared += shared;
     sum.largest_mapped_files = std::max(sum.largest_mapped_files, process.status().mapped_files);
     const auto rise = [](Bytes& known, Bytes latest) { return latest - std::exchange(known, latest); };
-    const std::int64_t faults = rise(neighbour.faults, faults_with_reaped(process.stat()));
+    const std::int64_t faults = rise(neighbour.faults, process.stat().minor_faults_with_reaped());
     const Bytes further_peak = rise(neighbour.peak, peak_without_files(process.status()));
     sum.largest_spike = std::max({sum.largest_spike, faults * page_size(), further_peak});
     faults_ += faults;
-    cpu_ += rise(neighbour.cpu, cpu_with_reaped(process.stat()));
+    cpu_ += rise(neighbour.cpu, process.stat().cpu_with_reaped());
     if (Neighbour& slot = neighbours_[kept++]; &slot != &neighbour) std::swap(slot, neighbour);
   }
   neighbours_.erase(neighbours_.begin() + static_cast<std::ptrdiff_t>(kept), neighbours_.end());

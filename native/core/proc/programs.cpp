@@ -22,13 +22,13 @@ constexpr std::int64_t Use::*kCounters[] = {
 Use use_with_reaped(const Process& process) {
   const Stat& stat = process.stat();
   const IoBytes io = process.io().value_or(IoBytes{});
-  return {stat.own.user + stat.own.system + stat.reaped.user + stat.reaped.system,
+  return {stat.cpu_with_reaped(),
           io.read,
           io.written,
           io.read_in_calls,
           io.written_in_calls,
           stat.own.major_faults + stat.reaped.major_faults,
-          stat.minor_faults + stat.reaped_minor_faults};
+          stat.minor_faults_with_reaped()};
 }
 
 Nanos times(Nanos time, double factor) { return static_cast<Nanos>(static_cast<double>(time) * factor); }

@@ -49,6 +49,8 @@ struct Stat {
   // The usage of the descendants that the process has waited for.
   Usage reaped;
 
+  [[nodiscard]] Nanos cpu_with_reaped() const { return own.user + own.system + reaped.user + reaped.system; }
+  [[nodiscard]] std::int64_t minor_faults_with_reaped() const { return minor_faults + reaped_minor_faults; }
   // A first thread that has exited looks like a zombie while the others run.
   [[nodiscard]] bool exited() const { return (state == 'Z' || state == 'X') && threads <= 1; }
 };
