@@ -49,8 +49,9 @@ bool RereadFiles::update(Nanos now) {
 
 Bytes RereadFiles::reread_part(const Seen& seen) const {
   constexpr double kManyPasses = 2.5;
-  auto part = static_cast<double>(seen.then.size);
-  if (seen.passes < kManyPasses) part = std::min(part, static_cast<double>(seen.looked_up) / kManyPasses);
+  if (seen.passes >= kManyPasses) return seen.then.size;
+  double part =
+      std::min(static_cast<double>(seen.then.size), static_cast<double>(seen.looked_up) / kManyPasses);
   if (seen.missed_share > 0) part = std::min(part, static_cast<double>(missed_) / seen.missed_share);
   return static_cast<Bytes>(part);
 }

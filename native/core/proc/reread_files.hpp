@@ -21,7 +21,7 @@ namespace jobgauge::proc {
 //
 // A database reads small pieces by their position, and may go over only a part of its file. That part is
 // taken to be the most that such reads can have gone over many times. Where they were seen to miss the cache,
-// it is also no more than what came from the disk, with as much again as the first lookups found cached.
+// it is also no more than what came from the disk, divided by the highest share of lookups that missed.
 class RereadFiles {
  public:
   // Takes what a look at the processes has found, which is all that they have read so far.

@@ -117,10 +117,17 @@ test("the part of a warm database that is looked up again and again is in the re
 });
 
 test("of a cold database, only the part that came from the disk is", async () => {
-  const lookups = readingPages(await dataFile("cold"), 10, "os.pread(file, 4096, 4096 * random.randrange(10240))");
+  const lookups = readingPages(await dataFile("cold", 200), 10, "os.pread(file, 4096, 4096 * random.randrange(10240))");
   const workingMiB = ((await run(lookups)).memory.peakWorkingFileBytes ?? 0) / MiB;
   expect(workingMiB).toBeGreaterThan(38);
   expect(workingMiB).toBeLessThan(100);
+});
+
+test("a database that is gone over many times counts whole, though its first lookups were cold", async () => {
+  const file = await dataFile("warm");
+  await execute(["dd", `if=${file}`, "of=/dev/null", "iflag=nocache", "bs=1M", "count=40"]);
+  const call = "os.pread(file, 4096, 4096 * random.randrange(10240 if turn < 10240 else 30720))";
+  expect(requestMiB(await run(readingPages(file, 12, call)))).toBeGreaterThan(FILE_MIB);
 });
 
 test("a warm file that is read once in small pieces is not, nor is one that lies open beside it", async () => {
