@@ -6,7 +6,7 @@ import { version } from "../../harness/cgroups.js";
 import { expectNeeded, MiB } from "../../harness/figures.js";
 import { scratchFolder } from "../../harness/fixtures.js";
 import { GuardedNode, growingTo } from "../../harness/guard.js";
-import { execute, jobgauge } from "../../harness/process.js";
+import { execute, jobgauge, Running } from "../../harness/process.js";
 import { jobMetrics } from "../../harness/scrape.js";
 import { startSmtp } from "../../harness/smtp.js";
 
@@ -72,7 +72,10 @@ test("a PBS job, which has no steps, gets a loan even while its server cannot be
   const agent = await node.start("--guard-pool", "1G");
   const job = node.pbsJob(version === 1 ? "pbs_jobs.service/jobid/7.server" : "pbs_jobs.service/jobs/7");
   await agent.until("jobgauge_guard_jobs", 1);
-  expect((await execute(job.enter([workload, ...growingTo(220)]))).code).toBe(0);
+  const running = new Running(job.enter([workload, ...growingTo(220), "say:held", "wait"]));
+  await running.until("held");
+  await expect.poll(agent.of("memory_needed_bytes", version === 1 ? "7.server" : 7)).toBeGreaterThan(218 * MiB);
+  expect((await running.finish()).code).toBe(0);
   await agent.until("jobgauge_guard_loans_total", 1);
   expect(await agent.value("jobgauge_guard_jobs_freezable")).toBe(0);
 });
