@@ -11,7 +11,7 @@
 #include <string>
 #include <thread>
 
-#include "core/os/folder.hpp"
+#include "core/proc/path.hpp"
 
 namespace jobgauge::proc {
 namespace {
@@ -20,13 +20,13 @@ namespace {
 // that opens it until the lease is closed. Unlike a FIFO, a lease shows that a thread is waiting.
 struct SlowProc {
   std::string folder = "/dev/shm/jobgauge-proc-XXXXXX";
-  Descriptor root;
+  int root;
   Descriptor first_lease;
   Descriptor second_lease;
 
   SlowProc() {
     REQUIRE(mkdtemp(folder.data()) != nullptr);
-    root = open_folder(AT_FDCWD, folder.c_str());
+    root = root_at(folder);
     first_lease = add_process(1);
     second_lease = add_process(2);
   }
@@ -63,10 +63,9 @@ struct SlowProc {
 
 TEST_CASE_FIXTURE(SlowProc,
                   "a pass is destroyed while the kernel holds its thread, which then reads no more") {
-  std::optional<RollupPass> pass(std::in_place, root.get(), std::vector<pid_t>{1, 2});
+  std::optional<RollupPass> pass(std::in_place, root, std::vector<pid_t>{1, 2});
   while (!has_reader(first_lease)) std::this_thread::yield();
   pass.reset();
-  root.close();
   CHECK(has_thread());
 
   first_lease.close();
@@ -74,9 +73,8 @@ TEST_CASE_FIXTURE(SlowProc,
   CHECK(!has_reader(second_lease));
 }
 
-TEST_CASE_FIXTURE(SlowProc, "a pass reads each process that is there, without the caller's descriptor") {
-  const RollupPass pass(root.get(), {1, 3, 2});
-  root.close();
+TEST_CASE_FIXTURE(SlowProc, "a pass reads each process that is there") {
+  const RollupPass pass(root, {1, 3, 2});
   CHECK(!pass.finished());
   first_lease.close();
   second_lease.close();
@@ -87,6 +85,22 @@ TEST_CASE_FIXTURE(SlowProc, "a pass reads each process that is there, without th
   CHECK(!pass.result()[1].rollup);
   CHECK(pass.result()[2].rollup.value_or(Rollup{}).shared == 2 * kKiB);
   CHECK(pass.cpu_cost() > 0);
+}
+
+TEST_CASE_FIXTURE(SlowProc, "a pass that is held up leaves the last descriptor to the sampler") {
+  rlimit usual{};
+  REQUIRE(getrlimit(RLIMIT_NOFILE, &usual) == 0);
+  const rlimit tight{static_cast<rlim_t>(open_folder(root, ".").get()) + 1, usual.rlim_max};
+  REQUIRE(setrlimit(RLIMIT_NOFILE, &tight) == 0);
+  const RollupPass pass(root, {1});
+  while (!has_reader(first_lease) && !pass.finished()) std::this_thread::yield();
+  const bool can_open = static_cast<bool>(open_folder(root, "."));
+  REQUIRE(setrlimit(RLIMIT_NOFILE, &usual) == 0);
+  first_lease.close();
+  while (!pass.finished()) std::this_thread::yield();
+
+  CHECK(can_open);
+  CHECK(pass.result().at(0).rollup.has_value());
 }
 
 }  // namespace

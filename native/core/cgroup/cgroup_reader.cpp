@@ -33,13 +33,13 @@ void keep_latest(std::optional<T>& known, const std::optional<T>& latest) {
 
 CgroupReader::CgroupReader(const CgroupSpec& spec)
     : memory_(spec.memory_folder, spec.version),
-      proc_root_(proc::open_root("/proc")),
-      lazy_memory_(proc_root_.get()),
-      top_processes_(proc_root_.get()),
-      survey_(proc_root_.get(), memory_, spec.version),
+      proc_root_(proc::root_at("/proc")),
+      lazy_memory_(proc_root_),
+      top_processes_(proc_root_),
+      survey_(proc_root_, memory_, spec.version),
       cpu_folder_(spec.cpu_folder),
       version_(spec.version),
-      faults_(memory_.folder(), spec.version, proc_root_.get()),
+      faults_(memory_.folder(), spec.version, proc_root_),
       watermark_(memory_.folder(), file_names(spec.version).watermark) {
   memory_.set_refresh_period(kRefreshPeriod);
   if (spec.owned) own_watermark_ = CounterFile(memory_.folder(), file_names(spec.version).watermark, O_RDWR);

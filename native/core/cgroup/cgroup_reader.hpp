@@ -43,7 +43,7 @@ class CgroupReader final : public TargetReader {
   void read_totals(Nanos now);
 
   Hierarchy memory_;
-  Descriptor proc_root_;
+  int proc_root_;
   LazyMemory lazy_memory_;
   TopProcesses top_processes_;
   ProcessSurvey survey_;

@@ -18,7 +18,7 @@ namespace jobgauge::cgroup {
 // rare.
 class FaultCounters {
  public:
-  // `folder` and `proc_root` must outlive this object.
+  // `folder` must outlive this object.
   FaultCounters(int folder, Version version, int proc_root)
       : folder_(folder), version_(version), proc_root_(proc_root) {}
 

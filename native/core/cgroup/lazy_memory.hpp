@@ -13,7 +13,6 @@ namespace jobgauge::cgroup {
 // fiftieth of a core, and once a job has been seen to take pages back it gets no more credit for any.
 class LazyMemory {
  public:
-  // `proc_root` must outlive this object.
   explicit LazyMemory(int proc_root) : proc_root_(proc_root) {}
 
   // Call this after every reading.

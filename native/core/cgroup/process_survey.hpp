@@ -23,7 +23,7 @@ namespace jobgauge::cgroup {
 // dentries, which are not. The processes tell the two apart.
 class ProcessSurvey {
  public:
-  // `proc_root` and `memory` must outlive the survey.
+  // `memory` must outlive the survey.
   ProcessSurvey(int proc_root, const Hierarchy& memory, Version version);
 
   // Call this after each refresh, and about every 50 ms. Returns whether there is news.

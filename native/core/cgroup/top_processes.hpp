@@ -14,7 +14,6 @@ class TopProcesses {
  public:
   static constexpr size_t kKept = 8;
 
-  // `proc_root` must outlive this object.
   explicit TopProcesses(int proc_root);
 
   // Returns whether it has counted. The count is dropped unless `confirm` follows, because one that is

@@ -23,8 +23,7 @@ GuardedCgroup::GuardedCgroup(const std::string& folder, cgroup::Version version,
       limit_file_(memory_.folder(), cgroup::file_names(version).limit),
       found_at_(now) {
   if (version == cgroup::Version::kV1) {
-    proc_root_ = proc::open_root("/proc");
-    survey_.emplace(proc_root_.get(), memory_, version);
+    survey_.emplace(proc::root_at("/proc"), memory_, version);
   } else {
     high_file_ = ControlFile(memory_.folder(), "memory.high");
   }

@@ -85,7 +85,6 @@ class GuardedCgroup {
   ControlFile limit_file_;
   ControlFile high_file_;
   // Only v1 needs these, to tell the kernel's needed memory from its caches.
-  Descriptor proc_root_;
   std::optional<cgroup::ProcessSurvey> survey_;
   Nanos found_at_;
   Nanos steps_raised_at_ = 0;

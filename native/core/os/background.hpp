@@ -1,14 +1,11 @@
 #pragma once
 
-#include <fcntl.h>
-
 #include <atomic>
 #include <memory>
 #include <utility>
 
 #include "core/os/clock.hpp"
-#include "core/os/descriptor.hpp"
-#include "core/os/error.hpp"
+#include "core/os/descriptor_table.hpp"
 #include "core/os/thread.hpp"
 
 namespace jobgauge {
@@ -18,13 +15,14 @@ template <typename Result>
 class Background {
  public:
   // Runs `work(folder, abandoned)`, which must own all else that it uses and should return early once
-  // `abandoned` is set. Throws std::system_error for want of a thread or a descriptor.
+  // `abandoned` is set. `folder` must never be closed. Throws std::system_error for want of a thread.
   template <typename Work>
   Background(const char* thread_name, int folder, Work work) {
-    state_->folder = Descriptor(fcntl(folder, F_DUPFD_CLOEXEC, 0));
-    if (!state_->folder) throw_errno("cannot duplicate the descriptor of a folder");
-    start_detached_thread(thread_name, [state = state_, work = std::move(work)] {
-      state->result = work(state->folder.get(), state->abandoned);
+    const bool is_short = are_descriptors_short(folder);
+    start_detached_thread(thread_name, [state = state_, work = std::move(work), folder, is_short] {
+      // The sampler needs the last descriptors for its ticks.
+      if (is_short) leave_descriptor_table(folder);
+      state->result = work(folder, state->abandoned);
       state->cpu_cost = read_clock(CLOCK_THREAD_CPUTIME_ID);
       state->finished = true;
     });
@@ -42,7 +40,6 @@ class Background {
  private:
   // The thread can outlive this object, so it shares the ownership of all that it touches.
   struct State {
-    Descriptor folder;
     Result result;
     Nanos cpu_cost = 0;
     std::atomic<bool> abandoned{false};

@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <sys/resource.h>
+#include <unistd.h>
 
 #include <algorithm>
 
@@ -25,6 +26,20 @@ inline bool is_table_crowded(const Descriptor& latest) {
 inline bool is_table_nearly_full(const Descriptor& latest) {
   const rlim_t limit = descriptor_limit();
   return latest && static_cast<rlim_t>(latest.get()) + std::min<rlim_t>(limit / 4, 48) >= limit;
+}
+
+// The same for a caller that has opened nothing lately. `any` is an open descriptor.
+inline bool are_descriptors_short(int any) {
+  const Descriptor next(fcntl(any, F_DUPFD_CLOEXEC, 0));
+  return !next || is_table_nearly_full(next);
+}
+
+// Gives the calling thread a table of its own, which has only `kept`. Before Linux 5.9 it changes nothing.
+inline void leave_descriptor_table(int kept) {
+  // These are close_range and CLOSE_RANGE_UNSHARE, which older headers lack.
+  constexpr long kCloseRange = 436;
+  constexpr unsigned kUnshare = 2;
+  if (syscall(kCloseRange, kept + 1, ~0U, kUnshare) == 0 && kept > 0) syscall(kCloseRange, 0, kept - 1, 0);
 }
 
 // Each time the descriptor table doubles, a process with threads stalls for 8-16 ms. Growing it

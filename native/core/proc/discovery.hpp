@@ -8,7 +8,7 @@
 #include <string_view>
 #include <vector>
 
-#include "core/os/counter_file.hpp"
+#include "core/os/control_file.hpp"
 
 namespace jobgauge::proc {
 
@@ -42,7 +42,7 @@ class NewPids {
     unsigned ticks;
   };
 
-  CounterFile loadavg_;
+  ControlFile loadavg_;
   pid_t newest_ = 0;
   // True once the newest pid has been seen to change.
   bool has_moved_ = false;

@@ -43,7 +43,7 @@ class Neighbours {
     }
   };
 
-  // `proc_root` must outlive this object. Throws std::system_error if the launcher cannot be read.
+  // Throws std::system_error if the launcher cannot be read.
   Neighbours(int proc_root, pid_t launcher, TaskSigns signs);
 
   // Sorts out those of the job's processes that are new.

@@ -4,6 +4,8 @@
 
 #include <array>
 #include <cstdio>
+#include <map>
+#include <mutex>
 #include <string>
 
 #include "core/os/counter_file.hpp"
@@ -22,11 +24,16 @@ class Path {
   std::array<char, 64> text_{};
 };
 
-// Throws std::system_error if the folder cannot be opened.
-inline Descriptor open_root(const std::string& path) {
-  Descriptor root = open_folder(AT_FDCWD, path.c_str());
-  if (!root) throw_errno("cannot open " + path);
-  return root;
+// Returns a descriptor for /proc, or for where it is mounted. All readers share it, and it is never closed,
+// so a background thread can go on using it. Throws std::system_error if the folder cannot be opened.
+inline int root_at(const std::string& path) {
+  static std::mutex mutex;
+  static std::map<std::string, int> roots;
+  const std::lock_guard lock(mutex);
+  if (const auto known = roots.find(path); known != roots.end()) return known->second;
+  const int root = open(path.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+  if (root < 0) throw_errno("cannot open " + path);
+  return roots[path] = root;
 }
 
 inline CounterFile open_file(int root, pid_t pid, const char* leaf) {

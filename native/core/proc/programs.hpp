@@ -44,9 +44,9 @@ class Programs {
     Nanos suspended = 0;
   };
 
-  // `proc_root` must outlive this object. `launcher` is a process that only starts and reaps the others, or
-  // 0. For a target that `is_one_of_many`, what the first look finds to have been used already is counted
-  // too, and no environment is read for ranks. Suspension is looked for only if there are `freezers`.
+  // `launcher` is a process that only starts and reaps the others, or 0. For a target that
+  // `is_one_of_many`, what the first look finds to have been used already is counted too, and no environment
+  // is read for ranks. Suspension is looked for only if there are `freezers`.
   Programs(int proc_root, pid_t launcher, bool is_one_of_many, std::optional<cgroup::Freezers> freezers)
       : proc_root_(proc_root),
         launcher_(launcher),

@@ -40,7 +40,6 @@ class Survey {
     std::array<Bytes, kRuntimes.size()> unsized{};
   };
 
-  // `proc_root` must outlive the survey.
   explicit Survey(int proc_root) : proc_root_(proc_root) {}
 
   // Looks if that is due. Returns whether there is news.

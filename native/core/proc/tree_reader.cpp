@@ -22,16 +22,16 @@ Usage larger(const Usage& a, const Usage& b) {
 }  // namespace
 
 TreeReader::TreeReader(const TreeSpec& spec)
-    : proc_root_(open_root(spec.proc_root)),
+    : proc_root_(root_at(spec.proc_root)),
       root_(spec.root),
-      lists_children_(lists_children(proc_root_.get())),
+      lists_children_(lists_children(proc_root_)),
       known_(spec.excluded.begin(), spec.excluded.end()),
       excluded_(spec.excluded),
-      new_pids_(proc_root_.get()),
-      shared_pages_(proc_root_.get()),
-      survey_(proc_root_.get()),
-      unseen_shared_(proc_root_.get()) {
-  auto root = Process::open(proc_root_.get(), root_);
+      new_pids_(proc_root_),
+      shared_pages_(proc_root_),
+      survey_(proc_root_),
+      unseen_shared_(proc_root_) {
+  auto root = Process::open(proc_root_, root_);
   if (!root) throw_errno("cannot read process " + std::to_string(root_), errno == ENOENT ? ESRCH : errno);
   known_.insert(root_);
   if (spec.root_is_launcher) {
@@ -115,6 +115,7 @@ void TreeReader::read_members() {
     }
     const Bytes held = member.anonymous() - member.inherited;
     const bool present = member.read_memory();
+    reading_.truncated |= lacked_descriptor();
     if (held > 0 && (!present || member.anonymous() == 0))
       SharedPages::hand_down(member.pid(), held, members_);
     if (!present) {
@@ -143,21 +144,21 @@ void TreeReader::note_departure(const Process& member) {
 
 void TreeReader::search() {
   if (!lists_children_) {
-    for_each_process(proc_root_.get(), [this](pid_t pid) { consider(pid); });
+    for_each_process(proc_root_, [this](pid_t pid) { consider(pid); });
     return;
   }
   const PidVisitor adopt_child = [this](pid_t child) { adopt(child); };
-  if (launcher_) for_each_child(proc_root_.get(), root_, adopt_child);
+  if (launcher_) for_each_child(proc_root_, root_, adopt_child);
   // NOLINTNEXTLINE(modernize-loop-convert): adopting appends to the list.
   for (size_t index = 0; index < members_.size(); ++index) {
-    for_each_child(proc_root_.get(), members_[index].pid(), adopt_child);
+    for_each_child(proc_root_, members_[index].pid(), adopt_child);
   }
 }
 
 // Adopts the process if its parent is in the tree. Returns false if it cannot be seen.
 bool TreeReader::consider(pid_t pid) {
   if (known_.count(pid) != 0) return true;
-  const auto stat = open_file(proc_root_.get(), pid, "stat").read(parse_stat);
+  const auto stat = open_file(proc_root_, pid, "stat").read(parse_stat);
   if (!stat) return false;
   if (!stat->is_thread && known_.count(stat->parent) != 0 && !is_excluded(stat->parent)) adopt(pid);
   return true;
@@ -165,7 +166,7 @@ bool TreeReader::consider(pid_t pid) {
 
 void TreeReader::adopt(pid_t pid) {
   if (known_.count(pid) != 0) return;
-  auto process = members_.size() < kMaxProcesses ? Process::open(proc_root_.get(), pid) : std::nullopt;
+  auto process = members_.size() < kMaxProcesses ? Process::open(proc_root_, pid) : std::nullopt;
   if (!process) {
     reading_.truncated |= members_.size() >= kMaxProcesses || (errno != ENOENT && errno != ESRCH);
     return;

@@ -51,7 +51,7 @@ class TreeReader final : public TargetReader {
   void add_up_totals(Nanos now);
   void add_up_memory(Nanos now, bool is_exact);
 
-  Descriptor proc_root_;
+  int proc_root_;
   pid_t root_;
   const pid_t own_pid_ = getpid();
   bool lists_children_;

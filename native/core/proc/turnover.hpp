@@ -14,7 +14,6 @@ namespace jobgauge::proc {
 // Tells in one read whether any process of the host can have come or gone.
 class Turnover {
  public:
-  // `proc_root` must outlive this object.
   explicit Turnover(int proc_root) : loadavg_(proc_root, "loadavg") {}
 
   // Returns false if none has since the last call.

@@ -48,7 +48,6 @@ class UncountedIo {
     void inherit(const Trail& child);
   };
 
-  // `proc_root` must outlive this object.
   explicit UncountedIo(int proc_root) : proc_root_(proc_root) {}
 
   // Takes what a process's counters have gained, and returns the I/O that the gain lacks. The gain includes

@@ -13,7 +13,6 @@ namespace jobgauge::proc {
 // what the host has gained, and at most what the tree has written to anything but a disk.
 class UnseenShared {
  public:
-  // `proc_root` must outlive this object.
   explicit UnseenShared(int proc_root) : proc_root_(proc_root), host_at_start_(read_host()) {}
 
   // `mapped` is the shared memory that the tree's processes do show.

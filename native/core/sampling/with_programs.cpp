@@ -20,9 +20,9 @@ WithPrograms::WithPrograms(std::unique_ptr<TargetReader> target, ProgramsSpec sp
     : ReaderWrapper(std::move(target)),
       looks_(spec.is_one_of_many ? Allowance(20'000, kMillisecond) : Allowance(500, 30 * kMillisecond)),
       spec_(std::move(spec)),
-      proc_root_(proc::open_root(spec_.proc_root)),
-      programs_(proc_root_.get(), spec_.launcher, spec_.is_one_of_many, spec_.freezers) {
-  if (!spec_.is_one_of_many) turnover_.emplace(proc_root_.get());
+      proc_root_(proc::root_at(spec_.proc_root)),
+      programs_(proc_root_, spec_.launcher, spec_.is_one_of_many, spec_.freezers) {
+  if (!spec_.is_one_of_many) turnover_.emplace(proc_root_);
 }
 
 bool WithPrograms::is_at_rest(Nanos now) {

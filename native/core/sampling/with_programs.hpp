@@ -65,7 +65,7 @@ class WithPrograms final : public ReaderWrapper {
   std::optional<Bytes> watermark_at_work_;
   long host_cpus_ = sysconf(_SC_NPROCESSORS_ONLN);
   ProgramsSpec spec_;
-  Descriptor proc_root_;
+  int proc_root_;
   proc::Programs programs_;
   // This is absent for a target that is one of many.
   std::optional<proc::Turnover> turnover_;

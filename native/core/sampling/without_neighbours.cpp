@@ -24,9 +24,9 @@ constexpr int kPausePerCountAtPeak = 10;
 WithoutNeighbours::WithoutNeighbours(std::unique_ptr<TargetReader> job, proc::TreeSpec command,
                                      proc::TaskSigns signs)
     : ReaderWrapper(std::move(job)),
-      proc_root_(proc::open_root(command.proc_root)),
+      proc_root_(proc::root_at(command.proc_root)),
       command_(std::move(command)),
-      neighbours_(proc_root_.get(), command_.root, std::move(signs)) {}
+      neighbours_(proc_root_, command_.root, std::move(signs)) {}
 
 bool WithoutNeighbours::read(Nanos now, Depth depth) {
   const bool present = read_inner(now, depth);

@@ -46,7 +46,7 @@ class WithoutNeighbours final : public ReaderWrapper {
   void set_cpu(bool has_counted);
   void set_kills();
 
-  Descriptor proc_root_;
+  int proc_root_;
   proc::TreeSpec command_;
   // Listing the command's processes sorts out those that are new.
   mutable proc::Neighbours neighbours_;
