@@ -21,8 +21,10 @@ auto map_objects(const Napi::Value& value, Convert convert) {
 }
 
 Channel channel_of(const Napi::Object& channel) {
-  const bool is_peak = text_or_empty(channel.Get("fold")) == "peak";
-  return {text_or_empty(channel.Get("name")), is_peak ? Fold::kPeak : Fold::kCounter};
+  const std::string name = text_or_empty(channel.Get("name"));
+  const std::string fold = text_or_empty(channel.Get("fold"));
+  if (fold == "latest") return {name, Fold::kLatest};
+  return {name, fold == "peak" ? Fold::kPeak : Fold::kCounter};
 }
 
 cgroup::Field field_of(const Napi::Object& channel) {

@@ -14,6 +14,7 @@ namespace jobgauge {
 enum class Fold {
   kCounter,  // The reading at the end, less the one at the start.
   kPeak,     // The highest reading.
+  kLatest,   // The reading at the end.
 };
 
 struct Channel {

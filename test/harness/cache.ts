@@ -1,13 +1,17 @@
+import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect } from "vitest";
 import { workload } from "./build-workload.js";
+import { MiB } from "./figures.js";
 import { scratchFolder } from "./fixtures.js";
 import { execute } from "./process.js";
 
 export const FILE_MIB = 120;
 
-export async function dropFromCache(file: string): Promise<void> {
-  expect(await execute(["dd", `if=${file}`, "iflag=nocache", "count=0"])).toMatchObject({ code: 0 });
+/** `path` is a file, or a folder of files. */
+export async function dropFromCache(path: string): Promise<void> {
+  const drop = ["dd", "if={}", "iflag=nocache", "count=0", "status=none"];
+  expect(await execute(["find", path, "-type", "f", "-exec", ...drop, ";"])).toMatchObject({ code: 0, stderr: "" });
 }
 
 /** Makes a file that anyone can read. If it is warm, it is in the cache, billed to the test and not to the job. */
@@ -18,4 +22,22 @@ export async function dataFile(cache: "warm" | "cold", mebibytes = FILE_MIB): Pr
   expect(await execute(["chmod", "a+rX", folder, file])).toMatchObject({ code: 0 });
   if (cache === "cold") await dropFromCache(file);
   return file;
+}
+
+/** Makes a folder of warm files that come to `FILE_MIB`. */
+export async function dataFolder(count: number): Promise<string> {
+  const folder = scratchFolder();
+  const content = Buffer.alloc((FILE_MIB * MiB) / count, "x");
+  for (let index = 0; index < count; index++) writeFileSync(join(folder, String(index)), content, { flush: true });
+  expect(await execute(["chmod", "-R", "a+rX", folder])).toMatchObject({ code: 0 });
+  return folder;
+}
+
+/** Goes over a folder's files as a training run does. It pauses with each open, so that a busy host finds it so too. */
+export function readingInTurn(folder: string, passes: number): string[] {
+  const program = `import glob, sys, time
+for name in glob.glob(sys.argv[1] + "/*") * ${passes}:
+    with open(name, "rb") as file:
+        while file.read(1 << 20): time.sleep(0.001)`;
+  return ["python3", "-c", program, folder];
 }

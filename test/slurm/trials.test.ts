@@ -3,7 +3,7 @@
 import { copyFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { expect, test } from "vitest";
-import { dataFile, dropFromCache, FILE_MIB } from "../harness/cache.js";
+import { dataFile, dataFolder, dropFromCache, FILE_MIB, readingInTurn } from "../harness/cache.js";
 import { MiB, requestMiB } from "../harness/figures.js";
 import { isGuest } from "../harness/guest.js";
 import { queueField, submit } from "../harness/slurm.js";
@@ -13,6 +13,8 @@ interface Trial {
   /** `$DATA` is a file of `FILE_MIB`, in the given state of the cache for the first run. */
   command: string;
   cache?: "warm" | "cold";
+  /** With this, `$DATA` is a warm folder of that many files. */
+  files?: number;
   options?: string;
   /** The bounds of a right request, in MiB. */
   request: [least: number, most: number];
@@ -36,6 +38,12 @@ const TRIALS: Trial[] = [
     request: COVERS_FILE,
   },
   { job: "random reads, warm", command: "workload pread:40:$DATA", cache: "warm", request: COVERS_FILE },
+  {
+    job: "many small files, warm",
+    command: `python3 -c '${readingInTurn("", 12)[2]}' $DATA`,
+    files: 200,
+    request: [FILE_MIB, 2.5 * FILE_MIB],
+  },
   { job: "a copy", command: "cp $DATA copy", cache: "cold", request: [64, 88] },
   {
     job: "page tables and threads",
@@ -72,8 +80,9 @@ function pastedFrom(table: string): string {
 test.for(TRIALS.filter(({ onV2 }) => onV2 || !isGuest))("the request holds for $job", async (trial) => {
   const file = await dataFile(trial.cache ?? "cold", trial.cache ? FILE_MIB : 1);
   copyFileSync(join(import.meta.dirname, "../fixtures/Live.java"), join(dirname(file), "Live.java"));
+  const data = trial.files ? await dataFolder(trial.files) : file;
   const script = [
-    `DATA=${file}; cp ${dirname(file)}/Live.java .`,
+    `DATA=${data}; cp ${dirname(file)}/Live.java .`,
     `jobgauge run --summary summary.json ${trial.options ?? ""} -- ${trial.command}`,
     "grep ^read_bytes /proc/$$/io",
   ].join("\n");
@@ -91,7 +100,7 @@ test.for(TRIALS.filter(({ onV2 }) => onV2 || !isGuest))("the request holds for $
   expect(requestMiB(sized), first.output()).toBeLessThanOrEqual(trial.request[1]);
   expect(first.output()).toMatch(trial.reason ?? /--mem=/);
 
-  await dropFromCache(file);
+  await dropFromCache(data);
   const second = await runAt(pastedFrom(first.output()));
   expect(second.summary().memory.limitBytes).toBe(sized.request.memoryBytes);
   // A first run on a warm node reads nothing, and the programs' own files may have left the cache since.

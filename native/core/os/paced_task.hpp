@@ -1,12 +1,11 @@
 #pragma once
 
-#include <algorithm>
 #include <optional>
 #include <system_error>
 #include <type_traits>
 #include <utility>
 
-#include "core/units.hpp"
+#include "core/os/allowance.hpp"
 
 namespace jobgauge {
 
@@ -16,18 +15,20 @@ class PacedTask {
  public:
   using Result = std::decay_t<decltype(std::declval<Task>().result())>;
 
-  // The pause after a run is `pause_per_cost` times its CPU time.
-  explicit PacedTask(int pause_per_cost) : pause_per_cost_(pause_per_cost) {}
+  // The pause after a run is `pause_per_cost` times its CPU time, beyond a first `burst` of that.
+  explicit PacedTask(int pause_per_cost, Nanos burst = 0) : allowance_(pause_per_cost, burst) {}
 
   [[nodiscard]] bool is_running() const { return task_.has_value(); }
-  [[nodiscard]] bool may_start(Nanos now) const { return !task_ && now >= next_at_; }
+  [[nodiscard]] bool may_start(Nanos now) const {
+    return !task_ && now >= next_at_ && allowance_.permits(now);
+  }
 
   template <typename... Arguments>
   void start(Nanos now, Arguments&&... arguments) {
     try {
       task_.emplace(std::forward<Arguments>(arguments)...);
     } catch (const std::system_error&) {
-      // The user is at their limit of threads or descriptors.
+      // The user is at their limit of threads.
       next_at_ = now + kSecond;
     }
   }
@@ -37,14 +38,15 @@ class PacedTask {
     constexpr Nanos kShortestPause = 20 * kMillisecond;
     if (!task_ || !task_->finished()) return std::nullopt;
     std::optional<Result> result = task_->result();
-    next_at_ = now + std::max(kShortestPause, task_->cpu_cost() * pause_per_cost_);
+    next_at_ = now + kShortestPause;
+    allowance_.spend(now, task_->cpu_cost());
     task_.reset();
     return result;
   }
 
  private:
   std::optional<Task> task_;
-  int pause_per_cost_;
+  Allowance allowance_;
   Nanos next_at_ = 0;
 };
 

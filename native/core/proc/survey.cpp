@@ -9,7 +9,7 @@ namespace jobgauge::proc {
 
 bool Survey::update(Nanos now, Occasion occasion, const std::function<std::vector<pid_t>()>& list) {
   changed_at_ = std::min(changed_at_, now);
-  const bool has_scanned = reread_files_.update(now);
+  const bool has_scanned = reread_files_.update(now, proc_root_);
   const bool looks = is_due(now, occasion);
   if (looks) {
     const auto before = sums_.unsized;
@@ -22,7 +22,16 @@ bool Survey::update(Nanos now, Occasion occasion, const std::function<std::vecto
     heap_at_look_ = highest_since_look_ = heap_;
     highest_heap_at_look_ = std::max(highest_heap_at_look_, heap_);
   }
-  return mapped_files_.update(now, proc_root_) || has_scanned || looks;
+  const bool has_news = mapped_files_.update(now, proc_root_) || has_scanned || looks;
+  note_passing_files();
+  return has_news;
+}
+
+void Survey::note_passing_files() {
+  most_other_files_ =
+      std::max(most_other_files_, mapped_files_.mapped() - mapped_files_.locked() + reread_files());
+  const Bytes passing = reread_files_.passing_bytes();
+  if (passing > 0 || with_passing_files_) with_passing_files_ = passing > 0 ? passing + most_other_files_ : 0;
 }
 
 void Survey::note_heap(Bytes heap) {
@@ -39,6 +48,7 @@ void Survey::note_end_of_runtime(size_t index, Bytes seen) {
 }
 
 std::optional<double> Survey::value(std::string_view name) const {
+  if (name == "estimatedWorkingFileBytes") return with_passing_files_;
   if (name == "remoteLaunchers") return sums_.remote_launchers;
   for (size_t index = 0; index < kRuntimes.size(); ++index) {
     if (name != kRuntimes[index].value) continue;

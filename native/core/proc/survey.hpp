@@ -61,12 +61,16 @@ class Survey {
  private:
   [[nodiscard]] bool is_due(Nanos now, Occasion occasion) const;
   void note_end_of_runtime(size_t index, Bytes seen);
+  void note_passing_files();
   void look(Nanos now, const std::vector<pid_t>& pids);
 
   int proc_root_;
   Sums sums_;
   MappedFiles mapped_files_;
   RereadFiles reread_files_;
+  // The peak of the working files that are known, and that with the passing ones, once there have been any.
+  Bytes most_other_files_ = 0;
+  std::optional<Bytes> with_passing_files_;
   // The first update after the latest change.
   Nanos changed_at_ = kNever;
   Nanos looked_at_ = 0;

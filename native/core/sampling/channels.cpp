@@ -33,6 +33,10 @@ void Channels::read() {
 
 void Channels::State::add(double reading) {
   if (!origin) origin = reading;
+  if (channel.fold == Fold::kLatest) {
+    latest = in_segment = in_whole = reading;
+    return;
+  }
   // A tree misses a child while it is being reaped, so a counter's readings can fall.
   latest = channel.fold == Fold::kPeak ? reading : std::max(reading - *origin, latest.value_or(0));
   in_segment = std::max(in_segment, latest);

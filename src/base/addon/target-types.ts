@@ -37,7 +37,7 @@ export interface Lifetime {
 }
 
 /** How the readings of a channel become a figure. native/core/probe.hpp has the contract. */
-export type Fold = "counter" | "peak";
+export type Fold = "counter" | "peak" | "latest";
 
 /** Picks a number out of a cgroup's file, and multiplies it by `scale`. */
 export interface CgroupField {
@@ -54,6 +54,7 @@ export type ReaderValue =
   | "readBytes"
   | "writeBytes"
   | "workingFileBytes"
+  | "estimatedWorkingFileBytes"
   | "othersBytes"
   | "suspendedSeconds"
   | "cpuWaitSeconds"

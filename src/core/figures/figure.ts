@@ -8,7 +8,7 @@ export interface CgroupSource extends Partial<CgroupField> {
 
 export interface Figure {
   /** A counter is the last reading less the first. A peak is the highest reading. */
-  fold: Fold;
+  fold: Exclude<Fold, "latest">;
   /** Where each kind of target has the figure. It is null for a kind that is left out. */
   from: { cgroupV1?: CgroupSource | ReaderValue; cgroupV2?: CgroupSource | ReaderValue; tree?: ReaderValue };
   /** What follows the value in a sentence, and heads its column on the page: "12 MiB read". */

@@ -1,7 +1,7 @@
 // Signs are channels that tell how far a run's figures can be trusted, and are not figures themselves. A recording
 // keeps them by these names, and a summary has only what is concluded from them.
 import type { Channels } from "../../base/addon/batch-types.js";
-import type { ReaderValue } from "../../base/addon/target-types.js";
+import type { Fold, ReaderValue } from "../../base/addon/target-types.js";
 
 export const SIGNS = [
   // Whether there were more cgroups or processes than could be followed.
@@ -22,16 +22,24 @@ export const SIGNS = [
   "unsizedJvmBytes",
   "unsizedNodeBytes",
   "unsizedDotnetBytes",
+  // The most that the working files can be, with those that are each open only for a moment.
+  "estimatedWorkingFileBytes",
 ] as const satisfies ReaderValue[];
 
 export type Sign = (typeof SIGNS)[number];
 
-/** The highest reading of each sign. One that was never read is absent. */
+/** An estimate gets better as the run goes on, so its latest reading counts. Of any other sign, the highest does. */
+export function foldOf(sign: Sign): Fold {
+  return sign.startsWith("estimated") ? "latest" : "peak";
+}
+
+/** The reading that counts for each sign. One that was never read is absent. */
 export type Signs = Partial<Record<Sign, number>>;
 
-export function raiseSigns(signs: Signs, channels: Channels): void {
+export function addSigns(signs: Signs, channels: Channels): void {
   for (const sign of SIGNS) {
     const reading = channels[sign];
-    if (reading !== undefined) signs[sign] = Math.max(signs[sign] ?? 0, reading);
+    if (reading === undefined) continue;
+    signs[sign] = foldOf(sign) === "latest" ? reading : Math.max(signs[sign] ?? 0, reading);
   }
 }

@@ -2,7 +2,7 @@ import type { Breakdown, SampleBatch, Samples, Segment } from "../../base/addon/
 import { findingsOf } from "../advice/findings.js";
 import { gpuFindingsOf } from "../advice/gpus.js";
 import { suggestRequest } from "../advice/request.js";
-import { raiseSigns, type Signs } from "../figures/signs.js";
+import { addSigns, type Signs } from "../figures/signs.js";
 import { Outline } from "./outline.js";
 import { Parallelism } from "./parallelism.js";
 import { Phases } from "./phases.js";
@@ -54,21 +54,24 @@ export class Summarizer {
   }
 
   addSegment(segment: Segment): void {
-    raiseSigns(this.#signs, segment.channels);
+    addSigns(this.#signs, segment.channels);
     this.phases.add(segment);
   }
 
   /** Has the next summary include a segment that is still open. */
   preview(segment: Segment): void {
-    raiseSigns(this.#signs, segment.channels);
+    addSigns(this.#signs, segment.channels);
     this.phases.preview(segment);
   }
 
   summary(subject: Subject, ending: Ending): Summary {
     const { exit, complete, sampling, postMortem, notes, breakdown, isPartOfJob = false } = ending;
-    raiseSigns(this.#signs, { largestResidentBytes: ending.largestResidentBytes ?? 0 });
+    addSigns(this.#signs, { largestResidentBytes: ending.largestResidentBytes ?? 0 });
     const figures = this.phases.whole();
     if (figures.memory.overheadBytes > 0) figures.memory.overheadBytes += ending.ownEndingBytes ?? 0;
+    const { estimatedWorkingFileBytes = 0 } = this.#signs;
+    if (estimatedWorkingFileBytes > (figures.memory.peakWorkingFileBytes ?? 0))
+      figures.memory.peakWorkingFileBytes = estimatedWorkingFileBytes;
     if (ending.oom) figures.oom = ending.oom;
     const phase = postMortem?.cause === "oom-kill" ? (figures.oom?.phase ?? null) : this.phases.innermost();
     const onCpu = this.#signs.unseenCpuSeconds && figures.cpu.userSeconds === null ? [UNWAITED] : [];

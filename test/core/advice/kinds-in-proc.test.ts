@@ -3,7 +3,7 @@ import { PassThrough } from "node:stream";
 import { expect, test } from "vitest";
 import { measure, type Summary, watch } from "../../../src/api/index.js";
 import { workload } from "../../harness/build-workload.js";
-import { dataFile, FILE_MIB } from "../../harness/cache.js";
+import { dataFile, dataFolder, FILE_MIB, readingInTurn } from "../../harness/cache.js";
 import { expectNeeded, MiB, requestMiB } from "../../harness/figures.js";
 import { needsCgroups, scratchFolder } from "../../harness/fixtures.js";
 import { execute, Running, runCommand, summaryIn } from "../../harness/process.js";
@@ -116,11 +116,11 @@ test("the part of a warm database that is looked up again and again is in the re
   expect((await run(lookups)).memory.peakWorkingFileBytes).toBeGreaterThan(40 * MiB);
 });
 
-test("of a cold database, only the part that came from the disk is", async () => {
-  const lookups = readingPages(await dataFile("cold", 200), 10, "os.pread(file, 4096, 4096 * random.randrange(10240))");
-  const workingMiB = ((await run(lookups)).memory.peakWorkingFileBytes ?? 0) / MiB;
-  expect(workingMiB).toBeGreaterThan(38);
-  expect(workingMiB).toBeLessThan(100);
+test("so is the warm part of one whose first lookups were cold", async () => {
+  const file = await dataFile("warm");
+  await execute(["dd", `if=${file}`, "of=/dev/null", "iflag=nocache", "bs=1M", "count=20"]);
+  const call = "os.pread(file, 4096, 4096 * random.randrange(5120 if turn < 5120 else 15360))";
+  expect((await run(readingPages(file, 7, call))).memory.peakWorkingFileBytes).toBeGreaterThan(60 * MiB);
 });
 
 test("a database that is gone over many times counts whole, though its first lookups were cold", async () => {
@@ -128,6 +128,19 @@ test("a database that is gone over many times counts whole, though its first loo
   await execute(["dd", `if=${file}`, "of=/dev/null", "iflag=nocache", "bs=1M", "count=40"]);
   const call = "os.pread(file, 4096, 4096 * random.randrange(10240 if turn < 10240 else 30720))";
   expect(requestMiB(await run(readingPages(file, 12, call)))).toBeGreaterThan(FILE_MIB);
+});
+
+test.for([
+  ["small", 200, ["--scope", "tree"]],
+  ["large", 6, []],
+] as const)("%s warm files that are each read in turn, again and again, all count", async ([, count, options]) => {
+  const summary = await run(readingInTurn(await dataFolder(count), 12), ...options);
+  expect(requestMiB(summary)).toBeGreaterThan(FILE_MIB);
+  expect(requestMiB(summary)).toBeLessThan(2.5 * FILE_MIB);
+});
+
+test("large files that are read in turn twice do not", async () => {
+  expect(requestMiB(await run(readingInTurn(await dataFolder(6), 2)))).toBeLessThan(0.75 * FILE_MIB);
 });
 
 test("a warm file that is read once in small pieces is not, nor is one that lies open beside it", async () => {

@@ -1,0 +1,86 @@
+#include "core/proc/file_census.hpp"
+
+#include <doctest/doctest.h>
+
+#include <random>
+
+#include "core/os/pages.hpp"
+
+namespace jobgauge::proc {
+namespace {
+
+constexpr Bytes kSize = 64 * kKiB;
+
+struct Run {
+  FileCensus census;
+  Bytes read = 0;
+  // NOLINTNEXTLINE(cert-msc32-c,cert-msc51-cpp): every run must see the same files.
+  std::mt19937 random{1};
+
+  // Goes over the files whose inodes start at `first`, and sights about one in `one_in` of them each time.
+  void go_over(std::uint64_t files, int passes, unsigned one_in, Bytes size = kSize,
+               std::uint64_t first = 0) {
+    for (std::uint64_t turn = 0; turn < files * passes; ++turn) {
+      if (random() % one_in == 0) census.sight({1, 8 * (first + turn % files)}, size);
+      read += size;
+    }
+  }
+
+  [[nodiscard]] FileCensus::Estimate estimate() const {
+    return census.estimate(read, [](const FileId& /*id*/) { return false; });
+  }
+
+  void check_covers(Bytes bytes) const {
+    CHECK(estimate().most >= bytes);
+    CHECK(estimate().most < bytes * 8 / 5);
+    CHECK(estimate().least <= bytes * 6 / 5);
+  }
+};
+
+TEST_CASE_FIXTURE(Run, "a census covers a set of which it has seen a tenth") {
+  go_over(20'000, 10, 100);
+  check_covers(20'000 * kSize);
+}
+
+TEST_CASE_FIXTURE(Run, "a census covers a set of three passes") {
+  go_over(20'000, 3, 30);
+  check_covers(20'000 * kSize);
+}
+
+TEST_CASE_FIXTURE(Run, "a census covers more files than it keeps") {
+  go_over(100'000, 5, 3);
+  check_covers(100'000 * kSize);
+}
+
+TEST_CASE_FIXTURE(Run, "a census that has seen no file twice allows for as many as the reads do") {
+  go_over(1'000'000, 3, 6000);
+  check_covers(1'000'000 * kSize);
+  CHECK(estimate().least == 0);
+}
+
+TEST_CASE_FIXTURE(Run, "files that are read once or twice do not count") {
+  SUBCASE("once") { go_over(20'000, 1, 20); }
+  SUBCASE("twice") { go_over(20'000, 2, 10); }
+  SUBCASE("twice, and all are seen") { go_over(1000, 2, 1); }
+  CHECK(estimate().most == 0);
+}
+
+TEST_CASE_FIXTURE(Run, "a large input neither counts nor hides the set") {
+  go_over(1, 2, 1, 100'000 * kMiB, 1'000'000);
+  go_over(1000, 10, 10);
+  check_covers(1000 * kSize);
+}
+
+TEST_CASE_FIXTURE(Run, "files that are seen often count beside many that are read once") {
+  go_over(100, 20, 1);
+  go_over(20'000, 1, 10, kSize, 100);
+  check_covers(100 * kSize);
+}
+
+TEST_CASE_FIXTURE(Run, "a tiny file takes a page") {
+  go_over(1000, 10, 1, 100);
+  CHECK(estimate().most == 1000 * page_size());
+}
+
+}  // namespace
+}  // namespace jobgauge::proc
