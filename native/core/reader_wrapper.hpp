@@ -24,6 +24,7 @@ class ReaderWrapper : public TargetReader {
   }
   [[nodiscard]] std::vector<pid_t> processes() const override { return inner_->processes(); }
   void note_process_change() override { inner_->note_process_change(); }
+  void forget_recent_peak() override { inner_->forget_recent_peak(); }
   void note_neighbours_spike(Bytes height) override { inner_->note_neighbours_spike(height); }
 
  protected:

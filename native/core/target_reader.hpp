@@ -114,6 +114,9 @@ class TargetReader {
   // Tells the reader that a spike between the last two readings was that of a command's neighbours.
   virtual void note_neighbours_spike(Bytes /*height*/) {}
 
+  // Tells the reader that its recent peak may have been another's, and so is no cover for a guess beneath it.
+  virtual void forget_recent_peak() {}
+
   // Says what each program and rank has used so far, and starts their recent peaks again.
   virtual Breakdown take_breakdown() { return {}; }
 

@@ -21,6 +21,8 @@ struct Work {
   std::int64_t untold = 0;
   // This rises while a command's neighbours run.
   std::int64_t of_neighbours = 0;
+  // Whether there are processes that could write a file and leave no sign of where it was.
+  bool has_outsiders = false;
 
   Work operator-(const Work& before) const {
     return {host_disk_traffic - before.host_disk_traffic,
@@ -29,7 +31,8 @@ struct Work {
             cpu - before.cpu,
             faults - before.faults,
             untold - before.untold,
-            of_neighbours - before.of_neighbours};
+            of_neighbours - before.of_neighbours,
+            has_outsiders};
   }
 };
 

@@ -140,6 +140,20 @@ TEST_CASE("the witness does not stand for a job that keeps faulting") {
   CHECK_FALSE(job.stand());
 }
 
+TEST_CASE("the witness does not stand where other jobs' traffic would hide an outsider's tmpfs file") {
+  StillJob job(150, 100);
+  const auto stands_after = [&](Bytes of_others, Bytes own) {
+    job.work.host_disk_traffic += of_others + own;
+    job.work.disk_traffic += own;
+    job.now += kSecond;
+    return job.stand();
+  };
+  CHECK(stands_after(64 * kMiB, 0));
+  job.work.has_outsiders = true;
+  CHECK_FALSE(stands_after(64 * kMiB, 0));
+  CHECK(stands_after(kMiB, 64 * kMiB));
+}
+
 TEST_CASE("the top of a climb that ends between two readings is the watermark's") {
   StillJob job(150, 100);
   ClimbTop top;

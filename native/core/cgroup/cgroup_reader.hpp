@@ -37,6 +37,7 @@ class CgroupReader final : public TargetReader {
   [[nodiscard]] OomSnapshot snapshot(bool at_kill) const override;
   [[nodiscard]] std::optional<double> value(std::string_view name) const override;
   [[nodiscard]] std::vector<pid_t> processes() const override;
+  void forget_recent_peak() override { memory_.forget_recent_peak(); }
   void note_process_change() override { survey_.note_change(); }
 
  private:

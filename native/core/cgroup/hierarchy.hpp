@@ -59,6 +59,7 @@ class Hierarchy {
   [[nodiscard]] OomSnapshot snapshot_now() const;
   [[nodiscard]] std::optional<std::int64_t> oom_kills() const;
   // Whether any cgroup has ever gone unfollowed, beyond `kMaxGroups` or because it could not be opened.
+  void forget_recent_peak() { extrapolation_.begin_segment(); }
   [[nodiscard]] bool truncated() const { return truncated_; }
 
  private:

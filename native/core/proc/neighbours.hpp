@@ -57,6 +57,7 @@ class Neighbours {
     const auto known = kinds_.find(pid);
     return known != kinds_.end() && known->second == Kind::kNeighbour;
   }
+  [[nodiscard]] size_t count() const { return neighbours_.size(); }
   // The CPU time that neighbours have been seen to use since the first `meet`. It counts some of it twice.
   [[nodiscard]] Nanos cpu() const { return cpu_; }
   // The same for their minor faults.

@@ -30,6 +30,7 @@ class Process {
   // The most of that which can be a fork's own. Each page that it has copied was a fault, and so was each new
   // one.
   [[nodiscard]] Bytes faulted_in() const;
+  [[nodiscard]] Bytes own_heap() const { return stat_.is_fork ? faulted_in() : anonymous(); }
   [[nodiscard]] const Status& status() const { return status_; }
   [[nodiscard]] Bytes shared() const { return status_.shared; }
 

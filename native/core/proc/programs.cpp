@@ -56,11 +56,13 @@ void Programs::look(Nanos now, std::vector<pid_t> pids, Bytes needed) {
   followed_.erase(std::remove_if(followed_.begin(), followed_.end(), is_gone), followed_.end());
   // A program's wall time is counted in order, so a parent tells of those that have gone before a new one is
   // settled.
+  std::vector<const Process*> users;
   for (Followed& each : followed_) {
     settle(each, now);
     note_files(each, now);
+    if (each.process.pid() != launcher_) users.push_back(&each.process);
   }
-  note_peaks(needed);
+  peaks_.look(users, needed);
 
   const Nanos interval = now - looked_at_.value_or(now);
   waits_.for_cpu += std::min(waits_.queued - queued_before, interval);
@@ -85,6 +87,18 @@ bool Programs::have_files_moved() {
                      [](Followed& each) { return each.process.read_memory() && each.have_files_moved(); });
 }
 
+// The first process of all has a parent outside too, and the target ends with it.
+bool Programs::has_outsiders() const {
+  std::unordered_set<pid_t> parents;
+  for (const Followed& each : followed_) {
+    if (!each.process.stat().ignores_children) parents.insert(each.process.pid());
+  }
+  const auto is_outsider = [&](const Followed& each) {
+    return each.process.io() && parents.count(each.process.stat().parent) == 0;
+  };
+  return std::count_if(followed_.begin(), followed_.end(), is_outsider) > 1;
+}
+
 Breakdown Programs::take_breakdown() {
   Breakdown breakdown;
   // Until the next look, what was last seen is the recent peak.
@@ -106,11 +120,6 @@ Breakdown Programs::take_breakdown() {
 void Programs::Account::note_alive(Nanos since, Nanos now) {
   use.wall += std::max<Nanos>(now - std::max(alive_until, since), 0);
   alive_until = std::max(alive_until, now);
-}
-
-// A fork's own pages are those that it faulted in.
-Bytes Programs::Followed::heap() const {
-  return process.stat().is_fork ? process.faulted_in() : process.anonymous();
 }
 
 bool Programs::Followed::have_files_moved() const {
@@ -139,14 +148,13 @@ void Programs::meet(Nanos now, std::vector<pid_t> pids) {
     const Stat& stat = added.process.stat();
     name(added, is_baseline ? now : std::min(booted_at + stat.started_at * kUserTick + kUserTick / 2, now));
     changed_at_ = now;
-    // A fork's peak begins with its parent's pages.
-    added.beside = stat.is_fork ? 0 : needed_;
-    if (!is_baseline || !added.process.read_totals()) continue;
+    const bool is_older = is_baseline && added.process.read_totals();
+    peaks_.meet(added.process, is_older);
+    if (!is_older) continue;
     added.seen = use_with_reaped(added.process);
     added.own_cpu = stat.own.user + stat.own.system;
     added.queued = read_time_queued(proc_root_, added.process.pid(), stat.threads);
     added.reaped_faults = stat.reaped_minor_faults;
-    added.peak = added.process.status().peak_resident;
   }
 }
 
@@ -197,27 +205,8 @@ void Programs::note_files(Followed& followed, Nanos now) {
   changed_at_ = files_changed_at_ = now;
 }
 
-// A peak came at some time between two looks, so it is put on top of the lesser of what the others held at
-// each. Their shared memory is left out, as the process may have mapped just that.
-void Programs::note_peaks(Bytes needed) {
-  Bytes heaps = 0;
-  Bytes most_files = 0;
-  for (const Followed& each : followed_) {
-    heaps += each.heap();
-    most_files = std::max(most_files, each.process.status().mapped_files);
-  }
-  for (Followed& each : followed_) {
-    const Status& status = each.process.status();
-    const Bytes other_heaps = std::min(heaps - each.heap(), needed - each.process.anonymous());
-    const Bytes beside = std::max<Bytes>(other_heaps, 0) + most_files - status.mapped_files;
-    const Bytes throughout = std::min(beside, std::exchange(each.beside, beside));
-    const bool is_new = std::exchange(each.peak, status.peak_resident) != status.peak_resident;
-    if (is_new && each.process.pid() != launcher_)
-      largest_resident_ = std::max(largest_resident_, status.peak_resident + throughout);
-  }
-}
-
 void Programs::hand_up(Followed& child, Followed* parent, Nanos now) {
+  peaks_.forget(child.process.pid());
   changed_at_ = now;
   if (child.mapped_files > 0) files_changed_at_ = now;
   const Nanos seen_at = looked_at_.value_or(now);
@@ -331,7 +320,7 @@ void Programs::add_up_memory(Bytes needed) {
     const Process& process = each.process;
     for (Account* account : {each.account, each.rank}) {
       if (account == nullptr || !each.is_present) continue;
-      account->heap += each.heap() + process.status().in_kernel;
+      account->heap += process.own_heap() + process.status().in_kernel;
       account->shared = std::max(account->shared, process.shared() + process.status().locked_files);
     }
   }

@@ -9,6 +9,7 @@
 #include "core/cgroup/freezers.hpp"
 #include "core/proc/process.hpp"
 #include "core/proc/rank.hpp"
+#include "core/proc/resident_peaks.hpp"
 #include "core/proc/uncounted_io.hpp"
 #include "core/program_use.hpp"
 
@@ -72,15 +73,15 @@ class Programs {
   // The kernel gives no I/O for another user's process.
   [[nodiscard]] bool has_io() const { return has_io_; }
   [[nodiscard]] Bytes held() const { return held_; }
-  // The most that a process has had resident, however briefly, by the kernel's count, together with what the
-  // other processes held all the while.
-  [[nodiscard]] Bytes largest_resident() const { return largest_resident_; }
+  [[nodiscard]] Bytes largest_resident() const { return peaks_.largest(); }
   // The time of the latest look that found a process new, changed or gone.
   [[nodiscard]] Nanos changed_at() const { return changed_at_; }
   // The time of the latest that found many more or fewer pages of files mapped.
   [[nodiscard]] Nanos files_changed_at() const { return files_changed_at_; }
   // How many processes have gone whose parent will not tell what they used last.
   [[nodiscard]] std::int64_t untold() const { return untold_; }
+  // Whether one of the user's processes could go in that way, as a task of srun does.
+  [[nodiscard]] bool has_outsiders() const;
   [[nodiscard]] size_t count() const { return accounts_.size(); }
 
  private:
@@ -123,9 +124,6 @@ class Programs {
     Nanos own_cpu = 0;
     Nanos queued = 0;
     std::int64_t reaped_faults = 0;
-    // The kernel's peak of its resident memory, and what the other processes held, at the last look.
-    Bytes peak = 0;
-    Bytes beside = 0;
     // Its mapped files when they were last news.
     Bytes mapped_files = 0;
     // What departed children were seen to use, which must not count again when it arrives in `seen`.
@@ -133,7 +131,6 @@ class Programs {
     std::vector<Departed> departed;
     UncountedIo::Trail trail;
 
-    [[nodiscard]] Bytes heap() const;
     [[nodiscard]] bool have_files_moved() const;
   };
 
@@ -142,7 +139,6 @@ class Programs {
   Account* rank_of(const Followed& followed);
   [[nodiscard]] bool is_suspended() const;
   void note_files(Followed& followed, Nanos now);
-  void note_peaks(Bytes needed);
   void hand_up(Followed& child, Followed* parent, Nanos now);
   void settle(Followed& followed, Nanos now);
   Account* credit_departed(Followed& parent, Nanos cpu, Nanos own_cpu, Nanos now);
@@ -166,7 +162,7 @@ class Programs {
   Nanos changed_at_ = 0;
   Nanos files_changed_at_ = 0;
   std::int64_t untold_ = 0;
-  Bytes largest_resident_ = 0;
+  ResidentPeaks peaks_;
   Bytes held_ = 0;
   // The target's needed memory at the latest look, at the highest, and at the highest since the last batch.
   Bytes needed_ = 0;

@@ -27,6 +27,12 @@ Bytes beyond_files(Bytes rise, const Work& work) {
   return bytes >= kFew ? bytes : 0;
 }
 
+// Other jobs' traffic with disks would hide an outsider's tmpfs file.
+bool is_blind(const Work& work, Nanos period) {
+  const Bytes of_others = work.host_disk_traffic - work.disk_traffic;
+  return work.has_outsiders && static_cast<double>(of_others) >= kFew * to_seconds(period);
+}
+
 }  // namespace
 
 bool SpikeWitness::stand(TargetReader& reader, Bytes segment_peak, Nanos now) {
@@ -37,9 +43,9 @@ bool SpikeWitness::stand(TargetReader& reader, Bytes segment_peak, Nanos now) {
   const bool would_see_peak = watermark && reading.needed + above <= segment_peak + slack_for(reading.needed);
   const Nanos pause = is_one_of_many_ ? 4 * kSecond : 200 * kMillisecond;
   const Nanos calm_pause = is_one_of_many_ ? staggered(5 * pause, counted_at_) : 5 * pause;
-  if (would_see_peak && (!counted_ || now - counted_at_ >= (were_few_ ? calm_pause : pause)))
+  if (would_see_peak && (!counted_ || now - counted_at_ >= (was_calm_ ? calm_pause : pause)))
     count(reader, now);
-  if (!would_see_peak || !were_few_) {
+  if (!would_see_peak || !was_calm_) {
     refused_until_ = now + pause;
     return false;
   }
@@ -51,10 +57,13 @@ bool SpikeWitness::stand(TargetReader& reader, Bytes segment_peak, Nanos now) {
 
 void SpikeWitness::count(TargetReader& reader, Nanos now) {
   const auto before = std::exchange(counted_, reader.read_faults());
-  were_few_ = before && counted_ && (*counted_ - *before).least_bytes() < kFew;
+  was_calm_ = before && counted_ && (*counted_ - *before).least_bytes() < kFew;
   counted_at_ = now;
   known_ = counted_.value_or(Faults{});
-  if (were_few_ && !is_one_of_many_) work_ = reader.read_work();
+  if (!was_calm_ || is_one_of_many_) return;
+  const auto work_before = std::exchange(work_, reader.read_work());
+  const Nanos period = now - std::exchange(work_read_at_, now);
+  if (work_ && work_->has_outsiders) was_calm_ = work_before && !is_blind(*work_ - *work_before, period);
 }
 
 // Gives the part of a rise of the watermark that was the target's needed memory.

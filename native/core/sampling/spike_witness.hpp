@@ -11,8 +11,9 @@ namespace jobgauge {
 //
 // The kernel's watermark has the height of any spike that passed it. That was needed memory as far as page
 // faults explain it, or as far as traffic with disks cannot, and otherwise a temporary file. So
-// the witness stands only while a new peak of the open segment would have to pass the watermark, and while
-// faults are few. A lower spike changes no figure, and is drawn from the faults alone.
+// the witness stands only while a new peak of the open segment would have to pass the watermark, while
+// faults are few, and while other jobs' traffic cannot mislead it. A lower spike changes no figure, and is
+// drawn from the faults alone.
 class SpikeWitness {
  public:
   // A witness that `is_one_of_many` must cost less. It counts seldom, leaves tmpfs files to the
@@ -52,11 +53,12 @@ class SpikeWitness {
   // What `hear` has read for the latest reading.
   std::optional<Bytes> watermark_;
   std::optional<Faults> heard_;
-  // The faults when they were last counted, and whether the period before that had few.
+  // The faults when they were last counted, and whether the period before that could be answered for.
   std::optional<Faults> counted_;
   Nanos counted_at_ = 0;
-  bool were_few_ = false;
+  bool was_calm_ = false;
   std::optional<Work> work_;
+  Nanos work_read_at_ = 0;
   // The faults that have been answered for.
   Faults known_;
   Nanos refused_until_ = 0;

@@ -83,6 +83,7 @@ std::optional<Work> WithPrograms::read_work() {
   work->cpu = totals.cpu;
   work->faults = totals.minor_faults;
   work->untold = programs_.untold();
+  work->has_outsiders |= programs_.has_outsiders();
   return work;
 }
 

@@ -29,6 +29,7 @@ WithoutNeighbours::WithoutNeighbours(std::unique_ptr<TargetReader> job, proc::Tr
       neighbours_(proc_root_, command_.root, std::move(signs)) {}
 
 bool WithoutNeighbours::read(Nanos now, Depth depth) {
+  age_windows(now);
   const bool present = read_inner(now, depth);
   const bool is_exact = depth == Depth::kExact;
   if (is_exact) checked_peak_ = 0;
@@ -63,7 +64,10 @@ bool WithoutNeighbours::read(Nanos now, Depth depth) {
 std::optional<Work> WithoutNeighbours::read_work() {
   auto work = ReaderWrapper::read_work();
   read_neighbours(true);
-  if (work) work->of_neighbours = neighbours_.cpu() + neighbours_.faults();
+  if (!work) return work;
+  work->of_neighbours = neighbours_.cpu() + neighbours_.faults();
+  // One neighbour is the shell that waits for the command.
+  work->has_outsiders = neighbours_.count() > 1;
   return work;
 }
 
@@ -89,13 +93,16 @@ std::vector<pid_t> WithoutNeighbours::processes() const {
   return pids;
 }
 
+void WithoutNeighbours::age_windows(Nanos now) {
+  const Bytes held = lately().neighbours.needed;
+  // The kernel frees a gibibyte in well under a second. A window ends with a count.
+  if (listed_at_ - window_began_at_ < kSecond + held / (1024 * kMiB) * kSecond) return;
+  previous_window_ = std::exchange(window_, {});
+  window_began_at_ = now;
+  if (held - lately().neighbours.needed > kMiB) forget_recent_peak();
+}
+
 void WithoutNeighbours::count(Nanos now, bool with_totals) {
-  // The kernel frees a gibibyte in well under a second.
-  const Nanos width = kSecond + lately().neighbours.needed / (1024 * kMiB) * kSecond;
-  if (now - window_began_at_ >= width) {
-    previous_window_ = std::exchange(window_, {});
-    window_began_at_ = now;
-  }
   if (!with_totals && now - listed_at_ < kPausePerCountAtPeak * count_cost_) return read_neighbours(false);
   count_cost_ = cost_of([&] {
     neighbours_.meet(ReaderWrapper::processes());

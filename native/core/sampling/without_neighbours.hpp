@@ -37,6 +37,7 @@ class WithoutNeighbours final : public ReaderWrapper {
     Bytes largest_death = 0;
   };
 
+  void age_windows(Nanos now);
   void count(Nanos now, bool with_totals);
   void read_neighbours(bool with_totals);
   [[nodiscard]] Window lately() const;

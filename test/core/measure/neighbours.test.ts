@@ -88,7 +88,8 @@ test.for([
 
 test("the command's own huge pages within one rest count, beside a neighbour that keeps starting processes", async (context) => {
   const { start, run } = stage(context);
-  start("sh", "-c", "while sleep 0.3; do :; done");
+  // With a second lasting neighbour, there would be no rest on a host with busy disks.
+  start("bash", "-c", "while /bin/true; do read -t 0.3; done");
   const command = run(["rest:2000", ...HOLD, "huge:100", "free", "say:done", "wait"]);
   expectNeeded(await inOneRest(command, command), 100);
 });

@@ -50,7 +50,7 @@ async function stage(context: TestContext, options = {}) {
   };
   const summary = async (): Promise<Summary & { highest: number }> =>
     JSON.parse((await watcher.finish()).stdout.split("\n=")[1] ?? "");
-  return { job, task, watcher, spike, send, inOneRest, summary };
+  return { job, task, watcher, spike, send, inOneRest, summary, spiker };
 }
 
 test.for([false, true])("a spike within one rest is the peak, with huge pages %s", async (hugePages, context) => {
@@ -93,7 +93,9 @@ test.for([
 ] as const)(
   "a file that a process %s within one rest is told for what it is, whatever else is written",
   async ([, make, folder, neededMiB], context) => {
-    const { task, inOneRest, summary } = await stage(context);
+    const { task, spiker, inOneRest, summary } = await stage(context);
+    // With a second task, there would be no rest on a host with busy disks.
+    await spiker.close();
     const script = `echo ready; read _; ${make} "$0"; rm "$0"; echo done; read _`;
     const shell = new Running(task.enter(["sh", "-c", script, join(scratchFolder(folder), "file")]));
     await shell.until("ready");
@@ -141,4 +143,13 @@ test.for([
   const summary = await staged.summary();
   const { wallSeconds } = phaseOf(summary, "small");
   expect(summary.sampling.restedSeconds).toBeLessThanOrEqual(summary.wallSeconds - wallSeconds);
+});
+
+test("a job of two tasks stops resting while another writes to a disk", async (context) => {
+  const { task, watcher } = await stage(context);
+  await watcher.until("batch resting");
+  await new Running(task.enter([workload, "say:ready", "wait"])).until("ready");
+  const writing = 'while head -c 4M /dev/zero >"$0"; do rm "$0"; sleep 0.02; done';
+  new Running(["sh", "-c", writing, join(scratchFolder(), "file")]);
+  await watcher.until(/(batch busy.*\n){12}/);
 });
