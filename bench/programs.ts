@@ -54,6 +54,14 @@ export const PROGRAMS: Program[] = [
     command: `${PYTHON} "import numpy; a = numpy.memmap('array', float, 'r')
 for _ in range(50): a[numpy.random.randint(len(a), size=10**6)].sum()"`,
   },
+  {
+    name: "numpy.load, 12 epochs of 2,000 files",
+    prepare: `mkdir samples && ${PYTHON} "import numpy
+for index in range(2000): numpy.save(f'samples/{index}', numpy.random.rand(12000))"`,
+    command: `${PYTHON} "import numpy
+for _ in range(12):
+    for index in numpy.random.permutation(2000): numpy.load(f'samples/{index}.npy').std()"`,
+  },
   { name: "numpy.sort", command: `${PYTHON} "import numpy; numpy.sort(numpy.random.rand(15 * 10**6))"` },
   { name: "R, a linear model", command: `Rscript -e 'x <- matrix(rnorm(1e7), 5e5); lm.fit(x, rowSums(x))$rank'` },
   { name: "Java, no -Xmx", command: "java Live.java" },

@@ -15,12 +15,23 @@ const FULL_SPEED = 1.2;
 /** The search for the least limit ends when its bounds are this close. */
 const PRECISION = 1.06;
 
-/** Runs a shell line with none of the folder's files in the cache. */
-function runCold(folder: string, line: string, options: MeasureOptions = {}): Promise<Summary> {
-  execFileSync("sh", ["-c", "sync -f . && find . -type f -exec dd if={} iflag=nocache count=0 status=none ';'"], {
+const DROP_FROM_CACHE = `import os, pathlib
+for path in pathlib.Path().rglob("*"):
+    if path.is_file():
+        with path.open() as file: os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)`;
+
+/** Runs a shell line with none of the folder's files in the cache. Its patience starts only with the line. */
+function runCold(folder: string, line: string, options: MeasureOptions = {}, patienceSeconds = 3600): Promise<Summary> {
+  execFileSync("sh", ["-c", 'sync -f . && python3 -c "$0"', DROP_FROM_CACHE], { cwd: folder });
+  const signal = AbortSignal.timeout(Math.round(1000 * (patienceSeconds + 0.5)));
+  return measure(["sh", "-c", line], {
     cwd: folder,
+    scope: "command",
+    stdout: "ignore",
+    stderr: "ignore",
+    signal,
+    ...options,
   });
-  return measure(["sh", "-c", line], { cwd: folder, scope: "command", stdout: "ignore", stderr: "ignore", ...options });
 }
 
 /** Gives infinity for a run that fails, or that is stopped because it has taken longer than `patienceSeconds`. */
@@ -31,8 +42,12 @@ async function secondsAt(
   patienceSeconds: number,
 ): Promise<number> {
   try {
-    const signal = AbortSignal.timeout(Math.round(1000 * (patienceSeconds + 0.5)));
-    const { exit, wallSeconds } = await runCold(folder, line, { memoryLimitBytes: bytes, intervalMs: 100, signal });
+    const { exit, wallSeconds } = await runCold(
+      folder,
+      line,
+      { memoryLimitBytes: bytes, intervalMs: 100 },
+      patienceSeconds,
+    );
     return exit?.code === 0 ? wallSeconds : Infinity;
   } catch (error) {
     if (error instanceof AbortError) return Infinity;
