@@ -14,6 +14,9 @@ constexpr Bytes kSize = 64 * kKiB;
 struct Run {
   FileCensus census;
   Bytes read = 0;
+  std::uint64_t per_folder = 10'000'000;
+  // Every tenth file is this many times as likely to be seen.
+  unsigned odds_of_slow = 1;
   // NOLINTNEXTLINE(cert-msc32-c,cert-msc51-cpp): every run must see the same files.
   std::mt19937 random{1};
 
@@ -21,7 +24,11 @@ struct Run {
   void go_over(std::uint64_t files, int passes, unsigned one_in, Bytes size = kSize,
                std::uint64_t first = 0) {
     for (std::uint64_t turn = 0; turn < files * passes; ++turn) {
-      if (random() % one_in == 0) census.sight({1, 8 * (first + turn % files)}, size);
+      const std::uint64_t index = turn % files;
+      const unsigned odds = index % 10 == 0 ? odds_of_slow : 1;
+      const Sighting file{
+          {1, 8 * (first + index)}, size, first + index / per_folder, std::min(per_folder, files)};
+      if (random() % one_in < odds) census.add(file);
       read += size;
     }
   }
@@ -30,9 +37,9 @@ struct Run {
     return census.estimate(read, [](const FileId& /*id*/) { return false; });
   }
 
-  void check_covers(Bytes bytes) const {
+  void check_covers(Bytes bytes, double most_times = 1.05) const {
     CHECK(estimate().most >= bytes);
-    CHECK(estimate().most < bytes * 8 / 5);
+    CHECK(static_cast<double>(estimate().most) / static_cast<double>(bytes) <= most_times);
     CHECK(estimate().least <= bytes * 6 / 5);
   }
 };
@@ -40,6 +47,21 @@ struct Run {
 TEST_CASE_FIXTURE(Run, "a census covers a set of which it has seen a tenth") {
   go_over(20'000, 10, 100);
   check_covers(20'000 * kSize);
+}
+
+TEST_CASE_FIXTURE(Run, "a census covers a set of which some files stay open ten times as long") {
+  odds_of_slow = 10;
+  SUBCASE("in one folder") {}
+  SUBCASE("in many") { per_folder = 100; }
+  SUBCASE("each in its own") { per_folder = 1; }
+  go_over(20'000, 10, 200);
+  check_covers(20'000 * kSize, per_folder == 1 ? 4 : 1.1);
+}
+
+TEST_CASE_FIXTURE(Run, "a few files that are read again do not count for their whole folder") {
+  for (std::uint64_t turn = 0; turn < 1000; ++turn) census.add({{1, turn % 100}, kSize, 0, 1'000'000});
+  read = 10'000 * kSize;
+  check_covers(100 * kSize);
 }
 
 TEST_CASE_FIXTURE(Run, "a census covers a set of three passes") {
@@ -69,6 +91,12 @@ TEST_CASE_FIXTURE(Run, "a large input neither counts nor hides the set") {
   go_over(1, 2, 1, 100'000 * kMiB, 1'000'000);
   go_over(1000, 10, 10);
   check_covers(1000 * kSize);
+}
+
+TEST_CASE_FIXTURE(Run, "a checkpoint that is loaded once does not swell the set") {
+  go_over(1, 1, 1, 100 * kMiB, 1'000'000);
+  go_over(20'000, 50, 500);
+  check_covers(20'000 * kSize);
 }
 
 TEST_CASE_FIXTURE(Run, "files that are seen often count beside many that are read once") {

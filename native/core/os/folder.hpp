@@ -5,6 +5,7 @@
 #include <sys/syscall.h>
 
 #include <array>
+#include <optional>
 #include <string_view>
 
 #include "core/os/descriptor.hpp"
@@ -15,10 +16,10 @@ inline Descriptor open_folder(int parent, const char* name) {
   return Descriptor(openat(parent, name, O_RDONLY | O_DIRECTORY | O_CLOEXEC));
 }
 
-// Calls `visit(folder, name)` for each entry of `parent`/`name` that is of a `type` such as DT_DIR. A folder
-// that has gone has none.
+// Calls `visit(folder, name)` for each entry of `parent`/`name` that is of a `type` such as DT_DIR, if one
+// is given. A folder that has gone has none.
 template <typename Visit>
-void for_each_entry(int parent, const char* name, unsigned char type, Visit visit) {
+void for_each_entry(int parent, const char* name, std::optional<unsigned char> type, Visit visit) {
   const Descriptor folder = open_folder(parent, name);
   if (!folder) return;
   alignas(dirent64) std::array<char, 8192> buffer;
@@ -27,7 +28,8 @@ void for_each_entry(int parent, const char* name, unsigned char type, Visit visi
     for (ssize_t offset = 0; offset < size;) {
       const auto* entry = reinterpret_cast<const dirent64*>(buffer.data() + offset);
       const std::string_view child = entry->d_name;
-      if (entry->d_type == type && child != "." && child != "..") visit(folder.get(), child.data());
+      if (entry->d_type == type.value_or(entry->d_type) && child != "." && child != "..")
+        visit(folder.get(), child.data());
       offset += entry->d_reclen;
     }
   }

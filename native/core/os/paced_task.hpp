@@ -1,11 +1,12 @@
 #pragma once
 
+#include <algorithm>
 #include <optional>
 #include <system_error>
 #include <type_traits>
 #include <utility>
 
-#include "core/os/allowance.hpp"
+#include "core/units.hpp"
 
 namespace jobgauge {
 
@@ -15,13 +16,11 @@ class PacedTask {
  public:
   using Result = std::decay_t<decltype(std::declval<Task>().result())>;
 
-  // The pause after a run is `pause_per_cost` times its CPU time, beyond a first `burst` of that.
-  explicit PacedTask(int pause_per_cost, Nanos burst = 0) : allowance_(pause_per_cost, burst) {}
+  // The pause after a run is `pause_per_cost` times its CPU time.
+  explicit PacedTask(int pause_per_cost) : pause_per_cost_(pause_per_cost) {}
 
   [[nodiscard]] bool is_running() const { return task_.has_value(); }
-  [[nodiscard]] bool may_start(Nanos now) const {
-    return !task_ && now >= next_at_ && allowance_.permits(now);
-  }
+  [[nodiscard]] bool may_start(Nanos now) const { return !task_ && now >= next_at_; }
 
   template <typename... Arguments>
   void start(Nanos now, Arguments&&... arguments) {
@@ -38,15 +37,14 @@ class PacedTask {
     constexpr Nanos kShortestPause = 20 * kMillisecond;
     if (!task_ || !task_->finished()) return std::nullopt;
     std::optional<Result> result = task_->result();
-    next_at_ = now + kShortestPause;
-    allowance_.spend(now, task_->cpu_cost());
+    next_at_ = now + std::max(kShortestPause, task_->cpu_cost() * pause_per_cost_);
     task_.reset();
     return result;
   }
 
  private:
   std::optional<Task> task_;
-  Allowance allowance_;
+  int pause_per_cost_;
   Nanos next_at_ = 0;
 };
 

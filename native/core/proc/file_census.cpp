@@ -1,7 +1,6 @@
 #include "core/proc/file_census.hpp"
 
 #include <algorithm>
-#include <array>
 #include <cmath>
 #include <vector>
 
@@ -10,35 +9,87 @@
 namespace jobgauge::proc {
 namespace {
 
-struct Tally {
-  // The files that were seen once and twice.
+constexpr double kForUnevenOdds = 4;
+
+struct Files {
+  // All of them, and those that were seen once and twice.
+  double count = 0;
   double once = 0;
   double twice = 0;
-  // The bytes of all the files, of those seen once, and of those seen more than twice.
+  // The bytes of all, of those seen once, and of those seen more than twice.
   double bytes = 0;
   double bytes_seen_once = 0;
   double bytes_seen_often = 0;
   // The cache that they all take, which is in whole pages.
   double cache = 0;
 
-  // `expected_twice` is how many might as well have been seen twice.
-  [[nodiscard]] double unseen(double expected_twice) const {
-    return bytes_seen_once * std::max(once - 1, 0.0) / (2 * expected_twice);
+  // The file stands for `weight` like it.
+  void add(Bytes size, int times, double weight) {
+    const double weighed = weight * static_cast<double>(size);
+    ++count;
+    once += times == 1 ? 1 : 0;
+    twice += times == 2 ? 1 : 0;
+    bytes += weighed;
+    bytes_seen_once += times == 1 ? weighed : 0;
+    bytes_seen_often += times > 2 ? weighed : 0;
+    cache += weight * static_cast<double>(page_size()) *
+             std::ceil(static_cast<double>(size) / static_cast<double>(page_size()));
+  }
+};
+
+class Tally {
+ public:
+  // Each file that is added stands for `weight` like it.
+  explicit Tally(double weight) : weight_(weight) {}
+
+  void add(const Sighting& file, int times) {
+    all_.add(file.size, times, weight_);
+    Folder& folder = folders_[file.folder];
+    folder.files.add(file.size, times, weight_);
+    folder.entries = file.entries;
+  }
+
+  [[nodiscard]] bool is_dwarfed_by(Bytes size) const {
+    return weight_ * static_cast<double>(size) * all_.count > 16 * all_.bytes;
   }
 
   [[nodiscard]] FileCensus::Estimate estimate(double read) const {
-    const double fewest = unseen(twice + 2 * std::sqrt(twice) + 3);
-    const double most = unseen(std::max(twice - 1.5 * std::sqrt(twice), 0.05));
-    // Within a pass no file comes twice, so the unseen seem to have had one pass fewer than they have.
-    const auto is_reread = [&](double others) {
-      return read >= kManyPasses * bytes + (kManyPasses - 1) * others;
+    if (all_.count == 0) return {};
+    const double spread = 2 * std::sqrt(all_.twice);
+    // Within a pass no file comes twice, so a set of few passes seems larger than it is.
+    const double least = size_if((all_.twice + spread + 3) * kManyPasses / (kManyPasses - 1));
+    const double most = size_if(std::max(all_.twice - spread, 0.2) / kForUnevenOdds);
+    const bool is_sure = all_.count - all_.once >= 4 && read >= kManyPasses * most;
+    const auto cache_for = [&](double bytes) {
+      return static_cast<Bytes>(std::clamp(read / kManyPasses, 0.0, bytes) * all_.cache / all_.bytes);
     };
-    const auto cache_for = [&](double part) {
-      return static_cast<Bytes>(std::clamp(read / kManyPasses, 0.0, part) * cache / bytes);
-    };
-    return {cache_for(is_reread(most) ? bytes + fewest : 0),
-            cache_for(is_reread(fewest) ? bytes + most : bytes_seen_often)};
+    return {cache_for(is_sure ? least : 0),
+            cache_for(read >= kManyPasses * least ? most : all_.bytes_seen_often)};
   }
+
+ private:
+  struct Folder {
+    Files files;
+    std::optional<std::int64_t> entries;
+  };
+
+  // Gives the bytes of the whole set, if as many as `twice` might as well have been seen twice.
+  [[nodiscard]] double size_if(double twice) const {
+    const double unseen_for_each = std::max(all_.once - 1, 0.0) / (2 * twice);
+    double unseen_at_most = 0;
+    for (const auto& [number, folder] : folders_) {
+      const auto& [files, entries] = folder;
+      const double in_folder = static_cast<double>(entries.value_or(0)) * files.bytes / files.count / weight_;
+      // A file that is alone in its folder stands for unseen folders too.
+      const bool is_bounded = entries && files.count > 1;
+      unseen_at_most += is_bounded ? in_folder - files.bytes : files.bytes_seen_once * unseen_for_each;
+    }
+    return all_.bytes + std::clamp(unseen_at_most, 0.0, all_.bytes_seen_once * unseen_for_each);
+  }
+
+  double weight_;
+  Files all_;
+  std::map<size_t, Folder> folders_;
 };
 
 }  // namespace
@@ -48,10 +99,10 @@ bool FileCensus::is_kept(const FileId& id) const {
   return (id.second * 0x9e3779b97f4a7c15U >> 32U) % one_in_ == 0;
 }
 
-void FileCensus::sight(const FileId& id, Bytes size) {
-  if (!is_kept(id)) return;
-  Sighted& file = files_[id];
-  file = {size, file.times + 1};
+void FileCensus::add(const Sighting& sighting) {
+  if (!is_kept(sighting.id)) return;
+  Sighted& file = files_[sighting.id];
+  file = {sighting, file.times + 1};
   if (files_.size() <= kMostFiles) return;
   one_in_ *= 2;
   for (auto each = files_.begin(); each != files_.end();)
@@ -62,28 +113,27 @@ void FileCensus::sight(const FileId& id, Bytes size) {
 // each power of two in size.
 FileCensus::Estimate FileCensus::estimate(Bytes read,
                                           const std::function<bool(const FileId&)>& counted) const {
-  const auto scaled = [this](Bytes size) { return static_cast<double>(size) * static_cast<double>(one_in_); };
-  std::array<std::vector<Sighted>, 64> by_size;
+  const auto weight = static_cast<double>(one_in_);
   // A larger file is taken to have been read whole at each sighting.
+  const auto read_of = [weight](const Sighted& file) {
+    return weight * static_cast<double>(file.size) * file.times;
+  };
   auto read_of_smaller = static_cast<double>(read);
+  std::map<int, std::vector<const Sighted*>> by_size;
   for (const auto& [id, file] : files_) {
     if (counted(id)) continue;
-    by_size.at(std::ilogb(file.size)).push_back(file);
-    read_of_smaller -= scaled(file.size) * file.times;
+    by_size[std::ilogb(file.size)].push_back(&file);
+    read_of_smaller -= read_of(file);
   }
-  Tally smaller;
+  Tally smaller(weight);
   Estimate highest;
-  for (const std::vector<Sighted>& files : by_size) {
-    for (const auto& [size, times] : files) {
-      smaller.once += times == 1 ? 1 : 0;
-      smaller.twice += times == 2 ? 1 : 0;
-      smaller.bytes += scaled(size);
-      smaller.bytes_seen_once += times == 1 ? scaled(size) : 0;
-      smaller.bytes_seen_often += times > 2 ? scaled(size) : 0;
-      smaller.cache += scaled((size - 1) / page_size() + 1) * static_cast<double>(page_size());
-      read_of_smaller += scaled(size) * times;
+  for (const auto& [power, files] : by_size) {
+    for (const Sighted* file : files) {
+      // One or two files that dwarf the others, as a checkpoint does, are no sample of many like them.
+      if (file->times == 1 && files.size() < 3 && smaller.is_dwarfed_by(file->size)) continue;
+      smaller.add(*file, file->times);
+      read_of_smaller += read_of(*file);
     }
-    if (files.empty()) continue;
     const Estimate estimate = smaller.estimate(read_of_smaller);
     highest = {std::max(highest.least, estimate.least), std::max(highest.most, estimate.most)};
   }

@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <functional>
 #include <map>
+#include <optional>
 
 #include "core/proc/open_files.hpp"
 
@@ -11,10 +12,21 @@ namespace jobgauge::proc {
 // A file is a working file once it has been read this many times over.
 constexpr double kManyPasses = 2.5;
 
+// A file that has been found open, which it was not at the look before. It is not empty.
+struct Sighting {
+  FileId id;
+  Bytes size = 0;
+  // A number that stands for its folder, and how many entries that has, if they have been counted.
+  size_t folder = 0;
+  std::optional<std::int64_t> entries;
+};
+
 // Estimates the size of a set of files that are read again and again, from sightings of a few of them.
 //
 // As in counting wild animals, the fewer are seen twice, the more have never been seen. The estimate is
-// Chao's: with f1 seen once and f2 seen twice, f1 * f1 / (2 * f2) are unseen.
+// Chao's: with f1 seen once and f2 seen twice, f1 * f1 / (2 * f2) are unseen. Where some files stay open
+// longer than others that is too few, by up to three times in trials. So four times as many are allowed for,
+// but no more in a folder than it has.
 class FileCensus {
  public:
   // The cache that the files take which have surely been read many times over, and those which may have been.
@@ -23,8 +35,7 @@ class FileCensus {
     Bytes most = 0;
   };
 
-  // Notes that a file has been found open, which it was not at the look before. It is not empty.
-  void sight(const FileId& id, Bytes size);
+  void add(const Sighting& sighting);
 
   // `read` is all that has been read from the set. The files that are `counted` elsewhere are left out.
   [[nodiscard]] Estimate estimate(Bytes read, const std::function<bool(const FileId&)>& counted) const;
@@ -32,8 +43,7 @@ class FileCensus {
  private:
   static constexpr size_t kMostFiles = 4096;
 
-  struct Sighted {
-    Bytes size = 0;
+  struct Sighted : Sighting {
     int times = 0;
   };
 

@@ -5,7 +5,10 @@
 #include <sys/sysmacros.h>
 
 #include <algorithm>
+#include <array>
+#include <climits>
 #include <cstdint>
+#include <string_view>
 #include <utility>
 
 #include "core/os/folder.hpp"
@@ -22,6 +25,8 @@ struct FileInUse {
   Bytes size = 0;
   // This is by the wall clock.
   Nanos modified_at = 0;
+  // This is as the process sees it.
+  std::string_view path;
 };
 
 // Calls `visit(descriptor's name, file)` for each regular file that a process has open for reading. Asking
@@ -35,6 +40,9 @@ void for_each_file_in_use(int proc_root, pid_t pid, Visit visit) {
     return folder.st_dev;
   }();
   for_each_entry(proc_root, Path(pid, "fd").c_str(), DT_LNK, [&](int folder, const char* name) {
+    std::array<char, PATH_MAX> path;
+    const ssize_t length = readlinkat(folder, name, path.data(), path.size());
+    if (length <= 0 || path[0] != '/') return;
     struct statx file {};
     constexpr unsigned kFields = STATX_TYPE | STATX_INO | STATX_SIZE | STATX_MTIME;
     if (statx(folder, name, AT_STATX_DONT_SYNC, kFields, &file) != 0) return;
@@ -46,7 +54,8 @@ void for_each_file_in_use(int proc_root, pid_t pid, Visit visit) {
     const Nanos seconds = std::clamp<std::int64_t>(file.stx_mtime.tv_sec, 0, kNever / kSecond - 1);
     visit(name, FileInUse{{device, file.stx_ino},
                           static_cast<Bytes>(file.stx_size),
-                          seconds * kSecond + file.stx_mtime.tv_nsec});
+                          seconds * kSecond + file.stx_mtime.tv_nsec,
+                          {path.data(), static_cast<size_t>(length)}});
   });
 }
 

@@ -1,63 +1,71 @@
 #pragma once
 
+#include <algorithm>
 #include <functional>
-#include <set>
+#include <memory>
+#include <utility>
 #include <vector>
 
 #include "core/os/background.hpp"
 #include "core/os/paced_task.hpp"
 #include "core/proc/file_census.hpp"
+#include "core/proc/file_lookout.hpp"
 
 namespace jobgauge::proc {
 
 // Finds a set of files that some processes go over again and again, each of them open only for a moment, as
-// the samples of a training run are.
-//
-// While the processes read from the cache, a background thread looks at their descriptors every 4 ms, in
-// spells of up to 0.4 s, and a `FileCensus` is taken of the files that it finds. Beyond a first 150 ms, that
-// takes 0.1% of a core at most. One spell runs at a time, however many targets there are.
+// the samples of a training run are. It takes a `FileCensus` of what a `FileLookout` sees.
 class PassingFiles {
  public:
   // `pids` are the target's processes, or none while they read little.
-  void follow(std::vector<pid_t> pids) { pids_ = std::move(pids); }
-  // Starts a spell, or takes in the result of one. Returns whether there was a result.
-  bool update(Nanos now, int proc_root);
+  void follow(std::vector<pid_t> pids) {
+    is_reading_ = !pids.empty();
+    lookout_->follow(std::move(pids));
+  }
+
+  // Keeps the lookout going, and takes in what it has seen. Returns whether there was any.
+  bool update(Nanos now, int proc_root) {
+    turn_.take(now);
+    if (is_reading_ && turn_.may_start(now) && FileLookout::has_room()) {
+      turn_.start(now, "jobgauge-census", proc_root, [lookout = lookout_](int root, const auto& abandoned) {
+        lookout->watch(root, abandoned);
+        return true;
+      });
+    }
+    // A few more sightings are not worth a new estimate.
+    auto news = lookout_->take(sightings_ / 32 + 1);
+    if (!news) return false;
+    for (const Sighting& sighting : news->opened) census_.add(sighting);
+    sightings_ += news->opened.size();
+    read_ += news->read;
+    host_cache_ = read_host_cache(proc_root);
+    return true;
+  }
 
   // Makes the estimate again, without the files that are `counted` elsewhere.
-  void estimate(const std::function<bool(const FileId&)>& counted);
+  void estimate(const std::function<bool(const FileId&)>& counted) {
+    const auto [least, most] = census_.estimate(read_, counted);
+    // What is read from the cache again must have room in it.
+    sure_ = std::max(sure_, std::min(least, host_cache_));
+    bytes_ = std::max(sure_, std::min(most, host_cache_));
+  }
+
   // The most that such a set can take. This falls as sightings add up, so only its latest value counts.
   [[nodiscard]] Bytes bytes() const { return bytes_; }
 
  private:
-  struct Plan {
-    std::vector<pid_t> pids;
-    std::set<FileId> open;
-    Nanos length;
-    Nanos created_at;
-  };
+  // /proc/meminfo has the line "Cached:  9216 kB".
+  static Bytes read_host_cache(int proc_root) {
+    const auto parse = [](std::string_view text) { return find_field(text, "Cached", ':'); };
+    return CounterFile(proc_root, "meminfo").read(parse).value_or(0) * kKiB;
+  }
 
-  struct Spell {
-    std::vector<FileInUse> opened;
-    std::set<FileId> left_open;
-    // How fast the processes read from the cache, if they opened any file.
-    double bytes_per_nanosecond = 0;
-    Bytes host_cache = 0;
-  };
-
-  static Spell watch(int proc_root, const Plan& plan, const std::atomic<bool>& abandoned);
-
-  PacedTask<Background<Spell>> spell_{1000, 150 * kMillisecond};
-  // The first spells are short, for the sake of a short job.
-  Nanos spell_length_ = 25 * kMillisecond;
-  std::vector<pid_t> pids_;
-  // This is by the wall clock.
-  Nanos created_at_ = read_clock(CLOCK_REALTIME);
-  std::set<FileId> left_open_;
+  std::shared_ptr<FileLookout> lookout_ = std::make_shared<FileLookout>();
+  PacedTask<Background<bool>> turn_{0};
+  bool is_reading_ = false;
   FileCensus census_;
-  // What has been read from the census's files, up to when, and how fast at the latest sighting.
+  size_t sightings_ = 0;
   Bytes read_ = 0;
-  Nanos read_until_ = 0;
-  double bytes_per_nanosecond_ = 0;
   Bytes host_cache_ = 0;
   // The most that has been sure at any time, which a later pass over other files must not undo.
   Bytes sure_ = 0;

@@ -1,0 +1,114 @@
+#include "core/proc/file_lookout.hpp"
+
+#include <algorithm>
+#include <chrono>
+#include <random>
+#include <thread>
+#include <utility>
+
+#include "core/os/allowance.hpp"
+#include "core/proc/io.hpp"
+
+namespace jobgauge::proc {
+namespace {
+
+constexpr Nanos kLongestTurn = 60 * kSecond;
+constexpr Nanos kFirstCost = 150 * kMillisecond;
+// No more folders are listed once either of these has been reached.
+constexpr size_t kMostFolders = 4096;
+constexpr std::int64_t kMostEntries = 2'000'000;
+// A file that the job has written this lately is a temporary one.
+constexpr Nanos kFreshFor = 10 * kSecond;
+
+}  // namespace
+
+void FileLookout::follow(std::vector<pid_t> pids) {
+  const std::lock_guard lock(mutex_);
+  pids_ = std::move(pids);
+}
+
+std::vector<pid_t> FileLookout::pids() {
+  const std::lock_guard lock(mutex_);
+  return pids_;
+}
+
+std::optional<FileLookout::News> FileLookout::take(size_t least) {
+  const std::lock_guard lock(mutex_);
+  return news_.opened.size() >= least ? std::optional(std::exchange(news_, {})) : std::nullopt;
+}
+
+void FileLookout::watch(int proc_root, const std::atomic<bool>& abandoned) {
+  ++at_once_;
+  const Nanos began_at = monotonic_now();
+  std::minstd_rand random(began_at);
+  count_ = count_reads(proc_root, pids());
+  looks_since_count_ = 0;
+  Nanos pause = 0;
+  while (!abandoned && monotonic_now() - began_at < kLongestTurn) {
+    const std::vector<pid_t> followed = pids();
+    if (followed.empty()) break;
+    Nanos cost = cost_of([&] {
+      std::this_thread::sleep_for(
+          std::chrono::nanoseconds(std::uniform_int_distribution<Nanos>(0, 2 * pause)(random)));
+      look(proc_root, followed);
+    });
+    cost -= std::exchange(listing_cost_, 0);
+    cost_ += cost;
+    pause = cost * std::max(cost_ < kFirstCost ? 50 : 1000, 100 * (at_once_ - 1));
+  }
+  --at_once_;
+}
+
+void FileLookout::look(int proc_root, const std::vector<pid_t>& pids) {
+  const Nanos fresh_since = std::max(created_at_, read_clock(CLOCK_REALTIME) - kFreshFor);
+  const std::set<FileId> before = std::exchange(open_, {});
+  std::vector<Sighting> opened;
+  for (const pid_t pid : pids) {
+    for_each_file_in_use(proc_root, pid, [&](const char* /*name*/, const FileInUse& file) {
+      const bool is_new = open_.insert(file.id).second && before.count(file.id) == 0;
+      if (is_new && file.modified_at <= fresh_since) opened.push_back(sighting_of(proc_root, pid, file));
+    });
+  }
+  ++looks_since_count_;
+  if (opened.empty()) return;
+  const Bytes read = looks_since_count_ >= 16 ? read_since_count(proc_root, pids) : 0;
+  const std::lock_guard lock(mutex_);
+  news_.opened.insert(news_.opened.end(), opened.begin(), opened.end());
+  news_.read += read;
+}
+
+Sighting FileLookout::sighting_of(int proc_root, pid_t pid, const FileInUse& file) {
+  const std::string_view path = file.path.substr(0, file.path.rfind('/') + 1);
+  const size_t folder = std::hash<std::string_view>()(path);
+  if (folders_.count(folder) == 0 && folders_.size() < kMostFolders && entries_ < kMostEntries) {
+    std::int64_t entries = 0;
+    const std::string in_root = Path(pid, "root").c_str() + std::string(path);
+    listing_cost_ += cost_of([&] {
+      for_each_entry(proc_root, in_root.c_str(), std::nullopt,
+                     [&](int /*folder*/, const char* /*name*/) { ++entries; });
+    });
+    entries_ += entries;
+    folders_[folder] = entries > 0 ? std::optional(entries) : std::nullopt;
+  }
+  const auto known = folders_.find(folder);
+  return {file.id, file.size, folder, known == folders_.end() ? std::nullopt : known->second};
+}
+
+FileLookout::Count FileLookout::count_reads(int proc_root, const std::vector<pid_t>& pids) {
+  Count count{monotonic_now()};
+  for (const pid_t pid : pids)
+    count.from_cache += open_file(proc_root, pid, "io").read(parse_reads).value_or(Reads{}).from_cache;
+  return count;
+}
+
+// What was read in a long wait for a sighting was mostly from something else. So was that of one fast
+// stretch, which may have run on from a program's start into its large input.
+Bytes FileLookout::read_since_count(int proc_root, const std::vector<pid_t>& pids) {
+  const Count before = std::exchange(count_, count_reads(proc_root, pids));
+  const auto time = static_cast<double>(count_.at - before.at);
+  const double rate = static_cast<double>(std::max<Bytes>(count_.from_cache - before.from_cache, 0)) / time;
+  const double share = std::min(128.0 / std::exchange(looks_since_count_, 0), 1.0);
+  return static_cast<Bytes>(share * time * std::min(rate, std::exchange(bytes_per_nanosecond_, rate)));
+}
+
+}  // namespace jobgauge::proc
