@@ -13,6 +13,7 @@ namespace jobgauge::proc {
 namespace {
 
 constexpr Nanos kLongestTurn = 60 * kSecond;
+constexpr Nanos kLongestPause = 5 * kSecond;
 constexpr Nanos kFirstCost = 150 * kMillisecond;
 // No more folders are listed once either of these has been reached.
 constexpr size_t kMostFolders = 4096;
@@ -54,7 +55,7 @@ void FileLookout::watch(int proc_root, const std::atomic<bool>& abandoned) {
     });
     cost -= std::exchange(listing_cost_, 0);
     cost_ += cost;
-    pause = cost * std::max(cost_ < kFirstCost ? 50 : 1000, 100 * (at_once_ - 1));
+    pause = std::min(cost * std::max(cost_ < kFirstCost ? 50 : 1000, 100 * (at_once_ - 1)), kLongestPause);
   }
   --at_once_;
 }

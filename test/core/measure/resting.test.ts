@@ -146,10 +146,13 @@ test.for([
 });
 
 test("a job of two tasks stops resting while another writes to a disk", async (context) => {
-  const { task, watcher } = await stage(context);
+  const { task, watcher, summary } = await stage(context);
   await watcher.until("batch resting");
   await new Running(task.enter([workload, "say:ready", "wait"])).until("ready");
   const writing = 'while head -c 4M /dev/zero >"$0"; do rm "$0"; sleep 0.02; done';
-  new Running(["sh", "-c", writing, join(scratchFolder(), "file")]);
+  const writer = new Running(["sh", "-c", writing, join(scratchFolder(), "file")]);
   await watcher.until(/(batch busy.*\n){12}/);
+  writer.child.kill();
+  const { wallSeconds, sampling } = await summary();
+  expect(wallSeconds - (sampling.restedSeconds ?? 0)).toBeGreaterThan(2);
 });
