@@ -10,6 +10,7 @@
 #include "core/os/paced_task.hpp"
 #include "core/proc/file_census.hpp"
 #include "core/proc/file_lookout.hpp"
+#include "core/proc/meminfo.hpp"
 
 namespace jobgauge::proc {
 
@@ -38,7 +39,7 @@ class PassingFiles {
     for (const Sighting& sighting : news->opened) census_.add(sighting);
     sightings_ += news->opened.size();
     read_ += news->read;
-    host_cache_ = read_host_cache(proc_root);
+    host_cache_ = read_meminfo(proc_root, "Cached").value_or(0);
     return true;
   }
 
@@ -54,12 +55,6 @@ class PassingFiles {
   [[nodiscard]] Bytes bytes() const { return bytes_; }
 
  private:
-  // /proc/meminfo has the line "Cached:  9216 kB".
-  static Bytes read_host_cache(int proc_root) {
-    const auto parse = [](std::string_view text) { return find_field(text, "Cached", ':'); };
-    return CounterFile(proc_root, "meminfo").read(parse).value_or(0) * kKiB;
-  }
-
   std::shared_ptr<FileLookout> lookout_ = std::make_shared<FileLookout>();
   PacedTask<Background<bool>> turn_{0};
   bool is_reading_ = false;

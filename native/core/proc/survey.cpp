@@ -28,8 +28,7 @@ bool Survey::update(Nanos now, Occasion occasion, const std::function<std::vecto
 }
 
 void Survey::note_passing_files() {
-  most_other_files_ =
-      std::max(most_other_files_, mapped_files_.mapped() - mapped_files_.locked() + reread_files());
+  most_other_files_ = std::max(most_other_files_, working_files());
   const Bytes passing = reread_files_.passing_bytes();
   if (passing > 0 || with_passing_files_) with_passing_files_ = passing > 0 ? passing + most_other_files_ : 0;
 }

@@ -54,6 +54,10 @@ class Survey {
   [[nodiscard]] const Sums& sums() const { return sums_; }
   [[nodiscard]] const MappedFiles& mapped_files() const { return mapped_files_; }
   [[nodiscard]] Bytes reread_files() const { return reread_files_.bytes(); }
+  // The files that the processes map and have not locked, and those that they read again.
+  [[nodiscard]] Bytes working_files() const {
+    return mapped_files_.mapped() - mapped_files_.locked() + reread_files();
+  }
   [[nodiscard]] Nanos looked_at() const { return looked_at_; }
   // Gives the `ReaderValue`s that are the same for every kind of target.
   [[nodiscard]] std::optional<double> value(std::string_view name) const;

@@ -66,8 +66,7 @@ bool TreeReader::root_is_running() const {
 }
 
 std::optional<double> TreeReader::value(std::string_view name) const {
-  const MappedFiles& files = survey_.mapped_files();
-  if (name == "workingFileBytes") return files.mapped() - files.locked() + survey_.reread_files();
+  if (name == "workingFileBytes") return survey_.working_files();
   if (name == "unseenSharedBytes") return unseen_shared_.bytes();
   if (name == "unseenCpuSeconds") return to_seconds(unwaited_ * kTotalsPeriod);
   if (name == "truncated") return reading_.truncated;

@@ -2,9 +2,8 @@
 
 #include <algorithm>
 #include <optional>
-#include <string_view>
 
-#include "core/os/counter_file.hpp"
+#include "core/proc/meminfo.hpp"
 #include "core/units.hpp"
 
 namespace jobgauge::proc {
@@ -24,12 +23,7 @@ class UnseenShared {
   [[nodiscard]] Bytes bytes() const { return bytes_; }
 
  private:
-  // /proc/meminfo has the line "Shmem:  9216 kB".
-  [[nodiscard]] std::optional<Bytes> read_host() const {
-    const auto parse = [](std::string_view text) { return find_field(text, "Shmem", ':'); };
-    const auto kibibytes = CounterFile(proc_root_, "meminfo").read(parse);
-    return kibibytes ? std::optional(*kibibytes * kKiB) : std::nullopt;
-  }
+  [[nodiscard]] std::optional<Bytes> read_host() const { return read_meminfo(proc_root_, "Shmem"); }
 
   int proc_root_;
   std::optional<Bytes> host_at_start_;
