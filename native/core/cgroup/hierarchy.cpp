@@ -42,6 +42,7 @@ bool Hierarchy::read(Nanos now, Depth depth) {
   const Nanos period = is_idle_since_refresh_ ? kIdleRefreshPeriod : refresh_period_;
   const bool is_due = depth == Depth::kExact || (depth == Depth::kTick && now - refreshed_at_ >= period);
   if (depth == Depth::kExact) extrapolation_.begin_segment();
+  lost_kills_.note_reading(now);
   return (!is_due && tick(now)) || refresh(now);
 }
 
@@ -190,6 +191,7 @@ bool Hierarchy::refresh(Nanos now) {
   set_figures(leaves);
   // For a kill from before the first reading, the limit that there is now is the best guess.
   if (refreshed_at_ == 0 && reported_kills_ > 0) snapshot_at_kill_.limit = limits_.lowest();
+  if (version_ == Version::kV1 && !parents_.empty()) lost_kills_.settle(now, *root_, reported_kills_);
   refreshed_at_ = now;
   return true;
 }
@@ -202,6 +204,15 @@ void Hierarchy::read_usage_beneath_root() {
   }
   if (!is_any_removed) return;
   for (Group* parent : parents_) note_oom_kills(*parent);
+  if (version_ == Version::kV1) note_lost_kill();
+}
+
+void Hierarchy::note_lost_kill() {
+  for (Group* leaf : leaves_) note_oom_kills(*leaf);
+  Group* victim = largest_removed_leaf();
+  if (victim == nullptr || !lost_kills_.had_one(*victim, *root_, reported_kills_)) return;
+  ++reported_kills_;
+  note_victim(*victim);
 }
 
 // Drops the removed cgroups beneath `group`, and opens the new ones. Each that is left is then added to

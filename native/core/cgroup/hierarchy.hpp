@@ -7,6 +7,7 @@
 #include "core/cgroup/effective_limits.hpp"
 #include "core/cgroup/extrapolation.hpp"
 #include "core/cgroup/group.hpp"
+#include "core/cgroup/lost_kills.hpp"
 #include "core/cgroup/remainder.hpp"
 #include "core/target_reader.hpp"
 
@@ -58,8 +59,8 @@ class Hierarchy {
   // The snapshot that a kill in the largest leaf would give.
   [[nodiscard]] OomSnapshot snapshot_now() const;
   [[nodiscard]] std::optional<std::int64_t> oom_kills() const;
-  // Whether any cgroup has ever gone unfollowed, beyond `kMaxGroups` or because it could not be opened.
   void forget_recent_peak() { extrapolation_.begin_segment(); }
+  // Whether any cgroup has ever gone unfollowed, beyond `kMaxGroups` or because it could not be opened.
   [[nodiscard]] bool truncated() const { return truncated_; }
 
  private:
@@ -84,6 +85,7 @@ class Hierarchy {
   void rescan(Group& group, bool is_full_refresh);
   void update_remainder(const LeafSum& before);
   bool note_oom_kills(Group& group);
+  void note_lost_kill();
   [[nodiscard]] Group* largest_removed_leaf() const;
   void note_victim(Group& victim);
 
@@ -118,6 +120,7 @@ class Hierarchy {
 
   // The sum of the kills that each group has reported. It is exact only on v1.
   std::int64_t reported_kills_ = 0;
+  LostKills lost_kills_;
   OomSnapshot snapshot_at_kill_;
 };
 

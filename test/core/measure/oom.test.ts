@@ -1,6 +1,7 @@
 import { beforeEach, expect, test } from "vitest";
 import { watch } from "../../../src/api/index.js";
 import { workload } from "../../harness/build-workload.js";
+import { dataFile } from "../../harness/cache.js";
 import { expectMiB, expectNeeded, MiB, phaseOf } from "../../harness/figures.js";
 import { needsCgroups, scratchCgroup } from "../../harness/fixtures.js";
 import { HOLD, Observer } from "../../harness/holding.js";
@@ -48,6 +49,26 @@ test("a kill in a step outlasts the step's cgroup, and names the step's limit", 
     oom: { kills: 1, limitBytes: 100 * MiB },
     memory: { limitBytes: 1000 * MiB },
   });
+});
+
+test.for([
+  { whose: "a step's own kill", step: "take:500", beside: "take:1", kills: 1 },
+  { whose: "another job's kill", step: "take:20", beside: "take:500", kills: 0 },
+  { whose: "one after a larger step", earlier: "take:200", step: "take:20", beside: "take:500", kills: 0 },
+  { whose: "a step that filled its limit with cache", beside: "take:1", kills: 0 },
+])("$whose counts as $kills if the step's cgroup goes before the next sample", async (steps, context) => {
+  const node = scratchCgroup(context);
+  const [job, other] = [node.slurmJob(1), node.slurmJob(2)];
+  const task = job.slurmTask(0);
+  const step = job.child("step_0");
+  await execute(job.slurmTask(1).enter([workload, steps.earlier ?? "take:1"]));
+  for (const each of [step, other]) each.limit(100 * MiB);
+  const gauge = watch({ cgroup: job.memoryDir, intervalMs: 3_600_000 });
+  await execute(other.enter([workload, steps.beside]));
+  await execute(task.enter(steps.step ? [workload, steps.step] : ["cksum", await dataFile("cold")]));
+  await step.remove();
+  const { oom } = await gauge.stop();
+  expect(oom).toMatchObject({ kills: steps.kills, limitBytes: steps.kills > 0 ? 100 * MiB : null });
 });
 
 test("a climb to a step's limit that no sample saw is in the peak and in the post-mortem", async (context) => {
