@@ -43,6 +43,7 @@ const TRIALS: Trial[] = [
     command: `python3 -c '${readingInTurn("", 12)[2]}' $DATA`,
     files: 200,
     request: [FILE_MIB, 2.5 * FILE_MIB],
+    onV2: true,
   },
   { job: "a copy", command: "cp $DATA copy", cache: "cold", request: [64, 88] },
   {

@@ -5,6 +5,8 @@
 #include <string>
 #include <utility>
 
+#include "core/os/pages.hpp"
+
 namespace jobgauge::proc {
 namespace {
 
@@ -16,11 +18,14 @@ void RereadFiles::note(Nanos now, int proc_root, const std::vector<pid_t>& pids,
   // A sum falls when a process leaves whose parent is not among those that are looked at.
   const Reads before = std::exchange(at_look_, reads);
   const Bytes from_cache = std::max<Bytes>(reads.from_cache - before.from_cache, 0);
+  const Bytes from_disk = std::max<Bytes>(reads.from_disk - before.from_disk, 0);
+  const std::int64_t calls = std::max<std::int64_t>(reads.calls - before.calls, 0);
   const Nanos interval = std::max(now - std::exchange(looked_at_, now), kSecond);
   passing_.follow(from_cache >= interval / kSecond * kMiB ? pids : std::vector<pid_t>());
   since_scan_.from_cache += from_cache;
-  since_scan_.from_disk += std::max<Bytes>(reads.from_disk - before.from_disk, 0);
-  since_scan_.calls += std::max<std::int64_t>(reads.calls - before.calls, 0);
+  since_scan_.from_disk += from_disk;
+  since_scan_.calls += calls;
+  touched_ += from_cache + from_disk + calls * page_size();
   const bool has_read_much = since_scan_.from_cache + since_scan_.from_disk >= 8 * kMiB;
   if ((!has_read_much && bytes_ == 0) || !scan_.may_start(now)) return;
   between_scans_ = std::exchange(since_scan_, {});

@@ -33,6 +33,8 @@ class RereadFiles {
   [[nodiscard]] Bytes bytes() const { return bytes_; }
   // This is for the other files, and is `PassingFiles::bytes`.
   [[nodiscard]] Bytes passing_bytes() const { return passing_.bytes(); }
+  // The cache that all reads so far would take, if none had been of the same page as another.
+  [[nodiscard]] Bytes touched() const { return touched_; }
 
  private:
   struct OpenFile {
@@ -72,6 +74,7 @@ class RereadFiles {
   Reads between_scans_;
   // All that had been read from the cache when the latest finished scan began.
   Bytes read_by_scan_ = 0;
+  Bytes touched_ = 0;
   Bytes bytes_ = 0;
 };
 

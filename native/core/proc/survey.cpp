@@ -48,6 +48,7 @@ void Survey::note_end_of_runtime(size_t index, Bytes seen) {
 
 std::optional<double> Survey::value(std::string_view name) const {
   if (name == "estimatedWorkingFileBytes") return with_passing_files_;
+  if (name == "estimatedTouchedBytes" && with_passing_files_) return reread_files_.touched();
   if (name == "remoteLaunchers") return sums_.remote_launchers;
   for (size_t index = 0; index < kRuntimes.size(); ++index) {
     if (name != kRuntimes[index].value) continue;

@@ -55,6 +55,7 @@ export type ReaderValue =
   | "writeBytes"
   | "workingFileBytes"
   | "estimatedWorkingFileBytes"
+  | "estimatedTouchedBytes"
   | "othersBytes"
   | "suspendedSeconds"
   | "cpuWaitSeconds"

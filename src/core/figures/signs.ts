@@ -22,8 +22,10 @@ export const SIGNS = [
   "unsizedJvmBytes",
   "unsizedNodeBytes",
   "unsizedDotnetBytes",
-  // The most that the working files can be, with those that are each open only for a moment.
+  // The most that the working files can be, with those that are each open only for a moment, and the most cache
+  // that all reads so far can have touched.
   "estimatedWorkingFileBytes",
+  "estimatedTouchedBytes",
 ] as const satisfies ReaderValue[];
 
 export type Sign = (typeof SIGNS)[number];

@@ -118,20 +118,31 @@ export class Phases {
     return this.#count;
   }
 
+  /** An estimate of working files falls as it gets better, so a phase may have had one above the whole run's. */
+  #withinWhole(phase: Phase): Phase {
+    const most = this.#whole.span?.workingFileBytes() ?? Infinity;
+    if ((phase.memory.peakWorkingFileBytes ?? 0) <= most) return phase;
+    return { ...phase, memory: { ...phase.memory, peakWorkingFileBytes: most } };
+  }
+
   /** Yields the phases in order, and keeps few in memory. One that is still open runs to the end of the last segment. */
   *all(): Generator<Phase> {
     // They are numbered anew, so that those which were dropped leave no gaps.
     let id = 0;
+    for (const phase of this.#inOrder()) yield { ...this.#withinWhole(phase), id: ++id };
+  }
+
+  *#inOrder(): Generator<Phase> {
     const unarchived = [...this.#lasting, ...this.#recent].toReversed();
     function* upTo(end: number): Generator<Phase> {
       for (let entry = unarchived.at(-1); entry && entry.id < end; entry = unarchived.at(-1)) {
         unarchived.pop();
-        for (const phase of phaseOf(entry)) yield { ...phase, id: ++id };
+        yield* phaseOf(entry);
       }
     }
     for (const phase of this.#archive) {
       yield* upTo(phase.id);
-      yield { ...phase, id: ++id };
+      yield phase;
     }
     yield* upTo(Infinity);
   }
@@ -143,7 +154,7 @@ export class Phases {
   /** Lists the phases or, if there are hundreds, the heaviest of them. */
   abridged(): Phase[] {
     const unarchived = [...this.#lasting, ...this.#recent].flatMap(phaseOf);
-    return heaviest([...this.#archive.heaviest, ...unarchived], MOST_ABRIDGED);
+    return heaviest([...this.#archive.heaviest, ...unarchived], MOST_ABRIDGED).map((phase) => this.#withinWhole(phase));
   }
 
   notes(): string[] {

@@ -17,6 +17,7 @@ export interface Boundary {
 
 export type Peaks = Pick<Segment, "peakNeededBytes" | "peakChargedBytes">;
 
+const WORKING_FILES = "memory.peakWorkingFileBytes";
 const PEAKS = FIGURES.filter(({ fold }) => fold === "peak");
 
 function difference(end: number | null | undefined, start: number | null | undefined): number | null {
@@ -99,6 +100,18 @@ export class Span {
     return unseen > Math.max(seen / 10, 0.25);
   }
 
+  /**
+   * Files that are each open only for a moment are estimated for the whole run so far. A later span has as much of
+   * them as it can have touched.
+   */
+  workingFileBytes(): number | null {
+    const peak = this.#channelPeaks[WORKING_FILES] ?? null;
+    const { estimatedWorkingFileBytes: estimate = 0, estimatedTouchedBytes: touchedByEnd = 0 } = this.#last.channels;
+    const touchedBefore = this.start.channels.estimatedTouchedBytes;
+    const touched = touchedBefore === undefined ? Infinity : Math.max(touchedByEnd - touchedBefore, 0);
+    return estimate > (peak ?? 0) ? Math.min(estimate, (peak ?? 0) + touched) : peak;
+  }
+
   figures(): Figures {
     const { endSeconds, totals, channels, limitBytes, peakChargedBytes } = this.#last;
     const before = this.start.totals;
@@ -123,6 +136,7 @@ export class Span {
     addDescribed(figures, ({ name, fold }) =>
       fold === "peak" ? (this.#channelPeaks[name] ?? null) : difference(channels[name], this.start.channels[name]),
     );
+    figures.memory.peakWorkingFileBytes = this.workingFileBytes();
     figures.waits.memorySeconds ??= memoryWaitFromIo(figures);
     return figures;
   }

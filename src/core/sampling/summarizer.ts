@@ -69,9 +69,6 @@ export class Summarizer {
     addSigns(this.#signs, { largestResidentBytes: ending.largestResidentBytes ?? 0 });
     const figures = this.phases.whole();
     if (figures.memory.overheadBytes > 0) figures.memory.overheadBytes += ending.ownEndingBytes ?? 0;
-    const { estimatedWorkingFileBytes = 0 } = this.#signs;
-    if (estimatedWorkingFileBytes > (figures.memory.peakWorkingFileBytes ?? 0))
-      figures.memory.peakWorkingFileBytes = estimatedWorkingFileBytes;
     if (ending.oom) figures.oom = ending.oom;
     const phase = postMortem?.cause === "oom-kill" ? (figures.oom?.phase ?? null) : this.phases.innermost();
     const onCpu = this.#signs.unseenCpuSeconds && figures.cpu.userSeconds === null ? [UNWAITED] : [];

@@ -4,7 +4,7 @@ import { expect, test } from "vitest";
 import { measure, type Summary, watch } from "../../../src/api/index.js";
 import { workload } from "../../harness/build-workload.js";
 import { dataFile, dataFolder, FILE_MIB, readingInTurn } from "../../harness/cache.js";
-import { expectNeeded, MiB, requestMiB } from "../../harness/figures.js";
+import { expectNeeded, MiB, phaseOf, requestMiB } from "../../harness/figures.js";
 import { needsCgroups, scratchFolder } from "../../harness/fixtures.js";
 import { execute, Running, runCommand, summaryIn } from "../../harness/process.js";
 
@@ -137,6 +137,15 @@ test.for([
   const summary = await run(readingInTurn(await dataFolder(count), 12), ...options);
   expect(requestMiB(summary)).toBeGreaterThan(FILE_MIB);
   expect(requestMiB(summary)).toBeLessThan(2.5 * FILE_MIB);
+});
+
+test("files that are read in turn count in the phase that reads them, and in no other", async () => {
+  const script = 'jobgauge-mark before; jobgauge-mark train; "$@"; jobgauge-mark cool; sleep 0.1; jobgauge-mark after';
+  const summary = await run(["sh", "-c", script, "sh", ...readingInTurn(await dataFolder(200), 12)]);
+  const working = (name: string) => phaseOf(summary, name).memory.peakWorkingFileBytes;
+  expect(working("train")).toBeGreaterThan(0.8 * FILE_MIB * MiB);
+  expect(working("train")).toBeLessThanOrEqual(summary.memory.peakWorkingFileBytes ?? 0);
+  for (const name of ["before", "after"]) expect(working(name)).toBeLessThan(20 * MiB);
 });
 
 test("large files that are read in turn twice do not", async () => {
