@@ -32,12 +32,3 @@ export async function dataFolder(count: number): Promise<string> {
   expect(await execute(["chmod", "-R", "a+rX", folder])).toMatchObject({ code: 0 });
   return folder;
 }
-
-/** Goes over a folder's files as a training run does. It pauses with each open, so that a busy host finds it so too. */
-export function readingInTurn(folder: string, passes: number): string[] {
-  const program = `import glob, sys, time
-for name in glob.glob(sys.argv[1] + "/*") * ${passes}:
-    with open(name, "rb") as file:
-        while file.read(1 << 20): time.sleep(0.001)`;
-  return ["python3", "-c", program, folder];
-}

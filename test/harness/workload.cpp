@@ -12,6 +12,7 @@
 //   map:PATH  lock:PATH   map a whole file, or map it and lock it in memory
 //   probe:N               read N bytes at random from all that has been taken or mapped
 //   pread:N:PATH          read a file N times over, in pieces from random places
+//   turns:N:FOLDER        read a folder's files in turn N times, as a training run does, with a pause in each
 //   threads:N             start N threads that do nothing
 //   spawn:N               run /bin/true N times, by posix_spawn
 //   vfork:MS              have a child share the address space for that long
@@ -45,6 +46,7 @@
 
 #include "core/marks/client.hpp"
 #include "core/marks/mark.hpp"
+#include "core/os/folder.hpp"
 #include "core/text.hpp"
 
 namespace jobgauge {
@@ -182,6 +184,17 @@ void read_at_random(const std::string& path, std::int64_t passes) {
   }
 }
 
+// The pauses let a busy host find the files open too.
+void read_in_turn(const std::string& folder, std::int64_t passes) {
+  std::vector<char> piece(kMiB);
+  for (; passes > 0; --passes) {
+    for_each_entry(AT_FDCWD, folder.c_str(), DT_REG, [&](int parent, const char* name) {
+      const Descriptor file(openat(parent, name, O_RDONLY));
+      while (read(file.get(), piece.data(), piece.size()) > 0) usleep(1000);
+    });
+  }
+}
+
 void start_threads(std::int64_t count) {
   for (std::int64_t thread = 0; thread < count; ++thread) std::thread(pause).detach();
 }
@@ -288,6 +301,7 @@ void do_step(State& state, std::string_view verb, std::string_view rest) {
     return state.regions.push_back(map_file(std::string(rest), verb == "lock"));
   if (verb == "probe") return probe(state, number);
   if (verb == "pread") return read_at_random(std::string(rest.substr(rest.find(':') + 1)), number);
+  if (verb == "turns") return read_in_turn(std::string(rest.substr(rest.find(':') + 1)), number);
   if (verb == "threads") return start_threads(number);
   if (verb == "say") return say(std::string(rest));
   if (verb == "wait") return read_one_byte(STDIN_FILENO);

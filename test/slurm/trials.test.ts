@@ -3,7 +3,7 @@
 import { copyFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { expect, test } from "vitest";
-import { dataFile, dataFolder, dropFromCache, FILE_MIB, readingInTurn } from "../harness/cache.js";
+import { dataFile, dataFolder, dropFromCache, FILE_MIB } from "../harness/cache.js";
 import { MiB, requestMiB } from "../harness/figures.js";
 import { isGuest } from "../harness/guest.js";
 import { queueField, submit } from "../harness/slurm.js";
@@ -40,7 +40,7 @@ const TRIALS: Trial[] = [
   { job: "random reads, warm", command: "workload pread:40:$DATA", cache: "warm", request: COVERS_FILE },
   {
     job: "many small files, warm",
-    command: `python3 -c '${readingInTurn("", 12)[2]}' $DATA`,
+    command: "workload turns:12:$DATA",
     files: 200,
     request: [FILE_MIB, 2.5 * FILE_MIB],
     onV2: true,

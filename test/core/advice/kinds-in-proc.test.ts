@@ -3,7 +3,7 @@ import { PassThrough } from "node:stream";
 import { expect, test } from "vitest";
 import { measure, type Summary, watch } from "../../../src/api/index.js";
 import { workload } from "../../harness/build-workload.js";
-import { dataFile, dataFolder, FILE_MIB, readingInTurn } from "../../harness/cache.js";
+import { dataFile, dataFolder, FILE_MIB } from "../../harness/cache.js";
 import { expectNeeded, MiB, phaseOf, requestMiB } from "../../harness/figures.js";
 import { needsCgroups, scratchFolder } from "../../harness/fixtures.js";
 import { execute, Running, runCommand, summaryIn } from "../../harness/process.js";
@@ -134,14 +134,14 @@ test.for([
   ["small", 200, ["--scope", "tree"]],
   ["large", 6, []],
 ] as const)("%s warm files that are each read in turn, again and again, all count", async ([, count, options]) => {
-  const summary = await run(readingInTurn(await dataFolder(count), 12), ...options);
+  const summary = await run([workload, `turns:12:${await dataFolder(count)}`], ...options);
   expect(requestMiB(summary)).toBeGreaterThan(FILE_MIB);
   expect(requestMiB(summary)).toBeLessThan(2.5 * FILE_MIB);
 });
 
 test("files that are read in turn count in the phase that reads them, and in no other", async () => {
   const script = 'jobgauge-mark before; jobgauge-mark train; "$@"; jobgauge-mark cool; sleep 0.1; jobgauge-mark after';
-  const summary = await run(["sh", "-c", script, "sh", ...readingInTurn(await dataFolder(200), 12)]);
+  const summary = await run(["sh", "-c", script, "sh", workload, `turns:12:${await dataFolder(200)}`]);
   const working = (name: string) => phaseOf(summary, name).memory.peakWorkingFileBytes;
   expect(working("train")).toBeGreaterThan(0.8 * FILE_MIB * MiB);
   expect(working("train")).toBeLessThanOrEqual(summary.memory.peakWorkingFileBytes ?? 0);
@@ -149,7 +149,7 @@ test("files that are read in turn count in the phase that reads them, and in no 
 });
 
 test("large files that are read in turn twice do not", async () => {
-  expect(requestMiB(await run(readingInTurn(await dataFolder(6), 2)))).toBeLessThan(0.75 * FILE_MIB);
+  expect(requestMiB(await run([workload, `turns:2:${await dataFolder(6)}`]))).toBeLessThan(0.75 * FILE_MIB);
 });
 
 test("a warm file that is read once in small pieces is not, nor is one that lies open beside it", async () => {
