@@ -33,7 +33,8 @@ function ownerOf(host: CgroupHost, { place, status, match }: Sighting): number |
 
 /** Where Slurm allows a job more than its request, memory.high is the request. Gives undefined if the cgroup has gone. */
 function limitOf(host: CgroupHost, dir: string): number | null | undefined {
-  const words = [MEMORY_FILES[memoryVersion(host)].limit, "memory.high"].flatMap((file) => readWords(join(dir, file)));
+  const files = memoryVersion(host) === 1 ? [MEMORY_FILES[1].limit] : [MEMORY_FILES[2].limit, "memory.high"];
+  const words = files.flatMap((file) => readWords(join(dir, file)));
   const limits = words.map(Number).filter((bytes) => bytes <= Number.MAX_SAFE_INTEGER);
   if (words.length === 0) return undefined;
   return limits.length > 0 ? Math.min(...limits) : null;
