@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "core/os/allowance.hpp"
+#include "core/proc/discovery.hpp"
 #include "core/proc/io.hpp"
 
 namespace jobgauge::proc {
@@ -64,7 +65,7 @@ void FileLookout::look(int proc_root, const std::vector<pid_t>& pids) {
   const Nanos fresh_since = std::max(created_at_, read_clock(CLOCK_REALTIME) - kFreshFor);
   const std::set<FileId> before = std::exchange(open_, {});
   std::vector<Sighting> opened;
-  for (const pid_t pid : pids) {
+  for (const pid_t pid : with_new_descendants(proc_root, pids)) {
     for_each_file_in_use(proc_root, pid, [&](const char* /*name*/, const FileInUse& file) {
       const bool is_new = open_.insert(file.id).second && before.count(file.id) == 0;
       if (is_new && file.modified_at <= fresh_since) opened.push_back(sighting_of(proc_root, pid, file));
@@ -76,6 +77,22 @@ void FileLookout::look(int proc_root, const std::vector<pid_t>& pids) {
   const std::lock_guard lock(mutex_);
   news_.opened.insert(news_.opened.end(), opened.begin(), opened.end());
   news_.read += read;
+}
+
+// A script may start a process for each file, which is gone before any list has it. Asking every thread for
+// its children is dear, so it is done ever more rarely while it finds none.
+std::vector<pid_t> FileLookout::with_new_descendants(int proc_root, std::vector<pid_t> pids) {
+  const unsigned looks = ++looks_without_new_;
+  if ((looks & (looks - 1)) != 0 && looks % 32 != 0) return pids;
+  std::set<pid_t> known(pids.begin(), pids.end());
+  for (size_t next = 0; next < pids.size(); ++next) {
+    for_each_child(proc_root, pids[next], [&](pid_t child) {
+      if (child == getpid() || !known.insert(child).second) return;
+      pids.push_back(child);
+      looks_without_new_ = 0;
+    });
+  }
+  return pids;
 }
 
 Sighting FileLookout::sighting_of(int proc_root, pid_t pid, const FileInUse& file) {

@@ -44,6 +44,7 @@ class FileLookout {
 
   std::vector<pid_t> pids();
   void look(int proc_root, const std::vector<pid_t>& pids);
+  std::vector<pid_t> with_new_descendants(int proc_root, std::vector<pid_t> pids);
   Sighting sighting_of(int proc_root, pid_t pid, const FileInUse& file);
   static Count count_reads(int proc_root, const std::vector<pid_t>& pids);
   Bytes read_since_count(int proc_root, const std::vector<pid_t>& pids);
@@ -57,6 +58,7 @@ class FileLookout {
   // The rest is for the background thread alone. The first is by the wall clock.
   Nanos created_at_ = read_clock(CLOCK_REALTIME);
   Nanos cost_ = 0;
+  unsigned looks_without_new_ = 0;
   std::set<FileId> open_;
   // The number of entries in each folder, by a hash of its path, and in them all.
   std::unordered_map<size_t, std::optional<std::int64_t>> folders_;

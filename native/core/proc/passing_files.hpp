@@ -43,12 +43,15 @@ class PassingFiles {
     return true;
   }
 
-  // Makes the estimate again, without the files that are `counted` elsewhere.
-  void estimate(const std::function<bool(const FileId&)>& counted) {
+  // Makes the estimate again, and adds the files that are `counted` elsewhere, which take `counted_bytes`.
+  void estimate(const std::function<bool(const FileId&)>& counted, Bytes counted_bytes) {
     const auto [least, most] = census_.estimate(read_, counted);
     // What is read from the cache again must have room in it.
-    sure_ = std::max(sure_, std::min(least, host_cache_));
-    bytes_ = std::max(sure_, std::min(most, host_cache_));
+    const auto in_all = [&](Bytes bytes) {
+      return bytes > 0 ? std::min(bytes, host_cache_) + counted_bytes : 0;
+    };
+    sure_ = std::max(sure_, in_all(least));
+    bytes_ = std::max(sure_, in_all(most));
   }
 
   // The most that such a set can take. This falls as sightings add up, so only its latest value counts.

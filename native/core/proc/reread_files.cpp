@@ -38,10 +38,11 @@ bool RereadFiles::update(Nanos now, int proc_root) {
   const auto files = scan_.take(now);
   if (files) take_in(*files);
   if (!passing_.update(now, proc_root) && !files) return false;
-  passing_.estimate([this](const FileId& id) {
+  const auto is_counted = [this](const FileId& id) {
     const auto known = seen_.find(id);
     return known != seen_.end() && reread_part(known->second) > 0;
-  });
+  };
+  passing_.estimate(is_counted, bytes_);
   return true;
 }
 

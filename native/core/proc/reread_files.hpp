@@ -31,7 +31,7 @@ class RereadFiles {
 
   // How much of the files in use has been read about three times over.
   [[nodiscard]] Bytes bytes() const { return bytes_; }
-  // This is for the other files, and is `PassingFiles::bytes`.
+  // The same with `PassingFiles`, or 0 if there are none.
   [[nodiscard]] Bytes passing_bytes() const { return passing_.bytes(); }
   // The cache that all reads so far would take, if none had been of the same page as another.
   [[nodiscard]] Bytes touched() const { return touched_; }

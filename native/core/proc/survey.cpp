@@ -28,9 +28,9 @@ bool Survey::update(Nanos now, Occasion occasion, const std::function<std::vecto
 }
 
 void Survey::note_passing_files() {
-  most_other_files_ = std::max(most_other_files_, working_files());
+  most_mapped_ = std::max(most_mapped_, working_files() - reread_files());
   const Bytes passing = reread_files_.passing_bytes();
-  if (passing > 0 || with_passing_files_) with_passing_files_ = passing > 0 ? passing + most_other_files_ : 0;
+  if (passing > 0 || with_passing_files_) with_passing_files_ = passing > 0 ? passing + most_mapped_ : 0;
 }
 
 void Survey::note_heap(Bytes heap) {

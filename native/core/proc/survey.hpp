@@ -72,8 +72,8 @@ class Survey {
   Sums sums_;
   MappedFiles mapped_files_;
   RereadFiles reread_files_;
-  // The peak of the working files that are known, and that with the passing ones, once there have been any.
-  Bytes most_other_files_ = 0;
+  // The peak of the mapped files, and that with those that are read, once some have been passing ones.
+  Bytes most_mapped_ = 0;
   std::optional<Bytes> with_passing_files_;
   // The first update after the latest change.
   Nanos changed_at_ = kNever;

@@ -139,6 +139,15 @@ test.for([
   expect(requestMiB(summary)).toBeLessThan(2.5 * FILE_MIB);
 });
 
+test.for([
+  ["each of many files", () => dataFolder(200), 'for i in $(seq 12); do for f in "$0"/*; do md5sum $f; done; done'],
+  ["one file", () => dataFile("warm"), 'for i in $(seq 100); do cksum "$0"; done'],
+] as const)("%s counts once if a short process reads it again and again", async ([, make, loop]) => {
+  const summary = await run(["sh", "-c", `${loop} >/dev/null`, await make()]);
+  expect(requestMiB(summary)).toBeGreaterThan(FILE_MIB);
+  expect(requestMiB(summary)).toBeLessThan(2 * FILE_MIB);
+});
+
 test("files that are read in turn count in the phase that reads them, and in no other", async () => {
   const script = 'jobgauge-mark before; jobgauge-mark train; "$@"; jobgauge-mark cool; sleep 0.1; jobgauge-mark after';
   const summary = await run(["sh", "-c", script, "sh", workload, `turns:12:${await dataFolder(200)}`]);
