@@ -13,6 +13,7 @@
 //   probe:N               read N bytes at random from all that has been taken or mapped
 //   pread:N:PATH          read a file N times over, in pieces from random places
 //   turns:N:FOLDER        read a folder's files in turn N times, as a training run does, with a pause in each
+//   batches:N:PATH        map a file afresh N times, read 40 bytes of it at random each time, and pause
 //   threads:N             start N threads that do nothing
 //   spawn:N               run /bin/true N times, by posix_spawn
 //   vfork:MS              have a child share the address space for that long
@@ -195,6 +196,15 @@ void read_in_turn(const std::string& folder, std::int64_t passes) {
   }
 }
 
+void read_batches(const std::string& path, std::int64_t count) {
+  for (; count > 0; --count) {
+    const Region file = map_file(path, false);
+    for (int turn = 0; turn < 40; ++turn) touch({file.start + next_random(file.size), 1}, false);
+    usleep(1000);
+    munmap(const_cast<char*>(file.start), file.size);
+  }
+}
+
 void start_threads(std::int64_t count) {
   for (std::int64_t thread = 0; thread < count; ++thread) std::thread(pause).detach();
 }
@@ -302,6 +312,7 @@ void do_step(State& state, std::string_view verb, std::string_view rest) {
   if (verb == "probe") return probe(state, number);
   if (verb == "pread") return read_at_random(std::string(rest.substr(rest.find(':') + 1)), number);
   if (verb == "turns") return read_in_turn(std::string(rest.substr(rest.find(':') + 1)), number);
+  if (verb == "batches") return read_batches(std::string(rest.substr(rest.find(':') + 1)), number);
   if (verb == "threads") return start_threads(number);
   if (verb == "say") return say(std::string(rest));
   if (verb == "wait") return read_one_byte(STDIN_FILENO);

@@ -5,6 +5,7 @@
 #include <random>
 
 #include "core/os/pages.hpp"
+#include "core/proc/mapped_pieces.hpp"
 
 namespace jobgauge::proc {
 namespace {
@@ -103,6 +104,34 @@ TEST_CASE_FIXTURE(Run, "files that are seen often count beside many that are rea
   go_over(100, 20, 1);
   go_over(20'000, 1, 10, kSize, 100);
   check_covers(100 * kSize);
+}
+
+TEST_CASE_FIXTURE(Run,
+                  "pieces are a set once many come back, and a file that is mapped once is no part of it") {
+  const auto sight = [&](std::uint64_t inode, std::int64_t piece) {
+    census.add({{1, inode}, kSize, 0, 50, piece, 1000 * kSize});
+  };
+  const auto sight_at_random = [&](int count) {
+    while (count-- > 0) sight(1, static_cast<std::int64_t>(random() % 1000));
+  };
+  for (std::int64_t piece = 0; piece < 1000; ++piece) sight(2, piece);
+  sight_at_random(80);
+  CHECK(census.estimate_pieces().most == 0);
+  sight_at_random(300);
+  CHECK(census.estimate_pieces().most == 1000 * kSize);
+}
+
+TEST_CASE("the mappings of programs and libraries are not those of data") {
+  const auto mappings = parse_data_mappings(
+      "1000-2000 r--p 00000000 fe:00 5      /usr/lib/libc.so.6\n"
+      "2000-3000 r-xp 00001000 fe:00 5      /usr/lib/libc.so.6\n"
+      "3000-4000 rw-p 00000000 00:00 0      [heap]\n"
+      "7f00a000-7f00c000 r--s 00010000 fe:00 6      /data/an index\n");
+  REQUIRE(mappings.size() == 1);
+  CHECK(mappings[0].path == "/data/an index");
+  CHECK(mappings[0].start == 0x7f00a000);
+  CHECK(mappings[0].end == 0x7f00c000);
+  CHECK(mappings[0].offset == 0x10000);
 }
 
 TEST_CASE_FIXTURE(Run, "a tiny file takes a page") {

@@ -45,6 +45,13 @@ const TRIALS: Trial[] = [
     request: [FILE_MIB, 2.5 * FILE_MIB],
     onV2: true,
   },
+  {
+    job: "a file that is mapped for each batch, warm",
+    command: "workload batches:2500:$DATA",
+    cache: "warm",
+    request: COVERS_FILE,
+    onV2: true,
+  },
   { job: "a copy", command: "cp $DATA copy", cache: "cold", request: [64, 88] },
   {
     job: "page tables and threads",

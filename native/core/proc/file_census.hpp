@@ -12,13 +12,16 @@ namespace jobgauge::proc {
 // A file is a working file once it has been read this many times over.
 constexpr double kManyPasses = 2.5;
 
-// A file that has been found open, which it was not at the look before. It is not empty.
+// A file that has been found open, or a piece that has been found mapped, which it was not at the look
+// before. It is not empty.
 struct Sighting {
   FileId id;
   Bytes size = 0;
   // A number that stands for its folder, and how many entries that has, if they have been counted.
   size_t folder = 0;
   std::optional<std::int64_t> entries;
+  std::int64_t piece = 0;
+  Bytes whole_size = size;
 };
 
 // Estimates the size of a set of files that are read again and again, from sightings of a few of them.
@@ -35,10 +38,17 @@ class FileCensus {
     Bytes most = 0;
   };
 
+  // An estimate of pieces is no more than this many times what has been seen.
+  static constexpr int kMostForEachSeen = 8;
+
   void add(const Sighting& sighting);
 
   // `read` is all that has been read from the set. The files that are `counted` elsewhere are left out.
-  [[nodiscard]] Estimate estimate(Bytes read, const std::function<bool(const FileId&)>& counted) const;
+  [[nodiscard]] Estimate estimate(std::optional<Bytes> read,
+                                  const std::function<bool(const FileId&)>& counted) const;
+  // Nothing counts what is read through mappings. So pieces are a set once a tenth of them have been seen
+  // twice.
+  [[nodiscard]] Estimate estimate_pieces() const;
 
  private:
   static constexpr size_t kMostFiles = 4096;
@@ -47,9 +57,9 @@ class FileCensus {
     int times = 0;
   };
 
-  [[nodiscard]] bool is_kept(const FileId& id) const;
+  [[nodiscard]] bool is_kept(const PieceId& id) const;
 
-  std::map<FileId, Sighted> files_;
+  std::map<PieceId, Sighted> files_;
   // One file in this many is kept, always the same ones.
   std::uint64_t one_in_ = 1;
 };

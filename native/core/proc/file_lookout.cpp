@@ -9,6 +9,7 @@
 #include "core/os/allowance.hpp"
 #include "core/proc/discovery.hpp"
 #include "core/proc/io.hpp"
+#include "core/proc/mapped_pieces.hpp"
 
 namespace jobgauge::proc {
 namespace {
@@ -19,6 +20,8 @@ constexpr Nanos kFirstCost = 150 * kMillisecond;
 // No more folders are listed once either of these has been reached.
 constexpr size_t kMostFolders = 4096;
 constexpr std::int64_t kMostEntries = 2'000'000;
+constexpr size_t kMostInUse = 65536;
+constexpr Bytes kMuchGone = kMiB;
 // A file that the job has written this lately is a temporary one.
 constexpr Nanos kFreshFor = 10 * kSecond;
 
@@ -55,43 +58,72 @@ void FileLookout::watch(int proc_root, const std::atomic<bool>& abandoned) {
       look(proc_root, followed);
     });
     cost -= std::exchange(listing_cost_, 0);
-    cost_ += cost;
-    pause = std::min(cost * std::max(cost_ < kFirstCost ? 50 : 1000, 100 * (at_once_ - 1)), kLongestPause);
+    // Most jobs map no data at all, and a few looks show that.
+    const bool is_promising = sought_ == Sought::kOpenFiles || gone_ == kMuchGone || cost_ < kFirstCost / 30;
+    const bool is_eager = is_promising && cost_ < kFirstCost;
+    if (is_eager) cost_ += cost;
+    pause = std::min(cost * std::max(is_eager ? 50 : 1000, 100 * (at_once_ - 1)), kLongestPause);
   }
   --at_once_;
 }
 
 void FileLookout::look(int proc_root, const std::vector<pid_t>& pids) {
   const Nanos fresh_since = std::max(created_at_, read_clock(CLOCK_REALTIME) - kFreshFor);
-  const std::set<FileId> before = std::exchange(open_, {});
+  const std::map<PieceId, Bytes> before = std::exchange(in_use_, {});
   std::vector<Sighting> opened;
   for (const pid_t pid : with_new_descendants(proc_root, pids)) {
-    for_each_file_in_use(proc_root, pid, [&](const char* /*name*/, const FileInUse& file) {
-      const bool is_new = open_.insert(file.id).second && before.count(file.id) == 0;
+    const auto note = [&](const FileInUse& file) {
+      const PieceId id{file.id, file.piece};
+      const bool is_new =
+          in_use_.size() < kMostInUse && in_use_.emplace(id, file.size).second && before.count(id) == 0;
       if (is_new && file.modified_at <= fresh_since) opened.push_back(sighting_of(proc_root, pid, file));
-    });
+    };
+    if (sought_ == Sought::kMappedPieces)
+      for_each_mapped_piece(proc_root, pid, note);
+    else
+      for_each_file_in_use(proc_root, pid, [&](const char* /*name*/, const FileInUse& file) { note(file); });
   }
+  if (sought_ == Sought::kMappedPieces) note_gone(before);
   ++looks_since_count_;
   if (opened.empty()) return;
-  const Bytes read = looks_since_count_ >= 16 ? read_since_count(proc_root, pids) : 0;
+  const bool counts = sought_ == Sought::kOpenFiles && looks_since_count_ >= 16;
+  const Bytes read = counts ? read_since_count(proc_root, pids) : 0;
   const std::lock_guard lock(mutex_);
   news_.opened.insert(news_.opened.end(), opened.begin(), opened.end());
   news_.read += read;
+}
+
+void FileLookout::note_gone(const std::map<PieceId, Bytes>& before) {
+  for (const auto& [id, size] : before) {
+    if (in_use_.count(id) != 0) continue;
+    gone_ = std::min(gone_ + size, kMuchGone);
+    if (have_gone_.size() < kMostInUse) have_gone_.insert(id.first);
+  }
+  Bytes at_once = 0;
+  for (const auto& [id, size] : in_use_) at_once += have_gone_.count(id.first) != 0 ? size : 0;
+  most_at_once_ = std::max<Bytes>(most_at_once_, at_once);
 }
 
 // A script may start a process for each file, which is gone before any list has it. Asking every thread for
 // its children is dear, so it is done ever more rarely while it finds none.
 std::vector<pid_t> FileLookout::with_new_descendants(int proc_root, std::vector<pid_t> pids) {
   const unsigned looks = ++looks_without_new_;
-  if ((looks & (looks - 1)) != 0 && looks % 32 != 0) return pids;
-  std::set<pid_t> known(pids.begin(), pids.end());
-  for (size_t next = 0; next < pids.size(); ++next) {
-    for_each_child(proc_root, pids[next], [&](pid_t child) {
-      if (child == getpid() || !known.insert(child).second) return;
-      pids.push_back(child);
-      looks_without_new_ = 0;
-    });
+  if ((looks & (looks - 1)) == 0 || looks % 32 == 0) {
+    std::set<pid_t> known(pids.begin(), pids.end());
+    descendants_.clear();
+    for (std::vector<pid_t> parents = pids; !parents.empty();) {
+      const pid_t parent = parents.back();
+      parents.pop_back();
+      for_each_child(proc_root, parent, [&](pid_t child) {
+        if (child == getpid() || !known.insert(child).second) return;
+        parents.push_back(child);
+        descendants_.push_back(child);
+        looks_without_new_ = 0;
+      });
+    }
   }
+  // The youngest come first, as they may soon be gone.
+  pids.insert(pids.begin(), descendants_.rbegin(), descendants_.rend());
   return pids;
 }
 
@@ -109,7 +141,8 @@ Sighting FileLookout::sighting_of(int proc_root, pid_t pid, const FileInUse& fil
     folders_[folder] = entries > 0 ? std::optional(entries) : std::nullopt;
   }
   const auto known = folders_.find(folder);
-  return {file.id, file.size, folder, known == folders_.end() ? std::nullopt : known->second};
+  return {file.id,    file.size,      folder, known == folders_.end() ? std::nullopt : known->second,
+          file.piece, file.whole_size};
 }
 
 FileLookout::Count FileLookout::count_reads(int proc_root, const std::vector<pid_t>& pids) {

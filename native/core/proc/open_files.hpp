@@ -8,6 +8,7 @@
 #include <array>
 #include <climits>
 #include <cstdint>
+#include <optional>
 #include <string_view>
 #include <utility>
 
@@ -20,6 +21,9 @@ namespace jobgauge::proc {
 // A file's device and inode.
 using FileId = std::pair<dev_t, std::uint64_t>;
 
+// A file, and the number of a piece of it.
+using PieceId = std::pair<FileId, std::int64_t>;
+
 struct FileInUse {
   FileId id;
   Bytes size = 0;
@@ -27,35 +31,42 @@ struct FileInUse {
   Nanos modified_at = 0;
   // This is as the process sees it.
   std::string_view path;
+  // Where `size` is that of a piece, these are its number and the size of the whole file.
+  std::int64_t piece = 0;
+  Bytes whole_size = size;
 };
 
-// Calls `visit(descriptor's name, file)` for each regular file that a process has open for reading. Asking
-// for a file's size can wait for a file server, so this is for a background thread.
-template <typename Visit>
-void for_each_file_in_use(int proc_root, pid_t pid, Visit visit) {
+// Gives nothing unless it is a regular file that takes room in the cache. Asking can wait for a file server,
+// so this is for a background thread.
+inline std::optional<FileInUse> describe_file(int folder, const char* name, std::string_view path) {
   // The files of this folder are needed memory already.
   static const dev_t in_memory = [] {
-    struct stat folder {};
-    (void)::stat("/dev/shm", &folder);
-    return folder.st_dev;
+    struct stat shm {};
+    (void)::stat("/dev/shm", &shm);
+    return shm.st_dev;
   }();
+  struct statx file {};
+  constexpr unsigned kFields = STATX_TYPE | STATX_INO | STATX_SIZE | STATX_MTIME;
+  if (statx(folder, name, AT_STATX_DONT_SYNC, kFields, &file) != 0) return std::nullopt;
+  const dev_t device = makedev(file.stx_dev_major, file.stx_dev_minor);
+  if (!S_ISREG(file.stx_mode) || file.stx_size == 0 || device == in_memory) return std::nullopt;
+  const Nanos seconds = std::clamp<std::int64_t>(file.stx_mtime.tv_sec, 0, kNever / kSecond - 1);
+  const auto size = static_cast<Bytes>(std::min<std::uint64_t>(file.stx_size, std::uint64_t{1} << 46));
+  return FileInUse{{device, file.stx_ino}, size, seconds * kSecond + file.stx_mtime.tv_nsec, path};
+}
+
+// Calls `visit(descriptor's name, file)` for each such file that a process has open for reading.
+template <typename Visit>
+void for_each_file_in_use(int proc_root, pid_t pid, Visit visit) {
   for_each_entry(proc_root, Path(pid, "fd").c_str(), DT_LNK, [&](int folder, const char* name) {
     std::array<char, PATH_MAX> path;
     const ssize_t length = readlinkat(folder, name, path.data(), path.size());
     if (length <= 0 || path[0] != '/') return;
-    struct statx file {};
-    constexpr unsigned kFields = STATX_TYPE | STATX_INO | STATX_SIZE | STATX_MTIME;
-    if (statx(folder, name, AT_STATX_DONT_SYNC, kFields, &file) != 0) return;
-    const dev_t device = makedev(file.stx_dev_major, file.stx_dev_minor);
-    if (!S_ISREG(file.stx_mode) || file.stx_size == 0 || device == in_memory) return;
+    const auto file = describe_file(folder, name, {path.data(), static_cast<size_t>(length)});
     // The link's own mode says how the file was opened, unless it has just been closed.
     struct stat link {};
-    if (fstatat(folder, name, &link, AT_SYMLINK_NOFOLLOW) == 0 && (link.st_mode & S_IRUSR) == 0) return;
-    const Nanos seconds = std::clamp<std::int64_t>(file.stx_mtime.tv_sec, 0, kNever / kSecond - 1);
-    visit(name, FileInUse{{device, file.stx_ino},
-                          static_cast<Bytes>(file.stx_size),
-                          seconds * kSecond + file.stx_mtime.tv_nsec,
-                          {path.data(), static_cast<size_t>(length)}});
+    if (file && (fstatat(folder, name, &link, AT_SYMLINK_NOFOLLOW) != 0 || (link.st_mode & S_IRUSR) != 0))
+      visit(name, *file);
   });
 }
 

@@ -14,11 +14,13 @@
 
 namespace jobgauge::proc {
 
-// Finds a set of files that some processes go over again and again, each of them open only for a moment, as
-// the samples of a training run are. It takes a `FileCensus` of what a `FileLookout` sees.
+// Finds a set of files that some processes go over again and again, each of them open or mapped only for a
+// moment, as the samples of a training run are. It takes a `FileCensus` of what a `FileLookout` sees.
 class PassingFiles {
  public:
-  // `pids` are the target's processes, or none while they read little.
+  explicit PassingFiles(Sought sought) : lookout_(std::make_shared<FileLookout>(sought)) {}
+
+  // `pids` are the target's processes, or none while there is nothing to find.
   void follow(std::vector<pid_t> pids) {
     is_reading_ = !pids.empty();
     lookout_->follow(std::move(pids));
@@ -36,7 +38,10 @@ class PassingFiles {
     // A few more sightings are not worth a new estimate.
     auto news = lookout_->take(sightings_ / 32 + 1);
     if (!news) return false;
-    for (const Sighting& sighting : news->opened) census_.add(sighting);
+    for (const Sighting& sighting : news->opened) {
+      census_.add(sighting);
+      sighted_bytes_ = std::min(sighted_bytes_ + sighting.size, Bytes{1} << 56);
+    }
     sightings_ += news->opened.size();
     read_ += news->read;
     host_cache_ = read_meminfo(proc_root, "Cached").value_or(0);
@@ -45,25 +50,32 @@ class PassingFiles {
 
   // Makes the estimate again, and adds the files that are `counted` elsewhere, which take `counted_bytes`.
   void estimate(const std::function<bool(const FileId&)>& counted, Bytes counted_bytes) {
-    const auto [least, most] = census_.estimate(read_, counted);
+    take(census_.estimate(read_, counted), counted_bytes);
+  }
+  void estimate_pieces() { take(census_.estimate_pieces(), 0); }
+
+  // The most that such a set can take. This falls as sightings add up, so only its latest value counts.
+  [[nodiscard]] Bytes bytes() const { return bytes_; }
+  [[nodiscard]] Bytes sighted_bytes() const { return sighted_bytes_; }
+  [[nodiscard]] Bytes most_at_once() const { return lookout_->most_at_once(); }
+
+ private:
+  void take(const FileCensus::Estimate& estimate, Bytes counted_bytes) {
     // What is read from the cache again must have room in it.
     const auto in_all = [&](Bytes bytes) {
       return bytes > 0 ? std::min(bytes, host_cache_) + counted_bytes : 0;
     };
-    sure_ = std::max(sure_, in_all(least));
-    bytes_ = std::max(sure_, in_all(most));
+    sure_ = std::max(sure_, in_all(estimate.least));
+    bytes_ = std::max(sure_, in_all(estimate.most));
   }
 
-  // The most that such a set can take. This falls as sightings add up, so only its latest value counts.
-  [[nodiscard]] Bytes bytes() const { return bytes_; }
-
- private:
-  std::shared_ptr<FileLookout> lookout_ = std::make_shared<FileLookout>();
+  std::shared_ptr<FileLookout> lookout_;
   PacedTask<Background<bool>> turn_{0};
   bool is_reading_ = false;
   FileCensus census_;
   size_t sightings_ = 0;
   Bytes read_ = 0;
+  Bytes sighted_bytes_ = 0;
   Bytes host_cache_ = 0;
   // The most that has been sure at any time, which a later pass over other files must not undo.
   Bytes sure_ = 0;

@@ -66,7 +66,7 @@ class RereadFiles {
 
   PacedTask<Background<OpenFiles>> scan_{200};
   std::map<FileId, Seen> seen_;
-  PassingFiles passing_;
+  PassingFiles passing_{Sought::kOpenFiles};
   Nanos looked_at_ = 0;
   Reads at_look_;
   // What has been read since the latest scan began, and between that one and the one before.

@@ -10,6 +10,7 @@ namespace jobgauge::proc {
 bool Survey::update(Nanos now, Occasion occasion, const std::function<std::vector<pid_t>()>& list) {
   changed_at_ = std::min(changed_at_, now);
   const bool has_scanned = reread_files_.update(now, proc_root_);
+  remapped_files_.update(now, proc_root_);
   const bool looks = is_due(now, occasion);
   if (looks) {
     const auto before = sums_.unsized;
@@ -29,8 +30,13 @@ bool Survey::update(Nanos now, Occasion occasion, const std::function<std::vecto
 
 void Survey::note_passing_files() {
   most_mapped_ = std::max(most_mapped_, working_files() - reread_files());
+  most_reread_ = std::max(most_reread_, reread_files());
   const Bytes passing = reread_files_.passing_bytes();
-  if (passing > 0 || with_passing_files_) with_passing_files_ = passing > 0 ? passing + most_mapped_ : 0;
+  const Bytes remapped = remapped_files_.beyond(most_mapped_);
+  if (passing + remapped > 0)
+    with_passing_files_ = most_mapped_ + remapped + std::max(passing, most_reread_);
+  else if (with_passing_files_)
+    with_passing_files_ = 0;
 }
 
 void Survey::note_heap(Bytes heap) {
@@ -48,7 +54,8 @@ void Survey::note_end_of_runtime(size_t index, Bytes seen) {
 
 std::optional<double> Survey::value(std::string_view name) const {
   if (name == "estimatedWorkingFileBytes") return with_passing_files_;
-  if (name == "estimatedTouchedBytes" && with_passing_files_) return reread_files_.touched();
+  if (name == "estimatedTouchedBytes" && with_passing_files_)
+    return reread_files_.touched() + remapped_files_.touched();
   if (name == "remoteLaunchers") return sums_.remote_launchers;
   for (size_t index = 0; index < kRuntimes.size(); ++index) {
     if (name != kRuntimes[index].value) continue;
@@ -76,6 +83,7 @@ void Survey::look(Nanos now, const std::vector<pid_t>& pids) {
   sums_ = {};
   std::vector<MappedFiles::Mapper> mappers;
   std::vector<pid_t> others;
+  Bytes mapped = 0;
   for (const pid_t pid : pids) {
     const auto status = open_file(proc_root_, pid, "status").read(parse_status);
     if (!status) continue;
@@ -85,6 +93,7 @@ void Survey::look(Nanos now, const std::vector<pid_t>& pids) {
     }
     others.push_back(pid);
     mappers.push_back({pid, status->mapped_files, status->locked_files});
+    mapped += status->mapped_files;
     sums_.in_kernel += status->in_kernel;
     if (status->name == "srun" || status->name == "salloc") ++sums_.remote_launchers;
     if (const auto runtime = unsized_runtime(proc_root_, pid, status->name))
@@ -94,6 +103,7 @@ void Survey::look(Nanos now, const std::vector<pid_t>& pids) {
     sums_.reads.from_disk += reads.from_disk;
     sums_.reads.calls += reads.calls;
   }
+  remapped_files_.note(now, others, mapped);
   mapped_files_.note(std::move(mappers));
   reread_files_.note(now, proc_root_, others, sums_.reads);
 }

@@ -9,6 +9,7 @@
 #include "core/os/allowance.hpp"
 #include "core/proc/io.hpp"
 #include "core/proc/mapped_files.hpp"
+#include "core/proc/remapped_files.hpp"
 #include "core/proc/reread_files.hpp"
 #include "core/proc/runtimes.hpp"
 
@@ -72,8 +73,11 @@ class Survey {
   Sums sums_;
   MappedFiles mapped_files_;
   RereadFiles reread_files_;
-  // The peak of the mapped files, and that with those that are read, once some have been passing ones.
+  RemappedFiles remapped_files_;
+  // The peaks of the two kinds of working file, and their sum with the passing ones, once there have been
+  // any.
   Bytes most_mapped_ = 0;
+  Bytes most_reread_ = 0;
   std::optional<Bytes> with_passing_files_;
   // The first update after the latest change.
   Nanos changed_at_ = kNever;

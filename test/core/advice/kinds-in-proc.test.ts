@@ -148,6 +148,21 @@ test.for([
   expect(requestMiB(summary)).toBeLessThan(2 * FILE_MIB);
 });
 
+test.for([
+  ["a part for each batch", "$0 batches:2500:$1"],
+  ["all of it by one process after another", "for i in $(seq 12); do $0 map:$1 probe:1000000 rest:150; done"],
+])("a file counts once if it is mapped again and again: %s", async ([, script = ""]) => {
+  const summary = await run(["sh", "-c", script, workload, await dataFile("warm")], "--scope", "tree");
+  expect(requestMiB(summary)).toBeGreaterThan(FILE_MIB);
+  expect(requestMiB(summary)).toBeLessThan(1.6 * FILE_MIB);
+});
+
+test("of a file that is mapped again and again, only the part that is touched counts", async () => {
+  const script = "for i in $(seq 100); do $0 map:$1 probe:200 rest:10; done";
+  const { memory } = await run(["sh", "-c", script, workload, await dataFile("warm")]);
+  expect(memory.peakWorkingFileBytes).toBeLessThan(0.4 * FILE_MIB * MiB);
+});
+
 test("files that are read in turn count in the phase that reads them, and in no other", async () => {
   const script = 'jobgauge-mark before; jobgauge-mark train; "$@"; jobgauge-mark cool; sleep 0.1; jobgauge-mark after';
   const summary = await run(["sh", "-c", script, "sh", workload, `turns:12:${await dataFolder(200)}`]);

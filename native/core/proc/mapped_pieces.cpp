@@ -1,0 +1,92 @@
+#include "core/proc/mapped_pieces.hpp"
+
+#include <algorithm>
+#include <array>
+#include <charconv>
+#include <set>
+#include <string>
+
+#include "core/os/pages.hpp"
+#include "core/os/read_file.hpp"
+
+namespace jobgauge::proc {
+namespace {
+
+constexpr Bytes kPiece = 64 * kKiB;
+// The pieces of a window are looked at with one call.
+constexpr Bytes kWindow = 512 * kKiB;
+constexpr Bytes kMostWindows = 64;
+
+Bytes parse_hex(std::string_view text) {
+  Bytes value = 0;
+  std::from_chars(text.data(), text.data() + text.size(), value, 16);
+  return std::clamp<Bytes>(value, 0, Bytes{1} << 60);
+}
+
+// Calls `visit(number)` for each piece between two offsets of a window whose first page is mapped.
+template <typename Visit>
+void for_each_present(const Descriptor& pagemap, const Mapping& mapping, Bytes from, Bytes to, Visit visit) {
+  // Of a page's entry, these are the bits for "present" and "not a private copy".
+  constexpr std::uint64_t kOfFile = std::uint64_t{0b101} << 61;
+  std::array<std::uint64_t, kWindow / (4 * kKiB)> entries;
+  constexpr Bytes kEntry = sizeof entries[0];
+  const Bytes first_page = (mapping.start + from - mapping.offset) / page_size();
+  const Bytes size =
+      pread(pagemap.get(), entries.data(), (to - from) / page_size() * kEntry, first_page * kEntry);
+  for (Bytes index = 0; index < size / kEntry; ++index) {
+    const Bytes offset = from + index * page_size();
+    if (offset % kPiece == 0 && (entries[index] & kOfFile) == kOfFile) visit(offset / kPiece);
+  }
+}
+
+}  // namespace
+
+std::vector<Mapping> parse_data_mappings(std::string_view maps) {
+  std::vector<Mapping> mappings;
+  std::set<std::string_view> code;
+  while (!maps.empty()) {
+    std::string_view line = take_until(maps, '\n');
+    const size_t slash = line.find('/');
+    if (slash == std::string_view::npos) continue;
+    const std::string_view path = line.substr(slash);
+    const Bytes start = parse_hex(take_until(line, '-'));
+    const Bytes end = parse_hex(take_until(line, ' '));
+    if (take_until(line, ' ').find('x') != std::string_view::npos) code.insert(path);
+    if (end > start) mappings.push_back({start, end, parse_hex(line), path});
+  }
+  const auto is_code = [&](const Mapping& mapping) { return code.count(mapping.path) != 0; };
+  mappings.erase(std::remove_if(mappings.begin(), mappings.end(), is_code), mappings.end());
+  return mappings;
+}
+
+void for_each_mapped_piece(int proc_root, pid_t pid, const std::function<void(const FileInUse&)>& visit) {
+  const auto open = [&](const char* leaf) {
+    return Descriptor(openat(proc_root, Path(pid, leaf).c_str(), O_RDONLY | O_CLOEXEC));
+  };
+  const std::string maps = read_to_end(open("maps")).value_or("");
+  const std::vector<Mapping> mappings = parse_data_mappings(maps);
+  if (mappings.empty()) return;
+  const Descriptor pagemap = open("pagemap");
+  for (const Mapping& mapping : mappings) {
+    const std::string in_root = Path(pid, "root").c_str() + std::string(mapping.path);
+    auto file = describe_file(proc_root, in_root.c_str(), mapping.path);
+    if (!file) continue;
+    const Bytes end = std::min(mapping.offset + mapping.end - mapping.start, file->size + page_size() - 1);
+    Bytes one_in = 1;
+    while (file->size / one_in > kMostWindows * kWindow) one_in *= 2;
+    file->whole_size = std::exchange(file->size, std::min(file->size, one_in * kPiece));
+    // The middle window of each stretch is taken, since a file's start is like no other part of it.
+    const Bytes stretch = one_in * kWindow;
+    for (Bytes at = mapping.offset / stretch * stretch + one_in / 2 * kWindow; at < end; at += stretch) {
+      const Bytes from = std::max(at, mapping.offset);
+      const Bytes to = std::min(at + kWindow, end);
+      if (from >= to) continue;
+      for_each_present(pagemap, mapping, from, to, [&](Bytes piece) {
+        file->piece = piece;
+        visit(*file);
+      });
+    }
+  }
+}
+
+}  // namespace jobgauge::proc

@@ -1,0 +1,46 @@
+#pragma once
+
+#include <algorithm>
+#include <utility>
+#include <vector>
+
+#include "core/proc/passing_files.hpp"
+
+namespace jobgauge::proc {
+
+// Finds files that are mapped afresh again and again, as by each batch of a training run or each lookup of a
+// script. Only a little of them is mapped at any time, and the job needs room for all that it comes back to.
+class RemappedFiles {
+ public:
+  // `mapped` is the sum of what a look has found the processes to map. They are followed while it often
+  // falls.
+  void note(Nanos now, const std::vector<pid_t>& pids, Bytes mapped) {
+    if (now - fell_at_ > 20 * kSecond) falls_ = 0;
+    if (mapped < std::exchange(mapped_, mapped)) {
+      ++falls_;
+      fell_at_ = now;
+    }
+    passing_.follow(falls_ >= 2 ? pids : std::vector<pid_t>());
+  }
+
+  void update(Nanos now, int proc_root) {
+    if (passing_.update(now, proc_root)) passing_.estimate_pieces();
+  }
+
+  // Gives what they add to the most that has been mapped at one time, a part of which was theirs.
+  [[nodiscard]] Bytes beyond(Bytes most_mapped) const {
+    const Bytes more = passing_.bytes() - std::min(passing_.most_at_once(), most_mapped);
+    return more >= 4 * kMiB ? more : 0;
+  }
+
+  // The most of them that can have been touched so far, counted anew for each mapping.
+  [[nodiscard]] Bytes touched() const { return FileCensus::kMostForEachSeen * passing_.sighted_bytes(); }
+
+ private:
+  PassingFiles passing_{Sought::kMappedPieces};
+  Bytes mapped_ = 0;
+  std::int64_t falls_ = 0;
+  Nanos fell_at_ = 0;
+};
+
+}  // namespace jobgauge::proc
