@@ -121,8 +121,8 @@ TEST_CASE_FIXTURE(Run,
   CHECK(census.estimate_pieces().most == 1000 * kSize);
 }
 
-TEST_CASE("the mappings of programs and libraries are not those of data") {
-  const auto mappings = parse_data_mappings(
+TEST_CASE("the small mappings of programs and libraries are left out") {
+  const auto mappings = parse_mappings(
       "1000-2000 r--p 00000000 fe:00 5      /usr/lib/libc.so.6\n"
       "2000-3000 r-xp 00001000 fe:00 5      /usr/lib/libc.so.6\n"
       "3000-4000 rw-p 00000000 00:00 0      [heap]\n"

@@ -41,7 +41,7 @@ void for_each_present(const Descriptor& pagemap, const Mapping& mapping, Bytes f
 
 }  // namespace
 
-std::vector<Mapping> parse_data_mappings(std::string_view maps) {
+std::vector<Mapping> parse_mappings(std::string_view maps) {
   std::vector<Mapping> mappings;
   std::set<std::string_view> code;
   while (!maps.empty()) {
@@ -54,8 +54,10 @@ std::vector<Mapping> parse_data_mappings(std::string_view maps) {
     if (take_until(line, ' ').find('x') != std::string_view::npos) code.insert(path);
     if (end > start) mappings.push_back({start, end, parse_hex(line), path});
   }
-  const auto is_code = [&](const Mapping& mapping) { return code.count(mapping.path) != 0; };
-  mappings.erase(std::remove_if(mappings.begin(), mappings.end(), is_code), mappings.end());
+  const auto is_small_code = [&](const Mapping& mapping) {
+    return mapping.end - mapping.start < 16 * kMiB && code.count(mapping.path) != 0;
+  };
+  mappings.erase(std::remove_if(mappings.begin(), mappings.end(), is_small_code), mappings.end());
   return mappings;
 }
 
@@ -64,7 +66,7 @@ void for_each_mapped_piece(int proc_root, pid_t pid, const std::function<void(co
     return Descriptor(openat(proc_root, Path(pid, leaf).c_str(), O_RDONLY | O_CLOEXEC));
   };
   const std::string maps = read_to_end(open("maps")).value_or("");
-  const std::vector<Mapping> mappings = parse_data_mappings(maps);
+  const std::vector<Mapping> mappings = parse_mappings(maps);
   if (mappings.empty()) return;
   const Descriptor pagemap = open("pagemap");
   for (const Mapping& mapping : mappings) {

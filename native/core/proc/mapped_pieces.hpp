@@ -20,10 +20,10 @@ struct Mapping {
   std::string_view path;
 };
 
-// Gives the mappings of files that are not programs or libraries.
-std::vector<Mapping> parse_data_mappings(std::string_view maps);
+// Gives the mappings of files, without the many small ones of programs and libraries.
+std::vector<Mapping> parse_mappings(std::string_view maps);
 
-// Calls `visit` for each piece of a data file whose first page the process has mapped. A piece is the 64 KiB
+// Calls `visit` for each piece of those whose first page the process has mapped. A piece is the 64 KiB
 // that the kernel maps at one fault. Of a large file only a few hundred pieces are looked at, always the
 // same ones, and each has the size of all that it stands for. This is for a background thread.
 void for_each_mapped_piece(int proc_root, pid_t pid, const std::function<void(const FileInUse&)>& visit);

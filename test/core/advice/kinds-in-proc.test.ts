@@ -158,9 +158,10 @@ test.for([
 });
 
 test("of a file that is mapped again and again, only the part that is touched counts", async () => {
-  const script = "for i in $(seq 100); do $0 map:$1 probe:200 rest:10; done";
+  // These are the same 20 bytes each time. Where the cache has huge pages, they map 40 MiB.
+  const script = "for i in $(seq 100); do $0 map:$1 probe:20 rest:10; done";
   const { memory } = await run(["sh", "-c", script, workload, await dataFile("warm")]);
-  expect(memory.peakWorkingFileBytes).toBeLessThan(0.4 * FILE_MIB * MiB);
+  expect(memory.peakWorkingFileBytes).toBeLessThan(0.6 * FILE_MIB * MiB);
 });
 
 test("files that are read in turn count in the phase that reads them, and in no other", async () => {
