@@ -55,6 +55,14 @@ export const PROGRAMS: Program[] = [
 for _ in range(50): a[numpy.random.randint(len(a), size=10**6)].sum()"`,
   },
   {
+    name: "numpy.memmap, anew for each batch",
+    prepare: `${PYTHON} "import numpy; numpy.arange(25e6).tofile('tokens')"`,
+    command: `${PYTHON} "import numpy
+for _ in range(5000):
+    a = numpy.memmap('tokens', float, 'r')
+    numpy.stack([a[at:at + 1024] for at in numpy.random.randint(len(a) - 1024, size=64)]).std()"`,
+  },
+  {
     name: "numpy.load, 12 epochs of 2,000 files",
     prepare: `mkdir samples && ${PYTHON} "import numpy
 for index in range(2000): numpy.save(f'samples/{index}', numpy.random.rand(12000))"`,
