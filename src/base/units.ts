@@ -12,7 +12,7 @@ export const DAY_MS = 24 * HOUR_MS;
 /** Node fires a longer timer at once. */
 export const LONGEST_TIMER_MS = 2 ** 31 - 1;
 
-const QUANTITY = /^(\d+\.?\d*|\.\d+)\s*([a-zµμ]*)$/;
+const QUANTITY = /^(\d+\.?\d*|\.\d+)\s*([a-z\u00b5\u03bc]*)$/;
 
 function parseQuantity(text: string, scaleOf: (unit: string) => number | undefined): number | undefined {
   const [, amount, unit = ""] = QUANTITY.exec(text.trim().toLowerCase()) ?? [];

@@ -54,7 +54,7 @@ function phaseTable(summary: Summary, shown: Phase[], phaseCount: number): Marku
   const hidden = phaseCount - shown.length;
   return html`<table><thead>${row(["start", ...columns.headings, "phase"], "th")}</thead><tbody>${rows}${
     hidden > 0 &&
-    html`<tr><td colspan="${columns.headings.length + 2}">… and ${countOf(hidden, "more phase")}, none heavier</td></tr>`
+    html`<tr><td colspan="${columns.headings.length + 2}">&hellip; and ${countOf(hidden, "more phase")}, none heavier</td></tr>`
   }</tbody><tfoot>${row(["", ...columns.cells(summary), "total"], "td")}</tfoot></table>`;
 }
 
