@@ -1,6 +1,7 @@
 import { printable } from "../../base/printable.js";
 import { FIGURES } from "../../core/figures/index.js";
 import { energyBetween } from "../../core/sampling/energy.js";
+import { WORKING_FILES } from "../../core/sampling/span.js";
 import { labels, ownFamily, type Sample } from "./exposition.js";
 import type { JobView } from "./job-view.js";
 
@@ -39,7 +40,10 @@ const METRICS: Metric[] = [
     ({ name, fold, column, help }): Metric => [
       fold === "counter" ? `${column}_total` : column,
       help,
-      ({ gauges }) => gauges.channels[name],
+      ({ gauges: { channels } }) =>
+        name === WORKING_FILES && channels.estimatedWorkingFileBytes
+          ? Math.max(channels[name] ?? 0, channels.estimatedWorkingFileBytes)
+          : channels[name],
     ],
   ),
 ];

@@ -17,7 +17,7 @@ export interface Boundary {
 
 export type Peaks = Pick<Segment, "peakNeededBytes" | "peakChargedBytes">;
 
-const WORKING_FILES = "memory.peakWorkingFileBytes";
+export const WORKING_FILES = "memory.peakWorkingFileBytes";
 const PEAKS = FIGURES.filter(({ fold }) => fold === "peak");
 
 function difference(end: number | null | undefined, start: number | null | undefined): number | null {
@@ -73,6 +73,9 @@ export class Span {
   }
 
   add(segment: Segment, innermost: string | null): void {
+    // An agent that has been restarted estimates afresh, and the earlier one's last word stands.
+    if ((segment.channels.estimatedTouchedBytes ?? 0) < (this.#last.channels.estimatedTouchedBytes ?? 0))
+      this.#channelPeaks[WORKING_FILES] = this.workingFileBytes() ?? 0;
     this.#last = segment;
     this.raise(segment);
     this.#gpus.add(segment.gpus);

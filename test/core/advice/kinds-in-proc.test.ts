@@ -2,6 +2,7 @@
 import { PassThrough } from "node:stream";
 import { expect, test } from "vitest";
 import { measure, type Summary, watch } from "../../../src/api/index.js";
+import { TestNode } from "../../harness/agent.js";
 import { workload } from "../../harness/build-workload.js";
 import { dataFile, dataFolder, FILE_MIB } from "../../harness/cache.js";
 import { expectNeeded, MiB, phaseOf, requestMiB } from "../../harness/figures.js";
@@ -162,6 +163,18 @@ test("of a file that is mapped again and again, only the part that is touched co
   const script = "for i in $(seq 100); do $0 map:$1 probe:20 rest:10; done";
   const { memory } = await run(["sh", "-c", script, workload, await dataFile("warm")]);
   expect(memory.peakWorkingFileBytes).toBeLessThan(0.6 * FILE_MIB * MiB);
+});
+
+test("the agent has such a file in its metrics and in its request", async (context) => {
+  const node = new TestNode(context);
+  const agent = await node.start();
+  const job = node.root.slurmJob(1);
+  const task = job.slurmTask(0);
+  await agent.follows(1);
+  void new Running(task.enter([workload, `batches:100000:${await dataFile("warm")}`]));
+  await expect.poll(agent.of("peak_working_file_bytes", 1), { interval: 200 }).toBeGreaterThan(0.9 * FILE_MIB * MiB);
+  await job.remove();
+  expect(requestMiB(await node.finished(1))).toBeGreaterThan(FILE_MIB);
 });
 
 test("files that are read in turn count in the phase that reads them, and in no other", async () => {

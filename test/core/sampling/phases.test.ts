@@ -60,3 +60,26 @@ test.for([0, 1, 100])("a summary of %i phases is the same text in pieces as whol
   ]);
   expect([...summaryJson(summary, summary.phases)].join("")).toBe(`${toJson(summary, 2)}\n`);
 });
+
+test("a phase has as much of the estimated working files as it touched, and never more than the whole run", () => {
+  const step = (mark: string | undefined, estimate: number, touched: number) => ({
+    mebibytes: 1,
+    mark,
+    channels: {
+      "memory.peakWorkingFileBytes": 10,
+      estimatedWorkingFileBytes: estimate,
+      estimatedTouchedBytes: touched,
+    },
+  });
+  const steps = [
+    step("mark a", 900, 1000),
+    step("mark b", 800, 5000),
+    step("mark c", 300, 5100),
+    step(undefined, 300, 5100),
+  ];
+  const { memory, phases } = summaryOf(steps);
+  expect(memory.peakWorkingFileBytes).toBe(300);
+  expect(phases.map((phase) => phase.memory.peakWorkingFileBytes)).toEqual([300, 110, 10]);
+  const afterRestart = { mebibytes: 1, channels: { "memory.peakWorkingFileBytes": 10 } };
+  expect(summaryOf([...steps, afterRestart]).memory.peakWorkingFileBytes).toBe(300);
+});
