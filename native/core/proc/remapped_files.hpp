@@ -14,11 +14,11 @@ class RemappedFiles {
  public:
   // `mapped` is the sum of what a look has found the processes to map. They are followed while it often
   // falls.
-  void note(Nanos now, const std::vector<pid_t>& pids, Bytes mapped) {
-    if (now - fell_at_ > 20 * kSecond) falls_ = 0;
+  void note(const std::vector<pid_t>& pids, Bytes mapped) {
+    if (++looks_since_fall_ > 12) falls_ = 0;
     if (mapped < std::exchange(mapped_, mapped)) {
       ++falls_;
-      fell_at_ = now;
+      looks_since_fall_ = 0;
     }
     passing_.follow(falls_ >= 2 ? pids : std::vector<pid_t>());
   }
@@ -40,7 +40,7 @@ class RemappedFiles {
   PassingFiles passing_{Sought::kMappedPieces};
   Bytes mapped_ = 0;
   std::int64_t falls_ = 0;
-  Nanos fell_at_ = 0;
+  std::int64_t looks_since_fall_ = 0;
 };
 
 }  // namespace jobgauge::proc

@@ -103,7 +103,7 @@ void Survey::look(Nanos now, const std::vector<pid_t>& pids) {
     sums_.reads.from_disk += reads.from_disk;
     sums_.reads.calls += reads.calls;
   }
-  remapped_files_.note(now, others, mapped);
+  remapped_files_.note(others, mapped);
   mapped_files_.note(std::move(mappers));
   reread_files_.note(now, proc_root_, others, sums_.reads);
 }

@@ -171,9 +171,13 @@ test("the agent has such a file in its metrics and in its request", async (conte
   const job = node.root.slurmJob(1);
   const task = job.slurmTask(0);
   await agent.follows(1);
-  void new Running(task.enter([workload, `batches:100000:${await dataFile("warm")}`]));
-  await expect.poll(agent.of("peak_working_file_bytes", 1), { interval: 200 }).toBeGreaterThan(0.9 * FILE_MIB * MiB);
+  const running = new Running(task.enter([workload, `batches:100000:${await dataFile("warm")}`]));
+  // A quiet job's processes are looked at seldom, unless a step begins.
+  let step = 0;
+  const workingBytes = () => job.slurmTask(++step) && agent.of("peak_working_file_bytes", 1)();
+  await expect.poll(workingBytes, { interval: 250 }).toBeGreaterThan(0.95 * FILE_MIB * MiB);
   await job.remove();
+  await running.finish();
   expect(requestMiB(await node.finished(1))).toBeGreaterThan(FILE_MIB);
 });
 
