@@ -13,18 +13,22 @@ namespace jobgauge::proc {
 class RemappedFiles {
  public:
   // `mapped` is the sum of what a look has found the processes to map. They are followed while it often
-  // falls.
+  // falls, and then while new pieces are found.
   void note(const std::vector<pid_t>& pids, Bytes mapped) {
-    if (++looks_since_fall_ > 12) falls_ = 0;
+    if (++looks_since_sign_ > 24) falls_ = 0;
+    const bool are_the_same = pids == std::exchange(pids_, pids);
     if (mapped < std::exchange(mapped_, mapped)) {
-      ++falls_;
-      looks_since_fall_ = 0;
+      // One process that ends is no sign of anything.
+      falls_ += are_the_same ? 2 : 1;
+      looks_since_sign_ = 0;
     }
     passing_.follow(falls_ >= 2 ? pids : std::vector<pid_t>());
   }
 
   void update(Nanos now, int proc_root) {
-    if (passing_.update(now, proc_root)) passing_.estimate_pieces();
+    if (!passing_.update(now, proc_root)) return;
+    passing_.estimate_pieces();
+    looks_since_sign_ = 0;
   }
 
   // Gives what they add to the most that has been mapped at one time, a part of which was theirs.
@@ -38,9 +42,10 @@ class RemappedFiles {
 
  private:
   PassingFiles passing_{Sought::kMappedPieces};
+  std::vector<pid_t> pids_;
   Bytes mapped_ = 0;
   std::int64_t falls_ = 0;
-  std::int64_t looks_since_fall_ = 0;
+  std::int64_t looks_since_sign_ = 0;
 };
 
 }  // namespace jobgauge::proc
