@@ -40,7 +40,8 @@ const TRIALS: Trial[] = [
   { job: "random reads, warm", command: "workload pread:40:$DATA", cache: "warm", request: COVERS_FILE },
   {
     job: "many small files, warm",
-    command: "workload turns:12:$DATA",
+    // Each look at the open files takes twenty times as long in the guest, and so they are as much rarer.
+    command: `workload turns:${isGuest ? 50 : 12}:$DATA`,
     files: 200,
     request: [FILE_MIB, 2.5 * FILE_MIB],
     onV2: true,
