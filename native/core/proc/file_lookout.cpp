@@ -46,7 +46,7 @@ void FileLookout::watch(int proc_root, const std::atomic<bool>& abandoned) {
   ++at_once_;
   const Nanos began_at = monotonic_now();
   std::minstd_rand random(began_at);
-  count_ = count_reads(proc_root, pids());
+  if (sought_ == Sought::kOpenFiles) count_ = count_reads(proc_root, pids());
   looks_since_count_ = 0;
   Nanos pause = 0;
   while (!abandoned && monotonic_now() - began_at < kLongestTurn) {

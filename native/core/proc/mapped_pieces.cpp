@@ -25,14 +25,14 @@ Bytes parse_hex(std::string_view text) {
 
 // Calls `visit(number)` for each piece between two offsets of a window whose first page is mapped.
 template <typename Visit>
-void for_each_present(const Descriptor& pagemap, const Mapping& mapping, Bytes from, Bytes to, Visit visit) {
+void for_each_present(const CounterFile& pagemap, const Mapping& mapping, Bytes from, Bytes to, Visit visit) {
   // Of a page's entry, these are the bits for "present" and "not a private copy".
   constexpr std::uint64_t kOfFile = std::uint64_t{0b101} << 61;
   std::array<std::uint64_t, kWindow / (4 * kKiB)> entries;
   constexpr Bytes kEntry = sizeof entries[0];
   const Bytes first_page = (mapping.start + from - mapping.offset) / page_size();
   const Bytes size =
-      pread(pagemap.get(), entries.data(), (to - from) / page_size() * kEntry, first_page * kEntry);
+      pread(pagemap.fd(), entries.data(), (to - from) / page_size() * kEntry, first_page * kEntry);
   for (Bytes index = 0; index < size / kEntry; ++index) {
     const Bytes offset = from + index * page_size();
     if (offset % kPiece == 0 && (entries[index] & kOfFile) == kOfFile) visit(offset / kPiece);
@@ -62,13 +62,10 @@ std::vector<Mapping> parse_mappings(std::string_view maps) {
 }
 
 void for_each_mapped_piece(int proc_root, pid_t pid, const std::function<void(const FileInUse&)>& visit) {
-  const auto open = [&](const char* leaf) {
-    return Descriptor(openat(proc_root, Path(pid, leaf).c_str(), O_RDONLY | O_CLOEXEC));
-  };
-  const std::string maps = read_to_end(open("maps")).value_or("");
+  const std::string maps = read_to_end(open_file(proc_root, pid, "maps").descriptor()).value_or("");
   const std::vector<Mapping> mappings = parse_mappings(maps);
   if (mappings.empty()) return;
-  const Descriptor pagemap = open("pagemap");
+  const CounterFile pagemap = open_file(proc_root, pid, "pagemap");
   for (const Mapping& mapping : mappings) {
     const std::string in_root = Path(pid, "root").c_str() + std::string(mapping.path);
     auto file = describe_file(proc_root, in_root.c_str(), mapping.path);

@@ -56,14 +56,15 @@ class Survey {
   [[nodiscard]] const MappedFiles& mapped_files() const { return mapped_files_; }
   [[nodiscard]] Bytes reread_files() const { return reread_files_.bytes(); }
   // The files that the processes map and have not locked, and those that they read again.
-  [[nodiscard]] Bytes working_files() const {
-    return mapped_files_.mapped() - mapped_files_.locked() + reread_files();
-  }
+  [[nodiscard]] Bytes working_files() const { return unlocked_mapped_files() + reread_files(); }
   [[nodiscard]] Nanos looked_at() const { return looked_at_; }
   // Gives the `ReaderValue`s that are the same for every kind of target.
   [[nodiscard]] std::optional<double> value(std::string_view name) const;
 
  private:
+  [[nodiscard]] Bytes unlocked_mapped_files() const {
+    return mapped_files_.mapped() - mapped_files_.locked();
+  }
   [[nodiscard]] bool is_due(Nanos now, Occasion occasion) const;
   void note_end_of_runtime(size_t index, Bytes seen);
   void note_passing_files();

@@ -134,8 +134,7 @@ UncountedIo::Mount UncountedIo::kind_of(const OpenFile& file, pid_t pid) {
   std::optional<Mount> kind;
   // A file that a container has inherited is on a mount that only jobgauge's namespace lists.
   for (const pid_t viewer : {pid, getpid()}) {
-    const auto table =
-        read_to_end(Descriptor(openat(proc_root_, Path(viewer, "mountinfo").c_str(), O_RDONLY | O_CLOEXEC)));
+    const auto table = read_to_end(open_file(proc_root_, viewer, "mountinfo").descriptor());
     // The process has gone, and the next one that has this mount may tell.
     if (!table) return Mount::kOther;
     for_each_field(*table, ' ', [&](std::string_view id, std::string_view rest) {
