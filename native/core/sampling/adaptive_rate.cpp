@@ -27,8 +27,10 @@ Depth AdaptiveRate::choose_depth(Nanos now, double stretch) {
   const bool quiet = is_quiet(now);
   const std::int64_t worth = is_witnessed_ ? std::max(std::lround(kGlancesPerWitnessed / stretch), 1L) : 1;
   if (quiet) glances_ += worth;
-  const Nanos refresh_period = Pace{kRefreshPeriod, is_new(now) ? 1 : stretch}.period();
-  if (quiet ? glances_ % kGlancesPerRefresh < worth : now - refreshed_at_ >= refresh_period) {
+  // Only a refresh finds the warm files that a quiet job uses, and a short job must not end before one.
+  const Nanos period = quiet ? std::max((now - born_at_) / 6, kRefreshPeriod) : kRefreshPeriod;
+  const bool is_due = now - refreshed_at_ >= Pace{period, is_new(now) ? 1 : stretch}.period();
+  if (is_due || (quiet && glances_ % kGlancesPerRefresh < worth)) {
     refreshed_at_ = totals_at_ = now;
     return Depth::kTick;
   }
