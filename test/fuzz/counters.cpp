@@ -12,6 +12,7 @@
 #include "core/proc/io.hpp"
 #include "core/proc/mapped_pieces.hpp"
 #include "core/proc/memory.hpp"
+#include "core/proc/mounts.hpp"
 #include "core/proc/stat.hpp"
 #include "core/proc/words.hpp"
 #include "require.hpp"
@@ -68,6 +69,7 @@ void fuzz_process_files(std::string_view text) {
     require_counts({rollup->anonymous_of_others, rollup->shared});
   if (const auto io = proc::parse_io(text)) require_counts({io->read, io->written});
   proc::parse_reads(text);
+  proc::parse_mount(text);
   for (const auto& mapping : proc::parse_mappings(text))
     require_counts({mapping.start, mapping.end - mapping.start, mapping.offset});
   proc::has_word_starting(text, "-Xmx");

@@ -3,6 +3,7 @@
 #include <doctest/doctest.h>
 
 #include <random>
+#include <utility>
 
 #include "core/os/pages.hpp"
 #include "core/proc/mapped_pieces.hpp"
@@ -15,6 +16,7 @@ constexpr Bytes kSize = 64 * kKiB;
 struct Run {
   FileCensus census;
   Bytes read = 0;
+  Bytes hidden = 0;
   std::uint64_t per_folder = 10'000'000;
   // Every tenth file is this many times as likely to be seen.
   unsigned odds_of_slow = 1;
@@ -35,7 +37,7 @@ struct Run {
   }
 
   [[nodiscard]] FileCensus::Estimate estimate() const {
-    return census.estimate(read, [](const FileId& /*id*/) { return false; });
+    return census.estimate({{read, read + hidden}}, [](const FileId& /*id*/) { return false; });
   }
 
   void check_covers(Bytes bytes, double most_times = 1.05) const {
@@ -86,6 +88,46 @@ TEST_CASE_FIXTURE(Run, "files that are read once or twice do not count") {
   SUBCASE("twice") { go_over(20'000, 2, 10); }
   SUBCASE("twice, and all are seen") { go_over(1000, 2, 1); }
   CHECK(estimate().most == 0);
+}
+
+TEST_CASE_FIXTURE(Run, "a set whose reads are hidden by writes counts, unless it has had only two passes") {
+  const auto estimate_after = [&](int passes) {
+    census = {};
+    go_over(2000, passes, 3);
+    hidden = 10 * std::exchange(read, 0);
+    return estimate().most;
+  };
+  CHECK(estimate_after(1) == 0);
+  CHECK(estimate_after(2) == 0);
+  CHECK(estimate_after(3) == 2000 * kSize);
+}
+
+TEST_CASE_FIXTURE(Run, "one pass over other files neither adds to a set nor hides it") {
+  go_over(20'000, 1, 10, kSize, 100'000);
+  go_over(2000, 100, 500);
+  check_covers(2000 * kSize);
+}
+
+TEST_CASE_FIXTURE(Run, "files that are each read a few times in a row are no set") {
+  for (std::uint64_t turn = 0; turn < 4 * std::uint64_t{2000}; ++turn) {
+    if (random() % 4 == 0) census.add({{1, turn / 4}, kSize, 0, 2000});
+    read += kSize;
+  }
+  CHECK(estimate().most == 0);
+}
+
+TEST_CASE_FIXTURE(Run, "files that the job has just written count only if they come back unchanged") {
+  const auto estimate_if = [&](bool are_rewritten) {
+    census = {};
+    for (std::uint64_t turn = 0; turn < 1000; ++turn) {
+      const auto modified_at = static_cast<Nanos>(are_rewritten ? turn : 1);
+      census.add({{1, turn % 100}, kSize, 0, 100, 0, kSize, modified_at, true});
+    }
+    read = 1000 * kSize;
+    return estimate().most;
+  };
+  CHECK(estimate_if(true) == 0);
+  CHECK(estimate_if(false) == 100 * kSize);
 }
 
 TEST_CASE_FIXTURE(Run, "a large input neither counts nor hides the set") {

@@ -13,6 +13,9 @@ namespace {
 
 constexpr double kForUnevenOdds = 4;
 constexpr size_t kEnoughRepeats = 8;
+constexpr std::int64_t kLeastSightingsBetweenPasses = 8;
+// Neighbouring pieces come and go together where the cache has large pages, and are then one repeat.
+constexpr std::int64_t kPiecesInLargePage = 32;
 
 struct Files {
   // All of them, and those that were seen once and twice.
@@ -40,6 +43,38 @@ struct Files {
   }
 };
 
+// The sighted files of one folder.
+struct Folder {
+  Files files;
+  std::optional<std::int64_t> entries;
+  // The sum of each sighting's whole file, and whether those are more than one.
+  double whole_bytes = 0;
+  std::optional<FileId> latest;
+  bool has_many = false;
+
+  void add(const Sighting& file, int times, double weight) {
+    files.add(file.size, times, weight);
+    entries = std::max(entries, file.entries);
+    whole_bytes += static_cast<double>(file.whole_size);
+    has_many |= std::exchange(latest, file.id).value_or(file.id) != file.id;
+  }
+
+  // The bytes of all that it has, seen or not.
+  [[nodiscard]] std::optional<double> bytes() const {
+    if (has_many && !entries) return std::nullopt;
+    return static_cast<double>(has_many ? entries.value_or(0) : 1) * whole_bytes / files.count;
+  }
+
+  // Whether so much of it has been seen that many passes would have shown far more files twice.
+  [[nodiscard]] bool is_passed_once() const {
+    const auto in_all = bytes();
+    if (!in_all) return false;
+    const double share_seen = std::min(files.bytes / *in_all, 1.0);
+    const double expected = files.count * share_seen / 2 * (kManyPasses - 1) / kManyPasses;
+    return expected >= kEnoughRepeats && files.twice < expected / 4;
+  }
+};
+
 class Tally {
  public:
   // Each file that is added stands for `weight` like it.
@@ -47,29 +82,30 @@ class Tally {
 
   void add(const Sighting& file, int times) {
     all_.add(file.size, times, weight_);
-    // Neighbouring pieces come and go together where the cache has large pages, and are then one repeat.
-    if (times > 1 && repeats_.size() < kEnoughRepeats) repeats_.emplace(file.id, file.piece / 32);
-    Folder& folder = folders_[file.folder];
-    folder.files.add(file.size, times, weight_);
-    folder.entries = file.entries;
-    folder.whole_bytes += static_cast<double>(file.whole_size);
-    folder.has_many |= std::exchange(folder.latest, file.id).value_or(file.id) != file.id;
+    if (times > 1 && repeats_.size() < kEnoughRepeats)
+      repeats_.emplace(file.id, file.piece / kPiecesInLargePage);
+    folders_[file.folder].add(file, times, weight_);
   }
 
   [[nodiscard]] bool is_dwarfed_by(Bytes size) const {
     return weight_ * static_cast<double>(size) * all_.count > 16 * all_.bytes;
   }
 
-  [[nodiscard]] FileCensus::Estimate estimate(std::optional<double> counted_reads) const {
+  [[nodiscard]] FileCensus::Estimate estimate(std::optional<FileCensus::Read> counted,
+                                              double read_of_others) const {
     if (all_.count == 0) return {};
-    const bool is_set = all_.bytes_seen_once <= 0.9 * all_.bytes && repeats_.size() == kEnoughRepeats;
-    const double read = counted_reads.value_or(
-        kManyPasses * (is_set ? FileCensus::kMostForEachSeen * all_.bytes : all_.bytes_seen_often));
+    const double likely_read = counted ? static_cast<double>(counted->likely) - read_of_others
+                                       : kManyPasses * (is_set() ? FileCensus::kMostForEachSeen * all_.bytes
+                                                                 : all_.bytes_seen_often);
+    // Where many files have come back, the sightings say more than the likely count does.
+    const double read = counted && is_set() && !has_two_passes()
+                            ? static_cast<double>(counted->most) - read_of_others
+                            : likely_read;
     const double spread = 2 * std::sqrt(all_.twice);
     // Within a pass no file comes twice, so a set of few passes seems larger than it is.
     const double least = size_if((all_.twice + spread + 3) * kManyPasses / (kManyPasses - 1));
     const double most = size_if(std::max(all_.twice - spread, 0.2) / kForUnevenOdds);
-    const bool is_sure = all_.count - all_.once >= 4 && read >= kManyPasses * most;
+    const bool is_sure = all_.count - all_.once >= 4 && likely_read >= kManyPasses * most;
     const auto cache_for = [&](double bytes) {
       return static_cast<Bytes>(std::clamp(read / kManyPasses, 0.0, bytes) * all_.cache / all_.bytes);
     };
@@ -78,14 +114,14 @@ class Tally {
   }
 
  private:
-  struct Folder {
-    Files files;
-    std::optional<std::int64_t> entries;
-    // The sum of each sighting's whole file, and whether those are more than one.
-    double whole_bytes = 0;
-    std::optional<FileId> latest;
-    bool has_many = false;
-  };
+  [[nodiscard]] bool is_set() const {
+    return all_.bytes_seen_once <= 0.9 * all_.bytes && repeats_.size() == kEnoughRepeats;
+  }
+
+  // Three passes would have shown f2 * f2 / (3 * f1) files a third time.
+  [[nodiscard]] bool has_two_passes() const {
+    return all_.bytes_seen_often == 0 && all_.twice * all_.twice > 12 * all_.once;
+  }
 
   // Gives the bytes of the whole set, if as many as `twice` might as well have been seen twice.
   [[nodiscard]] double size_if(double twice) const {
@@ -93,11 +129,10 @@ class Tally {
     double unseen_at_most = 0;
     for (const auto& [number, folder] : folders_) {
       const Files& files = folder.files;
-      const auto entries = folder.has_many ? folder.entries : 1;
-      const double in_folder = static_cast<double>(entries.value_or(0)) * folder.whole_bytes / files.count;
+      const auto in_folder = folder.bytes();
       // A sighting that is alone in its folder stands for unseen folders too.
-      const bool is_bounded = entries && files.count > 1;
-      unseen_at_most += is_bounded ? in_folder - files.bytes : files.bytes_seen_once * unseen_for_each;
+      unseen_at_most +=
+          in_folder && files.count > 1 ? *in_folder - files.bytes : files.bytes_seen_once * unseen_for_each;
     }
     return all_.bytes + std::clamp(unseen_at_most, 0.0, all_.bytes_seen_once * unseen_for_each);
   }
@@ -119,28 +154,54 @@ void FileCensus::add(const Sighting& sighting) {
   const PieceId id{sighting.id, sighting.piece};
   if (!is_kept(id)) return;
   Sighted& file = files_[id];
-  file = {sighting, file.times + 1};
+  // A temporary file often gets the inode of the one before.
+  if (sighting.is_fresh && sighting.modified_at != file.modified_at) file.times = 0;
+  ++sightings_;
+  file = {sighting, file.times + 1, file.times == 0 ? sightings_ : file.first, sightings_};
   if (files_.size() <= kMostFiles) return;
   one_in_ *= 2;
   for (auto each = files_.begin(); each != files_.end();)
     each = is_kept(each->first) ? std::next(each) : files_.erase(each);
 }
 
+// Leaves out the files that are known to be no part of a set.
+std::vector<FileCensus::Sighted> FileCensus::candidates(
+    const std::function<bool(const FileId&)>& counted) const {
+  std::vector<Sighted> files;
+  std::map<size_t, Folder> folders;
+  std::set<PieceId> fresh_repeats;
+  for (const auto& [id, sighted] : files_) {
+    if (counted(sighted.id)) continue;
+    Sighted& file = files.emplace_back(sighted);
+    // A script that runs a few commands on one file, and then goes on to the next, does not come back to it.
+    if ((file.latest - file.first) * static_cast<std::int64_t>(one_in_) < kLeastSightingsBetweenPasses)
+      file.times = 1;
+    if (file.is_fresh && file.times > 1) fresh_repeats.emplace(file.id, file.piece / kPiecesInLargePage);
+    folders[file.folder].add(file, file.times, static_cast<double>(one_in_));
+  }
+  const auto is_left_out = [&](const Sighted& file) {
+    return (file.is_fresh && fresh_repeats.size() < kEnoughRepeats) ||
+           (file.times == 1 && folders[file.folder].is_passed_once());
+  };
+  files.erase(std::remove_if(files.begin(), files.end(), is_left_out), files.end());
+  return files;
+}
+
 // A few large files, such as an input or a library, must not hide many small ones. So the set is tried up to
 // each power of two in size.
-FileCensus::Estimate FileCensus::estimate(std::optional<Bytes> read,
+FileCensus::Estimate FileCensus::estimate(std::optional<Read> read,
                                           const std::function<bool(const FileId&)>& counted) const {
   const auto weight = static_cast<double>(one_in_);
   // A larger file is taken to have been read whole at each sighting.
   const auto read_of = [weight](const Sighted& file) {
     return weight * static_cast<double>(file.size) * file.times;
   };
-  auto read_of_smaller = static_cast<double>(read.value_or(0));
+  double read_of_larger = 0;
   std::map<int, std::vector<const Sighted*>> by_size;
-  for (const auto& [id, file] : files_) {
-    if (counted(file.id)) continue;
+  const std::vector<Sighted> sample = candidates(counted);
+  for (const Sighted& file : sample) {
     by_size[std::ilogb(file.size)].push_back(&file);
-    read_of_smaller -= read_of(file);
+    read_of_larger += read_of(file);
   }
   Tally smaller(weight);
   Estimate highest;
@@ -149,9 +210,9 @@ FileCensus::Estimate FileCensus::estimate(std::optional<Bytes> read,
       // One or two files that dwarf the others, as a checkpoint does, are no sample of many like them.
       if (file->times == 1 && files.size() < 3 && smaller.is_dwarfed_by(file->size)) continue;
       smaller.add(*file, file->times);
-      read_of_smaller += read_of(*file);
+      read_of_larger -= read_of(*file);
     }
-    const Estimate estimate = smaller.estimate(read ? std::optional(read_of_smaller) : std::nullopt);
+    const Estimate estimate = smaller.estimate(read, read_of_larger);
     highest = {std::max(highest.least, estimate.least), std::max(highest.most, estimate.most)};
   }
   return highest;

@@ -4,6 +4,7 @@
 #include <functional>
 #include <map>
 #include <optional>
+#include <vector>
 
 #include "core/proc/open_files.hpp"
 
@@ -22,6 +23,9 @@ struct Sighting {
   std::optional<std::int64_t> entries;
   std::int64_t piece = 0;
   Bytes whole_size = size;
+  // A file that the job has written lately may well be a temporary one.
+  Nanos modified_at = 0;
+  bool is_fresh = false;
 };
 
 // Estimates the size of a set of files that are read again and again, from sightings of a few of them.
@@ -38,13 +42,19 @@ class FileCensus {
     Bytes most = 0;
   };
 
+  // All that has been read from the set, as it is likely to be and as it can be at most.
+  struct Read {
+    Bytes likely = 0;
+    Bytes most = likely;
+  };
+
   // An estimate of pieces is no more than this many times what has been seen.
   static constexpr int kMostForEachSeen = 8;
 
   void add(const Sighting& sighting);
 
-  // `read` is all that has been read from the set. The files that are `counted` elsewhere are left out.
-  [[nodiscard]] Estimate estimate(std::optional<Bytes> read,
+  // The files that are `counted` elsewhere are left out.
+  [[nodiscard]] Estimate estimate(std::optional<Read> read,
                                   const std::function<bool(const FileId&)>& counted) const;
   // Nothing counts what is read through mappings. So pieces are a set once a tenth of them have been seen
   // twice.
@@ -55,11 +65,16 @@ class FileCensus {
 
   struct Sighted : Sighting {
     int times = 0;
+    // The numbers of its first and its latest sighting, among those of all files.
+    std::int64_t first = 0;
+    std::int64_t latest = 0;
   };
 
   [[nodiscard]] bool is_kept(const PieceId& id) const;
+  [[nodiscard]] std::vector<Sighted> candidates(const std::function<bool(const FileId&)>& counted) const;
 
   std::map<PieceId, Sighted> files_;
+  std::int64_t sightings_ = 0;
   // One file in this many is kept, always the same ones.
   std::uint64_t one_in_ = 1;
 };

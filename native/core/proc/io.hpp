@@ -11,6 +11,7 @@
 #include <optional>
 #include <string_view>
 
+#include "core/proc/path.hpp"
 #include "core/text.hpp"
 #include "core/units.hpp"
 
@@ -45,22 +46,42 @@ inline std::optional<IoBytes> parse_io(std::string_view text) {
 }
 
 struct Reads {
+  // This is an estimate. What a process reads includes pipes and sockets, but within a job the writer of a
+  // pipe takes as much away again. So does a writer to /dev/null or tmpfs, which makes it too low.
   Bytes from_cache = 0;
+  Bytes from_cache_at_most = 0;
   Bytes from_disk = 0;
   std::int64_t calls = 0;
+
+  Reads& operator+=(const Reads& other) {
+    from_cache += other.from_cache;
+    from_cache_at_most += other.from_cache_at_most;
+    from_disk += other.from_disk;
+    calls += other.calls;
+    return *this;
+  }
+
+  // A sum falls when a process leaves whose parent is not a part of it.
+  [[nodiscard]] Reads since(const Reads& before) const {
+    const auto gain = [&](Bytes Reads::*count) { return std::max<Bytes>(this->*count - before.*count, 0); };
+    return {gain(&Reads::from_cache), gain(&Reads::from_cache_at_most), gain(&Reads::from_disk),
+            gain(&Reads::calls)};
+  }
 };
 
-// What the process has read from the file cache is an estimate. What it read includes pipes and
-// sockets, but within a job the writer of a pipe takes as much away again.
 inline std::optional<Reads> parse_reads(std::string_view text) {
   constexpr Bytes kLargest = Bytes{1} << 50;
   const auto count = [&](std::string_view key) {
     return std::min(find_field(text, key, ':').value_or(0), kLargest);
   };
-  const Bytes written_to_pipes = std::max<Bytes>(count("wchar") - count("write_bytes"), 0);
   // A long call is counted at its end, and what it reads from the disk as it goes.
-  return Reads{std::max<Bytes>(count("rchar") - count("read_bytes"), 0) - written_to_pipes,
-               count("read_bytes"), count("syscr")};
+  const Bytes at_most = std::max<Bytes>(count("rchar") - count("read_bytes"), 0);
+  const Bytes written_elsewhere = std::max<Bytes>(count("wchar") - count("write_bytes"), 0);
+  return Reads{at_most - written_elsewhere, at_most, count("read_bytes"), count("syscr")};
+}
+
+inline Reads reads_of(int proc_root, pid_t pid) {
+  return open_file(proc_root, pid, "io").read(parse_reads).value_or(Reads{});
 }
 
 }  // namespace jobgauge::proc

@@ -13,6 +13,7 @@
 #include <utility>
 
 #include "core/os/folder.hpp"
+#include "core/proc/mounts.hpp"
 #include "core/proc/path.hpp"
 #include "core/units.hpp"
 
@@ -36,20 +37,17 @@ struct FileInUse {
   Bytes whole_size = size;
 };
 
-// Gives nothing unless it is a regular file that takes room in the cache. Asking can wait for a file server,
-// so this is for a background thread.
-inline std::optional<FileInUse> describe_file(int folder, const char* name, std::string_view path) {
-  // The files of this folder are needed memory already.
-  static const dev_t in_memory = [] {
-    struct stat shm {};
-    (void)::stat("/dev/shm", &shm);
-    return shm.st_dev;
-  }();
+// Gives nothing unless it is a regular file that takes room in the cache, as those of tmpfs do not: they are
+// needed memory already. Asking can wait for a file server, so this is for a background thread.
+inline std::optional<FileInUse> describe_file(int proc_root, pid_t pid, int folder, const char* name,
+                                              std::string_view path) {
   struct statx file {};
   constexpr unsigned kFields = STATX_TYPE | STATX_INO | STATX_SIZE | STATX_MTIME;
   if (statx(folder, name, AT_STATX_DONT_SYNC, kFields, &file) != 0) return std::nullopt;
   const dev_t device = makedev(file.stx_dev_major, file.stx_dev_minor);
-  if (!S_ISREG(file.stx_mode) || file.stx_size == 0 || device == in_memory) return std::nullopt;
+  if (!S_ISREG(file.stx_mode) || file.stx_size == 0 || path.rfind("/memfd:", 0) == 0 ||
+      is_tmpfs(proc_root, pid, device))
+    return std::nullopt;
   const Nanos seconds = std::clamp<std::int64_t>(file.stx_mtime.tv_sec, 0, kNever / kSecond - 1);
   const auto size = static_cast<Bytes>(std::min<std::uint64_t>(file.stx_size, std::uint64_t{1} << 46));
   return FileInUse{{device, file.stx_ino}, size, seconds * kSecond + file.stx_mtime.tv_nsec, path};
@@ -62,7 +60,7 @@ void for_each_file_in_use(int proc_root, pid_t pid, Visit visit) {
     std::array<char, PATH_MAX> path;
     const ssize_t length = readlinkat(folder, name, path.data(), path.size());
     if (length <= 0 || path[0] != '/') return;
-    const auto file = describe_file(folder, name, {path.data(), static_cast<size_t>(length)});
+    const auto file = describe_file(proc_root, pid, folder, name, {path.data(), static_cast<size_t>(length)});
     // The link's own mode says how the file was opened, unless it has just been closed.
     struct stat link {};
     if (file && (fstatat(folder, name, &link, AT_SYMLINK_NOFOLLOW) != 0 || (link.st_mode & S_IRUSR) != 0))

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <algorithm>
-#include <functional>
 #include <memory>
 #include <utility>
 #include <vector>
@@ -18,7 +17,8 @@ namespace jobgauge::proc {
 // moment, as the samples of a training run are. It takes a `FileCensus` of what a `FileLookout` sees.
 class PassingFiles {
  public:
-  explicit PassingFiles(Sought sought) : lookout_(std::make_shared<FileLookout>(sought)) {}
+  explicit PassingFiles(std::shared_ptr<FileSearch> search)
+      : lookout_(std::make_shared<FileLookout>(std::move(search))) {}
 
   // `pids` are the target's processes, or none while there is nothing to find.
   void follow(std::vector<pid_t> pids) {
@@ -36,31 +36,20 @@ class PassingFiles {
       });
     }
     // A few more sightings are not worth a new estimate.
-    auto news = lookout_->take(sightings_ / 32 + 1);
-    if (!news) return false;
-    for (const Sighting& sighting : news->opened) {
+    const std::vector<Sighting> news = lookout_->take(sightings_ / 32 + 1);
+    if (news.empty()) return false;
+    for (const Sighting& sighting : news) {
       census_.add(sighting);
       sighted_bytes_ = std::min(sighted_bytes_ + sighting.size, Bytes{1} << 56);
     }
-    sightings_ += news->opened.size();
-    read_ += news->read;
+    sightings_ += news.size();
     host_cache_ = read_meminfo(proc_root, "Cached").value_or(0);
     return true;
   }
 
-  // Makes the estimate again, and adds the files that are `counted` elsewhere, which take `counted_bytes`.
-  void estimate(const std::function<bool(const FileId&)>& counted, Bytes counted_bytes) {
-    take(census_.estimate(read_, counted), counted_bytes);
-  }
-  void estimate_pieces() { take(census_.estimate_pieces(), 0); }
-
-  // The most that such a set can take. This falls as sightings add up, so only its latest value counts.
-  [[nodiscard]] Bytes bytes() const { return bytes_; }
-  [[nodiscard]] Bytes sighted_bytes() const { return sighted_bytes_; }
-  [[nodiscard]] Bytes most_at_once() const { return lookout_->most_at_once(); }
-
- private:
-  void take(const FileCensus::Estimate& estimate, Bytes counted_bytes) {
+  [[nodiscard]] const FileCensus& census() const { return census_; }
+  // Takes a new estimate from the census, and adds the `counted_bytes` of the files that were left out of it.
+  void revise(const FileCensus::Estimate& estimate, Bytes counted_bytes = 0) {
     // What is read from the cache again must have room in it.
     const auto in_all = [&](Bytes bytes) {
       return bytes > 0 ? std::min(bytes, host_cache_) + counted_bytes : 0;
@@ -69,12 +58,16 @@ class PassingFiles {
     bytes_ = std::max(sure_, in_all(estimate.most));
   }
 
+  // The most that such a set can take. This falls as sightings add up, so only its latest value counts.
+  [[nodiscard]] Bytes bytes() const { return bytes_; }
+  [[nodiscard]] Bytes sighted_bytes() const { return sighted_bytes_; }
+
+ private:
   std::shared_ptr<FileLookout> lookout_;
   PacedTask<Background<bool>> turn_{0};
   bool is_reading_ = false;
   FileCensus census_;
   size_t sightings_ = 0;
-  Bytes read_ = 0;
   Bytes sighted_bytes_ = 0;
   Bytes host_cache_ = 0;
   // The most that has been sure at any time, which a later pass over other files must not undo.

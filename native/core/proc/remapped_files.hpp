@@ -1,6 +1,7 @@
 #pragma once
 
 #include <algorithm>
+#include <memory>
 #include <utility>
 #include <vector>
 
@@ -27,13 +28,13 @@ class RemappedFiles {
 
   void update(Nanos now, int proc_root) {
     if (!passing_.update(now, proc_root)) return;
-    passing_.estimate_pieces();
+    passing_.revise(passing_.census().estimate_pieces());
     looks_since_sign_ = 0;
   }
 
   // Gives what they add to the most that has been mapped at one time, a part of which was theirs.
   [[nodiscard]] Bytes beyond(Bytes most_mapped) const {
-    const Bytes more = passing_.bytes() - std::min(passing_.most_at_once(), most_mapped);
+    const Bytes more = passing_.bytes() - std::min(search_->most_at_once(), most_mapped);
     return more >= 4 * kMiB ? more : 0;
   }
 
@@ -41,7 +42,8 @@ class RemappedFiles {
   [[nodiscard]] Bytes touched() const { return FileCensus::kMostForEachSeen * passing_.sighted_bytes(); }
 
  private:
-  PassingFiles passing_{Sought::kMappedPieces};
+  std::shared_ptr<MappedPieceSearch> search_ = std::make_shared<MappedPieceSearch>();
+  PassingFiles passing_{search_};
   std::vector<pid_t> pids_;
   Bytes mapped_ = 0;
   std::int64_t falls_ = 0;

@@ -98,10 +98,7 @@ void Survey::look(Nanos now, const std::vector<pid_t>& pids) {
     if (status->name == "srun" || status->name == "salloc") ++sums_.remote_launchers;
     if (const auto runtime = unsized_runtime(proc_root_, pid, status->name))
       sums_.unsized[*runtime] = std::max(sums_.unsized[*runtime], status->anonymous + status->swapped);
-    const auto reads = open_file(proc_root_, pid, "io").read(parse_reads).value_or(Reads{});
-    sums_.reads.from_cache += reads.from_cache;
-    sums_.reads.from_disk += reads.from_disk;
-    sums_.reads.calls += reads.calls;
+    sums_.reads += reads_of(proc_root_, pid);
   }
   remapped_files_.note(others, mapped);
   mapped_files_.note(std::move(mappers));

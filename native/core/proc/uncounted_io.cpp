@@ -9,6 +9,7 @@
 #include <utility>
 
 #include "core/os/read_file.hpp"
+#include "core/proc/mounts.hpp"
 #include "core/proc/path.hpp"
 #include "core/text.hpp"
 
@@ -19,12 +20,7 @@ namespace {
 constexpr std::string_view kUncountedTypes[] = {"fuse",  "fuseblk", "virtiofs", "gpfs",   "beegfs",
                                                 "panfs", "pvfs2",   "wekafs",   "lustre", "dvs"};
 
-bool is_uncounted(std::string_view mount_line) {
-  const size_t separator = mount_line.find(" - ");
-  if (separator == std::string_view::npos) return false;
-  mount_line.remove_prefix(separator + 3);
-  std::string_view whole_type = take_until(mount_line, ' ');
-  const std::string_view type = take_until(whole_type, '.');
+bool is_uncounted(std::string_view type) {
   return std::find(std::begin(kUncountedTypes), std::end(kUncountedTypes), type) != std::end(kUncountedTypes);
 }
 
@@ -134,12 +130,11 @@ UncountedIo::Mount UncountedIo::kind_of(const OpenFile& file, pid_t pid) {
   std::optional<Mount> kind;
   // A file that a container has inherited is on a mount that only jobgauge's namespace lists.
   for (const pid_t viewer : {pid, getpid()}) {
-    const auto table = read_to_end(open_file(proc_root_, viewer, "mountinfo").descriptor());
-    // The process has gone, and the next one that has this mount may tell.
-    if (!table) return Mount::kOther;
-    for_each_field(*table, ' ', [&](std::string_view id, std::string_view rest) {
-      if (parse_number(id) == file.mount) kind = is_uncounted(rest) ? Mount::kUncounted : Mount::kOther;
+    const bool has_table = for_each_mount(proc_root_, viewer, [&](const MountEntry& mount) {
+      if (mount.id == file.mount) kind = is_uncounted(mount.type) ? Mount::kUncounted : Mount::kOther;
     });
+    // The process has gone, and the next one that has this mount may tell.
+    if (!has_table) return Mount::kOther;
     if (kind) break;
   }
   return mounts_[file.mount] =

@@ -1,6 +1,6 @@
-// /proc/PID/fdinfo/3        /proc/PID/mountinfo
+// /proc/PID/fdinfo/3
 //
-//   pos:    4096            212 30 0:51 / /scratch rw,relatime shared:9 - gpfs fs1 rw
+//   pos:    4096
 //   flags:  0100002
 //   mnt_id: 212
 #pragma once

@@ -1,4 +1,5 @@
 // The kinds of memory that are found through /proc, or are particular to v1, so that the guest would add nothing.
+import { join } from "node:path";
 import { PassThrough } from "node:stream";
 import { expect, test } from "vitest";
 import { measure, type Summary, watch } from "../../../src/api/index.js";
@@ -150,6 +151,44 @@ test.for([
 });
 
 test.for([
+  ["many files", () => dataFolder(200), 'for i in $(seq 20); do cat "$0"/* | base64; done'],
+  ["one file", () => dataFile("warm"), 'for i in $(seq 20); do base64 "$0"; done'],
+] as const)("rereading %s is not hidden by writes that nothing reads back", async ([, make, loop]) => {
+  const summary = await run(["sh", "-c", `${loop} >/dev/null`, await make()]);
+  expect(requestMiB(summary)).toBeGreaterThan(FILE_MIB);
+  expect(requestMiB(summary)).toBeLessThan(2 * FILE_MIB);
+});
+
+test("a file in a tmpfs of any name is needed, and no working file as well", async (context) => {
+  needsCgroups(context);
+  const script = 'mount -t tmpfs none "$1" && cp "$0" "$1/copy" && for i in $(seq 10); do md5sum "$1/copy"; done';
+  const summary = await run([
+    "unshare",
+    "--mount",
+    "sh",
+    "-c",
+    `${script} >/dev/null`,
+    await dataFile("warm"),
+    scratchFolder(),
+  ]);
+  expectNeeded(summary, FILE_MIB);
+  expect(summary.memory.peakWorkingFileBytes).toBeLessThan(20 * MiB);
+});
+
+test("a file that goes twice through a long pipeline is not a working file", async () => {
+  const script = 'for i in 1 2; do base64 "$0" | cat | cat | md5sum; done >/dev/null';
+  expect(requestMiB(await run(["sh", "-c", script, await dataFile("warm")]))).toBeLessThan(0.75 * FILE_MIB);
+});
+
+test("in a tree, files that the job has just written count if it reads them again and again", async () => {
+  const script = 'cp -r "$1" "$2" && exec "$0" "turns:12:$2"';
+  const command = ["sh", "-c", script, workload, await dataFolder(200), join(scratchFolder(), "copy")];
+  const summary = await run(command, "--scope", "tree");
+  expect(requestMiB(summary)).toBeGreaterThan(FILE_MIB);
+  expect(requestMiB(summary)).toBeLessThan(3 * FILE_MIB);
+});
+
+test.for([
   ["a part for each batch", "$0 batches:2500:$1"],
   ["all of it by one process after another", "for i in $(seq 12); do $0 map:$1 probe:1000000 rest:150; done"],
 ])("a file counts once if it is mapped again and again: %s", async ([, script = ""]) => {
@@ -172,10 +211,7 @@ test("the agent has such a file in its metrics and in its request", async (conte
   const task = job.slurmTask(0);
   await agent.follows(1);
   const running = new Running(task.enter([workload, `batches:100000:${await dataFile("warm")}`]));
-  // A quiet job's processes are looked at seldom, unless a step begins.
-  let step = 0;
-  const workingBytes = () => job.slurmTask(++step) && agent.of("peak_working_file_bytes", 1)();
-  await expect.poll(workingBytes, { interval: 250 }).toBeGreaterThan(0.95 * FILE_MIB * MiB);
+  await expect.poll(agent.of("peak_working_file_bytes", 1), { interval: 250 }).toBeGreaterThan(0.95 * FILE_MIB * MiB);
   await job.remove();
   await running.finish();
   expect(requestMiB(await node.finished(1))).toBeGreaterThan(FILE_MIB);
