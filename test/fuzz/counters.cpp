@@ -68,7 +68,7 @@ void fuzz_process_files(std::string_view text) {
   if (const auto rollup = proc::parse_rollup(text))
     require_counts({rollup->anonymous_of_others, rollup->shared});
   if (const auto io = proc::parse_io(text)) require_counts({io->read, io->written});
-  proc::parse_reads(text);
+  proc::parse_traffic(text);
   proc::parse_mount(text);
   for (const auto& mapping : proc::parse_mappings(text))
     require_counts({mapping.start, mapping.end - mapping.start, mapping.offset});

@@ -12,6 +12,7 @@
 //   map:PATH  lock:PATH   map a whole file, or map it and lock it in memory
 //   probe:N               read N bytes at random from all that has been taken or mapped
 //   pread:N:PATH          read a file N times over, in pieces from random places
+//   scatter:MIB:PATH      write 100 bytes at a time to random places of a new file, ten times for each page
 //   turns:N:FOLDER        read a folder's files in turn N times, as a training run does, with a pause in each
 //   batches:N:PATH        map a file afresh N times, read 40 bytes of it at random each time, and pause
 //   threads:N             start N threads that do nothing
@@ -185,6 +186,18 @@ void read_at_random(const std::string& path, std::int64_t passes) {
   }
 }
 
+void write_at_random(const std::string& path, std::int64_t mebibytes) {
+  const Descriptor file(open(path.c_str(), O_WRONLY | O_CREAT | O_TRUNC, 0644));
+  const auto size = static_cast<size_t>(mebibytes * kMiB);
+  require(ftruncate(file.get(), static_cast<off_t>(size)) == 0, "ftruncate");
+  const std::array<char, 100> piece{};
+  for (size_t turn = 0; turn < 10 * size / kPage; ++turn) {
+    const auto offset = static_cast<off_t>(next_random(size - piece.size()));
+    require(pwrite(file.get(), piece.data(), piece.size(), offset) > 0, "pwrite");
+    if (turn % 200 == 0) usleep(1000);
+  }
+}
+
 // The pauses let a busy host find the files open too.
 void read_in_turn(const std::string& folder, std::int64_t passes) {
   std::vector<char> piece(kMiB);
@@ -311,6 +324,7 @@ void do_step(State& state, std::string_view verb, std::string_view rest) {
     return state.regions.push_back(map_file(std::string(rest), verb == "lock"));
   if (verb == "probe") return probe(state, number);
   if (verb == "pread") return read_at_random(std::string(rest.substr(rest.find(':') + 1)), number);
+  if (verb == "scatter") return write_at_random(std::string(rest.substr(rest.find(':') + 1)), number);
   if (verb == "turns") return read_in_turn(std::string(rest.substr(rest.find(':') + 1)), number);
   if (verb == "batches") return read_batches(std::string(rest.substr(rest.find(':') + 1)), number);
   if (verb == "threads") return start_threads(number);

@@ -53,6 +53,7 @@ const TRIALS: Trial[] = [
     request: COVERS_FILE,
     onV2: true,
   },
+  { job: "small writes all over a file", command: `workload scatter:${FILE_MIB}:out`, request: COVERS_FILE },
   { job: "a copy", command: "cp $DATA copy", cache: "cold", request: [64, 88] },
   {
     job: "page tables and threads",

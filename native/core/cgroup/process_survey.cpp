@@ -66,7 +66,7 @@ Bytes ProcessSurvey::locked_elsewhere() const {
 
 void ProcessSurvey::note_reading_again(const MemoryStat& stat) {
   constexpr Bytes kFew = 16 * kMiB;
-  const proc::Reads& reads = processes_.sums().reads;
+  const proc::Traffic& reads = processes_.sums().traffic;
   const Bytes reusable = has_generations_ ? std::min(stat.cache, reads.from_disk) : stat.active_cache;
   const Bytes read = reads.from_cache;
   // The sum falls when a process leaves whose parent is outside the cgroup.

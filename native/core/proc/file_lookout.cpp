@@ -39,7 +39,7 @@ void FileLookout::watch(int proc_root, const std::atomic<bool>& abandoned) {
   ++at_once_;
   const Nanos began_at = monotonic_now();
   std::minstd_rand random(began_at);
-  search_->resume(proc_root, pids());
+  search_->resume(proc_root, with_new_descendants(proc_root, pids()));
   Nanos pause = 0;
   while (!abandoned && monotonic_now() - began_at < kLongestTurn) {
     const std::vector<pid_t> followed = pids();
@@ -47,13 +47,13 @@ void FileLookout::watch(int proc_root, const std::atomic<bool>& abandoned) {
     Nanos cost = cost_of([&] {
       std::this_thread::sleep_for(
           std::chrono::nanoseconds(std::uniform_int_distribution<Nanos>(0, 2 * pause)(random)));
-      look(proc_root, followed);
+      look(proc_root, with_new_descendants(proc_root, followed));
     });
     cost -= std::exchange(listing_cost_, 0);
     // It takes a few looks for a search to show promise.
     const bool is_eager = cost_ < (search_->is_promising() ? kFirstCost : kFirstCost / 30);
     if (is_eager) cost_ += cost;
-    pause = std::min(cost * std::max(is_eager ? 50 : 1000, 100 * (at_once_ - 1)), kLongestPause);
+    pause = std::min(cost * std::max(is_eager ? 50 : 1000, 100 * (at_once_ - 2)), kLongestPause);
   }
   --at_once_;
 }
@@ -61,7 +61,7 @@ void FileLookout::watch(int proc_root, const std::atomic<bool>& abandoned) {
 void FileLookout::look(int proc_root, const std::vector<pid_t>& pids) {
   const FileSearch::InUse before = std::exchange(in_use_, {});
   std::vector<Sighting> news;
-  for (const pid_t pid : with_new_descendants(proc_root, pids)) {
+  for (const pid_t pid : pids) {
     search_->for_each(proc_root, pid, [&](const FileInUse& file) {
       const PieceId id{file.id, file.piece};
       if (in_use_.size() < FileSearch::kMostInUse && in_use_.emplace(id, file.size).second &&

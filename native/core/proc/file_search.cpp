@@ -12,17 +12,20 @@ void OpenFileSearch::resume(int proc_root, const std::vector<pid_t>& pids) {
   counted_at_ = monotonic_now();
   looks_since_count_ = 0;
   count_ = 0;
-  for (const pid_t pid : pids) count_ += reads_of(proc_root, pid).from_cache;
+  for (const pid_t pid : pids) count_ += traffic_of(proc_root, pid).from_cache;
 }
 
 void OpenFileSearch::for_each(int proc_root, pid_t pid, const Visit& visit) const {
-  for_each_file_in_use(proc_root, pid, [&](const char* /*name*/, const FileInUse& file) { visit(file); });
+  for_each_descriptor(proc_root, pid, [&](const OpenDescriptor& descriptor) {
+    const auto file = describe_file(proc_root, pid, descriptor.folder, descriptor.name, descriptor.target);
+    if (file && descriptor.is_for_reading()) visit(*file);
+  });
 }
 
 // What was read in a long wait for a sighting was mostly from something else. So was that of one fast
 // stretch, which may have run on from a program's start into its large input.
 void OpenFileSearch::note(const Look& look) {
-  if (++looks_since_count_ < 16 || !look.has_news) return;
+  if (++looks_since_count_ < 8 || !look.has_news) return;
   const double share = std::min(128.0 / looks_since_count_, 1.0);
   const Nanos began_at = counted_at_;
   const Bytes before = count_;

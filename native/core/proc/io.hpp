@@ -8,6 +8,7 @@
 #pragma once
 
 #include <algorithm>
+#include <array>
 #include <optional>
 #include <string_view>
 
@@ -45,31 +46,37 @@ inline std::optional<IoBytes> parse_io(std::string_view text) {
                  std::max<Bytes>(written_in_calls - *written, 0)};
 }
 
-struct Reads {
+struct Traffic {
   // This is an estimate. What a process reads includes pipes and sockets, but within a job the writer of a
   // pipe takes as much away again. So does a writer to /dev/null or tmpfs, which makes it too low.
   Bytes from_cache = 0;
   Bytes from_cache_at_most = 0;
   Bytes from_disk = 0;
-  std::int64_t calls = 0;
+  std::int64_t read_calls = 0;
+  // What was passed to calls such as write, and the clean pages of the cache that were made dirty in any way.
+  Bytes written = 0;
+  Bytes dirtied = 0;
+  std::int64_t write_calls = 0;
 
-  Reads& operator+=(const Reads& other) {
-    from_cache += other.from_cache;
-    from_cache_at_most += other.from_cache_at_most;
-    from_disk += other.from_disk;
-    calls += other.calls;
+  static constexpr std::array kCounts{&Traffic::from_cache, &Traffic::from_cache_at_most,
+                                      &Traffic::from_disk,  &Traffic::read_calls,
+                                      &Traffic::written,    &Traffic::dirtied,
+                                      &Traffic::write_calls};
+
+  Traffic& operator+=(const Traffic& other) {
+    for (const auto count : kCounts) this->*count += other.*count;
     return *this;
   }
 
   // A sum falls when a process leaves whose parent is not a part of it.
-  [[nodiscard]] Reads since(const Reads& before) const {
-    const auto gain = [&](Bytes Reads::*count) { return std::max<Bytes>(this->*count - before.*count, 0); };
-    return {gain(&Reads::from_cache), gain(&Reads::from_cache_at_most), gain(&Reads::from_disk),
-            gain(&Reads::calls)};
+  [[nodiscard]] Traffic since(const Traffic& before) const {
+    Traffic gain;
+    for (const auto count : kCounts) gain.*count = std::max<Bytes>(this->*count - before.*count, 0);
+    return gain;
   }
 };
 
-inline std::optional<Reads> parse_reads(std::string_view text) {
+inline std::optional<Traffic> parse_traffic(std::string_view text) {
   constexpr Bytes kLargest = Bytes{1} << 50;
   const auto count = [&](std::string_view key) {
     return std::min(find_field(text, key, ':').value_or(0), kLargest);
@@ -77,11 +84,13 @@ inline std::optional<Reads> parse_reads(std::string_view text) {
   // A long call is counted at its end, and what it reads from the disk as it goes.
   const Bytes at_most = std::max<Bytes>(count("rchar") - count("read_bytes"), 0);
   const Bytes written_elsewhere = std::max<Bytes>(count("wchar") - count("write_bytes"), 0);
-  return Reads{at_most - written_elsewhere, at_most, count("read_bytes"), count("syscr")};
+  return Traffic{
+      at_most - written_elsewhere, at_most,       count("read_bytes"), count("syscr"), count("wchar"),
+      count("write_bytes"),        count("syscw")};
 }
 
-inline Reads reads_of(int proc_root, pid_t pid) {
-  return open_file(proc_root, pid, "io").read(parse_reads).value_or(Reads{});
+inline Traffic traffic_of(int proc_root, pid_t pid) {
+  return open_file(proc_root, pid, "io").read(parse_traffic).value_or(Traffic{});
 }
 
 }  // namespace jobgauge::proc

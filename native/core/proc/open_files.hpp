@@ -41,30 +41,36 @@ struct FileInUse {
 // needed memory already. Asking can wait for a file server, so this is for a background thread.
 inline std::optional<FileInUse> describe_file(int proc_root, pid_t pid, int folder, const char* name,
                                               std::string_view path) {
+  if (path.rfind('/', 0) != 0 || path.rfind("/memfd:", 0) == 0) return std::nullopt;
   struct statx file {};
   constexpr unsigned kFields = STATX_TYPE | STATX_INO | STATX_SIZE | STATX_MTIME;
   if (statx(folder, name, AT_STATX_DONT_SYNC, kFields, &file) != 0) return std::nullopt;
   const dev_t device = makedev(file.stx_dev_major, file.stx_dev_minor);
-  if (!S_ISREG(file.stx_mode) || file.stx_size == 0 || path.rfind("/memfd:", 0) == 0 ||
-      is_tmpfs(proc_root, pid, device))
-    return std::nullopt;
+  if (!S_ISREG(file.stx_mode) || file.stx_size == 0 || is_tmpfs(proc_root, pid, device)) return std::nullopt;
   const Nanos seconds = std::clamp<std::int64_t>(file.stx_mtime.tv_sec, 0, kNever / kSecond - 1);
   const auto size = static_cast<Bytes>(std::min<std::uint64_t>(file.stx_size, std::uint64_t{1} << 46));
   return FileInUse{{device, file.stx_ino}, size, seconds * kSecond + file.stx_mtime.tv_nsec, path};
 }
 
-// Calls `visit(descriptor's name, file)` for each such file that a process has open for reading.
-template <typename Visit>
-void for_each_file_in_use(int proc_root, pid_t pid, Visit visit) {
-  for_each_entry(proc_root, Path(pid, "fd").c_str(), DT_LNK, [&](int folder, const char* name) {
-    std::array<char, PATH_MAX> path;
-    const ssize_t length = readlinkat(folder, name, path.data(), path.size());
-    if (length <= 0 || path[0] != '/') return;
-    const auto file = describe_file(proc_root, pid, folder, name, {path.data(), static_cast<size_t>(length)});
-    // The link's own mode says how the file was opened, unless it has just been closed.
+// An entry of /proc/PID/fd. Its target is a path, or like "pipe:[9030443]".
+struct OpenDescriptor {
+  int folder = -1;
+  const char* name = nullptr;
+  std::string_view target;
+
+  // The link's own mode says how the file was opened, unless it has just been closed.
+  [[nodiscard]] bool is_for_reading() const {
     struct stat link {};
-    if (file && (fstatat(folder, name, &link, AT_SYMLINK_NOFOLLOW) != 0 || (link.st_mode & S_IRUSR) != 0))
-      visit(name, *file);
+    return fstatat(folder, name, &link, AT_SYMLINK_NOFOLLOW) != 0 || (link.st_mode & S_IRUSR) != 0;
+  }
+};
+
+template <typename Visit>
+void for_each_descriptor(int proc_root, pid_t pid, Visit visit) {
+  for_each_entry(proc_root, Path(pid, "fd").c_str(), DT_LNK, [&](int folder, const char* name) {
+    std::array<char, PATH_MAX> target;
+    const ssize_t length = readlinkat(folder, name, target.data(), target.size());
+    if (length > 0) visit(OpenDescriptor{folder, name, {target.data(), static_cast<size_t>(length)}});
   });
 }
 

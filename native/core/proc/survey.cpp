@@ -98,11 +98,11 @@ void Survey::look(Nanos now, const std::vector<pid_t>& pids) {
     if (status->name == "srun" || status->name == "salloc") ++sums_.remote_launchers;
     if (const auto runtime = unsized_runtime(proc_root_, pid, status->name))
       sums_.unsized[*runtime] = std::max(sums_.unsized[*runtime], status->anonymous + status->swapped);
-    sums_.reads += reads_of(proc_root_, pid);
+    sums_.traffic += traffic_of(proc_root_, pid);
   }
   remapped_files_.note(others, mapped);
   mapped_files_.note(std::move(mappers));
-  reread_files_.note(now, proc_root_, others, sums_.reads);
+  reread_files_.note(now, proc_root_, others, sums_.traffic);
 }
 
 }  // namespace jobgauge::proc

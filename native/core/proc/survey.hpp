@@ -34,7 +34,7 @@ class Survey {
     // jobgauge's own mapped pages, which are mostly Node's executable. They are in no other figure.
     Bytes own_mapped_files = 0;
     Bytes in_kernel = 0;
-    Reads reads;
+    Traffic traffic;
     // The number of processes that have a scheduler run their work elsewhere.
     std::int64_t remote_launchers = 0;
     // The anonymous memory of the largest process of each of `kRuntimes` that has not been given a size.

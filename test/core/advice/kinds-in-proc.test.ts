@@ -125,6 +125,20 @@ test("so is the warm part of one whose first lookups were cold", async () => {
   expect((await run(readingPages(file, 7, call))).memory.peakWorkingFileBytes).toBeGreaterThan(60 * MiB);
 });
 
+test("lookups are not hidden by as much output that nothing reads back", async () => {
+  const call = "os.write(2, os.pread(file, 4096, 4096 * random.randrange(10240)))";
+  const lookups = ["sh", "-c", 'exec "$@" 2>/dev/null', "sh", ...readingPages(await dataFile("warm"), 5, call)];
+  expect((await run(lookups)).memory.peakWorkingFileBytes).toBeGreaterThan(40 * MiB);
+});
+
+test("a log that is synced after each line is not a working file", async () => {
+  const program = `import os, sys
+file = os.open(sys.argv[1], os.O_WRONLY | os.O_APPEND)
+for line in range(3000): os.write(file, b"a line\\n"); os.fdatasync(file)`;
+  const { memory } = await run(["python3", "-c", program, await dataFile("warm")]);
+  expect(memory.peakWorkingFileBytes).toBeLessThan(15 * MiB);
+});
+
 test("a database that is gone over many times counts whole, though its first lookups were cold", async () => {
   const file = await dataFile("warm");
   await execute(["dd", `if=${file}`, "of=/dev/null", "iflag=nocache", "bs=1M", "count=40"]);

@@ -1,0 +1,148 @@
+#include "core/proc/large_files.hpp"
+
+#include <algorithm>
+#include <cstdlib>
+#include <utility>
+#include <vector>
+
+#include "core/os/pages.hpp"
+#include "core/proc/file_census.hpp"
+
+namespace jobgauge::proc {
+namespace {
+
+double ratio(Bytes part, Bytes whole) { return static_cast<double>(part) / static_cast<double>(whole); }
+
+Bytes share_of(Bytes bytes, Bytes part, Bytes whole) {
+  return static_cast<Bytes>(ratio(part, whole) * static_cast<double>(bytes));
+}
+
+Bytes sum_of_offsets(const OpenFileScan::File& file) {
+  Bytes sum = 0;
+  for (const auto& [pid, offset] : file.readers) sum += offset;
+  return sum;
+}
+
+}  // namespace
+
+void LargeFiles::take_in(const OpenFileScan& scan, const Traffic& traffic) {
+  constexpr size_t kMostFiles = 4096;
+  if (seen_.size() > kMostFiles) {
+    for (auto each = seen_.begin(); each != seen_.end();)
+      each = scan.files.count(each->first) == 0 ? seen_.erase(each) : std::next(each);
+  }
+  Traffic gain = traffic.since(std::exchange(by_latest_, traffic));
+  Bytes sure = 0;
+  for (const auto& [pid, holder] : scan.holders) sure += scan.gain_of(pid, latest_).surely_from_cache;
+  gain.from_cache = std::max(gain.from_cache, std::min(sure, gain.from_cache_at_most));
+  in_all_ += gain;
+
+  add_lookups(scan, gain);
+  // A file that is new to this scan may have been opened after all that was read.
+  for (const auto& [id, file] : scan.files) seen_.try_emplace(id, Seen{in_all_});
+  add_passes(scan);
+  add_streaming(scan);
+  add_scattered_writes(scan);
+
+  bytes_ = 0;
+  for (auto& [id, seen] : seen_) {
+    const auto file = scan.files.find(id);
+    seen.is_open = file != scan.files.end();
+    if (seen.is_open) {
+      seen.then = file->second;
+      seen.by_then = in_all_;
+    }
+    bytes_ += working_part(seen);
+  }
+  latest_ = scan;
+}
+
+bool LargeFiles::counts(const FileId& id) const {
+  const auto known = seen_.find(id);
+  return known != seen_.end() && working_part(known->second) > 0;
+}
+
+// A file that is one of several in turn is in use until it has missed its turn.
+Bytes LargeFiles::working_part(const Seen& seen) const {
+  const Bytes size = seen.then.size;
+  if (!seen.is_open && in_all_.since(seen.by_then).from_cache_at_most >= 2 * seen.between_uses) return 0;
+  if (std::max(seen.passes, ratio(seen.streamed, size)) >= kManyPasses) return size;
+  // Writes no longer show as scattered once about half of the pages are dirty.
+  return std::min(size, std::max(static_cast<Bytes>(static_cast<double>(seen.looked_up) / kManyPasses),
+                                 2 * seen.scattered));
+}
+
+// Lookups are the small reads that no offset has moved for, in files that were open all the while.
+void LargeFiles::add_lookups(const OpenFileScan& scan, const Traffic& gain) {
+  Bytes moved = 0;
+  Bytes size_of_unmoved = 0;
+  std::vector<Seen*> unmoved;
+  for (const auto& [id, file] : scan.files) {
+    if (file.readers.empty()) continue;
+    const auto known = seen_.find(id);
+    // A file that is new to this scan may have taken the place of others that were read to their end.
+    if (known == seen_.end() || !known->second.is_open) return;
+    const Bytes move = std::abs(sum_of_offsets(file) - sum_of_offsets(known->second.then));
+    moved += move;
+    if (move != 0) continue;
+    unmoved.push_back(&known->second);
+    size_of_unmoved += known->second.then.size;
+  }
+  constexpr Bytes kLargestPage = 16 * kKiB;
+  if (gain.from_cache > kLargestPage * gain.read_calls || moved > gain.from_cache / 2) return;
+  for (Seen* seen : unmoved)
+    seen->looked_up += share_of(gain.from_cache - moved, seen->then.size, size_of_unmoved);
+}
+
+void LargeFiles::add_passes(const OpenFileScan& scan) {
+  double total = 0;
+  for (const auto& [id, file] : scan.files)
+    total += file.readers.empty() ? 0 : static_cast<double>(file.size);
+  for (const auto& [id, file] : scan.files) {
+    if (file.readers.empty()) continue;
+    Seen& seen = seen_[id];
+    const Traffic read = in_all_.since(seen.by_then);
+    const double passes = static_cast<double>(read.from_cache) / total;
+    if (seen.is_open) {
+      seen.passes += passes;
+    } else {
+      seen.passes = seen.passes_at_opening =
+          std::max(seen.passes, seen.passes_at_opening + std::min(passes, 1.0));
+      seen.between_uses = read.from_cache_at_most;
+    }
+  }
+}
+
+// Forks share an offset, so only the reader that has come furthest counts. One that has gone back has begun
+// again.
+void LargeFiles::add_streaming(const OpenFileScan& scan) {
+  for (const auto& [id, file] : scan.files) {
+    Seen& seen = seen_[id];
+    Bytes most = 0;
+    for (const auto& [pid, offset] : file.readers) {
+      const auto before = seen.then.readers.find(pid);
+      const bool goes_on = before != seen.then.readers.end() && before->second <= offset;
+      const Bytes moved = offset - (goes_on ? before->second : 0);
+      most = std::max(most, std::min(moved, scan.gain_of(pid, latest_).traffic.from_cache_at_most));
+    }
+    seen.streamed += most;
+  }
+}
+
+void LargeFiles::add_scattered_writes(const OpenFileScan& scan) {
+  std::map<pid_t, Bytes> rewritten_by;
+  for (const auto& [id, file] : scan.files) {
+    for (const pid_t pid : file.rewriters) rewritten_by[pid] += file.size;
+  }
+  for (const auto& [id, file] : scan.files) {
+    for (const pid_t pid : file.rewriters) {
+      const Traffic gain = scan.gain_of(pid, latest_).traffic;
+      // What is dirtied through a mapping counts as mapped, and one small write can dirty a huge page.
+      const Bytes dirtied = std::min(gain.dirtied, gain.write_calls * page_size());
+      if (dirtied > gain.written + gain.written / 4 + kMiB)
+        seen_[id].scattered += share_of(dirtied, file.size, rewritten_by[pid]);
+    }
+  }
+}
+
+}  // namespace jobgauge::proc

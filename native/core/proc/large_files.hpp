@@ -1,0 +1,63 @@
+#pragma once
+
+#include <map>
+
+#include "core/proc/open_file_scan.hpp"
+
+namespace jobgauge::proc {
+
+// Works out from one `OpenFileScan` after another how much of each large file a job comes back to. It reads
+// nothing.
+//
+// The kernel counts reads by the process and not by the file. So what is read from the cache between two
+// scans is spread over the files that are open for reading, by their sizes. A file that has been closed
+// and opened again is taken to have been read once, unless the scans have shown more. Writes can hide what is
+// read from the cache, so a file also counts for as far as its readers are seen to move through it.
+//
+// A database reads small pieces by their position, and may go over only a part of its file. That part is
+// taken to be the most that such reads can have gone over many times.
+//
+// A process that dirties more than it writes is writing parts of pages here and there. Each such page that
+// has left the cache must be read back for the next part.
+class LargeFiles {
+ public:
+  // `traffic` is all that of the job when the scan began, and never falls.
+  void take_in(const OpenFileScan& scan, const Traffic& traffic);
+
+  // How much the job comes back to, of the files that are in use, and whether any is of one file.
+  [[nodiscard]] Bytes bytes() const { return bytes_; }
+  [[nodiscard]] bool counts(const FileId& id) const;
+
+ private:
+  struct Seen {
+    // These two are as of the latest scan that found the file open. The first is a value of `in_all_`.
+    Traffic by_then;
+    OpenFileScan::File then;
+    // How many times over the file has been read, by the counters.
+    double passes = 0;
+    // The bytes that were read in small pieces by position, and those that the offsets show.
+    Bytes looked_up = 0;
+    Bytes streamed = 0;
+    // The pages that were dirtied by scattered writes, in bytes.
+    Bytes scattered = 0;
+    // The most that was read from other files while it was last closed, and its passes by the end of that.
+    Bytes between_uses = 0;
+    double passes_at_opening = 0;
+    bool is_open = true;
+  };
+
+  [[nodiscard]] Bytes working_part(const Seen& seen) const;
+  void add_lookups(const OpenFileScan& scan, const Traffic& gain);
+  void add_passes(const OpenFileScan& scan);
+  void add_streaming(const OpenFileScan& scan);
+  void add_scattered_writes(const OpenFileScan& scan);
+
+  std::map<FileId, Seen> seen_;
+  OpenFileScan latest_;
+  Traffic by_latest_;
+  // This is like `by_latest_`, with the reads from the cache that the scans have shown it to lack.
+  Traffic in_all_;
+  Bytes bytes_ = 0;
+};
+
+}  // namespace jobgauge::proc

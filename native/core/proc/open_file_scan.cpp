@@ -1,0 +1,105 @@
+#include "core/proc/open_file_scan.hpp"
+
+#include <unistd.h>
+
+#include <algorithm>
+#include <set>
+#include <string>
+#include <utility>
+
+#include "core/os/clock.hpp"
+
+namespace jobgauge::proc {
+namespace {
+
+// Which of the processes may be reading something other than files.
+class Feeds {
+ public:
+  void note(pid_t pid, const OpenDescriptor& descriptor) {
+    const auto is_a = [&](std::string_view kind) { return descriptor.target.rfind(kind, 0) == 0; };
+    // Node.js and sshd give a child sockets for its standard streams.
+    if (is_a("socket:") && parse_number(descriptor.name) > STDERR_FILENO) with_sockets_.insert(pid);
+    if (!is_a("pipe:")) return;
+    if (descriptor.is_for_reading())
+      read_.emplace(pid, descriptor.target);
+    else
+      written_.emplace(descriptor.target);
+  }
+
+  [[nodiscard]] bool is_fed(pid_t pid) const {
+    const auto [first, end] = read_.equal_range(pid);
+    return with_sockets_.count(pid) != 0 ||
+           std::any_of(first, end, [&](const auto& pipe) { return written_.count(pipe.second) != 0; });
+  }
+
+ private:
+  std::set<pid_t> with_sockets_;
+  std::multimap<pid_t, std::string> read_;
+  std::set<std::string> written_;
+};
+
+struct Position {
+  Bytes offset = 0;
+  int flags = 0;
+};
+
+std::optional<Position> parse_position(std::string_view fdinfo) {
+  const auto offset = find_field(fdinfo, "pos", ':');
+  if (!offset) return std::nullopt;
+  // The flags are in octal.
+  const std::int64_t digits = find_field(fdinfo, "flags", ':').value_or(0);
+  int flags = 0;
+  for (std::int64_t shift = 0, rest = digits; shift < 15; shift += 3, rest /= 10)
+    flags |= static_cast<int>(rest % 10 << shift);
+  return Position{*offset, flags};
+}
+
+}  // namespace
+
+OpenFileScan OpenFileScan::of(int proc_root, const std::vector<pid_t>& pids,
+                              const std::atomic<bool>& abandoned) {
+  const Nanos lately = read_clock(CLOCK_REALTIME) - 2 * kSecond;
+  OpenFileScan scan;
+  Feeds feeds;
+  for (const pid_t pid : pids) {
+    if (abandoned) break;
+    for_each_descriptor(proc_root, pid, [&](const OpenDescriptor& descriptor) {
+      feeds.note(pid, descriptor);
+      const auto file = describe_file(proc_root, pid, descriptor.folder, descriptor.name, descriptor.target);
+      if (!file || file->size < kMiB) return;
+      const std::string info = "fdinfo/" + std::string(descriptor.name);
+      // A file that has been closed meanwhile was most likely being read.
+      const auto [offset, flags] =
+          open_file(proc_root, pid, info.c_str()).read(parse_position).value_or(Position{});
+      const bool is_read = (flags & O_ACCMODE) != O_WRONLY;
+      const bool is_rewritten = (flags & O_ACCMODE) != O_RDONLY && (flags & O_APPEND) == 0 &&
+                                offset < file->size && file->modified_at > lately;
+      if (!is_read && !is_rewritten) return;
+      File& found = scan.files[file->id];
+      found.size = file->size;
+      if (is_read) found.readers[pid] = std::max(found.readers[pid], std::min(offset, file->size));
+      if (is_rewritten) found.rewriters.push_back(pid);
+      if (const auto [holder, is_new] = scan.holders.try_emplace(pid); is_new) {
+        const std::string of_thread = "task/" + std::to_string(pid) + "/io";
+        const auto own = open_file(proc_root, pid, of_thread.c_str()).read(parse_traffic);
+        holder->second = {traffic_of(proc_root, pid), own.value_or(Traffic{}).from_cache_at_most};
+      }
+    });
+  }
+  for (auto& [pid, holder] : scan.holders) {
+    if (feeds.is_fed(pid)) holder.surely_from_cache = 0;
+  }
+  return scan;
+}
+
+OpenFileScan::Holder OpenFileScan::gain_of(pid_t pid, const OpenFileScan& earlier) const {
+  const Holder& now = holders.at(pid);
+  const auto known = earlier.holders.find(pid);
+  if (known == earlier.holders.end()) return now;
+  const Holder& then = known->second;
+  return {
+      now.traffic.since(then.traffic),
+      then.surely_from_cache == 0 ? 0 : std::max<Bytes>(now.surely_from_cache - then.surely_from_cache, 0)};
+}
+
+}  // namespace jobgauge::proc

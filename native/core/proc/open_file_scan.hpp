@@ -1,0 +1,44 @@
+#pragma once
+
+#include <sys/types.h>
+
+#include <atomic>
+#include <map>
+#include <vector>
+
+#include "core/proc/io.hpp"
+#include "core/proc/open_files.hpp"
+
+namespace jobgauge::proc {
+
+// The files of 1 MiB or more that some processes have open at one moment, and the counters of those
+// processes.
+struct OpenFileScan {
+  struct File {
+    Bytes size = 0;
+    // Each process that has it open for reading, with its offset.
+    std::map<pid_t, Bytes> readers;
+    // The processes that have it open for writing at other than its end, if it has just been modified.
+    std::vector<pid_t> rewriters;
+  };
+
+  struct Holder {
+    Traffic traffic;
+    // What its first thread has read from the cache, which leaves out its children. This is zero if the
+    // process has a socket, or a pipe that one of the others writes to, since its reads may then be of no
+    // file.
+    Bytes surely_from_cache = 0;
+  };
+
+  // This is for a background thread.
+  static OpenFileScan of(int proc_root, const std::vector<pid_t>& pids, const std::atomic<bool>& abandoned);
+
+  // Gives what a holder's counters have gained since an earlier scan, or all of them if it was no holder
+  // then.
+  [[nodiscard]] Holder gain_of(pid_t pid, const OpenFileScan& earlier) const;
+
+  std::map<FileId, File> files;
+  std::map<pid_t, Holder> holders;
+};
+
+}  // namespace jobgauge::proc

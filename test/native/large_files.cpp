@@ -1,0 +1,91 @@
+#include "core/proc/large_files.hpp"
+
+#include <doctest/doctest.h>
+
+#include "core/os/pages.hpp"
+
+namespace jobgauge::proc {
+namespace {
+
+constexpr Bytes kLargeSize = 100 * kMiB;
+constexpr FileId kLargeFile{1, 1};
+
+// A job with one large file, of which process 7 is the only holder.
+struct JobWithFile {
+  LargeFiles files;
+  OpenFileScan scan{{{kLargeFile, {kLargeSize}}}, {{7, {}}}};
+  OpenFileScan::File& file = scan.files[kLargeFile];
+  OpenFileScan::Holder& holder = scan.holders[7];
+
+  void scan_after(const Traffic& gain) {
+    holder.traffic += gain;
+    files.take_in(scan, holder.traffic);
+  }
+
+  static Traffic hidden_reads(Bytes bytes) {
+    Traffic gain;
+    gain.from_cache_at_most = bytes;
+    gain.read_calls = bytes / (4 * kKiB);
+    return gain;
+  }
+
+  static Traffic writes(std::int64_t calls, Bytes each, Bytes dirtied) {
+    Traffic gain;
+    gain.write_calls = calls;
+    gain.written = calls * each;
+    gain.dirtied = dirtied;
+    return gain;
+  }
+};
+
+TEST_CASE_FIXTURE(JobWithFile, "a reader's offsets show a third pass, however much it reads besides") {
+  const auto pass = [&] {
+    for (Bytes tenth = 1; tenth <= 10; ++tenth) {
+      file.readers[7] = tenth * kLargeSize / 10;
+      scan_after(hidden_reads(kLargeSize));
+    }
+    return files.bytes();
+  };
+  CHECK(pass() == 0);
+  CHECK(pass() == 0);
+  CHECK(pass() == kLargeSize);
+}
+
+TEST_CASE_FIXTURE(JobWithFile, "a reader that jumps about has gone no further than it has read") {
+  for (int turn = 0; turn < 100; ++turn) {
+    file.readers[7] = turn % 2 * kLargeSize;
+    scan_after(hidden_reads(kMiB));
+  }
+  CHECK(files.bytes() == 0);
+}
+
+TEST_CASE_FIXTURE(JobWithFile,
+                  "lookups that writes hide count only if the process can have read nothing but files") {
+  file.readers[7] = 0;
+  const auto look_up = [&](bool is_sure) {
+    for (int turn = 0; turn < 5; ++turn) {
+      holder.surely_from_cache += is_sure ? kLargeSize : 0;
+      scan_after(hidden_reads(kLargeSize));
+    }
+    return files.bytes();
+  };
+  CHECK(look_up(false) == 0);
+  CHECK(look_up(true) == kLargeSize);
+}
+
+TEST_CASE_FIXTURE(JobWithFile, "writes count only where they fill parts of pages here and there") {
+  file.rewriters = {7};
+  const Bytes pages = 10 * kMiB / page_size();
+  Bytes working = 0;
+  SUBCASE("whole pages") { scan_after(writes(pages, page_size(), 10 * kMiB)); }
+  SUBCASE("small pieces in order") { scan_after(writes(100 * pages, page_size() / 100, 10 * kMiB)); }
+  SUBCASE("through a mapping") { scan_after(writes(3, 100, kLargeSize)); }
+  SUBCASE("scattered") {
+    scan_after(writes(pages, 100, 10 * kMiB));
+    working = 20 * kMiB;
+  }
+  CHECK(files.bytes() == working);
+}
+
+}  // namespace
+}  // namespace jobgauge::proc
