@@ -2,6 +2,8 @@
 
 #include <doctest/doctest.h>
 
+#include <functional>
+
 #include "core/os/pages.hpp"
 
 namespace jobgauge::proc {
@@ -64,13 +66,42 @@ TEST_CASE_FIXTURE(JobWithFile,
   file.readers[7] = 0;
   const auto look_up = [&](bool is_sure) {
     for (int turn = 0; turn < 5; ++turn) {
-      holder.surely_from_cache += is_sure ? kLargeSize : 0;
+      if (is_sure) holder.of_files = holder.traffic;
       scan_after(hidden_reads(kLargeSize));
     }
     return files.bytes();
   };
   CHECK(look_up(false) == 0);
   CHECK(look_up(true) == kLargeSize);
+}
+
+TEST_CASE_FIXTURE(JobWithFile, "a tiny read counts for a page, unless it follows on from the one before") {
+  constexpr Bytes kCalls = 10'000;
+  std::function<Bytes(Bytes)> offset_at;
+  Bytes working = kLargeSize;
+  Nanos interval = kSecond;
+  SUBCASE("by position") {
+    offset_at = [](Bytes /*turn*/) { return 0; };
+  }
+  SUBCASE("after a seek") {
+    offset_at = [](Bytes turn) { return turn % 2 * kMiB; };
+  }
+  SUBCASE("in order") {
+    offset_at = [](Bytes turn) { return turn * kCalls * 32; };
+    working = 0;
+  }
+  SUBCASE("too rare to be told from polling") {
+    offset_at = [](Bytes /*turn*/) { return 0; };
+    interval = 60 * kSecond;
+    working = 19 * kCalls * 32 * 2 / 5;
+  }
+  for (Bytes turn = 0; turn < 20; ++turn) {
+    scan.began_at += interval;
+    file.readers[7] = offset_at(turn);
+    holder.of_files = holder.traffic;
+    scan_after({kCalls * 32, kCalls * 32, 0, kCalls});
+  }
+  CHECK(files.bytes() == working);
 }
 
 TEST_CASE_FIXTURE(JobWithFile, "writes count only where they fill parts of pages here and there") {

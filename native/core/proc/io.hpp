@@ -12,6 +12,7 @@
 #include <optional>
 #include <string_view>
 
+#include "core/os/pages.hpp"
 #include "core/proc/path.hpp"
 #include "core/text.hpp"
 #include "core/units.hpp"
@@ -67,6 +68,9 @@ struct Traffic {
     for (const auto count : kCounts) this->*count += other.*count;
     return *this;
   }
+
+  // The cache that the reads would take, if none had been of the same page as another.
+  [[nodiscard]] Bytes touched() const { return from_cache_at_most + from_disk + read_calls * page_size(); }
 
   // A sum falls when a process leaves whose parent is not a part of it.
   [[nodiscard]] Traffic since(const Traffic& before) const {

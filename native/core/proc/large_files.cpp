@@ -32,12 +32,16 @@ void LargeFiles::take_in(const OpenFileScan& scan, const Traffic& traffic) {
       each = scan.files.count(each->first) == 0 ? seen_.erase(each) : std::next(each);
   }
   Traffic gain = traffic.since(std::exchange(by_latest_, traffic));
-  Bytes sure = 0;
-  for (const auto& [pid, holder] : scan.holders) sure += scan.gain_of(pid, latest_).surely_from_cache;
-  gain.from_cache = std::max(gain.from_cache, std::min(sure, gain.from_cache_at_most));
+  Traffic of_files;
+  for (const auto& [pid, holder] : scan.holders)
+    of_files += scan.gain_of(pid, latest_).of_files.value_or(Traffic{});
+  gain.from_cache = std::max(gain.from_cache, std::min(of_files.from_cache_at_most, gain.from_cache_at_most));
   in_all_ += gain;
 
-  add_lookups(scan, gain);
+  // Under a thousand calls a second may as well be of a monitor that polls /proc, and would add up over
+  // hours.
+  const std::int64_t calls = std::min(of_files.read_calls, gain.read_calls);
+  add_lookups(scan, gain, calls >= (scan.began_at - latest_.began_at) / kMillisecond ? calls : 0);
   // A file that is new to this scan may have been opened after all that was read.
   for (const auto& [id, file] : scan.files) seen_.try_emplace(id, Seen{in_all_});
   add_passes(scan);
@@ -72,26 +76,33 @@ Bytes LargeFiles::working_part(const Seen& seen) const {
                                  2 * seen.scattered));
 }
 
-// Lookups are the small reads that no offset has moved for, in files that were open all the while.
-void LargeFiles::add_lookups(const OpenFileScan& scan, const Traffic& gain) {
+// Lookups are the small reads that no offset has moved forward for, in files that were open all the while.
+// `calls_on_files` are those that were surely of a file.
+void LargeFiles::add_lookups(const OpenFileScan& scan, const Traffic& gain, std::int64_t calls_on_files) {
   Bytes moved = 0;
-  Bytes size_of_unmoved = 0;
-  std::vector<Seen*> unmoved;
+  Bytes size_of_looked_up = 0;
+  std::vector<Seen*> looked_up;
   for (const auto& [id, file] : scan.files) {
     if (file.readers.empty()) continue;
     const auto known = seen_.find(id);
     // A file that is new to this scan may have taken the place of others that were read to their end.
     if (known == seen_.end() || !known->second.is_open) return;
-    const Bytes move = std::abs(sum_of_offsets(file) - sum_of_offsets(known->second.then));
-    moved += move;
-    if (move != 0) continue;
-    unmoved.push_back(&known->second);
-    size_of_unmoved += known->second.then.size;
+    Seen& seen = known->second;
+    const Bytes move = sum_of_offsets(file) - sum_of_offsets(seen.then);
+    seen.returns += move < 0 ? 1 : 0;
+    if (move == 0 || seen.returns >= kManyPasses) {
+      looked_up.push_back(&seen);
+      size_of_looked_up += seen.then.size;
+    } else {
+      moved += std::abs(move);
+    }
   }
   constexpr Bytes kLargestPage = 16 * kKiB;
   if (gain.from_cache > kLargestPage * gain.read_calls || moved > gain.from_cache / 2) return;
-  for (Seen* seen : unmoved)
-    seen->looked_up += share_of(gain.from_cache - moved, seen->then.size, size_of_unmoved);
+  // However little a lookup reads, it takes a page of the cache.
+  const Bytes touched =
+      std::max(gain.from_cache - moved, moved == 0 ? calls_on_files * page_size() - gain.from_disk : 0);
+  for (Seen* seen : looked_up) seen->looked_up += share_of(touched, seen->then.size, size_of_looked_up);
 }
 
 void LargeFiles::add_passes(const OpenFileScan& scan) {

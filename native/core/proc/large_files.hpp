@@ -38,6 +38,8 @@ class LargeFiles {
     // The bytes that were read in small pieces by position, and those that the offsets show.
     Bytes looked_up = 0;
     Bytes streamed = 0;
+    // How many scans have found its readers further back than before.
+    int returns = 0;
     // The pages that were dirtied by scattered writes, in bytes.
     Bytes scattered = 0;
     // The most that was read from other files while it was last closed, and its passes by the end of that.
@@ -47,7 +49,7 @@ class LargeFiles {
   };
 
   [[nodiscard]] Bytes working_part(const Seen& seen) const;
-  void add_lookups(const OpenFileScan& scan, const Traffic& gain);
+  void add_lookups(const OpenFileScan& scan, const Traffic& gain, std::int64_t calls_on_files);
   void add_passes(const OpenFileScan& scan);
   void add_streaming(const OpenFileScan& scan);
   void add_scattered_writes(const OpenFileScan& scan);

@@ -60,6 +60,7 @@ OpenFileScan OpenFileScan::of(int proc_root, const std::vector<pid_t>& pids,
                               const std::atomic<bool>& abandoned) {
   const Nanos lately = read_clock(CLOCK_REALTIME) - 2 * kSecond;
   OpenFileScan scan;
+  scan.began_at = monotonic_now();
   Feeds feeds;
   for (const pid_t pid : pids) {
     if (abandoned) break;
@@ -81,13 +82,13 @@ OpenFileScan OpenFileScan::of(int proc_root, const std::vector<pid_t>& pids,
       if (is_rewritten) found.rewriters.push_back(pid);
       if (const auto [holder, is_new] = scan.holders.try_emplace(pid); is_new) {
         const std::string of_thread = "task/" + std::to_string(pid) + "/io";
-        const auto own = open_file(proc_root, pid, of_thread.c_str()).read(parse_traffic);
-        holder->second = {traffic_of(proc_root, pid), own.value_or(Traffic{}).from_cache_at_most};
+        holder->second = {traffic_of(proc_root, pid),
+                          open_file(proc_root, pid, of_thread.c_str()).read(parse_traffic)};
       }
     });
   }
   for (auto& [pid, holder] : scan.holders) {
-    if (feeds.is_fed(pid)) holder.surely_from_cache = 0;
+    if (feeds.is_fed(pid)) holder.of_files.reset();
   }
   return scan;
 }
@@ -97,9 +98,8 @@ OpenFileScan::Holder OpenFileScan::gain_of(pid_t pid, const OpenFileScan& earlie
   const auto known = earlier.holders.find(pid);
   if (known == earlier.holders.end()) return now;
   const Holder& then = known->second;
-  return {
-      now.traffic.since(then.traffic),
-      then.surely_from_cache == 0 ? 0 : std::max<Bytes>(now.surely_from_cache - then.surely_from_cache, 0)};
+  return {now.traffic.since(then.traffic),
+          now.of_files && then.of_files ? std::optional(now.of_files->since(*then.of_files)) : std::nullopt};
 }
 
 }  // namespace jobgauge::proc

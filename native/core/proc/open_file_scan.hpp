@@ -4,6 +4,7 @@
 
 #include <atomic>
 #include <map>
+#include <optional>
 #include <vector>
 
 #include "core/proc/io.hpp"
@@ -24,10 +25,9 @@ struct OpenFileScan {
 
   struct Holder {
     Traffic traffic;
-    // What its first thread has read from the cache, which leaves out its children. This is zero if the
-    // process has a socket, or a pipe that one of the others writes to, since its reads may then be of no
-    // file.
-    Bytes surely_from_cache = 0;
+    // The traffic of its first thread, which leaves out its children. There is none if the process has a
+    // socket, or a pipe that one of the processes writes to, since its reads may then be of no file.
+    std::optional<Traffic> of_files;
   };
 
   // This is for a background thread.
@@ -39,6 +39,7 @@ struct OpenFileScan {
 
   std::map<FileId, File> files;
   std::map<pid_t, Holder> holders;
+  Nanos began_at = 0;
 };
 
 }  // namespace jobgauge::proc

@@ -11,8 +11,7 @@ void RereadFiles::note(Nanos now, int proc_root, const std::vector<pid_t>& pids,
   passing_.follow(gain.from_cache_at_most >= interval / kSecond * kMiB ? pids : std::vector<pid_t>());
   in_all_ += gain;
   const Traffic unscanned = in_all_.since(by_scan_);
-  const bool has_moved_much =
-      unscanned.from_cache_at_most + unscanned.from_disk + unscanned.dirtied >= 8 * kMiB;
+  const bool has_moved_much = unscanned.touched() + unscanned.dirtied >= 8 * kMiB;
   if ((!has_moved_much && bytes() == 0) || !scan_.may_start(now)) return;
   by_scan_ = in_all_;
   scan_.start(now, "jobgauge-files", proc_root, [pids](int root, const std::atomic<bool>& abandoned) {

@@ -8,7 +8,6 @@
 
 #include "core/os/background.hpp"
 #include "core/os/paced_task.hpp"
-#include "core/os/pages.hpp"
 #include "core/proc/large_files.hpp"
 #include "core/proc/passing_files.hpp"
 
@@ -28,10 +27,7 @@ class RereadFiles {
   [[nodiscard]] Bytes bytes() const { return large_.bytes(); }
   // The same with `PassingFiles`, or 0 if there are none.
   [[nodiscard]] Bytes passing_bytes() const { return passing_.bytes(); }
-  // The cache that all reads so far would take, if none had been of the same page as another.
-  [[nodiscard]] Bytes touched() const {
-    return in_all_.from_cache_at_most + in_all_.from_disk + in_all_.read_calls * page_size();
-  }
+  [[nodiscard]] Bytes touched() const { return in_all_.touched(); }
 
  private:
   PacedTask<Background<OpenFileScan>> scan_{200};

@@ -113,10 +113,13 @@ for turn in range(${passes} * 10240):
   return ["python3", "-c", program, file];
 }
 
-test("the part of a warm database that is looked up again and again is in the request", async () => {
-  const lookups = readingPages(await dataFile("warm"), 5, "os.pread(file, 4096, 4096 * random.randrange(10240))");
-  expect((await run(lookups)).memory.peakWorkingFileBytes).toBeGreaterThan(40 * MiB);
-});
+test.for([4096, 32])(
+  "the part of a warm database that is looked up again and again counts, in reads of %i bytes",
+  async (size) => {
+    const lookups = readingPages(await dataFile("warm"), 5, `os.pread(file, ${size}, 4096 * random.randrange(10240))`);
+    expect((await run(lookups)).memory.peakWorkingFileBytes).toBeGreaterThan(40 * MiB);
+  },
+);
 
 test("so is the warm part of one whose first lookups were cold", async () => {
   const file = await dataFile("warm");
