@@ -18,7 +18,10 @@ bool host_has_generations() {
 }  // namespace
 
 ProcessSurvey::ProcessSurvey(int proc_root, const Hierarchy& memory, Version version)
-    : memory_(memory), processes_(proc_root), has_generations_(host_has_generations()) {
+    : proc_root_(proc_root),
+      memory_(memory),
+      processes_(proc_root),
+      has_generations_(host_has_generations()) {
   if (version == Version::kV1) kernel_file_ = ControlFile(memory.folder(), "memory.kmem.usage_in_bytes");
 }
 
@@ -35,10 +38,16 @@ bool ProcessSurvey::update(Nanos now, bool is_mark) {
     locked_at_look_ = stat.locked;
     shared_at_look_ = stat.shared;
     note_reading_again(stat);
+    const Bytes unknown = kernel - processes_.sums().in_kernel;
+    if (kernel > 0 && objects_.is_due(now, unknown)) {
+      if (const auto host = KernelObjects::read_host(proc_root_))
+        objects_.update(now, unknown, stat.cache, *host);
+    }
   }
   // What the kernel has taken since the last look is taken to be needed, until the next one tells.
   const proc::Survey::Sums& sums = processes_.sums();
-  kernel_needed_ = std::min(kernel, sums.in_kernel + std::max<Bytes>(kernel - kernel_at_look_, 0));
+  kernel_needed_ =
+      std::min(kernel, sums.in_kernel + objects_.bytes() + std::max<Bytes>(kernel - kernel_at_look_, 0));
 
   // Shared and locked pages are mapped too, and are counted as needed. A process that exits unlocks its pages
   // before it unmaps them.

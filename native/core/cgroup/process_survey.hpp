@@ -4,6 +4,7 @@
 #include <string_view>
 
 #include "core/cgroup/hierarchy.hpp"
+#include "core/cgroup/kernel_objects.hpp"
 #include "core/os/control_file.hpp"
 #include "core/proc/survey.hpp"
 
@@ -20,7 +21,7 @@ namespace jobgauge::cgroup {
 // such pages to the active list, so there the cache that the job has read from disk stands in for it.
 //
 // On v1 the kernel's memory is one counter, in which page tables and stacks, which are needed, lie beside
-// dentries, which are not. The processes tell the two apart.
+// dentries, which are not. The processes show the former, and `KernelObjects` judges the rest.
 class ProcessSurvey {
  public:
   // `memory` must outlive the survey.
@@ -43,9 +44,11 @@ class ProcessSurvey {
   [[nodiscard]] Bytes locked_elsewhere() const;
   void note_reading_again(const MemoryStat& stat);
 
+  int proc_root_;
   const Hierarchy& memory_;
   proc::Survey processes_;
   ControlFile kernel_file_;
+  KernelObjects objects_;
   bool has_generations_;
   Bytes kernel_at_look_ = 0;
   Bytes locked_at_look_ = 0;

@@ -265,3 +265,18 @@ test("the dentries of names that were looked up are not needed", async (context)
   expect((memory.peakChargedBytes ?? 0) / MiB).toBeGreaterThan(10);
   expect(memory.peakNeededBytes / MiB).toBeLessThan(5);
 });
+
+test("the buffers of full pipes are needed", async (context) => {
+  needsCgroups(context);
+  // There are several rounds, since anything else on the host can hide one.
+  const program = `import fcntl, os, time
+for turn in range(5):
+    pipes = [os.pipe() for _ in range(50)]
+    for _, end in pipes: fcntl.fcntl(end, fcntl.F_SETPIPE_SZ, 1 << 20); os.write(end, bytes(1 << 20))
+    time.sleep(0.3)
+    for pipe in pipes: os.close(pipe[0]); os.close(pipe[1])
+    time.sleep(0.1)`;
+  const { memory } = await run(["python3", "-c", program]);
+  expect(memory.peakNeededBytes / MiB).toBeGreaterThan(50);
+  expect(memory.peakNeededBytes / MiB).toBeLessThan(70);
+});
