@@ -113,7 +113,8 @@ TEST_CASE_FIXTURE(Run, "files that are each read a few times in a row are no set
     if (random() % 4 == 0) census.add({{1, turn / 4}, kSize, 0, 2000});
     read += kSize;
   }
-  CHECK(estimate().most == 0);
+  // The last few may yet be come back to.
+  CHECK(estimate().most <= 3 * kSize);
 }
 
 TEST_CASE_FIXTURE(Run, "files that the job has just written count only if they come back unchanged") {

@@ -16,8 +16,9 @@ class PacedTask {
  public:
   using Result = std::decay_t<decltype(std::declval<Task>().result())>;
 
-  // The pause after a run is `pause_per_cost` times its CPU time.
-  explicit PacedTask(int pause_per_cost) : pause_per_cost_(pause_per_cost) {}
+  // The pause after a run is `pause_per_cost` times its CPU time, once the runs have used up `free_cost`.
+  explicit PacedTask(int pause_per_cost, Nanos free_cost = 0)
+      : pause_per_cost_(pause_per_cost), free_cost_(free_cost) {}
 
   [[nodiscard]] bool is_running() const { return task_.has_value(); }
   [[nodiscard]] bool may_start(Nanos now) const { return !task_ && now >= next_at_; }
@@ -37,7 +38,9 @@ class PacedTask {
     constexpr Nanos kShortestPause = 20 * kMillisecond;
     if (!task_ || !task_->finished()) return std::nullopt;
     std::optional<Result> result = task_->result();
-    next_at_ = now + std::max(kShortestPause, task_->cpu_cost() * pause_per_cost_);
+    const Nanos free = std::min(free_cost_, task_->cpu_cost());
+    free_cost_ -= free;
+    next_at_ = now + std::max(kShortestPause, (task_->cpu_cost() - free) * pause_per_cost_);
     task_.reset();
     return result;
   }
@@ -45,6 +48,7 @@ class PacedTask {
  private:
   std::optional<Task> task_;
   int pause_per_cost_;
+  Nanos free_cost_;
   Nanos next_at_ = 0;
 };
 

@@ -94,23 +94,24 @@ class Tally {
   [[nodiscard]] FileCensus::Estimate estimate(std::optional<FileCensus::Read> counted,
                                               double read_of_others) const {
     if (all_.count == 0) return {};
-    const double likely_read = counted ? static_cast<double>(counted->likely) - read_of_others
-                                       : kManyPasses * (is_set() ? FileCensus::kMostForEachSeen * all_.bytes
-                                                                 : all_.bytes_seen_often);
+    const auto passes_over = [&](Bytes read) {
+      return (static_cast<double>(read) - read_of_others) / kManyPasses;
+    };
+    // These are the most bytes that can have had many passes, by the two counts of reads.
+    const double for_pieces = is_set() ? FileCensus::kMostForEachSeen * all_.bytes : all_.bytes_seen_often;
+    const double likely_room = counted ? passes_over(counted->likely) : for_pieces;
+    const double most_room = counted ? passes_over(counted->most) : for_pieces;
     // Where many files have come back, the sightings say more than the likely count does.
-    const double read = counted && is_set() && !has_two_passes()
-                            ? static_cast<double>(counted->most) - read_of_others
-                            : likely_read;
+    const double room = is_set() && !has_two_passes() ? most_room : likely_room;
     const double spread = 2 * std::sqrt(all_.twice);
     // Within a pass no file comes twice, so a set of few passes seems larger than it is.
     const double least = size_if((all_.twice + spread + 3) * kManyPasses / (kManyPasses - 1));
     const double most = size_if(std::max(all_.twice - spread, 0.2) / kForUnevenOdds);
-    const bool is_sure = all_.count - all_.once >= 4 && likely_read >= kManyPasses * most;
-    const auto cache_for = [&](double bytes) {
-      return static_cast<Bytes>(std::clamp(read / kManyPasses, 0.0, bytes) * all_.cache / all_.bytes);
-    };
+    const bool is_sure = all_.count - all_.once >= 4 && likely_room >= most;
+    const double in_set = room >= least ? std::min(room, most) : 0;
+    const auto cache_for = [&](double bytes) { return static_cast<Bytes>(bytes * all_.cache / all_.bytes); };
     return {cache_for(is_sure ? least : 0),
-            cache_for(read >= kManyPasses * least ? most : all_.bytes_seen_often)};
+            cache_for(std::max(in_set, std::min(most_room, all_.bytes_seen_often)))};
   }
 
  private:
@@ -174,8 +175,8 @@ std::vector<FileCensus::Sighted> FileCensus::candidates(
     if (counted(sighted.id)) continue;
     Sighted& file = files.emplace_back(sighted);
     // A script that runs a few commands on one file, and then goes on to the next, does not come back to it.
-    if ((file.latest - file.first) * static_cast<std::int64_t>(one_in_) < kLeastSightingsBetweenPasses)
-      file.times = 1;
+    const auto near = kLeastSightingsBetweenPasses / static_cast<std::int64_t>(one_in_);
+    if (file.latest - file.first < near && sightings_ - file.latest >= near) file.times = 1;
     if (file.is_fresh && file.times > 1) fresh_repeats.emplace(file.id, file.piece / kPiecesInLargePage);
     folders[file.folder].add(file, file.times, static_cast<double>(one_in_));
   }

@@ -67,7 +67,7 @@ OpenFileScan OpenFileScan::of(int proc_root, const std::vector<pid_t>& pids,
     for_each_descriptor(proc_root, pid, [&](const OpenDescriptor& descriptor) {
       feeds.note(pid, descriptor);
       const auto file = describe_file(proc_root, pid, descriptor.folder, descriptor.name, descriptor.target);
-      if (!file || file->size < kMiB) return;
+      if (!file || file->size < 64 * kKiB) return;
       const std::string info = "fdinfo/" + std::string(descriptor.name);
       // A file that has been closed meanwhile was most likely being read.
       const auto [offset, flags] =

@@ -12,7 +12,7 @@
 
 namespace jobgauge::proc {
 
-// The files of 1 MiB or more that some processes have open at one moment, and the counters of those
+// The files of 64 KiB or more that some processes have open at one moment, and the counters of those
 // processes.
 struct OpenFileScan {
   struct File {

@@ -8,7 +8,12 @@ namespace jobgauge::proc {
 void RereadFiles::note(Nanos now, int proc_root, const std::vector<pid_t>& pids, const Traffic& traffic) {
   const Traffic gain = traffic.since(std::exchange(at_look_, traffic));
   const Nanos interval = std::max(now - std::exchange(looked_at_, now), kSecond);
-  passing_.follow(gain.from_cache_at_most >= interval / kSecond * kMiB ? pids : std::vector<pid_t>());
+  // A job that loads a file in a moment may do so again, and must be watched by then.
+  const Nanos earned = std::min<Bytes>(gain.from_cache_at_most / (8 * kMiB), 60) * kSecond;
+  watched_until_ = std::max(watched_until_, now + earned);
+  const bool is_reading = gain.from_cache_at_most >= interval / kSecond * kMiB;
+  passing_.follow(is_reading || now < watched_until_ ? pids : std::vector<pid_t>());
+  has_just_begun_ = gain.touched() >= std::max(in_all_.touched() / 4, 8 * kMiB);
   in_all_ += gain;
   const Traffic unscanned = in_all_.since(by_scan_);
   const bool has_moved_much = unscanned.touched() + unscanned.dirtied >= 8 * kMiB;
@@ -20,11 +25,11 @@ void RereadFiles::note(Nanos now, int proc_root, const std::vector<pid_t>& pids,
 }
 
 bool RereadFiles::update(Nanos now, int proc_root) {
-  const auto scan = scan_.take(now);
-  if (scan) large_.take_in(*scan, by_scan_);
+  auto scan = scan_.take(now);
+  if (scan) held_.take_in(std::move(*scan), by_scan_);
   if (!passing_.update(now, proc_root) && !scan) return false;
   const FileCensus::Read read{search_->read(), in_all_.from_cache_at_most};
-  passing_.revise(passing_.census().estimate(read, [this](const FileId& id) { return large_.counts(id); }),
+  passing_.revise(passing_.census().estimate(read, [this](const FileId& id) { return held_.knows(id); }),
                   bytes());
   return true;
 }

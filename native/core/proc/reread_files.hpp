@@ -8,13 +8,13 @@
 
 #include "core/os/background.hpp"
 #include "core/os/paced_task.hpp"
-#include "core/proc/large_files.hpp"
+#include "core/proc/held_files.hpp"
 #include "core/proc/passing_files.hpp"
 
 namespace jobgauge::proc {
 
 // Finds the files that some processes come back to again and again with calls such as read, whoever is billed
-// for the cache. While they move much data it has their descriptors scanned for `LargeFiles`. Files that are
+// for the cache. While they move much data it has their descriptors scanned for `HeldFiles`. Files that are
 // open too briefly for the scans are left to `PassingFiles`.
 class RereadFiles {
  public:
@@ -23,18 +23,22 @@ class RereadFiles {
   // Takes in what has been found in the background. Returns whether there was any.
   bool update(Nanos now, int proc_root);
 
-  // How much of the large files in use the processes come back to.
-  [[nodiscard]] Bytes bytes() const { return large_.bytes(); }
+  // How much of the files that are held open the processes come back to.
+  [[nodiscard]] Bytes bytes() const { return held_.bytes(); }
   // The same with `PassingFiles`, or 0 if there are none.
   [[nodiscard]] Bytes passing_bytes() const { return passing_.bytes(); }
   [[nodiscard]] Bytes touched() const { return in_all_.touched(); }
+  // Whether the latest look found much of all the reading that there has been.
+  [[nodiscard]] bool has_just_begun() const { return has_just_begun_; }
 
  private:
-  PacedTask<Background<OpenFileScan>> scan_{200};
-  LargeFiles large_;
+  PacedTask<Background<OpenFileScan>> scan_{200, 20 * kMillisecond};
+  HeldFiles held_;
   std::shared_ptr<OpenFileSearch> search_ = std::make_shared<OpenFileSearch>();
   PassingFiles passing_{search_};
   Nanos looked_at_ = 0;
+  Nanos watched_until_ = 0;
+  bool has_just_begun_ = false;
   Traffic at_look_;
   // This is the sum of all gains, which never falls. Then comes its value when the latest scan began.
   Traffic in_all_;

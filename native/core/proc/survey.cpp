@@ -74,7 +74,7 @@ bool Survey::is_due(Nanos now, Occasion occasion) const {
   const bool has_runtime = *std::max_element(sums_.unsized.begin(), sums_.unsized.end()) > 0;
   const Bytes seen = has_runtime ? heap_at_look_ : highest_heap_at_look_;
   const bool has_grown = heap_ > seen + seen / 4 + 16 * kMiB;
-  const Nanos usual_pause = std::clamp((now - changed_at_) / 8, 40 * kMillisecond, 3 * kSecond);
+  const Nanos usual_pause = std::clamp((now - changed_at_) / 32, 40 * kMillisecond, 3 * kSecond);
   return allowance_.permits(now) && (occasion != Occasion::kRoutine || has_grown || pause >= usual_pause);
 }
 
@@ -103,6 +103,7 @@ void Survey::look(Nanos now, const std::vector<pid_t>& pids) {
   remapped_files_.note(others, mapped);
   mapped_files_.note(std::move(mappers));
   reread_files_.note(now, proc_root_, others, sums_.traffic);
+  if (reread_files_.has_just_begun()) note_change();
 }
 
 }  // namespace jobgauge::proc

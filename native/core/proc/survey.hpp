@@ -18,8 +18,8 @@ namespace jobgauge::proc {
 // Looks at the processes of a target now and then, for what is too dear to read on every tick.
 //
 // Beyond a first 50 ms, looking takes 0.2% of a core at most, or 2% while it is urgent. The pause between two
-// looks grows with the time since a process came or went, as what is brief in a long life cannot slow it
-// much.
+// looks grows with the time since a process came or went or began to read, as what is brief in a long life
+// cannot slow it much.
 class Survey {
  public:
   enum class Occasion {

@@ -128,6 +128,31 @@ test("so is the warm part of one whose first lookups were cold", async () => {
   expect((await run(readingPages(file, 7, call))).memory.peakWorkingFileBytes).toBeGreaterThan(60 * MiB);
 });
 
+test("many small files that are held open and looked up all count", async () => {
+  const program = `import glob, os, random, sys, time
+files = [os.open(path, os.O_RDONLY) for path in glob.glob(sys.argv[1] + "/*")]
+for turn in range(400000):
+    os.pread(random.choice(files), 4096, 4096 * random.randrange(150))
+    if turn % 4000 == 0: time.sleep(0.02)`;
+  const summary = await run(["python3", "-c", program, await dataFolder(200)]);
+  expect(requestMiB(summary)).toBeGreaterThan(FILE_MIB);
+  expect(requestMiB(summary)).toBeLessThan(1.6 * FILE_MIB);
+});
+
+test("an index that each command of a loop loads in a moment is a working file", async () => {
+  const script = `for i in $(seq 16); do ${workload} pread:1:"$0" rest:300; done`;
+  const summary = await run(["sh", "-c", script, await dataFile("warm")]);
+  expect(requestMiB(summary)).toBeGreaterThan(FILE_MIB);
+  expect(requestMiB(summary)).toBeLessThan(1.6 * FILE_MIB);
+});
+
+test("a file of which each command reads another part is not", async () => {
+  const script =
+    'for i in $(seq 0 11); do dd if="$0" bs=64k skip=$((160 * i)) count=160 status=none | gzip -1 | wc; done';
+  const { memory } = await run(["sh", "-c", `${script} >/dev/null`, await dataFile("warm")]);
+  expect(memory.peakWorkingFileBytes).toBeLessThan(0.5 * FILE_MIB * MiB);
+});
+
 test("lookups are not hidden by as much output that nothing reads back", async () => {
   const call = "os.write(2, os.pread(file, 4096, 4096 * random.randrange(10240)))";
   const lookups = ["sh", "-c", 'exec "$@" 2>/dev/null', "sh", ...readingPages(await dataFile("warm"), 5, call)];

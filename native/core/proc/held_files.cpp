@@ -1,4 +1,4 @@
-#include "core/proc/large_files.hpp"
+#include "core/proc/held_files.hpp"
 
 #include <algorithm>
 #include <cstdlib>
@@ -25,7 +25,8 @@ Bytes sum_of_offsets(const OpenFileScan::File& file) {
 
 }  // namespace
 
-void LargeFiles::take_in(const OpenFileScan& scan, const Traffic& traffic) {
+void HeldFiles::take_in(OpenFileScan scan, const Traffic& traffic) {
+  leave_out_passing(scan);
   constexpr size_t kMostFiles = 4096;
   if (seen_.size() > kMostFiles) {
     for (auto each = seen_.begin(); each != seen_.end();)
@@ -38,12 +39,12 @@ void LargeFiles::take_in(const OpenFileScan& scan, const Traffic& traffic) {
   gain.from_cache = std::max(gain.from_cache, std::min(of_files.from_cache_at_most, gain.from_cache_at_most));
   in_all_ += gain;
 
+  // A file that is new to this scan may have been opened after all that was read.
+  for (const auto& [id, file] : scan.files) seen_.try_emplace(id, Seen{in_all_});
   // Under a thousand calls a second may as well be of a monitor that polls /proc, and would add up over
   // hours.
   const std::int64_t calls = std::min(of_files.read_calls, gain.read_calls);
   add_lookups(scan, gain, calls >= (scan.began_at - latest_.began_at) / kMillisecond ? calls : 0);
-  // A file that is new to this scan may have been opened after all that was read.
-  for (const auto& [id, file] : scan.files) seen_.try_emplace(id, Seen{in_all_});
   add_passes(scan);
   add_streaming(scan);
   add_scattered_writes(scan);
@@ -55,19 +56,30 @@ void LargeFiles::take_in(const OpenFileScan& scan, const Traffic& traffic) {
     if (seen.is_open) {
       seen.then = file->second;
       seen.by_then = in_all_;
+      ++seen.scans;
     }
     bytes_ += working_part(seen);
   }
-  latest_ = scan;
+  latest_ = std::move(scan);
 }
 
-bool LargeFiles::counts(const FileId& id) const {
+// A smaller file is kept only if the scan before found it too.
+void HeldFiles::leave_out_passing(OpenFileScan& scan) {
+  const std::set<FileId> before = std::exchange(small_, {});
+  for (auto each = scan.files.begin(); each != scan.files.end();) {
+    const bool is_small = each->second.size < kMiB;
+    if (is_small) small_.insert(each->first);
+    each = is_small && before.count(each->first) == 0 ? scan.files.erase(each) : std::next(each);
+  }
+}
+
+bool HeldFiles::knows(const FileId& id) const {
   const auto known = seen_.find(id);
-  return known != seen_.end() && working_part(known->second) > 0;
+  return known != seen_.end() && (known->second.scans >= 4 || working_part(known->second) > 0);
 }
 
 // A file that is one of several in turn is in use until it has missed its turn.
-Bytes LargeFiles::working_part(const Seen& seen) const {
+Bytes HeldFiles::working_part(const Seen& seen) const {
   const Bytes size = seen.then.size;
   if (!seen.is_open && in_all_.since(seen.by_then).from_cache_at_most >= 2 * seen.between_uses) return 0;
   if (std::max(seen.passes, ratio(seen.streamed, size)) >= kManyPasses) return size;
@@ -76,23 +88,23 @@ Bytes LargeFiles::working_part(const Seen& seen) const {
                                  2 * seen.scattered));
 }
 
-// Lookups are the small reads that no offset has moved forward for, in files that were open all the while.
-// `calls_on_files` are those that were surely of a file.
-void LargeFiles::add_lookups(const OpenFileScan& scan, const Traffic& gain, std::int64_t calls_on_files) {
+// Lookups are the small reads that no offset has moved forward for. `calls_on_files` are those that were
+// surely of a file.
+void HeldFiles::add_lookups(const OpenFileScan& scan, const Traffic& gain, std::int64_t calls_on_files) {
   Bytes moved = 0;
   Bytes size_of_looked_up = 0;
-  std::vector<Seen*> looked_up;
+  std::vector<std::pair<Seen*, Bytes>> looked_up;
   for (const auto& [id, file] : scan.files) {
     if (file.readers.empty()) continue;
-    const auto known = seen_.find(id);
-    // A file that is new to this scan may have taken the place of others that were read to their end.
-    if (known == seen_.end() || !known->second.is_open) return;
-    Seen& seen = known->second;
-    const Bytes move = sum_of_offsets(file) - sum_of_offsets(seen.then);
+    Seen& seen = seen_[id];
+    const bool is_new = seen.scans == 0 || !seen.is_open;
+    const Bytes move = sum_of_offsets(file) - (is_new ? 0 : sum_of_offsets(seen.then));
+    // A new stream may have taken the place of others that were read to their end.
+    if (is_new && move != 0 && file.size >= kMiB) return;
     seen.returns += move < 0 ? 1 : 0;
     if (move == 0 || seen.returns >= kManyPasses) {
-      looked_up.push_back(&seen);
-      size_of_looked_up += seen.then.size;
+      looked_up.emplace_back(&seen, file.size);
+      size_of_looked_up += file.size;
     } else {
       moved += std::abs(move);
     }
@@ -102,10 +114,10 @@ void LargeFiles::add_lookups(const OpenFileScan& scan, const Traffic& gain, std:
   // However little a lookup reads, it takes a page of the cache.
   const Bytes touched =
       std::max(gain.from_cache - moved, moved == 0 ? calls_on_files * page_size() - gain.from_disk : 0);
-  for (Seen* seen : looked_up) seen->looked_up += share_of(touched, seen->then.size, size_of_looked_up);
+  for (const auto& [seen, size] : looked_up) seen->looked_up += share_of(touched, size, size_of_looked_up);
 }
 
-void LargeFiles::add_passes(const OpenFileScan& scan) {
+void HeldFiles::add_passes(const OpenFileScan& scan) {
   double total = 0;
   for (const auto& [id, file] : scan.files)
     total += file.readers.empty() ? 0 : static_cast<double>(file.size);
@@ -126,7 +138,7 @@ void LargeFiles::add_passes(const OpenFileScan& scan) {
 
 // Forks share an offset, so only the reader that has come furthest counts. One that has gone back has begun
 // again.
-void LargeFiles::add_streaming(const OpenFileScan& scan) {
+void HeldFiles::add_streaming(const OpenFileScan& scan) {
   for (const auto& [id, file] : scan.files) {
     Seen& seen = seen_[id];
     Bytes most = 0;
@@ -140,7 +152,7 @@ void LargeFiles::add_streaming(const OpenFileScan& scan) {
   }
 }
 
-void LargeFiles::add_scattered_writes(const OpenFileScan& scan) {
+void HeldFiles::add_scattered_writes(const OpenFileScan& scan) {
   std::map<pid_t, Bytes> rewritten_by;
   for (const auto& [id, file] : scan.files) {
     for (const pid_t pid : file.rewriters) rewritten_by[pid] += file.size;

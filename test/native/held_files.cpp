@@ -1,4 +1,4 @@
-#include "core/proc/large_files.hpp"
+#include "core/proc/held_files.hpp"
 
 #include <doctest/doctest.h>
 
@@ -14,7 +14,7 @@ constexpr FileId kLargeFile{1, 1};
 
 // A job with one large file, of which process 7 is the only holder.
 struct JobWithFile {
-  LargeFiles files;
+  HeldFiles files;
   OpenFileScan scan{{{kLargeFile, {kLargeSize}}}, {{7, {}}}};
   OpenFileScan::File& file = scan.files[kLargeFile];
   OpenFileScan::Holder& holder = scan.holders[7];
@@ -87,13 +87,13 @@ TEST_CASE_FIXTURE(JobWithFile, "a tiny read counts for a page, unless it follows
     offset_at = [](Bytes turn) { return turn % 2 * kMiB; };
   }
   SUBCASE("in order") {
-    offset_at = [](Bytes turn) { return turn * kCalls * 32; };
+    offset_at = [](Bytes turn) { return (turn + 1) * kCalls * 32; };
     working = 0;
   }
   SUBCASE("too rare to be told from polling") {
     offset_at = [](Bytes /*turn*/) { return 0; };
     interval = 60 * kSecond;
-    working = 19 * kCalls * 32 * 2 / 5;
+    working = 20 * kCalls * 32 * 2 / 5;
   }
   for (Bytes turn = 0; turn < 20; ++turn) {
     scan.began_at += interval;

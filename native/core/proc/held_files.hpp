@@ -1,12 +1,13 @@
 #pragma once
 
 #include <map>
+#include <set>
 
 #include "core/proc/open_file_scan.hpp"
 
 namespace jobgauge::proc {
 
-// Works out from one `OpenFileScan` after another how much of each large file a job comes back to. It reads
+// Works out from one `OpenFileScan` after another how much of each open file a job comes back to. It reads
 // nothing.
 //
 // The kernel counts reads by the process and not by the file. So what is read from the cache between two
@@ -19,14 +20,15 @@ namespace jobgauge::proc {
 //
 // A process that dirties more than it writes is writing parts of pages here and there. Each such page that
 // has left the cache must be read back for the next part.
-class LargeFiles {
+class HeldFiles {
  public:
   // `traffic` is all that of the job when the scan began, and never falls.
-  void take_in(const OpenFileScan& scan, const Traffic& traffic);
+  void take_in(OpenFileScan scan, const Traffic& traffic);
 
-  // How much the job comes back to, of the files that are in use, and whether any is of one file.
+  // How much the job comes back to, of the files that are in use.
   [[nodiscard]] Bytes bytes() const { return bytes_; }
-  [[nodiscard]] bool counts(const FileId& id) const;
+  // Whether a file is in that, or has been seen often enough to tell that it should not be.
+  [[nodiscard]] bool knows(const FileId& id) const;
 
  private:
   struct Seen {
@@ -45,10 +47,12 @@ class LargeFiles {
     // The most that was read from other files while it was last closed, and its passes by the end of that.
     Bytes between_uses = 0;
     double passes_at_opening = 0;
+    std::int64_t scans = 0;
     bool is_open = true;
   };
 
   [[nodiscard]] Bytes working_part(const Seen& seen) const;
+  void leave_out_passing(OpenFileScan& scan);
   void add_lookups(const OpenFileScan& scan, const Traffic& gain, std::int64_t calls_on_files);
   void add_passes(const OpenFileScan& scan);
   void add_streaming(const OpenFileScan& scan);
@@ -56,6 +60,7 @@ class LargeFiles {
 
   std::map<FileId, Seen> seen_;
   OpenFileScan latest_;
+  std::set<FileId> small_;
   Traffic by_latest_;
   // This is like `by_latest_`, with the reads from the cache that the scans have shown it to lack.
   Traffic in_all_;
