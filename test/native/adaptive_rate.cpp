@@ -38,11 +38,23 @@ TEST_CASE("a quiet job gets glances, and every millisecond while it grows or is 
 TEST_CASE("a new job's watermark is read every 10 ms, however short the budget is") {
   AdaptiveRate rate(kNow, kNow, 0);
   for (Nanos now = kNow + 10 * kMillisecond; now < kNow + kSecond; now += 10 * kMillisecond) {
-    REQUIRE(rate.choose_depth(now, 100) != Depth::kGlance);
+    REQUIRE(rate.choose_depth(now, 100, 0) != Depth::kGlance);
     rate.observe(now, now % 3 * 50 * kMiB, false, 100);
     REQUIRE(rate.pace(now, true, 100).period() <= 10 * kMillisecond);
   }
   CHECK(rate.pace(kNow + 3 * kSecond, true, 100).stretch == 100);
+}
+
+TEST_CASE("a young job with level memory is read in full every second or so, unless it is idle") {
+  const auto full_readings = [](bool is_busy) {
+    AdaptiveRate rate(kNow, kNow, 0);
+    int count = 0;
+    for (Nanos age = 3 * kSecond; age < 10 * kSecond; age += 60 * kMillisecond)
+      count += rate.choose_depth(kNow + age, 1, is_busy ? age : 0) == Depth::kTick ? 1 : 0;
+    return count;
+  };
+  CHECK(full_readings(true) >= 6);
+  CHECK(full_readings(false) <= 1);
 }
 
 TEST_CASE("the trigger fires for growth that no job accounts for") {

@@ -54,6 +54,8 @@ void FileLookout::watch(int proc_root, const std::atomic<bool>& abandoned) {
     const bool is_eager = cost_ < (search_->is_promising() ? kFirstCost : kFirstCost / 30);
     if (is_eager) cost_ += cost;
     pause = std::min(cost * std::max(is_eager ? 50 : 1000, 100 * (at_once_ - 2)), kLongestPause);
+    // One look at thousands of processes is too dear even for that pause.
+    pause = std::max(pause, std::min(cost * (is_eager ? 50 : 200), kLongestTurn));
   }
   --at_once_;
 }

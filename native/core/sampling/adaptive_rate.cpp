@@ -23,15 +23,17 @@ AdaptiveRate::AdaptiveRate(Nanos born_at, Nanos now, Bytes needed)
 
 bool AdaptiveRate::is_new(Nanos now) const { return now - born_at_ < kNewFor; }
 
-Depth AdaptiveRate::choose_depth(Nanos now, double stretch) {
+Depth AdaptiveRate::choose_depth(Nanos now, double stretch, Nanos cpu) {
   const bool quiet = is_quiet(now);
   const std::int64_t worth = is_witnessed_ ? std::max(std::lround(kGlancesPerWitnessed / stretch), 1L) : 1;
   if (quiet) glances_ += worth;
   // Only a refresh finds the warm files that a quiet job uses, and a short job must not end before one.
   const Nanos period = quiet ? std::max((now - born_at_) / 6, kRefreshPeriod) : kRefreshPeriod;
-  const bool is_due = now - refreshed_at_ >= Pace{period, is_new(now) ? 1 : stretch}.period();
+  const bool is_idle = quiet && cpu - cpu_at_refresh_ < 10 * kMillisecond;
+  const bool is_due = !is_idle && now - refreshed_at_ >= Pace{period, is_new(now) ? 1 : stretch}.period();
   if (is_due || (quiet && glances_ % kGlancesPerRefresh < worth)) {
     refreshed_at_ = totals_at_ = now;
+    cpu_at_refresh_ = cpu;
     return Depth::kTick;
   }
   const Nanos totals_period = is_new(now) ? kNewInterval / 2 : kLongestTotalsPeriod;

@@ -26,8 +26,9 @@ class AdaptiveRate {
 
   [[nodiscard]] bool is_quiet(Nanos now) const { return now >= busy_until_ && !is_new(now); }
 
-  // Says how deeply to read now. The costlier readings are spaced out by `stretch` too.
-  Depth choose_depth(Nanos now, double stretch);
+  // Says how deeply to read now. The costlier readings are spaced out by `stretch` too. `cpu` is the job's
+  // CPU time.
+  Depth choose_depth(Nanos now, double stretch, Nanos cpu);
 
   void observe(Nanos now, Bytes needed, bool near_limit, double stretch);
 
@@ -38,6 +39,7 @@ class AdaptiveRate {
  private:
   Nanos born_at_;
   Nanos refreshed_at_;
+  Nanos cpu_at_refresh_ = 0;
   Nanos totals_at_;
   // The count starts anywhere, so that jobs that were found together do not all have their costly readings
   // at once.

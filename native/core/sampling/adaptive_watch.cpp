@@ -25,7 +25,8 @@ AdaptiveWatch::AdaptiveWatch(Target target, Nanos epoch, std::function<void()> o
 }
 
 void AdaptiveWatch::tick(Nanos now, TickContext& context) {
-  const Depth depth = rate_.choose_depth(now, context.stretch);
+  const Depth depth =
+      rate_.choose_depth(now, context.stretch, log_.reading().totals.cpu.value_or(CpuTime{}).total);
   if (depth == Depth::kGlance && rate_.is_quiet(now) && log_.is_at_rest(now)) {
     rested_at_ = now;
   } else {
