@@ -78,11 +78,12 @@ void FileLookout::look(int proc_root, const std::vector<pid_t>& pids) {
   sightings_.insert(sightings_.end(), news.begin(), news.end());
 }
 
-// A script may start a process for each file, which is gone before any list has it. Asking every thread for
-// its children is dear, so it is done ever more rarely while it finds none.
+// A script may start a process for each file, which is done with it before any list has the process. Asking
+// every thread for its children is dear, so that becomes rare once none has come for a while.
 std::vector<pid_t> FileLookout::with_new_descendants(int proc_root, std::vector<pid_t> pids) {
+  if (pids != std::exchange(followed_before_, pids)) looks_without_new_ = 0;
   const unsigned looks = ++looks_without_new_;
-  if ((looks & (looks - 1)) == 0 || looks % 32 == 0) {
+  if (looks <= 64 || looks % 32 == 0) {
     std::set<pid_t> known(pids.begin(), pids.end());
     descendants_.clear();
     for (std::vector<pid_t> parents = pids; !parents.empty();) {

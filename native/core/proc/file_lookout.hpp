@@ -50,6 +50,7 @@ class FileLookout {
   // This is by the wall clock.
   Nanos created_at_ = read_clock(CLOCK_REALTIME);
   Nanos cost_ = 0;
+  std::vector<pid_t> followed_before_;
   std::vector<pid_t> descendants_;
   unsigned looks_without_new_ = 0;
   FileSearch::InUse in_use_;
