@@ -104,6 +104,18 @@ TEST_CASE_FIXTURE(JobWithFile, "a tiny read counts for a page, unless it follows
   CHECK(files.bytes() == working);
 }
 
+TEST_CASE_FIXTURE(JobWithFile, "a file that is only glimpsed now and then is left to the census") {
+  file.readers[7] = kMiB;
+  bool stays_open = false;
+  SUBCASE("glimpsed") {}
+  SUBCASE("open all the while") { stays_open = true; }
+  for (int turn = 0; turn < 10; ++turn) {
+    scan_after({});
+    if (!stays_open) files.take_in({}, holder.traffic);
+  }
+  CHECK(files.knows(kLargeFile) == stays_open);
+}
+
 TEST_CASE_FIXTURE(JobWithFile, "writes count only where they fill parts of pages here and there") {
   file.rewriters = {7};
   const Bytes pages = 10 * kMiB / page_size();

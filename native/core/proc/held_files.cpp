@@ -75,7 +75,9 @@ void HeldFiles::leave_out_passing(OpenFileScan& scan) {
 
 bool HeldFiles::knows(const FileId& id) const {
   const auto known = seen_.find(id);
-  return known != seen_.end() && (known->second.scans >= 4 || working_part(known->second) > 0);
+  if (known == seen_.end()) return false;
+  const Seen& seen = known->second;
+  return seen.scans >= 4 * seen.openings || working_part(seen) > 0;
 }
 
 // A file that is one of several in turn is in use until it has missed its turn.
@@ -132,6 +134,7 @@ void HeldFiles::add_passes(const OpenFileScan& scan) {
       seen.passes = seen.passes_at_opening =
           std::max(seen.passes, seen.passes_at_opening + std::min(passes, 1.0));
       seen.between_uses = read.from_cache_at_most;
+      ++seen.openings;
     }
   }
 }

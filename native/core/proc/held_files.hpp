@@ -27,7 +27,7 @@ class HeldFiles {
 
   // How much the job comes back to, of the files that are in use.
   [[nodiscard]] Bytes bytes() const { return bytes_; }
-  // Whether a file is in that, or has been seen often enough to tell that it should not be.
+  // Whether a file is in that, or stays open long enough to tell that it should not be.
   [[nodiscard]] bool knows(const FileId& id) const;
 
  private:
@@ -47,7 +47,9 @@ class HeldFiles {
     // The most that was read from other files while it was last closed, and its passes by the end of that.
     Bytes between_uses = 0;
     double passes_at_opening = 0;
+    // The scans that have found it, and the unbroken runs of those.
     std::int64_t scans = 0;
+    std::int64_t openings = 1;
     bool is_open = true;
   };
 

@@ -54,6 +54,14 @@ std::optional<Position> parse_position(std::string_view fdinfo) {
   return Position{*offset, flags};
 }
 
+Traffic traffic_of_threads(int proc_root, pid_t pid) {
+  Traffic sum;
+  for_each_entry(proc_root, Path(pid, "task").c_str(), DT_DIR, [&](int folder, const char* thread) {
+    sum += CounterFile(folder, (std::string(thread) + "/io").c_str()).read(parse_traffic).value_or(Traffic{});
+  });
+  return sum;
+}
+
 }  // namespace
 
 OpenFileScan OpenFileScan::of(int proc_root, const std::vector<pid_t>& pids,
@@ -80,11 +88,8 @@ OpenFileScan OpenFileScan::of(int proc_root, const std::vector<pid_t>& pids,
       found.size = file->size;
       if (is_read) found.readers[pid] = std::max(found.readers[pid], std::min(offset, file->size));
       if (is_rewritten) found.rewriters.push_back(pid);
-      if (const auto [holder, is_new] = scan.holders.try_emplace(pid); is_new) {
-        const std::string of_thread = "task/" + std::to_string(pid) + "/io";
-        holder->second = {traffic_of(proc_root, pid),
-                          open_file(proc_root, pid, of_thread.c_str()).read(parse_traffic)};
-      }
+      if (scan.holders.count(pid) == 0)
+        scan.holders[pid] = {traffic_of(proc_root, pid), traffic_of_threads(proc_root, pid)};
     });
   }
   for (auto& [pid, holder] : scan.holders) {

@@ -25,7 +25,7 @@ struct OpenFileScan {
 
   struct Holder {
     Traffic traffic;
-    // The traffic of its first thread, which leaves out its children. There is none if the process has a
+    // The traffic of its threads, which leaves out its children. There is none if the process has a
     // socket, or a pipe that one of the processes writes to, since its reads may then be of no file.
     std::optional<Traffic> of_files;
   };
