@@ -41,7 +41,8 @@ void Programs::look(Nanos now, std::vector<pid_t> pids, Bytes needed) {
   std::unordered_map<pid_t, Followed*> by_pid;
   bool is_any_blocked = false;
   for (Followed& each : followed_) {
-    each.is_present = each.process.read_totals() && each.process.read_memory();
+    each.is_present =
+        each.process.read_totals() && each.process.read_memory() && !each.process.stat().is_reaped();
     if (!is_any_blocked && each.is_present && each.process.stat().state == 'D')
       is_any_blocked = !is_waiting_for_child(proc_root_, each.process.pid());
     by_pid[each.process.pid()] = &each;
@@ -243,13 +244,15 @@ void Programs::settle(Followed& followed, Nanos now) {
   has_io_ |= process.io().has_value();
   const bool has_reaped =
       std::exchange(followed.reaped_faults, stat.reaped_minor_faults) != stat.reaped_minor_faults;
+  // Its I/O is read before its other counters, so a child can show there one look later.
+  const bool can_pay = std::exchange(followed.had_reaped, has_reaped) || has_reaped;
   const Nanos own_cpu = stat.own.user + stat.own.system;
   const Nanos own_gain = own_cpu - std::exchange(followed.own_cpu, own_cpu);
   const Use before = std::exchange(followed.seen, use_with_reaped(process));
   Use gain;
   for (const auto counter : kCounters) {
     const std::int64_t whole = std::max<std::int64_t>(followed.seen.*counter - before.*counter, 0);
-    const std::int64_t paid = has_reaped ? std::min(whole, followed.owed.*counter) : 0;
+    const std::int64_t paid = can_pay ? std::min(whole, followed.owed.*counter) : 0;
     followed.owed.*counter -= paid;
     totals_.*counter += gain.*counter = whole - paid;
   }

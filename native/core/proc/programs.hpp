@@ -124,6 +124,7 @@ class Programs {
     Nanos own_cpu = 0;
     Nanos queued = 0;
     std::int64_t reaped_faults = 0;
+    bool had_reaped = false;
     // Its mapped files when they were last news.
     Bytes mapped_files = 0;
     // What departed children were seen to use, which must not count again when it arrives in `seen`.

@@ -53,6 +53,8 @@ struct Stat {
   [[nodiscard]] std::int64_t minor_faults_with_reaped() const { return minor_faults + reaped_minor_faults; }
   // A first thread that has exited looks like a zombie while the others run.
   [[nodiscard]] bool exited() const { return (state == 'Z' || state == 'X') && threads <= 1; }
+  // Whether it is being waited for, so that its parent's counters may include it already.
+  [[nodiscard]] bool is_reaped() const { return state == 'X' && exited(); }
 };
 
 std::optional<Stat> parse_stat(std::string_view text);

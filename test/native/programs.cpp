@@ -1,0 +1,76 @@
+#include "core/proc/programs.hpp"
+
+#include <doctest/doctest.h>
+#include <unistd.h>
+
+#include <filesystem>
+#include <fstream>
+#include <string>
+
+namespace jobgauge::proc {
+namespace {
+
+// Ordinary files that look like /proc, with a shell and its child.
+struct ShellWithChild {
+  static constexpr pid_t kShell = 10;
+  static constexpr pid_t kChild = 11;
+
+  std::filesystem::path root = make_root();
+  Descriptor folder{open(root.c_str(), O_RDONLY | O_DIRECTORY)};
+  Programs programs{folder.get(), 0, true, std::nullopt};
+  Nanos now = 0;
+
+  ShellWithChild() = default;
+  ShellWithChild(const ShellWithChild&) = delete;
+  ShellWithChild& operator=(const ShellWithChild&) = delete;
+  ~ShellWithChild() {
+    std::error_code ignored;
+    std::filesystem::remove_all(root, ignored);
+  }
+
+  static std::filesystem::path make_root() {
+    auto path = std::filesystem::temp_directory_path() / ("proc-" + std::to_string(getpid()));
+    std::filesystem::create_directories(path);
+    return path;
+  }
+
+  void show(pid_t pid, char state, int reaped_faults, Bytes read) const {
+    const auto files = root / std::to_string(pid);
+    std::filesystem::create_directories(files);
+    std::ofstream(files / "stat") << pid << " (sh) " << state << ' ' << pid - 1 << " 1 1 0 -1 0 100 "
+                                  << reaped_faults << " 0 0 0 0 0 0 20 0 1 0 " << pid
+                                  << " 0 0 0 0 0 0 0 0 0 0 0 0 0 0 0 17 0\n";
+    std::ofstream(files / "statm") << "100 10 5 1 0 5 0\n";
+    std::ofstream(files / "io") << "read_bytes: " << read << "\nwrite_bytes: 0\n";
+  }
+
+  void remove_child() const { std::filesystem::resize_file(root / std::to_string(kChild) / "stat", 0); }
+  void look() { programs.look(now += kSecond, {kShell, kChild}, 0); }
+};
+
+TEST_CASE_FIXTURE(ShellWithChild,
+                  "a child's I/O counts once, though it is waited for in the middle of a look") {
+  show(kShell, 'S', 0, 0);
+  show(kChild, 'S', 0, 23 * kMiB);
+  look();
+  REQUIRE(programs.totals().read == 23 * kMiB);
+
+  SUBCASE("between the reads of its parent's two files") {
+    show(kShell, 'S', 100, 0);
+    remove_child();
+  }
+  SUBCASE("between the reads of its parent and of itself") { remove_child(); }
+  SUBCASE("and is not quite gone") {
+    show(kShell, 'S', 100, 30 * kMiB);
+    show(kChild, 'X', 0, 30 * kMiB);
+  }
+  look();
+
+  show(kShell, 'S', 100, 30 * kMiB);
+  remove_child();
+  look();
+  CHECK(programs.totals().read == 30 * kMiB);
+}
+
+}  // namespace
+}  // namespace jobgauge::proc
