@@ -104,6 +104,33 @@ TEST_CASE_FIXTURE(JobWithFile, "a tiny read counts for a page, unless it follows
   CHECK(files.bytes() == working);
 }
 
+TEST_CASE_FIXTURE(JobWithFile, "large reads by position are in doubt, unless they come to whole passes") {
+  file.readers[7] = 0;
+  int mebibytes = 50;
+  Bytes doubtful = 0;
+  scan_after({});
+  SUBCASE("half as much as the file") { doubtful = 20 * kMiB; }
+  SUBCASE("one pass") { mebibytes = 100; }
+  SUBCASE("one and a half") {
+    mebibytes = 150;
+    doubtful = 60 * kMiB;
+  }
+  SUBCASE("two") { mebibytes = 200; }
+  SUBCASE("at first from the disk") { scan_after({0, 0, 10 * kMiB, 10}); }
+  for (int turn = 0; turn < mebibytes; ++turn) scan_after({kMiB, kMiB, 0, 1});
+  CHECK(files.bytes() == 0);
+  CHECK(files.doubtful_bytes() == doubtful);
+  files.take_in({}, holder.traffic);
+  CHECK(files.doubtful_bytes() == doubtful);
+}
+
+TEST_CASE_FIXTURE(JobWithFile, "an idle file is not put in doubt by what other processes read") {
+  file.readers[7] = 0;
+  Traffic of_job;
+  for (int turn = 0; turn < 50; ++turn) files.take_in(scan, of_job += {kMiB, kMiB, 0, 1});
+  CHECK(files.doubtful_bytes() == 0);
+}
+
 TEST_CASE_FIXTURE(JobWithFile, "a file that is only glimpsed now and then is left to the census") {
   file.readers[7] = kMiB;
   bool stays_open = false;

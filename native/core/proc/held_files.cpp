@@ -48,6 +48,7 @@ void HeldFiles::take_in(OpenFileScan scan, const Traffic& traffic) {
   add_passes(scan);
   add_streaming(scan);
   add_scattered_writes(scan);
+  add_doubts(scan, gain);
 
   bytes_ = 0;
   for (auto& [id, seen] : seen_) {
@@ -90,12 +91,12 @@ Bytes HeldFiles::working_part(const Seen& seen) const {
                                  2 * seen.scattered));
 }
 
-// Lookups are the small reads that no offset has moved forward for. `calls_on_files` are those that were
+// Lookups are the reads that no offset has moved forward for. `calls_on_files` are those that were
 // surely of a file.
 void HeldFiles::add_lookups(const OpenFileScan& scan, const Traffic& gain, std::int64_t calls_on_files) {
   Bytes moved = 0;
   Bytes size_of_looked_up = 0;
-  std::vector<std::pair<Seen*, Bytes>> looked_up;
+  std::vector<std::pair<FileId, Bytes>> looked_up;
   for (const auto& [id, file] : scan.files) {
     if (file.readers.empty()) continue;
     Seen& seen = seen_[id];
@@ -105,18 +106,38 @@ void HeldFiles::add_lookups(const OpenFileScan& scan, const Traffic& gain, std::
     if (is_new && move != 0 && file.size >= kMiB) return;
     seen.returns += move < 0 ? 1 : 0;
     if (move == 0 || seen.returns >= kManyPasses) {
-      looked_up.emplace_back(&seen, file.size);
+      looked_up.emplace_back(id, file.size);
       size_of_looked_up += file.size;
     } else {
       moved += std::abs(move);
     }
   }
-  constexpr Bytes kLargestPage = 16 * kKiB;
-  if (gain.from_cache > kLargestPage * gain.read_calls || moved > gain.from_cache / 2) return;
+  if (moved > gain.from_cache / 2) return;
   // However little a lookup reads, it takes a page of the cache.
   const Bytes touched =
       std::max(gain.from_cache - moved, moved == 0 ? calls_on_files * page_size() - gain.from_disk : 0);
-  for (const auto& [seen, size] : looked_up) seen->looked_up += share_of(touched, size, size_of_looked_up);
+  for (const auto& [id, size] : looked_up) {
+    Seen& seen = seen_[id];
+    if (!gain.is_in_large_pieces()) seen.looked_up += share_of(touched, size, size_of_looked_up);
+    if (seen.scans == 0 || !seen.is_open) continue;
+    const Bytes by_readers = std::min(gain.from_cache - moved, scan.read_by_readers(id, latest_));
+    const auto share = [&, size = size](Bytes all) { return share_of(all, size, size_of_looked_up); };
+    seen.large_reads.add({share(by_readers), 0, share(gain.from_disk), share(gain.read_calls)});
+  }
+}
+
+void HeldFiles::add_doubts(const OpenFileScan& scan, const Traffic& gain) {
+  Bytes of_closed = 0;
+  doubtful_ = 0;
+  for (auto& [id, seen] : seen_) {
+    const bool is_open = scan.files.count(id) != 0;
+    const bool was_open = seen.scans > 0 && seen.is_open;
+    if (is_open != was_open) seen.large_reads.note_gap(gain);
+    if (!is_open && !was_open) continue;
+    const Bytes most = seen.large_reads.most_reread(seen.then.size);
+    if (most > 0) (is_open ? doubtful_ : of_closed) += std::max<Bytes>(most - working_part(seen), 0);
+  }
+  doubtful_of_closed_ = std::max(doubtful_of_closed_, of_closed);
 }
 
 void HeldFiles::add_passes(const OpenFileScan& scan) {

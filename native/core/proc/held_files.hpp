@@ -1,8 +1,10 @@
 #pragma once
 
+#include <algorithm>
 #include <map>
 #include <set>
 
+#include "core/proc/large_reads.hpp"
 #include "core/proc/open_file_scan.hpp"
 
 namespace jobgauge::proc {
@@ -16,7 +18,7 @@ namespace jobgauge::proc {
 // read from the cache, so a file also counts for as far as its readers are seen to move through it.
 //
 // A database reads small pieces by their position, and may go over only a part of its file. That part is
-// taken to be the most that such reads can have gone over many times.
+// taken to be the most that such reads can have gone over many times. Larger pieces are left to `LargeReads`.
 //
 // A process that dirties more than it writes is writing parts of pages here and there. Each such page that
 // has left the cache must be read back for the next part.
@@ -27,7 +29,9 @@ class HeldFiles {
 
   // How much the job comes back to, of the files that are in use.
   [[nodiscard]] Bytes bytes() const { return bytes_; }
-  // Whether a file is in that, or stays open long enough to tell that it should not be.
+  // How much more it may have come back to at one time. This can fall, so only its latest value counts.
+  [[nodiscard]] Bytes doubtful_bytes() const { return std::max(doubtful_, doubtful_of_closed_); }
+  // Whether a file is in the first, or stays open long enough to tell that it should not be.
   [[nodiscard]] bool knows(const FileId& id) const;
 
  private:
@@ -40,6 +44,7 @@ class HeldFiles {
     // The bytes that were read in small pieces by position, and those that the offsets show.
     Bytes looked_up = 0;
     Bytes streamed = 0;
+    LargeReads large_reads{};
     // How many scans have found its readers further back than before.
     int returns = 0;
     // The pages that were dirtied by scattered writes, in bytes.
@@ -56,6 +61,7 @@ class HeldFiles {
   [[nodiscard]] Bytes working_part(const Seen& seen) const;
   void leave_out_passing(OpenFileScan& scan);
   void add_lookups(const OpenFileScan& scan, const Traffic& gain, std::int64_t calls_on_files);
+  void add_doubts(const OpenFileScan& scan, const Traffic& gain);
   void add_passes(const OpenFileScan& scan);
   void add_streaming(const OpenFileScan& scan);
   void add_scattered_writes(const OpenFileScan& scan);
@@ -67,6 +73,8 @@ class HeldFiles {
   // This is like `by_latest_`, with the reads from the cache that the scans have shown it to lack.
   Traffic in_all_;
   Bytes bytes_ = 0;
+  Bytes doubtful_ = 0;
+  Bytes doubtful_of_closed_ = 0;
 };
 
 }  // namespace jobgauge::proc

@@ -72,6 +72,9 @@ struct Traffic {
   // The cache that the reads would take, if none had been of the same page as another.
   [[nodiscard]] Bytes touched() const { return from_cache_at_most + from_disk + read_calls * page_size(); }
 
+  // A database's pages are no larger than 16 KiB.
+  [[nodiscard]] bool is_in_large_pieces() const { return from_cache > 16 * kKiB * read_calls; }
+
   // A sum falls when a process leaves whose parent is not a part of it.
   [[nodiscard]] Traffic since(const Traffic& before) const {
     Traffic gain;

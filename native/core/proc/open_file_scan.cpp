@@ -98,6 +98,13 @@ OpenFileScan OpenFileScan::of(int proc_root, const std::vector<pid_t>& pids,
   return scan;
 }
 
+Bytes OpenFileScan::read_by_readers(const FileId& id, const OpenFileScan& earlier) const {
+  Bytes sum = 0;
+  for (const auto& [pid, offset] : files.at(id).readers)
+    sum += gain_of(pid, earlier).traffic.from_cache_at_most;
+  return sum;
+}
+
 OpenFileScan::Holder OpenFileScan::gain_of(pid_t pid, const OpenFileScan& earlier) const {
   const Holder& now = holders.at(pid);
   const auto known = earlier.holders.find(pid);

@@ -37,6 +37,9 @@ struct OpenFileScan {
   // then.
   [[nodiscard]] Holder gain_of(pid_t pid, const OpenFileScan& earlier) const;
 
+  // The most that the readers of a file can have read from the cache since then.
+  [[nodiscard]] Bytes read_by_readers(const FileId& id, const OpenFileScan& earlier) const;
+
   std::map<FileId, File> files;
   std::map<pid_t, Holder> holders;
   Nanos began_at = 0;

@@ -25,8 +25,11 @@ class RereadFiles {
 
   // How much of the files that are held open the processes come back to.
   [[nodiscard]] Bytes bytes() const { return held_.bytes(); }
-  // The same with `PassingFiles`, or 0 if there are none.
-  [[nodiscard]] Bytes passing_bytes() const { return passing_.bytes(); }
+  // The same with `PassingFiles` and what is in doubt, or 0 if there is neither.
+  [[nodiscard]] Bytes estimated_bytes() const {
+    const Bytes doubtful = held_.doubtful_bytes();
+    return doubtful > 0 ? std::max(passing_.bytes(), bytes() + doubtful) : passing_.bytes();
+  }
   [[nodiscard]] Bytes touched() const { return in_all_.touched(); }
   // Whether the latest look found much of all the reading that there has been.
   [[nodiscard]] bool has_just_begun() const { return has_just_begun_; }

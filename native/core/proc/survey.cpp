@@ -31,7 +31,7 @@ bool Survey::update(Nanos now, Occasion occasion, const std::function<std::vecto
 void Survey::note_passing_files() {
   most_mapped_ = std::max(most_mapped_, unlocked_mapped_files());
   most_reread_ = std::max(most_reread_, reread_files());
-  const Bytes passing = reread_files_.passing_bytes();
+  const Bytes passing = reread_files_.estimated_bytes();
   const Bytes remapped = remapped_files_.beyond(most_mapped_);
   if (passing + remapped > 0)
     with_passing_files_ = most_mapped_ + remapped + std::max(passing, most_reread_);
