@@ -51,6 +51,7 @@ bool WithPrograms::read(Nanos now, Depth depth) {
 
 std::optional<double> WithPrograms::value(std::string_view name) const {
   if (name == "largestResidentBytes") return programs_.largest_resident();
+  if (name == "readInCallsBytes") return programs_.totals().read_in_calls;
   const auto known = ReaderWrapper::value(name);
   if (spec_.is_one_of_many) return known;
   const auto io = [&](Bytes counted, Bytes uncounted) -> std::optional<double> {

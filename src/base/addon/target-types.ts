@@ -67,6 +67,7 @@ export type ReaderValue =
   | "unseenSharedBytes"
   | "unseenCpuSeconds"
   | "largestResidentBytes"
+  | "readInCallsBytes"
   | "lazyBytes"
   | `unsized${"Jvm" | "Node" | "Dotnet"}Bytes`;
 

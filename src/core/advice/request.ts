@@ -31,12 +31,16 @@ export function withMargin(bytes: number): number {
   return roundUp(bytes + marginFor(bytes));
 }
 
-/** Where no I/O is counted, the file cache shows it: there is much of it, or it has filled the limit. */
+/**
+ * Where no I/O is counted, the file cache shows it: there is much of it, or it has filled the limit. On a warm node
+ * only the calls do.
+ */
 function streamsFiles(evidence: Evidence): boolean {
-  const { io, memory } = evidence;
+  const { io, memory, signs } = evidence;
   const cacheBytes = (memory.peakChargedBytes ?? 0) - usedBytes(evidence);
   return (
-    Math.max(io.readBytes ?? 0, io.writeBytes ?? 0, cacheBytes) >= 2 * STREAMING_MARGIN_BYTES ||
+    Math.max(io.readBytes ?? 0, io.writeBytes ?? 0, signs.readInCallsBytes ?? 0, cacheBytes) >=
+      2 * STREAMING_MARGIN_BYTES ||
     (isAtLimit(evidence) && cacheBytes >= STREAMING_MARGIN_BYTES / 2)
   );
 }

@@ -15,6 +15,8 @@ export const SIGNS = [
   // was given back with MADV_FREE, which stays resident.
   "largestResidentBytes",
   "lazyBytes",
+  // What the processes have read with calls such as read, from the cache and from pipes too.
+  "readInCallsBytes",
   // The time for which threads had no CPU, added up over all of them, and the most CPUs that they could have had.
   "queuedSeconds",
   "hostCpus",

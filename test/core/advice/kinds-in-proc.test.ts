@@ -96,6 +96,10 @@ test("such a mapping is put on top of a larger process that was there all the wh
   expect(requestMiB(await during.stop())).toBeGreaterThan(200 + FILE_MIB);
 });
 
+test("a job that streams a warm file gets the room for read-ahead that it will want on a cold node", async () => {
+  expect(requestMiB(await run(["cksum", await dataFile("warm", 200)]))).toBeGreaterThanOrEqual(64);
+});
+
 test("a warm file that is opened anew for each pass is a working file", async () => {
   const pass = `${workload} pread:1:"$0" spin:200 3<"$0"; cat "$1" >/dev/null; ${workload} spin:200 3<"$1"`;
   const files = [await dataFile("warm"), await dataFile("warm", 16)];
@@ -126,6 +130,27 @@ test("so is the warm part of one whose first lookups were cold", async () => {
   await execute(["dd", `if=${file}`, "of=/dev/null", "iflag=nocache", "bs=1M", "count=20"]);
   const call = "os.pread(file, 4096, 4096 * random.randrange(5120 if turn < 5120 else 15360))";
   expect((await run(readingPages(file, 7, call))).memory.peakWorkingFileBytes).toBeGreaterThan(60 * MiB);
+});
+
+/** Reads `count` pieces of 256 KiB by position, and begins again after `pieces` of them. */
+function readingChunks(file: string, pieces: number, count: number): string[] {
+  const program = `import os, sys, time
+file = os.open(sys.argv[1], os.O_RDONLY)
+for turn in range(${count}):
+    os.pread(file, 1 << 18, turn % ${pieces} << 18)
+    time.sleep(0.002)`;
+  return ["python3", "-c", program, file];
+}
+
+test("a part of a warm file that is read again in large pieces counts", async () => {
+  const { memory } = await run(readingChunks(await dataFile("warm", 400), 160, 800));
+  expect(memory.peakWorkingFileBytes).toBeGreaterThan(40 * MiB);
+  expect(memory.peakWorkingFileBytes).toBeLessThan(100 * MiB);
+});
+
+test.for([1, 2])("%i whole passes over a warm file in such pieces do not", async (passes) => {
+  const { memory } = await run(readingChunks(await dataFile("warm"), 4 * FILE_MIB, passes * 4 * FILE_MIB));
+  expect(memory.peakWorkingFileBytes).toBeLessThan(15 * MiB);
 });
 
 test("many small files that are held open and looked up all count", async () => {
@@ -280,7 +305,9 @@ test("a warm file that is read once in small pieces is not, nor is one that lies
 
 test("a warm file that is read twice is not a working file", async () => {
   const file = await dataFile("warm");
-  expect(requestMiB(await run(["sha256sum", file, file]))).toBeLessThanOrEqual(32);
+  const summary = await run(["sha256sum", file, file]);
+  expect(summary.memory.peakWorkingFileBytes).toBeLessThan(15 * MiB);
+  expect(requestMiB(summary)).toBeLessThanOrEqual(72);
 });
 
 test("the dentries of names that were looked up are not needed", async (context) => {
