@@ -12,15 +12,16 @@ namespace {
 constexpr Bytes kLargeSize = 100 * kMiB;
 constexpr FileId kLargeFile{1, 1};
 
-// A job with one large file, of which process 7 is the only holder.
+// A job with one large file, of which process 7 is the only holder. It has a pipe too.
 struct JobWithFile {
   HeldFiles files;
-  OpenFileScan scan{{{kLargeFile, {kLargeSize}}}, {{7, {}}}};
+  OpenFileScan scan{{{kLargeFile, {kLargeSize}}}, {{7, {{}, {}, true}}}};
   OpenFileScan::File& file = scan.files[kLargeFile];
   OpenFileScan::Holder& holder = scan.holders[7];
 
   void scan_after(const Traffic& gain) {
     holder.traffic += gain;
+    holder.of_threads += gain;
     files.take_in(scan, holder.traffic);
   }
 
@@ -66,7 +67,7 @@ TEST_CASE_FIXTURE(JobWithFile,
   file.readers[7] = 0;
   const auto look_up = [&](bool is_sure) {
     for (int turn = 0; turn < 5; ++turn) {
-      if (is_sure) holder.of_files = holder.traffic;
+      holder.is_fed = !is_sure;
       scan_after(hidden_reads(kLargeSize));
     }
     return files.bytes();
@@ -98,10 +99,16 @@ TEST_CASE_FIXTURE(JobWithFile, "a tiny read counts for a page, unless it follows
   for (Bytes turn = 0; turn < 20; ++turn) {
     scan.began_at += interval;
     file.readers[7] = offset_at(turn);
-    holder.of_files = holder.traffic;
     scan_after({kCalls * 32, kCalls * 32, 0, kCalls});
   }
   CHECK(files.bytes() == working);
+}
+
+TEST_CASE_FIXTURE(JobWithFile, "tiny reads that the job's own writes explain are of a pipe") {
+  constexpr Bytes kCalls = 10'000;
+  file.readers[7] = 0;
+  for (int turn = 0; turn < 20; ++turn) scan_after({0, kCalls * 32, 0, kCalls, kCalls * 32});
+  CHECK(files.bytes() == 0);
 }
 
 TEST_CASE_FIXTURE(JobWithFile, "large reads by position are in doubt, unless they come to whole passes") {

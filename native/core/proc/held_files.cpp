@@ -23,6 +23,17 @@ Bytes sum_of_offsets(const OpenFileScan::File& file) {
   return sum;
 }
 
+// Of a process that may be reading pipes, as many calls count as the job's writes cannot explain. A few can
+// be the noise of counters that are read one after another.
+Traffic reads_of_files(const OpenFileScan::Holder& gain, const Traffic& of_job) {
+  if (!gain.is_fed) return gain.of_threads;
+  Traffic reads;
+  if (of_job.from_cache > of_job.from_cache_at_most / 4)
+    reads.read_calls = share_of(gain.of_threads.read_calls, of_job.from_cache,
+                                std::max(of_job.from_cache, of_job.from_cache_at_most));
+  return reads;
+}
+
 }  // namespace
 
 void HeldFiles::take_in(OpenFileScan scan, const Traffic& traffic) {
@@ -34,8 +45,7 @@ void HeldFiles::take_in(OpenFileScan scan, const Traffic& traffic) {
   }
   Traffic gain = traffic.since(std::exchange(by_latest_, traffic));
   Traffic of_files;
-  for (const auto& [pid, holder] : scan.holders)
-    of_files += scan.gain_of(pid, latest_).of_files.value_or(Traffic{});
+  for (const auto& [pid, holder] : scan.holders) of_files += reads_of_files(scan.gain_of(pid, latest_), gain);
   gain.from_cache = std::max(gain.from_cache, std::min(of_files.from_cache_at_most, gain.from_cache_at_most));
   in_all_ += gain;
 

@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <optional>
 #include <set>
 #include <string>
 #include <utility>
@@ -92,9 +93,7 @@ OpenFileScan OpenFileScan::of(int proc_root, const std::vector<pid_t>& pids,
         scan.holders[pid] = {traffic_of(proc_root, pid), traffic_of_threads(proc_root, pid)};
     });
   }
-  for (auto& [pid, holder] : scan.holders) {
-    if (feeds.is_fed(pid)) holder.of_files.reset();
-  }
+  for (auto& [pid, holder] : scan.holders) holder.is_fed = feeds.is_fed(pid);
   return scan;
 }
 
@@ -110,8 +109,7 @@ OpenFileScan::Holder OpenFileScan::gain_of(pid_t pid, const OpenFileScan& earlie
   const auto known = earlier.holders.find(pid);
   if (known == earlier.holders.end()) return now;
   const Holder& then = known->second;
-  return {now.traffic.since(then.traffic),
-          now.of_files && then.of_files ? std::optional(now.of_files->since(*then.of_files)) : std::nullopt};
+  return {now.traffic.since(then.traffic), now.of_threads.since(then.of_threads), now.is_fed || then.is_fed};
 }
 
 }  // namespace jobgauge::proc

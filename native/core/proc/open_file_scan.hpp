@@ -4,7 +4,6 @@
 
 #include <atomic>
 #include <map>
-#include <optional>
 #include <vector>
 
 #include "core/proc/io.hpp"
@@ -25,9 +24,11 @@ struct OpenFileScan {
 
   struct Holder {
     Traffic traffic;
-    // The traffic of its threads, which leaves out its children. There is none if the process has a
-    // socket, or a pipe that one of the processes writes to, since its reads may then be of no file.
-    std::optional<Traffic> of_files;
+    // This leaves out its children.
+    Traffic of_threads;
+    // Whether it has a socket, or a pipe that one of the processes writes to, so that its reads may be of no
+    // file.
+    bool is_fed = false;
   };
 
   // This is for a background thread.

@@ -132,6 +132,17 @@ test("so is the warm part of one whose first lookups were cold", async () => {
   expect((await run(readingPages(file, 7, call))).memory.peakWorkingFileBytes).toBeGreaterThan(60 * MiB);
 });
 
+test("tiny lookups count in the workers of a pool, which have pipes", async () => {
+  const program = `import multiprocessing, os, random, sys, time
+file = os.open(sys.argv[1], os.O_RDONLY)
+def look_up(task):
+    for _ in range(1000): os.pread(file, 32, 4096 * random.randrange(10240))
+    time.sleep(0.02)
+with multiprocessing.get_context("fork").Pool(2) as pool: pool.map(look_up, range(100))`;
+  const { memory } = await run(["python3", "-c", program, await dataFile("warm")]);
+  expect(memory.peakWorkingFileBytes).toBeGreaterThan(40 * MiB);
+});
+
 /** Reads `count` pieces of 256 KiB by position, and begins again after `pieces` of them. */
 function readingChunks(file: string, pieces: number, count: number): string[] {
   const program = `import os, sys, time
