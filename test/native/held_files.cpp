@@ -126,16 +126,16 @@ TEST_CASE_FIXTURE(JobWithFile, "large reads by position are in doubt, unless the
   SUBCASE("at first from the disk") { scan_after({0, 0, 10 * kMiB, 10}); }
   for (int turn = 0; turn < mebibytes; ++turn) scan_after({kMiB, kMiB, 0, 1});
   CHECK(files.bytes() == 0);
-  CHECK(files.doubtful_bytes() == doubtful);
+  CHECK(files.with_doubts() == doubtful);
   files.take_in({}, holder.traffic);
-  CHECK(files.doubtful_bytes() == doubtful);
+  CHECK(files.with_doubts() == doubtful);
 }
 
 TEST_CASE_FIXTURE(JobWithFile, "an idle file is not put in doubt by what other processes read") {
   file.readers[7] = 0;
   Traffic of_job;
   for (int turn = 0; turn < 50; ++turn) files.take_in(scan, of_job += {kMiB, kMiB, 0, 1});
-  CHECK(files.doubtful_bytes() == 0);
+  CHECK(files.with_doubts() == 0);
 }
 
 TEST_CASE_FIXTURE(JobWithFile, "a file that is only glimpsed now and then is left to the census") {

@@ -102,7 +102,7 @@ Bytes HeldFiles::working_part(const Seen& seen) const {
 }
 
 // Lookups are the reads that no offset has moved forward for. `calls_on_files` are those that were
-// surely of a file.
+// of a file, as far as can be told.
 void HeldFiles::add_lookups(const OpenFileScan& scan, const Traffic& gain, std::int64_t calls_on_files) {
   Bytes moved = 0;
   Bytes size_of_looked_up = 0;
@@ -138,16 +138,20 @@ void HeldFiles::add_lookups(const OpenFileScan& scan, const Traffic& gain, std::
 
 void HeldFiles::add_doubts(const OpenFileScan& scan, const Traffic& gain) {
   Bytes of_closed = 0;
-  doubtful_ = 0;
+  Bytes of_open = 0;
+  Bytes sure = 0;
   for (auto& [id, seen] : seen_) {
     const bool is_open = scan.files.count(id) != 0;
     const bool was_open = seen.scans > 0 && seen.is_open;
     if (is_open != was_open) seen.large_reads.note_gap(gain);
-    if (!is_open && !was_open) continue;
-    const Bytes most = seen.large_reads.most_reread(seen.then.size);
-    if (most > 0) (is_open ? doubtful_ : of_closed) += std::max<Bytes>(most - working_part(seen), 0);
+    const Bytes working = working_part(seen);
+    sure += working;
+    if (was_open)
+      (is_open ? of_open : of_closed) +=
+          std::max<Bytes>(seen.large_reads.most_reread(seen.then.size) - working, 0);
   }
-  doubtful_of_closed_ = std::max(doubtful_of_closed_, of_closed);
+  with_doubts_of_open_ = of_open > 0 ? sure + of_open : 0;
+  if (of_closed > 0) with_doubts_of_closed_ = std::max(with_doubts_of_closed_, sure + of_closed);
 }
 
 void HeldFiles::add_passes(const OpenFileScan& scan) {

@@ -29,8 +29,9 @@ class HeldFiles {
 
   // How much the job comes back to, of the files that are in use.
   [[nodiscard]] Bytes bytes() const { return bytes_; }
-  // How much more it may have come back to at one time. This can fall, so only its latest value counts.
-  [[nodiscard]] Bytes doubtful_bytes() const { return std::max(doubtful_, doubtful_of_closed_); }
+  // The most that this can have been at one time with `LargeReads`, or 0 if they leave no doubt. It can fall,
+  // so only its latest value counts.
+  [[nodiscard]] Bytes with_doubts() const { return std::max(with_doubts_of_open_, with_doubts_of_closed_); }
   // Whether a file is in the first, or stays open long enough to tell that it should not be.
   [[nodiscard]] bool knows(const FileId& id) const;
 
@@ -73,8 +74,8 @@ class HeldFiles {
   // This is like `by_latest_`, with the reads from the cache that the scans have shown it to lack.
   Traffic in_all_;
   Bytes bytes_ = 0;
-  Bytes doubtful_ = 0;
-  Bytes doubtful_of_closed_ = 0;
+  Bytes with_doubts_of_open_ = 0;
+  Bytes with_doubts_of_closed_ = 0;
 };
 
 }  // namespace jobgauge::proc

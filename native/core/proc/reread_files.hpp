@@ -25,11 +25,8 @@ class RereadFiles {
 
   // How much of the files that are held open the processes come back to.
   [[nodiscard]] Bytes bytes() const { return held_.bytes(); }
-  // The same with `PassingFiles` and what is in doubt, or 0 if there is neither.
-  [[nodiscard]] Bytes estimated_bytes() const {
-    const Bytes doubtful = held_.doubtful_bytes();
-    return doubtful > 0 ? std::max(passing_.bytes(), bytes() + doubtful) : passing_.bytes();
-  }
+  // The same with `PassingFiles` or with what is in doubt, or 0 if there is neither.
+  [[nodiscard]] Bytes estimated_bytes() const { return std::max(passing_.bytes(), held_.with_doubts()); }
   [[nodiscard]] Bytes touched() const { return in_all_.touched(); }
   // Whether the latest look found much of all the reading that there has been.
   [[nodiscard]] bool has_just_begun() const { return has_just_begun_; }
