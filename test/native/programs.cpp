@@ -34,18 +34,24 @@ struct ShellWithChild {
     return path;
   }
 
-  void show(pid_t pid, char state, int reaped_faults, Bytes read) const {
+  void show(pid_t pid, char state, int reaped_faults, Bytes read, int flags = 0) const {
     const auto files = root / std::to_string(pid);
     std::filesystem::create_directories(files);
-    std::ofstream(files / "stat") << pid << " (sh) " << state << ' ' << pid - 1 << " 1 1 0 -1 0 100 "
-                                  << reaped_faults << " 0 0 0 0 0 0 20 0 1 0 " << pid
+    std::ofstream(files / "stat") << pid << " (sh) " << state << ' ' << pid - 1 << " 1 1 0 -1 " << flags
+                                  << " 100 " << reaped_faults << " 0 0 0 0 0 0 20 0 1 0 " << pid
                                   << " 0 0 0 0 0 0 0 0 0 0 0 0 0 0 0 17 0\n";
     std::ofstream(files / "statm") << "100 10 5 1 0 5 0\n";
     std::ofstream(files / "io") << "read_bytes: " << read << "\nwrite_bytes: 0\n";
   }
 
+  void give_child(Bytes heap, int flags) const {
+    show(kChild, 'R', 0, 0, flags);
+    const Bytes pages = heap / page_size();
+    std::ofstream(root / std::to_string(kChild) / "statm") << pages << ' ' << pages << " 0 0 0 0 0\n";
+  }
+
   void remove_child() const { std::filesystem::resize_file(root / std::to_string(kChild) / "stat", 0); }
-  void look() { programs.look(now += kSecond, {kShell, kChild}, 0); }
+  void look(Bytes needed = 0) { programs.look(now += kSecond, {kShell, kChild}, needed); }
 };
 
 TEST_CASE_FIXTURE(ShellWithChild,
@@ -70,6 +76,16 @@ TEST_CASE_FIXTURE(ShellWithChild,
   remove_child();
   look();
   CHECK(programs.totals().read == 30 * kMiB);
+}
+
+TEST_CASE_FIXTURE(ShellWithChild, "a program keeps its part of a peak that is read while it exits") {
+  constexpr int kExiting = 4;
+  show(kShell, 'S', 0, 0);
+  give_child(390 * kMiB, 0);
+  look(391 * kMiB);
+  give_child(0, kExiting);
+  look(401 * kMiB);
+  CHECK(programs.take_breakdown().programs.at(0).at_peak >= 390 * kMiB);
 }
 
 }  // namespace

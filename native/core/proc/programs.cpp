@@ -330,8 +330,16 @@ void Programs::add_up_memory(Bytes needed) {
   held_ = 0;
   for (const auto& [name, account] : accounts_) held_ += account.heap + account.shared;
   needed_ = needed;
-  const bool is_peak = needed > std::exchange(highest_needed_, std::max(highest_needed_, needed));
-  const bool is_recent_peak = needed >= std::exchange(highest_recently_, std::max(highest_recently_, needed));
+  // A process that exits shows no memory at once, while the target is still billed for it.
+  const auto is_exiting = [](const Followed& each) {
+    return each.is_present && each.process.stat().is_dying && !each.process.stat().exited();
+  };
+  const bool is_whole =
+      held_ >= needed - needed / 10 || std::none_of(followed_.begin(), followed_.end(), is_exiting);
+  const bool is_peak = is_whole && needed > highest_needed_;
+  const bool is_recent_peak = is_whole && needed >= highest_recently_;
+  if (is_peak) highest_needed_ = needed;
+  if (is_recent_peak) highest_recently_ = needed;
   // Together the programs cannot hold more than the target does.
   const double scale = held_ > needed ? static_cast<double>(needed) / static_cast<double>(held_) : 1;
   for_all([&](Account& account) {
