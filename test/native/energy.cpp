@@ -4,6 +4,7 @@
 #include <fstream>
 
 #include "core/energy/account.hpp"
+#include "scratch_folder.hpp"
 
 namespace jobgauge::energy {
 namespace {
@@ -20,7 +21,8 @@ TEST_CASE("a fall that no wrap explains, or a gap that could hide a wrap, gives 
 }
 
 TEST_CASE("accounts share by their weights at the time, and one without a weight gets the whole") {
-  const std::string path = std::filesystem::temp_directory_path() / ("energy-" + std::to_string(getpid()));
+  const ScratchFolder folder("energy");
+  const std::string path = folder / "counter";
   const auto set = [&](int joules) {
     std::ofstream(path + ".new") << joules;
     std::filesystem::rename(path + ".new", path);
@@ -37,7 +39,6 @@ TEST_CASE("accounts share by their weights at the time, and one without a weight
   CHECK(joules(large) == doctest::Approx(300 + 300));
   CHECK(joules(small) == doctest::Approx(100 + 200));
   CHECK(joules(whole) == doctest::Approx(900));
-  std::filesystem::remove(path);
 }
 
 }  // namespace

@@ -8,20 +8,13 @@
 
 #include "core/cgroup/field_probe.hpp"
 #include "core/sampling/channels.hpp"
+#include "scratch_folder.hpp"
 
 namespace jobgauge {
 namespace {
 
 class ProbeFolder {
  public:
-  ProbeFolder() = default;
-  ProbeFolder(const ProbeFolder&) = delete;
-  ProbeFolder& operator=(const ProbeFolder&) = delete;
-  ~ProbeFolder() {
-    std::error_code ignored;
-    std::filesystem::remove_all(root_, ignored);
-  }
-
   [[nodiscard]] std::string path(const std::string& name) const { return root_ / name; }
 
   void write(const std::string& name, const std::string& text) const {
@@ -45,8 +38,7 @@ class ProbeFolder {
     std::filesystem::create_symlink(root_ / target, name);
   }
 
-  std::filesystem::path root_ =
-      std::filesystem::temp_directory_path() / ("probes-" + std::to_string(getpid()));
+  ScratchFolder root_{"probes"};
 };
 
 using Named = std::map<std::string_view, double>;

@@ -1,11 +1,12 @@
 #include "core/proc/programs.hpp"
 
 #include <doctest/doctest.h>
-#include <unistd.h>
 
 #include <filesystem>
 #include <fstream>
 #include <string>
+
+#include "scratch_folder.hpp"
 
 namespace jobgauge::proc {
 namespace {
@@ -15,24 +16,10 @@ struct ShellWithChild {
   static constexpr pid_t kShell = 10;
   static constexpr pid_t kChild = 11;
 
-  std::filesystem::path root = make_root();
-  Descriptor folder{open(root.c_str(), O_RDONLY | O_DIRECTORY)};
+  ScratchFolder root{"proc"};
+  Descriptor folder{open(root.path().c_str(), O_RDONLY | O_DIRECTORY)};
   Programs programs{folder.get(), 0, true, std::nullopt};
   Nanos now = 0;
-
-  ShellWithChild() = default;
-  ShellWithChild(const ShellWithChild&) = delete;
-  ShellWithChild& operator=(const ShellWithChild&) = delete;
-  ~ShellWithChild() {
-    std::error_code ignored;
-    std::filesystem::remove_all(root, ignored);
-  }
-
-  static std::filesystem::path make_root() {
-    auto path = std::filesystem::temp_directory_path() / ("proc-" + std::to_string(getpid()));
-    std::filesystem::create_directories(path);
-    return path;
-  }
 
   void show(pid_t pid, char state, int reaped_faults, Bytes read, int flags = 0) const {
     const auto files = root / std::to_string(pid);
