@@ -110,7 +110,7 @@ void HeldFiles::add_lookups(const OpenFileScan& scan, const Traffic& gain, std::
   for (const auto& [id, file] : scan.files) {
     if (file.readers.empty()) continue;
     Seen& seen = seen_[id];
-    const bool is_new = seen.scans == 0 || !seen.is_open;
+    const bool is_new = !seen.was_open();
     const Bytes move = sum_of_offsets(file) - (is_new ? 0 : sum_of_offsets(seen.then));
     // A new stream may have taken the place of others that were read to their end.
     if (is_new && move != 0 && file.size >= kMiB) return;
@@ -129,7 +129,7 @@ void HeldFiles::add_lookups(const OpenFileScan& scan, const Traffic& gain, std::
   for (const auto& [id, size] : looked_up) {
     Seen& seen = seen_[id];
     if (!gain.is_in_large_pieces()) seen.looked_up += share_of(touched, size, size_of_looked_up);
-    if (seen.scans == 0 || !seen.is_open) continue;
+    if (!seen.was_open()) continue;
     const Bytes by_readers = std::min(gain.from_cache - moved, scan.read_by_readers(id, latest_));
     const auto share = [&, size = size](Bytes all) { return share_of(all, size, size_of_looked_up); };
     seen.large_reads.add({share(by_readers), 0, share(gain.from_disk), share(gain.read_calls)});
@@ -142,11 +142,10 @@ void HeldFiles::add_doubts(const OpenFileScan& scan, const Traffic& gain) {
   Bytes sure = 0;
   for (auto& [id, seen] : seen_) {
     const bool is_open = scan.files.count(id) != 0;
-    const bool was_open = seen.scans > 0 && seen.is_open;
-    if (is_open != was_open) seen.large_reads.note_gap(gain);
+    if (is_open != seen.was_open()) seen.large_reads.note_gap(gain);
     const Bytes working = working_part(seen);
     sure += working;
-    if (was_open)
+    if (seen.was_open())
       (is_open ? of_open : of_closed) +=
           std::max<Bytes>(seen.large_reads.most_reread(seen.then.size) - working, 0);
   }

@@ -57,6 +57,9 @@ class HeldFiles {
     std::int64_t scans = 0;
     std::int64_t openings = 1;
     bool is_open = true;
+
+    // Whether the scan before the one that is being taken in found it.
+    [[nodiscard]] bool was_open() const { return scans > 0 && is_open; }
   };
 
   [[nodiscard]] Bytes working_part(const Seen& seen) const;
