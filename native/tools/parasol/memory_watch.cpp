@@ -100,11 +100,17 @@ bool MemoryWatch::find_processes() {
 
 // A page that several processes map is in the Rss of each, and is divided among them in Pss. Where the kernel
 // does not tell, nothing is taken to be shared, which can only make the request larger.
+//
+// A range that is being unmapped has left the rollup, while its pages are still in VmRSS. They were counted
+// while it was mapped, so they count for this process no longer.
 void MemoryWatch::measure_sharing() {
   for (auto& [pid, process] : processes_) {
     if (process.parent == 0 || proc::share_address_space(pid, process.parent)) continue;
     const std::string rollup = read_of(pid, "smaps_rollup");
-    process.shared_kib = count_in(rollup, "Rss") - count_in(rollup, "Pss");
+    const auto mapped_kib = find_field(rollup, "Rss", ':');
+    const std::int64_t resident_kib =
+        std::min(process.resident_kib, count_in(read_of(pid, "status"), "VmRSS"));
+    process.shared_kib = mapped_kib ? std::max(*mapped_kib, resident_kib) - count_in(rollup, "Pss") : 0;
   }
 }
 
@@ -112,10 +118,10 @@ void MemoryWatch::read_sizes() {
   std::int64_t total_kib = 0;
   for (auto& [pid, process] : processes_) {
     const std::string status = read_of(pid, "status");
-    const std::int64_t resident_kib = count_in(status, "VmRSS");
+    process.resident_kib = count_in(status, "VmRSS");
     process.parent = static_cast<pid_t>(count_in(status, "PPid"));
-    process.shared_kib = std::min(process.shared_kib, resident_kib);
-    total_kib += resident_kib - process.shared_kib;
+    process.shared_kib = std::min(process.shared_kib, process.resident_kib);
+    total_kib += process.resident_kib - process.shared_kib;
     peak_address_space_kib_ = std::max(peak_address_space_kib_, count_in(status, "VmPeak"));
   }
   peak_total_resident_kib_ = std::max(peak_total_resident_kib_, total_kib);

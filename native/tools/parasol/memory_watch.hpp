@@ -29,6 +29,7 @@ class MemoryWatch {
  private:
   struct Process {
     pid_t parent = 0;
+    std::int64_t resident_kib = 0;
     // The part of its resident size that is counted for other processes. It is at first all of it, because a
     // new process begins with its parent's pages.
     std::int64_t shared_kib = INT64_MAX;
