@@ -117,6 +117,24 @@ TEST_CASE_FIXTURE(Run, "files that are each read a few times in a row are no set
   CHECK(estimate().most <= 3 * kSize);
 }
 
+TEST_CASE_FIXTURE(Run, "a file that is found further on each time has had one pass, if the reads agree") {
+  const auto estimate_after = [&](Bytes read_mib, std::initializer_list<Bytes> offsets_mib) {
+    census = {};
+    Sighting file{{1, 1}, 100 * kMiB};
+    for (const Bytes offset : offsets_mib) {
+      file.offset = offset * kMiB;
+      census.add(file);
+    }
+    hidden = read_mib * kMiB;
+    return estimate().most / kMiB;
+  };
+  CHECK(estimate_after(300, {10, 40, 0, 90}) == 0);
+  CHECK(estimate_after(300, {10, 90, 40}) == 100);
+  CHECK(estimate_after(300, {0, 0, 0}) == 100);
+  CHECK(estimate_after(300, {1, 2, 3}) == 100);
+  CHECK(estimate_after(1000, {10, 40, 90}) == 100);
+}
+
 TEST_CASE_FIXTURE(Run, "files that the job has just written count only if they come back unchanged") {
   const auto estimate_if = [&](bool are_rewritten) {
     census = {};

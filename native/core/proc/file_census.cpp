@@ -146,6 +146,17 @@ class Tally {
 
 }  // namespace
 
+FileCensus::Course FileCensus::Course::with(Bytes offset) const {
+  if (offset == 0) return *this;
+  return {first == 0 ? offset : first, offset, has_gone_back || offset <= latest};
+}
+
+// One command after another may each read the next part of a file. A few offsets of many passes can rise by
+// chance, but then the job has read far more than lies between them, even with its pipes.
+bool FileCensus::Course::is_one_pass(const Read& read) const {
+  return !has_gone_back && latest - first > read.most / 8;
+}
+
 bool FileCensus::is_kept(const PieceId& id) const {
   // Inodes come in regular steps, which multiplying by 2^64 over the golden ratio breaks up.
   return ((id.first.second + id.second * 1021) * 0x9e3779b97f4a7c15U >> 32U) % one_in_ == 0;
@@ -158,7 +169,8 @@ void FileCensus::add(const Sighting& sighting) {
   // A temporary file often gets the inode of the one before.
   if (sighting.is_fresh && sighting.modified_at != file.modified_at) file.times = 0;
   ++sightings_;
-  file = {sighting, file.times + 1, file.times == 0 ? sightings_ : file.first, sightings_};
+  file = {sighting, file.times + 1, file.times == 0 ? sightings_ : file.first, sightings_,
+          file.course.with(sighting.offset)};
   if (files_.size() <= kMostFiles) return;
   one_in_ *= 2;
   for (auto each = files_.begin(); each != files_.end();)
@@ -167,7 +179,7 @@ void FileCensus::add(const Sighting& sighting) {
 
 // Leaves out the files that are known to be no part of a set.
 std::vector<FileCensus::Sighted> FileCensus::candidates(
-    const std::function<bool(const FileId&)>& counted) const {
+    std::optional<Read> read, const std::function<bool(const FileId&)>& counted) const {
   std::vector<Sighted> files;
   std::map<size_t, Folder> folders;
   std::set<PieceId> fresh_repeats;
@@ -177,6 +189,7 @@ std::vector<FileCensus::Sighted> FileCensus::candidates(
     // A script that runs a few commands on one file, and then goes on to the next, does not come back to it.
     const auto near = kLeastSightingsBetweenPasses / static_cast<std::int64_t>(one_in_);
     if (file.latest - file.first < near && sightings_ - file.latest >= near) file.times = 1;
+    if (read && file.course.is_one_pass(*read)) file.times = 1;
     if (file.is_fresh && file.times > 1) fresh_repeats.emplace(file.id, file.piece / kPiecesInLargePage);
     folders[file.folder].add(file, file.times, static_cast<double>(one_in_));
   }
@@ -199,7 +212,7 @@ FileCensus::Estimate FileCensus::estimate(std::optional<Read> read,
   };
   double read_of_larger = 0;
   std::map<int, std::vector<const Sighted*>> by_size;
-  const std::vector<Sighted> sample = candidates(counted);
+  const std::vector<Sighted> sample = candidates(read, counted);
   for (const Sighted& file : sample) {
     by_size[std::ilogb(file.size)].push_back(&file);
     read_of_larger += read_of(file);

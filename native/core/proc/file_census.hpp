@@ -26,6 +26,8 @@ struct Sighting {
   // A file that the job has written lately may well be a temporary one.
   Nanos modified_at = 0;
   bool is_fresh = false;
+  // Where its reader was, or 0 if that is not known.
+  Bytes offset = 0;
 };
 
 // Estimates the size of a set of files that are read again and again, from sightings of a few of them.
@@ -63,15 +65,27 @@ class FileCensus {
  private:
   static constexpr size_t kMostFiles = 4096;
 
+  // The offsets at which a file's readers have been found.
+  struct Course {
+    Bytes first = 0;
+    Bytes latest = 0;
+    bool has_gone_back = false;
+
+    [[nodiscard]] Course with(Bytes offset) const;
+    [[nodiscard]] bool is_one_pass(const Read& read) const;
+  };
+
   struct Sighted : Sighting {
     int times = 0;
     // The numbers of its first and its latest sighting, among those of all files.
     std::int64_t first = 0;
     std::int64_t latest = 0;
+    Course course;
   };
 
   [[nodiscard]] bool is_kept(const PieceId& id) const;
-  [[nodiscard]] std::vector<Sighted> candidates(const std::function<bool(const FileId&)>& counted) const;
+  [[nodiscard]] std::vector<Sighted> candidates(std::optional<Read> read,
+                                                const std::function<bool(const FileId&)>& counted) const;
 
   std::map<PieceId, Sighted> files_;
   std::int64_t sightings_ = 0;

@@ -17,8 +17,10 @@ void OpenFileSearch::resume(int proc_root, const std::vector<pid_t>& pids) {
 
 void OpenFileSearch::for_each(int proc_root, pid_t pid, const Visit& visit) const {
   for_each_descriptor(proc_root, pid, [&](const OpenDescriptor& descriptor) {
-    const auto file = describe_file(proc_root, pid, descriptor.folder, descriptor.name, descriptor.target);
-    if (file && descriptor.is_for_reading()) visit(*file);
+    auto file = describe_file(proc_root, pid, descriptor.folder, descriptor.name, descriptor.target);
+    if (!file || !descriptor.is_for_reading()) return;
+    file->descriptor = descriptor.name;
+    visit(*file);
   });
 }
 

@@ -39,22 +39,6 @@ class Feeds {
   std::set<std::string> written_;
 };
 
-struct Position {
-  Bytes offset = 0;
-  int flags = 0;
-};
-
-std::optional<Position> parse_position(std::string_view fdinfo) {
-  const auto offset = find_field(fdinfo, "pos", ':');
-  if (!offset) return std::nullopt;
-  // The flags are in octal.
-  const std::int64_t digits = find_field(fdinfo, "flags", ':').value_or(0);
-  int flags = 0;
-  for (std::int64_t shift = 0, rest = digits; shift < 15; shift += 3, rest /= 10)
-    flags |= static_cast<int>(rest % 10 << shift);
-  return Position{*offset, flags};
-}
-
 Traffic traffic_of_threads(int proc_root, pid_t pid) {
   Traffic sum;
   for_each_entry(proc_root, Path(pid, "task").c_str(), DT_DIR, [&](int folder, const char* thread) {
@@ -77,10 +61,7 @@ OpenFileScan OpenFileScan::of(int proc_root, const std::vector<pid_t>& pids,
       feeds.note(pid, descriptor);
       const auto file = describe_file(proc_root, pid, descriptor.folder, descriptor.name, descriptor.target);
       if (!file || file->size < 64 * kKiB) return;
-      const std::string info = "fdinfo/" + std::string(descriptor.name);
-      // A file that has been closed meanwhile was most likely being read.
-      const auto [offset, flags] =
-          open_file(proc_root, pid, info.c_str()).read(parse_position).value_or(Position{});
+      const auto [offset, flags] = position_of(proc_root, pid, descriptor.name);
       const bool is_read = (flags & O_ACCMODE) != O_WRONLY;
       const bool is_rewritten = (flags & O_ACCMODE) != O_RDONLY && (flags & O_APPEND) == 0 &&
                                 offset < file->size && file->modified_at > lately;

@@ -9,12 +9,14 @@
 #include <climits>
 #include <cstdint>
 #include <optional>
+#include <string>
 #include <string_view>
 #include <utility>
 
 #include "core/os/folder.hpp"
 #include "core/proc/mounts.hpp"
 #include "core/proc/path.hpp"
+#include "core/text.hpp"
 #include "core/units.hpp"
 
 namespace jobgauge::proc {
@@ -35,6 +37,8 @@ struct FileInUse {
   // Where `size` is that of a piece, these are its number and the size of the whole file.
   std::int64_t piece = 0;
   Bytes whole_size = size;
+  // Its name in /proc/PID/fd, if it is open.
+  std::string_view descriptor;
 };
 
 // Gives nothing unless it is a regular file that takes room in the cache, as those of tmpfs do not: they are
@@ -64,6 +68,28 @@ struct OpenDescriptor {
     return fstatat(folder, name, &link, AT_SYMLINK_NOFOLLOW) != 0 || (link.st_mode & S_IRUSR) != 0;
   }
 };
+
+struct Position {
+  Bytes offset = 0;
+  int flags = 0;
+};
+
+inline std::optional<Position> parse_position(std::string_view fdinfo) {
+  const auto offset = find_field(fdinfo, "pos", ':');
+  if (!offset) return std::nullopt;
+  // The flags are in octal.
+  const std::int64_t digits = find_field(fdinfo, "flags", ':').value_or(0);
+  int flags = 0;
+  for (std::int64_t shift = 0, rest = digits; shift < 15; shift += 3, rest /= 10)
+    flags |= static_cast<int>(rest % 10 << shift);
+  return Position{*offset, flags};
+}
+
+// A file that has been closed meanwhile was most likely being read.
+inline Position position_of(int proc_root, pid_t pid, std::string_view descriptor) {
+  const std::string info = "fdinfo/" + std::string(descriptor);
+  return open_file(proc_root, pid, info.c_str()).read(parse_position).value_or(Position{});
+}
 
 template <typename Visit>
 void for_each_descriptor(int proc_root, pid_t pid, Visit visit) {
