@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstdlib>
+#include <unordered_map>
 #include <unordered_set>
 #include <utility>
 
@@ -80,7 +81,7 @@ void Programs::look(Nanos now, std::vector<pid_t> pids, Bytes needed) {
 Bytes Programs::look_at_memory(Bytes needed) {
   for (Followed& each : followed_) each.is_present = each.process.read_memory();
   add_up_memory(needed);
-  return held_;
+  return held();
 }
 
 bool Programs::have_files_moved() {
@@ -98,29 +99,6 @@ bool Programs::has_outsiders() const {
     return each.process.io() && parents.count(each.process.stat().parent) == 0;
   };
   return std::count_if(followed_.begin(), followed_.end(), is_outsider) > 1;
-}
-
-Breakdown Programs::take_breakdown() {
-  Breakdown breakdown;
-  // Until the next look, what was last seen is the recent peak.
-  const auto take = [](Account& account) {
-    ProgramUse use = account.use;
-    account.use.recent = account.heap + account.shared;
-    return use;
-  };
-  for (auto& [name, account] : accounts_) {
-    if (account.use.processes > 0) breakdown.programs.push_back(take(account));
-  }
-  for (auto& [rank, account] : ranks_) {
-    if (!account.is_daemons) breakdown.ranks.push_back({rank.first, rank.second, take(account)});
-  }
-  highest_recently_ = needed_;
-  return breakdown;
-}
-
-void Programs::Account::note_alive(Nanos since, Nanos now) {
-  use.wall += std::max<Nanos>(now - std::max(alive_until, since), 0);
-  alive_until = std::max(alive_until, now);
 }
 
 bool Programs::Followed::have_files_moved() const {
@@ -172,22 +150,21 @@ void Programs::name(Followed& followed, Nanos since) {
   const std::string words = read_words(proc_root_, followed.process.memory_id(), "cmdline");
   // In the middle of an exec there are no words yet, and the process is named again at the next look.
   followed.is_fork |= words.empty() && !stat.is_dying;
-  const std::string name = program_name(stat.name, words);
-  if (accounts_.size() == kMaxAccounts && accounts_.count(name) == 0) return;
-  followed.account = &accounts_[name];
-  followed.account->use.name = name;
+  followed.account = accounts_.of_program(program_name(stat.name, words));
+  if (followed.account == nullptr) return;
   ++followed.account->use.processes;
   followed.rank = rank_of(followed);
 }
 
-Programs::Account* Programs::rank_of(const Followed& followed) {
+Account* Programs::rank_of(const Followed& followed) {
   if (is_one_of_many_) return nullptr;
   const auto rank = rank_in(read_words(proc_root_, followed.process.memory_id(), "environ"));
-  if (!rank || (ranks_.size() == kMaxAccounts && ranks_.count(*rank) == 0)) return nullptr;
-  if (!is_mpi_daemon(followed.comm)) return &ranks_[*rank];
+  if (!rank) return nullptr;
+  if (!is_mpi_daemon(followed.comm)) return accounts_.of_rank(*rank);
   // A daemon can also be the child of a real task, which has started MPI by itself.
   const auto parent = Process::open(proc_root_, followed.process.stat().parent);
-  if (parent && parent->stat().name == "slurmstepd") ranks_[*rank].is_daemons = true;
+  Account* account = parent && parent->stat().name == "slurmstepd" ? accounts_.of_rank(*rank) : nullptr;
+  if (account != nullptr) account->is_daemons = true;
   return nullptr;
 }
 
@@ -291,7 +268,7 @@ void Programs::settle(Followed& followed, Nanos now) {
 
 // Shares out `cpu`, which the parent's children used unseen. Returns the account that has used the most since
 // the last look, which is the parent's own or a child's, or null if it was children that were never seen.
-Programs::Account* Programs::credit_departed(Followed& parent, Nanos cpu, Nanos own_cpu, Nanos now) {
+Account* Programs::credit_departed(Followed& parent, Nanos cpu, Nanos own_cpu, Nanos now) {
   const auto likely = [now](const Departed& child) {
     return times(std::min(now - child.seen_at, child.longest), child.rate) + kUserTick;
   };
@@ -312,42 +289,16 @@ Programs::Account* Programs::credit_departed(Followed& parent, Nanos cpu, Nanos 
   return busiest;
 }
 
-// A program's processes mostly map the same shared memory.
 void Programs::add_up_memory(Bytes needed) {
-  const auto for_all = [this](const auto& visit) {
-    for (auto& [name, account] : accounts_) visit(account);
-    for (auto& [rank, account] : ranks_) visit(account);
-  };
-  for_all([](Account& account) { account.heap = account.shared = 0; });
+  accounts_.clear_memory();
+  bool is_any_exiting = false;
   for (const Followed& each : followed_) {
-    const Process& process = each.process;
-    for (Account* account : {each.account, each.rank}) {
-      if (account == nullptr || !each.is_present) continue;
-      account->heap += process.own_heap() + process.status().in_kernel;
-      account->shared = std::max(account->shared, process.shared() + process.status().locked_files);
-    }
+    if (!each.is_present) continue;
+    is_any_exiting |= each.process.stat().is_dying && !each.process.stat().exited();
+    if (each.account != nullptr) each.account->add_memory(each.process);
+    if (each.rank != nullptr) each.rank->add_memory(each.process);
   }
-  held_ = 0;
-  for (const auto& [name, account] : accounts_) held_ += account.heap + account.shared;
-  needed_ = needed;
-  // A process that exits shows no memory at once, while the target is still billed for it.
-  const auto is_exiting = [](const Followed& each) {
-    return each.is_present && each.process.stat().is_dying && !each.process.stat().exited();
-  };
-  const bool is_whole =
-      held_ >= needed - needed / 10 || std::none_of(followed_.begin(), followed_.end(), is_exiting);
-  const bool is_peak = is_whole && needed > highest_needed_;
-  const bool is_recent_peak = is_whole && needed >= highest_recently_;
-  if (is_peak) highest_needed_ = needed;
-  if (is_recent_peak) highest_recently_ = needed;
-  // Together the programs cannot hold more than the target does.
-  const double scale = held_ > needed ? static_cast<double>(needed) / static_cast<double>(held_) : 1;
-  for_all([&](Account& account) {
-    const Bytes bytes = account.heap + account.shared;
-    account.use.peak_needed = std::max(account.use.peak_needed, std::min(bytes, needed));
-    if (is_peak) account.use.at_peak = times(bytes, scale);
-    if (is_recent_peak) account.use.recent = times(bytes, scale);
-  });
+  accounts_.share_out(needed, is_any_exiting);
 }
 
 }  // namespace jobgauge::proc

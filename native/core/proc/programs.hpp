@@ -1,30 +1,24 @@
 #pragma once
 
-#include <map>
 #include <optional>
 #include <string>
-#include <unordered_map>
 #include <vector>
 
 #include "core/cgroup/freezers.hpp"
+#include "core/proc/accounts.hpp"
 #include "core/proc/process.hpp"
-#include "core/proc/rank.hpp"
 #include "core/proc/resident_peaks.hpp"
 #include "core/proc/uncounted_io.hpp"
-#include "core/program_use.hpp"
 
 namespace jobgauge::proc {
 
-// Keeps the account of each program and each rank of a target, from looks at its processes.
+// Follows the processes of a target from look to look, and credits what they use to their `Accounts`.
 //
 // What a process uses after it was last seen shows up in its parent's counters, once that has waited for it.
 // So does all that was used by children that were never seen. The first is credited to the process, as far as
 // its last rate makes likely. The rest is in the totals and in no program.
 class Programs {
  public:
-  // Programs and ranks beyond this many have no account.
-  static constexpr size_t kMaxAccounts = 512;
-
   struct Use {
     Nanos cpu = 0;
     Bytes read = 0;
@@ -65,14 +59,14 @@ class Programs {
   // Notes that no process has gone since the latest look.
   void note_all_alive(Nanos now) { all_alive_at_ = now; }
 
-  Breakdown take_breakdown();
+  Breakdown take_breakdown() { return accounts_.take_breakdown(); }
   [[nodiscard]] const Use& totals() const { return totals_; }
   // This is the I/O that `UncountedIo` has found, which the totals lack.
   [[nodiscard]] const IoBytes& uncounted() const { return uncounted_; }
   [[nodiscard]] const Waits& waits() const { return waits_; }
   // The kernel gives no I/O for another user's process.
   [[nodiscard]] bool has_io() const { return has_io_; }
-  [[nodiscard]] Bytes held() const { return held_; }
+  [[nodiscard]] Bytes held() const { return accounts_.held(); }
   [[nodiscard]] Bytes largest_resident() const { return peaks_.largest(); }
   // The time of the latest look that found a process new, changed or gone.
   [[nodiscard]] Nanos changed_at() const { return changed_at_; }
@@ -82,23 +76,9 @@ class Programs {
   [[nodiscard]] std::int64_t untold() const { return untold_; }
   // Whether one of the user's processes could go in that way, as a task of srun does.
   [[nodiscard]] bool has_outsiders() const;
-  [[nodiscard]] size_t count() const { return accounts_.size(); }
+  [[nodiscard]] size_t count() const { return accounts_.programs(); }
 
  private:
-  struct Account {
-    ProgramUse use;
-    // Its wall time has been counted up to here.
-    Nanos alive_until = 0;
-    Bytes heap = 0;
-    Bytes shared = 0;
-    // For a rank, the CPU time of the process that it is named after.
-    Nanos namesake_cpu = 0;
-    // Whether the rank's task is an MPI daemon. Then it has only Slurm's TaskProlog and TaskEpilog.
-    bool is_daemons = false;
-
-    void note_alive(Nanos since, Nanos now);
-  };
-
   // A child that has gone, and whose last moments its parent has yet to tell of.
   struct Departed {
     Account* account;
@@ -150,9 +130,8 @@ class Programs {
   bool is_one_of_many_;
   std::optional<cgroup::Freezers> freezers_;
   UncountedIo uncounted_io_;
-  // An account keeps its address, and parents come before their children.
-  std::unordered_map<std::string, Account> accounts_;
-  std::map<Rank, Account> ranks_;
+  Accounts accounts_;
+  // Parents come before their children.
   std::vector<Followed> followed_;
   Use totals_;
   IoBytes uncounted_;
@@ -164,11 +143,6 @@ class Programs {
   Nanos files_changed_at_ = 0;
   std::int64_t untold_ = 0;
   ResidentPeaks peaks_;
-  Bytes held_ = 0;
-  // The target's needed memory at the latest look, at the highest, and at the highest since the last batch.
-  Bytes needed_ = 0;
-  Bytes highest_needed_ = -1;
-  Bytes highest_recently_ = -1;
 };
 
 }  // namespace jobgauge::proc
