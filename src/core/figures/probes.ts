@@ -2,7 +2,7 @@
 import { join } from "node:path";
 import type { NativeCgroup, NativeProbe, NativeTarget } from "../../base/addon/target-types.js";
 import { FIGURES } from "./index.js";
-import { foldOf, SIGNS } from "./signs.js";
+import { ESTIMATES, SIGNS } from "./signs.js";
 
 /** On v1 each controller has a folder of its own, and a file's name begins with its controller's. */
 function folderOf(file: string, { version, memoryDir, cpuDir }: NativeCgroup): string | null {
@@ -12,7 +12,12 @@ function folderOf(file: string, { version, memoryDir, cpuDir }: NativeCgroup): s
 
 /** There is one probe for the reader's values, and one for each file, however many figures come from it. */
 export function probesFor({ cgroup }: NativeTarget): NativeProbe[] {
-  const ofReader: NativeProbe = { channels: SIGNS.map((name) => ({ name, fold: foldOf(name), value: name })) };
+  const ofReader: NativeProbe = {
+    channels: [
+      ...SIGNS.map((name) => ({ name, fold: "peak" as const, value: name })),
+      ...ESTIMATES.map((name) => ({ name, fold: "latest" as const, value: name })),
+    ],
+  };
   const ofFiles = new Map<string, NativeProbe>();
   for (const { name, fold, from } of FIGURES) {
     const source = from[cgroup ? (`cgroupV${cgroup.version}` as const) : "tree"];

@@ -1,7 +1,7 @@
 // Signs are channels that tell how far a run's figures can be trusted, and are not figures themselves. A recording
 // keeps them by these names, and a summary has only what is concluded from them.
 import type { Channels } from "../../base/addon/batch-types.js";
-import type { Fold, ReaderValue } from "../../base/addon/target-types.js";
+import type { ReaderValue } from "../../base/addon/target-types.js";
 
 export const SIGNS = [
   // Whether there were more cgroups or processes than could be followed.
@@ -24,26 +24,22 @@ export const SIGNS = [
   "unsizedJvmBytes",
   "unsizedNodeBytes",
   "unsizedDotnetBytes",
-  // The most that the working files can be, with those that are each open only for a moment, and the most cache
-  // that all reads so far can have touched.
-  "estimatedWorkingFileBytes",
-  "estimatedTouchedBytes",
 ] as const satisfies ReaderValue[];
+
+/**
+ * These are the most that the working files can be, with those that are each open only for a moment, and the most
+ * cache that all reads so far can have touched. They get better as the run goes on, so only the latest reading counts.
+ */
+export const ESTIMATES = ["estimatedWorkingFileBytes", "estimatedTouchedBytes"] as const satisfies ReaderValue[];
 
 export type Sign = (typeof SIGNS)[number];
 
-/** An estimate gets better as the run goes on, so its latest reading counts. Of any other sign, the highest does. */
-export function foldOf(sign: Sign): Fold {
-  return sign.startsWith("estimated") ? "latest" : "peak";
-}
-
-/** The reading that counts for each sign. One that was never read is absent. */
+/** The highest reading of each sign. One that was never read is absent. */
 export type Signs = Partial<Record<Sign, number>>;
 
 export function addSigns(signs: Signs, channels: Channels): void {
   for (const sign of SIGNS) {
     const reading = channels[sign];
-    if (reading === undefined) continue;
-    signs[sign] = foldOf(sign) === "latest" ? reading : Math.max(signs[sign] ?? 0, reading);
+    if (reading !== undefined) signs[sign] = Math.max(signs[sign] ?? 0, reading);
   }
 }
