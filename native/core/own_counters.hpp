@@ -31,13 +31,13 @@ class OwnCounters final : public Probe {
     for (size_t index = 0; index < names_.size(); ++index) {
       std::optional<double>& value = values[index];
       const auto own = reader_.value(names_[index]);
-      if (!own) continue;
       Splice<double>& splice = splices_[index];
       const bool is_io = names_[index] == "readBytes" || names_[index] == "writeBytes";
-      if (!value || has_had_neighbours)
+      // The origin must be taken before the first process comes, as all that it has done is in `own`.
+      if (own && (!value || has_had_neighbours))
         value = splice.follow_command(*own);
-      else
-        value = std::max(splice.follow_job(*value), is_io ? splice.origin() + *own : 0);
+      else if (value)
+        value = std::max(splice.follow_job(*value), is_io && own ? splice.origin() + *own : 0);
     }
   }
 

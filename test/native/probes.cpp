@@ -7,6 +7,7 @@
 #include <string>
 
 #include "core/cgroup/field_probe.hpp"
+#include "core/own_counters.hpp"
 #include "core/sampling/channels.hpp"
 #include "scratch_folder.hpp"
 
@@ -55,6 +56,33 @@ Channels faults_and_level(const ProbeFolder& folder) {
       std::vector<Channel>{{"faults", Fold::kCounter}, {"level", Fold::kPeak}}, folder.path("stat"),
       std::vector<cgroup::Field>{{"faults"}, {"level"}}));
   return Channels(std::move(probes));
+}
+
+TEST_CASE("what the first process of a cgroup wrote before it was seen counts once") {
+  struct Processes final : TargetReader {
+    bool read(Nanos /*now*/, Depth /*depth*/) override { return true; }
+    [[nodiscard]] std::optional<double> value(std::string_view name) const override {
+      return name == "writeBytes" ? written : std::nullopt;
+    }
+    std::optional<double> written;
+  } processes;
+  const ProbeFolder folder;
+  OwnCounters counters(
+      std::make_unique<cgroup::FieldProbe>(std::vector<Channel>{{"written", Fold::kCounter}},
+                                           folder.path("stat"), std::vector<cgroup::Field>(1)),
+      processes, {"writeBytes"});
+  const auto after = [&](const char* of_cgroup, std::optional<double> of_processes) {
+    folder.write("stat", of_cgroup);
+    processes.written = of_processes;
+    Probe::Values values(1);
+    counters.read(values);
+    return values[0];
+  };
+  CHECK(after("100", std::nullopt) == 100);
+  CHECK(after("103", 3) == 103);
+  CHECK(after("140", 40) == 140);
+  // This was for a network file system.
+  CHECK(after("140", 50) == 150);
 }
 
 TEST_CASE(
