@@ -13,9 +13,6 @@
 namespace jobgauge::proc {
 namespace {
 
-constexpr Nanos kLongestTurn = 60 * kSecond;
-constexpr Nanos kLongestPause = 5 * kSecond;
-constexpr Nanos kFirstCost = 150 * kMillisecond;
 constexpr Nanos kFreshFor = 10 * kSecond;
 
 }  // namespace
@@ -41,21 +38,15 @@ void FileLookout::watch(int proc_root, const std::atomic<bool>& abandoned) {
   std::minstd_rand random(began_at);
   search_->resume(proc_root, with_new_descendants(proc_root, pids()));
   Nanos pause = 0;
-  while (!abandoned && monotonic_now() - began_at < kLongestTurn) {
+  while (!abandoned && monotonic_now() - began_at < LookoutPace::kLongestTurn) {
     const std::vector<pid_t> followed = pids();
     if (followed.empty()) break;
-    Nanos cost = cost_of([&] {
+    const Nanos cost = cost_of([&] {
       std::this_thread::sleep_for(
           std::chrono::nanoseconds(std::uniform_int_distribution<Nanos>(0, 2 * pause)(random)));
       look(proc_root, with_new_descendants(proc_root, followed));
     });
-    cost -= std::exchange(listing_cost_, 0);
-    // It takes a few looks for a search to show promise.
-    const bool is_eager = cost_ < (search_->is_promising() ? kFirstCost : kFirstCost / 30);
-    if (is_eager) cost_ += cost;
-    pause = std::min(cost * std::max(is_eager ? 50 : 1000, 100 * (at_once_ - 2)), kLongestPause);
-    // One look at thousands of processes is too dear even for that pause.
-    pause = std::max(pause, std::min(cost * (is_eager ? 50 : 200), kLongestTurn));
+    pause = pace_.pause_after(cost - std::exchange(listing_cost_, 0), search_->is_promising(), at_once_);
   }
   --at_once_;
 }

@@ -10,6 +10,7 @@
 #include "core/proc/file_census.hpp"
 #include "core/proc/file_search.hpp"
 #include "core/proc/folder_sizes.hpp"
+#include "core/proc/lookout_pace.hpp"
 
 namespace jobgauge::proc {
 
@@ -17,8 +18,7 @@ namespace jobgauge::proc {
 // before.
 //
 // The looks must be spread evenly over a pass. In bursts or at even pauses, they would fall into step with a
-// steady reader, and find the same files in each pass or never. They take 0.1% of a core, but 2% for 150 ms
-// of CPU time once the search is promising. Many lookouts together take about 1%.
+// steady reader, and find the same files in each pass or never.
 class FileLookout {
  public:
   explicit FileLookout(std::shared_ptr<FileSearch> search) : search_(std::move(search)) {}
@@ -49,7 +49,7 @@ class FileLookout {
   std::shared_ptr<FileSearch> search_;
   // This is by the wall clock.
   Nanos created_at_ = read_clock(CLOCK_REALTIME);
-  Nanos cost_ = 0;
+  LookoutPace pace_;
   std::vector<pid_t> followed_before_;
   std::vector<pid_t> descendants_;
   unsigned looks_without_new_ = 0;
