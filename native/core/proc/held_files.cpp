@@ -34,6 +34,20 @@ Traffic reads_of_files(const OpenFileScan::Holder& gain, const Traffic& of_job) 
   return reads;
 }
 
+// Gives the job's reads from the cache, if the writes of those that rewrite files were to those files. A write
+// to a page that is already dirty is counted just like one to a pipe.
+Bytes reads_beside_rewrites(const OpenFileScan& scan, const OpenFileScan& earlier, const Traffic& of_job) {
+  std::set<pid_t> rewriters;
+  for (const auto& [id, file] : scan.files) rewriters.insert(file.rewriters.begin(), file.rewriters.end());
+  if (rewriters.empty()) return of_job.from_cache;
+  Bytes written_elsewhere = of_job.written - of_job.dirtied;
+  for (const pid_t pid : rewriters) {
+    const Traffic gain = scan.gain_of(pid, earlier).of_threads;
+    written_elsewhere -= gain.written - gain.dirtied;
+  }
+  return std::max(of_job.from_cache, of_job.from_cache_at_most - std::max<Bytes>(written_elsewhere, 0));
+}
+
 }  // namespace
 
 void HeldFiles::take_in(OpenFileScan scan, const Traffic& traffic) {
@@ -44,6 +58,7 @@ void HeldFiles::take_in(OpenFileScan scan, const Traffic& traffic) {
       each = scan.files.count(each->first) == 0 ? seen_.erase(each) : std::next(each);
   }
   Traffic gain = traffic.since(std::exchange(by_latest_, traffic));
+  gain.from_cache = reads_beside_rewrites(scan, latest_, gain);
   Traffic of_files;
   for (const auto& [pid, holder] : scan.holders) of_files += reads_of_files(scan.gain_of(pid, latest_), gain);
   gain.from_cache = std::max(gain.from_cache, std::min(of_files.from_cache_at_most, gain.from_cache_at_most));
@@ -60,7 +75,7 @@ void HeldFiles::take_in(OpenFileScan scan, const Traffic& traffic) {
   add_scattered_writes(scan);
   add_doubts(scan, gain);
 
-  bytes_ = 0;
+  bytes_ = known_bytes_ = 0;
   for (auto& [id, seen] : seen_) {
     const auto file = scan.files.find(id);
     seen.is_open = file != scan.files.end();
@@ -70,6 +85,7 @@ void HeldFiles::take_in(OpenFileScan scan, const Traffic& traffic) {
       ++seen.scans;
     }
     bytes_ += working_part(seen);
+    known_bytes_ += knows(id) ? working_part(seen) : 0;
   }
   latest_ = std::move(scan);
 }
@@ -88,7 +104,7 @@ bool HeldFiles::knows(const FileId& id) const {
   const auto known = seen_.find(id);
   if (known == seen_.end()) return false;
   const Seen& seen = known->second;
-  return seen.scans >= 4 * seen.openings || working_part(seen) > 0;
+  return seen.scans >= 4 * seen.openings || working_part(seen) == seen.then.size;
 }
 
 // A file that is one of several in turn is in use until it has missed its turn.

@@ -32,8 +32,10 @@ class HeldFiles {
   // The most that this can have been at one time with `LargeReads`, or 0 if they leave no doubt. It can fall,
   // so only its latest value counts.
   [[nodiscard]] Bytes with_doubts() const { return std::max(with_doubts_of_open_, with_doubts_of_closed_); }
-  // Whether a file is in the first, or stays open long enough to tell that it should not be.
+  // Whether a file counts whole, or stays open long enough to tell how much of it should.
   [[nodiscard]] bool knows(const FileId& id) const;
+  // The part of `bytes` that is of such files.
+  [[nodiscard]] Bytes known_bytes() const { return known_bytes_; }
 
  private:
   struct Seen {
@@ -77,6 +79,7 @@ class HeldFiles {
   // This is like `by_latest_`, with the reads from the cache that the scans have shown it to lack.
   Traffic in_all_;
   Bytes bytes_ = 0;
+  Bytes known_bytes_ = 0;
   Bytes with_doubts_of_open_ = 0;
   Bytes with_doubts_of_closed_ = 0;
 };

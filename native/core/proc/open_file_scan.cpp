@@ -62,6 +62,7 @@ OpenFileScan OpenFileScan::of(int proc_root, const std::vector<pid_t>& pids,
       const auto file = describe_file(proc_root, pid, descriptor.folder, descriptor.name, descriptor.target);
       if (!file || file->size < 64 * kKiB) return;
       const auto [offset, flags] = position_of(proc_root, pid, descriptor.name);
+      if ((flags & O_DIRECT) != 0) return;
       const bool is_read = (flags & O_ACCMODE) != O_WRONLY;
       const bool is_rewritten = (flags & O_ACCMODE) != O_RDONLY && (flags & O_APPEND) == 0 &&
                                 offset < file->size && file->modified_at > lately;

@@ -12,7 +12,7 @@
 namespace jobgauge::proc {
 
 // The files of 64 KiB or more that some processes have open at one moment, and the counters of those
-// processes.
+// processes. A file that is opened for direct I/O takes no cache, and is left out.
 struct OpenFileScan {
   struct File {
     Bytes size = 0;

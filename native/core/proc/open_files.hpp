@@ -80,7 +80,7 @@ inline std::optional<Position> parse_position(std::string_view fdinfo) {
   // The flags are in octal.
   const std::int64_t digits = find_field(fdinfo, "flags", ':').value_or(0);
   int flags = 0;
-  for (std::int64_t shift = 0, rest = digits; shift < 15; shift += 3, rest /= 10)
+  for (std::int64_t shift = 0, rest = digits; shift < 24; shift += 3, rest /= 10)
     flags |= static_cast<int>(rest % 10 << shift);
   return Position{*offset, flags};
 }

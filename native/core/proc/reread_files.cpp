@@ -30,7 +30,7 @@ bool RereadFiles::update(Nanos now, int proc_root) {
   if (!passing_.update(now, proc_root) && !scan) return false;
   const FileCensus::Read read{search_->read(), in_all_.from_cache_at_most};
   passing_.revise(passing_.census().estimate(read, [this](const FileId& id) { return held_.knows(id); }),
-                  bytes());
+                  held_.known_bytes());
   return true;
 }
 
