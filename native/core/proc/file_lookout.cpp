@@ -94,8 +94,8 @@ std::vector<pid_t> FileLookout::with_new_descendants(int proc_root, std::vector<
 }
 
 Sighting FileLookout::sighting_of(int proc_root, pid_t pid, const FileInUse& file) {
-  const bool has_parts = !file.descriptor.empty() && file.size >= kMiB;
-  const Bytes offset = has_parts ? position_of(proc_root, pid, file.descriptor).offset : 0;
+  const bool has_parts = file.descriptor && file.size >= kMiB;
+  const Bytes offset = has_parts ? position_of(proc_root, pid, *file.descriptor).offset : 0;
   const bool is_written = file.modified_at > created_at_;
   FolderSizes::Folder folder;
   listing_cost_ += cost_of([&] { folder = folders_.around(proc_root, pid, file.path, is_written); });

@@ -67,8 +67,7 @@ void for_each_mapped_piece(int proc_root, pid_t pid, const std::function<void(co
   if (mappings.empty()) return;
   const CounterFile pagemap = open_file(proc_root, pid, "pagemap");
   for (const Mapping& mapping : mappings) {
-    const std::string in_root = Path(pid, "root").c_str() + std::string(mapping.path);
-    auto file = describe_file(proc_root, pid, proc_root, in_root.c_str(), mapping.path);
+    auto file = describe_path(proc_root, pid, mapping.path);
     if (!file) continue;
     const Bytes end = std::min(mapping.offset + mapping.end - mapping.start, file->size + page_size() - 1);
     Bytes one_in = 1;

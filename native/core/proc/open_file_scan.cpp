@@ -19,7 +19,7 @@ class Feeds {
   void note(pid_t pid, const OpenDescriptor& descriptor) {
     const auto is_a = [&](std::string_view kind) { return descriptor.target.rfind(kind, 0) == 0; };
     // Node.js and sshd give a child sockets for its standard streams.
-    if (is_a("socket:") && parse_number(descriptor.name) > STDERR_FILENO) with_sockets_.insert(pid);
+    if (is_a("socket:") && descriptor.number > STDERR_FILENO) with_sockets_.insert(pid);
     if (!is_a("pipe:")) return;
     if (descriptor.is_for_reading())
       read_.emplace(pid, descriptor.target);
@@ -61,7 +61,7 @@ OpenFileScan OpenFileScan::of(int proc_root, const std::vector<pid_t>& pids,
       feeds.note(pid, descriptor);
       const auto file = describe_file(proc_root, pid, descriptor.folder, descriptor.name, descriptor.target);
       if (!file || file->size < 64 * kKiB) return;
-      const auto [offset, flags] = position_of(proc_root, pid, descriptor.name);
+      const auto [offset, flags] = position_of(proc_root, pid, descriptor.number);
       if ((flags & O_DIRECT) != 0) return;
       const bool is_read = (flags & O_ACCMODE) != O_WRONLY;
       const bool is_rewritten = (flags & O_ACCMODE) != O_RDONLY && (flags & O_APPEND) == 0 &&

@@ -37,8 +37,8 @@ struct FileInUse {
   // Where `size` is that of a piece, these are its number and the size of the whole file.
   std::int64_t piece = 0;
   Bytes whole_size = size;
-  // Its name in /proc/PID/fd, if it is open.
-  std::string_view descriptor;
+  // Its number in /proc/PID/fd, if it is open.
+  std::optional<int> descriptor;
 };
 
 // Gives nothing unless it is a regular file that takes room in the cache, as those of tmpfs do not: they are
@@ -56,8 +56,15 @@ inline std::optional<FileInUse> describe_file(int proc_root, pid_t pid, int fold
   return FileInUse{{device, file.stx_ino}, size, seconds * kSecond + file.stx_mtime.tv_nsec, path};
 }
 
+// The same for a file that the process need not have open.
+inline std::optional<FileInUse> describe_path(int proc_root, pid_t pid, std::string_view path) {
+  const std::string in_root = Path(pid, "root").c_str() + std::string(path);
+  return describe_file(proc_root, pid, proc_root, in_root.c_str(), path);
+}
+
 // An entry of /proc/PID/fd. Its target is a path, or like "pipe:[9030443]".
 struct OpenDescriptor {
+  int number = 0;
   int folder = -1;
   const char* name = nullptr;
   std::string_view target;
@@ -85,19 +92,31 @@ inline std::optional<Position> parse_position(std::string_view fdinfo) {
   return Position{*offset, flags};
 }
 
-// A file that has been closed meanwhile was most likely being read.
-inline Position position_of(int proc_root, pid_t pid, std::string_view descriptor) {
-  const std::string info = "fdinfo/" + std::string(descriptor);
-  return open_file(proc_root, pid, info.c_str()).read(parse_position).value_or(Position{});
+inline CounterFile open_info(int proc_root, pid_t pid, int descriptor) {
+  return open_file(proc_root, pid, ("fdinfo/" + std::to_string(descriptor)).c_str());
 }
 
+// A file that has been closed meanwhile was most likely being read.
+inline Position position_of(int proc_root, pid_t pid, int descriptor) {
+  return open_info(proc_root, pid, descriptor).read(parse_position).value_or(Position{});
+}
+
+// A file that is open for some microseconds would have to be so both for the list and for its link. It has
+// the lowest free number, so that one is tried too.
 template <typename Visit>
 void for_each_descriptor(int proc_root, pid_t pid, Visit visit) {
-  for_each_entry(proc_root, Path(pid, "fd").c_str(), DT_LNK, [&](int folder, const char* name) {
+  const auto visit_link = [&](int number, int folder, const char* name) {
     std::array<char, PATH_MAX> target;
     const ssize_t length = readlinkat(folder, name, target.data(), target.size());
-    if (length > 0) visit(OpenDescriptor{folder, name, {target.data(), static_cast<size_t>(length)}});
+    if (length > 0) visit(OpenDescriptor{number, folder, name, {target.data(), static_cast<size_t>(length)}});
+  };
+  int lowest_free = 0;
+  for_each_entry(proc_root, Path(pid, "fd").c_str(), DT_LNK, [&](int folder, const char* name) {
+    const auto number = static_cast<int>(parse_number(name).value_or(0));
+    if (number == lowest_free) ++lowest_free;
+    visit_link(number, folder, name);
   });
+  visit_link(lowest_free, proc_root, Path(pid, ("fd/" + std::to_string(lowest_free)).c_str()).c_str());
 }
 
 }  // namespace jobgauge::proc
