@@ -13,6 +13,7 @@
 #include "core/proc/mapped_pieces.hpp"
 #include "core/proc/memory.hpp"
 #include "core/proc/mounts.hpp"
+#include "core/proc/rings.hpp"
 #include "core/proc/stat.hpp"
 #include "core/proc/words.hpp"
 #include "require.hpp"
@@ -69,6 +70,7 @@ void fuzz_process_files(std::string_view text) {
     require_counts({rollup->anonymous_of_others, rollup->shared});
   if (const auto io = proc::parse_io(text)) require_counts({io->read, io->written});
   proc::parse_traffic(text);
+  proc::parse_ring(text);
   proc::parse_mount(text);
   for (const auto& mapping : proc::parse_mappings(text))
     require_counts({mapping.start, mapping.end - mapping.start, mapping.offset});

@@ -150,6 +150,50 @@ TEST_CASE_FIXTURE(JobWithFile, "a file that is only glimpsed now and then is lef
   CHECK(files.knows(kLargeFile) == stays_open);
 }
 
+TEST_CASE_FIXTURE(JobWithFile, "so is one of which the glimpses have shown only a part of the lookups") {
+  file.readers[7] = 0;
+  scan_after({});
+  files.take_in({}, holder.traffic += {kLargeSize / 2, kLargeSize / 2, 0, 12'800});
+  scan_after({kLargeSize / 2, kLargeSize / 2, 0, 12'800});
+  CHECK(files.bytes() == 20 * kMiB);
+  CHECK_FALSE(files.knows(kLargeFile));
+  CHECK(files.known_bytes() == 0);
+}
+
+TEST_CASE_FIXTURE(JobWithFile,
+                  "writes to pages that are already dirty hide no lookups, as those to a pipe do") {
+  file.readers[7] = 0;
+  Bytes working = 0;
+  SUBCASE("to a pipe") {}
+  SUBCASE("to the file") {
+    file.rewriters = {7};
+    working = kLargeSize;
+  }
+  for (int turn = 0; turn < 5; ++turn)
+    scan_after(hidden_reads(kLargeSize) += writes(1000, kLargeSize / 1000, 0));
+  CHECK(files.bytes() == working);
+}
+
+TEST_CASE_FIXTURE(JobWithFile, "an operation of io_uring is a lookup, unless plain calls go with it") {
+  constexpr std::uint32_t kEach = 1000;
+  file.readers[7] = 0;
+  Traffic calls;
+  Bytes working = 10 * Bytes{kEach} * page_size() * 2 / 5;
+  SUBCASE("alone") {}
+  SUBCASE("of an event loop") {
+    calls = writes(kEach, 1, 0);
+    working = 0;
+  }
+  for (std::uint32_t turn = 1; turn <= 10; ++turn) {
+    scan.rings = {};
+    scan_after({});
+    scan.rings = {{1, turn * kEach}};
+    scan_after(calls);
+  }
+  CHECK(files.bytes() == working);
+  CHECK(files.has_read_by_ring() == (working > 0));
+}
+
 TEST_CASE_FIXTURE(JobWithFile, "writes count only where they fill parts of pages here and there") {
   file.rewriters = {7};
   const Bytes pages = 10 * kMiB / page_size();

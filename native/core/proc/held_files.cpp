@@ -34,8 +34,8 @@ Traffic reads_of_files(const OpenFileScan::Holder& gain, const Traffic& of_job) 
   return reads;
 }
 
-// Gives the job's reads from the cache, if the writes of those that rewrite files were to those files. A write
-// to a page that is already dirty is counted just like one to a pipe.
+// Gives the job's reads from the cache, if the writes of those that rewrite files were to those files. A
+// write to a page that is already dirty is counted just like one to a pipe.
 Bytes reads_beside_rewrites(const OpenFileScan& scan, const OpenFileScan& earlier, const Traffic& of_job) {
   std::set<pid_t> rewriters;
   for (const auto& [id, file] : scan.files) rewriters.insert(file.rewriters.begin(), file.rewriters.end());
@@ -68,8 +68,14 @@ void HeldFiles::take_in(OpenFileScan scan, const Traffic& traffic) {
   for (const auto& [id, file] : scan.files) seen_.try_emplace(id, Seen{in_all_});
   // Under a thousand calls a second may as well be of a monitor that polls /proc, and would add up over
   // hours.
-  const std::int64_t calls = std::min(of_files.read_calls, gain.read_calls);
-  add_lookups(scan, gain, calls >= (scan.began_at - latest_.began_at) / kMillisecond ? calls : 0);
+  const auto if_many = [&](std::int64_t calls) {
+    return calls >= (scan.began_at - latest_.began_at) / kMillisecond ? calls : 0;
+  };
+  // Node.js uses a ring to wait for the pipes and sockets that it then reads and writes with plain calls.
+  const std::int64_t ring_reads =
+      if_many(rings_.take_in(scan.rings) - 2 * (gain.read_calls + gain.write_calls));
+  has_read_by_ring_ |= ring_reads > 0;
+  add_lookups(scan, gain, if_many(std::min(of_files.read_calls, gain.read_calls)) + ring_reads);
   add_passes(scan);
   add_streaming(scan);
   add_scattered_writes(scan);

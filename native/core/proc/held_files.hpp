@@ -19,6 +19,7 @@ namespace jobgauge::proc {
 //
 // A database reads small pieces by their position, and may go over only a part of its file. That part is
 // taken to be the most that such reads can have gone over many times. Larger pieces are left to `LargeReads`.
+// Each operation of an io_uring is taken to be such a read.
 //
 // A process that dirties more than it writes is writing parts of pages here and there. Each such page that
 // has left the cache must be read back for the next part.
@@ -36,6 +37,8 @@ class HeldFiles {
   [[nodiscard]] bool knows(const FileId& id) const;
   // The part of `bytes` that is of such files.
   [[nodiscard]] Bytes known_bytes() const { return known_bytes_; }
+
+  [[nodiscard]] bool has_read_by_ring() const { return has_read_by_ring_; }
 
  private:
   struct Seen {
@@ -75,6 +78,8 @@ class HeldFiles {
   std::map<FileId, Seen> seen_;
   OpenFileScan latest_;
   std::set<FileId> small_;
+  Rings rings_;
+  bool has_read_by_ring_ = false;
   Traffic by_latest_;
   // This is like `by_latest_`, with the reads from the cache that the scans have shown it to lack.
   Traffic in_all_;

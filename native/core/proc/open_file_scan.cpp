@@ -55,10 +55,12 @@ OpenFileScan OpenFileScan::of(int proc_root, const std::vector<pid_t>& pids,
   OpenFileScan scan;
   scan.began_at = monotonic_now();
   Feeds feeds;
+  std::vector<std::pair<pid_t, int>> rings;
   for (const pid_t pid : pids) {
     if (abandoned) break;
     for_each_descriptor(proc_root, pid, [&](const OpenDescriptor& descriptor) {
       feeds.note(pid, descriptor);
+      if (descriptor.target == "anon_inode:[io_uring]") rings.emplace_back(pid, descriptor.number);
       const auto file = describe_file(proc_root, pid, descriptor.folder, descriptor.name, descriptor.target);
       if (!file || file->size < 64 * kKiB) return;
       const auto [offset, flags] = position_of(proc_root, pid, descriptor.number);
@@ -76,6 +78,10 @@ OpenFileScan OpenFileScan::of(int proc_root, const std::vector<pid_t>& pids,
     });
   }
   for (auto& [pid, holder] : scan.holders) holder.is_fed = feeds.is_fed(pid);
+  // These can take a while, and the rest must be of one moment.
+  for (const auto& [pid, descriptor] : rings) {
+    if (!abandoned) scan.rings.merge(read_ring(open_info(proc_root, pid, descriptor)));
+  }
   return scan;
 }
 

@@ -8,6 +8,7 @@
 
 #include "core/proc/io.hpp"
 #include "core/proc/open_files.hpp"
+#include "core/proc/rings.hpp"
 
 namespace jobgauge::proc {
 
@@ -43,6 +44,7 @@ struct OpenFileScan {
 
   std::map<FileId, File> files;
   std::map<pid_t, Holder> holders;
+  RingCounts rings;
   Nanos began_at = 0;
 };
 

@@ -17,7 +17,12 @@ void RereadFiles::note(Nanos now, int proc_root, const std::vector<pid_t>& pids,
   in_all_ += gain;
   const Traffic unscanned = in_all_.since(by_scan_);
   const bool has_moved_much = unscanned.touched() + unscanned.dirtied >= 8 * kMiB;
-  if ((!has_moved_much && bytes() == 0) || !scan_.may_start(now)) return;
+  // Nothing but a scan shows reads through io_uring, so there is one whenever the target's age has doubled.
+  if (!first_looked_at_) first_looked_at_ = now;
+  const Nanos age = now - *first_looked_at_;
+  const bool is_due = has_moved_much || bytes() > 0 || age >= std::max(2 * age_at_scan_, kSecond);
+  if (!is_due || !scan_.may_start(now)) return;
+  age_at_scan_ = age;
   by_scan_ = in_all_;
   scan_.start(now, "jobgauge-files", proc_root, [pids](int root, const std::atomic<bool>& abandoned) {
     return OpenFileScan::of(root, pids, abandoned);

@@ -4,6 +4,7 @@
 
 #include <map>
 #include <memory>
+#include <optional>
 #include <vector>
 
 #include "core/os/background.hpp"
@@ -27,6 +28,7 @@ class RereadFiles {
   [[nodiscard]] Bytes bytes() const { return held_.bytes(); }
   // The same with `PassingFiles` or with what is in doubt, or 0 if there is neither.
   [[nodiscard]] Bytes estimated_bytes() const { return std::max(passing_.bytes(), held_.with_doubts()); }
+  [[nodiscard]] bool has_read_by_ring() const { return held_.has_read_by_ring(); }
   [[nodiscard]] Bytes touched() const { return in_all_.touched(); }
   // Whether the latest look found much of all the reading that there has been.
   [[nodiscard]] bool has_just_begun() const { return has_just_begun_; }
@@ -36,7 +38,9 @@ class RereadFiles {
   HeldFiles held_;
   std::shared_ptr<OpenFileSearch> search_ = std::make_shared<OpenFileSearch>();
   PassingFiles passing_{search_};
+  std::optional<Nanos> first_looked_at_;
   Nanos looked_at_ = 0;
+  Nanos age_at_scan_ = 0;
   Nanos watched_until_ = 0;
   bool has_just_begun_ = false;
   Traffic at_look_;

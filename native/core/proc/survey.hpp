@@ -55,6 +55,7 @@ class Survey {
   [[nodiscard]] const Sums& sums() const { return sums_; }
   [[nodiscard]] const MappedFiles& mapped_files() const { return mapped_files_; }
   [[nodiscard]] Bytes reread_files() const { return reread_files_.bytes(); }
+  [[nodiscard]] bool has_read_by_ring() const { return reread_files_.has_read_by_ring(); }
   // The files that the processes map and have not locked, and those that they read again.
   [[nodiscard]] Bytes working_files() const { return unlocked_mapped_files() + reread_files(); }
   [[nodiscard]] Nanos looked_at() const { return looked_at_; }
