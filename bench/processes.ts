@@ -1,6 +1,7 @@
 // Starting the benchmark's processes, and asking the kernel what they cost.
-import { type ChildProcessByStdio, spawn } from "node:child_process";
-import { readdirSync, readFileSync } from "node:fs";
+import { type ChildProcessByStdio, execFileSync, spawn } from "node:child_process";
+import { readFileSync } from "node:fs";
+import { join } from "node:path";
 import type { Readable, Writable } from "node:stream";
 
 export type Child = ChildProcessByStdio<Writable, Readable, null>;
@@ -12,10 +13,9 @@ export function start([program = "", ...words]: string[]): Child {
   return spawn(program, words, { env: environment, stdio: ["pipe", "pipe", "inherit"] });
 }
 
+/** Every contender starts its children from its first thread. Its other threads come and go. */
 function family(pid: number): number[] {
-  const children = readdirSync(`/proc/${pid}/task`).flatMap(
-    (thread) => readFileSync(`/proc/${pid}/task/${thread}/children`, "utf8").match(/\d+/g) ?? [],
-  );
+  const children = readFileSync(`/proc/${pid}/task/${pid}/children`, "utf8").match(/\d+/g) ?? [];
   return [pid, ...children.flatMap((child) => family(Number(child)))];
 }
 
@@ -23,20 +23,21 @@ function sum(values: number[]): number {
   return values.reduce((total, value) => total + value, 0);
 }
 
-function ownCpuSeconds(pid: number): number {
-  const nanoseconds = (thread: string): number =>
-    Number.parseInt(readFileSync(`/proc/${pid}/task/${thread}/schedstat`, "utf8"), 10);
-  return sum(readdirSync(`/proc/${pid}/task`).map(nanoseconds)) / 1e9;
+function cpuSecondsOfEach(pids: number[]): number[] {
+  const lines = execFileSync(join(import.meta.dirname, "cpu-clock"), pids.map(String), { encoding: "utf8" });
+  return lines.split("\n", pids.length).map((nanoseconds) => Number(nanoseconds) / 1e9);
 }
 
-/** Adds up the CPU time of every thread of the process and of its descendants. */
+/** Adds up the CPU time of the process and of its descendants, with that of their threads that have ended. */
 export function cpuSecondsOf({ pid = 0 }: { pid?: number }): number {
-  return sum(family(pid).map(ownCpuSeconds));
+  return sum(cpuSecondsOfEach(family(pid)));
 }
 
 /** Finds the one that has used most CPU time among the process and its descendants. */
 export function busiestOf({ pid = 0 }: Child): number {
-  return family(pid).reduce((a, b) => (ownCpuSeconds(b) > ownCpuSeconds(a) ? b : a));
+  const pids = family(pid);
+  const seconds = cpuSecondsOfEach(pids);
+  return pids[seconds.indexOf(Math.max(...seconds))] ?? pid;
 }
 
 /** Adds up the memory of the process and of its descendants, but for those called `except`. */
