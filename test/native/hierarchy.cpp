@@ -175,6 +175,48 @@ TEST_EACH_VERSION(MockJob, "a removed child's tmpfs files stay needed, and its h
   CHECK(tick() == 55);
 }
 
+TEST_EACH_VERSION(MockJob,
+                  "tmpfs files that a stuck parent has not yet shown outlive the child that wrote them") {
+  MockGroup& step = job.add("step");
+  MockGroup& task = step.add("task").shared(10);
+  MockGroup& batch = job.add("batch");
+  settle();
+  job.stick_stat();
+  step.stick_stat();
+  task.heap(70).shared(100).cache(150);
+  REQUIRE(settle() == 170);
+
+  task.remove();
+  CHECK(tick() == 100);
+  step.remove();
+  CHECK(tick() == 100);
+  batch.heap(50);
+  CHECK(tick(2) == 150);
+  CHECK(mark() == 150);
+  CHECK(in_mib(memory().parts().shared) == 100);
+
+  SUBCASE("and count once when the parent catches up") {
+    job.stick_stat(false);
+    CHECK(mark() == 150);
+  }
+  SUBCASE("until they are deleted") {
+    job.shared(0);
+    CHECK(tick(2) <= 60);
+  }
+}
+
+TEST_EACH_VERSION(MockJob, "a stuck parent's own memory is not lost as a leaf grows") {
+  MockGroup& step = job.heap(20).shared(100).add("step");
+  settle();
+  job.stick_stat();
+  step.heap(50);
+  SUBCASE("between readings") { CHECK(mark() >= 150); }
+  SUBCASE("in sight") {
+    REQUIRE(tick() == 170);
+    CHECK(mark() == 170);
+  }
+}
+
 TEST_EACH_VERSION(MockJob, "a parent that loses its last child counts its own memory once") {
   MockGroup& step = job.heap(20).shared(4).cache(8).add("step").heap(100);
   REQUIRE(settle() == 124);

@@ -129,7 +129,7 @@ bool Hierarchy::read_leaves_usage() {
 }
 
 Bytes Hierarchy::sum_needed() const {
-  Bytes needed = remainder_.needed;
+  Bytes needed = remainder_.needed + stuck_stat_.hidden();
   for (const Group* leaf : leaves_) needed += leaf->resident() + leaf->swapped();
   return needed;
 }
@@ -146,9 +146,18 @@ bool Hierarchy::may_displace_cache(const Group& group) const {
 
 bool Hierarchy::is_near_limit() const { return root_->usage() > limits_.reclaims_at() - kNearLimit; }
 
+StuckStat::Totals Hierarchy::totals(const LeafSum& leaves) const {
+  const Bytes cache = leaves.cache + remainder_.cache;
+  return {leaves.shared + remainder_.needed, cache,
+          root_->usage() - leaves.resident - remainder_.needed - cache};
+}
+
 void Hierarchy::set_figures(const LeafSum& leaves) {
-  const MemoryKinds remainder = remainder_.kinds();
-  needed_ = leaves.resident + leaves.swapped + remainder_.needed + std::min(leaves.unreported, stat_lag_);
+  if (!is_remainder_suspect_) stuck_stat_.note_tick(totals(leaves));
+  MemoryKinds remainder = remainder_.kinds();
+  remainder.shared += stuck_stat_.hidden();
+  const Bytes unreported = std::min(leaves.unreported, stat_lag_);
+  needed_ = leaves.resident + leaves.swapped + remainder_.needed + stuck_stat_.hidden() + unreported;
   lazy_ = leaves.lazy;
   usage_at_last_reading_ = root_->usage();
   activity_ = is_near_limit() ? Activity::kIdleNearLimit : Activity::kIdle;
@@ -186,6 +195,7 @@ bool Hierarchy::refresh(Nanos now) {
   }
   const LeafSum leaves = LeafSum::of(leaves_);
   update_remainder(leaves);
+  stuck_stat_.note_refresh(now, totals(leaves));
   limits_.update(*root_, is_full_refresh);
   is_idle_since_refresh_ = true;
   set_figures(leaves);

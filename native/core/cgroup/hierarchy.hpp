@@ -9,6 +9,7 @@
 #include "core/cgroup/group.hpp"
 #include "core/cgroup/lost_kills.hpp"
 #include "core/cgroup/remainder.hpp"
+#include "core/cgroup/stuck_stat.hpp"
 #include "core/target_reader.hpp"
 
 namespace jobgauge::cgroup {
@@ -78,6 +79,7 @@ class Hierarchy {
   [[nodiscard]] bool may_have_changed(const Group& group) const;
   [[nodiscard]] bool may_displace_cache(const Group& group) const;
   [[nodiscard]] bool is_near_limit() const;
+  [[nodiscard]] StuckStat::Totals totals(const LeafSum& leaves) const;
   void set_figures(const LeafSum& leaves);
 
   bool refresh(Nanos now);
@@ -115,6 +117,7 @@ class Hierarchy {
   Bytes lazy_ = 0;
   MemoryParts parts_;
   Remainder remainder_;
+  StuckStat stuck_stat_;
   // True if the leaves and the remainder did not add up to the root's usage on the latest tick.
   bool is_remainder_suspect_ = false;
 

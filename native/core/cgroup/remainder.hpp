@@ -56,7 +56,8 @@ struct Remainder {
     // heap that is doubted: files outlive a removed child, and its processes do not.
     const Bytes shared = std::min(beyond_leaves(root.stat().shared, &LeafSum::shared), usage);
     const Bytes cache = std::min(beyond_leaves(root.stat().cache, &LeafSum::cache), usage - shared);
-    const Bytes resident = std::min(beyond_leaves(root.resident(), &LeafSum::resident), usage - cache);
+    const Bytes resident =
+        std::clamp(beyond_leaves(root.resident(), &LeafSum::resident), shared, usage - cache);
     return {usage, resident + beyond_leaves(root.swapped(), &LeafSum::swapped), shared, cache};
   }
 
