@@ -10,6 +10,13 @@ constexpr Bytes kKiB = 1024;
 constexpr Bytes kMiB = 1024 * kKiB;
 constexpr Bytes kUnlimited = std::numeric_limits<Bytes>::max();
 
+constexpr double ratio(Bytes part, Bytes whole) {
+  return static_cast<double>(part) / static_cast<double>(whole);
+}
+constexpr Bytes share_of(Bytes bytes, Bytes part, Bytes whole) {
+  return static_cast<Bytes>(ratio(part, whole) * static_cast<double>(bytes));
+}
+
 // A length of time, or an instant on CLOCK_MONOTONIC.
 using Nanos = std::int64_t;
 constexpr Nanos kMicrosecond = 1000;

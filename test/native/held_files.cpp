@@ -185,13 +185,32 @@ TEST_CASE_FIXTURE(JobWithFile, "an operation of io_uring is a lookup, unless pla
     working = 0;
   }
   for (std::uint32_t turn = 1; turn <= 10; ++turn) {
-    scan.rings = {};
-    scan_after({});
     scan.rings = {{1, turn * kEach}};
     scan_after(calls);
   }
   CHECK(files.bytes() == working);
-  CHECK(files.has_read_by_ring() == (working > 0));
+}
+
+TEST_CASE_FIXTURE(JobWithFile, "time in the kernel stands for the bytes that are read asynchronously") {
+  file.readers[7] = 0;
+  Traffic gain;
+  Bytes working = kLargeSize;
+  SUBCASE("through Linux AIO") { holder.has_aio = true; }
+  SUBCASE("through a ring that is always busy") { scan.rings = {{1, std::nullopt}}; }
+  SUBCASE("in a few large operations") { scan.rings = {{1, 500}}; }
+  SUBCASE("but not beside an idle ring") {
+    scan.rings = {{1, 0}};
+    working = 0;
+  }
+  SUBCASE("nor if the reads were from the disk") {
+    holder.has_aio = true;
+    gain.from_disk = kLargeSize;
+    working = 0;
+  }
+  scan.began_at = kSecond;
+  holder.system_time = 100 * kMillisecond;
+  scan_after(gain);
+  CHECK(files.bytes() == working);
 }
 
 TEST_CASE_FIXTURE(JobWithFile, "writes count only where they fill parts of pages here and there") {

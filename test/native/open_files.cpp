@@ -8,8 +8,8 @@
 #include <set>
 #include <vector>
 
+#include "core/proc/async_io.hpp"
 #include "core/proc/file_search.hpp"
-#include "core/proc/rings.hpp"
 #include "scratch_folder.hpp"
 
 namespace jobgauge::proc {
@@ -44,16 +44,15 @@ TEST_CASE("a file that is closed as soon as its link has been read is found by i
 }
 
 TEST_CASE("a busy ring is told from one of a kernel that gives no count") {
-  const auto info_of = [](std::string_view text) { return parse_ring(text).value_or(RingInfo{}); };
-  CHECK(info_of("ino:\t9\nCqTail:\t12\nUserFiles:\t0\n").counts == RingCounts{{9, 12}});
-  CHECK(info_of("ino:\t9\n").is_busy);
-  CHECK_FALSE(info_of("ino:\t9\nUserFiles:\t0\n").is_busy);
+  CHECK(parse_ring("ino:\t9\nCqTail:\t12\nUserFiles:\t0\n") == RingCounts{{9, 12}});
+  CHECK(parse_ring("ino:\t9\n") == RingCounts{{9, std::nullopt}});
+  CHECK_FALSE(parse_ring("ino:\t9\nUserFiles:\t0\n"));
 }
 
-TEST_CASE("a ring's count may wrap around") {
-  Rings rings;
-  rings.take_in({{1, 0xfffffffeU}});
-  CHECK(rings.take_in({{1, 3U}}) == 5);
+TEST_CASE("a ring's count may wrap around, and says nothing next to a busy ring's") {
+  CHECK(operations_between({{1, 0xfffffffeU}}, {{1, 3U}, {2, 10U}}) == 15);
+  CHECK_FALSE(operations_between({{1, std::nullopt}}, {{1, 3U}}));
+  CHECK_FALSE(operations_between({{1, 3U}}, {{1, std::nullopt}}));
 }
 
 }  // namespace

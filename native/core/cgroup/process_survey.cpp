@@ -81,7 +81,7 @@ void ProcessSurvey::note_reading_again(const MemoryStat& stat) {
   // The sum falls when a process leaves whose parent is outside the cgroup.
   const Bytes before = reusable < kFew ? read : std::min(read_before_.value_or(read), read);
   read_before_ = before;
-  read_again_ = read - before >= 2 * reusable || processes_.has_read_by_ring() ? reusable : 0;
+  read_again_ = read - before >= 2 * reusable ? reusable : 0;
 }
 
 }  // namespace jobgauge::cgroup

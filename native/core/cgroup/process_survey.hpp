@@ -17,9 +17,8 @@ namespace jobgauge::cgroup {
 // the same goes for locked files.
 //
 // Pages that are read again are on the active list, but so are those of a file that was read just twice. They
-// count once the job has read twice their amount from the cache, or through io_uring, whose bytes nothing
-// counts. The multi-generational LRU does not move such pages to the active list, so there the cache that the
-// job has read from disk stands in for it.
+// count once the job has read twice their amount from the cache. The multi-generational LRU does not move
+// such pages to the active list, so there the cache that the job has read from disk stands in for it.
 //
 // On v1 the kernel's memory is one counter, in which page tables and stacks, which are needed, lie beside
 // dentries, which are not. The processes show the former, and `KernelObjects` judges the rest.

@@ -1,7 +1,6 @@
 #include "core/proc/file_search.hpp"
 
 #include <algorithm>
-#include <cerrno>
 #include <utility>
 
 #include "core/proc/io.hpp"
@@ -18,10 +17,7 @@ void OpenFileSearch::resume(int proc_root, const std::vector<pid_t>& pids) {
 
 void OpenFileSearch::for_each(int proc_root, pid_t pid, const Visit& visit) const {
   for_each_descriptor(proc_root, pid, [&](const OpenDescriptor& descriptor) {
-    errno = 0;
-    auto file = describe_file(proc_root, pid, descriptor.folder, descriptor.name, descriptor.target);
-    // It has just been closed.
-    if (!file && errno == ENOENT) file = describe_path(proc_root, pid, descriptor.target);
+    auto file = descriptor.describe(proc_root, pid);
     if (!file || !descriptor.is_for_reading()) return;
     file->descriptor = descriptor.number;
     visit(*file);

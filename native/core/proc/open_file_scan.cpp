@@ -9,6 +9,7 @@
 #include <utility>
 
 #include "core/os/clock.hpp"
+#include "core/proc/stat.hpp"
 
 namespace jobgauge::proc {
 namespace {
@@ -55,15 +56,15 @@ OpenFileScan OpenFileScan::of(int proc_root, const std::vector<pid_t>& pids,
   OpenFileScan scan;
   scan.began_at = monotonic_now();
   Feeds feeds;
-  std::vector<std::pair<pid_t, int>> rings;
+  std::multimap<pid_t, int> rings;
   for (const pid_t pid : pids) {
     if (abandoned) break;
     for_each_descriptor(proc_root, pid, [&](const OpenDescriptor& descriptor) {
       feeds.note(pid, descriptor);
-      if (descriptor.target == "anon_inode:[io_uring]") rings.emplace_back(pid, descriptor.number);
-      const auto file = describe_file(proc_root, pid, descriptor.folder, descriptor.name, descriptor.target);
+      if (descriptor.target == "anon_inode:[io_uring]") rings.emplace(pid, descriptor.number);
+      const auto file = descriptor.describe(proc_root, pid);
       if (!file || file->size < 64 * kKiB) return;
-      const auto [offset, flags] = position_of(proc_root, pid, descriptor.number);
+      const auto [offset, flags, mount] = position_of(proc_root, pid, descriptor.number);
       if ((flags & O_DIRECT) != 0) return;
       const bool is_read = (flags & O_ACCMODE) != O_WRONLY;
       const bool is_rewritten = (flags & O_ACCMODE) != O_RDONLY && (flags & O_APPEND) == 0 &&
@@ -77,27 +78,14 @@ OpenFileScan OpenFileScan::of(int proc_root, const std::vector<pid_t>& pids,
         scan.holders[pid] = {traffic_of(proc_root, pid), traffic_of_threads(proc_root, pid)};
     });
   }
-  for (auto& [pid, holder] : scan.holders) holder.is_fed = feeds.is_fed(pid);
-  // These can take a while, and the rest must be of one moment.
-  for (const auto& [pid, descriptor] : rings) {
-    if (!abandoned) scan.rings.merge(read_ring(open_info(proc_root, pid, descriptor)));
+  for (auto& [pid, holder] : scan.holders) {
+    holder.is_fed = feeds.is_fed(pid);
+    holder.has_aio = has_aio_context(proc_root, pid);
+    if (holder.has_aio || rings.count(pid) != 0) holder.system_time = usage_of(proc_root, pid).system;
   }
+  for (const auto& [pid, descriptor] : rings)
+    scan.rings.merge(open_info(proc_root, pid, descriptor).read(parse_ring).value_or(RingCounts{}));
   return scan;
-}
-
-Bytes OpenFileScan::read_by_readers(const FileId& id, const OpenFileScan& earlier) const {
-  Bytes sum = 0;
-  for (const auto& [pid, offset] : files.at(id).readers)
-    sum += gain_of(pid, earlier).traffic.from_cache_at_most;
-  return sum;
-}
-
-OpenFileScan::Holder OpenFileScan::gain_of(pid_t pid, const OpenFileScan& earlier) const {
-  const Holder& now = holders.at(pid);
-  const auto known = earlier.holders.find(pid);
-  if (known == earlier.holders.end()) return now;
-  const Holder& then = known->second;
-  return {now.traffic.since(then.traffic), now.of_threads.since(then.of_threads), now.is_fed || then.is_fed};
 }
 
 }  // namespace jobgauge::proc

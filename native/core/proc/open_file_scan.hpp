@@ -6,9 +6,9 @@
 #include <map>
 #include <vector>
 
+#include "core/proc/async_io.hpp"
 #include "core/proc/io.hpp"
 #include "core/proc/open_files.hpp"
-#include "core/proc/rings.hpp"
 
 namespace jobgauge::proc {
 
@@ -30,17 +30,13 @@ struct OpenFileScan {
     // Whether it has a socket, or a pipe that one of the processes writes to, so that its reads may be of no
     // file.
     bool is_fed = false;
+    bool has_aio = false;
+    // This is read only if it has that or an io_uring.
+    Nanos system_time = 0;
   };
 
   // This is for a background thread.
   static OpenFileScan of(int proc_root, const std::vector<pid_t>& pids, const std::atomic<bool>& abandoned);
-
-  // Gives what a holder's counters have gained since an earlier scan, or all of them if it was no holder
-  // then.
-  [[nodiscard]] Holder gain_of(pid_t pid, const OpenFileScan& earlier) const;
-
-  // The most that the readers of a file can have read from the cache since then.
-  [[nodiscard]] Bytes read_by_readers(const FileId& id, const OpenFileScan& earlier) const;
 
   std::map<FileId, File> files;
   std::map<pid_t, Holder> holders;

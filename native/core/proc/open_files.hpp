@@ -41,14 +41,17 @@ struct FileInUse {
   std::optional<int> descriptor;
 };
 
-// Gives nothing unless it is a regular file that takes room in the cache, as those of tmpfs do not: they are
-// needed memory already. Asking can wait for a file server, so this is for a background thread.
-inline std::optional<FileInUse> describe_file(int proc_root, pid_t pid, int folder, const char* name,
-                                              std::string_view path) {
-  if (path.rfind('/', 0) != 0 || path.rfind("/memfd:", 0) == 0) return std::nullopt;
+// Asking can wait for a file server, so this and all that call it are for a background thread.
+inline std::optional<struct statx> stat_of(int folder, const char* name) {
   struct statx file {};
   constexpr unsigned kFields = STATX_TYPE | STATX_INO | STATX_SIZE | STATX_MTIME;
-  if (statx(folder, name, AT_STATX_DONT_SYNC, kFields, &file) != 0) return std::nullopt;
+  return statx(folder, name, AT_STATX_DONT_SYNC, kFields, &file) == 0 ? std::optional(file) : std::nullopt;
+}
+
+// Gives nothing unless it is a regular file that takes room in the cache, as those of tmpfs do not: they are
+// needed memory already.
+inline std::optional<FileInUse> describe_file(int proc_root, pid_t pid, const struct statx& file,
+                                              std::string_view path) {
   const dev_t device = makedev(file.stx_dev_major, file.stx_dev_minor);
   if (!S_ISREG(file.stx_mode) || file.stx_size == 0 || is_tmpfs(proc_root, pid, device)) return std::nullopt;
   const Nanos seconds = std::clamp<std::int64_t>(file.stx_mtime.tv_sec, 0, kNever / kSecond - 1);
@@ -56,10 +59,15 @@ inline std::optional<FileInUse> describe_file(int proc_root, pid_t pid, int fold
   return FileInUse{{device, file.stx_ino}, size, seconds * kSecond + file.stx_mtime.tv_nsec, path};
 }
 
-// The same for a file that the process need not have open.
+inline bool is_file_path(std::string_view path) {
+  return path.rfind('/', 0) == 0 && path.rfind("/memfd:", 0) != 0;
+}
+
+// The process need not have the file open.
 inline std::optional<FileInUse> describe_path(int proc_root, pid_t pid, std::string_view path) {
   const std::string in_root = Path(pid, "root").c_str() + std::string(path);
-  return describe_file(proc_root, pid, proc_root, in_root.c_str(), path);
+  const auto file = is_file_path(path) ? stat_of(proc_root, in_root.c_str()) : std::nullopt;
+  return file ? describe_file(proc_root, pid, *file, path) : std::nullopt;
 }
 
 // An entry of /proc/PID/fd. Its target is a path, or like "pipe:[9030443]".
@@ -68,6 +76,13 @@ struct OpenDescriptor {
   int folder = -1;
   const char* name = nullptr;
   std::string_view target;
+
+  // A file that has just been closed is still found by its path.
+  [[nodiscard]] std::optional<FileInUse> describe(int proc_root, pid_t pid) const {
+    if (!is_file_path(target)) return std::nullopt;
+    const auto file = stat_of(folder, name);
+    return file ? describe_file(proc_root, pid, *file, target) : describe_path(proc_root, pid, target);
+  }
 
   // The link's own mode says how the file was opened, unless it has just been closed.
   [[nodiscard]] bool is_for_reading() const {
@@ -79,6 +94,7 @@ struct OpenDescriptor {
 struct Position {
   Bytes offset = 0;
   int flags = 0;
+  std::int64_t mount = 0;
 };
 
 inline std::optional<Position> parse_position(std::string_view fdinfo) {
@@ -89,7 +105,7 @@ inline std::optional<Position> parse_position(std::string_view fdinfo) {
   int flags = 0;
   for (std::int64_t shift = 0, rest = digits; shift < 24; shift += 3, rest /= 10)
     flags |= static_cast<int>(rest % 10 << shift);
-  return Position{*offset, flags};
+  return Position{*offset, flags, find_field(fdinfo, "mnt_id", ':').value_or(0)};
 }
 
 inline CounterFile open_info(int proc_root, pid_t pid, int descriptor) {

@@ -5,7 +5,8 @@
 
 namespace jobgauge::proc {
 
-void RereadFiles::note(Nanos now, int proc_root, const std::vector<pid_t>& pids, const Traffic& traffic) {
+void RereadFiles::note(Nanos now, int proc_root, const std::vector<pid_t>& pids, const Traffic& traffic,
+                       Nanos system_time) {
   const Traffic gain = traffic.since(std::exchange(at_look_, traffic));
   const Nanos interval = std::max(now - std::exchange(looked_at_, now), kSecond);
   // A job that loads a file in a moment may do so again, and must be watched by then.
@@ -17,12 +18,12 @@ void RereadFiles::note(Nanos now, int proc_root, const std::vector<pid_t>& pids,
   in_all_ += gain;
   const Traffic unscanned = in_all_.since(by_scan_);
   const bool has_moved_much = unscanned.touched() + unscanned.dirtied >= 8 * kMiB;
-  // Nothing but a scan shows reads through io_uring, so there is one whenever the target's age has doubled.
-  if (!first_looked_at_) first_looked_at_ = now;
-  const Nanos age = now - *first_looked_at_;
-  const bool is_due = has_moved_much || bytes() > 0 || age >= std::max(2 * age_at_scan_, kSecond);
-  if (!is_due || !scan_.may_start(now)) return;
-  age_at_scan_ = age;
+  // Asynchronous reads show only as time in the kernel. The sum falls when a process ends.
+  system_time_at_scan_ = std::min(system_time_at_scan_, system_time);
+  const bool has_kernel_worked =
+      system_time >= system_time_at_scan_ + system_time_at_scan_ / 4 + 50 * kMillisecond;
+  if (!(has_moved_much || has_kernel_worked || bytes() > 0) || !scan_.may_start(now)) return;
+  system_time_at_scan_ = system_time;
   by_scan_ = in_all_;
   scan_.start(now, "jobgauge-files", proc_root, [pids](int root, const std::atomic<bool>& abandoned) {
     return OpenFileScan::of(root, pids, abandoned);

@@ -4,7 +4,6 @@
 
 #include <map>
 #include <memory>
-#include <optional>
 #include <vector>
 
 #include "core/os/background.hpp"
@@ -19,8 +18,9 @@ namespace jobgauge::proc {
 // open too briefly for the scans are left to `PassingFiles`.
 class RereadFiles {
  public:
-  // Takes what a look at the processes has found, which is all their traffic so far.
-  void note(Nanos now, int proc_root, const std::vector<pid_t>& pids, const Traffic& traffic);
+  // Takes what a look at the processes has found, which is all their traffic and system time so far.
+  void note(Nanos now, int proc_root, const std::vector<pid_t>& pids, const Traffic& traffic,
+            Nanos system_time);
   // Takes in what has been found in the background. Returns whether there was any.
   bool update(Nanos now, int proc_root);
 
@@ -28,7 +28,7 @@ class RereadFiles {
   [[nodiscard]] Bytes bytes() const { return held_.bytes(); }
   // The same with `PassingFiles` or with what is in doubt, or 0 if there is neither.
   [[nodiscard]] Bytes estimated_bytes() const { return std::max(passing_.bytes(), held_.with_doubts()); }
-  [[nodiscard]] bool has_read_by_ring() const { return held_.has_read_by_ring(); }
+  [[nodiscard]] Bytes read_asynchronously() const { return held_.read_asynchronously(); }
   [[nodiscard]] Bytes touched() const { return in_all_.touched(); }
   // Whether the latest look found much of all the reading that there has been.
   [[nodiscard]] bool has_just_begun() const { return has_just_begun_; }
@@ -38,9 +38,8 @@ class RereadFiles {
   HeldFiles held_;
   std::shared_ptr<OpenFileSearch> search_ = std::make_shared<OpenFileSearch>();
   PassingFiles passing_{search_};
-  std::optional<Nanos> first_looked_at_;
   Nanos looked_at_ = 0;
-  Nanos age_at_scan_ = 0;
+  Nanos system_time_at_scan_ = 0;
   Nanos watched_until_ = 0;
   bool has_just_begun_ = false;
   Traffic at_look_;

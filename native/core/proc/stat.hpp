@@ -9,6 +9,7 @@
 #include <string>
 #include <string_view>
 
+#include "core/proc/path.hpp"
 #include "core/units.hpp"
 
 namespace jobgauge::proc {
@@ -58,5 +59,9 @@ struct Stat {
 };
 
 std::optional<Stat> parse_stat(std::string_view text);
+
+inline Usage usage_of(int proc_root, pid_t pid) {
+  return open_file(proc_root, pid, "stat").read(parse_stat).value_or(Stat{}).own;
+}
 
 }  // namespace jobgauge::proc

@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "core/proc/stat.hpp"
+
 namespace jobgauge::proc {
 
 bool Survey::update(Nanos now, Occasion occasion, const std::function<std::vector<pid_t>()>& list) {
@@ -84,6 +86,7 @@ void Survey::look(Nanos now, const std::vector<pid_t>& pids) {
   std::vector<MappedFiles::Mapper> mappers;
   std::vector<pid_t> others;
   Bytes mapped = 0;
+  Nanos system_time = 0;
   for (const pid_t pid : pids) {
     const auto status = open_file(proc_root_, pid, "status").read(parse_status);
     if (!status) continue;
@@ -99,10 +102,12 @@ void Survey::look(Nanos now, const std::vector<pid_t>& pids) {
     if (const auto runtime = unsized_runtime(proc_root_, pid, status->name))
       sums_.unsized[*runtime] = std::max(sums_.unsized[*runtime], status->anonymous + status->swapped);
     sums_.traffic += traffic_of(proc_root_, pid);
+    system_time += usage_of(proc_root_, pid).system;
   }
   remapped_files_.note(others, mapped);
   mapped_files_.note(std::move(mappers));
-  reread_files_.note(now, proc_root_, others, sums_.traffic);
+  reread_files_.note(now, proc_root_, others, sums_.traffic, system_time);
+  sums_.traffic.from_cache += reread_files_.read_asynchronously();
   if (reread_files_.has_just_begun()) note_change();
 }
 

@@ -34,6 +34,7 @@ class Survey {
     // jobgauge's own mapped pages, which are mostly Node's executable. They are in no other figure.
     Bytes own_mapped_files = 0;
     Bytes in_kernel = 0;
+    // This has an estimate of the asynchronous reads too.
     Traffic traffic;
     // The number of processes that have a scheduler run their work elsewhere.
     std::int64_t remote_launchers = 0;
@@ -55,7 +56,6 @@ class Survey {
   [[nodiscard]] const Sums& sums() const { return sums_; }
   [[nodiscard]] const MappedFiles& mapped_files() const { return mapped_files_; }
   [[nodiscard]] Bytes reread_files() const { return reread_files_.bytes(); }
-  [[nodiscard]] bool has_read_by_ring() const { return reread_files_.has_read_by_ring(); }
   // The files that the processes map and have not locked, and those that they read again.
   [[nodiscard]] Bytes working_files() const { return unlocked_mapped_files() + reread_files(); }
   [[nodiscard]] Nanos looked_at() const { return looked_at_; }

@@ -8,8 +8,8 @@
 #include <string_view>
 #include <utility>
 
-#include "core/os/read_file.hpp"
 #include "core/proc/mounts.hpp"
+#include "core/proc/open_files.hpp"
 #include "core/proc/path.hpp"
 #include "core/text.hpp"
 
@@ -29,11 +29,7 @@ constexpr Bytes kTrickle = 64 << 10;
 
 }  // namespace
 
-Bytes UncountedIo::Split::part_of(Bytes bytes) const {
-  return part == 0 ? 0
-                   : static_cast<Bytes>(static_cast<double>(part) / static_cast<double>(whole) *
-                                        static_cast<double>(bytes));
-}
+Bytes UncountedIo::Split::part_of(Bytes bytes) const { return part == 0 ? 0 : share_of(bytes, part, whole); }
 
 void UncountedIo::Trail::inherit(const Trail& child) {
   for (size_t direction = 0; direction < own.size(); ++direction) {
@@ -111,12 +107,10 @@ std::vector<UncountedIo::OpenFile> UncountedIo::open_files(pid_t pid) const {
   for_each_entry(proc_root_, Path(pid, "fdinfo").c_str(), DT_REG, [&](int folder, const char* name) {
     const auto number = parse_number(name);
     if (!number || number == STDERR_FILENO || files.size() == kMostFiles) return;
-    const std::string text = read_to_end(Descriptor(openat(folder, name, O_RDONLY | O_CLOEXEC))).value_or("");
-    const auto mount = find_field(text, "mnt_id", ':');
-    const Bytes offset = find_field(text, "pos", ':').value_or(0);
-    // The flags are in octal, and the last digit has the access mode.
-    const auto access = static_cast<int>(find_field(text, "flags", ':').value_or(0) % 10) & O_ACCMODE;
-    if (mount && offset < kLargest) files.push_back({static_cast<int>(*number), *mount, access, offset});
+    const auto position = CounterFile(folder, name).read(parse_position);
+    if (position && position->offset < kLargest)
+      files.push_back(
+          {static_cast<int>(*number), position->mount, position->flags & O_ACCMODE, position->offset});
   });
   return files;
 }

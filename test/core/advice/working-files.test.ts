@@ -162,11 +162,13 @@ test("lookups are not hidden by as much output that nothing reads back", async (
 test.for([
   ["reads through io_uring", "warm", "--ioengine=io_uring --rw=randread"],
   ["large reads through io_uring", "cold", "--ioengine=io_uring --rw=read --bs=1M"],
+  ["large reads through io_uring", "warm", "--ioengine=io_uring --rw=read --bs=1M"],
+  ["reads through Linux AIO", "warm", "--ioengine=libaio --rw=randread"],
   ["reads among as many writes", "warm", "--rw=randrw"],
 ] as const)("fio's request covers the file of %s, on a %s node", async ([, cache, options], context) => {
   if (cache === "cold") needsCgroups(context);
   const fio = [needsProgram(context, "fio"), "--name=job", `--filename=${await dataFile(cache)}`, "--invalidate=0"];
-  const summary = await summarize([...fio, "--time_based", "--runtime=4", ...options.split(" ")]);
+  const summary = await summarize([...fio, "--time_based", "--runtime=2", ...options.split(" ")]);
   expect(requestMiB(summary)).toBeGreaterThan(FILE_MIB);
   expect(requestMiB(summary)).toBeLessThan(2 * FILE_MIB);
 });
