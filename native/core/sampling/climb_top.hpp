@@ -59,7 +59,7 @@ class ClimbTop {
     const Bytes under_watermark =
         reading.needed + reader.read_watermark().value_or(0) - reading.charged.value_or(0);
     const Bytes further = std::min(under_watermark - peak, room);
-    if (unseen_ > 0 || room > kHighestUnseen || further < 8 * kMiB) return std::nullopt;
+    if (unseen_ > 0 || room > kHighestUnseen || further < kMiB) return std::nullopt;
     unseen_ = further;
     ended_at_ = now;
     return peak + further;
