@@ -3,12 +3,11 @@
 #include <algorithm>
 #include <chrono>
 #include <random>
-#include <set>
 #include <thread>
 #include <utility>
 
 #include "core/os/allowance.hpp"
-#include "core/proc/discovery.hpp"
+#include "core/proc/new_descendants.hpp"
 
 namespace jobgauge::proc {
 namespace {
@@ -36,7 +35,8 @@ void FileLookout::watch(int proc_root, const std::atomic<bool>& abandoned) {
   ++at_once_;
   const Nanos began_at = monotonic_now();
   std::minstd_rand random(began_at);
-  search_->resume(proc_root, with_new_descendants(proc_root, pids()));
+  NewDescendants descendants(proc_root);
+  search_->resume(proc_root, descendants.with(pids()));
   Nanos pause = 0;
   while (!abandoned && monotonic_now() - began_at < LookoutPace::kLongestTurn) {
     const std::vector<pid_t> followed = pids();
@@ -44,7 +44,8 @@ void FileLookout::watch(int proc_root, const std::atomic<bool>& abandoned) {
     const Nanos cost = cost_of([&] {
       std::this_thread::sleep_for(
           std::chrono::nanoseconds(std::uniform_int_distribution<Nanos>(0, 2 * pause)(random)));
-      look(proc_root, with_new_descendants(proc_root, followed));
+      const std::vector<pid_t> all = descendants.with(followed);
+      descendants.note_other_work(cost_of([&] { look(proc_root, all); }));
     });
     pause = pace_.pause_after(cost - std::exchange(listing_cost_, 0), search_->is_promising(), at_once_);
   }
@@ -67,30 +68,6 @@ void FileLookout::look(int proc_root, const std::vector<pid_t>& pids) {
   search_->note({proc_root, pids, before, in_use_, has_news});
   const std::lock_guard lock(mutex_);
   sightings_.insert(sightings_.end(), news.begin(), news.end());
-}
-
-// A script may start a process for each file, which is done with it before any list has the process. Asking
-// every thread for its children is dear, so that becomes rare once none has come for a while.
-std::vector<pid_t> FileLookout::with_new_descendants(int proc_root, std::vector<pid_t> pids) {
-  if (pids != std::exchange(followed_before_, pids)) looks_without_new_ = 0;
-  const unsigned looks = ++looks_without_new_;
-  if (looks <= 64 || looks % 32 == 0) {
-    std::set<pid_t> known(pids.begin(), pids.end());
-    descendants_.clear();
-    for (std::vector<pid_t> parents = pids; !parents.empty();) {
-      const pid_t parent = parents.back();
-      parents.pop_back();
-      for_each_child(proc_root, parent, [&](pid_t child) {
-        if (child == getpid() || !known.insert(child).second) return;
-        parents.push_back(child);
-        descendants_.push_back(child);
-        looks_without_new_ = 0;
-      });
-    }
-  }
-  // The youngest come first, as they may soon be gone.
-  pids.insert(pids.begin(), descendants_.rbegin(), descendants_.rend());
-  return pids;
 }
 
 Sighting FileLookout::sighting_of(int proc_root, pid_t pid, const FileInUse& file) {

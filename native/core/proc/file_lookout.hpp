@@ -36,7 +36,6 @@ class FileLookout {
  private:
   std::vector<pid_t> pids();
   void look(int proc_root, const std::vector<pid_t>& pids);
-  std::vector<pid_t> with_new_descendants(int proc_root, std::vector<pid_t> pids);
   Sighting sighting_of(int proc_root, pid_t pid, const FileInUse& file);
 
   static inline std::atomic<int> at_once_ = 0;
@@ -50,9 +49,6 @@ class FileLookout {
   // This is by the wall clock.
   Nanos created_at_ = read_clock(CLOCK_REALTIME);
   LookoutPace pace_;
-  std::vector<pid_t> followed_before_;
-  std::vector<pid_t> descendants_;
-  unsigned looks_without_new_ = 0;
   FileSearch::InUse in_use_;
   FolderSizes folders_;
   // What counting their entries has cost, which is no reason to look less often.

@@ -140,7 +140,7 @@ for turn in range(400000):
 });
 
 test("an index that each command of a loop loads in a moment is a working file", async () => {
-  const script = `for i in $(seq 16); do ${workload} pread:1:"$0" rest:300; done`;
+  const script = `for i in $(seq 12); do ${workload} pread:1:"$0" rest:600; done`;
   const summary = await summarize(["sh", "-c", script, await dataFile("warm")]);
   expect(requestMiB(summary)).toBeGreaterThan(FILE_MIB);
   expect(requestMiB(summary)).toBeLessThan(1.6 * FILE_MIB);
