@@ -24,11 +24,12 @@ export async function dataFile(cache: "warm" | "cold", mebibytes = FILE_MIB): Pr
   return file;
 }
 
-/** Makes a folder of warm files that come to `FILE_MIB`. */
-export async function dataFolder(count: number): Promise<string> {
+/** Makes a folder of files that come to `FILE_MIB`. */
+export async function dataFolder(count: number, cache: "warm" | "cold" = "warm"): Promise<string> {
   const folder = scratchFolder();
   const content = Buffer.alloc((FILE_MIB * MiB) / count, "x");
   for (let index = 0; index < count; index++) writeFileSync(join(folder, String(index)), content, { flush: true });
   expect(await execute(["chmod", "-R", "a+rX", folder])).toMatchObject({ code: 0 });
+  if (cache === "cold") await dropFromCache(folder);
   return folder;
 }

@@ -52,6 +52,18 @@ TEST_CASE_FIXTURE(Run, "a census covers a set of which it has seen a tenth") {
   check_covers(20'000 * kSize);
 }
 
+TEST_CASE_FIXTURE(Run, "a file that is seen once counts if nothing else explains many times its size") {
+  const auto most_with = [&](Bytes unexplained) {
+    return census.estimate({{0, 100 * kSize, unexplained}}, [](const FileId& /*id*/) { return false; }).most;
+  };
+  census.add({{1, 0}, kSize});
+  CHECK(most_with(2 * kSize) == 0);
+  CHECK(most_with(3 * kSize) == kSize);
+  // These are a sample of one pass over many.
+  go_over(99, 1, 5, kSize, 1);
+  CHECK(most_with(100 * kSize) == 0);
+}
+
 TEST_CASE_FIXTURE(Run, "a census covers a set of which some files stay open ten times as long") {
   odds_of_slow = 10;
   SUBCASE("in one folder") {}

@@ -109,9 +109,11 @@ class Tally {
     const double most = size_if(std::max(all_.twice - spread, 0.2) / kForUnevenOdds);
     const bool is_sure = all_.count - all_.once >= 4 && likely_room >= most;
     const double in_set = room >= least ? std::min(room, most) : 0;
+    // A file that is read in a moment may be seen only once, however often it is read.
+    const bool may_explain = counted && passes_over(counted->unexplained) >= least;
+    const double seen = may_explain ? all_.bytes : std::min(most_room, all_.bytes_seen_often);
     const auto cache_for = [&](double bytes) { return static_cast<Bytes>(bytes * all_.cache / all_.bytes); };
-    return {cache_for(is_sure ? least : 0),
-            cache_for(std::max(in_set, std::min(most_room, all_.bytes_seen_often)))};
+    return {cache_for(is_sure ? least : 0), cache_for(std::max(in_set, seen))};
   }
 
  private:

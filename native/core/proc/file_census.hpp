@@ -48,6 +48,8 @@ class FileCensus {
   struct Read {
     Bytes likely = 0;
     Bytes most = likely;
+    // What has been read from the cache and from no file that is counted elsewhere. It may be of no file.
+    Bytes unexplained = 0;
   };
 
   // An estimate of pieces is no more than this many times what has been seen.

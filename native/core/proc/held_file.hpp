@@ -1,6 +1,7 @@
 #pragma once
 
 #include <algorithm>
+#include <cmath>
 
 #include "core/proc/large_reads.hpp"
 #include "core/proc/open_file_scan.hpp"
@@ -32,6 +33,12 @@ struct HeldFile {
 
   // Whether the scan before the one that is being taken in found it.
   [[nodiscard]] bool was_open() const { return scans > 0 && is_open; }
+
+  // All that has been read of it. No scan sees the start or the end of a pass, so this is in whole passes.
+  [[nodiscard]] Bytes read() const {
+    const double most = std::max(passes, ratio(std::max(streamed, looked_up), then.size));
+    return static_cast<Bytes>(std::ceil(most)) * then.size;
+  }
 
   // `by_now` is all the job's traffic. A file that is one of several in turn is in use until it has missed
   // its turn.

@@ -38,7 +38,7 @@ void HeldFiles::take_in(OpenFileScan scan, const Traffic& traffic) {
   add_scattered_writes(interval);
   add_doubts(interval);
 
-  bytes_ = known_bytes_ = 0;
+  bytes_ = known_bytes_ = read_of_known_ = 0;
   for (auto& [id, seen] : seen_) {
     const auto file = scan.files.find(id);
     seen.is_open = file != scan.files.end();
@@ -48,7 +48,9 @@ void HeldFiles::take_in(OpenFileScan scan, const Traffic& traffic) {
       ++seen.scans;
     }
     bytes_ += seen.working_part(in_all_);
-    known_bytes_ += seen.is_known(in_all_) ? seen.working_part(in_all_) : 0;
+    if (!seen.is_known(in_all_)) continue;
+    known_bytes_ += seen.working_part(in_all_);
+    read_of_known_ += seen.read();
   }
   latest_ = std::move(scan);
 }

@@ -81,7 +81,7 @@ OpenFileScan OpenFileScan::of(int proc_root, const std::vector<pid_t>& pids,
   for (auto& [pid, holder] : scan.holders) {
     holder.is_fed = feeds.is_fed(pid);
     holder.has_aio = has_aio_context(proc_root, pid);
-    if (holder.has_aio || rings.count(pid) != 0) holder.system_time = usage_of(proc_root, pid).system;
+    if (holder.has_aio || rings.count(pid) != 0) holder.system_time = read_stat(proc_root, pid).own.system;
   }
   for (const auto& [pid, descriptor] : rings)
     scan.rings.merge(open_info(proc_root, pid, descriptor).read(parse_ring).value_or(RingCounts{}));

@@ -50,13 +50,13 @@ class PassingFiles {
   [[nodiscard]] const FileCensus& census() const { return census_; }
   // Takes a new estimate from the census, and adds the `counted_bytes` of the files that were left out of it.
   void revise(const FileCensus::Estimate& estimate, Bytes counted_bytes = 0) {
-    // What is read from the cache again must have room in it.
-    const auto in_all = [&](Bytes bytes) {
-      return bytes > 0 ? std::min(bytes, host_cache_) + counted_bytes : 0;
-    };
+    const auto in_all = [&](Bytes bytes) { return bytes > 0 ? within_cache(bytes) + counted_bytes : 0; };
     sure_ = std::max(sure_, in_all(estimate.least));
     bytes_ = std::max(sure_, in_all(estimate.most));
   }
+
+  // What is read from the cache again must have room in it.
+  [[nodiscard]] Bytes within_cache(Bytes bytes) const { return std::clamp<Bytes>(bytes, 0, host_cache_); }
 
   // The most that such a set can take. This falls as sightings add up, so only its latest value counts.
   [[nodiscard]] Bytes bytes() const { return bytes_; }

@@ -14,16 +14,18 @@ namespace jobgauge::proc {
 class RemappedFiles {
  public:
   // `mapped` is the sum of what a look has found the processes to map. They are followed while it often
-  // falls, and then while new pieces are found.
-  void note(const std::vector<pid_t>& pids, Bytes mapped) {
+  // falls, and then while new pieces are found. Returns whether one that lives on has unmapped some.
+  bool note(const std::vector<pid_t>& pids, Bytes mapped) {
     if (++looks_since_sign_ > 24) falls_ = 0;
     const bool are_the_same = pids == std::exchange(pids_, pids);
-    if (mapped < std::exchange(mapped_, mapped)) {
+    const bool has_fallen = mapped < std::exchange(mapped_, mapped);
+    if (has_fallen) {
       // One process that ends is no sign of anything.
       falls_ += are_the_same ? 2 : 1;
       looks_since_sign_ = 0;
     }
     passing_.follow(falls_ >= 2 ? pids : std::vector<pid_t>());
+    return has_fallen && are_the_same;
   }
 
   void update(Nanos now, int proc_root) {
@@ -33,8 +35,10 @@ class RemappedFiles {
   }
 
   // Gives what they add to the most that has been mapped at one time, a part of which was theirs.
-  [[nodiscard]] Bytes beyond(Bytes most_mapped) const {
-    const Bytes more = passing_.bytes() - std::min(search_->most_at_once(), most_mapped);
+  // `by_openings` is another estimate of them, for mappings that are too brief for their pieces to be seen.
+  [[nodiscard]] Bytes beyond(Bytes most_mapped, Bytes by_openings) const {
+    const Bytes more =
+        std::max(passing_.bytes(), by_openings) - std::min(search_->most_at_once(), most_mapped);
     return more >= 4 * kMiB ? more : 0;
   }
 

@@ -5,14 +5,18 @@
 
 namespace jobgauge::proc {
 
-void RereadFiles::note(Nanos now, int proc_root, const std::vector<pid_t>& pids, const Traffic& traffic,
-                       Nanos system_time) {
+void RereadFiles::note(Nanos now, int proc_root, const Look& look) {
+  const auto& [pids, traffic, system_time, faults, may_be_mapping] = look;
+  most_faults_ = std::max(most_faults_, faults);
   const Traffic gain = traffic.since(std::exchange(at_look_, traffic));
   const Nanos interval = std::max(now - std::exchange(looked_at_, now), kSecond);
+  // What is read ahead from the disk hides as much of what is read from the cache.
+  const Bytes read = gain.from_cache_at_most + gain.from_disk;
   // A job that loads a file in a moment may do so again, and must be watched by then.
-  const Nanos earned = std::min<Bytes>(gain.from_cache_at_most / (8 * kMiB), 60) * kSecond;
+  const Nanos earned = std::min<Bytes>(read / (8 * kMiB), 60) * kSecond;
   watched_until_ = std::max(watched_until_, now + earned);
-  const bool is_reading = gain.from_cache_at_most >= interval / kSecond * kMiB;
+  if (may_be_mapping) watched_until_ = std::max(watched_until_, now + 2 * interval);
+  const bool is_reading = read >= interval / kSecond * kMiB;
   passing_.follow(is_reading || now < watched_until_ ? pids : std::vector<pid_t>());
   has_just_begun_ = gain.touched() >= std::max(in_all_.touched() / 4, 8 * kMiB);
   in_all_ += gain;
@@ -25,7 +29,7 @@ void RereadFiles::note(Nanos now, int proc_root, const std::vector<pid_t>& pids,
   if (!(has_moved_much || has_kernel_worked || bytes() > 0) || !scan_.may_start(now)) return;
   system_time_at_scan_ = system_time;
   by_scan_ = in_all_;
-  scan_.start(now, "jobgauge-files", proc_root, [pids](int root, const std::atomic<bool>& abandoned) {
+  scan_.start(now, "jobgauge-files", proc_root, [pids = pids](int root, const std::atomic<bool>& abandoned) {
     return OpenFileScan::of(root, pids, abandoned);
   });
 }
@@ -34,9 +38,14 @@ bool RereadFiles::update(Nanos now, int proc_root) {
   auto scan = scan_.take(now);
   if (scan) held_.take_in(std::move(*scan), by_scan_);
   if (!passing_.update(now, proc_root) && !scan) return false;
-  const FileCensus::Read read{search_->read(), in_all_.from_cache_at_most};
-  passing_.revise(passing_.census().estimate(read, [this](const FileId& id) { return held_.knows(id); }),
-                  held_.known_bytes());
+  const auto estimate_with = [this](Bytes mapped) {
+    const FileCensus::Read read{search_->read(), in_all_.from_cache_at_most + in_all_.from_disk + mapped,
+                                in_all_.from_cache - held_.read_of_known()};
+    return passing_.census().estimate(read, [this](const FileId& id) { return held_.knows(id); });
+  };
+  const FileCensus::Estimate by_calls = estimate_with(0);
+  passing_.revise(by_calls, held_.known_bytes());
+  maybe_mapped_ = passing_.within_cache(estimate_with(most_mapped_in()).most - by_calls.most);
   return true;
 }
 

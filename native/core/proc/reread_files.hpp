@@ -18,9 +18,17 @@ namespace jobgauge::proc {
 // open too briefly for the scans are left to `PassingFiles`.
 class RereadFiles {
  public:
-  // Takes what a look at the processes has found, which is all their traffic and system time so far.
-  void note(Nanos now, int proc_root, const std::vector<pid_t>& pids, const Traffic& traffic,
-            Nanos system_time);
+  // What a look at the processes has found. The time and the faults are only of those that are still there.
+  struct Look {
+    std::vector<pid_t> pids;
+    Traffic traffic;
+    Nanos system_time = 0;
+    std::int64_t faults = 0;
+    // Whether they may be mapping files for a moment at a time.
+    bool may_be_mapping = false;
+  };
+
+  void note(Nanos now, int proc_root, const Look& look);
   // Takes in what has been found in the background. Returns whether there was any.
   bool update(Nanos now, int proc_root);
 
@@ -29,17 +37,26 @@ class RereadFiles {
   // The same with `PassingFiles` or with what is in doubt, or 0 if there is neither.
   [[nodiscard]] Bytes estimated_bytes() const { return std::max(passing_.bytes(), held_.with_doubts()); }
   [[nodiscard]] Bytes read_asynchronously() const { return held_.read_asynchronously(); }
-  [[nodiscard]] Bytes touched() const { return in_all_.touched(); }
+  // What the passing files take beyond that, if they are mapped each time that they are opened.
+  [[nodiscard]] Bytes maybe_mapped() const { return maybe_mapped_; }
+  [[nodiscard]] Bytes touched() const {
+    return in_all_.touched() + (maybe_mapped_ > 0 ? most_mapped_in() : 0);
+  }
   // Whether the latest look found much of all the reading that there has been.
   [[nodiscard]] bool has_just_begun() const { return has_just_begun_; }
 
  private:
+  // A fault maps the pages around the one that is wanted.
+  [[nodiscard]] Bytes most_mapped_in() const { return most_faults_ * 64 * kKiB; }
+
   PacedTask<Background<OpenFileScan>> scan_{200, 20 * kMillisecond};
   HeldFiles held_;
   std::shared_ptr<OpenFileSearch> search_ = std::make_shared<OpenFileSearch>();
   PassingFiles passing_{search_};
   Nanos looked_at_ = 0;
   Nanos system_time_at_scan_ = 0;
+  std::int64_t most_faults_ = 0;
+  Bytes maybe_mapped_ = 0;
   Nanos watched_until_ = 0;
   bool has_just_begun_ = false;
   Traffic at_look_;

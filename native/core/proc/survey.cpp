@@ -34,7 +34,7 @@ void Survey::note_passing_files() {
   most_mapped_ = std::max(most_mapped_, unlocked_mapped_files());
   most_reread_ = std::max(most_reread_, reread_files());
   const Bytes passing = reread_files_.estimated_bytes();
-  const Bytes remapped = remapped_files_.beyond(most_mapped_);
+  const Bytes remapped = remapped_files_.beyond(most_mapped_, reread_files_.maybe_mapped());
   if (passing + remapped > 0)
     with_passing_files_ = most_mapped_ + remapped + std::max(passing, most_reread_);
   else if (with_passing_files_)
@@ -42,7 +42,7 @@ void Survey::note_passing_files() {
 }
 
 void Survey::note_heap(Bytes heap) {
-  heap_ = heap;
+  heap_taken_ += std::max<Bytes>(heap - std::exchange(heap_, heap), 0);
   highest_since_look_ = std::max(highest_since_look_, heap);
   for (size_t index = 0; index < kRuntimes.size(); ++index) {
     if (heap < heap_at_look_ - sums_.unsized[index] / 2) note_end_of_runtime(index, sums_.unsized[index]);
@@ -80,13 +80,20 @@ bool Survey::is_due(Nanos now, Occasion occasion) const {
   return allowance_.permits(now) && (occasion != Occasion::kRoutine || has_grown || pause >= usual_pause);
 }
 
+// Whether there have been many faults since the last look that the heap does not explain.
+bool Survey::has_faulted_in_files(Nanos now, std::int64_t faults) const {
+  const std::int64_t all = faults - faults_at_look_;
+  const std::int64_t unexplained = all - heap_taken_ / page_size();
+  return looked_at_ != 0 &&
+         unexplained > std::max({all / 4, (now - looked_at_) / (4 * kMillisecond), std::int64_t{64}});
+}
+
 void Survey::look(Nanos now, const std::vector<pid_t>& pids) {
   const pid_t own_pid = getpid();
   sums_ = {};
   std::vector<MappedFiles::Mapper> mappers;
-  std::vector<pid_t> others;
+  RereadFiles::Look others;
   Bytes mapped = 0;
-  Nanos system_time = 0;
   for (const pid_t pid : pids) {
     const auto status = open_file(proc_root_, pid, "status").read(parse_status);
     if (!status) continue;
@@ -94,19 +101,25 @@ void Survey::look(Nanos now, const std::vector<pid_t>& pids) {
       sums_.own_mapped_files = status->mapped_files;
       continue;
     }
-    others.push_back(pid);
+    others.pids.push_back(pid);
     mappers.push_back({pid, status->mapped_files, status->locked_files});
     mapped += status->mapped_files;
     sums_.in_kernel += status->in_kernel;
     if (status->name == "srun" || status->name == "salloc") ++sums_.remote_launchers;
     if (const auto runtime = unsized_runtime(proc_root_, pid, status->name))
       sums_.unsized[*runtime] = std::max(sums_.unsized[*runtime], status->anonymous + status->swapped);
-    sums_.traffic += traffic_of(proc_root_, pid);
-    system_time += usage_of(proc_root_, pid).system;
+    others.traffic += traffic_of(proc_root_, pid);
+    const Stat stat = read_stat(proc_root_, pid);
+    others.system_time += stat.own.system;
+    others.faults += stat.minor_faults;
   }
-  remapped_files_.note(others, mapped);
+  others.may_be_mapping =
+      remapped_files_.note(others.pids, mapped) || has_faulted_in_files(now, others.faults);
+  faults_at_look_ = others.faults;
+  heap_taken_ = 0;
   mapped_files_.note(std::move(mappers));
-  reread_files_.note(now, proc_root_, others, sums_.traffic, system_time);
+  reread_files_.note(now, proc_root_, others);
+  sums_.traffic = others.traffic;
   sums_.traffic.from_cache += reread_files_.read_asynchronously();
   if (reread_files_.has_just_begun()) note_change();
 }

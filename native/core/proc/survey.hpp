@@ -67,6 +67,7 @@ class Survey {
     return mapped_files_.mapped() - mapped_files_.locked();
   }
   [[nodiscard]] bool is_due(Nanos now, Occasion occasion) const;
+  [[nodiscard]] bool has_faulted_in_files(Nanos now, std::int64_t faults) const;
   void note_end_of_runtime(size_t index, Bytes seen);
   void note_passing_files();
   void look(Nanos now, const std::vector<pid_t>& pids);
@@ -88,6 +89,9 @@ class Survey {
   Allowance allowance_{500, 50 * kMillisecond};
   Bytes heap_ = 0;
   Bytes heap_at_look_ = 0;
+  // The sum of the heap's rises since the latest look.
+  Bytes heap_taken_ = 0;
+  std::int64_t faults_at_look_ = 0;
   Bytes highest_since_look_ = 0;
   // For each runtime, the most that a process of it which has ended may have had.
   std::array<Bytes, kRuntimes.size()> of_ended_{};

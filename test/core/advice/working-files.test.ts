@@ -189,6 +189,18 @@ for turn in range(400000):
   expect(requestMiB(await summarize(["python3", "-c", program, await dataFile("warm")]))).toBeGreaterThan(FILE_MIB);
 });
 
+test.for(["cold", "warm"] as const)("%s files that are mapped for a moment for each sample count", async (cache) => {
+  const program = `import glob, mmap, random, sys
+paths = glob.glob(sys.argv[1] + "/*")
+for turn in range(10000):
+    with open(random.choice(paths), "rb", 0) as file:
+        sum(range(10000))
+        with mmap.mmap(file.fileno(), 0, prot=mmap.PROT_READ) as data: data[random.randrange(len(data))]`;
+  const summary = await summarize(["python3", "-c", program, await dataFolder(6, cache)]);
+  expect(requestMiB(summary)).toBeGreaterThan(FILE_MIB);
+  expect(requestMiB(summary)).toBeLessThan(2 * FILE_MIB);
+});
+
 test("a log that is synced after each line is not a working file", async () => {
   const program = `import os, sys
 file = os.open(sys.argv[1], os.O_WRONLY | os.O_APPEND)
