@@ -67,7 +67,7 @@ bool CgroupReader::read(Nanos now, Depth depth) {
   const bool refreshed = memory_.refreshed_at() == now;
   const bool is_due = refreshed || (depth == Depth::kTick &&
                                     now - reading_.cpu_read_at >= std::max(kTotalsPeriod, cpu_period_));
-  survey_.note_heap();
+  survey_.note_memory();
   const bool has_news = is_due && survey_.update(now, depth == Depth::kExact);
   const Bytes lazy = lazy_memory_.update(now, memory_);
   reading_.needed = std::max<Bytes>(memory_.needed() - lazy, 0) + survey_.further_needed();

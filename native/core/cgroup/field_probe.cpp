@@ -44,7 +44,8 @@ FieldProbe::FieldProbe(std::vector<Channel> channels, std::string path, std::vec
 
 void FieldProbe::read(Values& values) {
   // A scheduler may enable a controller, or on v1 make its folder, after it has made the memory cgroup.
-  if (!file_) file_ = ControlFile(AT_FDCWD, path_);
+  // Failing to open a file costs more than reading one, so the tries soon become rare.
+  if (!file_ && (++tries_ < 32 || tries_ % 32 == 0)) file_ = ControlFile(AT_FDCWD, path_);
   (void)file_.read([&](std::string_view text) {
     for (size_t index = 0; index < fields_.size(); ++index)
       values[index] = parse_field(text, fields_[index], devices_);

@@ -6,6 +6,7 @@
 //   io.stat           7:0 rbytes=2097152 wbytes=4194304   key "rbytes", which is summed over the devices
 #pragma once
 
+#include <cstdint>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -43,6 +44,7 @@ class FieldProbe final : public Probe {
   std::vector<Field> fields_;
   BlockDevices devices_;
   ControlFile file_;
+  std::uint64_t tries_ = 0;
 };
 
 }  // namespace jobgauge::cgroup

@@ -69,8 +69,8 @@ bool Hierarchy::tick(Nanos now) {
   if (!root_->read_usage()) return false;
   if (activity_ == Activity::kIdle && root_->usage() == usage_at_last_reading_) return true;
   if (root_->usage() < usage_at_last_reading_ - kNotable / 2) extrapolation_.note_fall();
+  if (follow_root_alone(now)) return true;
   const bool looks_for_children = now - looked_for_children_at_ >= kChildrenPeriod;
-  if (!looks_for_children && follow_root_alone(now)) return true;
   if (!parents_.empty() && !read_leaves_usage()) return false;
   if (looks_for_children) looked_for_children_at_ = now;
   const bool extrapolates = !is_near_limit() && extrapolation_.is_allowed(now, sum_needed());
@@ -119,12 +119,15 @@ bool Hierarchy::read_leaves_usage() {
   };
 
   if (!read_where([this](const Group& leaf) { return may_have_changed(leaf); })) return false;
-  if (unexplained() > kNotable / 2 &&
-      !read_where([this](const Group& leaf) { return !may_have_changed(leaf); })) {
+  // A leaf that is moving has moved on since the root was read, and by much in a steep fall.
+  const auto is_moving = [](const Group* leaf) { return leaf->is_following_usage(); };
+  const Bytes in_fall = (usage_at_last_reading_ - root_->usage()) / 4;
+  const Bytes noise =
+      std::any_of(leaves_.begin(), leaves_.end(), is_moving) ? std::max(kNotable, in_fall) : kNotable / 2;
+  if (unexplained() > noise && !read_where([this](const Group& leaf) { return !may_have_changed(leaf); }))
     return false;
-  }
-  // The root and its leaves are read at slightly different times, so one odd difference proves nothing.
-  const bool differs = unexplained() > kNotable;
+  // One odd difference proves nothing either.
+  const bool differs = unexplained() > std::max(noise, kNotable);
   return !std::exchange(is_remainder_suspect_, differs) || !differs;
 }
 

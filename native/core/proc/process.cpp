@@ -10,6 +10,11 @@
 #include "core/proc/path.hpp"
 
 namespace jobgauge::proc {
+namespace {
+
+constexpr Bytes kNotableInStatm = 512 * kKiB;
+
+}  // namespace
 
 std::optional<Process> Process::open(int proc_root, pid_t pid) {
   Process process(proc_root, pid);
@@ -47,16 +52,20 @@ bool Process::read_memory() {
 
   // statm cannot tell shared memory from files, nor freeing from swapping out. status can, at four
   // times the cost.
-  constexpr Bytes kNotable = 512 * kKiB;
   statm_at_status_.anonymous = std::max(statm_at_status_.anonymous, statm_.anonymous);
-  if (std::abs(statm_.backed - statm_at_status_.backed) > kNotable ||
-      statm_at_status_.anonymous - statm_.anonymous > kNotable || status_.swapped > 0) {
+  if (std::abs(statm_.backed - statm_at_status_.backed) > kNotableInStatm ||
+      statm_at_status_.anonymous - statm_.anonymous > kNotableInStatm || status_.swapped > 0) {
     read_status();
   }
   // An exec replaces the address space, and with it all that was inherited.
   if (inherited > 0 && statm_.mapped != mapped_before) read_stat();
   inherited = std::min(inherited, anonymous());
   return true;
+}
+
+bool Process::may_have_mapped() const {
+  const auto statm = statm_file_.read(parse_statm);
+  return !statm || std::abs(statm->backed - statm_at_status_.backed) > kNotableInStatm;
 }
 
 // One fault can bring in a huge page, so growth counts as well.

@@ -19,6 +19,8 @@ class Process {
   // This one is cheap enough for every tick.
   bool read_memory();
   bool read_totals();
+  // Whether `read_memory` could find more or fewer pages of files mapped. It changes nothing.
+  [[nodiscard]] bool may_have_mapped() const;
 
   [[nodiscard]] pid_t pid() const { return pid_; }
   // The id under which /proc has the process's memory. That is another thread's once the first has exited.

@@ -85,8 +85,9 @@ Bytes Programs::look_at_memory(Bytes needed) {
 }
 
 bool Programs::have_files_moved() {
-  return std::any_of(followed_.begin(), followed_.end(),
-                     [](Followed& each) { return each.process.read_memory() && each.have_files_moved(); });
+  return std::any_of(followed_.begin(), followed_.end(), [](Followed& each) {
+    return (!each.process.may_have_mapped() || each.process.read_memory()) && each.have_files_moved();
+  });
 }
 
 // The first process of all has a parent outside too, and the target ends with it.

@@ -53,8 +53,7 @@ class Programs {
   void look(Nanos now, std::vector<pid_t> pids, Bytes needed);
   // Reads only the memory of the processes that are known. Returns how much they hold.
   Bytes look_at_memory(Bytes needed);
-  // Reads the same, and returns whether one has many more or fewer pages of files mapped than at the latest
-  // look.
+  // Whether one has many more or fewer pages of files mapped than at the latest look.
   bool have_files_moved();
   // Notes that no process has gone since the latest look.
   void note_all_alive(Nanos now) { all_alive_at_ = now; }

@@ -13,19 +13,26 @@ namespace jobgauge::proc {
 // script. Only a little of them is mapped at any time, and the job needs room for all that it comes back to.
 class RemappedFiles {
  public:
-  // `mapped` is the sum of what a look has found the processes to map. They are followed while it often
-  // falls, and then while new pieces are found. Returns whether one that lives on has unmapped some.
+  // `mapped` is the sum of what a look has found the processes to map. They are followed while it goes up and
+  // down, and then while new pieces are found. Returns whether that has just been so with none coming or
+  // going.
   bool note(const std::vector<pid_t>& pids, Bytes mapped) {
-    if (++looks_since_sign_ > 24) falls_ = 0;
+    if (++looks_since_sign_ > kLooksInMemory) signs_ = 0;
+    if (++looks_since_change_ > kLooksInMemory) change_ = 0;
     const bool are_the_same = pids == std::exchange(pids_, pids);
-    const bool has_fallen = mapped < std::exchange(mapped_, mapped);
-    if (has_fallen) {
-      // One process that ends is no sign of anything.
-      falls_ += are_the_same ? 2 : 1;
+    const Bytes change = mapped - std::exchange(mapped_, mapped);
+    // A fall alone can be the kernel dropping idle pages, and one process that ends is no sign of anything.
+    const bool has_turned = are_the_same && ((change < 0 && change_ > 0) || (change > 0 && change_ < 0));
+    if (has_turned || (change < 0 && !are_the_same)) {
+      signs_ += has_turned ? 2 : 1;
       looks_since_sign_ = 0;
     }
-    passing_.follow(falls_ >= 2 ? pids : std::vector<pid_t>());
-    return has_fallen && are_the_same;
+    if (change != 0) {
+      change_ = change;
+      looks_since_change_ = 0;
+    }
+    passing_.follow(signs_ >= 2 ? pids : std::vector<pid_t>());
+    return has_turned;
   }
 
   void update(Nanos now, int proc_root) {
@@ -46,11 +53,16 @@ class RemappedFiles {
   [[nodiscard]] Bytes touched() const { return FileCensus::kMostForEachSeen * passing_.sighted_bytes(); }
 
  private:
+  static constexpr int kLooksInMemory = 24;
+
   std::shared_ptr<MappedPieceSearch> search_ = std::make_shared<MappedPieceSearch>();
   PassingFiles passing_{search_};
   std::vector<pid_t> pids_;
   Bytes mapped_ = 0;
-  std::int64_t falls_ = 0;
+  // Its latest change, unless that was long ago.
+  Bytes change_ = 0;
+  std::int64_t looks_since_change_ = 0;
+  std::int64_t signs_ = 0;
   std::int64_t looks_since_sign_ = 0;
 };
 

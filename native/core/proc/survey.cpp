@@ -41,8 +41,10 @@ void Survey::note_passing_files() {
     with_passing_files_ = 0;
 }
 
-void Survey::note_heap(Bytes heap) {
-  heap_taken_ += std::max<Bytes>(heap - std::exchange(heap_, heap), 0);
+void Survey::note_memory(Bytes needed, Bytes heap) {
+  taken_ += std::max<Bytes>(needed - needed_, 0);
+  needed_ = needed;
+  heap_ = heap;
   highest_since_look_ = std::max(highest_since_look_, heap);
   for (size_t index = 0; index < kRuntimes.size(); ++index) {
     if (heap < heap_at_look_ - sums_.unsized[index] / 2) note_end_of_runtime(index, sums_.unsized[index]);
@@ -80,10 +82,10 @@ bool Survey::is_due(Nanos now, Occasion occasion) const {
   return allowance_.permits(now) && (occasion != Occasion::kRoutine || has_grown || pause >= usual_pause);
 }
 
-// Whether there have been many faults since the last look that the heap does not explain.
+// Whether there have been many faults since the last look that needed memory does not explain.
 bool Survey::has_faulted_in_files(Nanos now, std::int64_t faults) const {
   const std::int64_t all = faults - faults_at_look_;
-  const std::int64_t unexplained = all - heap_taken_ / page_size();
+  const std::int64_t unexplained = all - taken_ / page_size();
   return looked_at_ != 0 &&
          unexplained > std::max({all / 4, (now - looked_at_) / (4 * kMillisecond), std::int64_t{64}});
 }
@@ -116,7 +118,7 @@ void Survey::look(Nanos now, const std::vector<pid_t>& pids) {
   others.may_be_mapping =
       remapped_files_.note(others.pids, mapped) || has_faulted_in_files(now, others.faults);
   faults_at_look_ = others.faults;
-  heap_taken_ = 0;
+  taken_ = 0;
   mapped_files_.note(std::move(mappers));
   reread_files_.note(now, proc_root_, others);
   sums_.traffic = others.traffic;

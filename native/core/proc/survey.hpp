@@ -47,9 +47,9 @@ class Survey {
   // Looks if that is due. Returns whether there is news.
   bool update(Nanos now, Occasion occasion, const std::function<std::vector<pid_t>()>& list);
 
-  // Call this after each reading with the target's anonymous memory, so that growth between two updates is
-  // not lost.
-  void note_heap(Bytes heap);
+  // Call this after each reading with the target's needed and anonymous memory, so that growth between two
+  // updates is not lost.
+  void note_memory(Bytes needed, Bytes heap);
   // Notes that a process has come or gone.
   void note_change() { changed_at_ = kNever; }
 
@@ -89,8 +89,9 @@ class Survey {
   Allowance allowance_{500, 50 * kMillisecond};
   Bytes heap_ = 0;
   Bytes heap_at_look_ = 0;
-  // The sum of the heap's rises since the latest look.
-  Bytes heap_taken_ = 0;
+  Bytes needed_ = 0;
+  // The sum of its rises since the latest look.
+  Bytes taken_ = 0;
   std::int64_t faults_at_look_ = 0;
   Bytes highest_since_look_ = 0;
   // For each runtime, the most that a process of it which has ended may have had.

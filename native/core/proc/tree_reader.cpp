@@ -214,7 +214,7 @@ void TreeReader::add_up_totals(Nanos now) {
 
 void TreeReader::add_up_memory(Nanos now, bool is_exact) {
   MemoryParts& parts = reading_.parts = shared_pages_.parts(now, members_);
-  survey_.note_heap(parts.heap);
+  survey_.note_memory(parts.heap + parts.shared, parts.heap);
   if (reading_.cpu_read_at == now) {
     const auto occasion = is_exact ? Survey::Occasion::kEvent : Survey::Occasion::kRoutine;
     survey_.update(now, occasion, [this] { return processes(); });

@@ -12,6 +12,7 @@ namespace jobgauge {
 namespace {
 
 constexpr Nanos kShortestPause = 50 * kMillisecond;
+constexpr Nanos kLongestPatience = 250 * kMillisecond;
 constexpr Nanos kLongestPause = kSecond;
 
 }  // namespace
@@ -37,9 +38,14 @@ bool WithPrograms::read(Nanos now, Depth depth) {
   const bool present = read_inner(now, depth);
   read_at_ = now;
   const Bytes change = reading_.needed - needed_at_look_;
-  const bool has_moved = std::abs(change) > std::max(needed_at_look_ / 50, kMiB);
+  // Programs that have long been the same are only doing again what has been seen, unless it is to a new
+  // peak.
+  const Nanos patience = std::min((now - programs_.changed_at()) / 128, kLongestPatience);
+  const bool has_moved = std::abs(change) > std::max(needed_at_look_ / 50, kMiB) &&
+                         (reading_.needed > highest_at_look_ || now - memory_seen_at_ >= patience);
   // Usage also moves at an exec, and with the page tables for a mapped file.
-  if (reading_.charged != charged_at_look_) due_at_ = std::min(due_at_, looked_at_ + kShortestPause);
+  if (reading_.charged != charged_at_look_)
+    due_at_ = std::min(due_at_, looked_at_ + std::max(kShortestPause, patience));
   if (now < due_at_) check_for_change(now);
   // The totals of a phase, and of the whole, depend on a look at its end.
   const bool is_exact =
@@ -109,6 +115,8 @@ void WithPrograms::look(Nanos now, bool is_for_memory) {
     const Bytes change = reading_.needed - std::exchange(needed_at_look_, reading_.needed);
     if (!is_for_memory || !look_at_memory(now, change)) look_at_all(now);
   });
+  memory_seen_at_ = now;
+  highest_at_look_ = std::max(highest_at_look_, reading_.needed);
   // A job of thousands of processes would otherwise go unseen for a minute at a time.
   looks_.spend(now, cost, spec_.is_one_of_many ? kNever : std::max(50 * cost, kSecond));
 }

@@ -28,8 +28,9 @@ struct ProgramsSpec {
 // Adds the target's programs to a reader, and the I/O and the waits that its processes show.
 //
 // It looks when memory has moved by 2%, or when a process has come, gone or mapped a file. Otherwise it looks
-// every 50 ms, or less often while nothing changes. Beyond a first 30 ms, that takes 0.2% of a core at most,
-// or up to 2% where one look takes over 2 ms. Checking the members and their files takes 0.1% each at most.
+// every 50 ms. Both slow down while the programs stay the same, but for a rise to a new peak. Beyond a first
+// 30 ms, that takes 0.2% of a core at most, or up to 2% where one look takes over 2 ms. Checking the members
+// and their files takes 0.1% each at most.
 class WithPrograms final : public ReaderWrapper {
  public:
   WithPrograms(std::unique_ptr<TargetReader> target, ProgramsSpec spec);
@@ -54,7 +55,10 @@ class WithPrograms final : public ReaderWrapper {
   Allowance file_checks_{1000, 2 * kMillisecond};
   Nanos read_at_ = 0;
   Nanos due_at_ = 0;
+  // These three are of any look, and the rest of those that read more than memory.
   Bytes needed_at_look_ = 0;
+  Bytes highest_at_look_ = 0;
+  Nanos memory_seen_at_ = 0;
   Bytes read_at_change_ = 0;
   std::optional<Bytes> charged_at_look_;
   Nanos looked_at_ = 0;
