@@ -285,6 +285,23 @@ TEST_EACH_VERSION(MockJob, "steps that rise and fall for seconds are followed on
   }
 }
 
+TEST_EACH_VERSION(MockJob, "steep falls are followed on every tick, and one of the cache hides no new peak") {
+  MockGroup& step = job.add("step").cache(300);
+  job.add("idle").heap(10);
+  for (int round = 0; round < 4; ++round) {
+    now += kSecond;
+    for (Bytes heap = 200; heap >= 100; heap -= 10) {
+      step.heap(heap);
+      CHECK(tick() == heap + 10);
+    }
+  }
+  for (Bytes turn = 1; turn <= 10; ++turn) {
+    step.heap(100 + 20 * turn).cache(300 - 30 * turn);
+    tick();
+  }
+  CHECK(in_mib(memory().needed()) > 210);
+}
+
 TEST_EACH_VERSION(MockJob, "near a limit, cache does not pass for needed memory even below a recent peak") {
   job.limit(200);
   for (const Bytes heap : {100, 195, 175, 180}) {

@@ -68,7 +68,7 @@ OomSnapshot Hierarchy::snapshot_now() const {
 bool Hierarchy::tick(Nanos now) {
   if (!root_->read_usage()) return false;
   if (activity_ == Activity::kIdle && root_->usage() == usage_at_last_reading_) return true;
-  if (root_->usage() < usage_at_last_reading_ - kNotable / 2) extrapolation_.note_fall();
+  if (root_->usage() < usage_at_last_reading_ - kNotable / 2) extrapolation_.note_fall(root_->usage());
   if (follow_root_alone(now)) return true;
   const bool looks_for_children = now - looked_for_children_at_ >= kChildrenPeriod;
   if (!parents_.empty() && !read_leaves_usage()) return false;
@@ -93,13 +93,17 @@ bool Hierarchy::tick(Nanos now) {
   return true;
 }
 
-// While a rise is trusted, it does not matter which leaf it is in. Returns false if the leaves must be read.
+// While a change is trusted, it does not matter which leaf it is in. Returns false if the leaves must be
+// read.
 bool Hierarchy::follow_root_alone(Nanos now) {
-  const Bytes rise = root_->usage() - usage_at_last_reading_;
-  if (rise <= 0 || is_near_limit() || !extrapolation_.is_trusted_rise(now) ||
-      !extrapolation_.is_allowed(now, needed_ + rise))
+  const Bytes change = root_->usage() - usage_at_last_reading_;
+  // An OOM kill is counted before its fall begins, so the leaves are asked about it then.
+  const bool is_falling_on = std::exchange(is_falling_, change < -kNotable) && is_falling_ &&
+                             now - looked_for_children_at_ < kChildrenPeriod && needed_ + change > 0;
+  if ((change <= 0 && !is_falling_on) || is_near_limit() || !extrapolation_.is_trusted_change(now) ||
+      !extrapolation_.is_allowed(now, needed_ + change))
     return false;
-  needed_ += rise;
+  needed_ += change;
   usage_at_last_reading_ = root_->usage();
   activity_ = Activity::kMoving;
   return true;

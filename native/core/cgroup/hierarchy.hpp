@@ -111,6 +111,8 @@ class Hierarchy {
   bool is_idle_since_refresh_ = false;
   Nanos fully_refreshed_at_ = 0;
   Nanos looked_for_children_at_ = 0;
+  // Whether usage had fallen by much at the latest tick.
+  bool is_falling_ = false;
   Extrapolation extrapolation_;
 
   Bytes needed_ = 0;
