@@ -1,4 +1,4 @@
-import { mkdirSync, readdirSync, readFileSync, readlinkSync } from "node:fs";
+import { mkdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { TestNode } from "../harness/agent.js";
@@ -114,10 +114,9 @@ test("a finished job stays for a while with its last values, and then nothing of
 
   await agent.until(jobMetrics("running", 1), undefined);
   expect([...(await scrape(agent.url)).keys()]).toEqual([...before.keys()]);
-  const open = readdirSync(`/proc/${agent.process.pid}/fd`).map((fd) =>
-    readlinkSync(`/proc/${agent.process.pid}/fd/${fd}`),
-  );
-  expect(open.filter((path) => path.includes("/sys/fs/cgroup"))).toEqual([]);
+  const { stdout } = await execute(["find", `/proc/${agent.process.pid}/fd`, "-printf", "%l\\n"]);
+  expect(stdout).toContain("socket:");
+  expect(stdout).not.toContain("/sys/fs/cgroup");
 });
 
 test("each dialect has its exporter's series, and peaks of heap and shared memory from one instant", async (context) => {
@@ -164,8 +163,7 @@ test("a budget that is too small slows every job alike, and the metrics say so",
   };
   await expect.poll(allMissed, { interval: 200 }).toBeGreaterThan(20);
 
-  const threads = readdirSync(`/proc/${agent.process.pid}/task`).map((id) =>
-    readFileSync(`/proc/${agent.process.pid}/task/${id}/status`, "utf8"),
-  );
-  expect(threads.find((status) => status.includes("jobgauge-sample"))).toMatch(/^Cpus_allowed_list:\t0$/m);
+  // The threads that look at files come and go.
+  const ofSampler = `grep -ls jobgauge-sample /proc/${agent.process.pid}/task/*/status | xargs cat`;
+  expect((await execute(["sh", "-c", ofSampler])).stdout).toMatch(/^Cpus_allowed_list:\t0$/m);
 });

@@ -69,7 +69,7 @@ test("peaks, marks and the end are right when the event loop is blocked througho
 test("workers can be terminated at any moment, and leave no thread behind", async () => {
   const source = `
     import { once } from "node:events";
-    import { readdirSync, readFileSync } from "node:fs";
+    import { execSync } from "node:child_process";
     import { Worker } from "node:worker_threads";
     const inWorker = \`
       import { parentPort } from "node:worker_threads";
@@ -82,8 +82,10 @@ test("workers can be terminated at any moment, and leave no thread behind", asyn
       await once(worker, "message");
       await worker.terminate();
     }
-    const names = readdirSync("/proc/self/task").map((id) => readFileSync("/proc/self/task/" + id + "/comm", "utf8"));
-    console.log(names.filter((name) => name.startsWith("jobgauge")).length);`;
+    // A thread that looks at files ends a little after its watch.
+    const count = () => execSync("ps -L -o comm= " + process.pid).toString().split("jobgauge").length - 1;
+    while (count() > 0 && process.uptime() < 60) await new Promise((resolve) => setTimeout(resolve, 10));
+    console.log(count());`;
   expect(await node(source)).toEqual({ ...SILENT_SUCCESS, stdout: "0\n" });
 });
 

@@ -4,7 +4,7 @@ import { type Samples, watch } from "../../src/api/index.js";
 import { workload } from "../harness/build-workload.js";
 import { expectMiB, expectNeeded, MiB, phaseOf } from "../harness/figures.js";
 import { HOLD } from "../harness/holding.js";
-import { Running } from "../harness/process.js";
+import { execute, Running } from "../harness/process.js";
 
 test("a program can mark its own phases", async () => {
   const gauge = watch({ pid: process.pid });
@@ -72,7 +72,12 @@ test("when more is sampled than can be held while the event loop is blocked, the
 
 test("no descriptor or thread outlasts a watch", async () => {
   const count = () => ["fd", "task"].map((folder) => readdirSync(`/proc/self/${folder}`).length);
-  await watch({ pid: process.pid }).stop();
+  // A thread that looks at files ends a little after its watch, and a process that reads nothing starts none.
+  const idle = new Running([workload, ...HOLD]);
+  await idle.until("held");
+  await watch({ pid: idle.pid }).stop();
+  const threads = async () => (await execute(["ps", "-L", "-o", "comm=", String(process.pid)])).stdout;
+  await expect.poll(threads).not.toMatch(/jobgauge-(census|files|rollup)/);
   const before = count();
   for (let round = 0; round < 50; round++) await watch({ pid: process.pid }).stop();
   expect(() => watch({ pid: 2 ** 31 - 1 })).toThrow(/cannot read process/);
