@@ -69,7 +69,7 @@ test("peaks, marks and the end are right when the event loop is blocked througho
 test("workers can be terminated at any moment, and leave no thread behind", async () => {
   const source = `
     import { once } from "node:events";
-    import { execSync } from "node:child_process";
+    import { readdirSync, readFileSync } from "node:fs";
     import { Worker } from "node:worker_threads";
     const inWorker = \`
       import { parentPort } from "node:worker_threads";
@@ -83,7 +83,8 @@ test("workers can be terminated at any moment, and leave no thread behind", asyn
       await worker.terminate();
     }
     // A thread that looks at files ends a little after its watch.
-    const count = () => execSync("ps -L -o comm= " + process.pid).toString().split("jobgauge").length - 1;
+    const nameOf = (id) => { try { return readFileSync("/proc/self/task/" + id + "/comm", "utf8"); } catch { return ""; } };
+    const count = () => readdirSync("/proc/self/task").filter((id) => nameOf(id).startsWith("jobgauge")).length;
     while (count() > 0 && process.uptime() < 60) await new Promise((resolve) => setTimeout(resolve, 10));
     console.log(count());`;
   expect(await node(source)).toEqual({ ...SILENT_SUCCESS, stdout: "0\n" });
