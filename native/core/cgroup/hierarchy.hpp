@@ -109,10 +109,10 @@ class Hierarchy {
   Nanos refreshed_at_ = 0;
   // True if no memory has moved since `refreshed_at_`. Refreshes then slow to 500 ms.
   bool is_idle_since_refresh_ = false;
-  Nanos fully_refreshed_at_ = 0;
-  Nanos looked_for_children_at_ = 0;
   // Whether usage had fallen by much at the latest tick.
   bool is_falling_ = false;
+  Nanos fully_refreshed_at_ = 0;
+  Nanos looked_for_children_at_ = 0;
   Extrapolation extrapolation_;
 
   Bytes needed_ = 0;
