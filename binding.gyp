@@ -33,7 +33,13 @@
     {
       "target_name": "gpu-reader",
       "type": "executable",
-      "sources": ["<!@(find native/tools/gpu -name '*.cpp')", "native/core/gpu/round.cpp", "native/core/proc/stat.cpp"],
+      "sources": [
+        "<!@(find native/tools/gpu -name '*.cpp')",
+        "native/core/gpu/round.cpp",
+        "native/core/proc/managed_memory.cpp",
+        "native/core/proc/mappings.cpp",
+        "native/core/proc/stat.cpp",
+      ],
       "libraries": ["-ldl"],
     },
     {

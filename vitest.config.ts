@@ -80,7 +80,8 @@ export default defineConfig({
       project("slurm", ["test/slurm/*.test.ts", GUARD_TESTS]),
       project("v2", GUEST_TESTS, LONG_LIMITS),
       project("package", ["test/package/*.test.ts"], { globalSetup: "test/package/setup.ts" }),
-      // These are for a host that has the real scheduler.
+      // These are for a host that has the real thing.
+      project("gpu", ["test/real/gpu/*.test.ts"], LONG_LIMITS),
       project("pbs-power", ["test/real/pbs-power/*.test.ts"], LONG_LIMITS),
       project("pbs-policy", ["test/real/pbs-policy/*.test.ts"], LONG_LIMITS),
       project("parasol", ["test/real/parasol/*.test.ts"], LONG_LIMITS),

@@ -9,6 +9,7 @@ import { crowdedNode, quietNode } from "./agent-load.js";
 import { soak } from "./agent-soak.js";
 import { blockedLoop, fastest, flatCost, nestedCost, steadyCost } from "./cost.js";
 import { marks, memory, startUp } from "./footprint.js";
+import { gpu } from "./gpu.js";
 import { guard } from "./guard.js";
 import { history } from "./history.js";
 import { PARASOL_BENCHMARKS } from "./parasol.js";
@@ -59,6 +60,7 @@ const BENCHMARKS: Record<string, () => Promise<void> | void> = {
   "agent-endurance": endurance,
   "agent-soak": soak,
   guard,
+  gpu,
   history,
   ...POWER_BENCHMARKS,
   ...POLICY_BENCHMARKS,
@@ -67,11 +69,12 @@ const BENCHMARKS: Record<string, () => Promise<void> | void> = {
 
 const chosen = process.argv.length > 2 ? process.argv.slice(2) : Object.keys(BENCHMARKS);
 const unknown = chosen.find((name) => !Object.hasOwn(BENCHMARKS, name));
+const needsCgroups = chosen.some((name) => name !== "gpu");
 const obstacle =
   unknown === undefined
-    ? whyNoCgroups()
+    ? needsCgroups && whyNoCgroups()
     : `there is no benchmark "${unknown}"; try ${Object.keys(BENCHMARKS).join(", ")}`;
-if (obstacle !== null) {
+if (obstacle) {
   console.error(`bench: ${obstacle}`);
   process.exit(2);
 }

@@ -22,9 +22,9 @@ test("each job has its own GPU and is billed for it, across a restart, and idle 
   const [first, second] = [await agent.hold(1, busy, 8), await agent.hold(2, idle, 8)];
   const set = (mebibytes: number): void =>
     gpus.set(
-      "gpu GPU-a 16000 100 300 no-counter",
+      "gpu GPU-a 16000 100 300",
       `process ${first.pid} ${mebibytes} 100`,
-      "gpu GPU-b 16000 0 100 no-counter",
+      "gpu GPU-b 16000 0 100",
       `process ${second.pid} 500 0`,
     );
   set(9000);

@@ -11,7 +11,7 @@
 #include "core/proc/async_io.hpp"
 #include "core/proc/discovery.hpp"
 #include "core/proc/io.hpp"
-#include "core/proc/mapped_pieces.hpp"
+#include "core/proc/mappings.hpp"
 #include "core/proc/memory.hpp"
 #include "core/proc/mounts.hpp"
 #include "core/proc/stat.hpp"

@@ -2,11 +2,22 @@
 import { execFileSync } from "node:child_process";
 import { existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
-import { vi } from "vitest";
+import { type TestContext, vi } from "vitest";
 import { root } from "./build-workload.js";
+import { dataFile } from "./cache.js";
 import { FakeNode } from "./energy.js";
+import { needsRoot } from "./fixtures.js";
 
 export const gpuReader = join(root, "dist", "libexec", "gpu-reader");
+
+export const MANAGED = "/dev/nvidia-uvm";
+
+/** A command that begins with these words has a file in place of `MANAGED`, and /proc shows the two alike. */
+export async function withManagedMemory(context: TestContext, mebibytes: number): Promise<string[]> {
+  needsRoot(context);
+  const script = `mount -t tmpfs none /dev; mknod /dev/null c 1 3; touch ${MANAGED}; mount --bind "$0" ${MANAGED}; exec "$@"`;
+  return ["unshare", "--mount", "sh", "-ec", script, await dataFile("warm", mebibytes)];
+}
 
 export class StandInGpus extends FakeNode {
   /** A command that begins with these words finds them. */

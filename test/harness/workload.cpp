@@ -5,7 +5,7 @@
 //   creep:MIB             take that much, a mebibyte every 8 ms
 //   tables:MIB            make the kernel allocate that much for page tables
 //   read  rewrite  free   go over all that has been taken, or give it back
-//   lazy                  give back all that has been taken with MADV_FREE
+//   lazy  drop            give back all that has been taken with MADV_FREE, or with MADV_DONTNEED
 //   spin:MS  rest:MS      use that much CPU time, or none for that long
 //   write:MIB:PATH        write a file
 //   cache:MIB:PATH        the same, and go on only once all of it has been in the file cache at one time
@@ -306,9 +306,10 @@ void do_step(State& state, std::string_view verb, std::string_view rest) {
     for (const Region& region : state.regions) munmap(const_cast<char*>(region.start), region.size);
     return state.regions.clear();
   }
-  if (verb == "lazy") {
+  if (verb == "lazy" || verb == "drop") {
+    const int advice = verb == "lazy" ? MADV_FREE : MADV_DONTNEED;
     for (const Region& region : state.regions)
-      require(madvise(const_cast<char*>(region.start), region.size, MADV_FREE) == 0, "madvise");
+      require(madvise(const_cast<char*>(region.start), region.size, advice) == 0, "madvise");
     return;
   }
   if (verb == "spawn") return spawn_many(number);

@@ -7,6 +7,7 @@
 
 #include "core/os/pages.hpp"
 #include "core/proc/mapped_pieces.hpp"
+#include "core/proc/mappings.hpp"
 
 namespace jobgauge::proc {
 namespace {

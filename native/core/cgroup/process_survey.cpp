@@ -30,13 +30,16 @@ bool ProcessSurvey::update(Nanos now, bool is_mark) {
   const MemoryStat& stat = memory_.root().stat();
   const Bytes kernel = kernel_file_.read_number().value_or(0);
   const bool is_urgent = kernel - kernel_at_look_ > kMiB || locked_elsewhere() > kMiB;
-  const Occasion usual = is_mark ? Occasion::kEvent : Occasion::kRoutine;
+  const bool may_be_managed =
+      processes_.may_have_managed_memory() && stat.mapped - mapped_at_look_ > 8 * kMiB;
+  const Occasion usual = is_mark || may_be_managed ? Occasion::kEvent : Occasion::kRoutine;
   const bool has_news = processes_.update(now, is_urgent ? Occasion::kUrgent : usual,
                                           [this] { return processes_of(memory_.root()); });
   if (processes_.looked_at() == now) {
     kernel_at_look_ = kernel;
     locked_at_look_ = stat.locked;
     shared_at_look_ = stat.shared;
+    mapped_at_look_ = stat.mapped;
     note_reading_again(stat);
     const Bytes unknown = kernel - processes_.sums().in_kernel;
     if (kernel > 0 && objects_.is_due(now, unknown)) {
@@ -46,15 +49,18 @@ bool ProcessSurvey::update(Nanos now, bool is_mark) {
   }
   // What the kernel has taken since the last look is taken to be needed, until the next one tells.
   const proc::Survey::Sums& sums = processes_.sums();
-  kernel_needed_ =
-      std::min(kernel, sums.in_kernel + objects_.bytes() + std::max<Bytes>(kernel - kernel_at_look_, 0));
+  kernel_needed_ = std::min(kernel, sums.in_kernel + std::max(objects_.bytes(), sums.managed) +
+                                        std::max<Bytes>(kernel - kernel_at_look_, 0));
 
   // Shared and locked pages are mapped too, and are counted as needed. A process that exits unlocks its pages
   // before it unmaps them.
   const Bytes unlocking = std::max<Bytes>(locked_at_look_ - stat.locked, 0);
   const proc::MappedFiles& files = processes_.mapped_files();
+  // memory.stat has managed memory among the mapped files, and only a look can tell that there is none.
+  const bool is_of_files =
+      !processes_.may_have_managed_memory() || (processes_.looked_at() == now && sums.managed == 0);
   const Bytes mapped =
-      std::max({stat.mapped - stat.shared - unlocking - sums.own_mapped_files,
+      std::max({is_of_files ? stat.mapped - stat.shared - unlocking - sums.own_mapped_files : 0,
                 files.mapped() - std::max(files.locked(), stat.locked + unlocking), Bytes{0}});
   working_files_ = std::max(std::min(mapped + read_again_, std::max(mapped, stat.cache)),
                             mapped + processes_.reread_files());

@@ -20,8 +20,9 @@ namespace jobgauge::cgroup {
 // count once the job has read twice their amount from the cache. The multi-generational LRU does not move
 // such pages to the active list, so there the cache that the job has read from disk stands in for it.
 //
-// On v1 the kernel's memory is one counter, in which page tables and stacks, which are needed, lie beside
-// dentries, which are not. The processes show the former, and `KernelObjects` judges the rest.
+// On v1 the kernel's memory is one counter, in which page tables, stacks and managed memory, which are
+// needed, lie beside dentries, which are not. The processes show the former, and `KernelObjects` judges the
+// rest.
 class ProcessSurvey {
  public:
   // `memory` must outlive the survey.
@@ -53,6 +54,7 @@ class ProcessSurvey {
   Bytes kernel_at_look_ = 0;
   Bytes locked_at_look_ = 0;
   Bytes shared_at_look_ = 0;
+  Bytes mapped_at_look_ = 0;
   // What had been read from the cache at the last look that found few pages that may be read again.
   std::optional<Bytes> read_before_;
   Bytes read_again_ = 0;

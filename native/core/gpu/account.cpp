@@ -19,10 +19,6 @@ struct Party {
   }
 };
 
-double part_of_both(std::int64_t part, std::int64_t rest) {
-  return static_cast<double>(part) / static_cast<double>(part + rest);
-}
-
 double watts_of(const Device& device) { return static_cast<double>(device.milliwatts.value_or(0)) / 1000; }
 
 }  // namespace
@@ -169,7 +165,8 @@ double Account::take_device(const Device& device, Nanos span) {
   double share = ours.count > 0 || held->is_given ? 1 : 0;
   if (others.count > 0) {
     const bool is_work_known = ours.busy && others.busy && *ours.busy + *others.busy > 0;
-    share = is_work_known ? part_of_both(*ours.busy, *others.busy) : part_of_both(ours.count, others.count);
+    share = is_work_known ? ratio(*ours.busy, *ours.busy + *others.busy)
+                          : ratio(ours.count, ours.count + others.count);
   }
   if (counts_joules_ && device.milliwatts && device.state == State::kWhole) {
     held->watts = share * watts_of(device);

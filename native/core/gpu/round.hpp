@@ -57,7 +57,7 @@ struct Round {
   // Power and shares of time are those between these two instants.
   Nanos from = 0;
   Nanos to = 0;
-  // The time until the next round.
+  // The longest time until the next round.
   Nanos pause = 0;
 };
 

@@ -2,12 +2,10 @@
 
 #include <algorithm>
 #include <array>
-#include <charconv>
-#include <set>
 #include <string>
 
 #include "core/os/pages.hpp"
-#include "core/os/read_file.hpp"
+#include "core/proc/mappings.hpp"
 
 namespace jobgauge::proc {
 namespace {
@@ -16,12 +14,6 @@ constexpr Bytes kPiece = 64 * kKiB;
 // The pieces of a window are looked at with one call.
 constexpr Bytes kWindow = 512 * kKiB;
 constexpr Bytes kMostWindows = 64;
-
-Bytes parse_hex(std::string_view text) {
-  Bytes value = 0;
-  std::from_chars(text.data(), text.data() + text.size(), value, 16);
-  return std::clamp<Bytes>(value, 0, Bytes{1} << 60);
-}
 
 // Calls `visit(number)` for each piece between two offsets of a window whose first page is mapped.
 template <typename Visit>
@@ -41,28 +33,8 @@ void for_each_present(const CounterFile& pagemap, const Mapping& mapping, Bytes 
 
 }  // namespace
 
-std::vector<Mapping> parse_mappings(std::string_view maps) {
-  std::vector<Mapping> mappings;
-  std::set<std::string_view> code;
-  while (!maps.empty()) {
-    std::string_view line = take_until(maps, '\n');
-    const size_t slash = line.find('/');
-    if (slash == std::string_view::npos) continue;
-    const std::string_view path = line.substr(slash);
-    const Bytes start = parse_hex(take_until(line, '-'));
-    const Bytes end = parse_hex(take_until(line, ' '));
-    if (take_until(line, ' ').find('x') != std::string_view::npos) code.insert(path);
-    if (end > start) mappings.push_back({start, end, parse_hex(line), path});
-  }
-  const auto is_small_code = [&](const Mapping& mapping) {
-    return mapping.end - mapping.start < 16 * kMiB && code.count(mapping.path) != 0;
-  };
-  mappings.erase(std::remove_if(mappings.begin(), mappings.end(), is_small_code), mappings.end());
-  return mappings;
-}
-
 void for_each_mapped_piece(int proc_root, pid_t pid, const std::function<void(const FileInUse&)>& visit) {
-  const std::string maps = read_to_end(open_file(proc_root, pid, "maps").descriptor()).value_or("");
+  const std::string maps = read_maps(proc_root, pid);
   const std::vector<Mapping> mappings = parse_mappings(maps);
   if (mappings.empty()) return;
   const CounterFile pagemap = open_file(proc_root, pid, "pagemap");

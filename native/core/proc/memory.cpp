@@ -34,6 +34,7 @@ std::optional<Status> parse_status(std::string_view text) {
   constexpr Bytes kPerThread = 24 * kKiB;
   const auto size = [text](std::string_view key) { return find_size(text, key).value_or(0); };
   Status status;
+  status.address_space = size("VmSize");
   status.shared = *shared;
   status.swapped = size("VmSwap");
   status.mapped_files = size("RssFile");

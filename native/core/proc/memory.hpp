@@ -24,6 +24,7 @@ struct Statm {
 };
 
 struct Status {
+  Bytes address_space = 0;
   Bytes shared = 0;
   Bytes swapped = 0;
   // The resident pages of the files that the process has mapped.

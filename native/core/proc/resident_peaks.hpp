@@ -32,7 +32,8 @@ class ResidentPeaks {
     }
     for (const Process* process : processes) {
       const Status& status = process->status();
-      const Bytes other_heaps = std::min(heaps - process->own_heap(), needed - process->anonymous());
+      const Bytes other_heaps =
+          std::min(heaps - process->own_heap(), needed - process->anonymous() - process->shared());
       const Known latest{status.peak_resident,
                          std::max<Bytes>(other_heaps, 0) + most_files - status.mapped_files};
       const Known before = std::exchange(known_[process->pid()], latest);

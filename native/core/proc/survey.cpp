@@ -51,6 +51,10 @@ void Survey::note_memory(Bytes needed, Bytes heap) {
   }
 }
 
+void Survey::note_mapped(pid_t pid, Bytes mapped_files) {
+  if (const auto found = managed_.find(pid); found != managed_.end()) found->second.note_mapped(mapped_files);
+}
+
 // A runtime often ends at its largest, and no later look can tell how large that was.
 void Survey::note_end_of_runtime(size_t index, Bytes seen) {
   if (seen > 0) of_ended_[index] = std::max(of_ended_[index], seen + highest_since_look_ - heap_at_look_);
@@ -79,7 +83,9 @@ bool Survey::is_due(Nanos now, Occasion occasion) const {
   const Bytes seen = has_runtime ? heap_at_look_ : highest_heap_at_look_;
   const bool has_grown = heap_ > seen + seen / 4 + 16 * kMiB;
   const Nanos usual_pause = std::clamp((now - changed_at_) / 32, 40 * kMillisecond, 3 * kSecond);
-  return allowance_.permits(now) && (occasion != Occasion::kRoutine || has_grown || pause >= usual_pause);
+  const auto has_moved = [](const auto& entry) { return entry.second.has_moved(); };
+  return allowance_.permits(now) && (occasion != Occasion::kRoutine || has_grown || pause >= usual_pause ||
+                                     std::any_of(managed_.begin(), managed_.end(), has_moved));
 }
 
 // Whether there have been many faults since the last look that needed memory does not explain.
@@ -96,15 +102,24 @@ void Survey::look(Nanos now, const std::vector<pid_t>& pids) {
   std::vector<MappedFiles::Mapper> mappers;
   RereadFiles::Look others;
   Bytes mapped = 0;
+  const bool has_driver = ManagedMemory::host_has_driver();
+  auto managed_before = std::exchange(managed_, {});
   for (const pid_t pid : pids) {
-    const auto status = open_file(proc_root_, pid, "status").read(parse_status);
+    auto status = open_file(proc_root_, pid, "status").read(parse_status);
     if (!status) continue;
     if (pid == own_pid) {
       sums_.own_mapped_files = status->mapped_files;
       continue;
     }
+    if (has_driver) {
+      ManagedMemory& managed = managed_[pid] = managed_before[pid];
+      managed.look(proc_root_, pid, *status);
+      status->mapped_files = managed.files();
+      sums_.managed += managed.size();
+      sums_.managed_on_host += managed.on_host();
+    }
     others.pids.push_back(pid);
-    mappers.push_back({pid, status->mapped_files, status->locked_files});
+    mappers.push_back({pid, status->mapped_files, std::min(status->locked_files, status->mapped_files)});
     mapped += status->mapped_files;
     sums_.in_kernel += status->in_kernel;
     if (status->name == "srun" || status->name == "salloc") ++sums_.remote_launchers;

@@ -4,10 +4,12 @@
 #include <functional>
 #include <optional>
 #include <string_view>
+#include <unordered_map>
 #include <vector>
 
 #include "core/os/allowance.hpp"
 #include "core/proc/io.hpp"
+#include "core/proc/managed_memory.hpp"
 #include "core/proc/mapped_files.hpp"
 #include "core/proc/remapped_files.hpp"
 #include "core/proc/reread_files.hpp"
@@ -34,6 +36,9 @@ class Survey {
     // jobgauge's own mapped pages, which are mostly Node's executable. They are in no other figure.
     Bytes own_mapped_files = 0;
     Bytes in_kernel = 0;
+    // The sums of `ManagedMemory::size` and `on_host`.
+    Bytes managed = 0;
+    Bytes managed_on_host = 0;
     // This has an estimate of the asynchronous reads too.
     Traffic traffic;
     // The number of processes that have a scheduler run their work elsewhere.
@@ -50,6 +55,8 @@ class Survey {
   // Call this after each reading with the target's needed and anonymous memory, so that growth between two
   // updates is not lost.
   void note_memory(Bytes needed, Bytes heap);
+  // Call this for each process whose mapped files are read between looks.
+  void note_mapped(pid_t pid, Bytes mapped_files);
   // Notes that a process has come or gone.
   void note_change() { changed_at_ = kNever; }
 
@@ -58,6 +65,7 @@ class Survey {
   [[nodiscard]] Bytes reread_files() const { return reread_files_.bytes(); }
   // The files that the processes map and have not locked, and those that they read again.
   [[nodiscard]] Bytes working_files() const { return unlocked_mapped_files() + reread_files(); }
+  [[nodiscard]] bool may_have_managed_memory() const { return !managed_.empty(); }
   [[nodiscard]] Nanos looked_at() const { return looked_at_; }
   // Gives the `ReaderValue`s that are the same for every kind of target.
   [[nodiscard]] std::optional<double> value(std::string_view name) const;
@@ -75,6 +83,8 @@ class Survey {
   int proc_root_;
   Sums sums_;
   MappedFiles mapped_files_;
+  // This is empty on a host without the driver.
+  std::unordered_map<pid_t, ManagedMemory> managed_;
   RereadFiles reread_files_;
   RemappedFiles remapped_files_;
   // The peaks of the two kinds of working file, and their sum with the passing ones, once there have been

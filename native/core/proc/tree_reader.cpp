@@ -215,12 +215,14 @@ void TreeReader::add_up_totals(Nanos now) {
 void TreeReader::add_up_memory(Nanos now, bool is_exact) {
   MemoryParts& parts = reading_.parts = shared_pages_.parts(now, members_);
   survey_.note_memory(parts.heap + parts.shared, parts.heap);
+  for (const Process& member : members_)
+    survey_.note_mapped(member.memory_id(), member.status().mapped_files);
   if (reading_.cpu_read_at == now) {
     const auto occasion = is_exact ? Survey::Occasion::kEvent : Survey::Occasion::kRoutine;
     survey_.update(now, occasion, [this] { return processes(); });
     unseen_shared_.update(io_.value_or(IoBytes{}).written_elsewhere, parts.shared);
   }
-  Bytes in_kernel = 0;
+  Bytes in_kernel = survey_.sums().managed_on_host;
   Bytes locked = 0;
   for (const Process& member : members_) {
     in_kernel += member.status().in_kernel;

@@ -1,11 +1,11 @@
 // gpu-reader PERIOD_MS power|no-power SYS_DIR PROC_DIR
 //
-// Prints a round of the node's GPUs every PERIOD_MS, or just one if that is 0. core/gpu/round.hpp has the
-// format. It is a program of its own because a driver can hang whoever calls it.
+// Prints a round of the node's GPUs every PERIOD_MS and whenever their memory has grown, or just one if that
+// is 0. core/gpu/round.hpp has the format. It is a program of its own because a driver can hang whoever calls
+// it.
 #include <sys/prctl.h>
 #include <unistd.h>
 
-#include <algorithm>
 #include <csignal>
 #include <cstdio>
 #include <string>
@@ -15,13 +15,10 @@
 #include "core/text.hpp"
 #include "tools/gpu/drm.hpp"
 #include "tools/gpu/nvidia.hpp"
+#include "tools/gpu/pace.hpp"
 
 namespace jobgauge::gpu {
 namespace {
-
-// Rounds are spaced out to take no more than 0.4% of a core.
-constexpr int kPausePerCost = 250;
-constexpr Nanos kLongestPause = 10 * kSecond;
 
 // If this process gets stuck, it must not keep a pipe of the job open.
 void close_inherited_files() {
@@ -39,7 +36,7 @@ int read_rounds(Nanos period, bool reads_power, const std::string& sys_dir, cons
   Nvidia nvidia(reads_power);
   Drm drm(sys_dir, proc_dir);
   if (nvidia.is_installed() && !nvidia.problem().empty()) print("problem " + nvidia.problem() + "\n");
-  Nanos cost = 0;
+  Pace pace(period);
   for (Nanos before = 0;;) {
     const Nanos began = read_clock(CLOCK_PROCESS_CPUTIME_ID);
     Round round{nvidia.read(monotonic_now())};
@@ -50,14 +47,16 @@ int read_rounds(Nanos period, bool reads_power, const std::string& sys_dir, cons
     }
     if (round.devices.empty() && period != 0) return nvidia.is_installed() ? 1 : kNothingToRead;
     round.to = monotonic_now();
-    round.from = before == 0 ? round.to : before;
+    round.from = before == 0 ? round.to - period : before;
     // The first round finds the devices, and costs more than any other.
-    if (before != 0) cost += (read_clock(CLOCK_PROCESS_CPUTIME_ID) - began - cost) / 4;
-    round.pause = std::max(period, std::min(kPausePerCost * cost, kLongestPause));
+    if (before != 0) pace.note_round(round.to, read_clock(CLOCK_PROCESS_CPUTIME_ID) - began);
+    round.pause = pace.pause();
     before = round.to;
     if (!print(format_round(round)) || period == 0) return 0;
-    const timespec pause = to_timespec(round.pause);
-    nanosleep(&pause, nullptr);
+    if (has_nvidia)
+      pace.wait_unless([&] { return nvidia.has_grown(); });
+    else
+      pace.wait();
   }
 }
 

@@ -9,11 +9,15 @@
 
 #include "core/os/clock.hpp"
 #include "core/os/read_file.hpp"
+#include "core/proc/managed_memory.hpp"
+#include "core/proc/path.hpp"
 
 namespace jobgauge::gpu {
 namespace {
 
 using nvml::kSuccess;
+
+constexpr Bytes kNotableOnGpu = 32 * kMiB;
 
 std::optional<Bytes> bytes_if_told(std::uint64_t bytes) {
   return bytes == nvml::kNotAvailable ? std::nullopt : std::optional(static_cast<Bytes>(bytes));
@@ -21,6 +25,22 @@ std::optional<Bytes> bytes_if_told(std::uint64_t bytes) {
 
 bool is_mps_server(const Process& process) {
   return read_file("/proc/" + std::to_string(process.pid) + "/comm") == "nvidia-cuda-mps\n";
+}
+
+// The driver lists managed memory for no process. So what is in use beyond the listed memory is shared out
+// among the processes that have allocated some.
+void add_managed_memory(Device& device, Bytes used) {
+  Bytes unlisted = used;
+  for (const Process& process : device.processes) unlisted -= process.memory.value_or(0);
+  if (unlisted < kNotableOnGpu) return;
+  std::map<pid_t, Bytes> sizes;
+  Bytes all = 0;
+  for (const Process& process : device.processes)
+    all += sizes[process.pid] = proc::ManagedMemory::size_in(proc::root_at("/proc"), process.pid);
+  if (all == 0) return;
+  for (Process& process : device.processes) {
+    if (process.memory) *process.memory += share_of(std::min(unlisted, all), sizes[process.pid], all);
+  }
 }
 
 }  // namespace
@@ -71,17 +91,20 @@ std::vector<Device> Nvidia::read(Nanos now) {
     found_at_ = now;
   }
   std::vector<Device> devices;
+  std::vector<Bytes> used;
   for (Card& card : cards_) {
     const auto milliwatts = reads_power_ ? read_power(card) : std::nullopt;
     Bytes all_memory = 0;
     for (const Unit& unit : card.units) all_memory += unit.device.total_memory.value_or(1);
     for (Unit& unit : card.units) {
+      used.push_back(unit.used = memory_in_use(unit));
       Device& device = devices.emplace_back(read_unit(unit));
       device.index = devices.size() - 1;
       if (milliwatts) device.milliwatts = *milliwatts * device.total_memory.value_or(1) / all_memory;
     }
   }
   local_pids_.translate(devices, now);
+  for (size_t index = 0; index < devices.size(); ++index) add_managed_memory(devices[index], used[index]);
   return devices;
 }
 
@@ -124,20 +147,34 @@ Nvidia::Unit Nvidia::describe(nvml::Handle handle, State state) const {
     unit.device.minor = minor;
   unit.device.name = text("nvmlDeviceGetName");
   unit.sampled_until = read_clock(CLOCK_REALTIME) / kMicrosecond;
-  nvml::Memory memory{};
-  if (call("nvmlDeviceGetMemoryInfo", handle, &memory) == kSuccess && memory.total > 0)
-    unit.device.total_memory = bytes_if_told(memory.total);
+  if (const std::uint64_t total = read_memory(handle).total; total > 0)
+    unit.device.total_memory = bytes_if_told(total);
   return unit;
 }
 
-std::optional<std::int64_t> Nvidia::read_power(Card& card) const {
-  std::uint64_t count = 0;
-  const bool has_counter = call("nvmlDeviceGetTotalEnergyConsumption", card.handle, &count) == kSuccess;
-  const auto before = std::exchange(card.millijoules, has_counter ? std::optional(count) : std::nullopt);
-  const Nanos now = monotonic_now();
-  const double seconds = to_seconds(now - std::exchange(card.counted_at, now));
-  if (has_counter && before && count >= *before)
-    return static_cast<std::int64_t>(static_cast<double>(count - *before) / seconds);
+nvml::Memory Nvidia::read_memory(nvml::Handle handle) const {
+  if (nvml::NewMemory memory{}; call("nvmlDeviceGetMemoryInfo_v2", handle, &memory) == kSuccess)
+    return {memory.total, memory.free, memory.used};
+  nvml::Memory memory{};
+  return call("nvmlDeviceGetMemoryInfo", handle, &memory) == kSuccess ? memory : nvml::Memory{};
+}
+
+Bytes Nvidia::memory_in_use(const Unit& unit) const {
+  return bytes_if_told(read_memory(unit.handle).used).value_or(0);
+}
+
+bool Nvidia::has_grown() const {
+  const auto unit_has = [this](const Unit& unit) {
+    return memory_in_use(unit) - unit.used > std::max(kNotableOnGpu, unit.used / 100);
+  };
+  return std::any_of(cards_.begin(), cards_.end(), [&](const Card& card) {
+    return std::any_of(card.units.begin(), card.units.end(), unit_has);
+  });
+}
+
+// The GPU's counter of energy takes 3 to 4 ms of CPU time to read, which is four times all the rest of a
+// round.
+std::optional<std::int64_t> Nvidia::read_power(const Card& card) const {
   unsigned milliwatts = 0;
   if (call("nvmlDeviceGetPowerUsage", card.handle, &milliwatts) != kSuccess) return std::nullopt;
   return milliwatts;

@@ -21,19 +21,21 @@ class Nvidia {
 
   // A GPU that is split by MIG appears as its instances.
   std::vector<Device> read(Nanos now);
+  // Whether a GPU has notably more memory in use than at the last `read`. This costs a tenth as much.
+  [[nodiscard]] bool has_grown() const;
 
  private:
   struct Unit {
     nvml::Handle handle = nullptr;
     Device device;
     std::uint64_t sampled_until = 0;
+    // The memory in use at the last `read`.
+    Bytes used = 0;
   };
 
   struct Card {
     nvml::Handle handle = nullptr;
     std::vector<Unit> units;
-    std::optional<std::uint64_t> millijoules;
-    Nanos counted_at = 0;
   };
 
   template <typename... Arguments>
@@ -43,7 +45,9 @@ class Nvidia {
 
   void find_cards();
   [[nodiscard]] Unit describe(nvml::Handle handle, State state) const;
-  std::optional<std::int64_t> read_power(Card& card) const;
+  [[nodiscard]] std::optional<std::int64_t> read_power(const Card& card) const;
+  [[nodiscard]] nvml::Memory read_memory(nvml::Handle handle) const;
+  [[nodiscard]] Bytes memory_in_use(const Unit& unit) const;
   [[nodiscard]] std::optional<std::vector<Process>> list(const char* kind, nvml::Handle handle) const;
   Device read_unit(Unit& unit) const;
   void share_out_work(Unit& unit, Device& device) const;

@@ -33,6 +33,15 @@ struct Memory {
   std::uint64_t used;
 };
 
+// Unlike that of `Memory`, this `used` leaves out what the driver reserves.
+struct NewMemory {
+  unsigned version = 2U << 24 | sizeof(NewMemory);
+  std::uint64_t total;
+  std::uint64_t reserved;
+  std::uint64_t free;
+  std::uint64_t used;
+};
+
 struct Utilization {
   unsigned gpu_percent;
   unsigned memory_percent;

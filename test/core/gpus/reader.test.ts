@@ -6,7 +6,8 @@ import { workload } from "../../harness/build-workload.js";
 import { FakeNode } from "../../harness/energy.js";
 import { MiB } from "../../harness/figures.js";
 import { needsRoot } from "../../harness/fixtures.js";
-import { gpuReader, StandInGpus } from "../../harness/gpus.js";
+import { gpuReader, MANAGED, StandInGpus, withManagedMemory } from "../../harness/gpus.js";
+import { HOLD } from "../../harness/holding.js";
 import { execute, Running } from "../../harness/process.js";
 
 const command = ({ dir }: FakeNode, periodMs: number): string[] => [
@@ -24,7 +25,7 @@ async function linesOf(node: FakeNode): Promise<string[]> {
 
 test("a MIG instance is a GPU that has no busy time, and one that is kept from us is left out", async () => {
   const node = new StandInGpus([
-    "gpu GPU-split 8 50 400 no-counter",
+    "gpu GPU-split 8 50 400",
     "mig MIG-small 1",
     "process 70 -1 10",
     "mig MIG-large 3",
@@ -62,16 +63,44 @@ test("a driver that has only the oldest functions still gives its processes, how
   expect((await linesOf(node)).slice(1)).toEqual(pids.map((pid) => `process ${pid} ${MiB} -`));
 });
 
-test("energy comes from the counter, and a GPU that is lost keeps its place and spoils no other", async () => {
-  const node = new StandInGpus(["gpu GPU-a 8 0 400", "gpu GPU-b 8 0 60 no-counter"]);
+test("a GPU that is lost keeps its place and spoils no other", async () => {
+  const node = new StandInGpus(["gpu GPU-a 8 0 400", "gpu GPU-b 8 0 60"]);
   const reader = new Running(command(node, 50), { env: node.env });
-  // The stand-in's figure for power is half of what its counter shows.
-  await reader.until(/ - 200000 NVIDIA/);
-  await reader.until(/ - (39|40)\d{4} NVIDIA/);
-  node.set("gpu GPU-a 8 0 400 lost", "gpu GPU-b 8 0 60 no-counter");
+  await reader.until(/ - 400000 NVIDIA/);
+  node.set("gpu GPU-a 8 0 400 lost", "gpu GPU-b 8 0 60");
   expect(await reader.until(/gpu GPU-a 0 0 2 .*\ngpu .*\n/)).toEqual([
     `gpu GPU-a 0 0 2 ${8 * MiB} - - NVIDIA Stand-in\ngpu GPU-b 1 1 0 ${8 * MiB} - 60000 NVIDIA Stand-in\n`,
   ]);
+});
+
+test("memory that grows is read at once, and not at the next round", async () => {
+  const node = new StandInGpus(["gpu GPU-a 16000 0 60", "process 70 500 0"]);
+  const reader = new Running(command(node, 5000), { env: node.env });
+  await reader.until(/round \d+ \d+ \d+\n/);
+  node.set("gpu GPU-a 16000 0 60", "process 70 8000 0");
+  const [, from, to] = await reader.until(new RegExp(`process 70 ${8000 * MiB} -\nround (\\d+) (\\d+) `));
+  expect(Number(to) - Number(from)).toBeLessThan(5e9);
+});
+
+test("memory that the driver lists for no process goes to those that have managed memory, up to its size", async (context) => {
+  const inside = await withManagedMemory(context, 100);
+  const node = new StandInGpus([]);
+  const [managing, plain] = [[`map:${MANAGED}`], []].map(
+    (steps) => new Running([...inside, workload, ...steps, ...HOLD]),
+  );
+  await Promise.all([managing?.until("held"), plain?.until("held")]);
+  const read = async (unlisted: number): Promise<number[]> => {
+    node.set(
+      "gpu GPU-a 16000 0 60",
+      `process ${managing?.pid} 500 0`,
+      `process ${plain?.pid} 500 0`,
+      `unlisted ${unlisted}`,
+    );
+    return (await linesOf(node)).slice(1).map((line) => Number(line.split(" ")[2]) / MiB);
+  };
+  expect(await read(0)).toEqual([500, 500]);
+  expect(await read(60)).toEqual([560, 500]);
+  expect(await read(9000)).toEqual([600, 500]);
 });
 
 test("in a container, the host's pids are matched to the processes that have the driver open", async (context) => {

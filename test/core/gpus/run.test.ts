@@ -35,19 +35,14 @@ function wattsIn(summary: Summary, name: string): number[] {
   return [gpus?.[0]?.joules, energy?.joules].map((joules) => (joules ?? Number.NaN) / wallSeconds);
 }
 
-const IDLE = "gpu GPU-idle 16000 0 50 no-counter";
+const IDLE = "gpu GPU-idle 16000 0 50";
 
 test("each phase has its own figures, of the command's processes alone, and so has the recording", async () => {
-  const node = new StandInGpus(["gpu GPU-a 16000 0 60 no-counter", IDLE]);
+  const node = new StandInGpus(["gpu GPU-a 16000 0 60", IDLE]);
   const [recording, page] = [join(node.dir, "run.jgr"), join(node.dir, "run.html")];
   const steps = {
     ...steady(node, "alone", (pid) => ["gpu GPU-a 16000 80 300", `process ${pid} 15000 1`, IDLE]),
-    ...steady(node, "shared", (pid) => [
-      "gpu GPU-a 16000 80 400 no-counter",
-      `process ${pid} 2000 20`,
-      "process 1 9000 60",
-      IDLE,
-    ]),
+    ...steady(node, "shared", (pid) => ["gpu GPU-a 16000 80 400", `process ${pid} 2000 20`, "process 1 9000 60", IDLE]),
   };
   const { summary, table } = await runPhases(node, steps, "--record", recording);
   const gpu = { uuid: "GPU-a", name: "NVIDIA Stand-in", totalMemoryBytes: 16_000 * MiB, used: true };

@@ -1,9 +1,11 @@
 // A libnvidia-ml.so.1 whose node is the file $STAND_IN_GPUS, which it reads at every call.
 //
-//   gpu UUID MIB BUSY WATTS [lost|denied|no-counter|no-power]
+//   gpu UUID MIB BUSY WATTS [lost|denied|no-power]
 //   mig UUID MIB                   an instance of the GPU above
-//   process PID MIB BUSY [Compute|Graphics|MPSCompute]    on the GPU or instance above; -1 MiB is not
-//   available lag MS | hang | crash | no-driver | ballast MIB | burn MS
+//   process PID MIB BUSY [Compute|Graphics|MPSCompute]
+//                                  on the GPU or instance above; -1 MiB is not available
+//   unlisted MIB                   memory in use there that is no process's
+//   lag MS | hang | crash | no-driver | ballast MIB | burn MS
 //
 // It adds its pid to $STAND_IN_GPUS.rounds whenever it lists what computes on the first GPU, and to .hung
 // when it hangs. With -DOLD_DRIVER it has only the oldest functions.
@@ -16,11 +18,11 @@
 #include <unistd.h>
 
 enum { kOk, kUninitialised, kUnsupported = 3, kDenied, kNotFound = 6, kTooSmall, kNoDriver = 9, kLost = 15 };
-enum { kMostUnits = 16, kMostProcesses = 512 };
+enum { kMostUnits = 16, kMostProcesses = 512, kReservedMebibytes = 480 };
 
 static struct Unit {
   char uuid[96], trait[16];
-  long mebibytes, busy, watts, parent;
+  long mebibytes, busy, watts, parent, used;
 } units[kMostUnits];
 static struct Process {
   char kind[16];
@@ -57,7 +59,8 @@ static int load(void) {
       units[card = unit_count++] = u;
     if (sscanf(line, "mig %95s %ld", u.uuid, &u.mebibytes) == 2) u.parent = card, units[unit_count++] = u;
     if (sscanf(line, "process %ld %ld %ld %15s", &p.pid, &p.mebibytes, &p.busy, p.kind) >= 3)
-      processes[process_count++] = p;
+      processes[process_count++] = p, units[p.unit].used += p.mebibytes < 0 ? 0 : p.mebibytes;
+    if (sscanf(line, "unlisted %ld", &amount) == 1) units[p.unit].used += amount;
     if (sscanf(line, "lag %ld", &amount) == 1) usleep(amount * 1000);
     if (sscanf(line, "ballast %ld", &amount) == 1 && !ballast)
       memset(ballast = malloc(amount << 20), 1, amount << 20);
@@ -139,8 +142,8 @@ int nvmlDeviceGetMinorNumber(struct Unit* unit, unsigned* minor) {
 
 int nvmlDeviceGetMemoryInfo(struct Unit* unit, uint64_t* memory) {
   REACH(unit);
-  memory[0] = memory[1] = (uint64_t)unit->mebibytes << 20;
-  memory[2] = 0;
+  memory[0] = (uint64_t)unit->mebibytes << 20;
+  memory[2] = (uint64_t)(unit->used + kReservedMebibytes) << 20;
   return kOk;
 }
 
@@ -153,8 +156,7 @@ int nvmlDeviceGetUtilizationRates(struct Unit* unit, unsigned* rates) {
 
 int nvmlDeviceGetPowerUsage(struct Unit* unit, unsigned* milliwatts) {
   REACH(unit);
-  // Where there is a counter, this figure is a poor one.
-  *milliwatts = unit->watts * (has(unit, "no-counter") ? 1000 : 500);
+  *milliwatts = unit->watts * 1000;
   return unit->parent < 0 && !has(unit, "no-power") ? kOk : kUnsupported;
 }
 
@@ -166,14 +168,11 @@ LIST(Compute, _v2, 24)
 LIST(Graphics, _v2, 24)
 LIST(MPSCompute, _v2, 24)
 
-int nvmlDeviceGetTotalEnergyConsumption(struct Unit* unit, uint64_t* millijoules) {
-  static double counts[kMostUnits], counted_at[kMostUnits];
+int nvmlDeviceGetMemoryInfo_v2(struct Unit* unit, uint64_t* memory) {
   REACH(unit);
-  const long index = unit - units;
-  const double now = seconds_on(CLOCK_MONOTONIC);
-  *millijoules = (uint64_t)(counts[index] += 1000 * (double)unit->watts * (now - counted_at[index]));
-  counted_at[index] = now;
-  return unit->parent < 0 && !has(unit, "no-counter") && !has(unit, "no-power") ? kOk : kUnsupported;
+  memory[1] = (uint64_t)unit->mebibytes << 20;
+  memory[4] = (uint64_t)unit->used << 20;
+  return kOk;
 }
 
 int nvmlDeviceGetProcessUtilization(struct Unit* unit, uint64_t (*samples)[4], unsigned* count,

@@ -1,0 +1,46 @@
+#include "core/proc/mappings.hpp"
+
+#include <algorithm>
+#include <charconv>
+#include <set>
+
+#include "core/os/read_file.hpp"
+#include "core/proc/path.hpp"
+#include "core/text.hpp"
+
+namespace jobgauge::proc {
+namespace {
+
+Bytes parse_hex(std::string_view text) {
+  Bytes value = 0;
+  std::from_chars(text.data(), text.data() + text.size(), value, 16);
+  return std::clamp<Bytes>(value, 0, Bytes{1} << 60);
+}
+
+}  // namespace
+
+std::vector<Mapping> parse_mappings(std::string_view maps) {
+  std::vector<Mapping> mappings;
+  std::set<std::string_view> code;
+  while (!maps.empty()) {
+    std::string_view line = take_until(maps, '\n');
+    const size_t slash = line.find('/');
+    if (slash == std::string_view::npos) continue;
+    const std::string_view path = line.substr(slash);
+    const Bytes start = parse_hex(take_until(line, '-'));
+    const Bytes end = parse_hex(take_until(line, ' '));
+    if (take_until(line, ' ').find('x') != std::string_view::npos) code.insert(path);
+    if (end > start) mappings.push_back({start, end, parse_hex(line), path});
+  }
+  const auto is_small_code = [&](const Mapping& mapping) {
+    return mapping.end - mapping.start < 16 * kMiB && code.count(mapping.path) != 0;
+  };
+  mappings.erase(std::remove_if(mappings.begin(), mappings.end(), is_small_code), mappings.end());
+  return mappings;
+}
+
+std::string read_maps(int proc_root, pid_t pid) {
+  return read_to_end(open_file(proc_root, pid, "maps").descriptor()).value_or("");
+}
+
+}  // namespace jobgauge::proc
