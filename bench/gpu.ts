@@ -14,7 +14,7 @@ import { alternate, formatRatio, median, printTable } from "./rounds.js";
 
 const SPIKES = 20;
 const SPIKE_MIB = 4096;
-const HELD_MS = [5, 20, 50, 200];
+const HELD_MS = [1, 5, 20, 200];
 const TURN_MS = 3000;
 const QUERY = ["--query-gpu=memory.used,utilization.gpu,power.draw", "--format=csv,noheader,nounits"];
 

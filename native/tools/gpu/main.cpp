@@ -6,6 +6,7 @@
 #include <sys/prctl.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <csignal>
 #include <cstdio>
 #include <string>
@@ -41,6 +42,8 @@ int read_rounds(Nanos period, bool reads_power, const std::string& sys_dir, cons
     const Nanos began = read_clock(CLOCK_PROCESS_CPUTIME_ID);
     Round round{nvidia.read(monotonic_now())};
     const bool has_nvidia = !round.devices.empty();
+    const bool is_in_use = std::any_of(round.devices.begin(), round.devices.end(),
+                                       [](const Device& device) { return !device.processes.empty(); });
     for (Device& device : drm.read(monotonic_now())) {
       if (has_nvidia) device.index.reset();
       round.devices.push_back(std::move(device));
@@ -54,7 +57,7 @@ int read_rounds(Nanos period, bool reads_power, const std::string& sys_dir, cons
     before = round.to;
     if (!print(format_round(round)) || period == 0) return 0;
     if (has_nvidia)
-      pace.wait_unless([&] { return nvidia.has_grown(); });
+      pace.wait_unless([&] { return nvidia.has_grown(); }, is_in_use);
     else
       pace.wait();
   }

@@ -87,61 +87,64 @@ std::vector<Device> Nvidia::read(Nanos now) {
   if (!problem_.empty()) return {};
   // MIG instances can be made and removed at any time.
   if (found_at_ == 0 || now - found_at_ > 60 * kSecond) {
-    find_cards();
+    find_units();
     found_at_ = now;
   }
+  // Memory is read first, as a spike may not last through the other calls.
   std::vector<Device> devices;
-  std::vector<Bytes> used;
-  for (Card& card : cards_) {
-    const auto milliwatts = reads_power_ ? read_power(card) : std::nullopt;
-    Bytes all_memory = 0;
-    for (const Unit& unit : card.units) all_memory += unit.device.total_memory.value_or(1);
-    for (Unit& unit : card.units) {
-      used.push_back(unit.used = memory_in_use(unit));
-      Device& device = devices.emplace_back(read_unit(unit));
-      device.index = devices.size() - 1;
-      if (milliwatts) device.milliwatts = *milliwatts * device.total_memory.value_or(1) / all_memory;
-    }
+  devices.reserve(units_.size());
+  for (Unit& unit : units_) devices.push_back(read_processes(unit));
+  std::map<nvml::Handle, Bytes> memory_of_card;
+  for (const Unit& unit : units_) memory_of_card[unit.card] += unit.device.total_memory.value_or(1);
+  std::optional<std::int64_t> milliwatts;
+  for (size_t index = 0; index < units_.size(); ++index) {
+    Unit& unit = units_[index];
+    Device& device = devices[index];
+    device.index = index;
+    read_work(unit, device);
+    if (reads_power_ && (index == 0 || units_[index - 1].card != unit.card))
+      milliwatts = read_power(unit.card);
+    if (milliwatts)
+      device.milliwatts = *milliwatts * device.total_memory.value_or(1) / memory_of_card[unit.card];
   }
   local_pids_.translate(devices, now);
-  for (size_t index = 0; index < devices.size(); ++index) add_managed_memory(devices[index], used[index]);
+  for (size_t index = 0; index < units_.size(); ++index)
+    add_managed_memory(devices[index], units_[index].used);
   return devices;
 }
 
-void Nvidia::find_cards() {
-  const std::vector<Card> before = std::exchange(cards_, {});
+void Nvidia::find_units() {
+  const std::vector<Unit> before = std::exchange(units_, {});
   unsigned count = 0;
   call("nvmlDeviceGetCount_v2", &count);
   for (unsigned index = 0; index < count; ++index) {
-    Card card;
-    if (call("nvmlDeviceGetHandleByIndex_v2", index, &card.handle) != kSuccess) continue;
+    nvml::Handle card = nullptr;
+    if (call("nvmlDeviceGetHandleByIndex_v2", index, &card) != kSuccess) continue;
     std::array<unsigned, 2> modes{};
     unsigned slots = 0;
-    if (call("nvmlDeviceGetMigMode", card.handle, &modes[0], &modes[1]) == kSuccess && modes[0] == 1)
-      call("nvmlDeviceGetMaxMigDeviceCount", card.handle, &slots);
-    else
-      card.units.push_back(describe(card.handle, State::kWhole));
+    if (call("nvmlDeviceGetMigMode", card, &modes[0], &modes[1]) == kSuccess && modes[0] == 1) {
+      call("nvmlDeviceGetMaxMigDeviceCount", card, &slots);
+    } else {
+      const auto old =
+          std::find_if(before.begin(), before.end(), [&](const Unit& unit) { return unit.handle == card; });
+      units_.push_back(old != before.end() ? *old : describe(card, card));
+    }
     for (unsigned slot = 0; slot < slots; ++slot) {
       nvml::Handle instance = nullptr;
-      if (call("nvmlDeviceGetMigDeviceHandleByIndex", card.handle, slot, &instance) == kSuccess)
-        card.units.push_back(describe(instance, State::kPart));
+      if (call("nvmlDeviceGetMigDeviceHandleByIndex", card, slot, &instance) == kSuccess)
+        units_.push_back(describe(card, instance));
     }
-    const auto is_same = [&](const Card& old) { return old.handle == card.handle; };
-    const auto old = std::find_if(before.begin(), before.end(), is_same);
-    const bool is_whole = modes[0] != 1;
-    const bool is_unchanged =
-        old != before.end() && is_whole && old->units.size() == 1 && old->units[0].handle == card.handle;
-    cards_.push_back(is_unchanged ? *old : card);
   }
 }
 
-Nvidia::Unit Nvidia::describe(nvml::Handle handle, State state) const {
+Nvidia::Unit Nvidia::describe(nvml::Handle card, nvml::Handle handle) const {
+  const State state = handle == card ? State::kWhole : State::kPart;
   const auto text = [&](const char* function) {
     std::array<char, nvml::kLongestText + 1> buffer{};
     call(function, handle, buffer.data(), nvml::kLongestText);
     return std::string(buffer.data());
   };
-  Unit unit{handle, {text("nvmlDeviceGetUUID"), std::nullopt, std::nullopt, state}};
+  Unit unit{card, handle, {text("nvmlDeviceGetUUID"), std::nullopt, std::nullopt, state}};
   unsigned minor = 0;
   if (state == State::kWhole && call("nvmlDeviceGetMinorNumber", handle, &minor) == kSuccess)
     unit.device.minor = minor;
@@ -164,19 +167,16 @@ Bytes Nvidia::memory_in_use(const Unit& unit) const {
 }
 
 bool Nvidia::has_grown() const {
-  const auto unit_has = [this](const Unit& unit) {
+  return std::any_of(units_.begin(), units_.end(), [this](const Unit& unit) {
     return memory_in_use(unit) - unit.used > std::max(kNotableOnGpu, unit.used / 100);
-  };
-  return std::any_of(cards_.begin(), cards_.end(), [&](const Card& card) {
-    return std::any_of(card.units.begin(), card.units.end(), unit_has);
   });
 }
 
 // The GPU's counter of energy takes 3 to 4 ms of CPU time to read, which is four times all the rest of a
 // round.
-std::optional<std::int64_t> Nvidia::read_power(const Card& card) const {
+std::optional<std::int64_t> Nvidia::read_power(nvml::Handle card) const {
   unsigned milliwatts = 0;
-  if (call("nvmlDeviceGetPowerUsage", card.handle, &milliwatts) != kSuccess) return std::nullopt;
+  if (call("nvmlDeviceGetPowerUsage", card, &milliwatts) != kSuccess) return std::nullopt;
   return milliwatts;
 }
 
@@ -195,7 +195,8 @@ std::optional<std::vector<Process>> Nvidia::list(const char* kind, nvml::Handle 
   return status == kSuccess ? std::optional(processes) : std::nullopt;
 }
 
-Device Nvidia::read_unit(Unit& unit) const {
+Device Nvidia::read_processes(Unit& unit) const {
+  unit.used = memory_in_use(unit);
   Device device = unit.device;
   auto listed = list("Compute", unit.handle);
   if (!listed) {
@@ -212,16 +213,19 @@ Device Nvidia::read_unit(Unit& unit) const {
     return !more.empty();
   };
   // The server of MPS works for its clients, and is given their time. It is on the GPU while any of them is.
-  const bool has_clients = !processes.empty() && add("MPSCompute");
+  unit.has_clients = !processes.empty() && add("MPSCompute");
   processes.erase(std::remove_if(processes.begin(), processes.end(), is_mps_server), processes.end());
   add("Graphics");
-
-  nvml::Utilization utilization{};
-  if (processes.empty() || call("nvmlDeviceGetUtilizationRates", unit.handle, &utilization) != kSuccess)
-    return device;
-  device.busy = utilization.gpu_percent * (kAlways / 100);
-  if (processes.size() > 1 && !has_clients) share_out_work(unit, device);
   return device;
+}
+
+void Nvidia::read_work(Unit& unit, Device& device) const {
+  nvml::Utilization utilization{};
+  if (device.processes.empty() ||
+      call("nvmlDeviceGetUtilizationRates", unit.handle, &utilization) != kSuccess)
+    return;
+  device.busy = utilization.gpu_percent * (kAlways / 100);
+  if (device.processes.size() > 1 && !unit.has_clients) share_out_work(unit, device);
 }
 
 void Nvidia::share_out_work(Unit& unit, Device& device) const {

@@ -25,17 +25,15 @@ class Nvidia {
   [[nodiscard]] bool has_grown() const;
 
  private:
+  // A whole GPU, whose two handles are the same, or an instance of MIG.
   struct Unit {
+    nvml::Handle card = nullptr;
     nvml::Handle handle = nullptr;
     Device device;
     std::uint64_t sampled_until = 0;
-    // The memory in use at the last `read`.
+    // What the last `read` found: the memory in use, and whether there were clients of MPS.
     Bytes used = 0;
-  };
-
-  struct Card {
-    nvml::Handle handle = nullptr;
-    std::vector<Unit> units;
+    bool has_clients = false;
   };
 
   template <typename... Arguments>
@@ -43,19 +41,20 @@ class Nvidia {
   template <typename Entry, typename... Rest>
   int fill(const std::string& name, nvml::Handle handle, std::vector<Entry>& entries, Rest... rest) const;
 
-  void find_cards();
-  [[nodiscard]] Unit describe(nvml::Handle handle, State state) const;
-  [[nodiscard]] std::optional<std::int64_t> read_power(const Card& card) const;
+  void find_units();
+  [[nodiscard]] Unit describe(nvml::Handle card, nvml::Handle handle) const;
+  [[nodiscard]] std::optional<std::int64_t> read_power(nvml::Handle card) const;
   [[nodiscard]] nvml::Memory read_memory(nvml::Handle handle) const;
   [[nodiscard]] Bytes memory_in_use(const Unit& unit) const;
   [[nodiscard]] std::optional<std::vector<Process>> list(const char* kind, nvml::Handle handle) const;
-  Device read_unit(Unit& unit) const;
+  Device read_processes(Unit& unit) const;
+  void read_work(Unit& unit, Device& device) const;
   void share_out_work(Unit& unit, Device& device) const;
 
   const bool reads_power_;
   void* const library_;
   std::string problem_;
-  std::vector<Card> cards_;
+  std::vector<Unit> units_;
   Nanos found_at_ = 0;
   LocalPids local_pids_{"/dev/nvidia", "/dev/nvidia-uvm"};
 };

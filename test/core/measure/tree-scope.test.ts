@@ -36,6 +36,29 @@ test("growing to 200 MiB and exiting at once is 200", async () => {
   expectNeeded(await inTree("take:200", "exit"), 200, TOLERANCE);
 });
 
+test("shared memory is asked for once, beside forks that have had many faults, as a loader's workers have", async () => {
+  const script = `
+import mmap, os, signal
+def fill(region): region[::4096] = bytes(len(region) // 4096)
+heap, (ready, tell), forks = b"x" * (100 << 20), os.pipe(), []
+for _ in range(3):
+    forks.append(os.fork())
+    if forks[-1] == 0:
+        for _ in range(120): fill(mmap.mmap(-1, 1 << 20, mmap.MAP_PRIVATE))
+        os.write(tell, b"x")
+        signal.pause()
+    os.read(ready, 1)
+shared = mmap.mmap(-1, 200 << 20)
+fill(shared)
+for _ in range(2):
+    os.system("jobgauge-mark held")
+    heap = heap, b"x" * (4 << 20)
+for fork in forks: os.kill(fork, signal.SIGKILL)`;
+  const summary = await summarize(["python3", "-c", script], "--scope", "tree");
+  expectNeeded(summary, 315, TOLERANCE);
+  expect(requestMiB(summary)).toBeLessThan(450);
+});
+
 test("four processes of 100 MiB are 400", async () => {
   expectNeeded(await inTree("forks:4", "take:100", "join", "mark:held", "reap"), 400, TOLERANCE);
 });

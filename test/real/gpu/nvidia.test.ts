@@ -44,8 +44,8 @@ test("each phase has the memory that nvidia-smi shows, its busy time, and the en
   expect(summary.energy?.partial).toBe(false);
 });
 
-test.for(["take", "pooled"])("a spike of 100 ms at the very end is in the request: %s", async (kind) => {
-  const summary = await inTree(...CONTEXT, `${kind}:8192`, "rest:100", "free");
+test.for(["take", "pooled"])("a spike of 30 ms at the very end is in the request: %s", async (kind) => {
+  const summary = await inTree(...CONTEXT, `${kind}:8192`, "rest:30", "free");
   expectMiB(gainOnGpu(summary), 8192);
   expect(summary.request.gpuMemoryBytes).toBeGreaterThan(9 * 1024 * MiB);
 });
@@ -98,6 +98,14 @@ test.for([
   const summary = summaryIn(await execute([...prefix, ...command]));
   expectMiB(gainOnGpu(summary), 1024);
   expect(gpuIn(summary, "busy").busyShare).toBeCloseTo(1, 1);
+});
+
+test("a GPU that the scheduler gave is given up if it was never used", async () => {
+  const env = { ...process.env, SLURM_JOB_ID: "7", SLURM_JOB_GPUS: "0" };
+  const sized = async (step: string) =>
+    summaryIn(await execute(runCommand([cuda, step, "rest:2500"], "--scope", "tree"), { env }));
+  expect(await sized("rest:1")).toMatchObject({ gpus: [{ used: false }], request: { gpus: 0 } });
+  expect(await sized("take:1")).toMatchObject({ gpus: [{ used: true }], request: { gpus: 1 } });
 });
 
 test("the clients of MPS have their memory and their busy time", async () => {
