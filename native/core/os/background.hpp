@@ -4,6 +4,7 @@
 #include <memory>
 #include <utility>
 
+#include "core/os/abandonment.hpp"
 #include "core/os/clock.hpp"
 #include "core/os/descriptor_table.hpp"
 #include "core/os/thread.hpp"
@@ -30,7 +31,7 @@ class Background {
   Background(const Background&) = delete;
   Background& operator=(const Background&) = delete;
   // Never waits. A read cannot be interrupted, so the thread finishes the one it is in and then ends.
-  ~Background() { state_->abandoned = true; }
+  ~Background() { state_->abandoned.declare(); }
 
   [[nodiscard]] bool finished() const { return state_->finished; }
   // The result and the cost are valid once the work has finished.
@@ -42,7 +43,7 @@ class Background {
   struct State {
     Result result;
     Nanos cpu_cost = 0;
-    std::atomic<bool> abandoned{false};
+    Abandonment abandoned;
     std::atomic<bool> finished{false};
   };
 

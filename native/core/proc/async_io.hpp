@@ -14,7 +14,7 @@
 #include <string>
 #include <string_view>
 
-#include "core/os/read_file.hpp"
+#include "core/proc/mappings.hpp"
 #include "core/proc/path.hpp"
 #include "core/text.hpp"
 
@@ -44,11 +44,12 @@ inline std::optional<std::int64_t> operations_between(const RingCounts& before, 
   return operations;
 }
 
-// A context of Linux AIO has no descriptor, and shows only as a mapping. Most hosts have none at all.
+// Most hosts have no context of Linux AIO at all.
+inline bool host_uses_aio(int proc_root) { return CounterFile(proc_root, "sys/fs/aio-nr").read_number() > 0; }
+
+// A context has no descriptor, and shows only as a mapping.
 inline bool has_aio_context(int proc_root, pid_t pid) {
-  if (CounterFile(proc_root, "sys/fs/aio-nr").read_number().value_or(0) == 0) return false;
-  const std::string maps = read_to_end(open_file(proc_root, pid, "maps").descriptor()).value_or("");
-  return maps.find(" /[aio] (deleted)\n") != std::string::npos;
+  return read_maps(proc_root, pid).find(" /[aio] (deleted)\n") != std::string::npos;
 }
 
 }  // namespace jobgauge::proc

@@ -1,9 +1,7 @@
 #include "core/proc/file_lookout.hpp"
 
 #include <algorithm>
-#include <chrono>
 #include <random>
-#include <thread>
 #include <utility>
 
 #include "core/os/allowance.hpp"
@@ -31,7 +29,7 @@ std::vector<Sighting> FileLookout::take(size_t least) {
   return sightings_.size() >= least ? std::exchange(sightings_, {}) : std::vector<Sighting>();
 }
 
-void FileLookout::watch(int proc_root, const std::atomic<bool>& abandoned) {
+void FileLookout::watch(int proc_root, const Abandonment& abandoned) {
   ++at_once_;
   const Nanos began_at = monotonic_now();
   std::minstd_rand random(began_at);
@@ -42,8 +40,8 @@ void FileLookout::watch(int proc_root, const std::atomic<bool>& abandoned) {
     const std::vector<pid_t> followed = pids();
     if (followed.empty()) break;
     const Nanos cost = cost_of([&] {
-      std::this_thread::sleep_for(
-          std::chrono::nanoseconds(std::uniform_int_distribution<Nanos>(0, 2 * pause)(random)));
+      abandoned.sleep_for(std::uniform_int_distribution<Nanos>(0, 2 * pause)(random));
+      if (abandoned) return;
       const std::vector<pid_t> all = descendants.with(followed);
       descendants.note_other_work(cost_of([&] { look(proc_root, all); }));
     });

@@ -6,6 +6,7 @@
 #include <utility>
 #include <vector>
 
+#include "core/os/abandonment.hpp"
 #include "core/os/clock.hpp"
 #include "core/proc/file_census.hpp"
 #include "core/proc/file_search.hpp"
@@ -29,7 +30,7 @@ class FileLookout {
 
   // Looks until there are no processes to follow, or until it is another lookout's turn. It runs on one
   // background thread at a time.
-  void watch(int proc_root, const std::atomic<bool>& abandoned);
+  void watch(int proc_root, const Abandonment& abandoned);
   // Whether few enough are watching for one more to start.
   static bool has_room() { return at_once_ < 16; }
 

@@ -15,7 +15,7 @@ namespace jobgauge::proc {
 namespace {
 
 Stat stat_of_launcher(int proc_root, pid_t pid) {
-  const auto stat = open_file(proc_root, pid, "stat").read(parse_stat);
+  const auto stat = read_stat(proc_root, pid);
   if (!stat) throw_errno("cannot read process " + std::to_string(pid), ESRCH);
   return *stat;
 }
@@ -42,8 +42,7 @@ void Neighbours::meet(const std::vector<pid_t>& pids) {
   for (const pid_t pid : pids) {
     if (const auto known = before.find(pid); known != before.end()) {
       kinds_.insert(*known);
-    } else if (const auto stat = open_file(proc_root_, pid, "stat").read(parse_stat);
-               stat && pid != launcher_pid_) {
+    } else if (const auto stat = read_stat(proc_root_, pid); stat && pid != launcher_pid_) {
       newcomers.emplace_back(pid, *stat);
     }
   }

@@ -50,8 +50,7 @@ Traffic traffic_of_threads(int proc_root, pid_t pid) {
 
 }  // namespace
 
-OpenFileScan OpenFileScan::of(int proc_root, const std::vector<pid_t>& pids,
-                              const std::atomic<bool>& abandoned) {
+OpenFileScan OpenFileScan::of(int proc_root, const std::vector<pid_t>& pids, const Abandonment& abandoned) {
   const Nanos lately = read_clock(CLOCK_REALTIME) - 2 * kSecond;
   OpenFileScan scan;
   scan.began_at = monotonic_now();
@@ -78,10 +77,12 @@ OpenFileScan OpenFileScan::of(int proc_root, const std::vector<pid_t>& pids,
         scan.holders[pid] = {traffic_of(proc_root, pid), traffic_of_threads(proc_root, pid)};
     });
   }
+  const bool may_use_aio = !scan.holders.empty() && host_uses_aio(proc_root);
   for (auto& [pid, holder] : scan.holders) {
     holder.is_fed = feeds.is_fed(pid);
-    holder.has_aio = has_aio_context(proc_root, pid);
-    if (holder.has_aio || rings.count(pid) != 0) holder.system_time = read_stat(proc_root, pid).own.system;
+    holder.has_aio = may_use_aio && has_aio_context(proc_root, pid);
+    if (holder.has_aio || rings.count(pid) != 0)
+      holder.system_time = read_stat(proc_root, pid).value_or(Stat{}).own.system;
   }
   for (const auto& [pid, descriptor] : rings)
     scan.rings.merge(open_info(proc_root, pid, descriptor).read(parse_ring).value_or(RingCounts{}));

@@ -2,10 +2,10 @@
 
 #include <sys/types.h>
 
-#include <atomic>
 #include <map>
 #include <vector>
 
+#include "core/os/abandonment.hpp"
 #include "core/proc/async_io.hpp"
 #include "core/proc/io.hpp"
 #include "core/proc/open_files.hpp"
@@ -36,7 +36,7 @@ struct OpenFileScan {
   };
 
   // This is for a background thread.
-  static OpenFileScan of(int proc_root, const std::vector<pid_t>& pids, const std::atomic<bool>& abandoned);
+  static OpenFileScan of(int proc_root, const std::vector<pid_t>& pids, const Abandonment& abandoned);
 
   std::map<FileId, File> files;
   std::map<pid_t, Holder> holders;

@@ -53,8 +53,8 @@ bool Process::read_memory() {
   // statm cannot tell shared memory from files, nor freeing from swapping out. status can, at four
   // times the cost.
   statm_at_status_.anonymous = std::max(statm_at_status_.anonymous, statm_.anonymous);
-  if (std::abs(statm_.backed - statm_at_status_.backed) > kNotableInStatm ||
-      statm_at_status_.anonymous - statm_.anonymous > kNotableInStatm || status_.swapped > 0) {
+  if (has_other_mappings(statm_) || statm_at_status_.anonymous - statm_.anonymous > kNotableInStatm ||
+      status_.swapped > 0) {
     read_status();
   }
   // An exec replaces the address space, and with it all that was inherited.
@@ -65,7 +65,11 @@ bool Process::read_memory() {
 
 bool Process::may_have_mapped() const {
   const auto statm = statm_file_.read(parse_statm);
-  return !statm || std::abs(statm->backed - statm_at_status_.backed) > kNotableInStatm;
+  return !statm || has_other_mappings(*statm);
+}
+
+bool Process::has_other_mappings(const Statm& statm) const {
+  return std::abs(statm.backed - statm_at_status_.backed) > kNotableInStatm;
 }
 
 // One fault can bring in a huge page, so growth counts as well.

@@ -43,6 +43,8 @@ class Process {
 
  private:
   Process(int proc_root, pid_t pid);
+  // Whether the mapped pages are notably more or fewer than when status was last read.
+  [[nodiscard]] bool has_other_mappings(const Statm& statm) const;
   bool read_stat();
   bool read_statm();
   void follow_thread(pid_t id);

@@ -29,7 +29,7 @@ void RereadFiles::note(Nanos now, int proc_root, const Look& look) {
   if (!(has_moved_much || has_kernel_worked || bytes() > 0) || !scan_.may_start(now)) return;
   system_time_at_scan_ = system_time;
   by_scan_ = in_all_;
-  scan_.start(now, "jobgauge-files", proc_root, [pids = pids](int root, const std::atomic<bool>& abandoned) {
+  scan_.start(now, "jobgauge-files", proc_root, [pids = pids](int root, const Abandonment& abandoned) {
     return OpenFileScan::of(root, pids, abandoned);
   });
 }

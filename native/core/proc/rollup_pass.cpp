@@ -5,7 +5,7 @@
 namespace jobgauge::proc {
 
 RollupPass::RollupPass(int proc_root, const std::vector<pid_t>& pids)
-    : Background("jobgauge-rollup", proc_root, [pids](int root, const std::atomic<bool>& abandoned) {
+    : Background("jobgauge-rollup", proc_root, [pids](int root, const Abandonment& abandoned) {
         std::vector<RollupEntry> entries;
         for (const pid_t pid : pids) {
           if (abandoned) break;

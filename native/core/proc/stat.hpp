@@ -60,8 +60,8 @@ struct Stat {
 
 std::optional<Stat> parse_stat(std::string_view text);
 
-inline Stat read_stat(int proc_root, pid_t pid) {
-  return open_file(proc_root, pid, "stat").read(parse_stat).value_or(Stat{});
+inline std::optional<Stat> read_stat(int proc_root, pid_t pid) {
+  return open_file(proc_root, pid, "stat").read(parse_stat);
 }
 
 }  // namespace jobgauge::proc

@@ -126,7 +126,7 @@ void Survey::look(Nanos now, const std::vector<pid_t>& pids) {
     if (const auto runtime = unsized_runtime(proc_root_, pid, status->name))
       sums_.unsized[*runtime] = std::max(sums_.unsized[*runtime], status->anonymous + status->swapped);
     others.traffic += traffic_of(proc_root_, pid);
-    const Stat stat = read_stat(proc_root_, pid);
+    const Stat stat = read_stat(proc_root_, pid).value_or(Stat{});
     others.system_time += stat.own.system;
     others.faults += stat.minor_faults;
   }

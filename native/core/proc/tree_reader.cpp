@@ -157,7 +157,7 @@ void TreeReader::search() {
 // Adopts the process if its parent is in the tree. Returns false if it cannot be seen.
 bool TreeReader::consider(pid_t pid) {
   if (known_.count(pid) != 0) return true;
-  const auto stat = open_file(proc_root_, pid, "stat").read(parse_stat);
+  const auto stat = read_stat(proc_root_, pid);
   if (!stat) return false;
   if (!stat->is_thread && known_.count(stat->parent) != 0 && !is_excluded(stat->parent)) adopt(pid);
   return true;

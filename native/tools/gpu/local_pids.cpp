@@ -5,7 +5,6 @@
 #include <algorithm>
 #include <utility>
 
-#include "core/os/read_file.hpp"
 #include "core/proc/stat.hpp"
 #include "tools/gpu/open_files.hpp"
 
@@ -55,7 +54,7 @@ void LocalPids::match(const std::set<pid_t>& listed) {
   // A fork, such as a loader of data, inherits the files and cannot use them.
   unmatched_.clear();
   for (const pid_t pid : computing) {
-    const auto stat = proc::parse_stat(read_file("/proc/" + std::to_string(pid) + "/stat").value_or(""));
+    const auto stat = proc::read_stat(proc::root_at("/proc"), pid);
     if (stat && !(stat->is_fork && computing.count(stat->parent) != 0)) unmatched_.insert(pid);
   }
 
