@@ -24,6 +24,7 @@ interface Trial {
   onV2?: true;
 }
 
+const PROGRAMS = ["Live.java", "uneven_workers.py"];
 const LOOKUP = "workload map:$DATA probe:1000000 spin:300 mark:done";
 const COVERS_FILE: Trial["request"] = [FILE_MIB, 1.6 * FILE_MIB];
 const HOLD_OBJECTS = "a = []; while (a.length < 400 * 16) a.push(new Array(8192).fill(0.5))";
@@ -81,6 +82,12 @@ const TRIALS: Trial[] = [
     request: [800, 1600],
     reason: /--max-old-space-size/,
   },
+  {
+    job: "two workers of Dask, one of which holds more",
+    command: "/usr/bin/python3 uneven_workers.py",
+    request: [1200, 2000],
+    reason: /Dask's workers .* With memory_limit=0, \d+ MiB would do/,
+  },
 ];
 
 function pastedFrom(table: string): string {
@@ -89,10 +96,10 @@ function pastedFrom(table: string): string {
 
 test.for(TRIALS.filter(({ onV2 }) => onV2 || !isGuest))("the request holds for $job", async (trial) => {
   const file = await dataFile(trial.cache ?? "cold", trial.cache ? FILE_MIB : 1);
-  copyFileSync(join(import.meta.dirname, "../fixtures/Live.java"), join(dirname(file), "Live.java"));
+  for (const name of PROGRAMS) copyFileSync(join(import.meta.dirname, "../fixtures", name), join(dirname(file), name));
   const data = trial.files ? await dataFolder(trial.files) : file;
   const script = [
-    `DATA=${data}; cp ${dirname(file)}/Live.java .`,
+    `DATA=${data}; cp ${PROGRAMS.map((name) => join(dirname(file), name)).join(" ")} .`,
     `jobgauge run --summary summary.json ${trial.options ?? ""} -- ${trial.command}`,
     "grep ^read_bytes /proc/$$/io",
   ].join("\n");

@@ -1,42 +1,60 @@
-// The runtimes that take a share of the memory limit as their largest heap, unless they are given a size.
-// src/core/advice/runtimes.ts has the shares.
 #pragma once
 
-#include <algorithm>
+#include <sys/types.h>
+
 #include <array>
 #include <optional>
+#include <string>
 #include <string_view>
+#include <unordered_map>
 
-#include "core/proc/words.hpp"
+#include "core/proc/memory.hpp"
 
 namespace jobgauge::proc {
 
-struct Runtime {
-  // The `ReaderValue` that gives the memory of the largest such process with no size.
-  std::string_view value;
-  std::array<std::string_view, 2> process_names;
-  std::array<std::string_view, 2> size_options;
+// Follows the runtimes that allow themselves a share of the memory limit, unless they are given a size.
+// src/core/advice/runtimes.ts has the shares. A size that is not on the command line is not seen, which errs
+// on the safe side.
+class Runtimes {
+ public:
+  enum Kind : size_t { kJvm, kNode, kDotnet, kDuckdb, kDask, kCount };
+
+  // A look calls these in turn, and the second for each process.
+  void begin_look();
+  void look_at(int proc_root, pid_t pid, const Status& status);
+  void end_look();
+  // Call this after each reading with the target's anonymous memory, so that growth between looks is not
+  // lost.
+  void note_heap(Bytes heap);
+
+  [[nodiscard]] bool are_running() const { return seen_ != Sizes{}; }
+  // Gives the `ReaderValue` of a runtime: the most of its share that it has used.
+  [[nodiscard]] std::optional<double> value(std::string_view name) const;
+
+ private:
+  using Sizes = std::array<Bytes, kCount>;
+
+  // What a process was found to be, and what it had at the time.
+  struct Known {
+    std::optional<Kind> kind;
+    std::string name;
+    Bytes mapped_files = 0;
+    Bytes least_heap = 0;
+  };
+
+  void note_end(size_t kind, Bytes seen);
+
+  std::unordered_map<pid_t, Known> known_;
+  std::unordered_map<pid_t, Known> known_before_;
+  // The memory of each kind's largest process, at the latest look and at the one before.
+  Sizes seen_{};
+  Sizes seen_before_{};
+  std::int64_t dask_workers_ = 0;
+  // The most that a process of each kind which has ended may have had.
+  Sizes of_ended_{};
+  Bytes heap_ = 0;
+  Bytes heap_at_look_ = 0;
+  Bytes highest_since_look_ = 0;
 };
-
-constexpr std::array<Runtime, 3> kRuntimes{{
-    {"unsizedJvmBytes", {"java", "java"}, {"-Xmx", "-XX:MaxHeapSize="}},
-    // Node.js renames its first thread from version 24.
-    {"unsizedNodeBytes", {"node", "MainThread"}, {"--max-old-space-size=", "--max_old_space_size="}},
-    {"unsizedDotnetBytes", {"dotnet", "dotnet"}, {}},
-}};
-
-// Returns the index of the process's runtime, if it is one of those and its command line gives it no size. A
-// size that is set in the environment or in a file is not seen, which errs on the safe side.
-inline std::optional<size_t> unsized_runtime(int proc_root, pid_t pid, std::string_view name) {
-  for (size_t index = 0; index < kRuntimes.size(); ++index) {
-    const auto& names = kRuntimes[index].process_names;
-    const auto& options = kRuntimes[index].size_options;
-    if (std::find(names.begin(), names.end(), name) == names.end()) continue;
-    const std::string words = read_words(proc_root, pid, "cmdline");
-    const auto is_given = [&](std::string_view option) { return has_word_starting(words, option); };
-    if (std::none_of(options.begin(), options.end(), is_given)) return index;
-  }
-  return std::nullopt;
-}
 
 }  // namespace jobgauge::proc

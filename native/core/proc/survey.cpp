@@ -15,14 +15,10 @@ bool Survey::update(Nanos now, Occasion occasion, const std::function<std::vecto
   remapped_files_.update(now, proc_root_);
   const bool looks = is_due(now, occasion);
   if (looks) {
-    const auto before = sums_.unsized;
     cost_ = cost_of([&] { look(now, list()); });
     allowance_.spend(now, cost_);
-    for (size_t index = 0; index < kRuntimes.size(); ++index) {
-      if (sums_.unsized[index] == 0) note_end_of_runtime(index, before[index]);
-    }
     looked_at_ = now;
-    heap_at_look_ = highest_since_look_ = heap_;
+    heap_at_look_ = heap_;
     highest_heap_at_look_ = std::max(highest_heap_at_look_, heap_);
   }
   const bool has_news = mapped_files_.update(now, proc_root_) || has_scanned || looks;
@@ -45,19 +41,11 @@ void Survey::note_memory(Bytes needed, Bytes heap) {
   taken_ += std::max<Bytes>(needed - needed_, 0);
   needed_ = needed;
   heap_ = heap;
-  highest_since_look_ = std::max(highest_since_look_, heap);
-  for (size_t index = 0; index < kRuntimes.size(); ++index) {
-    if (heap < heap_at_look_ - sums_.unsized[index] / 2) note_end_of_runtime(index, sums_.unsized[index]);
-  }
+  runtimes_.note_heap(heap);
 }
 
 void Survey::note_mapped(pid_t pid, Bytes mapped_files) {
   if (const auto found = managed_.find(pid); found != managed_.end()) found->second.note_mapped(mapped_files);
-}
-
-// A runtime often ends at its largest, and no later look can tell how large that was.
-void Survey::note_end_of_runtime(size_t index, Bytes seen) {
-  if (seen > 0) of_ended_[index] = std::max(of_ended_[index], seen + highest_since_look_ - heap_at_look_);
 }
 
 std::optional<double> Survey::value(std::string_view name) const {
@@ -65,22 +53,13 @@ std::optional<double> Survey::value(std::string_view name) const {
   if (name == "estimatedTouchedBytes" && with_passing_files_)
     return reread_files_.touched() + remapped_files_.touched();
   if (name == "remoteLaunchers") return sums_.remote_launchers;
-  for (size_t index = 0; index < kRuntimes.size(); ++index) {
-    if (name != kRuntimes[index].value) continue;
-    // A heap that has grown since the look is taken to be the runtime's.
-    const Bytes seen = sums_.unsized[index];
-    const Bytes running = seen > 0 ? seen + std::max<Bytes>(heap_ - heap_at_look_, 0) : 0;
-    const Bytes most = std::max(running, of_ended_[index]);
-    return most > 0 ? std::optional(most) : std::nullopt;
-  }
-  return std::nullopt;
+  return runtimes_.value(name);
 }
 
 bool Survey::is_due(Nanos now, Occasion occasion) const {
   const Nanos pause = now - looked_at_;
   if (occasion == Occasion::kUrgent && pause >= 50 * cost_) return true;
-  const bool has_runtime = *std::max_element(sums_.unsized.begin(), sums_.unsized.end()) > 0;
-  const Bytes seen = has_runtime ? heap_at_look_ : highest_heap_at_look_;
+  const Bytes seen = runtimes_.are_running() ? heap_at_look_ : highest_heap_at_look_;
   const bool has_grown = heap_ > seen + seen / 4 + 16 * kMiB;
   const Nanos usual_pause = std::clamp((now - changed_at_) / 32, 40 * kMillisecond, 3 * kSecond);
   const auto has_moved = [](const auto& entry) { return entry.second.has_moved(); };
@@ -104,6 +83,7 @@ void Survey::look(Nanos now, const std::vector<pid_t>& pids) {
   Bytes mapped = 0;
   const bool has_driver = ManagedMemory::host_has_driver();
   auto managed_before = std::exchange(managed_, {});
+  runtimes_.begin_look();
   for (const pid_t pid : pids) {
     auto status = open_file(proc_root_, pid, "status").read(parse_status);
     if (!status) continue;
@@ -123,13 +103,13 @@ void Survey::look(Nanos now, const std::vector<pid_t>& pids) {
     mapped += status->mapped_files;
     sums_.in_kernel += status->in_kernel;
     if (status->name == "srun" || status->name == "salloc") ++sums_.remote_launchers;
-    if (const auto runtime = unsized_runtime(proc_root_, pid, status->name))
-      sums_.unsized[*runtime] = std::max(sums_.unsized[*runtime], status->anonymous + status->swapped);
+    runtimes_.look_at(proc_root_, pid, *status);
     others.traffic += traffic_of(proc_root_, pid);
     const Stat stat = read_stat(proc_root_, pid).value_or(Stat{});
     others.system_time += stat.own.system;
     others.faults += stat.minor_faults;
   }
+  runtimes_.end_look();
   others.may_be_mapping =
       remapped_files_.note(others.pids, mapped) || has_faulted_in_files(now, others.faults);
   faults_at_look_ = others.faults;

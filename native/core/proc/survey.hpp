@@ -1,6 +1,5 @@
 #pragma once
 
-#include <array>
 #include <functional>
 #include <optional>
 #include <string_view>
@@ -43,8 +42,6 @@ class Survey {
     Traffic traffic;
     // The number of processes that have a scheduler run their work elsewhere.
     std::int64_t remote_launchers = 0;
-    // The anonymous memory of the largest process of each of `kRuntimes` that has not been given a size.
-    std::array<Bytes, kRuntimes.size()> unsized{};
   };
 
   explicit Survey(int proc_root) : proc_root_(proc_root) {}
@@ -76,7 +73,6 @@ class Survey {
   }
   [[nodiscard]] bool is_due(Nanos now, Occasion occasion) const;
   [[nodiscard]] bool has_faulted_in_files(Nanos now, std::int64_t faults) const;
-  void note_end_of_runtime(size_t index, Bytes seen);
   void note_passing_files();
   void look(Nanos now, const std::vector<pid_t>& pids);
 
@@ -87,6 +83,7 @@ class Survey {
   std::unordered_map<pid_t, ManagedMemory> managed_;
   RereadFiles reread_files_;
   RemappedFiles remapped_files_;
+  Runtimes runtimes_;
   // The peaks of the two kinds of working file, and their sum with the passing ones, once there have been
   // any.
   Bytes most_mapped_ = 0;
@@ -103,9 +100,6 @@ class Survey {
   // The sum of its rises since the latest look.
   Bytes taken_ = 0;
   std::int64_t faults_at_look_ = 0;
-  Bytes highest_since_look_ = 0;
-  // For each runtime, the most that a process of it which has ended may have had.
-  std::array<Bytes, kRuntimes.size()> of_ended_{};
   Bytes highest_heap_at_look_ = 0;
 };
 

@@ -69,7 +69,7 @@ export type ReaderValue =
   | "largestResidentBytes"
   | "readInCallsBytes"
   | "lazyBytes"
-  | `unsized${"Jvm" | "Node" | "Dotnet"}Bytes`;
+  | `unsized${"Jvm" | "Node" | "Dotnet" | "Duckdb" | "Dask"}Bytes`;
 
 /**
  * A probe reads fields of the cgroup's file at `path`. One with no path passes on values of the target's reader. A

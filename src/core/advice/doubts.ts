@@ -4,6 +4,7 @@ import { formatBytes, formatSeconds, MiB } from "../../base/units.js";
 import { isAtLimit, PAGE_BYTES } from "../sampling/shortage.js";
 import type { JobState } from "../sampling/summary.js";
 import { bytesGiven, type Evidence, usedBytes } from "./evidence.js";
+import { ruleThatWasMet } from "./runtimes.js";
 
 export interface Doubt {
   /** A sentence for the user. */
@@ -105,6 +106,15 @@ function endedEarly(evidence: Evidence): Doubt | null {
   return what === null ? null : { reason: `${what}, so it may not have reached its peak.`, atLeastBytes };
 }
 
+/** A runtime that is short of memory fails, or stalls until the time limit, with no kill by the kernel. */
+function filledItsShare(evidence: Evidence): Doubt | null {
+  const { job, exit, memory } = evidence;
+  const hasFailed = (job?.state ?? "completed") !== "completed" || (exit !== null && exit.code !== 0);
+  const rule = hasFailed || ranOutOfTime(evidence) ? ruleThatWasMet(evidence) : undefined;
+  if (rule === undefined) return null;
+  return { reason: `${rule} It had filled that, and may want more.`, atLeastBytes: 2 * (memory.limitBytes ?? 0) };
+}
+
 function mayHaveFilledTmpfs(evidence: Evidence, marginBytes: number): Doubt | null {
   const unseenBytes = evidence.signs.unseenSharedBytes ?? 0;
   if (unseenBytes <= marginBytes / 2) return null;
@@ -138,6 +148,6 @@ function missedPeak(evidence: Evidence, marginBytes: number): Doubt | null {
 
 /** `marginBytes` is what the request has beyond the peak in any case. */
 export function doubtsAbout(evidence: Evidence, marginBytes: number): Doubt[] {
-  const doubts = [ranOut, wasThrottled, wasShortOfCache, endedEarly, mayHaveFilledTmpfs, missedPeak];
+  const doubts = [ranOut, wasThrottled, wasShortOfCache, endedEarly, filledItsShare, mayHaveFilledTmpfs, missedPeak];
   return doubts.flatMap((doubt) => doubt(evidence, marginBytes) ?? []);
 }

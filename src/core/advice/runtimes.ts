@@ -1,4 +1,4 @@
-// Runtimes that take a share of the memory limit as their largest heap, and fail when it is full.
+// Runtimes that allow themselves a share of the memory limit, and fail or stall when it is full.
 // native/core/proc/runtimes.hpp finds those that have not been given a size.
 import { formatBytes, MiB } from "../../base/units.js";
 import type { Sign } from "../figures/signs.js";
@@ -37,6 +37,22 @@ const RUNTIMES: Runtime[] = [
     rule: ".NET can use three quarters of the request for its heap.",
     spellSize: (mebibytes) => `DOTNET_GCHeapHardLimit=0x${(mebibytes * MiB).toString(16)}`,
   },
+  {
+    sign: "unsizedDuckdbBytes",
+    // It takes four fifths, and reads Slurm's mebibytes as megabytes.
+    share: (0.8 * 1e6) / MiB,
+    leastHeapBytes: 0,
+    rule: "DuckDB can use three quarters of the request.",
+    spellSize: (mebibytes) => `SET memory_limit = '${Math.ceil(1.1 * mebibytes)}MiB'`,
+  },
+  {
+    sign: "unsizedDaskBytes",
+    // A worker writes its data to the disk above this, and at four fifths it stops working.
+    share: 0.7,
+    leastHeapBytes: 0,
+    rule: "Each of Dask's workers can use 70% of an equal part of the request.",
+    spellSize: () => "memory_limit=0",
+  },
 ];
 
 export interface RuntimeDemand {
@@ -46,7 +62,14 @@ export interface RuntimeDemand {
   explain(otherwiseBytes: number, roundUp: (bytes: number) => number): string;
 }
 
-/** All of a runtime's memory may have been heap. The limit that it ran under was enough in any case. */
+/** Gives the rule of a runtime that has all but filled its share of the limit. */
+export function ruleThatWasMet({ signs, memory }: Evidence): string | undefined {
+  const isFull = ({ sign, share, leastHeapBytes }: Runtime): boolean =>
+    (signs[sign] ?? 0) >= 0.9 * Math.max(share * (memory.limitBytes ?? Infinity), leastHeapBytes);
+  return RUNTIMES.find(isFull)?.rule;
+}
+
+/** All of a runtime's memory may have been heap. The limit that it ran under was enough, unless a doubt says otherwise. */
 export function demandOfRuntimes({ signs, memory }: Evidence, margin: number): RuntimeDemand | undefined {
   const demands = RUNTIMES.flatMap((runtime): RuntimeDemand[] => {
     const heapBytes = signs[runtime.sign] ?? 0;

@@ -20,10 +20,12 @@ export const SIGNS = [
   // The time for which threads had no CPU, added up over all of them, and the most CPUs that they could have had.
   "queuedSeconds",
   "hostCpus",
-  // The memory of the largest process of a runtime that sizes its heap by the limit.
+  // The memory of the largest process of a runtime that sizes itself by the limit. That of Dask is times its workers.
   "unsizedJvmBytes",
   "unsizedNodeBytes",
   "unsizedDotnetBytes",
+  "unsizedDuckdbBytes",
+  "unsizedDaskBytes",
 ] as const satisfies ReaderValue[];
 
 /**

@@ -162,3 +162,14 @@ test("a JVM with no -Xmx is given four times its memory and a margin, but no mor
   expect(run(jvm).request).toMatchObject({ memoryBytes: 480 * MiB, leastMemoryBytes: 480 * MiB, reasons });
   expect(run({ ...jvm, limitBytes: 400 * MiB }).request.memoryBytes).toBe(400 * MiB);
 });
+
+test.for([
+  ["unsizedJvmBytes", 260],
+  ["unsizedDuckdbBytes", 760],
+  ["unsizedDaskBytes", 820],
+] as const)("a job that failed with its runtime's share full is told twice its limit: %s", ([sign, mebibytes]) => {
+  const failed = (used: number) =>
+    run({ mebibytes: used, channels: { [sign]: used * MiB } }, { exit: { code: 1, signal: null } });
+  expect(failed(mebibytes).request).toMatchObject({ memoryBytes: 2048 * MiB, guess: true });
+  expect(requestMiB(failed(mebibytes / 2))).toBe(1024);
+});

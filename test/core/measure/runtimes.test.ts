@@ -1,0 +1,26 @@
+// A runtime that is a library of some other program. Each stand-in is a file of that name, which the workload maps.
+import { mkdirSync, renameSync } from "node:fs";
+import { dirname, join } from "node:path";
+import { expect, test } from "vitest";
+import { workload } from "../../harness/build-workload.js";
+import { dataFile } from "../../harness/cache.js";
+import { expectNeeded, requestMiB } from "../../harness/figures.js";
+import { summarize } from "../../harness/process.js";
+
+test.for([
+  ["_duckdb.cpython-312-x86_64-linux-gnu.so", 0.763, /^DuckDB can use .* With SET memory_limit = '\d+MiB'/],
+  ["libjvm.so", 0.25, /^A JVM/],
+  ["libcoreclr.so", 0.75, /^\.NET/],
+  ["duckdb/libz.so", 1, /^$/],
+] as const)("a program that loads %s late gets room for that share", async ([name, share, reason]) => {
+  const file = await dataFile("warm", 2);
+  const library = join(dirname(file), name);
+  mkdirSync(dirname(library), { recursive: true });
+  renameSync(file, library);
+  const steps = ["take:100", "mark:loaded", `map:${library}`, "read", "take:200", "mark:held", "mark:end"];
+  const summary = await summarize([workload, ...steps], "--scope", "tree");
+  expectNeeded(summary, 300);
+  expect((requestMiB(summary) * share) / 300).toBeGreaterThanOrEqual(1.2);
+  expect((requestMiB(summary) * share) / 300).toBeLessThan(1.35);
+  expect(summary.request.reasons.join()).toMatch(reason);
+});
