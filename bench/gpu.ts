@@ -61,7 +61,10 @@ async function spikesSeen(workload: string, heldMs: number): Promise<number[]> {
 }
 
 export async function gpu(): Promise<void> {
-  if (!existsSync("/dev/nvidiactl")) return console.log("\nThere is no NVIDIA GPU to measure.");
+  if (!existsSync("/dev/nvidiactl")) {
+    console.log("\nThere is no NVIDIA GPU to measure.");
+    return;
+  }
   const workload = compileCudaWorkload(join(import.meta.dirname, "..", ".."));
   const name = execFileSync("nvidia-smi", ["--query-gpu=name,driver_version", "--format=csv,noheader"]);
 

@@ -24,7 +24,7 @@ interface Trial {
   onV2?: true;
 }
 
-const PROGRAMS = ["Live.java", "uneven_workers.py"];
+const PROGRAMS = ["Live.java", "dask_workers.py"];
 const LOOKUP = "workload map:$DATA probe:1000000 spin:300 mark:done";
 const COVERS_FILE: Trial["request"] = [FILE_MIB, 1.6 * FILE_MIB];
 const HOLD_OBJECTS = "a = []; while (a.length < 400 * 16) a.push(new Array(8192).fill(0.5))";
@@ -84,9 +84,15 @@ const TRIALS: Trial[] = [
   },
   {
     job: "two workers of Dask, one of which holds more",
-    command: "/usr/bin/python3 uneven_workers.py",
+    command: "/usr/bin/python3 dask_workers.py",
     request: [1200, 2000],
     reason: /Dask's workers .* With memory_limit=0, \d+ MiB would do/,
+  },
+  {
+    job: "a worker of Dask within its client",
+    command: "/usr/bin/python3 dask_workers.py within",
+    request: [750, 1100],
+    reason: /Dask's workers/,
   },
 ];
 

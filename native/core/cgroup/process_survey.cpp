@@ -56,9 +56,11 @@ bool ProcessSurvey::update(Nanos now, bool is_mark) {
   // before it unmaps them.
   const Bytes unlocking = std::max<Bytes>(locked_at_look_ - stat.locked, 0);
   const proc::MappedFiles& files = processes_.mapped_files();
-  // memory.stat has managed memory among the mapped files, and only a look can tell that there is none.
+  // memory.stat has managed memory among the mapped files. Only a look can tell that there is none, and it
+  // misses that of a process which is exiting.
+  has_had_managed_ |= sums.managed > 0;
   const bool is_of_files =
-      !processes_.may_have_managed_memory() || (processes_.looked_at() == now && sums.managed == 0);
+      !processes_.may_have_managed_memory() || (processes_.looked_at() == now && !has_had_managed_);
   const Bytes mapped =
       std::max({is_of_files ? stat.mapped - stat.shared - unlocking - sums.own_mapped_files : 0,
                 files.mapped() - std::max(files.locked(), stat.locked + unlocking), Bytes{0}});

@@ -51,6 +51,7 @@ class ProcessSurvey {
   ControlFile kernel_file_;
   KernelObjects objects_;
   bool has_generations_;
+  bool has_had_managed_ = false;
   Bytes kernel_at_look_ = 0;
   Bytes locked_at_look_ = 0;
   Bytes shared_at_look_ = 0;

@@ -70,7 +70,10 @@ std::optional<Runtimes::Kind> unsized_runtime(const Clues& clues) {
   if (clues.is_named({"node", "MainThread"}) &&
       !clues.has_argument({"--max-old-space-size=", "--max_old_space_size="}))
     return Runtimes::kNode;
-  if (clues.is_dask_worker()) return Runtimes::kDask;
+  // Dask has no library of its own, and little else loads both of these.
+  if (clues.is_dask_worker() ||
+      (clues.has_library({"/tornado/speedups."}) && clues.has_library({"/msgpack/_cmsgpack."})))
+    return Runtimes::kDask;
   if (clues.is_named({"dotnet"}) || clues.has_library({"/libcoreclr.so"})) return Runtimes::kDotnet;
   if (clues.is_named({"duckdb"}) ||
       clues.has_library({"/libduckdb", "duckdb.cpython-", "/duckdb.so", "/duckdb.node"}))
@@ -83,7 +86,7 @@ std::optional<Runtimes::Kind> unsized_runtime(const Clues& clues) {
 void Runtimes::begin_look() {
   known_before_ = std::exchange(known_, {});
   seen_before_ = std::exchange(seen_, {});
-  dask_workers_ = 0;
+  workers_ = largest_worker_ = 0;
 }
 
 void Runtimes::look_at(int proc_root, pid_t pid, const Status& status) {
@@ -95,21 +98,23 @@ void Runtimes::look_at(int proc_root, pid_t pid, const Status& status) {
   // A runtime that is a library can be loaded at any time, and matters only once the heap has grown.
   known.least_heap = std::min(known.least_heap, heap);
   if (heap - known.least_heap >= kNotableHeap + known.least_heap / 8 &&
-      std::abs(status.mapped_files - known.mapped_files) >= kMiB / 2) {
-    known = {unsized_runtime(Clues(proc_root, pid, status.name, true)), status.name, status.mapped_files,
-             heap};
+      status.mapped_files != known.mapped_files) {
+    const Clues clues(proc_root, pid, status.name, true);
+    known = {unsized_runtime(clues), status.name, status.mapped_files, heap};
+    known.is_worker = known.kind == kDask && clues.is_dask_worker();
   }
   if (!known.kind) return;
   // Dask goes by all that is resident.
-  const bool is_dask = known.kind == kDask;
-  dask_workers_ += is_dask ? 1 : 0;
-  seen_[*known.kind] =
-      std::max(seen_[*known.kind], heap + (is_dask ? status.mapped_files + status.shared : 0));
+  const Bytes size = heap + (known.kind == kDask ? status.mapped_files + status.shared : 0);
+  Bytes& largest = known.is_worker ? largest_worker_ : seen_[*known.kind];
+  largest = std::max(largest, size);
+  workers_ += known.is_worker ? 1 : 0;
 }
 
 void Runtimes::end_look() {
-  // Dask gives each worker the same part of its share, however little the others use.
-  seen_[kDask] *= dask_workers_;
+  // Dask gives each worker the same part of its share, however little the others use. Where it has no such
+  // processes, it may have a worker within its own.
+  if (workers_ > 0) seen_[kDask] = workers_ * largest_worker_;
   for (size_t kind = 0; kind < kCount; ++kind) {
     if (seen_[kind] == 0) note_end(kind, seen_before_[kind]);
   }

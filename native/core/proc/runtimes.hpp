@@ -40,6 +40,8 @@ class Runtimes {
     std::string name;
     Bytes mapped_files = 0;
     Bytes least_heap = 0;
+    // Whether Dask has started it as one of its workers.
+    bool is_worker = false;
   };
 
   void note_end(size_t kind, Bytes seen);
@@ -49,7 +51,8 @@ class Runtimes {
   // The memory of each kind's largest process, at the latest look and at the one before.
   Sizes seen_{};
   Sizes seen_before_{};
-  std::int64_t dask_workers_ = 0;
+  std::int64_t workers_ = 0;
+  Bytes largest_worker_ = 0;
   // The most that a process of each kind which has ended may have had.
   Sizes of_ended_{};
   Bytes heap_ = 0;

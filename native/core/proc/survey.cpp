@@ -81,7 +81,7 @@ void Survey::look(Nanos now, const std::vector<pid_t>& pids) {
   std::vector<MappedFiles::Mapper> mappers;
   RereadFiles::Look others;
   Bytes mapped = 0;
-  const bool has_driver = ManagedMemory::host_has_driver();
+  may_have_managed_memory_ = ManagedMemory::host_has_driver();
   auto managed_before = std::exchange(managed_, {});
   runtimes_.begin_look();
   for (const pid_t pid : pids) {
@@ -91,7 +91,7 @@ void Survey::look(Nanos now, const std::vector<pid_t>& pids) {
       sums_.own_mapped_files = status->mapped_files;
       continue;
     }
-    if (has_driver) {
+    if (may_have_managed_memory_) {
       ManagedMemory& managed = managed_[pid] = managed_before[pid];
       managed.look(proc_root_, pid, *status);
       status->mapped_files = managed.files();

@@ -62,7 +62,7 @@ class Survey {
   [[nodiscard]] Bytes reread_files() const { return reread_files_.bytes(); }
   // The files that the processes map and have not locked, and those that they read again.
   [[nodiscard]] Bytes working_files() const { return unlocked_mapped_files() + reread_files(); }
-  [[nodiscard]] bool may_have_managed_memory() const { return !managed_.empty(); }
+  [[nodiscard]] bool may_have_managed_memory() const { return may_have_managed_memory_; }
   [[nodiscard]] Nanos looked_at() const { return looked_at_; }
   // Gives the `ReaderValue`s that are the same for every kind of target.
   [[nodiscard]] std::optional<double> value(std::string_view name) const;
@@ -79,7 +79,6 @@ class Survey {
   int proc_root_;
   Sums sums_;
   MappedFiles mapped_files_;
-  // This is empty on a host without the driver.
   std::unordered_map<pid_t, ManagedMemory> managed_;
   RereadFiles reread_files_;
   RemappedFiles remapped_files_;
@@ -100,6 +99,7 @@ class Survey {
   // The sum of its rises since the latest look.
   Bytes taken_ = 0;
   std::int64_t faults_at_look_ = 0;
+  bool may_have_managed_memory_ = false;
   Bytes highest_heap_at_look_ = 0;
 };
 
