@@ -112,7 +112,7 @@ function filledItsShare(evidence: Evidence): Doubt | null {
   const hasFailed = (job?.state ?? "completed") !== "completed" || (exit !== null && exit.code !== 0);
   const rule = hasFailed || ranOutOfTime(evidence) ? ruleThatWasMet(evidence) : undefined;
   if (rule === undefined) return null;
-  return { reason: `${rule} It had filled that, and may want more.`, atLeastBytes: 2 * (memory.limitBytes ?? 0) };
+  return { reason: `${rule} It may have filled that, and want more.`, atLeastBytes: 2 * (memory.limitBytes ?? 0) };
 }
 
 function mayHaveFilledTmpfs(evidence: Evidence, marginBytes: number): Doubt | null {

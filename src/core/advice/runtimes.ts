@@ -10,6 +10,8 @@ interface Runtime {
   share: number;
   /** The runtime takes this much however low the limit is. */
   leastHeapBytes: number;
+  /** The part of a full share that may be all that is resident, where that is less than usual. */
+  residentWhenFull?: number;
   /** A sentence that states the share. */
   rule: string;
   spellSize(mebibytes: number): string;
@@ -20,6 +22,8 @@ const RUNTIMES: Runtime[] = [
     sign: "unsizedJvmBytes",
     share: 1 / 4,
     leastHeapBytes: 0,
+    // G1 gives whole regions to a large array, and never touches what is left of the last.
+    residentWhenFull: 0.5,
     rule: "A JVM with no -Xmx can use a quarter of the request.",
     spellSize: (mebibytes) => `-Xmx${mebibytes}m`,
   },
@@ -62,10 +66,10 @@ export interface RuntimeDemand {
   explain(otherwiseBytes: number, roundUp: (bytes: number) => number): string;
 }
 
-/** Gives the rule of a runtime that has all but filled its share of the limit. */
+/** Gives the rule of a runtime that may have filled its share of the limit. */
 export function ruleThatWasMet({ signs, memory }: Evidence): string | undefined {
-  const isFull = ({ sign, share, leastHeapBytes }: Runtime): boolean =>
-    (signs[sign] ?? 0) >= 0.9 * Math.max(share * (memory.limitBytes ?? Infinity), leastHeapBytes);
+  const isFull = ({ sign, share, leastHeapBytes, residentWhenFull = 0.9 }: Runtime): boolean =>
+    (signs[sign] ?? 0) >= residentWhenFull * Math.max(share * (memory.limitBytes ?? Infinity), leastHeapBytes);
   return RUNTIMES.find(isFull)?.rule;
 }
 

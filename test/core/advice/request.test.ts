@@ -164,7 +164,7 @@ test("a JVM with no -Xmx is given four times its memory and a margin, but no mor
 });
 
 test.for([
-  ["unsizedJvmBytes", 260],
+  ["unsizedJvmBytes", 150],
   ["unsizedDuckdbBytes", 760],
   ["unsizedDaskBytes", 820],
 ] as const)("a job that failed with its runtime's share full is told twice its limit: %s", ([sign, mebibytes]) => {
