@@ -27,8 +27,10 @@ struct StillJob final : TargetReader {
   void hold(Bytes needed_mib, Bytes cache_mib) {
     reading_.needed = needed_mib * kMiB;
     reading_.charged = (needed_mib + cache_mib) * kMiB;
+    reading_.parts.cache = cache_mib * kMiB;
     reading_.watermark = watermark;
   }
+  void charge(Bytes mib) { reading_.charged = reading_.charged.value_or(0) + mib * kMiB; }
   bool stand() { return witness.stand(*this, peak, now); }
   Bytes spike_mib() {
     witness.hear(*this);
@@ -115,6 +117,21 @@ TEST_CASE("a rise of the watermark is a spike as far as faults explain it, or fi
     job.faults = {52, 52, 0};
     job.hold(100, 10);
     CHECK(job.spike_mib() == 204);
+  }
+}
+
+TEST_CASE("a spike has its full height though the reading comes while it is being freed") {
+  StillJob job(150, 100);
+  job.watermark = 350 * kMiB;
+  job.hold(180, 50);
+  job.charge(30);
+  SUBCASE("its pages") {
+    job.faults.all = 200 * kMiB / page_size();
+    CHECK(job.spike_mib() == 300);
+  }
+  SUBCASE("dentries beside a smaller spike") {
+    job.faults.all = 170 * kMiB / page_size();
+    CHECK(job.spike_mib() == 270);
   }
 }
 

@@ -16,6 +16,12 @@ constexpr Nanos kAfterDoubt = 60 * kSecond;
 // Usage is counted in steps for each CPU, and jobgauge's own memory moves a little too.
 Bytes slack_for(Bytes needed) { return std::max(2 * kMiB, needed / 100); }
 
+// Gives what is charged and is in no other figure. Pages that are being freed are so for a moment.
+Bytes of_no_kind(const Reading& reading) {
+  return reading.charged.value_or(0) - reading.needed - reading.parts.cache - reading.lazy -
+         reading.overhead - reading.others;
+}
+
 // The host's traffic includes that of other jobs. That of the target's processes is believed if they alone
 // have been at work, and otherwise as far as they were seen to write.
 Bytes beyond_files(Bytes rise, const Work& work) {
@@ -51,7 +57,8 @@ bool SpikeWitness::stand(TargetReader& reader, Bytes segment_peak, Nanos now) {
   }
   // What was faulted in while nothing stood is no part of a later spike.
   if (!watermark_ && counted_at_ != now) known_ = reader.read_faults().value_or(known_);
-  stance_ = Stance{reading.needed, reading.charged.value_or(0), *watermark, above >= kFew};
+  stance_ =
+      Stance{reading.needed, reading.charged.value_or(0), *watermark, above >= kFew, of_no_kind(reading)};
   return true;
 }
 
@@ -98,7 +105,11 @@ std::optional<Bytes> SpikeWitness::testify(TargetReader& reader, Bytes segment_p
   const Faults faults = *heard_ - std::exchange(known_, *heard_);
   const Bytes seen = std::max(stance->needed, reading.needed);
   // At a limit a spike pushes cache out, so the height is counted from what is left.
-  const Bytes under_watermark = reading.needed + *watermark_ - reading.charged.value_or(0);
+  const Bytes above_rest = reading.needed + *watermark_ - reading.charged.value_or(0);
+  // A reading can come while the spike is being freed. Dentries look the same, but take no faults.
+  const Bytes with_freed = above_rest + of_no_kind(reading) - stance->of_no_kind;
+  const Bytes under_watermark =
+      std::max(above_rest, std::min(with_freed, stance->needed + faults.most_bytes()));
   if (*watermark_ > stance->watermark) {
     if (under_watermark <= seen + slack_for(seen)) return std::nullopt;
     const Bytes rise = needed_part(reader, *watermark_ - stance->charged, faults);

@@ -43,6 +43,7 @@ class SpikeWitness {
     Bytes charged;
     Bytes watermark;
     bool has_room_below;
+    Bytes of_no_kind;
   };
 
   void count(TargetReader& reader, Nanos now);
