@@ -28,10 +28,11 @@ test("the parent of a vfork is not waiting for disks", async () => {
 
 test("a job waits for memory if its file does not fit in its limit, and not if it does", async (context) => {
   needsCgroups(context);
-  const runIn = async (limit: string) =>
-    summarize([...FOR_A_WHILE, workload, `pread:1000:${await dataFile("cold", 60)}`], "--memory-limit", limit);
-  expect((await runIn("16M")).findings.join()).toContain("waited for memory");
-  const roomy = await runIn("200M");
+  const runIn = async (limit: string, within: string[]) =>
+    summarize([...within, workload, `pread:1000:${await dataFile("cold", 60)}`], "--memory-limit", limit);
+  // On v1 the wait is counted from about ten looks a second. On a fast disk only a third of them find the job blocked.
+  expect((await runIn("16M", ["timeout", version === 1 ? "12" : "3"])).findings.join()).toContain("waited for memory");
+  const roomy = await runIn("200M", FOR_A_WHILE);
   expect(roomy.findings.join()).not.toContain("waited for memory");
   expect(roomy.waits.memorySeconds).toBeLessThan(0.1);
 });
