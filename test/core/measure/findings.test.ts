@@ -1,3 +1,4 @@
+import { readFileSync } from "node:fs";
 // Each finding, on a real job that has the trouble and on one that has not. Those on CPUs are in the trials under Slurm.
 import { join } from "node:path";
 import { expect, test } from "vitest";
@@ -6,7 +7,7 @@ import { workload } from "../../harness/build-workload.js";
 import { dataFile } from "../../harness/cache.js";
 import { version } from "../../harness/cgroups.js";
 import { needsCgroups, scratchCgroup, scratchFolder } from "../../harness/fixtures.js";
-import { execute, summarize } from "../../harness/process.js";
+import { execute, runCommand, summarize, summaryIn } from "../../harness/process.js";
 
 /** A run must be longer than 2 s to have findings. */
 const FOR_A_WHILE = ["timeout", "3"];
@@ -28,13 +29,20 @@ test("the parent of a vfork is not waiting for disks", async () => {
 
 test("a job waits for memory if its file does not fit in its limit, and not if it does", async (context) => {
   needsCgroups(context);
-  const runIn = async (limit: string, within: string[]) =>
-    summarize([...within, workload, `pread:1000:${await dataFile("cold", 60)}`], "--memory-limit", limit);
-  // On v1 the wait is counted from about ten looks a second. On a fast disk only a third of them find the job blocked.
-  expect((await runIn("16M", ["timeout", version === 1 ? "12" : "3"])).findings.join()).toContain("waited for memory");
-  const roomy = await runIn("200M", FOR_A_WHILE);
+  const runIn = async (limit: string) =>
+    summarize([...FOR_A_WHILE, workload, `pread:1000:${await dataFile("cold", 60)}`], "--memory-limit", limit);
+  expect((await runIn("16M")).findings.join()).toContain("waited for memory");
+  const roomy = await runIn("200M");
   expect(roomy.findings.join()).not.toContain("waited for memory");
   expect(roomy.waits.memorySeconds).toBeLessThan(0.1);
+});
+
+test("a job that shares its only CPU with jobgauge is seen to wait for memory", async (context) => {
+  needsCgroups(context);
+  const [cpu = "0"] = /(?<=Cpus_allowed_list:\s+)\d+/.exec(readFileSync("/proc/self/status", "utf8")) ?? [];
+  const job = [...FOR_A_WHILE, workload, `pread:1000:${await dataFile("cold", 60)}`];
+  const summary = summaryIn(await execute(["taskset", "-c", cpu, ...runCommand(job, "--memory-limit", "16M")]));
+  expect(summary.findings.join()).toContain("waited for memory");
 });
 
 // On v1 the quota is in a hierarchy that not every host mounts together with CPU time.
