@@ -10,6 +10,7 @@
 //   write:MIB:PATH        write a file
 //   cache:MIB:PATH        the same, and go on only once all of it has been in the file cache at one time
 //   map:PATH  lock:PATH   map a whole file, or map it and lock it in memory
+//   load:PATH             map a whole file as code, as a library is
 //   probe:N               read N bytes at random from all that has been taken or mapped
 //   pread:N:PATH          read a file N times over, in pieces from random places
 //   scatter:MIB:PATH      write 100 bytes at a time to random places of a new file, ten times for each page
@@ -154,10 +155,10 @@ void cache_file(const std::string& path, std::int64_t mebibytes) {
   munmap(start, size);
 }
 
-Region map_file(const std::string& path, bool locks) {
+Region map_file(const std::string& path, bool locks, int access = PROT_READ) {
   const Descriptor file(open(path.c_str(), O_RDONLY));
   const auto size = static_cast<size_t>(lseek(file.get(), 0, SEEK_END));
-  void* start = mmap(nullptr, size, PROT_READ, MAP_SHARED, file.get(), 0);
+  void* start = mmap(nullptr, size, access, MAP_SHARED, file.get(), 0);
   require(start != MAP_FAILED, "mmap");
   require(!locks || mlock(start, size) == 0, "mlock");
   return {static_cast<char*>(start), size};
@@ -323,6 +324,8 @@ void do_step(State& state, std::string_view verb, std::string_view rest) {
   if (verb == "cache") return cache_file(std::string(rest.substr(rest.find(':') + 1)), number);
   if (verb == "map" || verb == "lock")
     return state.regions.push_back(map_file(std::string(rest), verb == "lock"));
+  if (verb == "load")
+    return state.regions.push_back(map_file(std::string(rest), false, PROT_READ | PROT_EXEC));
   if (verb == "probe") return probe(state, number);
   if (verb == "pread") return read_at_random(std::string(rest.substr(rest.find(':') + 1)), number);
   if (verb == "scatter") return write_at_random(std::string(rest.substr(rest.find(':') + 1)), number);

@@ -73,8 +73,13 @@ const TRIALS: Trial[] = [
   {
     job: "a JVM with no -Xmx",
     command: "java Live.java",
-    request: [480, 1600],
+    request: [1200, 2048],
     reason: /With -Xmx\d+m, \d+ MiB would do/,
+  },
+  {
+    job: "a JVM whose arrays each take two of G1's regions",
+    command: "java -XX:+UseG1GC Live.java 210 1024",
+    request: [1680, 2048],
   },
   {
     job: "Node.js with no heap size",

@@ -25,6 +25,8 @@ struct Statm {
 
 struct Status {
   Bytes address_space = 0;
+  // The part of that which is code, besides the program's own.
+  Bytes libraries = 0;
   Bytes shared = 0;
   Bytes swapped = 0;
   // The resident pages of the files that the process has mapped.

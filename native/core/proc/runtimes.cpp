@@ -24,8 +24,8 @@ class Clues {
       : proc_root_(proc_root),
         pid_(pid),
         name_(name),
-        looks_inside_(looks_inside),
-        maps_(looks_inside ? read_maps(proc_root, pid) : "") {}
+        maps_(looks_inside ? read_maps(proc_root, pid) : ""),
+        is_dask_worker_(looks_inside && was_started_by_dask()) {}
 
   [[nodiscard]] bool is_named(Texts names) const {
     return std::find(names.begin(), names.end(), name_) != names.end();
@@ -38,16 +38,17 @@ class Clues {
 
   [[nodiscard]] bool has_argument(Texts starts) const { return has_word("cmdline", starts); }
 
+  [[nodiscard]] bool is_dask_worker() const { return is_dask_worker_; }
+
+ private:
   // With setproctitle a worker has its address for a command line, and its environment is overwritten.
-  [[nodiscard]] bool is_dask_worker() const {
-    if (!looks_inside_) return false;
+  [[nodiscard]] bool was_started_by_dask() const {
     if (name_.substr(0, 4) == "dask")
       return has_argument({"dask worker [t", "dask-worker [t", "dask worker [u"});
     return has_argument({"--multiprocessing-fork"}) &&
            has_word("environ", {"__DASK_PARENT_PID=", "DASK_PARENT="});
   }
 
- private:
   [[nodiscard]] bool has_word(const char* file, Texts starts) const {
     const std::string words = read_words(proc_root_, pid_, file);
     return std::any_of(starts.begin(), starts.end(),
@@ -57,8 +58,8 @@ class Clues {
   int proc_root_;
   pid_t pid_;
   std::string_view name_;
-  bool looks_inside_;
   std::string maps_;
+  bool is_dask_worker_;
 };
 
 std::optional<Runtimes::Kind> unsized_runtime(const Clues& clues) {
@@ -84,31 +85,27 @@ std::optional<Runtimes::Kind> unsized_runtime(const Clues& clues) {
 }  // namespace
 
 void Runtimes::begin_look() {
-  known_before_ = std::exchange(known_, {});
   seen_before_ = std::exchange(seen_, {});
   workers_ = largest_worker_ = 0;
 }
 
-void Runtimes::look_at(int proc_root, pid_t pid, const Status& status) {
+void Runtimes::look_at(int proc_root, pid_t pid, const Status& status, Finding& finding) {
+  // A runtime that is a library can be loaded at any time. The least request has room for a smaller heap.
   constexpr Bytes kNotableHeap = 16 * kMiB;
   const Bytes heap = status.anonymous + status.swapped;
-  Known& known = known_[pid] = std::move(known_before_[pid]);
-  if (known.name != status.name)
-    known = {unsized_runtime(Clues(proc_root, pid, status.name, false)), status.name};
-  // A runtime that is a library can be loaded at any time, and matters only once the heap has grown.
-  known.least_heap = std::min(known.least_heap, heap);
-  if (heap - known.least_heap >= kNotableHeap + known.least_heap / 8 &&
-      status.mapped_files != known.mapped_files) {
-    const Clues clues(proc_root, pid, status.name, true);
-    known = {unsized_runtime(clues), status.name, status.mapped_files, heap};
-    known.is_worker = known.kind == kDask && clues.is_dask_worker();
+  const bool looks_inside = heap >= kNotableHeap;
+  if (finding.name != status.name || (looks_inside && finding.libraries != status.libraries)) {
+    const Clues clues(proc_root, pid, status.name, looks_inside);
+    finding = {unsized_runtime(clues), status.name, looks_inside ? status.libraries : 0,
+               clues.is_dask_worker()};
   }
-  if (!known.kind) return;
+  if (!finding.kind) return;
   // Dask goes by all that is resident.
-  const Bytes size = heap + (known.kind == kDask ? status.mapped_files + status.shared : 0);
-  Bytes& largest = known.is_worker ? largest_worker_ : seen_[*known.kind];
+  const Bytes size = heap + (finding.kind == kDask ? status.mapped_files + status.shared : 0);
+  const bool is_worker = finding.kind == kDask && finding.is_worker;
+  Bytes& largest = is_worker ? largest_worker_ : seen_[*finding.kind];
   largest = std::max(largest, size);
-  workers_ += known.is_worker ? 1 : 0;
+  workers_ += is_worker ? 1 : 0;
 }
 
 void Runtimes::end_look() {
@@ -119,6 +116,12 @@ void Runtimes::end_look() {
     if (seen_[kind] == 0) note_end(kind, seen_before_[kind]);
   }
   heap_at_look_ = highest_since_look_ = heap_;
+  highest_at_look_ = std::max(highest_at_look_, heap_);
+}
+
+bool Runtimes::has_grown() const {
+  const Bytes seen = seen_ == Sizes{} ? highest_at_look_ : heap_at_look_;
+  return heap_ > seen + seen / 4 + 16 * kMiB;
 }
 
 void Runtimes::note_heap(Bytes heap) {

@@ -6,7 +6,6 @@
 #include <optional>
 #include <string>
 #include <string_view>
-#include <unordered_map>
 
 #include "core/proc/memory.hpp"
 
@@ -19,35 +18,34 @@ class Runtimes {
  public:
   enum Kind : size_t { kJvm, kNode, kDotnet, kDuckdb, kDask, kCount };
 
+  // What a process was found to be. The caller keeps one for each process, from look to look.
+  struct Finding {
+    std::optional<Kind> kind;
+    // What the process had at the time.
+    std::string name;
+    Bytes libraries = 0;
+    // Whether Dask has started it as one of its workers.
+    bool is_worker = false;
+  };
+
   // A look calls these in turn, and the second for each process.
   void begin_look();
-  void look_at(int proc_root, pid_t pid, const Status& status);
+  void look_at(int proc_root, pid_t pid, const Status& status, Finding& finding);
   void end_look();
   // Call this after each reading with the target's anonymous memory, so that growth between looks is not
   // lost.
   void note_heap(Bytes heap);
 
-  [[nodiscard]] bool are_running() const { return seen_ != Sizes{}; }
+  // Whether the heap has grown so much that a runtime may have begun, or be larger than it is thought to be.
+  [[nodiscard]] bool has_grown() const;
   // Gives the `ReaderValue` of a runtime: the most of its share that it has used.
   [[nodiscard]] std::optional<double> value(std::string_view name) const;
 
  private:
   using Sizes = std::array<Bytes, kCount>;
 
-  // What a process was found to be, and what it had at the time.
-  struct Known {
-    std::optional<Kind> kind;
-    std::string name;
-    Bytes mapped_files = 0;
-    Bytes least_heap = 0;
-    // Whether Dask has started it as one of its workers.
-    bool is_worker = false;
-  };
-
   void note_end(size_t kind, Bytes seen);
 
-  std::unordered_map<pid_t, Known> known_;
-  std::unordered_map<pid_t, Known> known_before_;
   // The memory of each kind's largest process, at the latest look and at the one before.
   Sizes seen_{};
   Sizes seen_before_{};
@@ -57,6 +55,7 @@ class Runtimes {
   Sizes of_ended_{};
   Bytes heap_ = 0;
   Bytes heap_at_look_ = 0;
+  Bytes highest_at_look_ = 0;
   Bytes highest_since_look_ = 0;
 };
 

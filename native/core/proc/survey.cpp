@@ -18,8 +18,6 @@ bool Survey::update(Nanos now, Occasion occasion, const std::function<std::vecto
     cost_ = cost_of([&] { look(now, list()); });
     allowance_.spend(now, cost_);
     looked_at_ = now;
-    heap_at_look_ = heap_;
-    highest_heap_at_look_ = std::max(highest_heap_at_look_, heap_);
   }
   const bool has_news = mapped_files_.update(now, proc_root_) || has_scanned || looks;
   note_passing_files();
@@ -40,12 +38,13 @@ void Survey::note_passing_files() {
 void Survey::note_memory(Bytes needed, Bytes heap) {
   taken_ += std::max<Bytes>(needed - needed_, 0);
   needed_ = needed;
-  heap_ = heap;
   runtimes_.note_heap(heap);
 }
 
 void Survey::note_mapped(pid_t pid, Bytes mapped_files) {
-  if (const auto found = managed_.find(pid); found != managed_.end()) found->second.note_mapped(mapped_files);
+  if (!may_have_managed_memory_) return;
+  if (const auto found = members_.find(pid); found != members_.end())
+    found->second.managed.note_mapped(mapped_files);
 }
 
 std::optional<double> Survey::value(std::string_view name) const {
@@ -59,12 +58,11 @@ std::optional<double> Survey::value(std::string_view name) const {
 bool Survey::is_due(Nanos now, Occasion occasion) const {
   const Nanos pause = now - looked_at_;
   if (occasion == Occasion::kUrgent && pause >= 50 * cost_) return true;
-  const Bytes seen = runtimes_.are_running() ? heap_at_look_ : highest_heap_at_look_;
-  const bool has_grown = heap_ > seen + seen / 4 + 16 * kMiB;
+  if (!allowance_.permits(now)) return false;
   const Nanos usual_pause = std::clamp((now - changed_at_) / 32, 40 * kMillisecond, 3 * kSecond);
-  const auto has_moved = [](const auto& entry) { return entry.second.has_moved(); };
-  return allowance_.permits(now) && (occasion != Occasion::kRoutine || has_grown || pause >= usual_pause ||
-                                     std::any_of(managed_.begin(), managed_.end(), has_moved));
+  const auto has_moved = [](const auto& entry) { return entry.second.managed.has_moved(); };
+  return occasion != Occasion::kRoutine || runtimes_.has_grown() || pause >= usual_pause ||
+         (may_have_managed_memory_ && std::any_of(members_.begin(), members_.end(), has_moved));
 }
 
 // Whether there have been many faults since the last look that needed memory does not explain.
@@ -82,7 +80,7 @@ void Survey::look(Nanos now, const std::vector<pid_t>& pids) {
   RereadFiles::Look others;
   Bytes mapped = 0;
   may_have_managed_memory_ = ManagedMemory::host_has_driver();
-  auto managed_before = std::exchange(managed_, {});
+  auto members_before = std::exchange(members_, {});
   runtimes_.begin_look();
   for (const pid_t pid : pids) {
     auto status = open_file(proc_root_, pid, "status").read(parse_status);
@@ -91,8 +89,8 @@ void Survey::look(Nanos now, const std::vector<pid_t>& pids) {
       sums_.own_mapped_files = status->mapped_files;
       continue;
     }
+    auto& [runtime, managed] = members_[pid] = std::move(members_before[pid]);
     if (may_have_managed_memory_) {
-      ManagedMemory& managed = managed_[pid] = managed_before[pid];
       managed.look(proc_root_, pid, *status);
       status->mapped_files = managed.files();
       sums_.managed += managed.size();
@@ -103,7 +101,7 @@ void Survey::look(Nanos now, const std::vector<pid_t>& pids) {
     mapped += status->mapped_files;
     sums_.in_kernel += status->in_kernel;
     if (status->name == "srun" || status->name == "salloc") ++sums_.remote_launchers;
-    runtimes_.look_at(proc_root_, pid, *status);
+    runtimes_.look_at(proc_root_, pid, *status, runtime);
     others.traffic += traffic_of(proc_root_, pid);
     const Stat stat = read_stat(proc_root_, pid).value_or(Stat{});
     others.system_time += stat.own.system;

@@ -68,6 +68,12 @@ class Survey {
   [[nodiscard]] std::optional<double> value(std::string_view name) const;
 
  private:
+  // What is kept of a process from look to look.
+  struct Member {
+    Runtimes::Finding runtime;
+    ManagedMemory managed;
+  };
+
   [[nodiscard]] Bytes unlocked_mapped_files() const {
     return mapped_files_.mapped() - mapped_files_.locked();
   }
@@ -79,7 +85,7 @@ class Survey {
   int proc_root_;
   Sums sums_;
   MappedFiles mapped_files_;
-  std::unordered_map<pid_t, ManagedMemory> managed_;
+  std::unordered_map<pid_t, Member> members_;
   RereadFiles reread_files_;
   RemappedFiles remapped_files_;
   Runtimes runtimes_;
@@ -93,14 +99,11 @@ class Survey {
   Nanos looked_at_ = 0;
   Nanos cost_ = 0;
   Allowance allowance_{500, 50 * kMillisecond};
-  Bytes heap_ = 0;
-  Bytes heap_at_look_ = 0;
   Bytes needed_ = 0;
   // The sum of its rises since the latest look.
   Bytes taken_ = 0;
   std::int64_t faults_at_look_ = 0;
   bool may_have_managed_memory_ = false;
-  Bytes highest_heap_at_look_ = 0;
 };
 
 }  // namespace jobgauge::proc

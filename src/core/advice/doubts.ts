@@ -3,7 +3,7 @@ import { printable } from "../../base/printable.js";
 import { formatBytes, formatSeconds, MiB } from "../../base/units.js";
 import { isAtLimit, PAGE_BYTES } from "../sampling/shortage.js";
 import type { JobState } from "../sampling/summary.js";
-import { bytesGiven, type Evidence, usedBytes } from "./evidence.js";
+import { bytesGiven, type Evidence, hasFailed, usedBytes } from "./evidence.js";
 import { ruleThatWasMet } from "./runtimes.js";
 
 export interface Doubt {
@@ -108,11 +108,12 @@ function endedEarly(evidence: Evidence): Doubt | null {
 
 /** A runtime that is short of memory fails, or stalls until the time limit, with no kill by the kernel. */
 function filledItsShare(evidence: Evidence): Doubt | null {
-  const { job, exit, memory } = evidence;
-  const hasFailed = (job?.state ?? "completed") !== "completed" || (exit !== null && exit.code !== 0);
-  const rule = hasFailed || ranOutOfTime(evidence) ? ruleThatWasMet(evidence) : undefined;
+  const rule = hasFailed(evidence) || ranOutOfTime(evidence) ? ruleThatWasMet(evidence) : undefined;
   if (rule === undefined) return null;
-  return { reason: `${rule} It may have filled that, and want more.`, atLeastBytes: 2 * (memory.limitBytes ?? 0) };
+  return {
+    reason: `${rule} It may have filled that, and want more.`,
+    atLeastBytes: 2 * (evidence.memory.limitBytes ?? 0),
+  };
 }
 
 function mayHaveFilledTmpfs(evidence: Evidence, marginBytes: number): Doubt | null {

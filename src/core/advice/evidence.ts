@@ -31,11 +31,15 @@ export function bytesGiven({
   return asked ?? job.requestedBytes ?? memory.limitBytes ?? 0;
 }
 
+/** Whether the scheduler or the command's exit says that it did not succeed. */
+export function hasFailed({ job, exit }: Evidence): boolean {
+  return (job?.state ?? "completed") !== "completed" || (exit ? exit.code !== 0 : false);
+}
+
 /** Whether the run shows all of the job's work. */
-export function hasEndedWell({ job, exit, complete, isPartOfJob, isEndUnknown, oom }: Evidence): boolean {
-  if (isEndUnknown) return false;
-  const hasRunToEnd = complete && !isPartOfJob && !oom?.kills && (exit?.code ?? (exit ? 1 : 0)) === 0;
-  return hasRunToEnd && (job?.state ?? "completed") === "completed";
+export function hasEndedWell(evidence: Evidence): boolean {
+  const { complete, isPartOfJob, isEndUnknown, oom } = evidence;
+  return complete && !isPartOfJob && !isEndUnknown && !oom?.kills && !hasFailed(evidence);
 }
 
 /** The least margin of a request for time has room for a start that takes this long. */

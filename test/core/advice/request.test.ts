@@ -156,11 +156,12 @@ test("a comparison doubts a second run that failed", () => {
   ]);
 });
 
-test("a JVM with no -Xmx is given four times its memory and a margin, but no more than the limit that it ran under", () => {
+test("a JVM with no -Xmx is given eight times its memory and a margin, but no more than the limit that it ran under", () => {
   const jvm = { channels: { unsizedJvmBytes: 100 * MiB } };
-  const reasons = [expect.stringContaining("With -Xmx104m, 120 MiB would do.")];
-  expect(run(jvm).request).toMatchObject({ memoryBytes: 480 * MiB, leastMemoryBytes: 480 * MiB, reasons });
+  const reasons = [expect.stringContaining("With -Xmx200m, 240 MiB would do.")];
+  expect(run(jvm).request).toMatchObject({ memoryBytes: 960 * MiB, leastMemoryBytes: 960 * MiB, reasons });
   expect(run({ ...jvm, limitBytes: 400 * MiB }).request.memoryBytes).toBe(400 * MiB);
+  expect(run({ ...jvm, limitBytes: 200 * MiB }).request.reasons.join()).not.toContain("would do");
 });
 
 test.for([

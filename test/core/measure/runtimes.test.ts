@@ -9,7 +9,7 @@ import { summarize } from "../../harness/process.js";
 
 test.for([
   ["_duckdb.cpython-312-x86_64-linux-gnu.so", 0.763, /^DuckDB can use .* With SET memory_limit = '\d+MiB'/],
-  ["libjvm.so", 0.25, /^A JVM/],
+  ["libjvm.so", 0.125, /^A JVM/],
   ["libcoreclr.so", 0.75, /^\.NET/],
   ["duckdb/libz.so", 1, /^$/],
 ] as const)("a program that loads %s late gets room for that share", async ([name, share, reason]) => {
@@ -17,7 +17,7 @@ test.for([
   const library = join(dirname(file), name);
   mkdirSync(dirname(library), { recursive: true });
   renameSync(file, library);
-  const steps = ["take:100", "mark:loaded", `map:${library}`, "read", "take:200", "mark:held", "mark:end"];
+  const steps = ["take:290", "mark:full", `load:${library}`, "read", "take:10", "mark:held", "mark:end"];
   const summary = await summarize([workload, ...steps], "--scope", "tree");
   expectNeeded(summary, 300);
   expect((requestMiB(summary) * share) / 300).toBeGreaterThanOrEqual(1.2);
