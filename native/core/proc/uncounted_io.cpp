@@ -121,6 +121,8 @@ UncountedIo::Mount UncountedIo::kind_of(const OpenFile& file, pid_t pid) {
   char first = 0;
   const Path link(pid, ("fd/" + std::to_string(file.number)).c_str());
   if (readlinkat(proc_root_, link.c_str(), &first, 1) != 1) return Mount::kOther;
+  if (first != '/')
+    return mounts_[file.mount] = first == 'p' || first == 's' ? Mount::kPipesOrSockets : Mount::kOther;
   std::optional<Mount> kind;
   // A file that a container has inherited is on a mount that only jobgauge's namespace lists.
   for (const pid_t viewer : {pid, getpid()}) {
@@ -131,8 +133,7 @@ UncountedIo::Mount UncountedIo::kind_of(const OpenFile& file, pid_t pid) {
     if (!has_table) return Mount::kOther;
     if (kind) break;
   }
-  return mounts_[file.mount] =
-             kind.value_or(first == 'p' || first == 's' ? Mount::kPipesOrSockets : Mount::kOther);
+  return mounts_[file.mount] = kind.value_or(Mount::kOther);
 }
 
 }  // namespace jobgauge::proc

@@ -37,6 +37,8 @@ class AdaptiveWatch final : public Watch {
   void tick(Nanos now, TickContext& context) override;
   void keep_sample() override;
   [[nodiscard]] Urgency urgency_of_samples(Nanos now) const override;
+  // Its marks are for steps, which come several at a time, and are noticed no sooner than this anyway.
+  [[nodiscard]] bool is_fresh_for_mark(Nanos now) const override { return now - exact_until_ < kMillisecond; }
   void on_mark(Nanos /*now*/) override { lose_witness(); }
   void lose_witness();
   void keep_peaks(const Reading& reading);

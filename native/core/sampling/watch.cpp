@@ -37,7 +37,8 @@ Watch::Watch(Target target, Nanos epoch, Nanos interval, std::function<void()> o
              const std::optional<Past>& past)
     : schedule_(epoch, interval, monotonic_now()),
       log_(std::move(target), monotonic_now(), std::move(on_event), past),
-      samples_(buffer_capacity(interval)) {}
+      samples_(buffer_capacity(interval)),
+      exact_until_(monotonic_now()) {}
 
 Nanos Watch::serve(TickContext& context) {
   const std::lock_guard lock(mutex_);
@@ -59,8 +60,11 @@ MarkResult Watch::mark(Mark mark, size_t* number) {
   if (peaks_.size() == kMaxMarks) return refuse(MarkResult::kTooMany);
 
   const Nanos now = monotonic_now();
-  if (!read(now, Depth::kExact)) return MarkResult::kEnded;
-  schedule_.read_at(now);
+  if (!is_fresh_for_mark(now)) {
+    if (!read(now, Depth::kExact)) return MarkResult::kEnded;
+    schedule_.read_at(now);
+    exact_until_ = monotonic_now();
+  }
   peaks_.push_back(log_.mark(std::move(mark)));
   on_mark(now);
   if (number != nullptr) *number = peaks_.size();

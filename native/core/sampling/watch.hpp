@@ -65,6 +65,8 @@ class Watch {
   virtual void keep_sample() = 0;
   // Gives the urgency of a batch that has no event and no mark.
   [[nodiscard]] virtual Urgency urgency_of_samples(Nanos now) const = 0;
+  // Whether a mark can go without a reading of its own.
+  [[nodiscard]] virtual bool is_fresh_for_mark(Nanos /*now*/) const { return false; }
   virtual void on_mark(Nanos /*now*/) {}
 
   // Reads the target and keeps the sample. If the target has gone, this ends the watch and returns false.
@@ -80,6 +82,8 @@ class Watch {
     Peaks peaks;
     bool was_near_limit = false;
   } taken_;
+  // When the first reading, or that for the latest mark, was over.
+  Nanos exact_until_;
 
  private:
   void end(Nanos now);
