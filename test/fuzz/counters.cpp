@@ -11,11 +11,11 @@
 #include "core/proc/async_io.hpp"
 #include "core/proc/discovery.hpp"
 #include "core/proc/io.hpp"
+#include "core/proc/jvm_options.hpp"
 #include "core/proc/mappings.hpp"
 #include "core/proc/memory.hpp"
 #include "core/proc/mounts.hpp"
 #include "core/proc/stat.hpp"
-#include "core/proc/words.hpp"
 #include "require.hpp"
 
 namespace jobgauge {
@@ -74,7 +74,7 @@ void fuzz_process_files(std::string_view text) {
   proc::parse_mount(text);
   for (const auto& mapping : proc::parse_mappings(text))
     require_counts({mapping.start, mapping.end - mapping.start, mapping.offset});
-  proc::has_word_starting(text, "-Xmx");
+  require_counts({proc::jvm_size(text, text, {"-Xmx"})});
   proc::parse_newest_pid(text);
 }
 

@@ -13,6 +13,7 @@
 #include "core/cgroup/memory_stat.hpp"
 #include "core/proc/discovery.hpp"
 #include "core/proc/io.hpp"
+#include "core/proc/jvm_options.hpp"
 #include "core/proc/memory.hpp"
 #include "core/proc/stat.hpp"
 
@@ -113,6 +114,20 @@ TEST_CASE("a process's memory is read from three files") {
   CHECK(proc::parse_rollup(kRollup).value().anonymous_of_others == 330 * kKiB);
   CHECK(!proc::parse_rollup("Pss: 641 kB\nAnonymous: 400 kB\n"));
   CHECK(proc::parse_newest_pid("0.20 0.18 0.12 1/80 11206\n") == 11206);
+}
+
+TEST_CASE("a JVM's heap has the size that its strongest source of options gives") {
+  using namespace std::string_view_literals;
+  const auto size = [](std::string_view arguments, std::string_view environment = "") {
+    return proc::jvm_size(arguments, environment, {"-Xmx", "-XX:MaxHeapSize="});
+  };
+  CHECK(size("java\0-Xmx512m\0-Xmx2G\0Tool\0-Xmx1g\0"sv) == 2048 * kMiB);
+  CHECK(size("java\0-XX:MaxHeapSize=4194304\0"sv) == 4 * kMiB);
+  CHECK(size("java\0-Dother=-Xmx2g\0-Xmx\0"sv) == 0);
+  CHECK(size("java\0"sv, "A=b\0JAVA_TOOL_OPTIONS=-Xss1m  -Xmx4096k\0"sv) == 4 * kMiB);
+  CHECK(size("java\0-Xmx8m\0"sv, "JAVA_TOOL_OPTIONS=-Xmx1t\0"sv) == 8 * kMiB);
+  CHECK(size("java\0-Xmx8m\0"sv, "_JAVA_OPTIONS=-Xmx6m\0"sv) == 6 * kMiB);
+  CHECK(size("-Xmx9223372036854775807t") > 1024 * kMiB);
 }
 
 // The sanitizers make most of this test: each text is in a buffer of exactly its own size.

@@ -24,7 +24,7 @@ interface Trial {
   onV2?: true;
 }
 
-const PROGRAMS = ["Live.java", "dask_workers.py"];
+const PROGRAMS = ["Garbage.java", "Live.java", "dask_workers.py"];
 const LOOKUP = "workload map:$DATA probe:1000000 spin:300 mark:done";
 const COVERS_FILE: Trial["request"] = [FILE_MIB, 1.6 * FILE_MIB];
 const HOLD_OBJECTS = "a = []; while (a.length < 400 * 16) a.push(new Array(8192).fill(0.5))";
@@ -80,6 +80,12 @@ const TRIALS: Trial[] = [
     job: "a JVM whose arrays each take two of G1's regions",
     command: "java -XX:+UseG1GC Live.java 210 1024",
     request: [1680, 2048],
+  },
+  {
+    job: "a JVM that took little of its -Xmx, and would take more with the collector of a small limit",
+    command: "java -Xms1400m -Xmx1400m Garbage.java",
+    request: [1464, 1900],
+    reason: /can fill the heap that -Xmx/,
   },
   {
     job: "Node.js with no heap size",

@@ -107,7 +107,7 @@ void Survey::look(Nanos now, const std::vector<pid_t>& pids) {
     others.system_time += stat.own.system;
     others.faults += stat.minor_faults;
   }
-  runtimes_.end_look();
+  runtimes_.end_look(needed_);
   others.may_be_mapping =
       remapped_files_.note(others.pids, mapped) || has_faulted_in_files(now, others.faults);
   faults_at_look_ = others.faults;

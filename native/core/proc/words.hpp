@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include <array>
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -25,12 +26,17 @@ inline std::string read_words(int proc_root, pid_t pid, const char* leaf) {
   return text;
 }
 
-// No word starts with an empty prefix.
-inline bool has_word_starting(std::string_view words, std::string_view prefix) {
+// Gives the rest of the first word that starts with `prefix`. No word starts with an empty one.
+inline std::optional<std::string_view> rest_of_word(std::string_view words, std::string_view prefix) {
   while (!words.empty() && !prefix.empty()) {
-    if (take_until(words, '\0').substr(0, prefix.size()) == prefix) return true;
+    const std::string_view word = take_until(words, '\0');
+    if (word.substr(0, prefix.size()) == prefix) return word.substr(prefix.size());
   }
-  return false;
+  return std::nullopt;
+}
+
+inline bool has_word_starting(std::string_view words, std::string_view prefix) {
+  return rest_of_word(words, prefix).has_value();
 }
 
 }  // namespace jobgauge::proc

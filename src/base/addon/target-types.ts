@@ -69,6 +69,9 @@ export type ReaderValue =
   | "largestResidentBytes"
   | "readInCallsBytes"
   | "lazyBytes"
+  | "sizedJvmBytes"
+  | "withFullJvmHeapsBytes"
+  | "jvms"
   | `unsized${"Jvm" | "Node" | "Dotnet" | "Duckdb" | "Dask"}Bytes`;
 
 /**

@@ -107,14 +107,15 @@ export function suggestRequest(evidence: Evidence): Request {
   const ample = needed + marginFor(needed);
   const floor = Math.max(0, ...doubts.map(({ atLeastBytes = 0 }) => atLeastBytes));
   const withFiles = roundUp(Math.max(ample + roomForFiles(evidence, ample - used), floor));
-  const runtime = demandOfRuntimes(evidence, MARGIN);
+  const runtime = demandOfRuntimes(evidence, withFiles, MARGIN);
   const runtimeBytes = runtime?.limitBytes ?? 0;
   const memoryBytes = runtimeBytes > withFiles ? roundUp(runtimeBytes) : withFiles;
-  const leastMemoryBytes = guess ? null : roundUp(Math.max(ample, runtimeBytes));
+  const leastBytes = Math.max(ample, demandOfRuntimes(evidence, ample, MARGIN)?.limitBytes ?? 0);
+  const leastMemoryBytes = guess ? null : roundUp(leastBytes);
 
   const { peakWorkingFileBytes } = evidence.memory;
   if (runtime && memoryBytes > withFiles) {
-    reasons.push(runtime.explain(withFiles, roundUp));
+    reasons.push(runtime.explain(roundUp));
   } else if ((peakWorkingFileBytes ?? 0) >= Math.max(marginFor(used), STREAMING_MARGIN_BYTES)) {
     const survives =
       leastMemoryBytes === null ? "" : ` It would survive in ${formatBytes(leastMemoryBytes)}, but crawl.`;

@@ -1,8 +1,8 @@
-// Runtimes that allow themselves a share of the memory limit, and fail or stall when it is full.
-// native/core/proc/runtimes.hpp finds those that have not been given a size.
+// Runtimes that allow themselves a share of the memory limit, and fail or stall when it is full, and JVMs that their options
+// allow more than they took. native/core/proc/runtimes.hpp follows both.
 import { formatBytes, MiB } from "../../base/units.js";
-import type { Sign, Signs } from "../figures/signs.js";
-import type { Evidence } from "./evidence.js";
+import type { Sign } from "../figures/signs.js";
+import { type Evidence, usedBytes } from "./evidence.js";
 
 interface Runtime {
   sign: Sign;
@@ -17,17 +17,26 @@ interface Runtime {
   spellSize(mebibytes: number): string;
 }
 
+const JVM: Runtime = {
+  sign: "unsizedJvmBytes",
+  share: 1 / 4,
+  leastHeapBytes: 0,
+  // G1 gives whole regions to a large array, and never touches what is left of the last. The serial collector
+  // has no more than two thirds of the heap for one array.
+  spread: 2,
+  rule: "A JVM with no -Xmx can use a quarter of the request, and large arrays can waste half of that.",
+  spellSize: (mebibytes) => `-Xmx${mebibytes}m`,
+};
+
+/** How far a heap grows depends on how long its collections take, so no run shows that another will stop there too. */
+const SIZED_JVM: Runtime = {
+  ...JVM,
+  rule: "A JVM can fill the heap that -Xmx or -Xms allows, however little it took this time.",
+  spellSize: (mebibytes) => `-Xmx${mebibytes}m and no -Xms`,
+};
+
 const RUNTIMES: Runtime[] = [
-  {
-    sign: "unsizedJvmBytes",
-    share: 1 / 4,
-    leastHeapBytes: 0,
-    // G1 gives whole regions to a large array, and never touches what is left of the last. The serial collector
-    // has no more than two thirds of the heap for one array.
-    spread: 2,
-    rule: "A JVM with no -Xmx can use a quarter of the request, and large arrays can waste half of that.",
-    spellSize: (mebibytes) => `-Xmx${mebibytes}m`,
-  },
+  JVM,
   {
     sign: "unsizedNodeBytes",
     share: 1 / 2,
@@ -61,40 +70,52 @@ const RUNTIMES: Runtime[] = [
 ];
 
 export interface RuntimeDemand {
-  /** The lowest limit of which the runtime's share is enough. */
+  /** The lowest limit that is safe with the runtime as it is. */
   limitBytes: number;
-  /** Gives the sentences that say so, and what would do if the heap had a size. `measuredBytes` covers what was measured. */
-  explain(measuredBytes: number, roundUp: (bytes: number) => number): string;
+  /** Gives the sentences that say why, and what would do if the heap were given a size that fits. */
+  explain(roundUp: (bytes: number) => number): string;
 }
 
 /** All of a runtime's memory may have been heap. */
-function heapBytesOf({ sign, spread = 1 }: Runtime, signs: Signs): number {
-  return spread * (signs[sign] ?? 0);
+function heapBytesOf({ spread = 1 }: Runtime, residentBytes = 0): number {
+  return spread * residentBytes;
 }
 
 /** Gives the rule of a runtime that may have filled its share of the limit. */
 export function ruleThatWasMet({ signs, memory }: Evidence): string | undefined {
   const isFull = (runtime: Runtime): boolean =>
-    heapBytesOf(runtime, signs) >=
+    heapBytesOf(runtime, signs[runtime.sign]) >=
     0.9 * Math.max(runtime.share * (memory.limitBytes ?? Infinity), runtime.leastHeapBytes);
   return RUNTIMES.find(isFull)?.rule;
 }
 
-/** The limit that it ran under was enough, unless a doubt says otherwise. */
-export function demandOfRuntimes({ signs, memory }: Evidence, margin: number): RuntimeDemand | undefined {
-  const demands = RUNTIMES.flatMap((runtime): RuntimeDemand[] => {
-    const heapBytes = heapBytesOf(runtime, signs);
-    if (heapBytes * (1 + margin) <= runtime.leastHeapBytes) return [];
-    const limitBytes = Math.min((heapBytes * (1 + margin)) / runtime.share, memory.limitBytes ?? Infinity);
-    const explain: RuntimeDemand["explain"] = (measuredBytes, roundUp) => {
-      // A runtime fills the heap that it is given, with garbage if with nothing else.
-      const sizedBytes = roundUp(measuredBytes + (heapBytes - (signs[runtime.sign] ?? 0)) * (1 + margin));
-      const size = runtime.spellSize(roundUp(heapBytes) / MiB);
-      return sizedBytes < limitBytes
-        ? `${runtime.rule} With ${size}, ${formatBytes(sizedBytes)} would do.`
-        : runtime.rule;
+/** `measuredBytes` is a request that covers what was measured. The limit that the job ran under was enough, unless a doubt says otherwise. */
+export function demandOfRuntimes(evidence: Evidence, measuredBytes: number, margin: number): RuntimeDemand | undefined {
+  const { signs, memory } = evidence;
+  const withMore = (bytes: number): number => measuredBytes + bytes * (1 + margin);
+
+  const demand = (runtime: Runtime, residentBytes: number, wantedBytes: number): RuntimeDemand => {
+    const limitBytes = Math.min(wantedBytes, memory.limitBytes ?? Infinity);
+    const explain: RuntimeDemand["explain"] = (roundUp) => {
+      const heapBytes = heapBytesOf(runtime, residentBytes);
+      // Each JVM may fill the heap that it is given, with garbage if with nothing else.
+      const count = runtime.spread ? (signs.jvms ?? 1) : 1;
+      const sizedBytes = roundUp(withMore(count * heapBytes - residentBytes));
+      if (sizedBytes >= limitBytes) return runtime.rule;
+      return `${runtime.rule} With ${runtime.spellSize(roundUp(heapBytes) / MiB)}, ${formatBytes(sizedBytes)} would do.`;
     };
-    return [{ limitBytes, explain }];
+    return { limitBytes, explain };
+  };
+
+  const demands = RUNTIMES.flatMap((runtime) => {
+    const residentBytes = signs[runtime.sign] ?? 0;
+    const heapBytes = heapBytesOf(runtime, residentBytes) * (1 + margin);
+    return heapBytes > runtime.leastHeapBytes ? [demand(runtime, residentBytes, heapBytes / runtime.share)] : [];
   });
+  const { withFullJvmHeapsBytes, sizedJvmBytes = 0, unsizedJvmBytes = 0 } = signs;
+  if (withFullJvmHeapsBytes !== undefined) {
+    const wantedBytes = withMore(withFullJvmHeapsBytes - usedBytes(evidence));
+    demands.push(demand(SIZED_JVM, Math.max(sizedJvmBytes, unsizedJvmBytes), wantedBytes));
+  }
   return demands.toSorted((a, b) => b.limitBytes - a.limitBytes)[0];
 }

@@ -26,6 +26,10 @@ export const SIGNS = [
   "unsizedDotnetBytes",
   "unsizedDuckdbBytes",
   "unsizedDaskBytes",
+  // The same for a JVM with -Xmx, the needed memory if JVMs took all that their options allow, and how many ran at once.
+  "sizedJvmBytes",
+  "withFullJvmHeapsBytes",
+  "jvms",
 ] as const satisfies ReaderValue[];
 
 /**

@@ -164,6 +164,13 @@ test("a JVM with no -Xmx is given eight times its memory and a margin, but no mo
   expect(run({ ...jvm, limitBytes: 200 * MiB }).request.reasons.join()).not.toContain("would do");
 });
 
+test("JVMs are given all that their options allow, and are told the -Xmx that would fit each", () => {
+  const channels = { sizedJvmBytes: 50 * MiB, withFullJvmHeapsBytes: 800 * MiB, jvms: 2 };
+  const reasons = [expect.stringContaining("With -Xmx104m and no -Xms, 304 MiB would do.")];
+  expect(run({ channels }).request).toMatchObject({ memoryBytes: 960 * MiB, guess: false, reasons });
+  expect(run({ channels, limitBytes: 400 * MiB }).request.memoryBytes).toBe(400 * MiB);
+});
+
 test.for([
   ["unsizedJvmBytes", 150],
   ["unsizedDuckdbBytes", 760],

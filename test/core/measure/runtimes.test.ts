@@ -5,6 +5,7 @@ import { expect, test } from "vitest";
 import { workload } from "../../harness/build-workload.js";
 import { dataFile } from "../../harness/cache.js";
 import { expectNeeded, requestMiB } from "../../harness/figures.js";
+import { needsProgram } from "../../harness/fixtures.js";
 import { summarize } from "../../harness/process.js";
 
 test.for([
@@ -24,3 +25,14 @@ test.for([
   expect((requestMiB(summary) * share) / 300).toBeLessThan(1.35);
   expect(summary.request.reasons.join()).toMatch(reason);
 });
+
+test.for(["java -Xmx500m -Xmx1g", "JAVA_TOOL_OPTIONS='-Xss1m -Xmx1g' java", "java -Xms1g"])(
+  "two JVMs at once get room for all of the heap that each is allowed: %s",
+  async (java, context) => {
+    needsProgram(context, "javac");
+    const command = `${java} ${join(import.meta.dirname, "../../fixtures/Live.java")} 1 32`;
+    const summary = await summarize(["sh", "-c", `${command} >&2 & ${command} >&2; wait`], "--scope", "tree");
+    expect(requestMiB(summary) / 2048).toBeGreaterThanOrEqual(1.2);
+    expect(requestMiB(summary) / 2048).toBeLessThan(1.4);
+  },
+);
