@@ -9,6 +9,7 @@
 #include "core/proc/process.hpp"
 #include "core/proc/resident_peaks.hpp"
 #include "core/proc/uncounted_io.hpp"
+#include "core/proc/workers.hpp"
 
 namespace jobgauge::proc {
 
@@ -67,6 +68,7 @@ class Programs {
   [[nodiscard]] bool has_io() const { return has_io_; }
   [[nodiscard]] Bytes held() const { return accounts_.held(); }
   [[nodiscard]] Bytes largest_resident() const { return peaks_.largest(); }
+  [[nodiscard]] Bytes with_one_more_peak() const { return workers_.with_one_more_peak(); }
   // The time of the latest look that found a process new, changed or gone.
   [[nodiscard]] Nanos changed_at() const { return changed_at_; }
   // The time of the latest that found many more or fewer pages of files mapped.
@@ -142,6 +144,7 @@ class Programs {
   Nanos files_changed_at_ = 0;
   std::int64_t untold_ = 0;
   ResidentPeaks peaks_;
+  Workers workers_;
 };
 
 }  // namespace jobgauge::proc

@@ -67,6 +67,7 @@ export type ReaderValue =
   | "unseenSharedBytes"
   | "unseenCpuSeconds"
   | "largestResidentBytes"
+  | "withOneMorePeakBytes"
   | "readInCallsBytes"
   | "lazyBytes"
   | "sizedJvmBytes"

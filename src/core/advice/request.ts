@@ -67,6 +67,12 @@ function unsampledResidentBytes({ signs, memory }: Evidence, knownBytes: number)
   return bytes > marginFor(knownBytes) / 2 ? bytes : 0;
 }
 
+/** How many workers are at their peaks together is a matter of chance. One more stands in for half of the margin. */
+function roomForWorkers({ signs, memory }: Evidence): number {
+  const bytes = (signs.withOneMorePeakBytes ?? 0) + memory.overheadBytes;
+  return bytes + marginFor(bytes) / 2;
+}
+
 /** Only a job's own cgroup holds the steps that srun starts. Anything else sees just the client. */
 function ranElsewhere({ signs, source }: Evidence): boolean {
   return Boolean(signs.remoteLaunchers) && source.scope !== "job";
@@ -104,7 +110,12 @@ export function suggestRequest(evidence: Evidence): Request {
       `For a moment one process had ${formatBytes(unseenBytes)} more than any sample shows, as of a mapped file. The request covers it.`,
     );
   }
-  const ample = needed + marginFor(needed);
+  const forWorkers = roomForWorkers(evidence);
+  const ample = Math.max(needed + marginFor(needed), forWorkers);
+  if (roundUp(forWorkers) > withMargin(needed))
+    reasons.push(
+      "The job's workers peak at different moments. The request has room for one more of their peaks to coincide.",
+    );
   const floor = Math.max(0, ...doubts.map(({ atLeastBytes = 0 }) => atLeastBytes));
   const withFiles = roundUp(Math.max(ample + roomForFiles(evidence, ample - used), floor));
   const runtime = demandOfRuntimes(evidence, withFiles, MARGIN);

@@ -15,6 +15,8 @@ export const SIGNS = [
   // was given back with MADV_FREE, which stays resident.
   "largestResidentBytes",
   "lazyBytes",
+  // The needed memory if one more of the workers that ran side by side had been at its peak.
+  "withOneMorePeakBytes",
   // What the processes have read with calls such as read, from the cache and from pipes too.
   "readInCallsBytes",
   // The time for which threads had no CPU, added up over all of them, and the most CPUs that they could have had.

@@ -1,0 +1,71 @@
+#include "core/proc/workers.hpp"
+
+#include <algorithm>
+#include <functional>
+#include <iterator>
+
+namespace jobgauge::proc {
+namespace {
+
+void keep_highest(std::vector<Bytes>& sizes, size_t count) {
+  std::sort(sizes.begin(), sizes.end(), std::greater());
+  sizes.resize(std::min(sizes.size(), count));
+}
+
+}  // namespace
+
+void Workers::look(std::vector<Member> members, Bytes needed) {
+  std::unordered_map<pid_t, Member*> by_pid;
+  for (Member& member : members) {
+    by_pid[member.pid] = &member;
+    if (const auto parent = by_pid.find(member.parent); parent != by_pid.end())
+      member.inherited = std::min(member.inherited, parent->second->heap);
+  }
+  std::map<TeamKey, std::vector<const Member*>> running;
+  for (auto each = members.rbegin(); each != members.rend(); ++each) {
+    each->peak_heap = std::max(each->peak_heap, each->heap);
+    if (each->program != nullptr) running[{each->parent, each->program}].push_back(&*each);
+    if (const auto found = by_pid.find(each->parent); found != by_pid.end()) {
+      Member& parent = *found->second;
+      parent.heap += each->own_heap;
+      parent.own_heap += each->own_heap;
+      parent.peak_heap = std::max(parent.peak_heap, each->peak_heap);
+    }
+  }
+
+  for (auto team = teams_.begin(); team != teams_.end();) {
+    const bool can_go_on = running.count(team->first) + by_pid.count(team->first.first) > 0;
+    team = can_go_on ? std::next(team) : teams_.erase(team);
+  }
+  for (const auto& [key, workers] : running) {
+    if (workers.size() < 2 && teams_.count(key) == 0) continue;
+    const Bytes shortfall = teams_[key].look(workers);
+    if (workers.size() >= 2) with_one_more_peak_ = std::max(with_one_more_peak_, needed + shortfall);
+  }
+}
+
+Bytes Workers::Team::look(const std::vector<const Member*>& workers) {
+  auto gone = std::exchange(running_, {});
+  std::vector<Bytes> sizes;
+  std::vector<Bytes> peaks;
+  for (const Member* worker : workers) {
+    sizes.push_back(worker->heap);
+    const auto before = gone.extract(worker->pid);
+    Seen& seen = running_[worker->pid] = before ? before.mapped() : Seen{worker->inherited};
+    seen.peak = std::max(seen.peak, worker->peak_heap);
+    peaks.push_back(seen.peak);
+    most_growth_ = std::max(most_growth_, seen.peak - seen.inherited);
+  }
+  for (const auto& [pid, seen] : gone) of_gone_.push_back(seen.peak);
+  most_at_once_ = std::max(most_at_once_, workers.size());
+  keep_highest(of_gone_, most_at_once_);
+
+  peaks.insert(peaks.end(), of_gone_.begin(), of_gone_.end());
+  keep_highest(peaks, workers.size());
+  keep_highest(sizes, workers.size());
+  Bytes most = 0;
+  for (size_t rank = 0; rank < sizes.size(); ++rank) most = std::max(most, peaks[rank] - sizes[rank]);
+  return std::min(most, most_growth_);
+}
+
+}  // namespace jobgauge::proc
