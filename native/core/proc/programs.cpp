@@ -8,7 +8,6 @@
 
 #include "core/os/clock.hpp"
 #include "core/proc/program_name.hpp"
-#include "core/proc/waits.hpp"
 #include "core/proc/words.hpp"
 
 namespace jobgauge::proc {
@@ -51,15 +50,12 @@ void Programs::look(Nanos now, std::vector<pid_t> pids, Bytes needed) {
   meet(now, std::move(pids));
   // Parents are read first, so a child that a parent's counters include has been found gone.
   std::unordered_map<pid_t, Followed*> by_pid;
-  bool is_any_blocked = false;
   for (Followed& each : followed_) {
     each.is_present =
         each.process.read_totals() && each.process.read_memory() && !each.process.stat().is_reaped();
-    if (!is_any_blocked && each.is_present && each.process.stat().state == 'D')
-      is_any_blocked = !is_waiting_for_child(proc_root_, each.process.pid());
     by_pid[each.process.pid()] = &each;
   }
-  const Nanos queued_before = waits_.queued;
+  const Nanos cpu_before = totals_.cpu;
   for (auto each = followed_.rbegin(); each != followed_.rend(); ++each) {
     if (each->is_present) continue;
     const auto parent = by_pid.find(each->process.stat().parent);
@@ -76,15 +72,7 @@ void Programs::look(Nanos now, std::vector<pid_t> pids, Bytes needed) {
     if (each.process.pid() != launcher_) users.push_back(&each.process);
   }
   peaks_.look(users, needed);
-
-  const Nanos interval = now - looked_at_.value_or(now);
-  waits_.for_cpu += std::min(waits_.queued - queued_before, interval);
-  // On cgroup v1 a frozen process seems to be blocked.
-  if (is_suspended()) {
-    waits_.suspended += interval;
-  } else if (is_any_blocked) {
-    waits_.for_io += interval;
-  }
+  if (!is_one_of_many_) add_up_waits(now - looked_at_.value_or(now), totals_.cpu - cpu_before);
   looked_at_ = all_alive_at_ = now;
   add_up_memory(needed);
 }
@@ -144,7 +132,7 @@ void Programs::meet(Nanos now, std::vector<pid_t> pids) {
     if (!is_older) continue;
     added.seen = use_with_reaped(added.process);
     added.own_cpu = stat.own.user + stat.own.system;
-    added.queued = read_time_queued(proc_root_, added.process.pid(), stat.threads);
+    added.queued = read_time_queued(proc_root_, added.process);
     added.reaped_faults = stat.reaped_minor_faults;
   }
 }
@@ -262,10 +250,7 @@ void Programs::settle(Followed& followed, Nanos now) {
   const double measured =
       static_cast<double>(own_gain) / static_cast<double>(std::max(now - since, 2 * kUserTick));
   followed.rate = std::max(measured, stat.state == 'R' ? 1.0 : 0.0);
-  if (followed.rate > 0 && process.pid() != launcher_) {
-    const Nanos queued = read_time_queued(proc_root_, process.pid(), stat.threads);
-    waits_.queued += std::max<Nanos>(queued - std::exchange(followed.queued, queued), 0);
-  }
+  followed.has_used_disk = gain.read + gain.written + uncounted.read + uncounted.written > 0;
   if (Account* account = followed.account; account != nullptr) {
     account->use.cpu += own_gain;
     if (!stat.exited()) account->note_alive(followed.named_at, now);
@@ -299,6 +284,32 @@ Account* Programs::credit_departed(Followed& parent, Nanos cpu, Nanos own_cpu, N
     account.note_alive(child.seen_at, std::min(child.seen_at + times(share, 1 / child.rate), now));
   }
   return busiest;
+}
+
+void Programs::add_up_waits(Nanos interval, Nanos cpu) {
+  Nanos queued = 0;
+  DiskWait::Look found{interval};
+  for (Followed& each : followed_) {
+    if (each.process.pid() == launcher_) continue;
+    if (each.rate > 0) {
+      const Nanos so_far = read_time_queued(proc_root_, each.process);
+      queued += std::max<Nanos>(so_far - std::exchange(each.queued, so_far), 0);
+    }
+    if (found.is_any_blocked && found.is_user_of_disk_awake) continue;
+    const auto state = read_wakefulness(proc_root_, each.process, each.has_used_disk || each.was_blocked);
+    each.was_blocked = state == Wakefulness::kBlocked;
+    found.is_any_blocked |= each.was_blocked;
+    found.is_user_of_disk_awake |= each.has_used_disk && state != Wakefulness::kAsleep;
+  }
+  found.busy = cpu + queued;
+  waits_.queued += queued;
+  waits_.for_cpu += std::min(queued, interval);
+  // On cgroup v1 a frozen process seems to be blocked.
+  if (is_suspended()) {
+    waits_.suspended += interval;
+  } else {
+    waits_.for_io.add(found);
+  }
 }
 
 void Programs::add_up_memory(Bytes needed) {

@@ -9,6 +9,7 @@
 #include "core/proc/process.hpp"
 #include "core/proc/resident_peaks.hpp"
 #include "core/proc/uncounted_io.hpp"
+#include "core/proc/waits.hpp"
 #include "core/proc/workers.hpp"
 
 namespace jobgauge::proc {
@@ -34,15 +35,14 @@ class Programs {
     // The time for which any process was waiting for a CPU, and the sum of that over all threads.
     Nanos for_cpu = 0;
     Nanos queued = 0;
-    // The time between those looks that found a process in an uninterruptible sleep.
-    Nanos for_io = 0;
+    DiskWait for_io;
     // The time between those that found the target stopped or frozen.
     Nanos suspended = 0;
   };
 
   // `launcher` is a process that only starts and reaps the others, or 0. For a target that
-  // `is_one_of_many`, what the first look finds to have been used already is counted too, and no environment
-  // is read for ranks. Suspension is looked for only if there are `freezers`.
+  // `is_one_of_many`, what the first look finds to have been used already is counted too, and neither ranks
+  // nor waits are looked for. Suspension is looked for only if there are `freezers`.
   Programs(int proc_root, pid_t launcher, bool is_one_of_many, std::optional<cgroup::Freezers> freezers)
       : proc_root_(proc_root),
         launcher_(launcher),
@@ -106,6 +106,9 @@ class Programs {
     Nanos queued = 0;
     std::int64_t reaped_faults = 0;
     bool had_reaped = false;
+    // Whether it has used a disk since the last look, and whether that look found it blocked.
+    bool has_used_disk = false;
+    bool was_blocked = false;
     // Its mapped files when they were last news.
     Bytes mapped_files = 0;
     // What departed children were seen to use, which must not count again when it arrives in `seen`.
@@ -123,6 +126,7 @@ class Programs {
   void note_files(Followed& followed, Nanos now);
   void hand_up(Followed& child, Followed* parent, Nanos now);
   void settle(Followed& followed, Nanos now);
+  void add_up_waits(Nanos interval, Nanos cpu);
   Account* credit_departed(Followed& parent, Nanos cpu, Nanos own_cpu, Nanos now);
   void add_up_memory(Bytes needed);
 

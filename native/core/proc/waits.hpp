@@ -1,39 +1,53 @@
-// /proc/PID/task/TID/schedstat: "81234567 1234567 89". The second number is the nanoseconds for which the
-// thread has been ready to run, and had no CPU.
+// What the threads of a process wait for. Of one that has many, only the first 64 are looked at.
 #pragma once
 
-#include "core/os/folder.hpp"
-#include "core/proc/path.hpp"
-#include "core/units.hpp"
+#include <algorithm>
+
+#include "core/proc/process.hpp"
 
 namespace jobgauge::proc {
 
-// Adds that time up over a process's threads, or over the first of them if they are many.
-inline Nanos read_time_queued(int proc_root, pid_t pid, std::int64_t threads) {
-  const auto of_thread = [proc_root](pid_t id) {
-    const auto parse = [](std::string_view text) {
-      take_until(text, ' ');
-      return parse_number(text);
-    };
-    return open_file(proc_root, id, "schedstat").read(parse).value_or(0);
-  };
-  if (threads <= 1) return of_thread(pid);
-  Nanos sum = 0;
-  int left = 64;
-  for_each_subfolder(proc_root, Path(pid, "task").c_str(), [&](const char* name) {
-    if (left-- > 0) sum += of_thread(static_cast<pid_t>(parse_number(name).value_or(0)));
-  });
-  return sum;
-}
+// Adds up the time for which the threads have been ready to run, and had no CPU.
+Nanos read_time_queued(int proc_root, const Process& process);
 
-// The parent of a vfork sleeps uninterruptibly too, until its child has had a CPU. /proc/PID/wchan names the
-// kernel's function in which a process sleeps.
-inline bool is_waiting_for_child(int proc_root, pid_t pid) {
-  const auto is_in_fork = [](std::string_view function) {
-    return std::optional(function.find("fork") != std::string_view::npos ||
-                         function.find("kernel_clone") != std::string_view::npos);
+// These are in the order of how much they say of a wait for disks.
+enum class Wakefulness { kAsleep, kReady, kBlocked };
+
+// Gives the highest among the threads. Without `of_all` that is the first thread's, which is cheaper.
+Wakefulness read_wakefulness(int proc_root, const Process& process, bool of_all);
+
+// Estimates the time for which some thread of a target was waiting for a disk, in two ways that both err low.
+//
+// A look that finds a thread blocked is a sample of that. But a look from the job's own CPU gives a fast disk
+// the time to answer, and so finds the thread ready. So while look after look finds a process awake that is
+// using a disk, the time in which the target neither ran nor queued is a wait for that disk.
+class DiskWait {
+ public:
+  struct Look {
+    Nanos interval = 0;
+    // The time for which threads ran or queued since the last look, added up.
+    Nanos busy = 0;
+    bool is_any_blocked = false;
+    bool is_user_of_disk_awake = false;
   };
-  return open_file(proc_root, pid, "wchan").read(is_in_fork).value_or(false);
-}
+
+  void add(const Look& look) {
+    constexpr int kConvincingLooks = 3;
+    if (look.is_any_blocked) sampled_ += look.interval;
+    awake_looks_ = look.is_user_of_disk_awake ? std::min(awake_looks_ + 1, kConvincingLooks) : 0;
+    const Nanos idle = look.interval - look.busy - overcounted_;
+    overcounted_ = std::clamp<Nanos>(-idle, 0, 100 * kMillisecond);
+    if (awake_looks_ == kConvincingLooks) inferred_ += std::max<Nanos>(idle, 0);
+  }
+
+  [[nodiscard]] Nanos total() const { return std::max(sampled_, inferred_); }
+
+ private:
+  Nanos sampled_ = 0;
+  Nanos inferred_ = 0;
+  // The kernel adds to a thread's times only now and then, so this much passed for idle before it did.
+  Nanos overcounted_ = 0;
+  int awake_looks_ = 0;
+};
 
 }  // namespace jobgauge::proc

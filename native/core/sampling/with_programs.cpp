@@ -73,7 +73,7 @@ std::optional<double> WithPrograms::value(std::string_view name) const {
   if (name == "cpuWaitSeconds") return to_seconds(programs_.waits().for_cpu);
   if (name == "queuedSeconds") return to_seconds(programs_.waits().queued);
   if (name == "hostCpus") return host_cpus_;
-  if (name == "ioWaitSeconds") return to_seconds(programs_.waits().for_io);
+  if (name == "ioWaitSeconds") return to_seconds(programs_.waits().for_io.total());
   return std::nullopt;
 }
 

@@ -1,5 +1,5 @@
-import { readFileSync } from "node:fs";
 // Each finding, on a real job that has the trouble and on one that has not. Those on CPUs are in the trials under Slurm.
+import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { watch } from "../../../src/api/index.js";
@@ -37,13 +37,23 @@ test("a job waits for memory if its file does not fit in its limit, and not if i
   expect(roomy.waits.memorySeconds).toBeLessThan(0.1);
 });
 
-test("a job that shares its only CPU with jobgauge is seen to wait for memory", async (context) => {
-  needsCgroups(context);
+function onOneCpu(command: string[]): string[] {
   const [cpu = "0"] = /(?<=Cpus_allowed_list:\s+)\d+/.exec(readFileSync("/proc/self/status", "utf8")) ?? [];
-  const job = [...FOR_A_WHILE, workload, `pread:1000:${await dataFile("cold", 60)}`];
-  const summary = summaryIn(await execute(["taskset", "-c", cpu, ...runCommand(job, "--memory-limit", "16M")]));
-  expect(summary.findings.join()).toContain("waited for memory");
-});
+  return ["taskset", "-c", cpu, ...command];
+}
+
+test.for([
+  ["its first thread", []],
+  ["another thread", ["leave"]],
+] as const)(
+  "a job that shares its only CPU with jobgauge is seen to wait for memory in %s",
+  async ([, steps], context) => {
+    needsCgroups(context);
+    const job = [...FOR_A_WHILE, workload, ...steps, `pread:1000:${await dataFile("cold", 60)}`];
+    const summary = summaryIn(await execute(onOneCpu(runCommand(job, "--memory-limit", "16M"))));
+    expect(summary.findings.join()).toContain("waited for memory");
+  },
+);
 
 // On v1 the quota is in a hierarchy that not every host mounts together with CPU time.
 test.runIf(version === 2)("a quota holds a job back if it wants more, and not if it wants less", async (context) => {
