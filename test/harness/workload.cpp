@@ -17,13 +17,12 @@
 //   turns:N:FOLDER        read a folder's files in turn N times, as a training run does, with a pause in each
 //   batches:N:PATH        map a file afresh N times, read 40 bytes of it at random each time, and pause
 //   threads:N             start N threads that do nothing
-//   spawn:N               run /bin/true N times, by posix_spawn
-//   vfork:MS              have a child share the address space for that long
-//   unwaited:N            fork N children in turn that each use 5 ms of CPU time, with SIGCHLD ignored
-//   hide                  become a process whose memory only root may look into
-//   leave                 end the first thread, and do the other steps on a new one
-//   say:WORD  wait        print a line; wait for a byte of input, or its end
-//   mark:NAME             send a mark to $JOBGAUGE_SOCKET
+//   bursts:MIB            two threads that never sleep take that much in turn and free it, with a mark after
+//   each step spawn:N               run /bin/true N times, by posix_spawn vfork:MS              have a child
+//   share the address space for that long unwaited:N            fork N children in turn that each use 5 ms of
+//   CPU time, with SIGCHLD ignored hide                  become a process whose memory only root may look
+//   into leave                 end the first thread, and do the other steps on a new one say:WORD  wait print
+//   a line; wait for a byte of input, or its end mark:NAME             send a mark to $JOBGAUGE_SOCKET
 //   forks:N ... join      N children do the steps in between and then rest. The parent goes on when all have
 //   daemon ... join       the same, with one child that is orphaned at once
 //   reap                  let the resting children exit, and wait until they have
@@ -39,6 +38,7 @@
 
 #include <algorithm>
 #include <array>
+#include <atomic>
 #include <chrono>
 #include <csignal>
 #include <cstdio>
@@ -258,6 +258,28 @@ void mark(const std::string& name) {
   require(path != nullptr && ask_mark_server(path, "mark " + name + '\n', reply) == "ok", "mark");
 }
 
+void burst_in_turn(Bytes size) {
+  constexpr int kSteps = 12;
+  std::atomic<int> allowed = 0;
+  std::atomic<int> done = 0;
+  const auto work = [&](int first) {
+    Region region{};
+    for (int step = first; step < kSteps; step += step % 2 == 0 ? 1 : 3) {
+      while (allowed <= step) sched_yield();
+      if (step % 2 == 0) region = take(size, MAP_PRIVATE);
+      if (step % 2 == 1) munmap(const_cast<char*>(region.start), region.size);
+      ++done;
+    }
+    while (allowed <= kSteps) sched_yield();
+  };
+  std::array threads{std::thread(work, 0), std::thread(work, 2)};
+  while (++allowed <= kSteps) {
+    while (done < allowed) usleep(1000);
+    mark("step");
+  }
+  for (std::thread& thread : threads) thread.join();
+}
+
 void start_children(State& state, std::int64_t count, bool orphaned) {
   for (Pipe* ends : {&state.arrived, &state.released, &state.alive}) require(pipe(ends->data()) == 0, "pipe");
   for (std::int64_t child = 0; child < count && !state.is_child; ++child) state.is_child = fork() == 0;
@@ -332,6 +354,7 @@ void do_step(State& state, std::string_view verb, std::string_view rest) {
   if (verb == "turns") return read_in_turn(std::string(rest.substr(rest.find(':') + 1)), number);
   if (verb == "batches") return read_batches(std::string(rest.substr(rest.find(':') + 1)), number);
   if (verb == "threads") return start_threads(number);
+  if (verb == "bursts") return burst_in_turn(number * kMiB);
   if (verb == "say") return say(std::string(rest));
   if (verb == "wait") return read_one_byte(STDIN_FILENO);
   if (verb == "mark") return mark(std::string(rest));

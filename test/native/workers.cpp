@@ -60,5 +60,25 @@ TEST_CASE("what forks share with their parent is no peak of theirs, even when an
   CHECK(workers.with_one_more_peak() == 1200);
 }
 
+// Two threads that have each used `busy` of every interval take 100 MiB in these turns, and free it.
+Bytes shortfall_after(std::initializer_list<size_t> turns, Nanos busy) {
+  ThreadBursts bursts;
+  std::vector<ThreadBursts::Counts> threads{{1}, {2}};
+  for (const size_t turn : turns) {
+    bursts.look(0, threads);
+    threads[turn].faults += 100;
+    threads[turn].cpu += kSecond;
+    threads[1 - turn].cpu += busy;
+    bursts.look(100 * kMiB, threads);
+  }
+  return bursts.shortfall(100 * kMiB);
+}
+
+TEST_CASE("threads may peak together only if they run together, and each has had peaks") {
+  CHECK(shortfall_after({0, 1, 0}, kSecond) == 100 * kMiB);
+  CHECK(shortfall_after({0, 1, 0}, 0) == 0);
+  CHECK(shortfall_after({0, 0, 0}, kSecond) == 0);
+}
+
 }  // namespace
 }  // namespace jobgauge::proc

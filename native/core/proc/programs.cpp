@@ -31,17 +31,6 @@ Use use_with_reaped(const Process& process) {
           stat.minor_faults_with_reaped()};
 }
 
-Workers::Member as_worker(const Process& process, const Account* program) {
-  const Status& status = process.status();
-  return {process.pid(),
-          process.stat().parent,
-          program,
-          process.anonymous(),
-          process.own_heap(),
-          status.peak_resident - status.mapped_files - status.shared,
-          process.stat().is_fork ? process.anonymous() : 0};
-}
-
 Nanos times(Nanos time, double factor) { return static_cast<Nanos>(static_cast<double>(time) * factor); }
 
 }  // namespace
@@ -316,12 +305,13 @@ void Programs::add_up_memory(Bytes needed) {
   accounts_.clear_memory();
   bool is_any_exiting = false;
   std::vector<Workers::Member> members;
-  for (const Followed& each : followed_) {
+  for (Followed& each : followed_) {
     if (!each.is_present) continue;
     is_any_exiting |= each.process.stat().is_dying && !each.process.stat().exited();
     if (each.account != nullptr) each.account->add_memory(each.process);
     if (each.rank != nullptr) each.rank->add_memory(each.process);
-    if (!each.process.stat().is_dying) members.push_back(as_worker(each.process, each.account));
+    if (!each.process.stat().is_dying)
+      members.push_back(look_at_worker(proc_root_, each.process, each.account, each.bursts));
   }
   accounts_.share_out(needed, is_any_exiting);
   // The target is still billed for what such a process no longer shows.

@@ -8,6 +8,7 @@
 #include "core/proc/accounts.hpp"
 #include "core/proc/process.hpp"
 #include "core/proc/resident_peaks.hpp"
+#include "core/proc/thread_bursts.hpp"
 #include "core/proc/uncounted_io.hpp"
 #include "core/proc/waits.hpp"
 #include "core/proc/workers.hpp"
@@ -115,6 +116,7 @@ class Programs {
     Use owed;
     std::vector<Departed> departed;
     UncountedIo::Trail trail;
+    ThreadBursts bursts;
 
     [[nodiscard]] bool have_files_moved() const;
   };

@@ -4,6 +4,8 @@
 #include <functional>
 #include <iterator>
 
+#include "core/proc/threads.hpp"
+
 namespace jobgauge::proc {
 namespace {
 
@@ -12,12 +14,38 @@ void keep_highest(std::vector<Bytes>& sizes, size_t count) {
   sizes.resize(std::min(sizes.size(), count));
 }
 
+std::vector<ThreadBursts::Counts> counts_of_threads(int proc_root, const Process& process) {
+  std::vector<ThreadBursts::Counts> counts;
+  for (const pid_t id : first_threads(proc_root, process)) {
+    const auto stat = process.stat().threads > 1 ? read_thread_stat(proc_root, id) : process.stat();
+    if (stat)
+      counts.push_back({id, stat->minor_faults, stat->own.user + stat->own.system, stat->state == 'R'});
+  }
+  return counts;
+}
+
 }  // namespace
+
+Workers::Member look_at_worker(int proc_root, const Process& process, const Account* program,
+                               ThreadBursts& bursts) {
+  const Status& status = process.status();
+  const Bytes heap = process.anonymous();
+  if (bursts.is_due(heap)) bursts.look(heap, counts_of_threads(proc_root, process));
+  return {process.pid(),
+          process.stat().parent,
+          program,
+          heap,
+          process.own_heap(),
+          status.peak_resident - status.mapped_files - status.shared,
+          process.stat().is_fork ? heap : 0,
+          bursts.shortfall(heap)};
+}
 
 void Workers::look(std::vector<Member> members, Bytes needed) {
   std::unordered_map<pid_t, Member*> by_pid;
   for (Member& member : members) {
     by_pid[member.pid] = &member;
+    if (member.shortfall_of_threads > 0) note(needed + member.shortfall_of_threads);
     if (const auto parent = by_pid.find(member.parent); parent != by_pid.end())
       member.inherited = std::min(member.inherited, parent->second->heap);
   }
@@ -40,7 +68,7 @@ void Workers::look(std::vector<Member> members, Bytes needed) {
   for (const auto& [key, workers] : running) {
     if (workers.size() < 2 && teams_.count(key) == 0) continue;
     const Bytes shortfall = teams_[key].look(workers);
-    if (workers.size() >= 2) with_one_more_peak_ = std::max(with_one_more_peak_, needed + shortfall);
+    if (workers.size() >= 2) note(needed + shortfall);
   }
 }
 

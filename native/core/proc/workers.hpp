@@ -2,12 +2,14 @@
 
 #include <sys/types.h>
 
+#include <algorithm>
 #include <map>
 #include <unordered_map>
 #include <utility>
 #include <vector>
 
-#include "core/units.hpp"
+#include "core/proc/process.hpp"
+#include "core/proc/thread_bursts.hpp"
 
 namespace jobgauge::proc {
 
@@ -32,6 +34,8 @@ class Workers {
     Bytes peak_heap = 0;
     // The most of `heap` that it can have got from its parent.
     Bytes inherited = 0;
+    // This is `ThreadBursts::shortfall`.
+    Bytes shortfall_of_threads = 0;
   };
 
   // `members` are the target's processes, with parents before their children. `needed` is its needed memory.
@@ -60,10 +64,16 @@ class Workers {
     Bytes most_growth_ = 0;
   };
 
+  void note(Bytes needed) { with_one_more_peak_ = std::max(with_one_more_peak_, needed); }
+
   using TeamKey = std::pair<pid_t, const Account*>;
 
   std::map<TeamKey, Team> teams_;
   Bytes with_one_more_peak_ = 0;
 };
+
+// Describes a process as it was last read, and reads its threads if its `bursts` are due for that.
+Workers::Member look_at_worker(int proc_root, const Process& process, const Account* program,
+                               ThreadBursts& bursts);
 
 }  // namespace jobgauge::proc

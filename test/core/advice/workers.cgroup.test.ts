@@ -39,3 +39,11 @@ test("workers that peaked together get no more than the margin, nor do those tha
   expect(requestMiB(summary)).toBeLessThan(1.35 * 350);
   expect(summary.request.reasons).toEqual([]);
 });
+
+test("two threads that peaked in turn get room to peak together", async (context) => {
+  needsCgroups(context);
+  const summary = await summarize([workload, "take:50", "mark:loaded", "bursts:100"]);
+  expectNeeded(summary, 150);
+  expect(requestMiB(summary)).toBeGreaterThan(260);
+  expect(requestMiB(summary)).toBeLessThan(310);
+});
