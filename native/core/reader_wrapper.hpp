@@ -23,6 +23,7 @@ class ReaderWrapper : public TargetReader {
     return inner_->value(name);
   }
   [[nodiscard]] std::vector<pid_t> processes() const override { return inner_->processes(); }
+  [[nodiscard]] bool disowns(pid_t pid) const override { return inner_->disowns(pid); }
   void note_process_change() override { inner_->note_process_change(); }
   void forget_recent_peak() override { inner_->forget_recent_peak(); }
   void note_neighbours_spike(Bytes height) override { inner_->note_neighbours_spike(height); }

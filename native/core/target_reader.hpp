@@ -107,6 +107,8 @@ class TargetReader {
 
   // Lists the processes that are in the target now.
   [[nodiscard]] virtual std::vector<pid_t> processes() const { return {}; }
+  // Whether a process that an earlier list had has turned out to be no part of the target.
+  [[nodiscard]] virtual bool disowns(pid_t /*pid*/) const { return false; }
 
   // Tells the reader that a process has been seen to come, to go or to become another program.
   virtual void note_process_change() {}

@@ -66,6 +66,16 @@ void Programs::look(Nanos now, std::vector<pid_t> pids, Bytes needed) {
   add_up_memory(needed);
 }
 
+void Programs::disown(const std::function<bool(pid_t)>& is_foreign) {
+  const auto drops = [&](const Followed& each) {
+    if (!is_foreign(each.process.pid())) return false;
+    if (each.account != nullptr) --each.account->use.processes;
+    peaks_.forget(each.process.pid());
+    return true;
+  };
+  followed_.erase(std::remove_if(followed_.begin(), followed_.end(), drops), followed_.end());
+}
+
 Bytes Programs::look_at_memory(Bytes needed) {
   for (Followed& each : followed_) each.is_present = each.process.read_memory();
   add_up_memory(needed);

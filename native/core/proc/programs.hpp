@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <optional>
 #include <string>
 #include <vector>
@@ -53,6 +54,8 @@ class Programs {
 
   // `pids` are the target's processes, and `needed` is its needed memory.
   void look(Nanos now, std::vector<pid_t> pids, Bytes needed);
+  // Stops following the processes that should never have been.
+  void disown(const std::function<bool(pid_t)>& is_foreign);
   // Reads only the memory of the processes that are known. Returns how much they hold.
   Bytes look_at_memory(Bytes needed);
   // Whether one has many more or fewer pages of files mapped than at the latest look.

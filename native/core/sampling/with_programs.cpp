@@ -136,6 +136,7 @@ void WithPrograms::look_at_all(Nanos now) {
   members_ = users_processes();
   has_changed_ = false;
   const size_t programs_before = programs_.count();
+  programs_.disown([this](pid_t pid) { return disowns(pid); });
   programs_.look(now, members_, reading_.needed);
   looked_at_ = checked_at_ = now;
   charged_at_look_ = reading_.charged;

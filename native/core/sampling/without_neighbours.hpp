@@ -28,6 +28,7 @@ class WithoutNeighbours final : public ReaderWrapper {
   void note_neighbours_spike(Bytes height) override;
   [[nodiscard]] std::optional<double> value(std::string_view name) const override;
   [[nodiscard]] std::vector<pid_t> processes() const override;
+  [[nodiscard]] bool disowns(pid_t pid) const override { return neighbours_.includes(pid); }
 
  private:
   // The highest figures of a stretch of time.

@@ -69,7 +69,8 @@ function unsampledResidentBytes({ signs, memory }: Evidence, knownBytes: number)
 
 /** How many workers are at their peaks together is a matter of chance. One more stands in for half of the margin. */
 function roomForWorkers({ signs, memory }: Evidence): number {
-  const bytes = (signs.withOneMorePeakBytes ?? 0) + memory.overheadBytes;
+  // The kernel's peak of a worker has the files that it had mapped too, but no heap was more than the whole job's.
+  const bytes = Math.min(signs.withOneMorePeakBytes ?? 0, 2 * memory.peakNeededBytes) + memory.overheadBytes;
   return bytes + marginFor(bytes) / 2;
 }
 

@@ -164,6 +164,13 @@ test("a JVM with no -Xmx is given eight times its memory and a margin, but no mo
   expect(run({ ...jvm, limitBytes: 200 * MiB }).request.reasons.join()).not.toContain("would do");
 });
 
+test("one more worker's peak is covered where the margin would not do, and is never more than the job's own", () => {
+  const requestWith = (mebibytes: number) => run({ channels: { withOneMorePeakBytes: mebibytes * MiB } }).request;
+  expect(requestWith(105)).toMatchObject({ memoryBytes: 120 * MiB, reasons: [] });
+  expect(requestWith(160)).toMatchObject({ memoryBytes: 176 * MiB, reasons: [expect.stringContaining("workers")] });
+  expect(requestWith(5000).memoryBytes).toBe(224 * MiB);
+});
+
 test("JVMs are given all that their options allow, and are told the -Xmx that would fit each", () => {
   const channels = { sizedJvmBytes: 50 * MiB, withFullJvmHeapsBytes: 800 * MiB, jvms: 2 };
   const reasons = [expect.stringContaining("With -Xmx104m and no -Xms, 304 MiB would do.")];

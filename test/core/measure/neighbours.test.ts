@@ -25,6 +25,7 @@ function stage(context: TestContext) {
     job,
     batch,
     start,
+    workload,
     neighbour: (...steps: string[]) => start(workload, ...steps),
     run: (steps: string[], ...options: string[]) =>
       start(jobgauge, "run", "--summary", "-", ...options, "--", workload, ...steps),
@@ -58,6 +59,24 @@ test("so are the memory, CPU time, faults and files of one that comes and goes m
   expectCpu(summary, 1, 0.15);
   expectMiB(summary.memory.peakOthersBytes, 300, 0.05);
   expect(summary.majorFaults).toBeLessThan(10);
+  expect(requestMiB(summary)).toBeLessThan(130);
+});
+
+test("so is one that was first seen as root, as each task that a scheduler starts is", async (context) => {
+  const { batch, run, workload } = stage(context);
+  const index = await dataFile("cold");
+  const command = run(["take:30", ...HOLD, "mark:seen", ...HOLD, "mark:end"]);
+  await command.until("held");
+  const task = asNobody([workload, "take:300", `map:${index}`, "probe:100000", ...HOLD]);
+  const neighbour = new Running(batch.enter(["sh", "-c", 'echo forked; read _; exec "$@"', "sh", ...task]));
+  await neighbour.until("forked");
+  command.type("\n");
+  await command.until("held");
+  neighbour.type("\n");
+  await neighbour.until("held");
+  const summary = summaryIn(await command.finish());
+  expect(summary.programs).toMatchObject([{ name: "workload", processes: 1 }]);
+  expect((summary.io.readBytes ?? 0) / MiB).toBeLessThan(60);
   expect(requestMiB(summary)).toBeLessThan(130);
 });
 
