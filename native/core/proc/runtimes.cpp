@@ -40,7 +40,9 @@ void Runtimes::look_at(int proc_root, pid_t pid, const Status& status, Finding& 
   largest = std::max(largest, size);
   look_.workers += is_worker ? 1 : 0;
   if (kind == Runtime::kJvm || kind == Runtime::kSizedJvm) ++look_.jvms;
-  if (allowed_heap > 0) look_.room_of_jvms += std::max<Bytes>(allowed_heap + kBesideHeap - heap, 0);
+  // One that is smaller may be a neighbour's, and not have been found out yet.
+  if (allowed_heap > 0 && heap >= kNotableHeap)
+    look_.room_of_jvms += std::max<Bytes>(allowed_heap + kBesideHeap - heap, 0);
 }
 
 void Runtimes::end_look(Bytes needed) {

@@ -78,10 +78,9 @@ void WithoutNeighbours::note_neighbours_spike(Bytes height) {
 std::optional<double> WithoutNeighbours::value(std::string_view name) const {
   if (name == "othersBytes") return others_peak_;
   if (name == "hasHadNeighbours") return tree_.has_value();
-  const bool is_of_processes = name == "workingFileBytes" || proc::Runtimes::has_value(name);
-  // These are from the whole run, so the job's would never lose what a neighbour has read.
-  const bool is_lasting = name.substr(0, 9) == "estimated";
-  if (tree_ && (is_lasting || (is_of_processes && is_memory_crowded()))) return tree_->value(name);
+  // These are from the whole run, so the job's would never lose what a neighbour has read or run.
+  const bool is_lasting = name.substr(0, 9) == "estimated" || proc::Runtimes::has_value(name);
+  if (tree_ && (is_lasting || (name == "workingFileBytes" && is_memory_crowded()))) return tree_->value(name);
   return ReaderWrapper::value(name);
 }
 

@@ -1,4 +1,5 @@
 // Commands that share a job, in cgroups laid out as Slurm lays them out. test/slurm/ has the real one.
+import { copyFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, type TestContext, test } from "vitest";
 import type { Summary } from "../../../src/api/index.js";
@@ -7,6 +8,7 @@ import { cpuOf, expectCpu, expectMiB, expectNeeded, MiB, requestMiB } from "../.
 import {
   asNobody,
   NOBODY,
+  needsProgram,
   needsRoot,
   publicInstallation,
   scratchCgroup,
@@ -78,6 +80,19 @@ test("so is one that was first seen as root, as each task that a scheduler start
   expect(summary.programs).toMatchObject([{ name: "workload", processes: 1 }]);
   expect((summary.io.readBytes ?? 0) / MiB).toBeLessThan(60);
   expect(requestMiB(summary)).toBeLessThan(130);
+});
+
+test("so is the heap of a JVM, even long after it has ended", async (context) => {
+  const java = needsProgram(context, "java");
+  needsProgram(context, "javac");
+  const { start, run } = stage(context);
+  const source = join(scratchFolder(), "Live.java");
+  copyFileSync(join(import.meta.dirname, "../../fixtures/Live.java"), source);
+  // A neighbour is forgotten within two seconds.
+  const command = run(["take:30", ...HOLD, "spin:1500", "mark:later", "spin:1500", "mark:end"]);
+  await command.until("held");
+  expect(await start(java, "-Xmx1g", source).finish()).toMatchObject({ code: 0 });
+  expect(requestMiB(summaryIn(await command.finish()))).toBeLessThan(130);
 });
 
 /** Has `spiker` go on from its `wait` to "done" while the resting sampler of `command` is stopped. */
