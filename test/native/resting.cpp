@@ -2,6 +2,7 @@
 
 #include "core/sampling/climb_top.hpp"
 #include "core/sampling/schedule.hpp"
+#include "core/sampling/segment_log.hpp"
 #include "core/sampling/spike_witness.hpp"
 
 namespace jobgauge {
@@ -245,6 +246,21 @@ TEST_CASE("the top of a climb is no higher than the watermark, though memory.sta
   job.watermark = 150 * kMiB;
   job.hold(0, 0);
   CHECK(top.find(job, job.now += kMillisecond) == 150 * kMiB);
+}
+
+TEST_CASE("the top of a climb is charged no more than the watermark, though usage was read before the fall") {
+  auto reader = std::make_unique<StillJob>(100, 100);
+  StillJob& job = *reader;
+  job.hold(100, 0);
+  SegmentLog log(
+      Target{std::move(reader)}, job.now, [] {}, std::nullopt);
+  for (const auto& [needed, unneeded] : {std::pair(100, 0), {120, 0}, {140, 0}, {40, 90}}) {
+    job.watermark = (needed == 40 ? 150 : needed) * kMiB;
+    job.hold(needed, unneeded);
+    log.read(job.now += kMillisecond, Depth::kTick);
+  }
+  CHECK(log.open_peaks().needed == 150 * kMiB);
+  CHECK(log.open_peaks().charged == 150 * kMiB);
 }
 
 TEST_CASE("a rest is not missed, and a mark takes back what is left of it") {

@@ -126,6 +126,8 @@ void SegmentLog::take_in_unseen(Nanos now, bool has_had_kill) {
   Sample& spike = unseen_spike_.emplace(latest_sample());
   spike.time = std::max(now - 10 * kMicrosecond, read_at_) - started_at_;
   spike.charged += *height - std::exchange(spike.needed, *height);
+  // In a steep fall the reading has its usage from earlier than its needed memory, which looks like cache.
+  spike.charged = std::min(spike.charged, target_.reader->read_watermark().value_or(spike.charged));
   open_.peak_needed = std::max(open_.peak_needed, spike.needed);
   open_.peak_charged = std::max(open_.peak_charged, std::optional(spike.charged));
 }
