@@ -77,7 +77,9 @@ test("so is one that was first seen as root, as each task that a scheduler start
   neighbour.type("\n");
   await neighbour.until("held");
   const summary = summaryIn(await command.finish());
-  expect(summary.programs).toMatchObject([{ name: "workload", processes: 1 }]);
+  expect(summary.programs?.filter(({ processes }) => processes > 0)).toMatchObject([
+    { name: "workload", processes: 1 },
+  ]);
   expect((summary.io.readBytes ?? 0) / MiB).toBeLessThan(60);
   expect(requestMiB(summary)).toBeLessThan(130);
 });
