@@ -4,10 +4,12 @@
 #include <cerrno>
 #include <cstdlib>
 #include <utility>
+#include <vector>
 
 #include "core/os/pages.hpp"
 #include "core/proc/io.hpp"
 #include "core/proc/path.hpp"
+#include "core/proc/threads.hpp"
 
 namespace jobgauge::proc {
 namespace {
@@ -42,11 +44,9 @@ bool Process::read_memory() {
     if (!read_stat()) return false;
     if (stat_.state != 'Z' || stat_.exited()) return true;
     // The first thread has exited, and the others run on.
-    pid_t other = pid_;
-    for_each_subfolder(proc_root_, Path(pid_, "task").c_str(), [&](const char* name) {
-      if (other == pid_) other = static_cast<pid_t>(parse_number(name).value_or(pid_));
-    });
-    follow_thread(other);
+    const std::vector<pid_t> ids = first_threads(proc_root_, *this);
+    const auto other = std::find_if(ids.begin(), ids.end(), [this](pid_t id) { return id != pid_; });
+    follow_thread(other == ids.end() ? pid_ : *other);
     if (!read_statm()) return false;
   }
 

@@ -27,10 +27,10 @@ void Runtimes::look_at(int proc_root, pid_t pid, const Status& status, Finding& 
   // A JVM has about this much beside its heap, for classes, code and stacks.
   constexpr Bytes kBesideHeap = 64 * kMiB;
   const Bytes heap = status.anonymous + status.swapped;
-  const bool looks_inside = heap >= kNotableHeap;
-  if (finding.name != status.name || (looks_inside && finding.libraries != status.libraries)) {
-    finding = {find_runtime(proc_root, pid, status.name, looks_inside), status.name,
-               looks_inside ? status.libraries : 0};
+  const bool is_notable = heap >= kNotableHeap;
+  if (finding.name != status.name || (is_notable && finding.libraries != status.libraries)) {
+    finding = {find_runtime(proc_root, pid, status.name, is_notable), status.name,
+               is_notable ? status.libraries : 0};
   }
   if (!finding.runtime) return;
   const auto [kind, allowed_heap, is_worker] = *finding.runtime;
@@ -41,7 +41,7 @@ void Runtimes::look_at(int proc_root, pid_t pid, const Status& status, Finding& 
   look_.workers += is_worker ? 1 : 0;
   if (kind == Runtime::kJvm || kind == Runtime::kSizedJvm) ++look_.jvms;
   // One that is smaller may be a neighbour's, and not have been found out yet.
-  if (allowed_heap > 0 && heap >= kNotableHeap)
+  if (allowed_heap > 0 && is_notable)
     look_.room_of_jvms += std::max<Bytes>(allowed_heap + kBesideHeap - heap, 0);
 }
 

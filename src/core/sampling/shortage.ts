@@ -8,12 +8,10 @@ export function isAtLimit({ memory }: Pick<Figures, "memory">): boolean {
 }
 
 /** Without pressure stalls, the wait for memory is the part of the wait for I/O that read back what a limit pushed out. */
-export function memoryWaitFromIo({ memory, io, waits }: Figures): number | null {
-  const { ioSeconds } = waits;
+export function memoryWaitFromIo({ memory, io, waits: { ioSeconds } }: Figures): number | null {
   if (memory.refaultedPages === null || io.readBytes === null || ioSeconds === null) return null;
   const movedBytes = io.readBytes + (io.writeBytes ?? 0);
   // The kernel also counts pages that were pushed out while another job had them.
   if (!isAtLimit({ memory }) || movedBytes === 0) return 0;
-  const readBackBytes = Math.min(memory.refaultedPages * PAGE_BYTES, movedBytes);
-  return (ioSeconds * readBackBytes) / movedBytes;
+  return ioSeconds * Math.min((memory.refaultedPages * PAGE_BYTES) / movedBytes, 1);
 }
