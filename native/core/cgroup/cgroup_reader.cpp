@@ -39,7 +39,7 @@ CgroupReader::CgroupReader(const CgroupSpec& spec)
       survey_(proc_root_, memory_, spec.version),
       cpu_folder_(spec.cpu_folder),
       version_(spec.version),
-      faults_(memory_.folder(), spec.version, proc_root_),
+      faults_(memory_.root(), spec.version, proc_root_),
       watermark_(memory_.folder(), file_names(spec.version).watermark) {
   memory_.set_refresh_period(kRefreshPeriod);
   if (spec.owned) own_watermark_ = CounterFile(memory_.folder(), file_names(spec.version).watermark, O_RDWR);

@@ -7,6 +7,7 @@
 #include <optional>
 #include <string_view>
 
+#include "core/cgroup/group.hpp"
 #include "core/cgroup/version.hpp"
 #include "core/os/control_file.hpp"
 #include "core/os/pages.hpp"
@@ -18,18 +19,13 @@ namespace jobgauge::cgroup {
 // rare.
 class FaultCounters {
  public:
-  // `folder` must outlive this object.
-  FaultCounters(int folder, Version version, int proc_root)
-      : folder_(folder), version_(version), proc_root_(proc_root) {}
+  // `root` must outlive this object.
+  FaultCounters(const Group& root, Version version, int proc_root)
+      : root_(root), version_(version), proc_root_(proc_root) {}
 
   std::optional<Faults> read() {
-    const bool is_v1 = version_ == Version::kV1;
-    const auto faults = CounterFile(folder_, "memory.stat").read([&](std::string_view text) {
-      const auto all = find_field(text, is_v1 ? "total_pgfault" : "pgfault");
-      const std::int64_t charges = find_field(text, "total_pgpgin").value_or(0);
-      return all ? std::optional(Faults{*all, huge_in(text).value_or(0), 0, charges}) : std::nullopt;
-    });
-    if (!faults || !is_v1) return faults;
+    const auto faults = read_in(root_);
+    if (!faults || version_ != Version::kV1) return faults;
     // The host's count is costly, and is no news without a fault.
     const bool has_faulted = faults->all != latest_.all;
     const auto on_host = has_faulted ? CounterFile(proc_root_, "vmstat").read(huge_in) : std::nullopt;
@@ -48,11 +44,26 @@ class FaultCounters {
   }
 
  private:
+  // A parent's memory.stat can be two seconds behind its children's, but only it has those that were removed.
+  [[nodiscard]] std::optional<Faults> read_in(const Group& group) const {
+    const auto own = CounterFile(group.folder(), "memory.stat").read([this](std::string_view text) {
+      const auto all = find_field(text, version_ == Version::kV1 ? "total_pgfault" : "pgfault");
+      const std::int64_t charges = find_field(text, "total_pgpgin").value_or(0);
+      return all ? std::optional(Faults{*all, huge_in(text).value_or(0), 0, charges}) : std::nullopt;
+    });
+    Faults beneath;
+    for (const auto& child : group.children) {
+      const Faults part = read_in(*child).value_or(Faults{});
+      beneath = {beneath.all + part.all, beneath.huge + part.huge, 0, beneath.charges + part.charges};
+    }
+    return own && beneath.all > own->all ? beneath : own;
+  }
+
   static std::optional<std::int64_t> huge_in(std::string_view text) {
     return find_field(text, "thp_fault_alloc");
   }
 
-  int folder_;
+  const Group& root_;
   Version version_;
   int proc_root_;
   Faults latest_{-1, 0};
