@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <cstdint>
 #include <initializer_list>
+#include <string>
 #include <string_view>
 
 #include "core/cgroup/cpu.hpp"
@@ -11,6 +12,7 @@
 #include "core/proc/async_io.hpp"
 #include "core/proc/discovery.hpp"
 #include "core/proc/io.hpp"
+#include "core/proc/jvm_counters.hpp"
 #include "core/proc/jvm_options.hpp"
 #include "core/proc/mappings.hpp"
 #include "core/proc/memory.hpp"
@@ -74,7 +76,9 @@ void fuzz_process_files(std::string_view text) {
   proc::parse_mount(text);
   for (const auto& mapping : proc::parse_mappings(text))
     require_counts({mapping.start, mapping.end - mapping.start, mapping.offset});
-  require_counts({proc::jvm_size(text, text, {"-Xmx"})});
+  require_counts({proc::jvm_sizes(text, text).most});
+  if (const auto counters = proc::parse_jvm_counters("\xca\xfe\xc0\xc0" + std::string(text)))
+    require_counts({counters->heap_in_use});
   proc::parse_newest_pid(text);
 }
 

@@ -119,7 +119,7 @@ TEST_CASE("a process's memory is read from three files") {
 TEST_CASE("a JVM's heap has the size that its strongest source of options gives") {
   using namespace std::string_view_literals;
   const auto size = [](std::string_view arguments, std::string_view environment = "") {
-    return proc::jvm_size(arguments, environment, {"-Xmx", "-XX:MaxHeapSize="});
+    return proc::jvm_sizes(arguments, environment).most;
   };
   CHECK(size("java\0-Xmx512m\0-Xmx2G\0Tool\0-Xmx1g\0"sv) == 2048 * kMiB);
   CHECK(size("java\0-XX:MaxHeapSize=4194304\0"sv) == 4 * kMiB);
@@ -128,6 +128,8 @@ TEST_CASE("a JVM's heap has the size that its strongest source of options gives"
   CHECK(size("java\0-Xmx8m\0"sv, "JAVA_TOOL_OPTIONS=-Xmx1t\0"sv) == 8 * kMiB);
   CHECK(size("java\0-Xmx8m\0"sv, "_JAVA_OPTIONS=-Xmx6m\0"sv) == 6 * kMiB);
   CHECK(size("-Xmx9223372036854775807t") > 1024 * kMiB);
+  CHECK(proc::last_jvm_sizes("-Xmx2g -Xms8m -Xmx1g").most == 1024 * kMiB);
+  CHECK(proc::last_jvm_sizes("-Xmx2g -Xms8m -Xmx1g").initial == 8 * kMiB);
 }
 
 // The sanitizers make most of this test: each text is in a buffer of exactly its own size.

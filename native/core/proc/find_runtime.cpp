@@ -4,7 +4,6 @@
 #include <initializer_list>
 #include <string>
 
-#include "core/proc/jvm_options.hpp"
 #include "core/proc/mappings.hpp"
 #include "core/proc/words.hpp"
 
@@ -41,10 +40,12 @@ class Clues {
   [[nodiscard]] Runtime as_jvm() const {
     const std::string arguments = read_words(proc_root_, pid_, "cmdline");
     // A program that has the JVM as a library can override its variables unseen.
-    const std::string environment = is_named({"java"}) ? read_words(proc_root_, pid_, "environ") : "";
-    const Bytes most = jvm_size(arguments, environment, {"-Xmx", "-XX:MaxHeapSize="});
-    if (most > 0) return {Runtime::kSizedJvm, most};
-    return {Runtime::kJvm, jvm_size(arguments, environment, {"-Xms", "-XX:InitialHeapSize="})};
+    const bool is_alone = is_named({"java"});
+    const std::string environment = is_alone ? read_words(proc_root_, pid_, "environ") : "";
+    std::string_view counters =
+        std::string_view(maps_).substr(std::min(maps_.find("/tmp/hsperfdata_"), maps_.size()));
+    return {Runtime::kJvm, false, !is_alone || has_word_starting(arguments, "@"),
+            jvm_sizes(arguments, environment), std::string(take_until(counters, '\n'))};
   }
 
  private:
@@ -64,15 +65,13 @@ class Clues {
 
 std::optional<Runtime> find_runtime(int proc_root, pid_t pid, std::string_view name, bool looks_inside) {
   const Clues clues(proc_root, pid, name, looks_inside);
-  // MATLAB and R give a size to the JVM within them.
-  if (clues.is_named({"java"}) ||
-      (clues.has_library({"/libjvm.so"}) && !clues.is_named({"MATLAB", "R", "rsession"})))
-    return clues.as_jvm();
+  // A program can have libjvm.so and never start it.
+  if (clues.is_named({"java"}) || clues.has_library({"/libjava.so"})) return clues.as_jvm();
   // Node.js renames its first thread from version 24.
   if (clues.is_named({"node", "MainThread"}) &&
       !clues.has_argument({"--max-old-space-size=", "--max_old_space_size="}))
     return Runtime{Runtime::kNode};
-  if (looks_inside && clues.is_dask_worker()) return Runtime{Runtime::kDask, 0, true};
+  if (looks_inside && clues.is_dask_worker()) return Runtime{Runtime::kDask, true};
   // Dask has no library of its own, and little else loads both of these.
   if (clues.has_library({"/tornado/speedups."}) && clues.has_library({"/msgpack/_cmsgpack."}))
     return Runtime{Runtime::kDask};

@@ -42,7 +42,8 @@ std::optional<Status> parse_status(std::string_view text) {
   status.locked_files = std::min(size("VmLck"), status.mapped_files);
   status.anonymous = size("RssAnon");
   status.peak_resident = size("VmHWM");
-  status.in_kernel = size("VmPTE") + scale(find_field(text, "Threads", ':'), kPerThread).value_or(0);
+  status.threads = find_field(text, "Threads", ':').value_or(0);
+  status.in_kernel = size("VmPTE") + scale(status.threads, kPerThread).value_or(0);
   // The first line has the name.
   take_until(text, '\t');
   status.name = take_until(text, '\n');

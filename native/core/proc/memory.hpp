@@ -38,6 +38,7 @@ struct Status {
   Bytes peak_resident = 0;
   // What the kernel holds for the process and cannot drop: its page tables, and the stacks of its threads.
   Bytes in_kernel = 0;
+  std::int64_t threads = 0;
   std::string name;
 };
 

@@ -6,10 +6,15 @@
 namespace jobgauge::proc {
 namespace {
 
+// The least request has room for a smaller heap than this.
+constexpr Bytes kNotableHeap = 16 * kMiB;
+constexpr std::int64_t kLeastThreadsOfJvm = 6;
+
 // The first are in the order of the kinds.
-constexpr std::array<std::string_view, Runtime::kCount + 2> kRuntimeValues{
-    "unsizedJvmBytes",  "unsizedNodeBytes", "unsizedDotnetBytes",    "unsizedDuckdbBytes",
-    "unsizedDaskBytes", "sizedJvmBytes",    "withFullJvmHeapsBytes", "jvms"};
+constexpr std::array<std::string_view, Runtime::kCount + 3> kRuntimeValues{
+    "unsizedJvmBytes",     "unsizedNodeBytes", "unsizedDotnetBytes",    "unsizedDuckdbBytes",
+    "unsizedDaskBytes",    "sizedJvmBytes",    "withFullJvmHeapsBytes", "jvms",
+    "outsideJvmHeapsBytes"};
 
 size_t index_of_value(std::string_view name) {
   return std::find(kRuntimeValues.begin(), kRuntimeValues.end(), name) - kRuntimeValues.begin();
@@ -21,28 +26,46 @@ bool Runtimes::has_value(std::string_view name) { return index_of_value(name) < 
 
 void Runtimes::begin_look() { largest_before_ = std::exchange(look_, {}).largest; }
 
-void Runtimes::look_at(int proc_root, pid_t pid, const Status& status, Finding& finding) {
-  // A runtime that is a library can be loaded at any time. The least request has room for a smaller heap.
-  constexpr Bytes kNotableHeap = 16 * kMiB;
-  // A JVM has about this much beside its heap, for classes, code and stacks.
-  constexpr Bytes kBesideHeap = 64 * kMiB;
+void Runtimes::look_at(Nanos now, int proc_root, pid_t pid, const Status& status, Finding& finding) {
   const Bytes heap = status.anonymous + status.swapped;
+  // A runtime that is a library can be loaded at any time.
   const bool is_notable = heap >= kNotableHeap;
   if (finding.name != status.name || (is_notable && finding.libraries != status.libraries)) {
-    finding = {find_runtime(proc_root, pid, status.name, is_notable), status.name,
-               is_notable ? status.libraries : 0};
+    finding.runtime = find_runtime(proc_root, pid, status.name, is_notable);
+    finding.name = status.name;
+    finding.libraries = is_notable ? status.libraries : 0;
   }
   if (!finding.runtime) return;
-  const auto [kind, allowed_heap, is_worker] = *finding.runtime;
+  const Runtime& runtime = *finding.runtime;
+  if (runtime.kind == Runtime::kJvm) {
+    // A fork has the libraries of a JVM and none of its threads. One that may have a size is not taken for
+    // one without.
+    if (status.threads < kLeastThreadsOfJvm) return;
+    const bool is_known = finding.jvm.look(now, proc_root, pid, runtime.jvm_counters, heap);
+    if (!runtime.may_have_other_options || (is_notable && is_known))
+      add_jvm(runtime.jvm_sizes, finding.jvm, heap, status.shared);
+    return;
+  }
   // Dask goes by all that is resident.
-  const Bytes size = heap + (kind == Runtime::kDask ? status.mapped_files + status.shared : 0);
-  Bytes& largest = is_worker ? look_.largest_worker : look_.largest[kind];
+  const Bytes size = heap + (runtime.kind == Runtime::kDask ? status.mapped_files + status.shared : 0);
+  Bytes& largest = runtime.is_worker ? look_.largest_worker : look_.largest[runtime.kind];
   largest = std::max(largest, size);
-  look_.workers += is_worker ? 1 : 0;
-  if (kind == Runtime::kJvm || kind == Runtime::kSizedJvm) ++look_.jvms;
+  look_.workers += runtime.is_worker ? 1 : 0;
+}
+
+void Runtimes::add_jvm(JvmSizes sizes, const Jvm& jvm, Bytes heap, Bytes shared) {
+  // A JVM has at least this much beside its heap, for classes, code and stacks.
+  constexpr Bytes kBesideHeap = 64 * kMiB;
+  sizes.raise(jvm.sizes());
+  Bytes& largest = look_.largest[sizes.most > 0 ? Runtime::kSizedJvm : Runtime::kJvm];
+  // The Z collector keeps its heap in shared memory.
+  largest = std::max(largest, heap + shared);
+  ++look_.jvms;
+  look_.outside_jvm_heaps += std::max<Bytes>(jvm.outside_heap() - kBesideHeap, 0);
+  const Bytes allowed = std::max(sizes.initial, sizes.most);
   // One that is smaller may be a neighbour's, and not have been found out yet.
-  if (allowed_heap > 0 && is_notable)
-    look_.room_of_jvms += std::max<Bytes>(allowed_heap + kBesideHeap - heap, 0);
+  if (allowed > 0 && heap >= kNotableHeap)
+    look_.room_of_jvms += std::max<Bytes>(allowed + std::max(kBesideHeap, jvm.outside_heap()) - heap, 0);
 }
 
 void Runtimes::end_look(Bytes needed) {
@@ -53,6 +76,7 @@ void Runtimes::end_look(Bytes needed) {
     if (look_.largest[kind] == 0) note_end(kind, largest_before_[kind]);
   }
   most_jvms_ = std::max(most_jvms_, look_.jvms);
+  outside_jvm_heaps_ = std::max(outside_jvm_heaps_, look_.outside_jvm_heaps);
   if (look_.room_of_jvms > 0) with_full_jvms_ = std::max(with_full_jvms_, needed + look_.room_of_jvms);
   heap_at_look_ = highest_since_look_ = heap_;
   highest_at_look_ = std::max(highest_at_look_, heap_);
@@ -79,6 +103,7 @@ void Runtimes::note_end(size_t kind, Bytes seen) {
 std::optional<double> Runtimes::value(std::string_view name) const {
   std::int64_t most = 0;
   if (name == "jvms") most = most_jvms_;
+  if (name == "outsideJvmHeapsBytes") most = outside_jvm_heaps_;
   if (name == "withFullJvmHeapsBytes") most = with_full_jvms_;
   if (const size_t kind = index_of_value(name); kind < Runtime::kCount) {
     // A heap that has grown since the look is taken to be the runtime's.

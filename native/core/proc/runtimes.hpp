@@ -8,6 +8,7 @@
 #include <string_view>
 
 #include "core/proc/find_runtime.hpp"
+#include "core/proc/jvm.hpp"
 #include "core/proc/memory.hpp"
 
 namespace jobgauge::proc {
@@ -22,13 +23,14 @@ class Runtimes {
     // What the process had at the time.
     std::string name;
     Bytes libraries = 0;
+    Jvm jvm;
   };
 
   static bool has_value(std::string_view name);
 
   // A look calls these in turn, and the second for each process. `needed` is the target's needed memory.
   void begin_look();
-  void look_at(int proc_root, pid_t pid, const Status& status, Finding& finding);
+  void look_at(Nanos now, int proc_root, pid_t pid, const Status& status, Finding& finding);
   void end_look(Bytes needed);
   // Call this after each reading with the target's anonymous memory, so that growth between looks is not
   // lost.
@@ -50,8 +52,11 @@ class Runtimes {
     std::int64_t jvms = 0;
     // How much more the JVMs' options allow them than they have.
     Bytes room_of_jvms = 0;
+    // What they have outside their heaps, beyond what any JVM has.
+    Bytes outside_jvm_heaps = 0;
   };
 
+  void add_jvm(JvmSizes sizes, const Jvm& jvm, Bytes heap, Bytes shared);
   void note_end(size_t kind, Bytes seen);
 
   Look look_;
@@ -60,6 +65,7 @@ class Runtimes {
   Sizes of_ended_{};
   std::int64_t most_jvms_ = 0;
   Bytes with_full_jvms_ = 0;
+  Bytes outside_jvm_heaps_ = 0;
   Bytes heap_ = 0;
   Bytes heap_at_look_ = 0;
   Bytes highest_at_look_ = 0;

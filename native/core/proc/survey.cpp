@@ -89,7 +89,8 @@ void Survey::look(Nanos now, const std::vector<pid_t>& pids) {
       sums_.own_mapped_files = status->mapped_files;
       continue;
     }
-    auto& [runtime, managed] = members_[pid] = std::move(members_before[pid]);
+    members_.insert(members_before.extract(pid));
+    auto& [runtime, managed] = members_[pid];
     if (may_have_managed_memory_) {
       managed.look(proc_root_, pid, *status);
       status->mapped_files = managed.files();
@@ -101,7 +102,7 @@ void Survey::look(Nanos now, const std::vector<pid_t>& pids) {
     mapped += status->mapped_files;
     sums_.in_kernel += status->in_kernel;
     if (status->name == "srun" || status->name == "salloc") ++sums_.remote_launchers;
-    runtimes_.look_at(proc_root_, pid, *status, runtime);
+    runtimes_.look_at(now, proc_root_, pid, *status, runtime);
     others.traffic += traffic_of(proc_root_, pid);
     const Stat stat = read_stat(proc_root_, pid).value_or(Stat{});
     others.system_time += stat.own.system;

@@ -73,6 +73,7 @@ export type ReaderValue =
   | "sizedJvmBytes"
   | "withFullJvmHeapsBytes"
   | "jvms"
+  | "outsideJvmHeapsBytes"
   | `unsized${"Jvm" | "Node" | "Dotnet" | "Duckdb" | "Dask"}Bytes`;
 
 /**

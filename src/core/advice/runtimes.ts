@@ -1,42 +1,52 @@
 // Runtimes that allow themselves a share of the memory limit, and fail or stall when it is full, and JVMs that their options
 // allow more than they took. native/core/proc/runtimes.hpp follows both.
 import { formatBytes, MiB } from "../../base/units.js";
-import type { Sign } from "../figures/signs.js";
+import type { Sign, Signs } from "../figures/signs.js";
 import { type Evidence, usedBytes } from "./evidence.js";
 
-interface Runtime {
+/** What the advice has to say of a heap. */
+interface Heap {
+  /** How many times its resident memory a smaller heap may take to hold the same, if that is more than once. */
+  spread?: number;
+  /** Gives the memory with each heap at a size, if that is more than the size. */
+  whenFull?(signs: Signs, sizeBytes: number): number;
+  /** A sentence that states how large it can grow. */
+  rule: string;
+  spellSize(mebibytes: number): string;
+}
+
+interface Runtime extends Heap {
   sign: Sign;
   /** The heap's share of the limit. */
   share: number;
   /** The runtime takes this much however low the limit is. */
   leastHeapBytes: number;
-  /** How many times its resident memory a smaller heap may take to hold the same, if that is more than once. */
-  spread?: number;
-  /** A sentence that states the share. */
-  rule: string;
-  spellSize(mebibytes: number): string;
 }
 
-const JVM: Runtime = {
-  sign: "unsizedJvmBytes",
-  share: 1 / 4,
-  leastHeapBytes: 0,
+const ANY_JVM: Pick<Heap, "spread" | "whenFull"> = {
   // G1 gives whole regions to a large array, and never touches what is left of the last. The serial collector
   // has no more than two thirds of the heap for one array.
   spread: 2,
-  rule: "A JVM with no -Xmx can use a quarter of the request, and large arrays can waste half of that.",
-  spellSize: (mebibytes) => `-Xmx${mebibytes}m`,
+  // Each JVM may fill the heap that it is given, with garbage if with nothing else.
+  whenFull: ({ jvms = 1, outsideJvmHeapsBytes = 0 }, sizeBytes) => jvms * sizeBytes + outsideJvmHeapsBytes,
 };
 
 /** How far a heap grows depends on how long its collections take, so no run shows that another will stop there too. */
-const SIZED_JVM: Runtime = {
-  ...JVM,
+const SIZED_JVM: Heap = {
+  ...ANY_JVM,
   rule: "A JVM can fill the heap that -Xmx or -Xms allows, however little it took this time.",
   spellSize: (mebibytes) => `-Xmx${mebibytes}m and no -Xms`,
 };
 
 const RUNTIMES: Runtime[] = [
-  JVM,
+  {
+    ...ANY_JVM,
+    sign: "unsizedJvmBytes",
+    share: 1 / 4,
+    leastHeapBytes: 0,
+    rule: "A JVM with no -Xmx can use a quarter of the request, and large arrays can waste half of that.",
+    spellSize: (mebibytes) => `-Xmx${mebibytes}m`,
+  },
   {
     sign: "unsizedNodeBytes",
     share: 1 / 2,
@@ -77,7 +87,7 @@ export interface RuntimeDemand {
 }
 
 /** All of a runtime's memory may have been heap. */
-function heapBytesOf({ spread = 1 }: Runtime, residentBytes = 0): number {
+function heapBytesOf({ spread = 1 }: Heap, residentBytes = 0): number {
   return spread * residentBytes;
 }
 
@@ -94,15 +104,13 @@ export function demandOfRuntimes(evidence: Evidence, measuredBytes: number, marg
   const { signs, memory } = evidence;
   const withMore = (bytes: number): number => measuredBytes + bytes * (1 + margin);
 
-  const demand = (runtime: Runtime, residentBytes: number, wantedBytes: number): RuntimeDemand => {
+  const demand = (heap: Heap, residentBytes: number, wantedBytes: number): RuntimeDemand => {
     const limitBytes = Math.min(wantedBytes, memory.limitBytes ?? Infinity);
     const explain: RuntimeDemand["explain"] = (roundUp) => {
-      const heapBytes = heapBytesOf(runtime, residentBytes);
-      // Each JVM may fill the heap that it is given, with garbage if with nothing else.
-      const count = runtime.spread ? (signs.jvms ?? 1) : 1;
-      const sizedBytes = roundUp(withMore(count * heapBytes - residentBytes));
-      if (sizedBytes >= limitBytes) return runtime.rule;
-      return `${runtime.rule} With ${runtime.spellSize(roundUp(heapBytes) / MiB)}, ${formatBytes(sizedBytes)} would do.`;
+      const heapBytes = heapBytesOf(heap, residentBytes);
+      const sizedBytes = roundUp(withMore((heap.whenFull?.(signs, heapBytes) ?? heapBytes) - residentBytes));
+      if (sizedBytes >= limitBytes) return heap.rule;
+      return `${heap.rule} With ${heap.spellSize(roundUp(heapBytes) / MiB)}, ${formatBytes(sizedBytes)} would do.`;
     };
     return { limitBytes, explain };
   };

@@ -32,6 +32,8 @@ export const SIGNS = [
   "sizedJvmBytes",
   "withFullJvmHeapsBytes",
   "jvms",
+  // What the processes of JVMs had outside their heaps, beyond what any JVM has.
+  "outsideJvmHeapsBytes",
 ] as const satisfies ReaderValue[];
 
 /**

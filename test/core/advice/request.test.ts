@@ -176,6 +176,8 @@ test("JVMs are given all that their options allow, and are told the -Xmx that wo
   const reasons = [expect.stringContaining("With -Xmx104m and no -Xms, 304 MiB would do.")];
   expect(run({ channels }).request).toMatchObject({ memoryBytes: 960 * MiB, guess: false, reasons });
   expect(run({ channels, limitBytes: 400 * MiB }).request.memoryBytes).toBe(400 * MiB);
+  const { reasons: withBuffers } = run({ channels: { ...channels, outsideJvmHeapsBytes: 40 * MiB } }).request;
+  expect(withBuffers.join()).toContain("With -Xmx104m and no -Xms, 352 MiB would do.");
 });
 
 test.for([

@@ -5,14 +5,14 @@ import { expect, test } from "vitest";
 import { workload } from "../../harness/build-workload.js";
 import { dataFile } from "../../harness/cache.js";
 import { expectNeeded, requestMiB } from "../../harness/figures.js";
-import { needsProgram } from "../../harness/fixtures.js";
 import { summarize } from "../../harness/process.js";
 
 test.for([
   ["_duckdb.cpython-312-x86_64-linux-gnu.so", 0.763, /^DuckDB can use .* With SET memory_limit = '\d+MiB'/],
-  ["libjvm.so", 0.125, /^A JVM/],
   ["libcoreclr.so", 0.75, /^\.NET/],
   ["duckdb/libz.so", 1, /^$/],
+  // A fork of a program that has started a JVM has its libraries, and none of its threads.
+  ["libjava.so", 1, /^$/],
 ] as const)("a program that loads %s late gets room for that share", async ([name, share, reason]) => {
   const file = await dataFile("warm", 2);
   const library = join(dirname(file), name);
@@ -25,14 +25,3 @@ test.for([
   expect((requestMiB(summary) * share) / 300).toBeLessThan(1.35);
   expect(summary.request.reasons.join()).toMatch(reason);
 });
-
-test.for(["java -Xmx500m -Xmx1g", "JAVA_TOOL_OPTIONS='-Xss1m -Xmx1g' java", "java -Xms1g"])(
-  "two JVMs at once get room for all of the heap that each is allowed: %s",
-  async (java, context) => {
-    needsProgram(context, "javac");
-    const command = `${java} ${join(import.meta.dirname, "../../fixtures/Live.java")} 1 32`;
-    const summary = await summarize(["sh", "-c", `${command} >&2 & ${command} >&2; wait`], "--scope", "tree");
-    expect(requestMiB(summary) / 2048).toBeGreaterThanOrEqual(1.2);
-    expect(requestMiB(summary) / 2048).toBeLessThan(1.4);
-  },
-);

@@ -1,0 +1,40 @@
+#pragma once
+
+#include <sys/types.h>
+
+#include <optional>
+#include <string>
+
+#include "core/os/background.hpp"
+#include "core/os/paced_task.hpp"
+#include "core/proc/jvm_counters.hpp"
+#include "core/proc/jvm_options.hpp"
+
+namespace jobgauge::proc {
+
+// Follows what a JVM's own counters add to what its process shows: the options that it had from a file or
+// from the program that it is part of, and how much of the process is not its heap.
+class Jvm {
+ public:
+  // `counters` is the path of their file, or is empty, and `size` is the anonymous memory of the process.
+  // Returns false until they have been read, or have been found not to be there.
+  bool look(Nanos now, int proc_root, pid_t pid, const std::string& counters, Bytes size);
+
+  [[nodiscard]] const JvmSizes& sizes() const { return sizes_; }
+  // The most that the process has had outside the heap.
+  [[nodiscard]] Bytes outside_heap() const { return outside_heap_; }
+
+ private:
+  void take_in(const std::string& bytes);
+
+  PacedTask<Background<std::string>> reading_{200};
+  Nanos read_at_ = 0;
+  Bytes size_at_reading_ = 0;
+  bool is_known_ = false;
+  JvmSizes sizes_;
+  // Pages stay resident when what was in them has been collected.
+  Bytes most_in_use_ = 0;
+  Bytes outside_heap_ = 0;
+};
+
+}  // namespace jobgauge::proc
