@@ -3,13 +3,13 @@
 #include <algorithm>
 #include <cerrno>
 #include <cstdlib>
+#include <string>
 #include <utility>
-#include <vector>
 
+#include "core/os/folder.hpp"
 #include "core/os/pages.hpp"
 #include "core/proc/io.hpp"
 #include "core/proc/path.hpp"
-#include "core/proc/threads.hpp"
 
 namespace jobgauge::proc {
 namespace {
@@ -36,6 +36,8 @@ Process::Process(int proc_root, pid_t pid)
       statm_file_(proc_root, Path(pid, "statm").c_str()) {}
 
 bool Process::read_memory() {
+  thread_ids_.clear();
+  threads_.clear();
   const Bytes mapped_before = statm_.mapped;
   if (!read_statm()) return false;
   if (statm_.mapped == 0) {
@@ -44,7 +46,7 @@ bool Process::read_memory() {
     if (!read_stat()) return false;
     if (stat_.state != 'Z' || stat_.exited()) return true;
     // The first thread has exited, and the others run on.
-    const std::vector<pid_t> ids = first_threads(proc_root_, *this);
+    const std::vector<pid_t>& ids = thread_ids();
     const auto other = std::find_if(ids.begin(), ids.end(), [this](pid_t id) { return id != pid_; });
     follow_thread(other == ids.end() ? pid_ : *other);
     if (!read_statm()) return false;
@@ -66,6 +68,27 @@ bool Process::read_memory() {
 bool Process::may_have_mapped() const {
   const auto statm = statm_file_.read(parse_statm);
   return !statm || has_other_mappings(*statm);
+}
+
+const std::vector<pid_t>& Process::thread_ids() {
+  constexpr size_t kMost = 64;
+  if (thread_ids_.empty() && stat_.threads <= 1) thread_ids_ = {pid_};
+  if (!thread_ids_.empty()) return thread_ids_;
+  for_each_subfolder(proc_root_, Path(pid_, "task").c_str(), [this](const char* name) {
+    if (thread_ids_.size() < kMost) thread_ids_.push_back(static_cast<pid_t>(parse_number(name).value_or(0)));
+  });
+  return thread_ids_;
+}
+
+const std::vector<Process::Thread>& Process::threads() {
+  if (threads_.empty() && stat_.threads <= 1) threads_ = {{pid_, stat_}};
+  if (!threads_.empty()) return threads_;
+  for (const pid_t id : thread_ids()) {
+    // /proc/TID/stat would add up all the threads of the process.
+    auto stat = open_file(proc_root_, id, ("task/" + std::to_string(id) + "/stat").c_str()).read(parse_stat);
+    if (stat) threads_.push_back({id, std::move(*stat)});
+  }
+  return threads_;
 }
 
 bool Process::has_other_mappings(const Statm& statm) const {

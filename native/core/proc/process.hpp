@@ -1,6 +1,7 @@
 #pragma once
 
 #include <optional>
+#include <vector>
 
 #include "core/os/control_file.hpp"
 #include "core/proc/io.hpp"
@@ -13,6 +14,11 @@ namespace jobgauge::proc {
 // A `read_` method that returns false has found the process reaped.
 class Process {
  public:
+  struct Thread {
+    pid_t id = 0;
+    Stat stat;
+  };
+
   // Returns nothing, with errno set, if the process has gone or cannot be read.
   static std::optional<Process> open(int proc_root, pid_t pid);
 
@@ -21,6 +27,9 @@ class Process {
   bool read_totals();
   // Whether `read_memory` could find more or fewer pages of files mapped. It changes nothing.
   [[nodiscard]] bool may_have_mapped() const;
+  // These two give the first 64 threads, which they read at most once after each `read_memory`.
+  const std::vector<pid_t>& thread_ids();
+  const std::vector<Thread>& threads();
 
   [[nodiscard]] pid_t pid() const { return pid_; }
   // The id under which /proc has the process's memory. That is another thread's once the first has exited.
@@ -65,6 +74,8 @@ class Process {
   std::int64_t faults_at_status_ = 0;
   std::int64_t threads_at_status_ = 0;
   std::optional<IoBytes> io_;
+  std::vector<pid_t> thread_ids_;
+  std::vector<Thread> threads_;
 };
 
 }  // namespace jobgauge::proc

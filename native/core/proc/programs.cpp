@@ -131,7 +131,7 @@ void Programs::meet(Nanos now, std::vector<pid_t> pids) {
     if (!is_older) continue;
     added.seen = use_with_reaped(added.process);
     added.own_cpu = stat.own.user + stat.own.system;
-    added.queued = read_time_queued(proc_root_, added.process);
+    waits_.meet(added.process, added.waits);
     added.reaped_faults = stat.reaped_minor_faults;
   }
 }
@@ -286,29 +286,11 @@ Account* Programs::credit_departed(Followed& parent, Nanos cpu, Nanos own_cpu, N
 }
 
 void Programs::add_up_waits(Nanos interval, Nanos cpu) {
-  Nanos queued = 0;
-  DiskWait::Look found{interval};
   for (Followed& each : followed_) {
-    if (each.process.pid() == launcher_) continue;
-    if (each.rate > 0) {
-      const Nanos so_far = read_time_queued(proc_root_, each.process);
-      queued += std::max<Nanos>(so_far - std::exchange(each.queued, so_far), 0);
-    }
-    if (found.is_any_blocked && found.is_user_of_disk_awake) continue;
-    const auto state = read_wakefulness(proc_root_, each.process, each.has_used_disk || each.was_blocked);
-    each.was_blocked = state == Wakefulness::kBlocked;
-    found.is_any_blocked |= each.was_blocked;
-    found.is_user_of_disk_awake |= each.has_used_disk && state != Wakefulness::kAsleep;
+    if (each.process.pid() != launcher_)
+      waits_.look_at(each.process, each.waits, each.rate > 0, each.has_used_disk);
   }
-  found.busy = cpu + queued;
-  waits_.queued += queued;
-  waits_.for_cpu += std::min(queued, interval);
-  // On cgroup v1 a frozen process seems to be blocked.
-  if (is_suspended()) {
-    waits_.suspended += interval;
-  } else {
-    waits_.for_io.add(found);
-  }
+  waits_.end_look(interval, cpu, is_suspended());
 }
 
 void Programs::add_up_memory(Bytes needed) {
@@ -321,7 +303,7 @@ void Programs::add_up_memory(Bytes needed) {
     if (each.account != nullptr) each.account->add_memory(each.process);
     if (each.rank != nullptr) each.rank->add_memory(each.process);
     if (!each.process.stat().is_dying)
-      members.push_back(look_at_worker(proc_root_, each.process, each.account, each.bursts));
+      members.push_back(look_at_worker(each.process, each.account, each.bursts));
   }
   accounts_.share_out(needed, is_any_exiting);
   // The target is still billed for what such a process no longer shows.

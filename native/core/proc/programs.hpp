@@ -33,15 +33,6 @@ class Programs {
     std::int64_t minor_faults = 0;
   };
 
-  struct Waits {
-    // The time for which any process was waiting for a CPU, and the sum of that over all threads.
-    Nanos for_cpu = 0;
-    Nanos queued = 0;
-    DiskWait for_io;
-    // The time between those that found the target stopped or frozen.
-    Nanos suspended = 0;
-  };
-
   // `launcher` is a process that only starts and reaps the others, or 0. For a target that
   // `is_one_of_many`, what the first look finds to have been used already is counted too, and neither ranks
   // nor waits are looked for. Suspension is looked for only if there are `freezers`.
@@ -50,7 +41,8 @@ class Programs {
         launcher_(launcher),
         is_one_of_many_(is_one_of_many),
         freezers_(std::move(freezers)),
-        uncounted_io_(proc_root) {}
+        uncounted_io_(proc_root),
+        waits_(proc_root) {}
 
   // `pids` are the target's processes, and `needed` is its needed memory.
   void look(Nanos now, std::vector<pid_t> pids, Bytes needed);
@@ -107,12 +99,10 @@ class Programs {
     // The counters at the last look. `seen` includes the children that it had waited for.
     Use seen;
     Nanos own_cpu = 0;
-    Nanos queued = 0;
     std::int64_t reaped_faults = 0;
     bool had_reaped = false;
-    // Whether it has used a disk since the last look, and whether that look found it blocked.
+    // Whether it has used a disk since the last look.
     bool has_used_disk = false;
-    bool was_blocked = false;
     // Its mapped files when they were last news.
     Bytes mapped_files = 0;
     // What departed children were seen to use, which must not count again when it arrives in `seen`.
@@ -120,6 +110,7 @@ class Programs {
     std::vector<Departed> departed;
     UncountedIo::Trail trail;
     ThreadBursts bursts;
+    Waits::Member waits;
 
     [[nodiscard]] bool have_files_moved() const;
   };

@@ -1,9 +1,8 @@
 #include "core/proc/waits.hpp"
 
-#include <vector>
+#include <utility>
 
 #include "core/proc/path.hpp"
-#include "core/proc/threads.hpp"
 
 namespace jobgauge::proc {
 namespace {
@@ -26,22 +25,49 @@ bool is_waiting_for_child(int proc_root, pid_t id) {
 
 }  // namespace
 
-Nanos read_time_queued(int proc_root, const Process& process) {
+Nanos Waits::read_time_queued(Process& process) const {
   Nanos sum = 0;
-  for (const pid_t id : first_threads(proc_root, process))
-    sum += open_file(proc_root, id, "schedstat").read(parse_time_queued).value_or(0);
+  for (const pid_t id : process.thread_ids())
+    sum += open_file(proc_root_, id, "schedstat").read(parse_time_queued).value_or(0);
   return sum;
 }
 
-Wakefulness read_wakefulness(int proc_root, const Process& process, bool of_all) {
-  Wakefulness highest = Wakefulness::kAsleep;
-  for (const pid_t id : of_all ? first_threads(proc_root, process) : std::vector{process.pid()}) {
-    const char state =
-        id == process.pid() ? process.stat().state : read_thread_stat(proc_root, id).value_or(Stat{}).state;
-    if (state == 'D' && !is_waiting_for_child(proc_root, id)) return Wakefulness::kBlocked;
-    if (state == 'R') highest = Wakefulness::kReady;
+void Waits::look_at(Process& process, Member& member, bool has_run, bool has_used_disk) {
+  if (has_run) {
+    const Nanos so_far = read_time_queued(process);
+    look_.busy += std::max<Nanos>(so_far - std::exchange(member.queued, so_far), 0);
   }
-  return highest;
+  if (look_.is_any_blocked && look_.is_user_of_disk_awake) return;
+  bool is_blocked = false;
+  bool is_ready = false;
+  const auto note = [&](pid_t id, char state) {
+    is_blocked = is_blocked || (state == 'D' && !is_waiting_for_child(proc_root_, id));
+    is_ready |= state == 'R';
+  };
+  note(process.pid(), process.stat().state);
+  // The other threads are dearer to read.
+  if (!is_blocked && (has_used_disk || member.was_blocked)) {
+    for (const auto& [id, stat] : process.threads()) {
+      if (id != process.pid()) note(id, stat.state);
+    }
+  }
+  member.was_blocked = is_blocked;
+  look_.is_any_blocked |= is_blocked;
+  look_.is_user_of_disk_awake |= has_used_disk && (is_blocked || is_ready);
+}
+
+void Waits::end_look(Nanos interval, Nanos cpu, bool is_suspended) {
+  DiskWait::Look look = std::exchange(look_, {});
+  queued_ += look.busy;
+  for_cpu_ += std::min(look.busy, interval);
+  look.interval = interval;
+  look.busy += cpu;
+  // On cgroup v1 a frozen process seems to be blocked.
+  if (is_suspended) {
+    suspended_ += interval;
+  } else {
+    for_io_.add(look);
+  }
 }
 
 }  // namespace jobgauge::proc

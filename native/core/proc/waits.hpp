@@ -7,15 +7,6 @@
 
 namespace jobgauge::proc {
 
-// Adds up the time for which the threads have been ready to run, and had no CPU.
-Nanos read_time_queued(int proc_root, const Process& process);
-
-// These are in the order of how much they say of a wait for disks.
-enum class Wakefulness { kAsleep, kReady, kBlocked };
-
-// Gives the highest among the threads. Without `of_all` that is the first thread's, which is cheaper.
-Wakefulness read_wakefulness(int proc_root, const Process& process, bool of_all);
-
 // Estimates the time for which some thread of a target was waiting for a disk, in two ways that both err low.
 //
 // A look that finds a thread blocked is a sample of that. But a look from the job's own CPU gives a fast disk
@@ -48,6 +39,42 @@ class DiskWait {
   // The kernel adds to a thread's times only now and then, so this much passed for idle before it did.
   Nanos overcounted_ = 0;
   int awake_looks_ = 0;
+};
+
+// Adds up the waits of a target's processes, from look to look.
+class Waits {
+ public:
+  // The caller keeps one of these for each process.
+  struct Member {
+    Nanos queued = 0;
+    bool was_blocked = false;
+  };
+
+  explicit Waits(int proc_root) : proc_root_(proc_root) {}
+
+  // Leaves out what a process had waited before it was met.
+  void meet(Process& process, Member& member) const { member.queued = read_time_queued(process); }
+  // A look calls the first for each process, with what it has done since the last look, and then the second.
+  // `cpu` is the time for which they ran in the `interval` between the two looks.
+  void look_at(Process& process, Member& member, bool has_run, bool has_used_disk);
+  void end_look(Nanos interval, Nanos cpu, bool is_suspended);
+
+  // The time for which any process was waiting for a CPU, and the sum of that over all threads.
+  [[nodiscard]] Nanos for_cpu() const { return for_cpu_; }
+  [[nodiscard]] Nanos queued() const { return queued_; }
+  [[nodiscard]] Nanos for_io() const { return for_io_.total(); }
+  // The time before the looks that found the target stopped or frozen.
+  [[nodiscard]] Nanos suspended() const { return suspended_; }
+
+ private:
+  [[nodiscard]] Nanos read_time_queued(Process& process) const;
+
+  int proc_root_;
+  DiskWait::Look look_;
+  DiskWait for_io_;
+  Nanos for_cpu_ = 0;
+  Nanos queued_ = 0;
+  Nanos suspended_ = 0;
 };
 
 }  // namespace jobgauge::proc

@@ -4,8 +4,6 @@
 #include <functional>
 #include <iterator>
 
-#include "core/proc/threads.hpp"
-
 namespace jobgauge::proc {
 namespace {
 
@@ -14,23 +12,19 @@ void keep_highest(std::vector<Bytes>& sizes, size_t count) {
   sizes.resize(std::min(sizes.size(), count));
 }
 
-std::vector<ThreadBursts::Counts> counts_of_threads(int proc_root, const Process& process) {
+std::vector<ThreadBursts::Counts> counts_of_threads(Process& process) {
   std::vector<ThreadBursts::Counts> counts;
-  for (const pid_t id : first_threads(proc_root, process)) {
-    const auto stat = process.stat().threads > 1 ? read_thread_stat(proc_root, id) : process.stat();
-    if (stat)
-      counts.push_back({id, stat->minor_faults, stat->own.user + stat->own.system, stat->state == 'R'});
-  }
+  for (const auto& [id, stat] : process.threads())
+    counts.push_back({id, stat.minor_faults, stat.own.user + stat.own.system, stat.state == 'R'});
   return counts;
 }
 
 }  // namespace
 
-Workers::Member look_at_worker(int proc_root, const Process& process, const Account* program,
-                               ThreadBursts& bursts) {
+Workers::Member look_at_worker(Process& process, const Account* program, ThreadBursts& bursts) {
   const Status& status = process.status();
   const Bytes heap = process.anonymous();
-  if (bursts.is_due(heap)) bursts.look(heap, counts_of_threads(proc_root, process));
+  if (bursts.is_due(heap)) bursts.look(heap, counts_of_threads(process));
   return {process.pid(),
           process.stat().parent,
           program,

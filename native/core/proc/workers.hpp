@@ -73,7 +73,6 @@ class Workers {
 };
 
 // Describes a process as it was last read, and reads its threads if its `bursts` are due for that.
-Workers::Member look_at_worker(int proc_root, const Process& process, const Account* program,
-                               ThreadBursts& bursts);
+Workers::Member look_at_worker(Process& process, const Account* program, ThreadBursts& bursts);
 
 }  // namespace jobgauge::proc

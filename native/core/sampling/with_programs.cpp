@@ -69,11 +69,11 @@ std::optional<double> WithPrograms::value(std::string_view name) const {
   if (name == "writeBytes") return io(programs_.totals().written, programs_.uncounted().written);
   if (known) return known;
   if (name == "majorFaults") return programs_.totals().major_faults;
-  if (name == "suspendedSeconds" && spec_.freezers) return to_seconds(programs_.waits().suspended);
-  if (name == "cpuWaitSeconds") return to_seconds(programs_.waits().for_cpu);
-  if (name == "queuedSeconds") return to_seconds(programs_.waits().queued);
+  if (name == "suspendedSeconds" && spec_.freezers) return to_seconds(programs_.waits().suspended());
+  if (name == "cpuWaitSeconds") return to_seconds(programs_.waits().for_cpu());
+  if (name == "queuedSeconds") return to_seconds(programs_.waits().queued());
   if (name == "hostCpus") return host_cpus_;
-  if (name == "ioWaitSeconds") return to_seconds(programs_.waits().for_io.total());
+  if (name == "ioWaitSeconds") return to_seconds(programs_.waits().for_io());
   return std::nullopt;
 }
 
