@@ -1,6 +1,6 @@
 // From a group of runs to what to ask for. docs/workflows.md has the rules in words.
 import { countOf, formatBytes, formatPercent, MiB } from "../base/units.js";
-import { roundUpTime, TIME_MARGIN } from "../core/advice/cpus-and-time.js";
+import { growthOf, roundUpTime, TIME_MARGIN } from "../core/advice/cpus-and-time.js";
 import { roundUp } from "../core/advice/request.js";
 import type { Envelope, Group, Need } from "./group.js";
 import type { Histogram, Range } from "./histogram.js";
@@ -160,6 +160,10 @@ function aboutInput(memory: Estimate, time: Estimate, inputBytes: number | undef
   return sentences;
 }
 
+function growthFor({ wantedCpus, cpus }: Group): number {
+  return growthOf(wantedCpus.range()?.median ?? null, cpus.range()?.highest ?? null);
+}
+
 function aboutRuns(group: Group, hasUnlikeRuns: boolean): string[] {
   const { counts, engineBytes, othersBytes } = group;
   const extra = widening(group.requestBytes);
@@ -174,8 +178,8 @@ function aboutRuns(group: Group, hasUnlikeRuns: boolean): string[] {
     hasUnlikeRuns &&
       counts.finished > 0 &&
       "A run that did not finish went beyond all that did, so the request is no less than it had.",
-    (group.wantedCpus.range()?.median ?? 0) > (group.cpus.range()?.highest ?? 0) &&
-      "In most runs threads queued for the CPUs, so the request has more. The job may then need more memory too.",
+    growthFor(group) > 1 &&
+      "In most runs threads queued for the CPUs, so the request has more, and memory in proportion.",
     engineBytes > 16 * MiB &&
       `The request has ${formatBytes(engineBytes)} for the workflow engine's own processes in each job.`,
     othersBytes > 16 * MiB &&
@@ -191,7 +195,7 @@ export function adviseOn(group: Group, inputBytes?: number): Advice {
   const floorsOf = (floor: (run: Run) => number): Point[] => unlike.map((run) => [run.inputBytes ?? -1, floor(run)]);
   const largestBytes = group.inputBytes.range()?.highest ?? 0;
   const memoryTerms = {
-    scale: 1 + widening(group.requestBytes),
+    scale: (1 + widening(group.requestBytes)) * growthFor(group),
     added: engineBytes,
     floors: floorsOf((run) => Math.max(run.requestBytes, run.asked.memoryBytes ?? 0) - engineBytes),
     // This is the step to which a small request is rounded.

@@ -1,6 +1,6 @@
 // What the advice needs to know of one run.
 import { basename } from "node:path";
-import { TOLERATED_DELAY } from "../core/advice/cpus-and-time.js";
+import { growthOf, TOLERATED_DELAY } from "../core/advice/cpus-and-time.js";
 import { ranOutOfTime } from "../core/advice/doubts.js";
 import { bytesGiven, secondsBefore } from "../core/advice/evidence.js";
 import { withMargin } from "../core/advice/request.js";
@@ -19,6 +19,7 @@ export interface Run {
   inputBytes: number | null;
   neededBytes: number;
   /** The request that the run's own summary makes. */
+  /** This is for the CPUs that it had. */
   requestBytes: number;
   /** Whether that request is a guess, and the sentences that explain it. */
   guess: boolean;
@@ -83,11 +84,12 @@ export function runOf(summary: Summary): Run | null {
     outcome: outcomeOf(summary),
     inputBytes,
     neededBytes: memory.peakNeededBytes,
-    requestBytes: request.memoryBytes,
+    requestBytes: Math.ceil(request.memoryBytes / growthOf(request.cpus, summary.cpus)),
     guess: request.guess,
     // The advice says these things in its own words, of all the runs together, or has other figures for them.
     reasons: request.reasons.filter(
-      (reason) => !/^(The request is for this command alone|Threads queued|The time covers)/.test(reason),
+      (reason) =>
+        !/^(The request is for this command alone|Threads queued.* so the request|The time covers)/.test(reason),
     ),
     seconds,
     ...cpusOf(summary, seconds),

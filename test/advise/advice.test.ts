@@ -33,7 +33,8 @@ function run(mebibytes: number, given: MadeUp = {}): Summary {
   const inputBytes = inputMiB === undefined ? null : inputMiB * MiB;
   const steps = [{ mebibytes, endSeconds: seconds, kills: killed ? 1 : 0 }];
   const summary = summaryOf(steps, { label: "align", job: JOB, inputBytes, ...subject }, { exit });
-  return exit?.code === 0 ? { ...summary, request: { ...summary.request, cpus } } : summary;
+  const memoryBytes = (summary.request.memoryBytes ?? 0) * Math.max(cpus / 2, 1);
+  return exit?.code === 0 ? { ...summary, request: { ...summary.request, cpus, memoryBytes } } : summary;
 }
 
 function folderOf(summaries: Summary[]): string {
@@ -113,6 +114,13 @@ describe("the request", () => {
     const cpusFor = async (...wanted: number[]) =>
       (await adviceOn(wanted.map((cpus) => run(9, { cpus })))).request.cpus;
     expect([await cpusFor(1, 1, 2), await cpusFor(1, 1, 8), await cpusFor(1, 4, 8)]).toEqual([2, 2, 4]);
+  });
+
+  test("has memory in proportion to the CPUs that it adds, and none for those that it does not", async () => {
+    const memoryFor = async (...wanted: number[]) =>
+      (await adviceOn(wanted.map((cpus) => run(900, { cpus })))).request.memoryBytes;
+    expect(await memoryFor(2, 2, 8)).toBe(await memoryFor(2, 2, 2));
+    expect(await memoryFor(2, 4, 8)).toBe(2 * (await memoryFor(2, 2, 2)));
   });
 
   test("is not moved by runs that failed early", async () => {

@@ -158,6 +158,14 @@ const CPU_TRIALS = [
     finding: "waited for a CPU",
     absent: " used 1 of ",
   },
+  {
+    job: "two workers for each CPU",
+    command: `sh -c 'for i in $(seq $((2 * $(nproc)))); do workload take:80 spin:2500 & done; wait'`,
+    given: 1,
+    cpus: 2,
+    finding: "memory in proportion",
+    absent: " used 1 of ",
+  },
 ];
 
 test.for(isGuest ? [] : CPU_TRIALS)(

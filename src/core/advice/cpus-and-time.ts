@@ -1,9 +1,9 @@
 // The CPUs and the time to ask for.
-import { countOf, formatSeconds } from "../../base/units.js";
+import { countOf, formatBytes, formatSeconds } from "../../base/units.js";
 import { cpuSeconds, runningSeconds } from "../sampling/span.js";
 import type { Request } from "../sampling/summary.js";
 import { ranOutOfTime } from "./doubts.js";
-import { type Evidence, hasEndedWell, secondsBefore } from "./evidence.js";
+import { bytesGiven, type Evidence, hasEndedWell, secondsBefore } from "./evidence.js";
 
 /** Fewer CPUs may lengthen the job by this share. */
 export const TOLERATED_DELAY = 0.1;
@@ -21,14 +21,14 @@ export function roundUpTime(seconds: number): number {
 }
 
 /** Threads that queue while some of the job's CPUs are idle are held up by other jobs, and more CPUs would not help. */
-function cpusThatWereWanted(evidence: Evidence, given: number): number | null {
+function cpusThatWereWanted(evidence: Evidence, given: number): number {
   const fullSeconds = evidence.parallelism.secondsAbove(0.85 * given);
   const queuedSeconds = evidence.signs.queuedSeconds ?? 0;
-  if (!evidence.job || fullSeconds < Math.max(runningSeconds(evidence) / 2, 1)) return null;
+  if (!evidence.job || fullSeconds < Math.max(runningSeconds(evidence) / 2, 1)) return given;
   const queued = queuedSeconds / fullSeconds;
   // A request for more CPUs than a node has would be refused.
   const wanted = Math.min(given + Math.round(queued), MOST_GROWTH * given, evidence.signs.hostCpus ?? given);
-  return queued >= given / 4 && wanted > given ? wanted : null;
+  return queued >= given / 4 ? wanted : given;
 }
 
 function fewestCpus(evidence: Evidence, given: number): number {
@@ -53,9 +53,33 @@ function timeFor(evidence: Evidence, delaySeconds: number): Pick<Request, "timeS
   return { timeSeconds: withTimeMargin(before + own), reasons: before > 0 ? [reason] : [] };
 }
 
+/** Gives the factor by which a request's memory is raised for CPUs beyond those that the job had. */
+export function growthOf(cpus: number | null, had: number | null): number {
+  return cpus && had ? Math.max(cpus / had, 1) : 1;
+}
+
+/**
+ * A job that starts a worker for each CPU needs memory in proportion, and nothing shows whether it is of that kind.
+ * A node need not have more than the job was given, so the CPUs grow only as far as that would do.
+ */
+function moreCpus(evidence: Evidence, given: number, tasks: number, memoryBytes: number): [number, string] | null {
+  const forTasks = (cpus: number): number => Math.floor(cpus / tasks) * tasks;
+  const wanted = forTasks(cpusThatWereWanted(evidence, given));
+  if (wanted <= given) return null;
+  const affordable = forTasks((given * (bytesGiven(evidence) || Infinity)) / memoryBytes);
+  const cpus = Math.max(Math.min(wanted, affordable), given);
+  const result = cpus > given ? "so the request has more, and memory in proportion" : "and more may need more memory";
+  return [
+    cpus,
+    `Threads queued for the job's ${countOf(given, "CPU")}, ${result}. If their number does not follow the CPUs, ${wanted} CPUs and ${formatBytes(memoryBytes)} would do.`,
+  ];
+}
+
+/** `memoryBytes` is the request that would hold on the CPUs that the job had. */
 export function suggestCpusAndTime(
   evidence: Evidence,
   isGuess: boolean,
+  memoryBytes: number,
 ): Pick<Request, "cpus" | "timeSeconds" | "reasons"> {
   const { cpus: given, job } = evidence;
   if (isGuess && !hasEndedWell(evidence)) {
@@ -65,12 +89,11 @@ export function suggestCpusAndTime(
   }
 
   if (given === null) return { cpus: null, ...timeFor(evidence, 0) };
-  const wanted = cpusThatWereWanted(evidence, given);
   // Each task of the job gets the same number.
   const tasks = evidence.source.scope === "task" ? 1 : (job?.tasksOnNode ?? 1);
-  const perTask = wanted ? Math.floor(wanted / tasks) : Math.ceil(fewestCpus(evidence, given) / tasks);
-  const cpus = Math.max(perTask, 1) * tasks;
-  const reason = `Threads queued for the job's ${countOf(given, "CPU")}, so the request has more. A program that starts a thread for each CPU may then need more memory too.`;
+  const [cpus, ...forCpus] = moreCpus(evidence, given, tasks, memoryBytes) ?? [
+    Math.ceil(fewestCpus(evidence, given) / tasks) * tasks,
+  ];
   const { timeSeconds, reasons } = timeFor(evidence, evidence.parallelism.delayOn(cpus));
-  return { cpus, timeSeconds, reasons: wanted && cpus > given ? [reason, ...reasons] : reasons };
+  return { cpus, timeSeconds, reasons: [...forCpus, ...reasons] };
 }

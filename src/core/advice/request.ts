@@ -2,7 +2,7 @@
 import { formatBytes, GiB, MiB } from "../../base/units.js";
 import { isAtLimit } from "../sampling/shortage.js";
 import type { Request } from "../sampling/summary.js";
-import { suggestCpusAndTime } from "./cpus-and-time.js";
+import { growthOf, suggestCpusAndTime } from "./cpus-and-time.js";
 import { doubtsAbout } from "./doubts.js";
 import { type Evidence, hasEndedWell, usedBytes } from "./evidence.js";
 import { suggestGpus } from "./gpus.js";
@@ -140,9 +140,18 @@ export function suggestRequest(evidence: Evidence): Request {
       `The request is for this command alone. The job held up to ${formatBytes(othersBytes)} beside it, and both call for ${withOthers}.`,
     );
   }
-  const { cpus, timeSeconds, reasons: forCpus } = suggestCpusAndTime(evidence, guess);
-  const marginBytes = memoryBytes - used;
+  const { cpus, timeSeconds, reasons: forCpus } = suggestCpusAndTime(evidence, guess, memoryBytes);
+  const onThoseCpus = (bytes: number): number => Math.ceil((bytes * growthOf(cpus, evidence.cpus)) / MiB) * MiB;
   const { reasons: forGpus, ...ofGpus } = suggestGpus(evidence, hasEndedWell(evidence));
   reasons.push(...forCpus, ...forGpus);
-  return { memoryBytes, leastMemoryBytes, cpus, timeSeconds, ...ofGpus, marginBytes, guess, reasons };
+  return {
+    memoryBytes: onThoseCpus(memoryBytes),
+    leastMemoryBytes: leastMemoryBytes && onThoseCpus(leastMemoryBytes),
+    cpus,
+    timeSeconds,
+    ...ofGpus,
+    marginBytes: onThoseCpus(memoryBytes) - used,
+    guess,
+    reasons,
+  };
 }

@@ -2,6 +2,7 @@
 
 import { abbreviated, printable } from "../../base/printable.js";
 import { countOf, formatBytes, formatJoules, formatPercent, formatSeconds } from "../../base/units.js";
+import { growthOf } from "../advice/cpus-and-time.js";
 import { meanBusyShare, peakGpuBytes } from "../advice/gpus.js";
 import { FIGURES } from "../figures/index.js";
 import { valueOf } from "../figures/values.js";
@@ -89,10 +90,11 @@ export function describeNotable(figures: Figures): string | null {
   return notable.join(", ") || null;
 }
 
-export function describeMargin({ request, memory, jobNodes }: Summary): string {
+export function describeMargin({ request, memory, jobNodes, cpus }: Summary): string {
   if (request.memoryBytes === null) return "the work ran elsewhere";
   if (request.guess) return "a guess";
   if (jobNodes) return "for the fullest node";
+  if (growthOf(request.cpus, cpus) > 1) return "memory in proportion to the CPUs";
   const overhead = memory.overheadBytes > 0 ? ` + ${formatBytes(memory.overheadBytes)} for jobgauge` : "";
   const forFiles = request.memoryBytes - (request.leastMemoryBytes ?? request.memoryBytes);
   const margin = request.marginBytes - forFiles;

@@ -69,6 +69,23 @@ test("threads that queue for full CPUs call for more, and those that queue besid
   expect(run([[600, 4]], { channels }).request).toMatchObject({ cpus: 4, reasons: [] });
 });
 
+test.for([
+  ["8000", 16, 240],
+  ["200", 13, 195],
+  ["120", 8, 120],
+] as const)(
+  "more CPUs come with memory in proportion, within the %s MiB that the job had",
+  ([had, cpus, mebibytes]) => {
+    const summary = run([[600, 8]], {
+      channels: { queuedSeconds: 8 * 600, hostCpus: 64 },
+      env: { SLURM_MEM_PER_NODE: had },
+    });
+    const reasons = [expect.stringContaining("16 CPUs and 120 MiB would do")];
+    expect(summary.request).toMatchObject({ cpus, memoryBytes: mebibytes * MiB, reasons });
+    expect(runOf(summary)).toMatchObject({ requestBytes: 120 * MiB, wantedCpus: cpus });
+  },
+);
+
 test("the CPUs are shared among the job's tasks, and memory by the CPU follows their new number", () => {
   const env = { SLURM_NTASKS: "4", SLURM_TASKS_PER_NODE: "1,2(x2)", SLURM_NODEID: "2", SLURM_MEM_PER_CPU: "500" };
   expect(spellRequest(run([[600, 3]], { env }))).toBe("--mem-per-cpu=30M --cpus-per-task=2 --time=00:15:00");

@@ -20,10 +20,19 @@ function highest(values: (number | null)[]): number | null {
   return values.reduce((a, b) => (a === null || b === null ? (a ?? b) : Math.max(a, b)), null);
 }
 
+/** Only a node that has asked for more CPUs than it had has asked for the memory to go with them. */
+function cpusPerTaskFor(nodes: Named[]): number | null {
+  const perTask = (cpus: number | null, { tasks }: Named): number | null => cpus && Math.ceil(cpus / tasks);
+  const wanted = nodes.map((node) => perTask(node.request.cpus, node));
+  const covered = nodes.map((node) => highest([perTask(node.request.cpus, node), perTask(node.figures.cpus, node)]));
+  const most = highest(wanted);
+  return most && Math.min(most, ...covered.map((cpus) => cpus ?? most));
+}
+
 /** A request is spelt for the tasks of this node, and each task of the job gets the same. */
 function requestFor({ job }: Summary, heard: Named[]): Request | null {
   const tasksHere = job?.tasksOnNode ?? 1;
-  const cpusPerTask = highest(heard.map(({ request, tasks }) => request.cpus && Math.ceil(request.cpus / tasks)));
+  const cpusPerTask = cpusPerTaskFor(heard);
   // Memory that is asked for by the CPU is shared out by the tasks that each node has.
   const asHere = (bytes: number | null, { tasks }: Named): number | null =>
     bytes && Math.ceil(job?.asked?.isPerCpu ? (bytes / tasks) * tasksHere : bytes);

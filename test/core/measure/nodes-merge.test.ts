@@ -1,0 +1,15 @@
+import { expect, test } from "vitest";
+import { withNodes } from "../../../src/core/measure/nodes/merge.js";
+import { reportOf } from "../../../src/core/measure/nodes/messages.js";
+import { summaryOf } from "../../harness/summaries.js";
+
+test.for([
+  [[1, 2], 2],
+  [[1, 8], 2],
+  [[4, 8], 4],
+] as const)("nodes of two CPUs that want %j get no more than all have asked memory for", ([wanted, cpus]) => {
+  const summary = summaryOf([{ mebibytes: 100 }]);
+  const wanting = (node: 0 | 1) => ({ ...summary, request: { ...summary.request, cpus: wanted[node] } });
+  const reports = new Map([[1, reportOf(wanting(1))]]);
+  expect(withNodes(wanting(0), { nodes: ["a", "b"], here: 0, reports, problem: "" }).request.cpus).toBe(cpus);
+});
