@@ -1,6 +1,6 @@
 // What the advice needs to know of one run.
 import { basename } from "node:path";
-import { growthOf, TOLERATED_DELAY } from "../core/advice/cpus-and-time.js";
+import { growthOf, TIME_MARGIN, TOLERATED_DELAY, withTimeMargin } from "../core/advice/cpus-and-time.js";
 import { ranOutOfTime } from "../core/advice/doubts.js";
 import { bytesGiven, secondsBefore } from "../core/advice/evidence.js";
 import { withMargin } from "../core/advice/request.js";
@@ -72,7 +72,11 @@ function cpusOf(summary: Summary, seconds: number): Pick<Run, "cpus" | "secondsO
   // With more CPUs than its rule gave it, a task would start more threads, and its memory would not be what was measured.
   const cpus = Math.min(usable, task?.cpus || usable);
   const delay = cpus < usable ? (cpuSeconds(summary) ?? 0) / cpus : cpus < had ? TOLERATED_DELAY * seconds : 0;
-  return { cpus, secondsOnCpus: secondsBefore(summary) + seconds + delay, wantedCpus: task ? cpus : wantedCpus };
+  const measured = secondsBefore(summary) + seconds + delay;
+  // A finished run's own request is longer than that explains if the file cache spared it much.
+  const requested = outcomeOf(summary) === "finished" ? (request.timeSeconds ?? 0) : 0;
+  const secondsOnCpus = requested > withTimeMargin(measured) ? requested / (1 + TIME_MARGIN) : measured;
+  return { cpus, secondsOnCpus, wantedCpus: task ? cpus : wantedCpus };
 }
 
 /** Gives null if the work ran where it was not measured. */

@@ -20,6 +20,7 @@ void RereadFiles::note(Nanos now, int proc_root, const Look& look) {
   passing_.follow(is_reading || now < watched_until_ ? pids : std::vector<pid_t>());
   has_just_begun_ = gain.touched() >= std::max(in_all_.touched() / 4, 8 * kMiB);
   in_all_ += gain;
+  if (bytes() + estimated_bytes() == 0) read_once_ += gain.from_cache + gain.from_disk;
   const Traffic unscanned = in_all_.since(by_scan_);
   const bool has_moved_much = unscanned.touched() + unscanned.dirtied >= 8 * kMiB;
   // Asynchronous reads show only as time in the kernel. The sum falls when a process ends.

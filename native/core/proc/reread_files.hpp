@@ -36,6 +36,9 @@ class RereadFiles {
   [[nodiscard]] Bytes bytes() const { return held_.bytes(); }
   // The same with `PassingFiles` or with what is in doubt, or 0 if there is neither.
   [[nodiscard]] Bytes estimated_bytes() const { return std::max(passing_.bytes(), held_.with_doubts()); }
+  // What has been read of files while none was known to be read again.
+  [[nodiscard]] Bytes read_once() const { return read_once_; }
+  [[nodiscard]] Bytes dirtied() const { return in_all_.dirtied; }
   [[nodiscard]] Bytes read_asynchronously() const { return held_.read_asynchronously(); }
   // What the passing files take beyond that, if they are mapped each time that they are opened.
   [[nodiscard]] Bytes maybe_mapped() const { return maybe_mapped_; }
@@ -57,6 +60,7 @@ class RereadFiles {
   Nanos system_time_at_scan_ = 0;
   std::int64_t most_faults_ = 0;
   Bytes maybe_mapped_ = 0;
+  Bytes read_once_ = 0;
   Nanos watched_until_ = 0;
   bool has_just_begun_ = false;
   Traffic at_look_;

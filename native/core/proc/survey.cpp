@@ -51,6 +51,8 @@ std::optional<double> Survey::value(std::string_view name) const {
   if (name == "estimatedWorkingFileBytes") return with_passing_files_;
   if (name == "estimatedTouchedBytes" && with_passing_files_)
     return reread_files_.touched() + remapped_files_.touched();
+  if (name == "readOnceBytes") return reread_files_.read_once();
+  if (name == "dirtiedBytes") return reread_files_.dirtied();
   if (name == "remoteLaunchers") return sums_.remote_launchers;
   return runtimes_.value(name);
 }

@@ -70,6 +70,8 @@ export type ReaderValue =
   | "withOneMorePeakBytes"
   | "readInCallsBytes"
   | "lazyBytes"
+  | "dirtiedBytes"
+  | "readOnceBytes"
   | "sizedJvmBytes"
   | "withFullJvmHeapsBytes"
   | "jvms"

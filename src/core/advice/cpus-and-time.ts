@@ -1,5 +1,5 @@
 // The CPUs and the time to ask for.
-import { countOf, formatBytes, formatSeconds } from "../../base/units.js";
+import { countOf, formatBytes, formatSeconds, MiB } from "../../base/units.js";
 import { cpuSeconds, runningSeconds } from "../sampling/span.js";
 import type { Request } from "../sampling/summary.js";
 import { ranOutOfTime } from "./doubts.js";
@@ -11,6 +11,8 @@ export const TOLERATED_DELAY = 0.1;
 export const TIME_MARGIN = 0.5;
 /** A scheduler counts the start of the job's script too. */
 const LEAST_TIME_MARGIN_SECONDS = 60;
+/** A busy file server gives a job about this much. */
+const COLD_BYTES_PER_SECOND = 100 * MiB;
 /** What a job would do with far more CPUs than it had is anyone's guess. */
 const MOST_GROWTH = 4;
 
@@ -42,15 +44,32 @@ function fewestCpus(evidence: Evidence, given: number): number {
   return cpus;
 }
 
-function withTimeMargin(seconds: number): number {
-  return roundUpTime(seconds + Math.max(TIME_MARGIN * seconds, LEAST_TIME_MARGIN_SECONDS));
+export function withTimeMargin(seconds: number, leastMarginSeconds = 0): number {
+  return roundUpTime(seconds + Math.max(TIME_MARGIN * seconds, LEAST_TIME_MARGIN_SECONDS, leastMarginSeconds));
+}
+
+/**
+ * Gives the traffic with disks that the cache spared the job. What it found there will be on the disk of another node,
+ * and with less memory it must wait for its writes. The two can overlap.
+ */
+function sparedBytes({ memory, signs, io }: Evidence): number {
+  const warmBytes = Math.max(memory.peakWorkingFileBytes ?? 0, signs.readOnceBytes ?? 0) - (io.readBytes ?? 0);
+  const cacheBytes = (memory.peakChargedBytes ?? Infinity) - memory.peakNeededBytes;
+  return Math.max(warmBytes, Math.min(signs.dirtiedBytes ?? 0, cacheBytes));
 }
 
 /** What the job's script did before the command will have to be done next time too. */
 function timeFor(evidence: Evidence, delaySeconds: number): Pick<Request, "timeSeconds" | "reasons"> {
   const [before, own] = [secondsBefore(evidence), runningSeconds(evidence) + delaySeconds];
-  const reason = `The time covers the ${formatSeconds(before)} that the job ran before this command, which alone calls for ${formatSeconds(withTimeMargin(own))}.`;
-  return { timeSeconds: withTimeMargin(before + own), reasons: before > 0 ? [reason] : [] };
+  const coldSeconds = sparedBytes(evidence) / COLD_BYTES_PER_SECOND;
+  const timeSeconds = withTimeMargin(before + own, coldSeconds);
+  const reasons = [
+    before > 0 &&
+      `The time covers the ${formatSeconds(before)} that the job ran before this command, which alone calls for ${formatSeconds(withTimeMargin(own, coldSeconds))}.`,
+    timeSeconds > withTimeMargin(before + own) &&
+      `The file cache spared the job up to ${formatBytes(sparedBytes(evidence))} of disk traffic. The time has room for it.`,
+  ];
+  return { timeSeconds, reasons: reasons.filter((reason) => reason !== false) };
 }
 
 /** Gives the factor by which a request's memory is raised for CPUs beyond those that the job had. */

@@ -19,6 +19,10 @@ export const SIGNS = [
   "withOneMorePeakBytes",
   // What the processes have read with calls such as read, from the cache and from pipes too.
   "readInCallsBytes",
+  // The part of that which was of files, while none of them was known to be read again.
+  "readOnceBytes",
+  // What they have written to the cache, whether or not it has reached a disk.
+  "dirtiedBytes",
   // The time for which threads had no CPU, added up over all of them, and the most CPUs that they could have had.
   "queuedSeconds",
   "hostCpus",

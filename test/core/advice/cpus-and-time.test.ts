@@ -5,7 +5,7 @@ import { spellRequest } from "../../../src/core/advice/spelling.js";
 import { type Ending, Summarizer } from "../../../src/core/sampling/summarizer.js";
 import { ownJob } from "../../../src/core/schedulers/jobs.js";
 import { MiB } from "../../harness/figures.js";
-import { SUBJECT, segmentsOf } from "../../harness/summaries.js";
+import { SUBJECT, segmentsOf, summaryOf } from "../../harness/summaries.js";
 
 type Stretch = [seconds: number, busyCpus: number];
 
@@ -105,6 +105,23 @@ test("the time covers what the job did before the command, in its own request an
   const summary = run([[600, 8]], { env });
   expect(summary.request).toMatchObject({ timeSeconds: 3600, reasons: [expect.stringMatching(/ 30.* before.* 15/)] });
   expect(runOf(summary)).toMatchObject({ seconds: 600, secondsOnCpus: expect.closeTo(2400, -1), reasons: [] });
+});
+
+test.for([
+  [{ readOnceBytes: 60_000 * MiB }, 660],
+  [{ "memory.peakWorkingFileBytes": 60_000 * MiB }, 660],
+  // The cache held only 100 MiB of this.
+  [{ dirtiedBytes: 60_000 * MiB }, 120],
+  [{ readOnceBytes: 60_000 * MiB, "io.readBytes": 60_000 * MiB }, 120],
+] as const)("the time has room to read from a disk what was found in the cache: %j", ([channels, timeSeconds]) => {
+  const summary = run([[30, 8]], { channels });
+  expect(summary.request.timeSeconds).toBe(timeSeconds);
+  expect(runOf(summary)?.secondsOnCpus).toBeCloseTo(timeSeconds > 120 ? 440 : 30);
+});
+
+test("the time has room to write to a disk what the cache took", () => {
+  const steps = [{ mebibytes: 100, peakChargedBytes: 60_100 * MiB, channels: { dirtiedBytes: 90_000 * MiB } }];
+  expect(summaryOf(steps).request.timeSeconds).toBe(660);
 });
 
 test("a job whose ending is not known keeps its CPUs", () => {

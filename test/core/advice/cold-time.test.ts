@@ -1,0 +1,17 @@
+import { truncateSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { expect, test } from "vitest";
+import { MiB } from "../../harness/figures.js";
+import { needsCgroups, scratchFolder } from "../../harness/fixtures.js";
+import { summarize } from "../../harness/process.js";
+
+// A file of holes needs no disk, like one that is warm. The limit keeps it from filling the host's cache.
+test("a job that read a large file with no disk is given the time that a disk would take", async (context) => {
+  needsCgroups(context);
+  const file = join(scratchFolder(), "holes");
+  writeFileSync(file, "");
+  truncateSync(file, 20_000 * MiB);
+  const { request } = await summarize(["sh", "-c", `cksum ${file} >&2`], "--memory-limit", "200M");
+  expect(request.timeSeconds).toBeGreaterThanOrEqual(180);
+  expect(request.reasons.join()).toContain("The file cache spared the job");
+});
