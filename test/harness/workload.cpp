@@ -17,12 +17,15 @@
 //   turns:N:FOLDER        read a folder's files in turn N times, as a training run does, with a pause in each
 //   batches:N:PATH        map a file afresh N times, read 40 bytes of it at random each time, and pause
 //   threads:N             start N threads that do nothing
-//   bursts:MIB            two threads that never sleep take that much in turn and free it, with a mark after
-//   each step spawn:N               run /bin/true N times, by posix_spawn vfork:MS              have a child
-//   share the address space for that long unwaited:N            fork N children in turn that each use 5 ms of
-//   CPU time, with SIGCHLD ignored hide                  become a process whose memory only root may look
-//   into leave                 end the first thread, and do the other steps on a new one say:WORD  wait print
-//   a line; wait for a byte of input, or its end mark:NAME             send a mark to $JOBGAUGE_SOCKET
+//   bursts:MIB            two threads that never sleep take that much in turn, and mark each step
+//   together:N            N times, work on two CPUs at once for 5 ms and then rest for 8 ms
+//   spawn:N               run /bin/true N times, by posix_spawn
+//   vfork:MS              have a child share the address space for that long
+//   unwaited:N            fork N children in turn that each use 5 ms of CPU time, with SIGCHLD ignored
+//   hide                  become a process whose memory only root may look into
+//   leave                 end the first thread, and do the other steps on a new one
+//   say:WORD  wait        print a line; wait for a byte of input, or its end
+//   mark:NAME             send a mark to $JOBGAUGE_SOCKET
 //   forks:N ... join      N children do the steps in between and then rest. The parent goes on when all have
 //   daemon ... join       the same, with one child that is orphaned at once
 //   reap                  let the resting children exit, and wait until they have
@@ -122,11 +125,31 @@ void make_page_tables(Bytes size) {
     touch({static_cast<char*>(start) + offset, 1}, false);
 }
 
-void spin(Nanos time) {
-  const Nanos end = read_clock(CLOCK_PROCESS_CPUTIME_ID) + time;
-  while (read_clock(CLOCK_PROCESS_CPUTIME_ID) < end) {
+void spin(Nanos time, clockid_t clock = CLOCK_PROCESS_CPUTIME_ID) {
+  const Nanos end = read_clock(clock) + time;
+  while (read_clock(clock) < end) {
     for (volatile int turn = 0; turn < 20000;) turn = turn + 1;
   }
+}
+
+void work_together(std::int64_t rounds) {
+  cpu_set_t allowed;
+  sched_getaffinity(0, sizeof allowed, &allowed);
+  const auto began = std::chrono::steady_clock::now();
+  std::vector<std::thread> threads;
+  for (int cpu = 0; cpu < CPU_SETSIZE && threads.size() < 2; ++cpu) {
+    if (!CPU_ISSET(cpu, &allowed)) continue;
+    threads.emplace_back([=] {
+      cpu_set_t own{};
+      CPU_SET(cpu, &own);
+      sched_setaffinity(0, sizeof own, &own);
+      for (std::int64_t round = 0; round < rounds; ++round) {
+        std::this_thread::sleep_until(began + round * std::chrono::milliseconds(13));
+        spin(5 * kMillisecond, CLOCK_THREAD_CPUTIME_ID);
+      }
+    });
+  }
+  for (std::thread& thread : threads) thread.join();
 }
 
 void write_file(const std::string& path, std::int64_t mebibytes) {
@@ -353,6 +376,7 @@ void do_step(State& state, std::string_view verb, std::string_view rest) {
   if (verb == "scatter") return write_at_random(std::string(rest.substr(rest.find(':') + 1)), number);
   if (verb == "turns") return read_in_turn(std::string(rest.substr(rest.find(':') + 1)), number);
   if (verb == "batches") return read_batches(std::string(rest.substr(rest.find(':') + 1)), number);
+  if (verb == "together") return work_together(number);
   if (verb == "threads") return start_threads(number);
   if (verb == "bursts") return burst_in_turn(number * kMiB);
   if (verb == "say") return say(std::string(rest));

@@ -61,7 +61,7 @@ void Programs::look(Nanos now, std::vector<pid_t> pids, Bytes needed) {
     if (each.process.pid() != launcher_) users.push_back(&each.process);
   }
   peaks_.look(users, needed);
-  if (!is_one_of_many_) add_up_waits(now - looked_at_.value_or(now), totals_.cpu - cpu_before);
+  look_at_threads(now - looked_at_.value_or(now), totals_.cpu - cpu_before);
   looked_at_ = all_alive_at_ = now;
   add_up_memory(needed);
 }
@@ -285,12 +285,17 @@ Account* Programs::credit_departed(Followed& parent, Nanos cpu, Nanos own_cpu, N
   return busiest;
 }
 
-void Programs::add_up_waits(Nanos interval, Nanos cpu) {
+void Programs::look_at_threads(Nanos interval, Nanos cpu) {
   for (Followed& each : followed_) {
-    if (each.process.pid() != launcher_)
-      waits_.look_at(each.process, each.waits, each.rate > 0, each.has_used_disk);
+    if (each.process.pid() == launcher_) continue;
+    const bool has_run = each.rate > 0;
+    if (has_run) {
+      for (const Process::Thread& thread : each.process.threads()) busy_cpus_.look_at(thread.stat);
+    }
+    if (!is_one_of_many_) waits_.look_at(each.process, each.waits, has_run, each.has_used_disk);
   }
-  waits_.end_look(interval, cpu, is_suspended());
+  busy_cpus_.end_look(interval, cpu);
+  if (!is_one_of_many_) waits_.end_look(interval, cpu, is_suspended());
 }
 
 void Programs::add_up_memory(Bytes needed) {

@@ -7,6 +7,7 @@
 
 #include "core/cgroup/freezers.hpp"
 #include "core/proc/accounts.hpp"
+#include "core/proc/busy_cpus.hpp"
 #include "core/proc/process.hpp"
 #include "core/proc/resident_peaks.hpp"
 #include "core/proc/thread_bursts.hpp"
@@ -65,6 +66,7 @@ class Programs {
   [[nodiscard]] Bytes held() const { return accounts_.held(); }
   [[nodiscard]] Bytes largest_resident() const { return peaks_.largest(); }
   [[nodiscard]] Bytes with_one_more_peak() const { return workers_.with_one_more_peak(); }
+  [[nodiscard]] std::int64_t fewest_cpus() const { return busy_cpus_.fewest(); }
   // The time of the latest look that found a process new, changed or gone.
   [[nodiscard]] Nanos changed_at() const { return changed_at_; }
   // The time of the latest that found many more or fewer pages of files mapped.
@@ -122,7 +124,7 @@ class Programs {
   void note_files(Followed& followed, Nanos now);
   void hand_up(Followed& child, Followed* parent, Nanos now);
   void settle(Followed& followed, Nanos now);
-  void add_up_waits(Nanos interval, Nanos cpu);
+  void look_at_threads(Nanos interval, Nanos cpu);
   Account* credit_departed(Followed& parent, Nanos cpu, Nanos own_cpu, Nanos now);
   void add_up_memory(Bytes needed);
 
@@ -145,6 +147,7 @@ class Programs {
   std::int64_t untold_ = 0;
   ResidentPeaks peaks_;
   Workers workers_;
+  BusyCpus busy_cpus_;
 };
 
 }  // namespace jobgauge::proc

@@ -28,6 +28,7 @@ enum Field : size_t {
   kPendingSignals = 31,
   kIgnoredSignals = 33,
   kExitSignal = 38,
+  kCpu = 39,
 };
 
 constexpr std::int64_t kForkedWithoutExec = 0x40;
@@ -42,8 +43,8 @@ std::optional<Stat> parse_stat(std::string_view text) {
   std::string_view name = text.substr(0, name_end);
   take_until(name, '(');
   text.remove_prefix(name_end + 2);
-  std::array<std::string_view, kExitSignal + 1> fields;
-  for (size_t field = kState; field <= kExitSignal; ++field) fields[field] = take_until(text, ' ');
+  std::array<std::string_view, kCpu + 1> fields;
+  for (size_t field = kState; field <= kCpu; ++field) fields[field] = take_until(text, ' ');
   if (fields[kState].empty() || fields[kExitSignal].empty()) return std::nullopt;
 
   const auto number = [&](Field field) { return parse_number(fields[field]).value_or(0); };
@@ -56,6 +57,7 @@ std::optional<Stat> parse_stat(std::string_view text) {
   stat.is_fork = (number(kFlags) & kForkedWithoutExec) != 0;
   stat.is_thread = fields[kExitSignal] == "-1";
   stat.threads = number(kThreads);
+  stat.cpu = number(kCpu);
   stat.session = static_cast<pid_t>(number(kSession));
   stat.started_at = number(kStartedAt);
   stat.minor_faults = number(kMinorFaults);

@@ -43,6 +43,8 @@ struct Stat {
   // Whether it ignores SIGCHLD, so that what its children use is added to nobody's `reaped`.
   bool ignores_children = false;
   std::int64_t threads = 0;
+  // The number of the CPU that it last ran on, or is queued for.
+  std::int64_t cpu = 0;
   std::int64_t minor_faults = 0;
   // Every process has some faults, so this changes whenever a child has been waited for.
   std::int64_t reaped_minor_faults = 0;

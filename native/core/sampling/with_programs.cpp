@@ -58,6 +58,7 @@ bool WithPrograms::read(Nanos now, Depth depth) {
 std::optional<double> WithPrograms::value(std::string_view name) const {
   if (name == "largestResidentBytes") return programs_.largest_resident();
   if (name == "withOneMorePeakBytes") return programs_.with_one_more_peak();
+  if (name == "estimatedCpus") return programs_.fewest_cpus();
   if (name == "readInCallsBytes") return programs_.totals().read_in_calls;
   const auto known = ReaderWrapper::value(name);
   if (spec_.is_one_of_many) return known;

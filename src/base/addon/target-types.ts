@@ -56,6 +56,7 @@ export type ReaderValue =
   | "workingFileBytes"
   | "estimatedWorkingFileBytes"
   | "estimatedTouchedBytes"
+  | "estimatedCpus"
   | "othersBytes"
   | "suspendedSeconds"
   | "cpuWaitSeconds"

@@ -5,7 +5,7 @@ import type { Request } from "../sampling/summary.js";
 import { ranOutOfTime } from "./doubts.js";
 import { bytesGiven, type Evidence, hasEndedWell, secondsBefore } from "./evidence.js";
 
-/** Fewer CPUs may lengthen the job by this share. */
+/** Fewer CPUs may lengthen the job by this share. native/core/proc/busy_cpus.hpp allows the same. */
 export const TOLERATED_DELAY = 0.1;
 /** Nodes differ in speed, file servers have bad days, and a job that meets its time limit loses its work. */
 export const TIME_MARGIN = 0.5;
@@ -39,7 +39,8 @@ function fewestCpus(evidence: Evidence, given: number): number {
   // The last moments of a run are in no stretch.
   if (used === null || parallelism.cpuSeconds < 0.8 * used - 0.1 * given) return given;
   const toleratedSeconds = TOLERATED_DELAY * runningSeconds(evidence);
-  let cpus = 1;
+  // Bursts that are shorter than a stretch show only in the looks.
+  let cpus = Math.min(evidence.signs.estimatedCpus ?? 1, given);
   while (cpus < given && parallelism.delayOn(cpus) > toleratedSeconds) cpus++;
   return cpus;
 }

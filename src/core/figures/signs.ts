@@ -40,20 +40,28 @@ export const SIGNS = [
   "outsideJvmHeapsBytes",
 ] as const satisfies ReaderValue[];
 
-/**
- * These are the most that the working files can be, with those that are each open only for a moment, and the most
- * cache that all reads so far can have touched. They get better as the run goes on, so only the latest reading counts.
- */
-export const ESTIMATES = ["estimatedWorkingFileBytes", "estimatedTouchedBytes"] as const satisfies ReaderValue[];
+/** These get better as the run goes on, so only the latest reading counts. */
+export const ESTIMATES = [
+  // The most that the working files can be, with those that are each open only for a moment, and the most cache that all
+  // reads so far can have touched.
+  "estimatedWorkingFileBytes",
+  "estimatedTouchedBytes",
+  // The fewest CPUs that would do, by how many the job was on at the instant of each look.
+  "estimatedCpus",
+] as const satisfies ReaderValue[];
 
-export type Sign = (typeof SIGNS)[number];
+export type Sign = (typeof SIGNS)[number] | (typeof ESTIMATES)[number];
 
-/** The highest reading of each sign. One that was never read is absent. */
+/** The highest reading of each sign, and the latest of each estimate. One that was never read is absent. */
 export type Signs = Partial<Record<Sign, number>>;
 
 export function addSigns(signs: Signs, channels: Channels): void {
   for (const sign of SIGNS) {
     const reading = channels[sign];
     if (reading !== undefined) signs[sign] = Math.max(signs[sign] ?? 0, reading);
+  }
+  for (const estimate of ESTIMATES) {
+    const reading = channels[estimate];
+    if (reading !== undefined) signs[estimate] = reading;
   }
 }
