@@ -54,6 +54,7 @@ export function formatAdvice(advice: Advice, { example }: Group, colour: boolean
   const remarks = [
     // The agent does not know a job's tasks, so its request is spelt without CPUs.
     !example.command && countOf(request.cpus, "CPU"),
+    request.gpus && countOf(request.gpus, "GPU"),
     request.gpuMemoryBytes && `${formatBytes(request.gpuMemoryBytes)} on each GPU`,
     forInput && `for an input of ${formatBytes(forInput.bytes)}`,
     request.guess && "a guess",

@@ -52,6 +52,23 @@ test("an idle job with no limit is its owner's, has its real request, and is ran
 });
 
 test.for([
+  [{ MinMemory: "1G" }, "--mem="],
+  [{ MinMemory: "256M" }, "--mem-per-cpu="],
+  [{ MinMemory: "0", "mem-per-tres": "gres:gpu:1024" }, "--mem-per-gpu="],
+] as const)("the request has the option that the job used, by %j", async ([fields, option], context) => {
+  const { node, slurm, start, v2Job } = nodeWithSlurm(context);
+  const described = { NumCPUs: 4, "tres-alloc": "cpu=4,mem=1G,node=1", ...fields };
+  slurm.describe(7, described);
+  const agent = await start();
+  const job = v2Job("job_7");
+  await expect.poll(agent.of("memory_requested_bytes", 7)).toBe(1024 * MiB);
+  slurm.describe(7, { ...described, State: "COMPLETED" });
+  await job.remove();
+  await node.finished(7);
+  expect((await execute([jobgauge, "jobs", "7", "--state-dir", node.stateDir])).stdout).toContain(option);
+});
+
+test.for([
   ["asked for by the node", { MinMemory: "1G" }, 1024],
   ["asked for by the CPU", { MinMemory: "512M" }, 1536],
 ] as const)(

@@ -184,3 +184,22 @@ test.for(isGuest ? [] : CPU_TRIALS)(
     expect(second.summary(), second.output()).toMatchObject({ exit: { code: 0 }, cpus, request: { cpus } });
   },
 );
+
+test.for(
+  isGuest
+    ? []
+    : [
+        "--gres=gpu:2 --mem-per-gpu=500M --cpus-per-gpu=1",
+        "--gpus-per-node=2 --mem=500M",
+        "--gpus=2 --mem-per-cpu=500M --cpus-per-task=2",
+      ],
+)("Slurm takes the request after a job's own options: %s", async (options) => {
+  const script = "jobgauge run --summary summary.json -- srun workload take:100 mark:held";
+  const first = await submit(script, ...options.split(" "));
+  await first.ended();
+  const [, pasted = ""] = /request {2}(.*?) {2}/.exec(first.output()) ?? [];
+  const second = await submit(script, ...`${options} ${pasted}`.split(" "));
+  await second.ended();
+  expect(second.summary(), second.output()).toMatchObject({ exit: { code: 0 }, job: { gpuIds: ["0", "1"] } });
+  expect(second.summary().memory.limitBytes).toBeLessThan(200 * MiB);
+});

@@ -27,6 +27,8 @@ export interface Report
   memoryBytes: number | null;
   /** Whether each node is known to have an equal part of the memory. */
   isMemoryEven: boolean;
+  /** What the next request must be spelt like. */
+  form: Pick<Job, "asked" | "askedPerGpu" | "tasksOnNode" | "nodeCount">;
 }
 
 export interface Informant {
@@ -42,12 +44,18 @@ function mapValues<From, To>(map: Map<string, From>, convert: (value: From, key:
 }
 
 function fromSlurm(job: SlurmJob): Report {
-  const { state, nodeCount, memoryBytes, leastMemoryBytes } = job;
+  const { state, nodeCount, cpus, memoryBytes, leastMemoryBytes, isMemoryPerGpu } = job;
+  // With one CPU on each node, squeue says the same of both ways to ask.
+  const isPerCpu = cpus !== null && cpus > nodeCount && (leastMemoryBytes ?? 0) * cpus === memoryBytes;
   return {
     ...job,
     isLeaving: !["RUNNING", "SUSPENDED", "STOPPED"].includes(state),
     hostCount: nodeCount,
     isMemoryEven: (leastMemoryBytes ?? 0) * nodeCount === memoryBytes,
+    form: {
+      asked: isPerCpu && leastMemoryBytes ? { memoryPerCpuBytes: leastMemoryBytes, isPerCpu } : undefined,
+      askedPerGpu: isMemoryPerGpu ? { memory: true, cpus: false } : undefined,
+    },
   };
 }
 
@@ -61,6 +69,7 @@ function fromPbs(job: PbsDetails, id: string): Report {
     restarts: Math.max(job.run - 1, 0),
     isLeaving: job.state === "leaving",
     isMemoryEven: false,
+    form: job.hostCount > 1 ? { nodeCount: job.hostCount } : job.tasks > 1 ? { tasksOnNode: job.tasks } : {},
   };
 }
 

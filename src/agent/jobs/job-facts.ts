@@ -106,7 +106,13 @@ export function withReport(facts: JobFacts, report: Report, isLast: boolean): Jo
   const ownCpus = hostCount > 1 && cpuList && cpuList.length < (report.cpus ?? 0) ? cpuList.length : null;
   const requestedBytes = isEven ? (evenBytes ?? job.requestedBytes) : (job.requestedBytes ?? evenBytes);
   return {
-    job: { ...named, requestedBytes, timeLimitSeconds, suspendedSeconds: suspendedSeconds || undefined },
+    job: {
+      ...named,
+      ...report.form,
+      requestedBytes,
+      timeLimitSeconds,
+      suspendedSeconds: suspendedSeconds || undefined,
+    },
     cpuList,
     cpus: ownCpus ?? evenCpus ?? facts.cpus,
   };

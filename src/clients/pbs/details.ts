@@ -5,6 +5,7 @@ import { checkedOutput, isOutage, type Runner } from "./commands.js";
 import { commonJob, isJobId, sizesIn } from "./job.js";
 import { parseJsonListing } from "./json-listing.js";
 import { parseExecHost, sumOf } from "./placement.js";
+import { tasksIn } from "./select.js";
 import type { PbsDetails } from "./server.js";
 import { OPENPBS_WORD_BYTES, TORQUE_WORD_BYTES } from "./size.js";
 import { parseXmlListing } from "./xml-listing.js";
@@ -49,6 +50,7 @@ function detailsOf(item: Item, isTorque: boolean): PbsDetails {
     ending: state === "queued" ? "requeued" : state === "over" ? ending : null,
     run,
     hostCount: new Set(hosts?.match(/(?<=^|\+)[^/+]+/g) ?? [""]).size,
+    tasks: tasksIn(attributes.get("schedselect") ?? ""),
     cpus: slots || Number(attributes.get("Resource_List.ncpus")) || null,
     memoryBytes: Math.max(wholeBytes, slotBytes * slots) || null,
     timeLimitSeconds: timeLimitIn(attributes),

@@ -1,4 +1,4 @@
-// Raises the memory in OpenPBS's select, which is a list of chunks such as 2:ncpus=2:mem=100mb+1:ncpus=1:mem=300mb.
+// Reads and raises OpenPBS's select, which is a list of chunks such as 2:ncpus=2:mem=100mb+1:ncpus=1:mem=300mb.
 import { sumOf } from "./placement.js";
 import { entriesOf, formatSize, OPENPBS_WORD_BYTES, parseSize, type Resource, type Sizes } from "./size.js";
 import { unexpected } from "./unexpected.js";
@@ -23,6 +23,12 @@ function parseChunks(select: string): Chunk[] {
       resources: new Map(Array.from(pairs, ([, name = "", value = ""]) => [name, value])),
     };
   });
+}
+
+/** Gives 0 for a text that is no select. */
+export function tasksIn(select: string): number {
+  const chunks = SELECT.test(select) ? parseChunks(select) : [];
+  return sumOf(chunks.map(({ count, resources }) => count * Number(resources.get("mpiprocs") ?? 1)));
 }
 
 /**

@@ -51,6 +51,8 @@ export interface PbsDetails extends Pick<PbsJob, "name" | "owner" | "state" | "r
   account: string | null;
   /** How its last run ended, or null if that is not over. */
   ending: Ending | null;
+  /** The MPI processes that its select asks for, or 0 where there is none. */
+  tasks: number;
   /** The CPUs and the memory of all its hosts together. */
   cpus: number | null;
   memoryBytes: number | null;

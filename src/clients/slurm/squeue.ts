@@ -1,6 +1,6 @@
 // What squeue says of jobs and their steps. Here each field ends with a bar:
 //
-//   44|43|0|N/A|N/A|1000|RUNNING|0|1|1|1|2|cpu=2,mem=2G,node=1|1G|1-12:00:00|3:07|1769851800|1769981400|main|node1|lab|align|(null)|
+//   44|43|0|N/A|N/A|1000|RUNNING|0|1|1|1|2|cpu=2,mem=2G,node=1|1G|1-12:00:00|3:07|1769851800|1769981400|main|node1|lab|align|(null)|N/A|
 //
 // A job's name and comment are its owner's text, and can look like another job's row. So the real mark is random. It is
 // passed in the environment, which unlike the arguments no other user can read. For steps squeue takes it only as an
@@ -22,7 +22,7 @@ const NO_LIMIT_SECONDS = 365 * 86_400;
 const FIELDS = [
   ...(["JobID", "ArrayJobID", "ArrayTaskID", "HetJobID", "HetJobOffset", "UserID", "State", "RestartCnt"] as const),
   ...(["Requeue", "BatchFlag", "NumNodes", "NumCPUs", "tres-alloc", "MinMemory", "TimeLimit", "TimeUsed"] as const),
-  ...(["StartTime", "EndTime", "Partition", "NodeList", "Account", "Name", "Comment"] as const),
+  ...(["StartTime", "EndTime", "Partition", "NodeList", "Account", "Name", "Comment", "mem-per-tres"] as const),
 ];
 type Field = (typeof FIELDS)[number] | "SLUID";
 
@@ -64,6 +64,7 @@ export interface SlurmJob {
   memoryBytes: number | null;
   /** The memory that it asked for on each node, or for each CPU. */
   leastMemoryBytes: number | null;
+  isMemoryPerGpu: boolean;
   timeLimitSeconds: number | null;
   /** This is 0 until the job has ended. */
   suspendedSeconds: number;
@@ -114,6 +115,8 @@ function jobOf(field: (name: Field) => string): SlurmJob {
     cpus: numberIn(field("NumCPUs")),
     memoryBytes: bytesIn(/(?:^|,)mem=([^,]+)/.exec(field("tres-alloc"))?.[1]),
     leastMemoryBytes: bytesIn(field("MinMemory")),
+    // A site's default for each GPU can show beside what the job asked for.
+    isMemoryPerGpu: field("mem-per-tres").includes("gpu") && bytesIn(field("MinMemory")) === null,
     timeLimitSeconds: limitSeconds > 0 && limitSeconds < NO_LIMIT_SECONDS ? limitSeconds : null,
     suspendedSeconds: ending !== null && ending !== "requeued" && idleSeconds > 1 ? idleSeconds : 0,
   };

@@ -82,6 +82,6 @@ export function suggestGpus(run: Run, isWhole: boolean): Pick<Request, "gpus" | 
   if (!peakBytes || !isWhole) return { gpus: count, gpuMemoryBytes: null, reasons: [] };
   const totalBytes = Math.max(...kept.map(({ totalMemoryBytes }) => totalMemoryBytes ?? Infinity));
   const gpuMemoryBytes = Math.min(Math.ceil((peakBytes * (1 + MEMORY_MARGIN)) / GiB) * GiB, totalBytes);
-  const reason = `Ask for a kind of GPU that has at least ${formatBytes(gpuMemoryBytes)} of memory.`;
+  const reason = `Ask for ${countOf(count, "GPU")}, of a kind that has at least ${formatBytes(gpuMemoryBytes)} of memory.`;
   return { gpus: count, gpuMemoryBytes, reasons: [reason] };
 }

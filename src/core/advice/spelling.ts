@@ -10,6 +10,8 @@ export function spellingsOf({ request, job, source, command, cpus: given }: Summ
   const cpus = request.cpus ?? given;
   const isPerTask = source.scope === "task";
   const isPerCpu = cpus !== null && job?.asked?.isPerCpu === true;
+  const own = schedulerNamed(job?.scheduler);
+  const gpus = (request.gpus || job?.gpuIds?.length || 1) / (isPerTask ? (job?.tasksOnNode ?? 1) : 1);
   const resources = {
     memoryBytes,
     cpus,
@@ -19,8 +21,10 @@ export function spellingsOf({ request, job, source, command, cpus: given }: Summ
     gpus: request.gpus,
     isPerTask,
     isPerCpu,
+    perGpu: job?.askedPerGpu ? { ...job.askedPerGpu, gpus } : null,
+    nodeCount: job?.nodeCount ?? 1,
+    isInJob: own !== undefined,
   };
-  const own = schedulerNamed(job?.scheduler);
   if (own) return [own.spellRequest(resources)];
   return SCHEDULERS.filter((each) => each.isCommon).map((each) => `${each.spellRequest(resources)} (${each.label})`);
 }

@@ -3,6 +3,7 @@
 import type { MemoryKinds, NativeProgram, ProcessSize } from "../../base/addon/batch-types.js";
 import type { DescribedFigures } from "../figures/index.js";
 import type { SchedulerId } from "../schedulers/index.js";
+import type { PerGpu } from "../schedulers/scheduler.js";
 
 /** The figures that a phase and a whole measurement both have. */
 export type Figures = BuiltInFigures & DescribedFigures;
@@ -146,8 +147,12 @@ export interface Job extends JobDetails {
   user: string | null;
   /** What the job asked for, where its environment says. A request for the whole node is spread over its CPUs. */
   asked?: { memoryPerCpuBytes: number; isPerCpu: boolean } | undefined;
-  /** How many tasks the job has on this node, where its environment says that there are several. */
+  /** How many tasks the job has on this node, where it is known to have several. */
   tasksOnNode?: number | undefined;
+  /** How many nodes a job of PBS or Torque has, if there are several. */
+  nodeCount?: number | undefined;
+  /** Which of its memory and its CPUs a Slurm job asked for by the GPU, if either. */
+  askedPerGpu?: PerGpu | undefined;
   /** The GPUs that the job was given on this node, as its scheduler names them. */
   gpuIds?: string[] | undefined;
   /** When the job began, which can be long before the command. Only `run` has it. */

@@ -2,9 +2,31 @@
 //
 //   v1   /pbs_jobs.service/jobid/123[4].node01
 //   v2   /pbs_jobs.service/jobs/123.4            for element 4 of array 123
-import { type Scheduler, spellSize, spellTime } from "./scheduler.js";
+import { readFileSync } from "node:fs";
+import { availableParallelism } from "node:os";
+import { type JobEnvironment, type Scheduler, spellForOneNode, spellSize, spellTime } from "./scheduler.js";
 
 const JOB = /^.*\/pbs_jobs\.service\/(?:jobid\/(\d[^/]*)|jobs\/(\d+)(?:\.(\d+))?)(?=\/|$)/;
+
+/** The file has a line for each of the job's tasks, with its host. Only the first host has the file. */
+function hostsIn(file = ""): string[] {
+  try {
+    return readFileSync(file, "utf8").match(/\S+/g) ?? [];
+  } catch {
+    return [];
+  }
+}
+
+/** NCPUS is the first chunk's `ompthreads`, or else its `ncpus`. So with several tasks it only gives a bound. */
+function layoutIn({ PBS_NODEFILE, NCPUS }: NodeJS.ProcessEnv): JobEnvironment {
+  const hosts = hostsIn(PBS_NODEFILE);
+  const tasks = hosts.filter((host) => host === hosts[0]).length;
+  return {
+    nodeCount: String(new Set(hosts).size),
+    nodeTasks: String(tasks),
+    nodeCpus: tasks > 1 ? String(Math.min(tasks * Number(NCPUS), availableParallelism())) : NCPUS,
+  };
+}
 
 export const pbs: Scheduler<"pbs"> = {
   id: "pbs",
@@ -33,7 +55,7 @@ export const pbs: Scheduler<"pbs"> = {
           arrayIndex: env.PBS_ARRAY_INDEX,
           nodeIndex: env.PBS_NODENUM,
           task: env.PBS_TASKNUM,
-          nodeCpus: env.NCPUS,
+          ...(env.PBS_NODEFILE ? layoutIn(env) : { nodeCpus: env.NCPUS }),
           gpus: env.CUDA_VISIBLE_DEVICES,
         },
 
@@ -41,8 +63,17 @@ export const pbs: Scheduler<"pbs"> = {
 
   isCommon: true,
 
-  spellRequest: ({ memoryBytes, cpus, gpus, timeSeconds }) =>
-    `-l select=1${cpus === null ? "" : `:ncpus=${cpus}`}:mem=${spellSize(memoryBytes, "mb", "gb")}` +
-    (gpus ? `:ngpus=${gpus}` : "") +
-    (timeSeconds === null ? "" : ` -l walltime=${spellTime(timeSeconds)}`),
+  spellRequest(resources) {
+    const { memoryBytes, cpus, tasks, gpus, nodeCount, timeSeconds } = resources;
+    const chunk = [
+      cpus !== null && `ncpus=${cpus}`,
+      tasks && tasks > 1 && `mpiprocs=${tasks}:ompthreads=${Math.ceil((cpus ?? 1) / tasks)}`,
+      `mem=${spellSize(memoryBytes, "mb", "gb")}`,
+      gpus && `ngpus=${gpus}`,
+    ]
+      .filter(Boolean)
+      .join(":");
+    if (nodeCount > 1) return spellForOneNode(resources, chunk);
+    return `-l select=1:${chunk}${timeSeconds === null ? "" : ` -l walltime=${spellTime(timeSeconds)}`}`;
+  },
 };

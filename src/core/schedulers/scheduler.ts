@@ -30,9 +30,14 @@ export interface JobEnvironment {
   taskCpus?: string | undefined;
   /** The number of the job's tasks on this node. */
   nodeTasks?: string | undefined;
-  /** The mebibytes that the job asked for on each node, or for each CPU. */
+  /** The number of the job's nodes, for a scheduler whose request has to state it. */
+  nodeCount?: string | undefined;
+  /** The mebibytes that the job asked for on each node, for each CPU or for each GPU. */
   nodeMemory?: string | undefined;
   cpuMemory?: string | undefined;
+  gpuMemory?: string | undefined;
+  /** The CPUs that the job asked for with each GPU. */
+  gpuCpus?: string | undefined;
   /** The GPUs that the job or its step has on this node: UUIDs or numbers, between commas. */
   gpus?: string | undefined;
   account?: string | undefined;
@@ -46,14 +51,25 @@ export interface Resources {
   /** These two are null where nothing is known, and are then left out. */
   cpus: number | null;
   timeSeconds: number | null;
-  /** The GPUs on each node. With none, they are left out. */
+  /** The GPUs on each node, or null to leave them out. */
   gpus: number | null;
+  /** How many nodes the job has, of which these are for one. */
+  nodeCount: number;
+  /** Whether these are for a job that exists, and so has options of its own that they must not contradict. */
+  isInJob: boolean;
   /** How many tasks share those CPUs, or null if that is not known. */
   tasks: number | null;
   /** Whether these are for one task, and not for all that the job has on a node. */
   isPerTask: boolean;
   /** Whether the job asked for its memory by the CPU. */
   isPerCpu: boolean;
+  /** What the job asked for by the GPU, and among how many GPUs these are to be divided. */
+  perGpu: (PerGpu & { gpus: number }) | null;
+}
+
+export interface PerGpu {
+  memory: boolean;
+  cpus: boolean;
 }
 
 /** Runs a program to its end, and gives what it printed. */
@@ -118,6 +134,12 @@ export function spellTime(seconds: number): string {
   const whole = Math.ceil(seconds);
   const parts = [Math.floor(whole / 3600), Math.floor(whole / 60) % 60, whole % 60];
   return parts.map((part) => String(part).padStart(2, "0")).join(":");
+}
+
+/** Spells a request of PBS or Torque for several nodes. Their options set all nodes alike, and only one was measured. */
+export function spellForOneNode({ nodeCount, timeSeconds }: Resources, ofNode: string): string {
+  const time = timeSeconds === null ? "" : `-l walltime=${spellTime(timeSeconds)}, and `;
+  return `${time}${ofNode} for this one of the ${nodeCount} nodes`;
 }
 
 /** Spells a size in whole gibibytes if it is one, and otherwise in mebibytes, rounded up. */

@@ -10,7 +10,7 @@ import { join } from "node:path";
 import { DAY_MS } from "../../base/units.js";
 import { childNames, processesIn } from "../linux/cgroup/subtree.js";
 import { titleOf, uidOf } from "../linux/proc/process.js";
-import { type Scheduler, spellSize, spellTime } from "./scheduler.js";
+import { type Resources, type Scheduler, spellSize, spellTime } from "./scheduler.js";
 import { otherNodes } from "./slurm-nodes.js";
 
 const JOB =
@@ -61,6 +61,20 @@ function gpusIn({ SLURM_STEP_GPUS, SLURM_JOB_GPUS, CUDA_VISIBLE_DEVICES }: NodeJ
   return numbers && CUDA_VISIBLE_DEVICES?.startsWith("MIG-") ? CUDA_VISIBLE_DEVICES : numbers;
 }
 
+/** Slurm refuses a job that asks for memory in two ways. --mem is for a whole node, and no option is for one task. */
+function spellMemory({ memoryBytes, cpus, isPerTask, isPerCpu, perGpu }: Resources): string {
+  const spell = (option: string, parts: number): string => `${option}=${spellSize(memoryBytes / parts, "M", "G")}`;
+  if (perGpu?.memory) return spell("--mem-per-gpu", perGpu.gpus);
+  return isPerTask || isPerCpu ? spell("--mem-per-cpu", cpus ?? 1) : spell("--mem", 1);
+}
+
+function spellCpus({ cpus, tasks, perGpu }: Resources): string | null {
+  if (cpus === null || tasks === null) return null;
+  return perGpu?.cpus
+    ? `--cpus-per-gpu=${Math.ceil(cpus / perGpu.gpus)}`
+    : `--cpus-per-task=${Math.ceil(cpus / tasks)}`;
+}
+
 export const slurm: Scheduler<"slurm"> = {
   id: "slurm",
   label: "Slurm",
@@ -88,6 +102,8 @@ export const slurm: Scheduler<"slurm"> = {
     taskCpus: env.SLURM_CPUS_PER_TASK ?? "1",
     nodeMemory: env.SLURM_MEM_PER_NODE,
     cpuMemory: env.SLURM_MEM_PER_CPU,
+    gpuMemory: env.SLURM_MEM_PER_GPU,
+    gpuCpus: env.SLURM_CPUS_PER_GPU,
     gpus: gpusIn(env),
     account: env.SLURM_JOB_ACCOUNT,
     timeLimitSeconds: timeLimitIn(env),
@@ -100,17 +116,16 @@ export const slurm: Scheduler<"slurm"> = {
 
   isCommon: true,
 
-  // --mem is for a whole node, and Slurm has no option for one task.
-  spellRequest: ({ memoryBytes, cpus, tasks, gpus, timeSeconds, isPerTask, isPerCpu }) =>
+  spellRequest: (resources) =>
     [
-      isPerTask || isPerCpu
-        ? `--mem-per-cpu=${spellSize(memoryBytes / (cpus ?? 1), "M", "G")}`
-        : `--mem=${spellSize(memoryBytes, "M", "G")}`,
-      ...(cpus === null || tasks === null ? [] : [`--cpus-per-task=${Math.ceil(cpus / tasks)}`]),
-      // One task does not show what the others on its node use.
-      ...(gpus && !isPerTask ? [`--gres=gpu:${gpus}`] : []),
-      ...(timeSeconds === null ? [] : [`--time=${spellTime(timeSeconds)}`]),
-    ].join(" "),
+      spellMemory(resources),
+      spellCpus(resources),
+      // Four options ask for GPUs. They clash with each other, and the environment lacks the kind that --gres named.
+      resources.gpus && !resources.isInJob && `--gres=gpu:${resources.gpus}`,
+      resources.timeSeconds !== null && `--time=${spellTime(resources.timeSeconds)}`,
+    ]
+      .filter(Boolean)
+      .join(" "),
 
   describeBelowJob(path) {
     const parsed = parsePath(path);

@@ -1,7 +1,7 @@
 // Torque 6 puts a job's cgroups like this.
 //
 //   /torque/123.node01/R0.t0
-import { type Scheduler, spellSize, spellTime } from "./scheduler.js";
+import { type Scheduler, spellForOneNode, spellSize, spellTime } from "./scheduler.js";
 
 export const torque: Scheduler<"torque"> = {
   id: "torque",
@@ -26,6 +26,7 @@ export const torque: Scheduler<"torque"> = {
           arrayIndex: env.PBS_ARRAYID,
           nodeIndex: env.PBS_NODENUM,
           task: env.PBS_TASKNUM,
+          nodeCount: env.PBS_NUM_NODES,
           nodeCpus: env.PBS_NUM_PPN,
           gpus: env.PBS_GPUFILE && env.CUDA_VISIBLE_DEVICES,
           timeLimitSeconds: env.PBS_WALLTIME,
@@ -34,8 +35,12 @@ export const torque: Scheduler<"torque"> = {
 
   isSpooledScript: (path) => /\/mom_priv\/jobs\/[^/]+\.SC$/.test(path),
 
-  spellRequest: ({ memoryBytes, cpus, gpus, timeSeconds }) =>
-    `-l mem=${spellSize(memoryBytes, "mb", "gb")}${cpus === null ? "" : `,nodes=1:ppn=${cpus}`}` +
-    (gpus ? `${cpus === null ? ",nodes=1" : ""}:gpus=${gpus}` : "") +
-    (timeSeconds === null ? "" : `,walltime=${spellTime(timeSeconds)}`),
+  spellRequest(resources) {
+    const { memoryBytes, cpus, gpus, nodeCount, timeSeconds } = resources;
+    const memory = spellSize(memoryBytes, "mb", "gb");
+    const node = `${cpus === null ? "" : `:ppn=${cpus}`}${gpus ? `:gpus=${gpus}` : ""}`;
+    // Here mem is the sum over all nodes.
+    if (nodeCount > 1) return spellForOneNode(resources, `${memory}${node.replaceAll(":", " and ")}`);
+    return `-l mem=${memory}${node && `,nodes=1${node}`}${timeSeconds === null ? "" : `,walltime=${spellTime(timeSeconds)}`}`;
+  },
 };

@@ -57,7 +57,11 @@ test("the request is for the GPUs that were used, and the findings name the othe
     "The job never used 1 of its 3 GPUs.",
     'The GPUs were idle in phase "load", which took 40% of the run.',
   ]);
-  expect(spellRequest(summary)).toContain(" --gres=gpu:2 ");
+  expect(summary.request.reasons).toEqual(["Ask for 2 GPUs, of a kind that has at least 22.0 GiB of memory."]);
+  expect(spellRequest(summary)).not.toContain("gpu");
+  expect(spellRequest({ ...summary, job: null })).toContain(" --gres=gpu:2 ");
+  const job = summary.job && { ...summary.job, askedPerGpu: { memory: true, cpus: true } };
+  expect(spellRequest({ ...summary, job })).toMatch(/^--mem-per-gpu=60M --cpus-per-gpu=1 --time/);
   expect(spellRequest(jobWith([{}], {}, "pbs"))).toMatch(/^-l select=1:ncpus=\d:mem=\w+:ngpus=1 /);
   expect(spellRequest(jobWith([{}], {}, "torque"))).toMatch(/,nodes=1:ppn=\d:gpus=1,/);
 });
