@@ -22,6 +22,7 @@ export function spellingsOf({ request, job, source, command, cpus: given }: Summ
     isPerTask,
     isPerCpu,
     perGpu: job?.askedPerGpu ? { ...job.askedPerGpu, gpus } : null,
+    tasksToPin: isPerTask ? null : (job?.mostTasksOnNode ?? null),
     nodeCount: job?.nodeCount ?? 1,
     isInJob: own !== undefined,
   };

@@ -57,6 +57,7 @@ const subject = {
       asked: v.optional(v.looseObject({ memoryPerCpuBytes: amount, isPerCpu: v.boolean() })),
       askedPerGpu: v.optional(v.looseObject({ memory: v.boolean(), cpus: v.boolean() })),
       tasksOnNode: v.optional(amount),
+      mostTasksOnNode: v.optional(amount),
       nodeCount: v.optional(amount),
       gpuIds: v.optional(v.array(v.string())),
       startedAt: v.optional(v.string()),

@@ -149,6 +149,8 @@ export interface Job extends JobDetails {
   asked?: { memoryPerCpuBytes: number; isPerCpu: boolean } | undefined;
   /** How many tasks the job has on this node, where it is known to have several. */
   tasksOnNode?: number | undefined;
+  /** The most tasks on any of its nodes, if the job left that to Slurm and the request depends on it. */
+  mostTasksOnNode?: number | undefined;
   /** How many nodes a job of PBS or Torque has, if there are several. */
   nodeCount?: number | undefined;
   /** Which of its memory and its CPUs a Slurm job asked for by the GPU, if either. */

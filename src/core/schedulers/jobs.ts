@@ -125,12 +125,14 @@ export function ownJob(location: JobLocation | null, env: NodeJS.ProcessEnv): Jo
   const endsAt = details.timeLimitSeconds && beforeEnd(0);
   const startedAt = details.timeLimitSeconds && beforeEnd(details.timeLimitSeconds);
   const tasksOnNode = wholeNumberIn(said.nodeTasks) ?? 1;
+  const mostTasksOnNode = wholeNumberIn(said.tasksToPin);
   const nodeCount = wholeNumberIn(said.nodeCount) ?? 1;
   const gpuIds = gpuIdsIn(said.gpus);
   const perGpu = { memory: Boolean(said.gpuMemory) && !asked, cpus: Boolean(said.gpuCpus) };
   const more = {
     ...(asked && { asked }),
     ...(tasksOnNode > 1 && { tasksOnNode }),
+    ...(mostTasksOnNode && { mostTasksOnNode }),
     ...(nodeCount > 1 && { nodeCount }),
     ...((perGpu.memory || perGpu.cpus) && { askedPerGpu: perGpu }),
     ...(gpuIds.length > 0 && { gpuIds }),

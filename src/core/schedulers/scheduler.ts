@@ -30,6 +30,8 @@ export interface JobEnvironment {
   taskCpus?: string | undefined;
   /** The number of the job's tasks on this node. */
   nodeTasks?: string | undefined;
+  /** The most tasks on any node, if the job left that to its scheduler and its memory depends on it. */
+  tasksToPin?: string | undefined;
   /** The number of the job's nodes, for a scheduler whose request has to state it. */
   nodeCount?: string | undefined;
   /** The mebibytes that the job asked for on each node, for each CPU or for each GPU. */
@@ -53,6 +55,8 @@ export interface Resources {
   timeSeconds: number | null;
   /** The GPUs on each node, or null to leave them out. */
   gpus: number | null;
+  /** The number of tasks for each node that the memory holds for, if the job has to be told. */
+  tasksToPin: number | null;
   /** How many nodes the job has, of which these are for one. */
   nodeCount: number;
   /** Whether these are for a job that exists, and so has options of its own that they must not contradict. */

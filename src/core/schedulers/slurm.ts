@@ -45,14 +45,27 @@ function timeLimitIn({ SLURM_JOB_START_TIME: start, SLURM_JOB_END_TIME: end }: N
 }
 
 /** "2(x3),1" is two tasks on each of three nodes, and one on the last. A job that named no tasks has one for each CPU there. */
+function layoutIn(env: NodeJS.ProcessEnv): { tasks: number; nodes: number }[] {
+  const list = (env.SLURM_NTASKS || env.SLURM_NTASKS_PER_NODE) && env.SLURM_TASKS_PER_NODE;
+  const runs = (list ?? "").matchAll(/(\d+)(?:\(x(\d+)\))?/g);
+  return Array.from(runs, ([, tasks, nodes = 1]) => ({ tasks: Number(tasks), nodes: Number(nodes) }));
+}
+
 function tasksOnNodeIn(env: NodeJS.ProcessEnv): string | undefined {
-  if (!env.SLURM_NTASKS && !env.SLURM_NTASKS_PER_NODE) return undefined;
   let before = Number(env.SLURM_NODEID ?? 0);
-  for (const [, tasks, repeats = "1"] of (env.SLURM_TASKS_PER_NODE ?? "").matchAll(/(\d+)(?:\(x(\d+)\))?/g)) {
-    before -= Number(repeats);
-    if (before < 0) return tasks;
-  }
-  return undefined;
+  return layoutIn(env)
+    .find(({ nodes }) => (before -= nodes) < 0)
+    ?.tasks.toString();
+}
+
+/**
+ * Slurm may place the tasks otherwise next time. More of them on a node would exceed its --mem, and a large task that
+ * is left alone would lose the --mem-per-cpu of the small ones.
+ */
+function tasksToPinIn(env: NodeJS.ProcessEnv): string | undefined {
+  if (env.SLURM_NTASKS_PER_NODE || env.SLURM_NTASKS_PER_GPU || !(Number(env.SLURM_NTASKS) > 1)) return undefined;
+  const most = layoutIn(env).reduce((highest, { tasks }) => Math.max(highest, tasks), 0);
+  return most < Number(env.SLURM_NTASKS) || env.SLURM_MEM_PER_CPU ? String(most) : undefined;
 }
 
 /** CUDA's variable has numbers of its own where devices are constrained, but has UUIDs for MIG instances. */
@@ -99,6 +112,7 @@ export const slurm: Scheduler<"slurm"> = {
     task: env.SLURM_PROCID,
     nodeCpus: env.SLURM_CPUS_ON_NODE,
     nodeTasks: tasksOnNodeIn(env),
+    tasksToPin: tasksToPinIn(env),
     taskCpus: env.SLURM_CPUS_PER_TASK ?? "1",
     nodeMemory: env.SLURM_MEM_PER_NODE,
     cpuMemory: env.SLURM_MEM_PER_CPU,
@@ -120,6 +134,7 @@ export const slurm: Scheduler<"slurm"> = {
     [
       spellMemory(resources),
       spellCpus(resources),
+      resources.tasksToPin && `--ntasks-per-node=${resources.tasksToPin}`,
       // Four options ask for GPUs. They clash with each other, and the environment lacks the kind that --gres named.
       resources.gpus && !resources.isInJob && `--gres=gpu:${resources.gpus}`,
       resources.timeSeconds !== null && `--time=${spellTime(resources.timeSeconds)}`,

@@ -39,3 +39,14 @@ test("a job of PBS with one thread for each task has a CPU for each", () => {
 test("a chunk has one task unless it asks for more", () => {
   expect(["2:ncpus=4:mpiprocs=4+ncpus=1", "1:mem=1gb", ""].map(tasksIn)).toEqual([9, 1, 0]);
 });
+
+test.for([
+  ["8", {}, false],
+  ["8", { SLURM_MEM_PER_CPU: "500" }, 8],
+  ["2,3(x2)", {}, 3],
+  ["4(x2)", { SLURM_NTASKS_PER_NODE: "4" }, false],
+] as const)("eight tasks of Slurm that lay as %s with %j are pinned: %s", ([layout, more, pinned]) => {
+  const job = ownJob(null, { SLURM_JOB_ID: "7", SLURM_NTASKS: "8", SLURM_TASKS_PER_NODE: layout, ...more });
+  const [, tasks] = /--ntasks-per-node=(\d+)/.exec(spellRequest(summaryOf([{ mebibytes: 100 }], { job }))) ?? [];
+  expect(tasks !== undefined && Number(tasks)).toBe(pinned);
+});
