@@ -9,6 +9,7 @@
 #include "core/cgroup/field_probe.hpp"
 #include "core/cgroup/limit.hpp"
 #include "core/cgroup/memory_stat.hpp"
+#include "core/proc/address_limits.hpp"
 #include "core/proc/async_io.hpp"
 #include "core/proc/discovery.hpp"
 #include "core/proc/io.hpp"
@@ -71,6 +72,7 @@ void fuzz_process_files(std::string_view text) {
   if (const auto rollup = proc::parse_rollup(text))
     require_counts({rollup->anonymous_of_others, rollup->shared});
   if (const auto io = proc::parse_io(text)) require_counts({io->read, io->written});
+  proc::parse_address_limits(text);
   proc::parse_traffic(text);
   proc::parse_ring(text);
   proc::parse_mount(text);

@@ -99,6 +99,14 @@ const TRIALS: Trial[] = [
     request: [1200, 2000],
     reason: /Dask's workers .* With memory_limit=0, \d+ MiB would do/,
   },
+  ...["v", "d"].map(
+    (kind): Trial => ({
+      job: `threads under a ulimit -${kind} that follows the request`,
+      command: `sh -c 'ulimit -s 8192; ulimit -${kind} $((SLURM_MEM_PER_NODE << 10)); exec workload threads:50 take:40 mark:held'`,
+      request: [520, 720],
+      reason: /may map no more than/,
+    }),
+  ),
   {
     job: "a worker of Dask within its client",
     command: "/usr/bin/python3 dask_workers.py within",

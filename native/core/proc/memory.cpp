@@ -35,6 +35,8 @@ std::optional<Status> parse_status(std::string_view text) {
   const auto size = [text](std::string_view key) { return find_size(text, key).value_or(0); };
   Status status;
   status.address_space = size("VmSize");
+  status.peak_address_space = size("VmPeak");
+  status.data = size("VmData");
   status.libraries = size("VmLib");
   status.shared = *shared;
   status.swapped = size("VmSwap");

@@ -25,7 +25,10 @@ struct Statm {
 
 struct Status {
   Bytes address_space = 0;
-  // The part of that which is code, besides the program's own.
+  Bytes peak_address_space = 0;
+  // The part of the address space that is private and can be written.
+  Bytes data = 0;
+  // The part of it that is code, besides the program's own.
   Bytes libraries = 0;
   Bytes shared = 0;
   Bytes swapped = 0;

@@ -153,6 +153,9 @@ void Programs::name(Followed& followed, Nanos since) {
   if (followed.account == nullptr) return;
   ++followed.account->use.processes;
   followed.rank = rank_of(followed);
+  followed.address_limits = open_file(proc_root_, followed.process.pid(), "limits")
+                                .read(parse_address_limits)
+                                .value_or(AddressLimits{});
 }
 
 Account* Programs::rank_of(const Followed& followed) {
@@ -307,6 +310,7 @@ void Programs::add_up_memory(Bytes needed) {
     is_any_exiting |= each.process.stat().is_dying && !each.process.stat().exited();
     if (each.account != nullptr) each.account->add_memory(each.process);
     if (each.rank != nullptr) each.rank->add_memory(each.process);
+    fullest_addresses_.raise(each.address_limits.fullest(each.process.status()));
     if (!each.process.stat().is_dying)
       members.push_back(look_at_worker(each.process, each.account, each.bursts));
   }

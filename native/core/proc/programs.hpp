@@ -7,6 +7,7 @@
 
 #include "core/cgroup/freezers.hpp"
 #include "core/proc/accounts.hpp"
+#include "core/proc/address_limits.hpp"
 #include "core/proc/busy_cpus.hpp"
 #include "core/proc/process.hpp"
 #include "core/proc/resident_peaks.hpp"
@@ -66,6 +67,7 @@ class Programs {
   [[nodiscard]] Bytes held() const { return accounts_.held(); }
   [[nodiscard]] Bytes largest_resident() const { return peaks_.largest(); }
   [[nodiscard]] Bytes with_one_more_peak() const { return workers_.with_one_more_peak(); }
+  [[nodiscard]] const AddressUse& fullest_addresses() const { return fullest_addresses_; }
   [[nodiscard]] std::int64_t fewest_cpus() const { return busy_cpus_.fewest(); }
   // The time of the latest look that found a process new, changed or gone.
   [[nodiscard]] Nanos changed_at() const { return changed_at_; }
@@ -111,6 +113,7 @@ class Programs {
     Use owed;
     std::vector<Departed> departed;
     UncountedIo::Trail trail;
+    AddressLimits address_limits;
     ThreadBursts bursts;
     Waits::Member waits;
 
@@ -148,6 +151,7 @@ class Programs {
   ResidentPeaks peaks_;
   Workers workers_;
   BusyCpus busy_cpus_;
+  AddressUse fullest_addresses_;
 };
 
 }  // namespace jobgauge::proc

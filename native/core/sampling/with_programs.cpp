@@ -58,6 +58,10 @@ bool WithPrograms::read(Nanos now, Depth depth) {
 std::optional<double> WithPrograms::value(std::string_view name) const {
   if (name == "largestResidentBytes") return programs_.largest_resident();
   if (name == "withOneMorePeakBytes") return programs_.with_one_more_peak();
+  if (const auto& [used, limit] = programs_.fullest_addresses(); limit > 0) {
+    if (name == "limitedAddressBytes") return used;
+    if (name == "addressLimitBytes") return limit;
+  }
   if (name == "estimatedCpus") return programs_.fewest_cpus();
   if (name == "readInCallsBytes") return programs_.totals().read_in_calls;
   const auto known = ReaderWrapper::value(name);

@@ -71,6 +71,8 @@ export type ReaderValue =
   | "withOneMorePeakBytes"
   | "readInCallsBytes"
   | "lazyBytes"
+  | "limitedAddressBytes"
+  | "addressLimitBytes"
   | "dirtiedBytes"
   | "readOnceBytes"
   | "sizedJvmBytes"

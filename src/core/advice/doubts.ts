@@ -3,6 +3,7 @@ import { printable } from "../../base/printable.js";
 import { formatBytes, formatSeconds, MiB } from "../../base/units.js";
 import { isAtLimit, PAGE_BYTES } from "../sampling/shortage.js";
 import type { JobState } from "../sampling/summary.js";
+import { ruleOfFullAddresses } from "./addresses.js";
 import { bytesGiven, type Evidence, hasFailed, usedBytes } from "./evidence.js";
 import { ruleThatWasMet } from "./runtimes.js";
 
@@ -106,13 +107,14 @@ function endedEarly(evidence: Evidence): Doubt | null {
   return what === null ? null : { reason: `${what}, so it may not have reached its peak.`, atLeastBytes };
 }
 
-/** A runtime that is short of memory fails, or stalls until the time limit, with no kill by the kernel. */
+/** A runtime that is short of memory, or a process of addresses, fails, or stalls until the time limit, with no kill by the kernel. */
 function filledItsShare(evidence: Evidence): Doubt | null {
-  const rule = hasFailed(evidence) || ranOutOfTime(evidence) ? ruleThatWasMet(evidence) : undefined;
+  if (!hasFailed(evidence) && !ranOutOfTime(evidence)) return null;
+  const rule = ruleThatWasMet(evidence) ?? ruleOfFullAddresses(evidence);
   if (rule === undefined) return null;
   return {
     reason: `${rule} It may have filled that, and want more.`,
-    atLeastBytes: 2 * (evidence.memory.limitBytes ?? 0),
+    atLeastBytes: 2 * (evidence.memory.limitBytes ?? bytesGiven(evidence)),
   };
 }
 

@@ -16,6 +16,14 @@ export interface Evidence
   isEndUnknown?: boolean;
 }
 
+/** A reason why the limit must be higher than the memory that was measured calls for. */
+export interface Demand {
+  /** The lowest limit that is safe. */
+  limitBytes: number;
+  /** Gives the sentences that say why, and what would make a lower one do. */
+  explain(roundUp: (bytes: number) => number): string;
+}
+
 /** Gives the memory that the scheduler gave to what was measured, or 0 if that is not known. */
 export function bytesGiven({
   job,

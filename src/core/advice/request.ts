@@ -2,9 +2,10 @@
 import { formatBytes, GiB, MiB } from "../../base/units.js";
 import { isAtLimit } from "../sampling/shortage.js";
 import type { Request } from "../sampling/summary.js";
+import { demandOfAddresses } from "./addresses.js";
 import { growthOf, suggestCpusAndTime } from "./cpus-and-time.js";
 import { doubtsAbout } from "./doubts.js";
-import { type Evidence, hasEndedWell, usedBytes } from "./evidence.js";
+import { type Demand, type Evidence, hasEndedWell, usedBytes } from "./evidence.js";
 import { suggestGpus } from "./gpus.js";
 import { demandOfRuntimes } from "./runtimes.js";
 
@@ -74,6 +75,11 @@ function roomForWorkers({ signs, memory }: Evidence): number {
   return bytes + marginFor(bytes) / 2;
 }
 
+function highestDemand(evidence: Evidence, measuredBytes: number): Demand | undefined {
+  const demands = [...demandOfRuntimes(evidence, measuredBytes, MARGIN), ...demandOfAddresses(evidence, MARGIN)];
+  return demands.toSorted((a, b) => b.limitBytes - a.limitBytes)[0];
+}
+
 /** Only a job's own cgroup holds the steps that srun starts. Anything else sees just the client. */
 function ranElsewhere({ signs, source }: Evidence): boolean {
   return Boolean(signs.remoteLaunchers) && source.scope !== "job";
@@ -119,15 +125,15 @@ export function suggestRequest(evidence: Evidence): Request {
     );
   const floor = Math.max(0, ...doubts.map(({ atLeastBytes = 0 }) => atLeastBytes));
   const withFiles = roundUp(Math.max(ample + roomForFiles(evidence, ample - used), floor));
-  const runtime = demandOfRuntimes(evidence, withFiles, MARGIN);
-  const runtimeBytes = runtime?.limitBytes ?? 0;
-  const memoryBytes = runtimeBytes > withFiles ? roundUp(runtimeBytes) : withFiles;
-  const leastBytes = Math.max(ample, demandOfRuntimes(evidence, ample, MARGIN)?.limitBytes ?? 0);
+  const demand = highestDemand(evidence, withFiles);
+  const demandedBytes = demand?.limitBytes ?? 0;
+  const memoryBytes = demandedBytes > withFiles ? roundUp(demandedBytes) : withFiles;
+  const leastBytes = Math.max(ample, highestDemand(evidence, ample)?.limitBytes ?? 0);
   const leastMemoryBytes = guess ? null : roundUp(leastBytes);
 
   const { peakWorkingFileBytes } = evidence.memory;
-  if (runtime && memoryBytes > withFiles) {
-    reasons.push(runtime.explain(roundUp));
+  if (demand && memoryBytes > withFiles) {
+    reasons.push(demand.explain(roundUp));
   } else if ((peakWorkingFileBytes ?? 0) >= Math.max(marginFor(used), STREAMING_MARGIN_BYTES)) {
     const survives =
       leastMemoryBytes === null ? "" : ` It would survive in ${formatBytes(leastMemoryBytes)}, but crawl.`;

@@ -2,7 +2,7 @@
 // allow more than they took. native/core/proc/runtimes.hpp follows both.
 import { formatBytes, MiB } from "../../base/units.js";
 import type { Sign, Signs } from "../figures/signs.js";
-import { type Evidence, usedBytes } from "./evidence.js";
+import { type Demand, type Evidence, usedBytes } from "./evidence.js";
 
 /** What the advice has to say of a heap. */
 interface Heap {
@@ -79,13 +79,6 @@ const RUNTIMES: Runtime[] = [
   },
 ];
 
-export interface RuntimeDemand {
-  /** The lowest limit that is safe with the runtime as it is. */
-  limitBytes: number;
-  /** Gives the sentences that say why, and what would do if the heap were given a size that fits. */
-  explain(roundUp: (bytes: number) => number): string;
-}
-
 /** All of a runtime's memory may have been heap. */
 function heapBytesOf({ spread = 1 }: Heap, residentBytes = 0): number {
   return spread * residentBytes;
@@ -100,13 +93,13 @@ export function ruleThatWasMet({ signs, memory }: Evidence): string | undefined 
 }
 
 /** `measuredBytes` is a request that covers what was measured. The limit that the job ran under was enough, unless a doubt says otherwise. */
-export function demandOfRuntimes(evidence: Evidence, measuredBytes: number, margin: number): RuntimeDemand | undefined {
+export function demandOfRuntimes(evidence: Evidence, measuredBytes: number, margin: number): Demand[] {
   const { signs, memory } = evidence;
   const withMore = (bytes: number): number => measuredBytes + bytes * (1 + margin);
 
-  const demand = (heap: Heap, residentBytes: number, wantedBytes: number): RuntimeDemand => {
+  const demand = (heap: Heap, residentBytes: number, wantedBytes: number): Demand => {
     const limitBytes = Math.min(wantedBytes, memory.limitBytes ?? Infinity);
-    const explain: RuntimeDemand["explain"] = (roundUp) => {
+    const explain: Demand["explain"] = (roundUp) => {
       const heapBytes = heapBytesOf(heap, residentBytes);
       const sizedBytes = roundUp(withMore((heap.whenFull?.(signs, heapBytes) ?? heapBytes) - residentBytes));
       if (sizedBytes >= limitBytes) return heap.rule;
@@ -125,5 +118,5 @@ export function demandOfRuntimes(evidence: Evidence, measuredBytes: number, marg
     const wantedBytes = withMore(withFullJvmHeapsBytes - usedBytes(evidence));
     demands.push(demand(SIZED_JVM, Math.max(sizedJvmBytes, unsizedJvmBytes), wantedBytes));
   }
-  return demands.toSorted((a, b) => b.limitBytes - a.limitBytes)[0];
+  return demands;
 }

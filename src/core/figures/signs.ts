@@ -15,6 +15,9 @@ export const SIGNS = [
   // was given back with MADV_FREE, which stays resident.
   "largestResidentBytes",
   "lazyBytes",
+  // The most that a process had mapped against a limit on its addresses or its data, and that limit.
+  "limitedAddressBytes",
+  "addressLimitBytes",
   // The needed memory if one more of the workers that ran side by side had been at its peak.
   "withOneMorePeakBytes",
   // What the processes have read with calls such as read, from the cache and from pipes too.

@@ -164,6 +164,23 @@ test("a JVM with no -Xmx is given eight times its memory and a margin, but no mo
   expect(run({ ...jvm, limitBytes: 200 * MiB }).request.reasons.join()).not.toContain("would do");
 });
 
+test.for([
+  ["is the request", 1000, 480],
+  ["is twice the request", 2000, 240],
+  ["is the user's own", 500, 480],
+  ["is far off", 1_000_000, 120],
+] as const)("the request allows for 400 MiB of addresses under a limit that %s", ([, limit, mebibytes]) => {
+  const channels = { limitedAddressBytes: 400 * MiB, addressLimitBytes: limit * MiB };
+  const job = slurmJob({ SLURM_MEM_PER_NODE: "1000" });
+  expect(requestMiB(run({ channels }, {}, { job }))).toBe(mebibytes);
+});
+
+test("a job that failed with its addresses used up is told twice what it had", () => {
+  const channels = { limitedAddressBytes: 950 * MiB, addressLimitBytes: 1024 * MiB };
+  const job = slurmJob({ SLURM_MEM_PER_NODE: "1024" });
+  expect(requestMiB(run({ channels }, { exit: { code: 1, signal: null } }, { job }))).toBe(2048);
+});
+
 test("one more worker's peak is covered where the margin would not do, and is never more than the job's own", () => {
   const requestWith = (mebibytes: number) => run({ channels: { withOneMorePeakBytes: mebibytes * MiB } }).request;
   expect(requestWith(105)).toMatchObject({ memoryBytes: 120 * MiB, reasons: [] });
