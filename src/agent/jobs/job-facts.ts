@@ -3,7 +3,7 @@
 import { join } from "node:path";
 import { userName } from "../../base/users.js";
 import { ageSecondsOfProcesses } from "../../core/linux/cgroup/age.js";
-import { cpusOf } from "../../core/linux/cgroup/cpuset.js";
+import { cpusOf, threadsPerCore } from "../../core/linux/cgroup/cpuset.js";
 import { type CgroupHost, readWords } from "../../core/linux/cgroup/host.js";
 import { MEMORY_FILES, memoryVersion } from "../../core/linux/cgroup/memory-files.js";
 import { ownerOfProcesses } from "../../core/linux/cgroup/owner.js";
@@ -67,14 +67,16 @@ export function factsOf(
   const limit = job.loan?.requestedBytes ?? limitOf(host, place.dir);
   const keepsRequest = limit === undefined || (isReported && job.requestedBytes !== null);
   const keepsOwner = job.uid !== null && (isReported || job.uid !== 0);
+  const cpus = (isReported ? known?.cpus : null) ?? cpuList?.length ?? null;
   return {
     job: {
       ...job,
+      threadsPerCore: job.threadsPerCore ?? threadsPerCore(cpuList, cpus),
       ...ownedBy(keepsOwner ? job.uid : (ownerOf(host, sighting) ?? job.uid)),
       requestedBytes: keepsRequest ? job.requestedBytes : limit,
     },
     cpuList,
-    cpus: (isReported ? known?.cpus : null) ?? cpuList?.length ?? null,
+    cpus,
   };
 }
 
@@ -105,16 +107,18 @@ export function withReport(facts: JobFacts, report: Report, isLast: boolean): Jo
   const isEven = hostCount === 1 || report.isMemoryEven;
   const ownCpus = hostCount > 1 && cpuList && cpuList.length < (report.cpus ?? 0) ? cpuList.length : null;
   const requestedBytes = isEven ? (evenBytes ?? job.requestedBytes) : (job.requestedBytes ?? evenBytes);
+  const cpus = ownCpus ?? evenCpus ?? facts.cpus;
   return {
     job: {
       ...named,
       ...report.form,
+      threadsPerCore: threadsPerCore(cpuList, cpus),
       requestedBytes,
       timeLimitSeconds,
       suspendedSeconds: suspendedSeconds || undefined,
     },
     cpuList,
-    cpus: ownCpus ?? evenCpus ?? facts.cpus,
+    cpus,
   };
 }
 

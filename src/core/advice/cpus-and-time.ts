@@ -111,9 +111,14 @@ export function suggestCpusAndTime(
   if (given === null) return { cpus: null, ...timeFor(evidence, 0) };
   // Each task of the job gets the same number.
   const tasks = evidence.source.scope === "task" ? 1 : (job?.tasksOnNode ?? 1);
-  const [cpus, ...forCpus] = moreCpus(evidence, given, tasks, memoryBytes) ?? [
-    Math.ceil(fewestCpus(evidence, given) / tasks) * tasks,
-  ];
-  const { timeSeconds, reasons } = timeFor(evidence, evidence.parallelism.delayOn(cpus));
+  const busy = fewestCpus(evidence, given);
+  // Two threads that come to share a core each take over half as long again.
+  const threads = busy > 1 ? (job?.threadsPerCore ?? 1) : 1;
+  const fewest = Math.ceil(Math.min(busy * threads, given) / tasks) * tasks;
+  const [cpus, ...forCpus] = moreCpus(evidence, given, tasks, memoryBytes) ?? [fewest];
+  const { timeSeconds, reasons } = timeFor(
+    evidence,
+    evidence.parallelism.delayOn(cpus < given ? cpus / threads : cpus),
+  );
   return { cpus, timeSeconds, reasons: [...forCpus, ...reasons] };
 }

@@ -3,6 +3,7 @@ import { availableParallelism } from "node:os";
 import { hasCode, JobgaugeError, messageOf } from "../../base/errors.js";
 import { ageSecondsOfProcesses } from "../linux/cgroup/age.js";
 import { ChildCgroup } from "../linux/cgroup/child.js";
+import { cpusOf, threadsPerCore } from "../linux/cgroup/cpuset.js";
 import { type Cgroup, type CgroupHost, cgroupOfProcess, placeAt, readMembership } from "../linux/cgroup/host.js";
 import { requireReadable } from "../linux/cgroup/locate.js";
 import type { Job, Scope } from "../sampling/summary.js";
@@ -42,6 +43,11 @@ export function survey(host: CgroupHost, env: NodeJS.ProcessEnv): Surroundings {
   const job = ownJob(place, env);
   const dir = place && placeAt(host.memory, place.jobPath)?.dir;
   if (job && dir) job.startedAt ??= new Date(Date.now() - 1000 * ageSecondsOfProcesses(host.procDir, dir)).toJSON();
+  // The options of a job that asked for one thread of each core count cores already.
+  if (job && place && fromEnvironment(env, "threadsPerCore") !== "1") {
+    const threads = threadsPerCore(cpusOf(host, place.jobPath), allocatedCpus(job, env, false));
+    if (threads) job.threadsPerCore = threads;
+  }
   return { host, own, place, job, env };
 }
 

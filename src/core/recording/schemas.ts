@@ -58,6 +58,7 @@ const subject = {
       askedPerGpu: v.optional(v.looseObject({ memory: v.boolean(), cpus: v.boolean() })),
       tasksOnNode: v.optional(amount),
       mostTasksOnNode: v.optional(amount),
+      threadsPerCore: v.optional(amount),
       nodeCount: v.optional(amount),
       gpuIds: v.optional(v.array(v.string())),
       startedAt: v.optional(v.string()),

@@ -28,6 +28,8 @@ export interface JobEnvironment {
   nodeCpus?: string | undefined;
   /** The number of CPUs that each task of a parallel step has. */
   taskCpus?: string | undefined;
+  /** How many threads of each core the job asked to use, if it said. */
+  threadsPerCore?: string | undefined;
   /** The number of the job's tasks on this node. */
   nodeTasks?: string | undefined;
   /** The most tasks on any node, if the job left that to its scheduler and its memory depends on it. */

@@ -111,6 +111,7 @@ export const slurm: Scheduler<"slurm"> = {
     step: env.SLURM_STEP_ID ?? (env.SLURM_JOB_ID && "batch"),
     task: env.SLURM_PROCID,
     nodeCpus: env.SLURM_CPUS_ON_NODE,
+    threadsPerCore: env.SLURM_THREADS_PER_CORE,
     nodeTasks: tasksOnNodeIn(env),
     tasksToPin: tasksToPinIn(env),
     taskCpus: env.SLURM_CPUS_PER_TASK ?? "1",

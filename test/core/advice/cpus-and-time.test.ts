@@ -1,10 +1,14 @@
+import { mkdirSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
 import { expect, test } from "vitest";
 import { runOf } from "../../../src/advise/run.js";
 import type { Channels, NativeProgram } from "../../../src/base/addon/batch-types.js";
 import { spellRequest } from "../../../src/core/advice/spelling.js";
+import { threadsPerCore as threadsAmong } from "../../../src/core/linux/cgroup/cpuset.js";
 import { type Ending, Summarizer } from "../../../src/core/sampling/summarizer.js";
 import { ownJob } from "../../../src/core/schedulers/jobs.js";
 import { MiB } from "../../harness/figures.js";
+import { scratchFolder } from "../../harness/fixtures.js";
 import { SUBJECT, segmentsOf, summaryOf } from "../../harness/summaries.js";
 
 type Stretch = [seconds: number, busyCpus: number];
@@ -13,10 +17,14 @@ interface Circumstances extends Partial<Ending> {
   env?: NodeJS.ProcessEnv;
   channels?: Channels;
   stepSeconds?: number;
+  threadsPerCore?: number;
 }
 
 /** A job of 100 MiB on eight CPUs. */
-function run(stretches: Stretch[], { env = {}, channels = {}, stepSeconds = 0.05, ...ending }: Circumstances = {}) {
+function run(
+  stretches: Stretch[],
+  { env = {}, channels = {}, stepSeconds = 0.05, threadsPerCore, ...ending }: Circumstances = {},
+) {
   const busy = stretches.flatMap(([length, cpus]) => Array.from({ length: length / stepSeconds }, () => cpus));
   let used = 0;
   const cpuSeconds = Float64Array.from([0, ...busy], (cpus) => (used += cpus * stepSeconds));
@@ -29,8 +37,9 @@ function run(stretches: Stretch[], { env = {}, channels = {}, stepSeconds = 0.05
     segments: segments.map((segment) => ({ ...segment, totals })),
   });
   const sampling = { intervalSeconds: 0.001, ticks: 1, missed: 0, throttled: 0, longestGapSeconds: 0 };
+  const job = ownJob(null, { SLURM_JOB_ID: "7", SLURM_CPUS_ON_NODE: "8", ...env });
   return summarizer.summary(
-    { ...SUBJECT, cpus: 8, job: ownJob(null, { SLURM_JOB_ID: "7", SLURM_CPUS_ON_NODE: "8", ...env }) },
+    { ...SUBJECT, cpus: 8, job: job && { ...job, threadsPerCore } },
     { exit: { code: 0, signal: null }, complete: true, sampling, postMortem: null, notes: [], ...ending },
   );
 }
@@ -56,6 +65,27 @@ test.for([
   ["next to none", [[20, 0.01]], 1, 2],
 ] satisfies [string, Stretch[], number, number][])("a job that uses %s", ([, stretches, cpus, minutes]) => {
   expect(run(stretches).request).toMatchObject({ cpus, timeSeconds: minutes * 60 });
+});
+
+test.for([
+  [1, 1],
+  [3, 6],
+  [6, 8],
+] as const)(
+  "where a core has two threads, %i that are busy get a core each as far as the job had them",
+  ([busy, cpus]) => {
+    expect(run([[600, busy]], { threadsPerCore: 2 }).request).toMatchObject({ cpus, timeSeconds: 900 });
+  },
+);
+
+test("CPUs share cores only if the job has both threads, and its scheduler counts both", () => {
+  const sys = scratchFolder();
+  const topology = join(sys, "devices/system/cpu/cpu2/topology");
+  mkdirSync(topology, { recursive: true });
+  writeFileSync(join(topology, "thread_siblings_list"), "2,66\n");
+  expect(threadsAmong([2, 3, 66, 67], 4, sys)).toBe(2);
+  expect(threadsAmong([2, 3, 4, 5], 4, sys)).toBeUndefined();
+  expect(threadsAmong([2, 3, 4, 66, 67, 68], 3, sys)).toBeUndefined();
 });
 
 test("readings that are far apart could hide bursts, so the job keeps its CPUs", () => {

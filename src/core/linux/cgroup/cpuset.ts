@@ -24,3 +24,14 @@ export function cpusOf(host: CgroupHost, path: string): number[] | null {
   }
   return null;
 }
+
+/**
+ * Gives how many of a job's `count` CPUs are threads of one core, if several are. None are where `cpuList` is longer, as
+ * the scheduler then counts whole cores or does not confine the job.
+ */
+export function threadsPerCore(cpuList: number[] | null, count: number | null, sysDir = "/sys"): number | undefined {
+  if (cpuList?.length !== count || count < 3) return undefined;
+  const [siblings = ""] = readWords(`${sysDir}/devices/system/cpu/cpu${cpuList[0]}/topology/thread_siblings_list`);
+  const threads = parseCpuList(siblings)?.filter((cpu) => cpuList.includes(cpu)).length ?? 0;
+  return threads > 1 ? threads : undefined;
+}
