@@ -1,4 +1,5 @@
 // The nodes or ranks of one job, side by side. Their peaks came at different instants, so none is ever added to another.
+import { requestForAll } from "../advice/for-all.js";
 import type { Request, Summary } from "../sampling/summary.js";
 import { phasesByName, type Tally, tallyOf } from "./by-name.js";
 
@@ -52,15 +53,6 @@ function spreadsOf(entries: Entry[]): Spreads {
   };
 }
 
-/** The part whose request would do for all. */
-export function mostDemanding(parts: Part[]): Part {
-  const most = (key: "memoryBytes" | "gpus" | "gpuMemoryBytes"): Part =>
-    parts.reduce((a, b) => ((b.summary.request[key] ?? 0) > (a.summary.request[key] ?? 0) ? b : a));
-  const { summary, ...part } = most("memoryBytes");
-  const [{ gpus }, { gpuMemoryBytes }] = [most("gpus").summary.request, most("gpuMemoryBytes").summary.request];
-  return { ...part, summary: { ...summary, request: { ...summary.request, gpus, gpuMemoryBytes } } };
-}
-
 /** The elements of an array are separate tasks, and there is no load to balance between them. */
 export function areOfArray(parts: Part[]): boolean {
   const jobs = parts.map(({ summary }) => summary.job);
@@ -92,7 +84,7 @@ export function merge(parts: Part[]): Merged {
   return {
     schema: 1,
     ...spreadsOf(parts.map(({ file, summary }) => ({ file, ...tallyOf(summary) }))),
-    request: mostDemanding(parts).summary.request,
+    request: requestForAll(parts.map(({ summary }) => summary)),
     phases: Array.from(byName, ([name, entries]) => ({ name, partCount: entries.length, ...spreadsOf(entries) })),
     notes: notesOn(parts),
     parts,

@@ -1,8 +1,9 @@
 // What the terminal and the page both say about several parts. The last cell of a row is free text.
 import { abbreviated, printable } from "../../base/printable.js";
 import { countOf, formatBytes, formatSeconds } from "../../base/units.js";
+import { fullestOf } from "../advice/for-all.js";
 import { spellRequest } from "../advice/spelling.js";
-import { areOfArray, type Merged, mostDemanding, type Part, type Spread } from "./merge.js";
+import { areOfArray, type Merged, type Part, type Spread } from "./merge.js";
 import * as say from "./sentences.js";
 
 export function describeMerged({ parts }: Merged): string {
@@ -59,7 +60,7 @@ export function mergedFacts(merged: Merged): [label: string, text: string][] {
     figure
       ? `${format(figure.lowest)} to ${format(figure.highest)}${isArray ? "" : `, imbalance ${times(figure)}`}; most in ${printable(figure.file)}`
       : say.UNAVAILABLE;
-  const { summary } = mostDemanding(merged.parts);
+  const summary = { ...fullestOf(merged.parts.map((part) => part.summary)), request: merged.request };
   return [
     ["needed", spread(merged.peakNeededBytes, formatBytes)],
     ["cpu", spread(merged.cpuSeconds, formatSeconds)],

@@ -1,6 +1,7 @@
 // Adds the other nodes to the summary of this one, with a request that fits the fullest.
 import { abbreviated } from "../../../base/printable.js";
 import { bytesGiven } from "../../advice/evidence.js";
+import { highest, type Requester, requestForAll } from "../../advice/for-all.js";
 import type { JobNode, Request, Summary } from "../../sampling/summary.js";
 import { type NodeReport, reportOf } from "./messages.js";
 import type { Gathered } from "./other-nodes.js";
@@ -16,42 +17,24 @@ const MISSING: Omit<JobNode, "name"> = {
   outlineBytes: [],
 };
 
-function highest(values: (number | null)[]): number | null {
-  return values.reduce((a, b) => (a === null || b === null ? (a ?? b) : Math.max(a, b)), null);
-}
-
-/** Only a node that has asked for more CPUs than it had has asked for the memory to go with them. */
-function cpusPerTaskFor(nodes: Named[]): number | null {
-  const perTask = (cpus: number | null, { tasks }: Named): number | null => cpus && Math.ceil(cpus / tasks);
-  const wanted = nodes.map((node) => perTask(node.request.cpus, node));
-  const covered = nodes.map((node) => highest([perTask(node.request.cpus, node), perTask(node.figures.cpus, node)]));
-  const most = highest(wanted);
-  return most && Math.min(most, ...covered.map((cpus) => cpus ?? most));
-}
-
 /** A request is spelt for the tasks of this node, and each task of the job gets the same. */
-function requestFor({ job }: Summary, heard: Named[]): Request | null {
+function asHere({ job }: Summary, { name, request, figures, tasks }: Named): Requester {
   const tasksHere = job?.tasksOnNode ?? 1;
-  const cpusPerTask = cpusPerTaskFor(heard);
+  const cpus = (count: number | null): number | null => count && Math.ceil(count / tasks) * tasksHere;
   // Memory that is asked for by the CPU is shared out by the tasks that each node has.
-  const asHere = (bytes: number | null, { tasks }: Named): number | null =>
-    bytes && Math.ceil(job?.asked?.isPerCpu ? (bytes / tasks) * tasksHere : bytes);
-  const bytesOf = (node: Named): number => asHere(node.request.memoryBytes, node) ?? 0;
-  const [fullest] = heard.toSorted((a, b) => bytesOf(b) - bytesOf(a));
-  if (!fullest) return null;
-  const doubtful = heard.find(({ request }) => request.guess);
-  const telling = fullest.request.guess ? [fullest] : [fullest, ...(doubtful ? [doubtful] : [])];
+  const bytes = (size: number | null): number | null =>
+    size && Math.ceil(job?.asked?.isPerCpu ? (size / tasks) * tasksHere : size);
   return {
-    memoryBytes: bytesOf(fullest),
-    leastMemoryBytes: doubtful ? null : highest(heard.map((node) => asHere(node.request.leastMemoryBytes, node))),
-    cpus: cpusPerTask && cpusPerTask * tasksHere,
-    timeSeconds: highest(heard.map(({ request }) => request.timeSeconds)),
-    // The samplers of other nodes may be kept from the GPUs, so none is given up.
-    gpus: highest([job?.gpuIds?.length ?? null, ...heard.map(({ request }) => request.gpus)]),
-    gpuMemoryBytes: highest(heard.map(({ request }) => request.gpuMemoryBytes)),
-    marginBytes: fullest.request.marginBytes,
-    guess: doubtful !== undefined,
-    reasons: telling.flatMap(({ name, request }) => request.reasons.map((reason) => `On ${name}: ${reason}`)),
+    cpus: cpus(figures.cpus),
+    request: {
+      ...request,
+      memoryBytes: bytes(request.memoryBytes),
+      leastMemoryBytes: bytes(request.leastMemoryBytes),
+      cpus: cpus(request.cpus),
+      // The samplers of other nodes may be kept from the GPUs, so none is given up.
+      gpus: highest([job?.gpuIds?.length ?? null, request.gpus]),
+      reasons: request.reasons.map((reason) => `On ${name}: ${reason}`),
+    },
   };
 }
 
@@ -75,7 +58,7 @@ export function withNodes(summary: Summary, { nodes: names, here, reports, probl
   const all = names.map((name, index) => ({ name, report: index === here ? reportOf(summary) : reports.get(index) }));
   const heard = all.flatMap(({ name, report }) => (report ? { ...report, name } : []));
   const missing = all.flatMap(({ name, report }) => (report ? [] : name));
-  const request = requestFor(summary, heard) ?? summary.request;
+  const request = heard.length > 0 ? requestForAll(heard.map((node) => asHere(summary, node))) : summary.request;
   const ranks = heard
     .flatMap((node) => node.ranks.map((rank) => ({ ...rank, node: node.name })))
     .toSorted((a, b) => (a.step ?? -1) - (b.step ?? -1) || a.rank - b.rank);

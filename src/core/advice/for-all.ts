@@ -1,0 +1,42 @@
+// One request for several runs, such as the nodes of a job or the elements of an array.
+import type { Request } from "../sampling/summary.js";
+
+export interface Requester {
+  request: Request;
+  /** The CPUs that the run had. */
+  cpus: number | null;
+}
+
+export function highest(values: (number | null)[]): number | null {
+  return values.reduce((a, b) => (a === null || b === null ? (a ?? b) : Math.max(a, b)), null);
+}
+
+export function fullestOf<Run extends Requester>(runs: Run[]): Run {
+  return runs.reduce((a, b) => ((b.request.memoryBytes ?? 0) > (a.request.memoryBytes ?? 0) ? b : a));
+}
+
+/** Only a run that has asked for more CPUs than it had has asked for the memory to go with them. So all must have. */
+function cpusFor(runs: Requester[]): number | null {
+  const usable = runs.map(({ request, cpus }) => request.cpus && Math.min(request.cpus, cpus ?? Infinity));
+  const wantedByAll = runs.reduce((least, { request }) => Math.min(least, request.cpus ?? 0), Infinity);
+  return highest([...usable, wantedByAll || null]);
+}
+
+/** There must be a run. The reasons are those of the fullest, and of one that makes the request a guess. */
+export function requestForAll(runs: Requester[]): Request {
+  const fullest = fullestOf(runs).request;
+  const doubtful = fullest.guess ? undefined : runs.find(({ request }) => request.guess)?.request;
+  const guess = fullest.guess || doubtful !== undefined;
+  const most = (key: "leastMemoryBytes" | "timeSeconds" | "gpus" | "gpuMemoryBytes"): number | null =>
+    highest(runs.map(({ request }) => request[key]));
+  return {
+    ...fullest,
+    leastMemoryBytes: guess ? null : most("leastMemoryBytes"),
+    cpus: cpusFor(runs),
+    timeSeconds: most("timeSeconds"),
+    gpus: most("gpus"),
+    gpuMemoryBytes: most("gpuMemoryBytes"),
+    guess,
+    reasons: [...fullest.reasons, ...(doubtful?.reasons ?? [])],
+  };
+}
