@@ -52,8 +52,8 @@ export function formatAdvice(advice: Advice, { example }: Group, colour: boolean
     spellingsOf({ ...example, request: { ...example.request, ...request, memoryBytes } });
   const [spelling = "", ...otherSpellings] = spell(request.memoryBytes);
   const remarks = [
-    // The agent does not know a job's tasks, so its request is spelt without CPUs.
-    !example.command && countOf(request.cpus, "CPU"),
+    // The agent does not know a job's tasks, so its request is spelt without CPUs. Memory by the CPU is for as many as before.
+    !example.command && !example.job?.asked?.isPerCpu && countOf(request.cpus, "CPU"),
     request.gpus && countOf(request.gpus, "GPU"),
     request.gpuMemoryBytes && `${formatBytes(request.gpuMemoryBytes)} on each GPU`,
     forInput && `for an input of ${formatBytes(forInput.bytes)}`,

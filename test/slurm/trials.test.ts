@@ -199,6 +199,7 @@ test.for(
     : [
         "--gres=gpu:2 --mem-per-gpu=500M --cpus-per-gpu=1",
         "--gpus-per-node=2 --mem=500M",
+        "--gres=gpu:2 --exclusive --mem-per-cpu=500M",
         "--gpus=2 --mem-per-cpu=500M --cpus-per-task=2",
       ],
 )("Slurm takes the request after a job's own options: %s", async (options) => {
@@ -209,5 +210,5 @@ test.for(
   const second = await submit(script, ...`${options} ${pasted}`.split(" "));
   await second.ended();
   expect(second.summary(), second.output()).toMatchObject({ exit: { code: 0 }, job: { gpuIds: ["0", "1"] } });
-  expect(second.summary().memory.limitBytes).toBeLessThan(200 * MiB);
+  expect(second.summary().memory.limitBytes, first.output()).toBeLessThan(200 * MiB);
 });

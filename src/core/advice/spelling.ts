@@ -6,17 +6,20 @@ import { schedulerNamed } from "../schedulers/jobs.js";
 export function spellingsOf({ request, job, source, command, cpus: given }: Summary): string[] {
   const { memoryBytes, timeSeconds } = request;
   if (memoryBytes === null) return ["none"];
-  // An older file advises no CPUs, and memory for each of them depends on how many there are.
-  const cpus = request.cpus ?? given;
   const isPerTask = source.scope === "task";
-  const isPerCpu = cpus !== null && job?.asked?.isPerCpu === true;
+  // Only a command's own environment tells how many tasks its job has. Where something other than those decided the CPUs,
+  // it will do so again, and a number for each task could change how many tasks there are.
+  const isLaidOut = !job || (job.askedCpus === undefined && (job.tasksOnNode !== undefined || command !== null));
+  const tasks = isPerTask ? 1 : isLaidOut ? (job?.tasksOnNode ?? 1) : null;
+  const isPerCpu = given !== null && job?.asked?.isPerCpu === true;
+  // Memory for each CPU depends on how many the job will have. An older file advises none.
+  const cpus = isPerCpu && tasks === null ? given : (request.cpus ?? given);
   const own = schedulerNamed(job?.scheduler);
   const gpus = (request.gpus || job?.gpuIds?.length || 1) / (isPerTask ? (job?.tasksOnNode ?? 1) : 1);
   const resources = {
     memoryBytes,
     cpus,
-    // Only a command's own environment tells how many tasks its job has.
-    tasks: isPerTask ? 1 : (job?.tasksOnNode ?? (job && !command ? null : 1)),
+    tasks,
     timeSeconds,
     gpus: request.gpus,
     isPerTask,

@@ -59,6 +59,7 @@ const subject = {
       tasksOnNode: v.optional(amount),
       mostTasksOnNode: v.optional(amount),
       threadsPerCore: v.optional(amount),
+      askedCpus: v.optional(amount),
       nodeCount: v.optional(amount),
       gpuIds: v.optional(v.array(v.string())),
       startedAt: v.optional(v.string()),

@@ -149,6 +149,8 @@ export interface Job extends JobDetails {
   asked?: { memoryPerCpuBytes: number; isPerCpu: boolean } | undefined;
   /** How many tasks the job has on this node, where it is known to have several. */
   tasksOnNode?: number | undefined;
+  /** The CPUs that a Slurm job asked for on this node, if it was given more, as with --exclusive. */
+  askedCpus?: number | undefined;
   /** How many of its CPUs are threads of one core, if several are. */
   threadsPerCore?: number | undefined;
   /** The most tasks on any of its nodes, if the job left that to Slurm and the request depends on it. */

@@ -125,6 +125,7 @@ export function ownJob(location: JobLocation | null, env: NodeJS.ProcessEnv): Jo
   const endsAt = details.timeLimitSeconds && beforeEnd(0);
   const startedAt = details.timeLimitSeconds && beforeEnd(details.timeLimitSeconds);
   const tasksOnNode = wholeNumberIn(said.nodeTasks) ?? 1;
+  const askedCpus = Number(said.taskCpus) * tasksOnNode;
   const mostTasksOnNode = wholeNumberIn(said.tasksToPin);
   const nodeCount = wholeNumberIn(said.nodeCount) ?? 1;
   const gpuIds = gpuIdsIn(said.gpus);
@@ -132,6 +133,7 @@ export function ownJob(location: JobLocation | null, env: NodeJS.ProcessEnv): Jo
   const more = {
     ...(asked && { asked }),
     ...(tasksOnNode > 1 && { tasksOnNode }),
+    ...(askedCpus < Number(said.nodeCpus) && !said.gpuCpus && { askedCpus }),
     ...(mostTasksOnNode && { mostTasksOnNode }),
     ...(nodeCount > 1 && { nodeCount }),
     ...((perGpu.memory || perGpu.cpus) && { askedPerGpu: perGpu }),

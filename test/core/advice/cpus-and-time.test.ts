@@ -117,7 +117,13 @@ test.for([
 );
 
 test("the CPUs are shared among the job's tasks, and memory by the CPU follows their new number", () => {
-  const env = { SLURM_NTASKS: "4", SLURM_TASKS_PER_NODE: "1,2(x2)", SLURM_NODEID: "2", SLURM_MEM_PER_CPU: "500" };
+  const env = {
+    SLURM_NTASKS: "4",
+    SLURM_TASKS_PER_NODE: "1,2(x2)",
+    SLURM_NODEID: "2",
+    SLURM_CPUS_PER_TASK: "4",
+    SLURM_MEM_PER_CPU: "500",
+  };
   expect(spellRequest(run([[600, 3]], { env }))).toBe(
     "--mem-per-cpu=30M --cpus-per-task=2 --ntasks-per-node=2 --time=00:15:00",
   );

@@ -27,6 +27,7 @@ describe("in a Slurm job's script", () => {
       ["mark:step", ...HOLD, "mark:own", "take:50", "mark:spin", "spin:1000", "mark:end"],
       {
         SLURM_CPUS_ON_NODE: "4",
+        SLURM_CPUS_PER_TASK: "4",
       },
     );
     await script.until("held");
