@@ -106,19 +106,31 @@ function runOf(records: NodeRecord[], nowMs: number): JobRun {
   return { overall, startMs, leading: records.find(({ row }) => row.oomKills) ?? heaviest, records };
 }
 
+interface OpenRun {
+  records: NodeRecord[];
+  hosts: Set<string>;
+  startMs: number;
+  endMs: number;
+}
+
+/** An agent dates an end a little late, so on one host the next run can seem to begin just before it. */
+function isAfter({ hosts, startMs, endMs }: OpenRun, { host, row }: NodeRecord): boolean {
+  return row.startMs >= endMs + (hosts.has(host) ? -Math.min((endMs - startMs) / 2, SKEW_MS) : SKEW_MS);
+}
+
 /** Records of one id whose times overlap are one run. Of a record that is there twice, the later one counts. */
 export function runsOf(records: NodeRecord[], nowMs: number): JobRun[] {
   if (records.length === 1) return [runOf(records, nowMs)];
   const unique = new Map(records.map((record) => [`${record.host}/${record.row.id}/${record.row.startMs}`, record]));
   const runs: NodeRecord[][] = [];
-  const latest = new Map<string, { records: NodeRecord[]; hosts: Set<string>; endMs: number }>();
+  const latest = new Map<string, OpenRun>();
   for (const record of [...unique.values()].toSorted((a, b) => a.row.startMs - b.row.startMs)) {
     const { host, running, row } = record;
     // Two hosts can each have a service of one name.
     const key = row.scheduler === "none" ? `${host}/${row.id}` : row.id;
     let run = latest.get(key);
-    if (!run || row.startMs >= run.endMs + (run.hosts.has(host) ? 0 : SKEW_MS)) {
-      run = { records: [], hosts: new Set(), endMs: 0 };
+    if (!run || isAfter(run, record)) {
+      run = { records: [], hosts: new Set(), startMs: row.startMs, endMs: 0 };
       latest.set(key, run);
       runs.push(run.records);
     }
