@@ -50,6 +50,14 @@ TEST_CASE("one large worker, different programs and tasks that follow each other
   CHECK(workers.with_one_more_peak() == 116);
 }
 
+TEST_CASE("what a worker has freed since the target was read does not count twice") {
+  Workers workers;
+  const auto make = started(1, 0, kMake, 5);
+  workers.look({make, started(2, 1, kTask, 100), started(3, 1, kTask, 10)}, 115);
+  workers.look({make, started(2, 1, kTask, 10), started(3, 1, kTask, 10)}, 90);
+  CHECK(workers.with_one_more_peak() == 115);
+}
+
 TEST_CASE("what forks share with their parent is no peak of theirs, even when an exec drops it") {
   Workers workers;
   const auto parent = started(1, 0, kMake, 1000);

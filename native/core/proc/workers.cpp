@@ -36,6 +36,13 @@ Workers::Member look_at_worker(Process& process, const Account* program, ThreadB
 }
 
 void Workers::look(std::vector<Member> members, Bytes needed) {
+  // The target was read before its members, and so can still have what one of them has freed since.
+  Bytes held = 0;
+  for (const Member& member : members) held += member.own_heap;
+  const Bytes freed = std::exchange(held_, held) - held;
+  const Bytes needed_before = std::exchange(needed_, needed);
+  if (freed > 0 && needed_before > 0) needed = std::min(needed, needed_before - freed);
+
   std::unordered_map<pid_t, Member*> by_pid;
   for (Member& member : members) {
     by_pid[member.pid] = &member;

@@ -70,6 +70,9 @@ class Workers {
 
   std::map<TeamKey, Team> teams_;
   Bytes with_one_more_peak_ = 0;
+  // These are of the latest look.
+  Bytes held_ = 0;
+  Bytes needed_ = 0;
 };
 
 // Describes a process as it was last read, and reads its threads if its `bursts` are due for that.
