@@ -4,6 +4,7 @@
 #include <system_error>
 #include <vector>
 
+#include "core/cgroup/faults.hpp"
 #include "mock_hierarchy.hpp"
 
 namespace jobgauge::cgroup {
@@ -20,6 +21,19 @@ TEST_EACH_VERSION(MockJob, "a new child is followed by the second tick after it 
   job.stick_stat();
   job.add("second").add("task").heap(100);
   CHECK(tick(2) == 110);
+}
+
+TEST_EACH_VERSION(MockJob,
+                  "page faults are counted while a parent's count lags, and after a child has gone") {
+  MockGroup& task = job.add("step").add("task").faults(100);
+  settle();
+  FaultCounters counters(memory().root(), version, -1);
+  job.stick_stat();
+  task.faults(700);
+  CHECK(counters.read().value_or(Faults{}).all == 700);
+  job.stick_stat(false);
+  task.remove();
+  CHECK(counters.read().value_or(Faults{}).all == 700);
 }
 
 TEST_EACH_VERSION(MockJob, "a leaf that becomes a parent is replaced by its children within 5 ms") {

@@ -44,6 +44,7 @@ class MockGroup {
     MockGroup& parent = *parent_;
     parent.own_.shared += own_.shared;
     parent.own_.cache += own_.cache;
+    parent.own_.faults += own_.faults;
     if (!is_v1_) parent.own_.kills += own_.kills;
     parent.children_.remove_if([this](const MockGroup& child) { return &child == this; });
     parent.publish();
@@ -58,6 +59,8 @@ class MockGroup {
   MockGroup& limit(Bytes size) { return set(limit_, size); }
   // Only v2 shows this.
   MockGroup& high(Bytes size) { return set(high_, size); }
+
+  MockGroup& faults(std::int64_t count) { return set(own_.faults, count); }
 
   // A charge meets this cgroup's limit, and the kernel reclaims to make room.
   void hit_limit() { set(own_.limit_hits, own_.limit_hits + 1); }
@@ -80,7 +83,7 @@ class MockGroup {
  private:
   struct Counters {
     Bytes heap = 0, shared = 0, cache = 0, kernel = 0, swapped = 0;
-    std::int64_t kills = 0, limit_hits = 0;
+    std::int64_t kills = 0, limit_hits = 0, faults = 0;
   };
 
   MockGroup& set(std::int64_t& field, std::int64_t value) {
@@ -137,7 +140,7 @@ class MockGroup {
       if (is_stuck_) return;
       write("memory.stat", "rss ", own_.heap * kMiB, "\nhierarchical_memory_limit ", spell(lowest_limit()),
             "\ntotal_cache ", files, "\ntotal_rss ", heap, "\ntotal_shmem ", shared, "\ntotal_swap ",
-            total(&Counters::swapped) * kMiB);
+            total(&Counters::swapped) * kMiB, "\ntotal_pgfault ", total(&Counters::faults));
       return;
     }
     write("memory.current", heap + files + kernel);
@@ -145,7 +148,8 @@ class MockGroup {
     write("memory.high", spell(high_));
     write("memory.events", "max ", total(&Counters::limit_hits), "\noom_kill ", total(&Counters::kills));
     if (!is_stuck_)
-      write("memory.stat", "anon ", heap, "\nfile ", files, "\nkernel ", kernel, "\nshmem ", shared);
+      write("memory.stat", "anon ", heap, "\nfile ", files, "\nkernel ", kernel, "\nshmem ", shared,
+            "\npgfault ", total(&Counters::faults));
   }
 
   std::filesystem::path folder_;
