@@ -1,5 +1,5 @@
 // Why a job was slow. Pressure stalls are the time in which any of a cgroup's threads waited. Where a cgroup has no
-// such file, its processes give the first two, and the third is worked out from them.
+// such file, its processes give the first two, and `memoryWaitOf` works out the third.
 import { formatSeconds } from "../../base/units.js";
 import { type CgroupSource, figure } from "./figure.js";
 

@@ -4,7 +4,7 @@ import { FIGURES } from "../figures/index.js";
 import { addDescribed } from "../figures/values.js";
 import { energyBetween } from "./energy.js";
 import { GpuSpan } from "./gpus.js";
-import { memoryWaitFromIo } from "./shortage.js";
+import { memoryWaitOf } from "./shortage.js";
 import type { BuiltInFigures, Figures, Summary } from "./summary.js";
 
 /** An instant between two segments. */
@@ -140,7 +140,7 @@ export class Span {
       fold === "peak" ? (this.#channelPeaks[name] ?? null) : difference(channels[name], this.start.channels[name]),
     );
     figures.memory.peakWorkingFileBytes = this.workingFileBytes();
-    figures.waits.memorySeconds ??= memoryWaitFromIo(figures);
+    figures.waits.memorySeconds = memoryWaitOf(figures);
     return figures;
   }
 }

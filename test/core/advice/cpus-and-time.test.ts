@@ -166,6 +166,13 @@ test("a job whose ending is not known keeps its CPUs", () => {
   expect(run([[600, 1]], { exit: null, isEndUnknown: true }).request).toMatchObject({ cpus: 8, timeSeconds: null });
 });
 
+test("the wait for memory has the wait for pages that were read back, where the pressure stall lacks it", () => {
+  const io = { "io.readBytes": 400 * MiB, "memory.refaultedPages": 200 * 256, "waits.ioSeconds": 0.8 };
+  const waitWith = (stalled: number) =>
+    summaryOf([{ mebibytes: 8, limitBytes: 16 * MiB, channels: { ...io, "waits.memorySeconds": stalled } }]).waits;
+  expect([waitWith(0.1).memorySeconds, waitWith(0.6).memorySeconds]).toEqual([0.4, 0.6]);
+});
+
 test("a finding names the program that left CPUs idle, and there is none if they were used", () => {
   const programs = [program("bash", 100, 0), program("bwa mem", 30, 8), program("sort", 70, 1)];
   expect(
