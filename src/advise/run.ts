@@ -18,8 +18,7 @@ export interface Run {
   outcome: "finished" | "out-of-memory" | "timed-out" | "cut-short";
   inputBytes: number | null;
   neededBytes: number;
-  /** The request that the run's own summary makes. */
-  /** This is for the CPUs that it had. */
+  /** The request that the run's own summary makes, for the CPUs that it had. */
   requestBytes: number;
   /** Whether that request is a guess, and the sentences that explain it. */
   guess: boolean;

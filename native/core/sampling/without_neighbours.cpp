@@ -79,7 +79,8 @@ std::optional<double> WithoutNeighbours::value(std::string_view name) const {
   if (name == "othersBytes") return others_peak_;
   if (name == "hasHadNeighbours") return tree_.has_value();
   // These are from the whole run, so the job's would never lose what a neighbour has read or run.
-  const bool is_lasting = name.substr(0, 9) == "estimated" || proc::Runtimes::has_value(name);
+  const bool is_lasting = name.substr(0, 9) == "estimated" || name == "readOnceBytes" ||
+                          name == "dirtiedBytes" || proc::Runtimes::has_value(name);
   if (tree_ && (is_lasting || (name == "workingFileBytes" && is_memory_crowded()))) return tree_->value(name);
   return ReaderWrapper::value(name);
 }

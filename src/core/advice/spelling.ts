@@ -1,16 +1,23 @@
 import type { Summary } from "../sampling/summary.js";
 import { SCHEDULERS } from "../schedulers/index.js";
 import { schedulerNamed } from "../schedulers/jobs.js";
+import { growthOf } from "./cpus-and-time.js";
+
+/** Gives the tasks among which the request's CPUs are to be divided, or null if it is to leave the CPUs as they are. */
+function tasksOf({ request, job, command, cpus }: Summary): number | null {
+  // A job that got more than it asked for will do so again, and a number for each task could change how many it has.
+  if (job?.askedCpus !== undefined && growthOf(request.cpus, cpus) === 1) return null;
+  // Only a command's own environment tells that its job has no more than one.
+  return job?.tasksOnNode ?? (job && !command ? null : 1);
+}
 
 /** Spells the suggested request as the job's scheduler takes it or, outside a job, as each common one does. */
-export function spellingsOf({ request, job, source, command, cpus: given }: Summary): string[] {
+export function spellingsOf(summary: Summary): string[] {
+  const { request, job, source, cpus: given } = summary;
   const { memoryBytes, timeSeconds } = request;
   if (memoryBytes === null) return ["none"];
   const isPerTask = source.scope === "task";
-  // Only a command's own environment tells how many tasks its job has. Where something other than those decided the CPUs,
-  // it will do so again, and a number for each task could change how many tasks there are.
-  const isLaidOut = !job || (job.askedCpus === undefined && (job.tasksOnNode !== undefined || command !== null));
-  const tasks = isPerTask ? 1 : isLaidOut ? (job?.tasksOnNode ?? 1) : null;
+  const tasks = isPerTask ? 1 : tasksOf(summary);
   const isPerCpu = given !== null && job?.asked?.isPerCpu === true;
   // Memory for each CPU depends on how many the job will have. An older file advises none.
   const cpus = isPerCpu && tasks === null ? given : (request.cpus ?? given);

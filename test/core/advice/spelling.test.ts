@@ -50,3 +50,12 @@ test.for([
   const [, tasks] = /--ntasks-per-node=(\d+)/.exec(spellRequest(summaryOf([{ mebibytes: 100 }], { job }))) ?? [];
   expect(tasks !== undefined && Number(tasks)).toBe(pinned);
 });
+
+test.for([
+  [1, "--mem-per-cpu=60M --time=00:02:00"],
+  [4, "--mem-per-cpu=30M --cpus-per-task=4 --time=00:02:00"],
+] as const)("a job that asked for one CPU and got two is told of %i only if that is more", ([cpus, spelt]) => {
+  const job = ownJob(null, { SLURM_JOB_ID: "7", SLURM_CPUS_ON_NODE: "2", SLURM_MEM_PER_CPU: "500" });
+  const summary = summaryOf([{ mebibytes: 100 }], { job });
+  expect(spellRequest({ ...summary, request: { ...summary.request, cpus } })).toBe(spelt);
+});
