@@ -54,7 +54,12 @@ TEST_CASE("what a worker has freed since the target was read does not count twic
   Workers workers;
   const auto make = started(1, 0, kMake, 5);
   workers.look({make, started(2, 1, kTask, 100), started(3, 1, kTask, 10)}, 115);
+  SUBCASE("after a look that found it exiting") {
+    workers.look({make, started(2, 1, kTask, 10), started(3, 1, kTask, 10)}, 0);
+  }
+  SUBCASE("at once") {}
   workers.look({make, started(2, 1, kTask, 10), started(3, 1, kTask, 10)}, 90);
+  workers.look({make, started(2, 1, kTask, 10), started(3, 1, kTask, 10)}, 60);
   CHECK(workers.with_one_more_peak() == 115);
 }
 

@@ -35,14 +35,20 @@ Workers::Member look_at_worker(Process& process, const Account* program, ThreadB
           bursts.shortfall(heap)};
 }
 
-void Workers::look(std::vector<Member> members, Bytes needed) {
-  // The target was read before its members, and so can still have what one of them has freed since.
+// A target is read before its members, and an exiting process leaves it before its pages do. So what the
+// members have lost is taken to be still in `needed`, until that has fallen too.
+Bytes Workers::being_freed(const std::vector<Member>& members, Bytes needed) {
   Bytes held = 0;
   for (const Member& member : members) held += member.own_heap;
-  const Bytes freed = std::exchange(held_, held) - held;
-  const Bytes needed_before = std::exchange(needed_, needed);
-  if (freed > 0 && needed_before > 0) needed = std::min(needed, needed_before - freed);
+  const Bytes lost = std::max<Bytes>(std::exchange(held_, held) - held, 0);
+  const Bytes unheld = std::max<Bytes>(needed - held, 0);
+  being_freed_ =
+      std::clamp<Bytes>(being_freed_ + unheld - std::exchange(unheld_, unheld), 0, being_freed_ + lost);
+  return being_freed_;
+}
 
+void Workers::look(std::vector<Member> members, Bytes needed) {
+  if (needed > 0) needed -= being_freed(members, needed);
   std::unordered_map<pid_t, Member*> by_pid;
   for (Member& member : members) {
     by_pid[member.pid] = &member;

@@ -38,7 +38,8 @@ class Workers {
     Bytes shortfall_of_threads = 0;
   };
 
-  // `members` are the target's processes, with parents before their children. `needed` is its needed memory.
+  // `members` are the target's processes, with parents before their children. `needed` is its needed memory,
+  // or 0 if that has pages which no member shows.
   void look(std::vector<Member> members, Bytes needed);
 
   // This is 0 until two workers have run at once.
@@ -64,15 +65,17 @@ class Workers {
     Bytes most_growth_ = 0;
   };
 
+  Bytes being_freed(const std::vector<Member>& members, Bytes needed);
   void note(Bytes needed) { with_one_more_peak_ = std::max(with_one_more_peak_, needed); }
 
   using TeamKey = std::pair<pid_t, const Account*>;
 
   std::map<TeamKey, Team> teams_;
   Bytes with_one_more_peak_ = 0;
-  // These are of the latest look.
+  // These are of the latest look that had the needed memory.
   Bytes held_ = 0;
-  Bytes needed_ = 0;
+  Bytes unheld_ = 0;
+  Bytes being_freed_ = 0;
 };
 
 // Describes a process as it was last read, and reads its threads if its `bursts` are due for that.
