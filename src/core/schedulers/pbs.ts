@@ -2,24 +2,18 @@
 //
 //   v1   /pbs_jobs.service/jobid/123[4].node01
 //   v2   /pbs_jobs.service/jobs/123.4            for element 4 of array 123
-import { readFileSync } from "node:fs";
 import { availableParallelism } from "node:os";
+import { readWords } from "../linux/cgroup/host.js";
 import { type JobEnvironment, type Scheduler, spellForOneNode, spellSize, spellTime } from "./scheduler.js";
 
 const JOB = /^.*\/pbs_jobs\.service\/(?:jobid\/(\d[^/]*)|jobs\/(\d+)(?:\.(\d+))?)(?=\/|$)/;
 
-/** The file has a line for each of the job's tasks, with its host. Only the first host has the file. */
-function hostsIn(file = ""): string[] {
-  try {
-    return readFileSync(file, "utf8").match(/\S+/g) ?? [];
-  } catch {
-    return [];
-  }
-}
-
-/** NCPUS is the first chunk's `ompthreads`, or else its `ncpus`. So with several tasks it only gives a bound. */
-function layoutIn({ PBS_NODEFILE, NCPUS }: NodeJS.ProcessEnv): JobEnvironment {
-  const hosts = hostsIn(PBS_NODEFILE);
+/**
+ * The file has a line for each of the job's tasks, with its host, and only the first host has it. NCPUS is the first
+ * chunk's `ompthreads`, or else its `ncpus`, so with several tasks it only gives a bound.
+ */
+function layoutIn(file: string, { NCPUS }: NodeJS.ProcessEnv): JobEnvironment {
+  const hosts = readWords(file);
   const tasks = hosts.filter((host) => host === hosts[0]).length;
   return {
     nodeCount: String(new Set(hosts).size),
@@ -55,7 +49,7 @@ export const pbs: Scheduler<"pbs"> = {
           arrayIndex: env.PBS_ARRAY_INDEX,
           nodeIndex: env.PBS_NODENUM,
           task: env.PBS_TASKNUM,
-          ...(env.PBS_NODEFILE ? layoutIn(env) : { nodeCpus: env.NCPUS }),
+          ...(env.PBS_NODEFILE ? layoutIn(env.PBS_NODEFILE, env) : { nodeCpus: env.NCPUS }),
           gpus: env.CUDA_VISIBLE_DEVICES,
         },
 
