@@ -28,7 +28,7 @@ export interface Report
   /** Whether each node is known to have an equal part of the memory. */
   isMemoryEven: boolean;
   /** What the next request must be spelt like. */
-  form: Pick<Job, "asked" | "askedPerGpu" | "tasksOnNode" | "nodeCount">;
+  form: Pick<Job, "asked" | "askedPerGpu" | "tasksOnNode" | "nodeCount" | "resourceList">;
 }
 
 export interface Informant {
@@ -69,7 +69,10 @@ function fromPbs(job: PbsDetails, id: string): Report {
     restarts: Math.max(job.run - 1, 0),
     isLeaving: job.state === "leaving",
     isMemoryEven: false,
-    form: job.hostCount > 1 ? { nodeCount: job.hostCount } : job.tasks > 1 ? { tasksOnNode: job.tasks } : {},
+    form:
+      job.hostCount > 1
+        ? { nodeCount: job.hostCount }
+        : { resourceList: job.resourceList, ...(job.tasks > 1 && { tasksOnNode: job.tasks }) },
   };
 }
 

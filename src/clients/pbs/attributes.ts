@@ -6,7 +6,19 @@ const NAMES = [
   ...(["queue", "state", "maintenance_jobs", "Account_Name", "Exit_status", "exit_status"] as const),
 ];
 type Group = "Resource_List" | "resources_used" | "resources_available" | "resources_assigned";
-const MEMBERS = ["mem", "vmem", "pmem", "pvmem", "select", "walltime", "host", "ncpus", "jobgauge_mem"] as const;
+const MEMBERS = [
+  "mem",
+  "vmem",
+  "pmem",
+  "pvmem",
+  "select",
+  "place",
+  "nodes",
+  "walltime",
+  "host",
+  "ncpus",
+  "jobgauge_mem",
+] as const;
 
 export type AttributeName = (typeof NAMES)[number] | `${Group}.${(typeof MEMBERS)[number]}`;
 

@@ -1,6 +1,7 @@
 // What qstat says of a job for its record: whose it is, what it asked for and how it ended.
 import type { JobState } from "../../core/sampling/summary.js";
-import type { Attributes, Item } from "./attributes.js";
+import { resourceListIn, timeLimitIn } from "../../core/schedulers/qstat.js";
+import type { Item } from "./attributes.js";
 import { checkedOutput, isOutage, type Runner } from "./commands.js";
 import { commonJob, isJobId, sizesIn } from "./job.js";
 import { parseJsonListing } from "./json-listing.js";
@@ -26,11 +27,6 @@ const TORQUE_ENDINGS = new Map<string, JobState>(
 );
 const NO_HISTORY = /not configured to maintain job history/i;
 
-function timeLimitIn(attributes: Attributes): number | null {
-  const parts = attributes.get("Resource_List.walltime")?.split(":") ?? [];
-  return parts.reduce((seconds, part) => seconds * 60 + Number(part), 0) || null;
-}
-
 function detailsOf(item: Item, isTorque: boolean): PbsDetails {
   const { attributes } = item;
   const { name, owner, state, run } = commonJob(item, isTorque ? "start_count" : "run_count");
@@ -54,6 +50,7 @@ function detailsOf(item: Item, isTorque: boolean): PbsDetails {
     cpus: slots || Number(attributes.get("Resource_List.ncpus")) || null,
     memoryBytes: Math.max(wholeBytes, slotBytes * slots) || null,
     timeLimitSeconds: timeLimitIn(attributes),
+    resourceList: resourceListIn(attributes),
   };
 }
 

@@ -14,7 +14,7 @@ import { unexpected } from "./unexpected.js";
 
 /** Matches a line that has a wanted value, or that opens an object. */
 const LINE = new RegExp(
-  `\\n([ \\t]+)"(?:(${ANY_VALUE_NAME})":[ \\t]*([^\\n]*)|([^"\\n]*)":[ \\t]*\\{\\r?(?=\\n))`,
+  `\\n([ \\t]+)"(?:(${ANY_VALUE_NAME})":(?![ \\t]*\\{\\r?\\n)[ \\t]*([^\\n]*)|([^"\\n]*)":[ \\t]*\\{\\r?(?=\\n))`,
   "g",
 );
 

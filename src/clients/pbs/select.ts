@@ -1,34 +1,12 @@
-// Reads and raises OpenPBS's select, which is a list of chunks such as 2:ncpus=2:mem=100mb+1:ncpus=1:mem=300mb.
+// Reads and raises OpenPBS's select.
+import { type Chunk, isPlain, parseChunks, spellChunks } from "../../core/schedulers/select.js";
 import { sumOf } from "./placement.js";
 import { entriesOf, formatSize, OPENPBS_WORD_BYTES, parseSize, type Resource, type Sizes } from "./size.js";
 import { unexpected } from "./unexpected.js";
 
-interface Chunk {
-  count: number;
-  resources: Map<string, string>;
-}
-
-/** A value is plain or in quotes. The server drops the quotes from a list, and keeps them round a space, + or :. */
-const VALUE = `(?:"[^"]*"|'[^']*'|[^"':+ ]*)`;
-const PAIR = `[\\w-]+=${VALUE}`;
-const CHUNK = `(?:[1-9]\\d{0,8}|${PAIR})(?::${PAIR})*`;
-const SELECT = new RegExp(`^${CHUNK}(?:\\+${CHUNK})*$`);
-
-function parseChunks(select: string): Chunk[] {
-  if (!SELECT.test(select)) throw unexpected("chunks such as 2:mem=1gb", select);
-  return Array.from(select.matchAll(new RegExp(CHUNK, "g")), ([chunk]) => {
-    const pairs = chunk.matchAll(new RegExp(`([\\w-]+)=(${VALUE})`, "g"));
-    return {
-      count: Number(/^\d+(?=:|$)/.exec(chunk)?.[0] ?? 1),
-      resources: new Map(Array.from(pairs, ([, name = "", value = ""]) => [name, value])),
-    };
-  });
-}
-
 /** Gives 0 for a text that is no select. */
 export function tasksIn(select: string): number {
-  const chunks = SELECT.test(select) ? parseChunks(select) : [];
-  return sumOf(chunks.map(({ count, resources }) => count * Number(resources.get("mpiprocs") ?? 1)));
+  return sumOf(parseChunks(select).map(({ count, resources }) => count * Number(resources.get("mpiprocs") ?? 1)));
 }
 
 /**
@@ -36,7 +14,7 @@ export function tasksIn(select: string): number {
  * goes back with a manager's rights, so a comma in it must never begin another resource. Throws REPLY_INVALID.
  */
 export function quotedForQalter(select: string): string {
-  if (/^[\w.:=+@/#[\]-]+$/.test(select)) return select;
+  if (isPlain(select)) return select;
   const quote = ["'", '"'].find((mark) => !select.includes(mark));
   if (quote === undefined || /[^ -~]|&/.test(select)) {
     throw unexpected("a select in ASCII, with no & and one kind of quotes", select);
@@ -51,6 +29,7 @@ function bytesOf({ resources }: Chunk, resource: Resource): number {
 /** Grows every chunk by one factor, until they add up to `sizes`. It lowers nothing. Throws REPLY_INVALID. */
 export function raisedSelect(select: string, sizes: Sizes): string {
   const chunks = parseChunks(select);
+  if (chunks.length === 0) throw unexpected("chunks such as 2:mem=1gb", select);
   for (const [resource, wantedBytes] of entriesOf(sizes)) {
     const presentBytes = sumOf(chunks.map((chunk) => chunk.count * bytesOf(chunk, resource)));
     if (presentBytes >= wantedBytes) continue;
@@ -66,7 +45,5 @@ export function raisedSelect(select: string, sizes: Sizes): string {
       chunk.resources.set("vmem", formatSize(bytesOf(chunk, "mem")));
     }
   }
-  const textOf = ({ count, resources }: Chunk): string =>
-    [count, ...Array.from(resources, ([name, value]) => `${name}=${value}`)].join(":");
-  return chunks.map(textOf).join("+");
+  return spellChunks(chunks);
 }

@@ -1,5 +1,7 @@
 // What Torque and OpenPBS have in common, as far as memory goes.
+
 import type { JobState as Ending } from "../../core/sampling/summary.js";
+import type { ResourceList } from "../../core/schedulers/scheduler.js";
 import type { Sizes } from "./size.js";
 
 export type JobState =
@@ -57,6 +59,7 @@ export interface PbsDetails extends Pick<PbsJob, "name" | "owner" | "state" | "r
   cpus: number | null;
   memoryBytes: number | null;
   timeLimitSeconds: number | null;
+  resourceList: ResourceList;
 }
 
 /** A job whose entry in the listing could not be read. */

@@ -34,6 +34,7 @@ export function spellingsOf(summary: Summary): string[] {
     perGpu: job?.askedPerGpu ? { ...job.askedPerGpu, gpus } : null,
     tasksToPin: isPerTask ? null : (job?.mostTasksOnNode ?? null),
     nodeCount: job?.nodeCount ?? 1,
+    resourceList: job?.resourceList ?? null,
     isInJob: own !== undefined,
   };
   if (own) return [own.spellRequest(resources)];

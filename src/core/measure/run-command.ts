@@ -24,6 +24,7 @@ export function define(console: Console): Command {
   return withExamples(
     addOutputOptions(addFlags(command, RUN_SETTINGS))
       .option("--no-other-nodes", "start no samplers on the other nodes of a Slurm job")
+      .option("--no-ask-scheduler", "do not ask qstat what a job of PBS or Torque asked for")
       .option("--task <facts>", "for the hooks of workflow engines: what the task asked for", parsedBy(parseTask)),
     "jobgauge run -- ./pipeline.sh",
     "srun jobgauge run --record rank-%t.jgr -- ./solver",
@@ -45,9 +46,18 @@ export function isRefusal(error: unknown): boolean {
 
 export async function run(words: string[], launcher: Launcher, console: Console): Promise<void> {
   const parser = define(console).name("jobgauge run").passThroughOptions().parse(words, { from: "user" });
-  const { task, otherNodes } = parser.opts<{ task?: TaskOption; otherNodes: boolean }>();
+  const { task, otherNodes, askScheduler } = parser.opts<{
+    task?: TaskOption;
+    otherNodes: boolean;
+    askScheduler: boolean;
+  }>();
   // A workflow can run thousands of tasks within one job, and each is on one node.
-  const settings = { ...settingsFromFlags(parser, RUN_SETTINGS), ...task, otherNodes: otherNodes && !task };
+  const settings = {
+    ...settingsFromFlags(parser, RUN_SETTINGS),
+    ...task,
+    otherNodes: otherNodes && !task,
+    askScheduler: askScheduler && !task,
+  };
   const outputs = new Outputs(parser, console, launcher);
   // Whoever reads the command's output must see its end when the command closes it.
   if (!outputs.usesStandardOutput) closeSync(console.out);

@@ -9,15 +9,16 @@ import { requireReadable } from "../linux/cgroup/locate.js";
 import type { Job, Scope } from "../sampling/summary.js";
 import {
   ANY_SCHEDULER,
-  allocatedCpus,
   fromEnvironment,
   type JobLocation,
+  type OwnJob,
   ownJob,
   parseJobPath,
 } from "../schedulers/jobs.js";
+import type { Ask } from "../schedulers/scheduler.js";
 
 /** Where this process finds itself. */
-export interface Surroundings {
+export interface Surroundings extends Omit<OwnJob, "job"> {
   host: CgroupHost;
   own: Cgroup | null;
   place: JobLocation | null;
@@ -30,25 +31,26 @@ export interface Surroundings {
  * scheduler included, is told from that by its first process, which is in the same cgroup.
  */
 function placeInContainer(host: CgroupHost, own: Cgroup, env: NodeJS.ProcessEnv): JobLocation | null {
-  const job = own.memory.path === "/" ? ownJob(null, env) : null;
+  const job = own.memory.path === "/" ? ownJob(null, env)?.job : null;
   if (!job || job.scheduler === "none" || !host.memory) return null;
   if (!readMembership(host, 1).get(host.memory.controller)?.startsWith("/..")) return null;
   const inParallelStep = /^\d/.test(fromEnvironment(env, "step") ?? "");
   return { scheduler: job.scheduler, id: job.id, uid: null, jobPath: "/", taskPath: "/", inParallelStep };
 }
 
-export function survey(host: CgroupHost, env: NodeJS.ProcessEnv): Surroundings {
+/** With `ask`, it asks the job's scheduler for what the environment lacks. */
+export function survey(host: CgroupHost, env: NodeJS.ProcessEnv, ask?: Ask): Surroundings {
   const own = cgroupOfProcess(host, "self");
   const place = own && (parseJobPath(own.memory.path) ?? placeInContainer(host, own, env));
-  const job = ownJob(place, env);
+  const { job = null, nodeCpus = null, taskCpus = null } = ownJob(place, env, ask) ?? {};
   const dir = place && placeAt(host.memory, place.jobPath)?.dir;
   if (job && dir) job.startedAt ??= new Date(Date.now() - 1000 * ageSecondsOfProcesses(host.procDir, dir)).toJSON();
   // The options of a job that asked for one thread of each core count cores already.
   if (job && place && fromEnvironment(env, "threadsPerCore") !== "1") {
-    const threads = threadsPerCore(cpusOf(host, place.jobPath), allocatedCpus(job, env, false));
+    const threads = threadsPerCore(cpusOf(host, place.jobPath), nodeCpus);
     if (threads) job.threadsPerCore = threads;
   }
-  return { host, own, place, job, env };
+  return { host, own, place, job, nodeCpus, taskCpus, env };
 }
 
 /** The scopes that `run` tries when it is not told which, best first. */
@@ -57,9 +59,9 @@ export function scopesToTry({ place }: Surroundings): Scope[] {
   return [place?.inParallelStep ? "task" : "job", "command", "tree"];
 }
 
-export function cpusIn({ job, place, env }: Surroundings, scope: Scope): number {
+export function cpusIn({ place, nodeCpus, taskCpus }: Surroundings, scope: Scope): number {
   const asTask = scope !== "job" && place?.inParallelStep === true;
-  return (job && allocatedCpus(job, env, asTask)) ?? availableParallelism();
+  return (asTask ? taskCpus : nodeCpus) ?? availableParallelism();
 }
 
 function unavailable(reason: string, cause?: unknown): JobgaugeError {

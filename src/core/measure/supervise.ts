@@ -3,6 +3,7 @@ import type { Optional, SettingsOf } from "../../base/settings/setting.js";
 import { readCgroupHost } from "../linux/cgroup/host.js";
 import { type FollowedOptions, Measurement, type SamplingOptions } from "../sampling/measurement.js";
 import type { Scope, Summary } from "../sampling/summary.js";
+import { ask } from "./ask.js";
 import { sizeOfInputs } from "./input-size.js";
 import { couldNotRun } from "./launcher/failure.js";
 import type { CommandOutcome, Launcher } from "./launcher/launcher.js";
@@ -19,6 +20,8 @@ export interface RunOptions extends SamplingOptions, Optional<SettingsOf<typeof 
 interface Supervision extends RunOptions, FollowedOptions {
   /** Is told why the command cannot be measured in the way that was wanted. Unless it throws, the next way is tried. */
   onSetback?: (error: unknown) => void;
+  /** Whether to ask the job's scheduler for what the environment lacks. */
+  askScheduler?: boolean;
   /** Whether to measure on the job's other nodes too. */
   otherNodes?: boolean;
   /** Is called once the command has been let go. */
@@ -68,7 +71,7 @@ async function begin(
  */
 export async function supervise(launcher: Launcher, command: string[], given: Supervision): Promise<Summary> {
   const options = { ...given, inputBytes: inputBytesOf(given) };
-  const surroundings = survey(readCgroupHost(), process.env);
+  const surroundings = survey(readCgroupHost(), process.env, options.askScheduler ? ask : undefined);
   const scopes = scopesFor(options, surroundings);
   const { witnessPid } = await launcher.held();
   const { memoryLimitBytes, scope: wanted } = options;

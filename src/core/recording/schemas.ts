@@ -61,6 +61,9 @@ const subject = {
       threadsPerCore: v.optional(amount),
       askedCpus: v.optional(amount),
       nodeCount: v.optional(amount),
+      resourceList: v.optional(
+        v.looseObject({ select: v.optional(v.string()), place: v.optional(v.string()), nodes: v.optional(v.string()) }),
+      ),
       gpuIds: v.optional(v.array(v.string())),
       startedAt: v.optional(v.string()),
       endsAt: v.optional(v.string()),

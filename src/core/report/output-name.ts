@@ -3,16 +3,11 @@
 import { hostname } from "node:os";
 import { userName } from "../../base/users.js";
 import { fromEnvironment } from "../schedulers/jobs.js";
+import { mpiRankIn } from "../schedulers/scheduler.js";
 
 /** This is what sbatch gives for %a outside an array. */
 const NO_ARRAY_INDEX = "4294967294";
 const WIDEST_PADDING = 10;
-
-/** mpirun passes the batch script's own task number on to every rank, so its variables come first. */
-function rankIn(env: NodeJS.ProcessEnv): string {
-  const byMpi = [env.OMPI_COMM_WORLD_RANK, env.PMIX_RANK, env.PMI_RANK].find(Boolean);
-  return byMpi ?? fromEnvironment(env, "task") ?? "0";
-}
 
 function valueOf(letter: string, env: NodeJS.ProcessEnv): string | undefined {
   const job = fromEnvironment(env, "id") ?? "none";
@@ -32,7 +27,7 @@ function valueOf(letter: string, env: NodeJS.ProcessEnv): string | undefined {
     N: host,
     n: fromEnvironment(env, "nodeIndex") ?? "0",
     s: step,
-    t: rankIn(env),
+    t: mpiRankIn(env) ?? fromEnvironment(env, "task") ?? "0",
     x: fromEnvironment(env, "name") ?? "none",
   }[letter];
 }

@@ -3,7 +3,7 @@
 import type { MemoryKinds, NativeProgram, ProcessSize } from "../../base/addon/batch-types.js";
 import type { DescribedFigures } from "../figures/index.js";
 import type { SchedulerId } from "../schedulers/index.js";
-import type { PerGpu } from "../schedulers/scheduler.js";
+import type { PerGpu, ResourceList } from "../schedulers/scheduler.js";
 
 /** The figures that a phase and a whole measurement both have. */
 export type Figures = BuiltInFigures & DescribedFigures;
@@ -157,6 +157,8 @@ export interface Job extends JobDetails {
   mostTasksOnNode?: number | undefined;
   /** How many nodes a job of PBS or Torque has, if there are several. */
   nodeCount?: number | undefined;
+  /** How a job of PBS or Torque asked for its one node, if its server has said. */
+  resourceList?: ResourceList | undefined;
   /** Which of its memory and its CPUs a Slurm job asked for by the GPU, if either. */
   askedPerGpu?: PerGpu | undefined;
   /** The GPUs that the job was given on this node, as its scheduler names them. */

@@ -6,7 +6,7 @@ import type { CgroupHost } from "../linux/cgroup/host.js";
 import { childNames } from "../linux/cgroup/subtree.js";
 import type { Job, JobDetails } from "../sampling/summary.js";
 import { SCHEDULERS, type SchedulerId } from "./index.js";
-import type { JobEnvironment, PlaceInJob, Scheduler } from "./scheduler.js";
+import type { Ask, JobEnvironment, PlaceInJob, Scheduler } from "./scheduler.js";
 
 export interface JobLocation extends PlaceInJob {
   scheduler: SchedulerId;
@@ -69,7 +69,10 @@ export function listJobs(host: CgroupHost): JobLocation[] {
 }
 
 /** Gives a field from the first scheduler whose variables have it. */
-export function fromEnvironment(env: NodeJS.ProcessEnv, field: keyof JobEnvironment): string | undefined {
+export function fromEnvironment(
+  env: NodeJS.ProcessEnv,
+  field: Exclude<keyof JobEnvironment, "resourceList">,
+): string | undefined {
   return SCHEDULERS.map((scheduler) => scheduler.readEnvironment(env)[field]).find(Boolean);
 }
 
@@ -110,14 +113,22 @@ function detailsFrom({ name, account, arrayId, arrayIndex, timeLimitSeconds }: J
   };
 }
 
+/** A job, with the CPUs that its scheduler says it has on this node and for each task. */
+export interface OwnJob {
+  job: Job;
+  nodeCpus: number | null;
+  taskCpus: number | null;
+}
+
 /**
  * Gives the job that this process is part of. The environment serves where the path cannot: at a site without
  * cgroups, and for the number behind a SLUID. It only labels the user's own summary, so it is not a matter of trust.
  */
-export function ownJob(location: JobLocation | null, env: NodeJS.ProcessEnv): Job | null {
+export function ownJob(location: JobLocation | null, env: NodeJS.ProcessEnv, ask?: Ask): OwnJob | null {
   const job = location && isNumbered(location.id) ? location : (jobInEnvironment(env) ?? location);
   if (!job) return null;
-  const said = schedulerNamed(job.scheduler)?.readEnvironment(env) ?? {};
+  const scheduler = schedulerNamed(job.scheduler);
+  const said = { ...scheduler?.readEnvironment(env), ...scheduler?.lookUp?.(env, ask) };
   const asked = askedFor(said);
   const user = userName(process.getuid?.() ?? 0);
   const details = detailsFrom(said);
@@ -135,17 +146,15 @@ export function ownJob(location: JobLocation | null, env: NodeJS.ProcessEnv): Jo
     ...(tasksOnNode > 1 && { tasksOnNode }),
     ...(askedCpus < Number(said.nodeCpus) && !said.gpuCpus && { askedCpus }),
     ...(mostTasksOnNode && { mostTasksOnNode }),
-    ...(nodeCount > 1 && { nodeCount }),
+    ...(nodeCount > 1 ? { nodeCount } : said.resourceList && { resourceList: said.resourceList }),
     ...((perGpu.memory || perGpu.cpus) && { askedPerGpu: perGpu }),
     ...(gpuIds.length > 0 && { gpuIds }),
     ...(startedAt && { startedAt }),
     ...(endsAt && { endsAt }),
   };
-  return { scheduler: job.scheduler, id: job.id, user, ...details, ...more };
-}
-
-/** Gives the number of CPUs that the job's scheduler says it gave to this task, or to the job on this node. */
-export function allocatedCpus({ scheduler }: Job, env: NodeJS.ProcessEnv, asTask: boolean): number | null {
-  const count = Number(schedulerNamed(scheduler)?.readEnvironment(env)[asTask ? "taskCpus" : "nodeCpus"]);
-  return Number.isInteger(count) && count > 0 ? count : null;
+  return {
+    job: { scheduler: job.scheduler, id: job.id, user, ...details, ...more },
+    nodeCpus: wholeNumberIn(said.nodeCpus) || null,
+    taskCpus: wholeNumberIn(said.taskCpus) || null,
+  };
 }

@@ -4,7 +4,16 @@
 //   v2   /pbs_jobs.service/jobs/123.4            for element 4 of array 123
 import { availableParallelism } from "node:os";
 import { readWords } from "../linux/cgroup/host.js";
-import { type JobEnvironment, type Scheduler, spellForOneNode, spellSize, spellTime } from "./scheduler.js";
+import { askQstat, bytesIn, requestIn } from "./qstat.js";
+import {
+  type JobEnvironment,
+  type Resources,
+  type Scheduler,
+  spellForOneNode,
+  spellSize,
+  spellTime,
+} from "./scheduler.js";
+import { isPlain, parseChunks, spellChunks } from "./select.js";
 
 const JOB = /^.*\/pbs_jobs\.service\/(?:jobid\/(\d[^/]*)|jobs\/(\d+)(?:\.(\d+))?)(?=\/|$)/;
 
@@ -12,14 +21,53 @@ const JOB = /^.*\/pbs_jobs\.service\/(?:jobid\/(\d[^/]*)|jobs\/(\d+)(?:\.(\d+))?
  * The file has a line for each of the job's tasks, with its host, and only the first host has it. NCPUS is the first
  * chunk's `ompthreads`, or else its `ncpus`, so with several tasks it only gives a bound.
  */
-function layoutIn(file: string, { NCPUS }: NodeJS.ProcessEnv): JobEnvironment {
-  const hosts = readWords(file);
+function layoutInNodeFile({ PBS_NODEFILE, NCPUS }: NodeJS.ProcessEnv): JobEnvironment {
+  const hosts = PBS_NODEFILE ? readWords(PBS_NODEFILE) : [];
   const tasks = hosts.filter((host) => host === hosts[0]).length;
   return {
     nodeCount: String(new Set(hosts).size),
     nodeTasks: String(tasks),
     nodeCpus: tasks > 1 ? String(Math.min(tasks * Number(NCPUS), availableParallelism())) : NCPUS,
   };
+}
+
+/** "node01/0*4+node02/0" is a chunk of four CPUs on the first host, and one of a single CPU on the second. */
+function layoutInExecHost(text: string): JobEnvironment {
+  const chunks = text.split("+").map((chunk) => chunk.split(/[/*]/));
+  const onFirst = chunks.filter(([host]) => host === chunks[0]?.[0]);
+  return {
+    nodeCount: String(new Set(chunks.map(([host]) => host)).size),
+    nodeCpus: String(onFirst.reduce((sum, [, , cpus = 1]) => sum + Number(cpus), 0)),
+  };
+}
+
+/** Only the sum of a job's chunks is measured, so they must share a host again. */
+function packed(place = ""): string {
+  return ["pack", ...place.split(":").filter((part) => !/^(pack|free|v?scatter|)$/.test(part))].join(":");
+}
+
+/** Gives the job's own select with new sizes, since it can also name a kind of node, or any resource of the site's. */
+function spellSelect({ memoryBytes, cpus, gpus, resourceList, isInJob }: Resources): string | null {
+  const { select = "", place } = resourceList ?? { select: isInJob ? "" : "1" };
+  const chunks = parseChunks(select);
+  const count = chunks.reduce((sum, chunk) => sum + chunk.count, 0);
+  if (count === 0 || !isPlain(`${select}${place ?? ""}`)) return null;
+  const memory = spellSize(memoryBytes / count, "mb", "gb");
+  for (const { resources } of chunks) {
+    // Nothing tells which of several kinds of chunk used the CPUs.
+    if (cpus !== null && chunks.length === 1) {
+      const ncpus = Math.ceil(cpus / count);
+      const threads = Math.ceil(ncpus / (Number(resources.get("mpiprocs")) || 1));
+      if (ncpus < Number(resources.get("ncpus")) && threads < Number(resources.get("ompthreads"))) {
+        resources.set("ompthreads", String(threads));
+      }
+      resources.set("ncpus", String(ncpus));
+    }
+    resources.set("mem", memory);
+    if (resources.has("vmem") && bytesIn(resources.get("vmem")) < bytesIn(memory)) resources.set("vmem", memory);
+    if (gpus && count === 1) resources.set("ngpus", String(gpus));
+  }
+  return `-l select=${spellChunks(chunks)}${count > 1 ? ` -l place=${packed(place)}` : ""}`;
 }
 
 export const pbs: Scheduler<"pbs"> = {
@@ -49,25 +97,29 @@ export const pbs: Scheduler<"pbs"> = {
           arrayIndex: env.PBS_ARRAY_INDEX,
           nodeIndex: env.PBS_NODENUM,
           task: env.PBS_TASKNUM,
-          ...(env.PBS_NODEFILE ? layoutIn(env.PBS_NODEFILE, env) : { nodeCpus: env.NCPUS }),
           gpus: env.CUDA_VISIBLE_DEVICES,
         },
+
+  lookUp(env, ask) {
+    const attributes = askQstat(env, ask);
+    if (!attributes) return layoutInNodeFile(env);
+    const layout = { ...layoutInNodeFile(env), ...layoutInExecHost(attributes.get("exec_host") ?? "") };
+    return { ...layout, ...requestIn(attributes, Number(layout.nodeCount)) };
+  },
 
   isSpooledScript: (path) => /\/mom_priv\/jobs\/[^/]+\.SC$/.test(path),
 
   isCommon: true,
 
   spellRequest(resources) {
-    const { memoryBytes, cpus, tasks, gpus, nodeCount, timeSeconds } = resources;
-    const chunk = [
+    const { memoryBytes, cpus, gpus, nodeCount, timeSeconds } = resources;
+    const select = nodeCount > 1 ? null : spellSelect(resources);
+    if (select !== null) return timeSeconds === null ? select : `${select} -l walltime=${spellTime(timeSeconds)}`;
+    const sizes = [
       cpus !== null && `ncpus=${cpus}`,
-      tasks && tasks > 1 && `mpiprocs=${tasks}:ompthreads=${Math.ceil((cpus ?? 1) / tasks)}`,
       `mem=${spellSize(memoryBytes, "mb", "gb")}`,
       gpus && `ngpus=${gpus}`,
-    ]
-      .filter(Boolean)
-      .join(":");
-    if (nodeCount > 1) return spellForOneNode(resources, chunk);
-    return `-l select=1:${chunk}${timeSeconds === null ? "" : ` -l walltime=${spellTime(timeSeconds)}`}`;
+    ];
+    return spellForOneNode(resources, sizes.filter(Boolean).join(":"));
   },
 };

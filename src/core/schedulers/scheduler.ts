@@ -13,7 +13,14 @@ export interface PlaceInJob {
   inParallelStep: boolean;
 }
 
-/** What a process's environment says of the job that it is part of. Each field is unchecked text. */
+/** How a job of PBS asked for its chunks and their placement, or one of Torque for its nodes, in its owner's words. */
+export interface ResourceList {
+  select?: string | undefined;
+  place?: string | undefined;
+  nodes?: string | undefined;
+}
+
+/** What a process can find out about the job that it is part of. All of it is unchecked text. */
 export interface JobEnvironment {
   id?: string | undefined;
   name?: string | undefined;
@@ -48,6 +55,7 @@ export interface JobEnvironment {
   timeLimitSeconds?: string | undefined;
   /** When the time limit runs out, in seconds since 1970. */
   endTime?: string | undefined;
+  resourceList?: ResourceList;
 }
 
 export interface Resources {
@@ -61,6 +69,8 @@ export interface Resources {
   tasksToPin: number | null;
   /** How many nodes the job has, of which these are for one. */
   nodeCount: number;
+  /** This is null if the job's server has not been heard. */
+  resourceList: ResourceList | null;
   /** Whether these are for a job that exists, and so has options of its own that they must not contradict. */
   isInJob: boolean;
   /** How many tasks share those CPUs, or null if that is not known. */
@@ -78,8 +88,8 @@ export interface PerGpu {
   cpus: boolean;
 }
 
-/** Runs a program to its end, and gives what it printed. */
-export type Ask = (program: string, words: string[]) => string;
+/** Runs a program to its end, and gives what it printed. `path` is where to look for it, if not on the PATH. */
+export type Ask = (program: string, words: string[], path?: string) => string;
 
 /** How to run one program on each of a job's other nodes, beside all that the job runs there. */
 export interface NodeLaunch {
@@ -102,6 +112,8 @@ export interface Scheduler<Id extends string = string> {
   /** Gives null for a cgroup that is in none of this scheduler's jobs. */
   locate(path: string): PlaceInJob | null;
   readEnvironment(env: NodeJS.ProcessEnv): JobEnvironment;
+  /** Gives what the environment lacks, from the job's files and, if it may `ask`, from the scheduler's server. */
+  lookUp?(env: NodeJS.ProcessEnv, ask?: Ask): JobEnvironment;
   /** Spells the options that ask for these resources. */
   spellRequest(resources: Resources): string;
   /** What an administrator has to set up for jobs to get cgroups. It ends a sentence of `doctor`. */
@@ -135,6 +147,11 @@ export interface Scheduler<Id extends string = string> {
   explainId?(id: string): string | null;
 }
 
+/** mpirun passes the variables of the job's script on to every rank, so only its own tell the ranks apart. */
+export function mpiRankIn(env: NodeJS.ProcessEnv): string | undefined {
+  return [env.OMPI_COMM_WORLD_RANK, env.PMIX_RANK, env.PMI_RANK].find(Boolean);
+}
+
 /** Spells a time as hours, minutes and seconds, which every scheduler takes. */
 export function spellTime(seconds: number): string {
   const whole = Math.ceil(seconds);
@@ -142,10 +159,13 @@ export function spellTime(seconds: number): string {
   return parts.map((part) => String(part).padStart(2, "0")).join(":");
 }
 
-/** Spells a request of PBS or Torque for several nodes. Their options set all nodes alike, and only one was measured. */
+/**
+ * Spells a request of PBS or Torque whose options cannot be made from the job's own. That is so if those are not known, and
+ * on several nodes, of which only one was measured.
+ */
 export function spellForOneNode({ nodeCount, timeSeconds }: Resources, ofNode: string): string {
   const time = timeSeconds === null ? "" : `-l walltime=${spellTime(timeSeconds)}, and `;
-  return `${time}${ofNode} for this one of the ${nodeCount} nodes`;
+  return `${time}${ofNode} for this ${nodeCount > 1 ? `one of the ${nodeCount} nodes` : "node"}`;
 }
 
 /** Spells a size in whole gibibytes if it is one, and otherwise in mebibytes, rounded up. */

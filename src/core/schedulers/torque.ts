@@ -1,7 +1,9 @@
 // Torque 6 puts a job's cgroups like this.
 //
 //   /torque/123.node01/R0.t0
+import { askQstat, requestIn } from "./qstat.js";
 import { type Scheduler, spellForOneNode, spellSize, spellTime } from "./scheduler.js";
+import { isPlain } from "./select.js";
 
 export const torque: Scheduler<"torque"> = {
   id: "torque",
@@ -33,14 +35,27 @@ export const torque: Scheduler<"torque"> = {
         }
       : {},
 
+  lookUp(env, ask) {
+    const attributes = askQstat(env, ask);
+    return attributes ? requestIn(attributes, Number(env.PBS_NUM_NODES)) : {};
+  },
+
   isSpooledScript: (path) => /\/mom_priv\/jobs\/[^/]+\.SC$/.test(path),
 
+  // The job's own list of nodes can name a host or its properties, as in 1:ppn=4:bigmem.
   spellRequest(resources) {
-    const { memoryBytes, cpus, gpus, nodeCount, timeSeconds } = resources;
+    const { memoryBytes, cpus, gpus, nodeCount, timeSeconds, resourceList } = resources;
     const memory = spellSize(memoryBytes, "mb", "gb");
-    const node = `${cpus === null ? "" : `:ppn=${cpus}`}${gpus ? `:gpus=${gpus}` : ""}`;
-    // Here mem is the sum over all nodes.
-    if (nodeCount > 1) return spellForOneNode(resources, `${memory}${node.replaceAll(":", " and ")}`);
-    return `-l mem=${memory}${node && `,nodes=1${node}`}${timeSeconds === null ? "" : `,walltime=${spellTime(timeSeconds)}`}`;
+    const sizes = new Map(
+      Object.entries({ ppn: cpus, gpus }).flatMap(([name, count]) => (count ? [[name, `${name}=${count}`]] : [])),
+    );
+    const { nodes = "1" } = resourceList ?? { nodes: "" };
+    // On several nodes, mem is the sum over all of them.
+    if (nodeCount > 1 || !isPlain(nodes) || /^(?!1\b)\d+(:|$)|\+/.test(nodes)) {
+      return spellForOneNode(resources, [memory, ...sizes.values()].join(" and "));
+    }
+    // The mode of its GPUs must follow their number, so each part keeps its place.
+    const parts = new Map([...nodes.split(":").map((part) => [part.replace(/=.*/, ""), part] as const), ...sizes]);
+    return `-l mem=${memory},nodes=${[...parts.values()].join(":")}${timeSeconds === null ? "" : `,walltime=${spellTime(timeSeconds)}`}`;
   },
 };

@@ -37,7 +37,7 @@ function run(
     segments: segments.map((segment) => ({ ...segment, totals })),
   });
   const sampling = { intervalSeconds: 0.001, ticks: 1, missed: 0, throttled: 0, longestGapSeconds: 0 };
-  const job = ownJob(null, { SLURM_JOB_ID: "7", SLURM_CPUS_ON_NODE: "8", ...env });
+  const job = ownJob(null, { SLURM_JOB_ID: "7", SLURM_CPUS_ON_NODE: "8", ...env })?.job ?? null;
   return summarizer.summary(
     { ...SUBJECT, cpus: 8, job: job && { ...job, threadsPerCore } },
     { exit: { code: 0, signal: null }, complete: true, sampling, postMortem: null, notes: [], ...ending },

@@ -9,7 +9,7 @@ import { MiB, requestMiB } from "../../harness/figures.js";
 import { type Step, SUBJECT, summaryOf } from "../../harness/summaries.js";
 
 const slurmJob = (env: NodeJS.ProcessEnv = {}) =>
-  ownJob(null, { SLURM_JOB_ID: "7", SLURM_CPUS_ON_NODE: "2", SLURM_CPUS_PER_TASK: "2", ...env });
+  ownJob(null, { SLURM_JOB_ID: "7", SLURM_CPUS_ON_NODE: "2", SLURM_CPUS_PER_TASK: "2", ...env })?.job ?? null;
 const IN_JOB: Partial<Subject> = { job: slurmJob(), source: { kind: "cgroup-v2", scope: "job" } };
 
 /** The job needs 100 MiB and has 1,000, unless the arguments say otherwise. */

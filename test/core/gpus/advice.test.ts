@@ -46,7 +46,14 @@ function jobWith(
     { mebibytes: 100, endSeconds: 4, mark: "mark train", gpus: gpusAt(4, { ...UNUSED, untoldSeconds: 0 }) },
     { mebibytes: 100, endSeconds: 10, gpus: gpusAt(10, {}) },
   ];
-  const job = { scheduler, id: "7", user: null, ...NO_JOB_DETAILS, gpuIds: uses.map((_, index) => `${index}`) };
+  const job = {
+    scheduler,
+    id: "7",
+    user: null,
+    ...NO_JOB_DETAILS,
+    resourceList: { select: "1" },
+    gpuIds: uses.map((_, index) => `${index}`),
+  };
   return summaryOf(steps, { job }, ending);
 }
 

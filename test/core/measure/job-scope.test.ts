@@ -111,9 +111,13 @@ test.for([
   {
     path: "pbs_jobs.service/jobid/123[4].server",
     job: { scheduler: "pbs", id: "123[4].server" },
-    request: /-l select=1:ncpus=1:mem=\d+mb/,
+    request: /, and ncpus=1:mem=\d+mb for this node/,
   },
-  { path: "torque/77.server", job: { scheduler: "torque", id: "77.server" }, request: /-l mem=\d+mb/ },
+  {
+    path: "torque/77.server",
+    job: { scheduler: "torque", id: "77.server" },
+    request: /, and \d+mb and ppn=1 for this node/,
+  },
 ])("a $job.scheduler job is found, and the request is in its words", async ({ path, job, request }, context) => {
   const { scratch, run } = stage(context);
   const result = await run(scratch.child(path), ["take:100", "mark:held"], { NCPUS: "2" }).finish();

@@ -46,8 +46,11 @@ test.for([
     { job: job("slurm"), source: { kind: "cgroup-v2", scope: "task" }, cpus: 3 },
     "--mem-per-cpu=683M --cpus-per-task=3 --time=00:02:00",
   ],
-  [{ job: job("pbs") }, "-l select=1:ncpus=2:mem=2gb -l walltime=00:02:00"],
-  [{ job: job("torque") }, "-l mem=2gb,nodes=1:ppn=2,walltime=00:02:00"],
+  [
+    { job: { ...job("pbs"), resourceList: { select: "1:ncpus=8" } } },
+    "-l select=1:ncpus=2:mem=2gb -l walltime=00:02:00",
+  ],
+  [{ job: { ...job("torque"), resourceList: {} } }, "-l mem=2gb,nodes=1:ppn=2,walltime=00:02:00"],
   [{ job: null }, "--mem=2G --cpus-per-task=2 --time=00:02:00 (Slurm)"],
 ] as const)("the request for %j is %s", ([subject, spelling]) => {
   expect(formatTable(summaryOf([{ mebibytes: 1700 }], subject), false)).toContain(

@@ -93,7 +93,9 @@ test.for([
   [{ SLURM_JOB_ID: "7", PBS_JOBID: "7" }, "slurm"],
   [{ PBS_JOBID: "7" }, "pbs"],
   [{ PBS_JOBID: "7", PBS_NUM_PPN: "4" }, "torque"],
-] as const)("%o is a job of %s", ([env, scheduler]) => expect(ownJob(null, env)).toMatchObject({ scheduler, id: "7" }));
+] as const)("%o is a job of %s", ([env, scheduler]) =>
+  expect(ownJob(null, env)?.job).toMatchObject({ scheduler, id: "7" }),
+);
 
 const NOTHING = { name: null, arrayId: null, arrayIndex: null, account: null, timeLimitSeconds: null, state: null };
 const START = { SLURM_JOB_ID: "7", SLURM_JOB_START_TIME: "1700000000" };
@@ -125,5 +127,5 @@ test.for([
   ],
   [{ PBS_JOBID: "9.head", PBS_NUM_PPN: "1", PBS_WALLTIME: "600" }, { timeLimitSeconds: 600 }],
 ] as const)("%o tells %o of its job", ([env, details]) => {
-  expect(ownJob(null, env)).toMatchObject({ ...NOTHING, ...details });
+  expect(ownJob(null, env)?.job).toMatchObject({ ...NOTHING, ...details });
 });

@@ -1,4 +1,5 @@
 // `run`, the agent, the guard and memory_hook.py, on the cgroups that a real OpenPBS makes with its pbs_cgroups hook.
+import { spawnSync } from "node:child_process";
 import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { beforeAll, expect, test, vi } from "vitest";
@@ -34,21 +35,57 @@ beforeAll(async () => {
   await vi.waitUntil(() => run("qmgr", "-c", "list resource").includes("diag_messages"), PATIENCE);
 }, PATIENCE.timeout);
 
-test("run finds its job, and asks in PBS's spelling", async () => {
+/** Gives the summary and the table of a job that runs the workload. */
+function measured(options: string[], steps: string) {
   const { folder: place, jobgauge, workload } = publicInstallation();
   const script = join(place, "job.sh");
-  const words = `run --summary ${place}/summary.json -- ${workload} take:200 spin:200`;
-  writeFileSync(script, `#!/bin/sh\nPATH=${process.env.PATH} ${jobgauge} ${words} 2>${place}/table\n`);
-  const id = run("runuser", "-u", "alice", "--", "qsub", "-W", "block=true", "-k", "oe", ...ON_NODE1, script);
-  const summary = JSON.parse(readFileSync(join(place, "summary.json"), "utf8"));
+  const words = `run --summary ${place}/summary.json -- ${workload} ${steps}`;
+  writeFileSync(script, `#!/bin/sh\nJOBGAUGE_NODE=${process.execPath} exec ${jobgauge} ${words} 2>${place}/table\n`);
+  const submit = ["-u", "alice", "--", "qsub", "-W", "block=true", "-k", "oe", ...options, script];
+  // qsub exits as the job does.
+  const id = spawnSync("runuser", submit, { encoding: "utf8", cwd: place, timeout: PATIENCE.timeout }).stdout.trim();
+  const [summary = "", table = ""] = ["summary.json", "table"].map((name) => readFileSync(join(place, name), "utf8"));
+  return { id, summary: JSON.parse(summary), table };
+}
+
+test("run finds its job", () => {
+  const { id, summary } = measured(ON_NODE1, "take:200 spin:200");
   expect(summary).toMatchObject({
     job: { scheduler: "pbs", id, user: "alice" },
     source: { scope: "job" },
     memory: { limitBytes: 300 * MiB },
   });
   expectNeeded(summary, 200);
-  expect(readFileSync(join(place, "table"), "utf8")).toMatch(/request {2}-l .*mem=\d+mb/);
 });
+
+test.for([
+  [
+    "-l select=1:ncpus=2:ompthreads=1:vnode=node1:mem=900mb",
+    2,
+    /^-l select=1:ncpus=1:ompthreads=1:vnode=node1:mem=\d+mb -l wall/,
+  ],
+  [
+    "-l select=2:ncpus=1:mpiprocs=1:vnode=node1:mem=450mb -l place=free:excl",
+    2,
+    /^-l select=2:ncpus=1:mpiprocs=1:vnode=node1:mem=\d+mb -l place=pack:excl /,
+  ],
+] as const)("a job with %s finishes at the line that it is given", ([options, cpus, spelt]) => {
+  const first = measured(options.split(" "), "take:200 spin:200");
+  const [, line = ""] = /request {2}(.*?) {2}/.exec(first.table) ?? [];
+  expect([first.summary.cpus, line]).toEqual([cpus, expect.stringMatching(spelt)]);
+  const { exit, memory } = measured(line.split(" "), "take:200 spin:200").summary;
+  expect([exit.code, memory.limitBytes]).toEqual([0, first.summary.request.memoryBytes]);
+});
+
+test(
+  "a job that meets its time limit is told so, and keeps its memory",
+  () => {
+    const { summary } = measured([...ON_NODE1, "-l", "walltime=5"], "take:10 spin:600000");
+    expect(summary.request.reasons).toEqual([expect.stringContaining("ran out of time")]);
+    expect(summary.request.memoryBytes).toBeGreaterThanOrEqual(300 * MiB);
+  },
+  PATIENCE.timeout,
+);
 
 test("a job that outgrows its limit gets a loan, and keeps its work", async () => {
   const { agent, stateDir } = await startGuard("--guard-pool", "1G");

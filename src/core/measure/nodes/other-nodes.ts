@@ -6,12 +6,11 @@ import { launcherPath } from "../../../base/package-files.js";
 import type { SamplingOptions } from "../../sampling/measurement.js";
 import type { Exit } from "../../sampling/summary.js";
 import { schedulerNamed } from "../../schedulers/jobs.js";
-import type { Ask, NodeLaunch } from "../../schedulers/scheduler.js";
+import type { NodeLaunch } from "../../schedulers/scheduler.js";
+import { ask, PATIENCE_MS, subprocesses } from "../ask.js";
 import type { Surroundings } from "../scopes.js";
 import { type Farewell, type NodeReport, ReportReader } from "./messages.js";
 
-/** The launcher takes a sidecar that has been idle for five seconds to be hung, so no wait is as long as that. */
-const PATIENCE_MS = 4000;
 /** For as long as news keeps coming, a wait goes on up to this. */
 const LONGEST_WAIT_MS = 20_000;
 
@@ -20,12 +19,6 @@ export interface Gathered extends Pick<NodeLaunch, "nodes" | "here"> {
   /** Why a node may have sent nothing. */
   problem: string;
 }
-
-// Loading this module would add a fifth to the start-up of a run on one node.
-const subprocesses = (): typeof import("node:child_process") => process.getBuiltinModule("node:child_process");
-
-const ask: Ask = (program, words) =>
-  subprocesses().execFileSync(program, words, { encoding: "utf8", stdio: "pipe", timeout: PATIENCE_MS });
 
 function withChildren(pid: number): number[] {
   try {
