@@ -12,8 +12,9 @@
 
 namespace jobgauge::proc {
 
-// Follows what a JVM's own counters add to what its process shows: the options that it had from a file or
-// from the program that it is part of, and how much of the process is not its heap.
+// Follows what the status of a JVM's process does not show: the options that it had from a file or from the
+// program that it is part of, and how much of the process is not its heap. Its own counters tell both, and
+// without those its mappings tell the second.
 class Jvm {
  public:
   // `counters` is the path of their file, or is empty, and `size` is the anonymous memory of the process.
@@ -25,9 +26,17 @@ class Jvm {
   [[nodiscard]] Bytes outside_heap() const { return outside_heap_; }
 
  private:
-  void take_in(const std::string& bytes);
+  struct Reading {
+    // There are no counters if `has_file` is false, or if the JVM is still starting.
+    bool has_file = false;
+    std::optional<JvmCounters> counters;
+    Bytes outside_heap = 0;
+  };
 
-  PacedTask<Background<std::string>> reading_{200};
+  static Reading read(int proc_root, pid_t pid, const std::string& counters);
+  void take_in(const Reading& reading);
+
+  PacedTask<Background<Reading>> reading_{200, 30 * kMillisecond};
   Nanos read_at_ = 0;
   Bytes size_at_reading_ = 0;
   bool is_known_ = false;

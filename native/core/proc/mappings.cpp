@@ -39,8 +39,20 @@ std::vector<Mapping> parse_mappings(std::string_view maps) {
   return mappings;
 }
 
-std::string read_maps(int proc_root, pid_t pid) {
-  return read_to_end(open_file(proc_root, pid, "maps").descriptor()).value_or("");
+std::pair<Bytes, Bytes> anonymous_around(std::string_view smaps, Bytes address) {
+  Bytes below = 0;
+  Bytes above = 0;
+  Bytes start = 0;
+  for_each_field(smaps, ' ', [&](std::string_view key, std::string_view rest) {
+    if (key.find('-') != std::string_view::npos) start = parse_hex(key);
+    const Bytes kibibytes = key == "Anonymous:" ? parse_number(rest).value_or(0) : 0;
+    (start < address ? below : above) += std::min(kibibytes, Bytes{1} << 36) * kKiB;
+  });
+  return {below, above};
+}
+
+std::string read_maps(int proc_root, pid_t pid, const char* file) {
+  return read_to_end(open_file(proc_root, pid, file).descriptor()).value_or("");
 }
 
 }  // namespace jobgauge::proc

@@ -7,6 +7,7 @@
 
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include "core/units.hpp"
@@ -24,7 +25,11 @@ struct Mapping {
 // Gives the mappings of files, without the many small ones of programs and libraries.
 std::vector<Mapping> parse_mappings(std::string_view maps);
 
+// `smaps` is the text of /proc/PID/smaps. Gives the resident anonymous memory of the mappings that begin
+// below `address`, and that of the rest.
+std::pair<Bytes, Bytes> anonymous_around(std::string_view smaps, Bytes address);
+
 // Gives no text for a process that has gone, or that may not be looked into.
-std::string read_maps(int proc_root, pid_t pid);
+std::string read_maps(int proc_root, pid_t pid, const char* file = "maps");
 
 }  // namespace jobgauge::proc
