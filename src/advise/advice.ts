@@ -21,9 +21,14 @@ export interface Advice {
   inputBytes: Range | null;
   /** The median of what the runs asked for. */
   asked: Asked;
-  request: { memoryBytes: number; cpus: number; timeSeconds: number; guess: boolean; reasons: string[] } & Partial<
-    NonNullable<Group["gpus"]>
-  >;
+  /** The time is null if a run that did not finish may have needed all of a time limit that is not known. */
+  request: {
+    memoryBytes: number;
+    cpus: number;
+    timeSeconds: number | null;
+    guess: boolean;
+    reasons: string[];
+  } & Partial<NonNullable<Group["gpus"]>>;
   /** The part of the request's memory that is for a workflow engine's own processes. */
   engineBytes: number;
   /** How much less the same runs would have reserved at the request. It is negative if they asked for too little. */
@@ -209,7 +214,9 @@ export function adviseOn(group: Group, inputBytes?: number): Advice {
   };
   const memory = estimate(group.memory, memoryTerms, inputBytes, largestBytes);
   const time = estimate(group.time, timeTerms, inputBytes, largestBytes);
-  const memoryBytes = roundUp(memory.amount);
+  // What a job had can be all that a node offers, so rounding does not pass it.
+  const mostAsked = asked.memoryBytes.range()?.highest ?? 0;
+  const memoryBytes = Math.min(roundUp(memory.amount), memory.amount <= mostAsked ? mostAsked : Infinity);
   const median = (values: Histogram): number | null => values.range()?.median ?? null;
   const cpus = Math.max(
     group.cpus.range()?.highest ?? 1,
@@ -217,6 +224,7 @@ export function adviseOn(group: Group, inputBytes?: number): Advice {
     ...unlike.map((run) => run.cpus),
   );
   const forInput = inputBytes === undefined ? null : { bytes: inputBytes, beyondSeen: inputBytes > largestBytes };
+  const isTimeUnknown = unlike.some((run) => run.outcome !== "timed-out" && run.asked.timeSeconds === null);
   const isInDoubt = unlike.length > 0 || memory.isFloor || time.isFloor || Boolean(group.leading?.guess);
   return {
     label: group.label,
@@ -232,7 +240,7 @@ export function adviseOn(group: Group, inputBytes?: number): Advice {
     request: {
       memoryBytes,
       cpus,
-      timeSeconds: roundUpTime(time.amount),
+      timeSeconds: isTimeUnknown ? null : roundUpTime(time.amount),
       ...group.gpus,
       guess: isInDoubt || Boolean(forInput?.beyondSeen),
       reasons: [...aboutRuns(group, unlike.length > 0), ...aboutInput(memory, time, inputBytes, largestBytes)],

@@ -66,7 +66,9 @@ export function snakemakeProfile(all: Advised[], warn: Warn): string {
       `  - "${label}:mem_mb=${spell(request.memoryBytes + addedBytes, byInput.memoryBytes, MiB)}"`,
       // The Slurm executor prefers this to mem_mb unless it is 0, and with fewer threads it would be too little.
       `  - "${label}:mem_mb_per_cpu=0"`,
-      `  - "${label}:runtime=${spell(request.timeSeconds, byInput.timeSeconds, 60)}"`,
+      ...(request.timeSeconds === null
+        ? []
+        : [`  - "${label}:runtime=${spell(request.timeSeconds, byInput.timeSeconds, 60)}"`]),
     ];
   });
   const threads = rules.map(({ advice }) => `  - "${advice.label}=${advice.request.cpus}"`);
@@ -81,7 +83,9 @@ export function nextflowConfig(all: Advised[], warn: Warn): string {
     `    withName: '${advice.label}' {`,
     `        cpus = ${advice.request.cpus}`,
     `        memory = { ${mebibytes(advice.request.memoryBytes)}.MB * task.attempt }`,
-    `        time = { ${Math.ceil(advice.request.timeSeconds / 60)}.m * task.attempt }`,
+    ...(advice.request.timeSeconds === null
+      ? []
+      : [`        time = { ${Math.ceil(advice.request.timeSeconds / 60)}.m * task.attempt }`]),
     "    }",
   ]);
   return ["// From jobgauge advise. Give this file to nextflow with -c.", "process {", ...blocks, "}", ""].join("\n");

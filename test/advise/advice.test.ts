@@ -56,6 +56,12 @@ const mebibytesIn = ({ request }: Advice): number => request.memoryBytes / MiB;
 const command = (...words: string[]) => execute([jobgauge, "advise", ...words]);
 const FAILED = { code: 1, signal: null };
 
+test("a job that failed at once keeps exactly its memory, and gets no time if its limit is not known", async () => {
+  const job = { ...JOB, requestedBytes: 3000 * MiB };
+  const { request } = await adviceOn([run(10, { job, seconds: 1, exit: FAILED })]);
+  expect(request).toMatchObject({ memoryBytes: 3000 * MiB, timeSeconds: null });
+});
+
 describe("the request", () => {
   const finished = many(41, (index) => run(1000 + 10 * index));
 

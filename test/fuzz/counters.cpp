@@ -18,6 +18,7 @@
 #include "core/proc/mappings.hpp"
 #include "core/proc/memory.hpp"
 #include "core/proc/mounts.hpp"
+#include "core/proc/srun_options.hpp"
 #include "core/proc/stat.hpp"
 #include "require.hpp"
 
@@ -76,6 +77,8 @@ void fuzz_process_files(std::string_view text) {
   proc::parse_traffic(text);
   proc::parse_ring(text);
   proc::parse_mount(text);
+  proc::anonymous_around(text, Bytes{1} << 40);
+  proc::parse_srun_options(text, text);
   for (const auto& mapping : proc::parse_mappings(text))
     require_counts({mapping.start, mapping.end - mapping.start, mapping.offset});
   require_counts({proc::jvm_sizes(text, text).most});

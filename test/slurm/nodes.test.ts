@@ -46,8 +46,7 @@ test("each task has a row, the request fits the fullest node and holds, and the 
   expect(job.output()).toMatch(/rank 2: workload on node2\n.*tasks +imbalance 2\.\d\dx in memory/s);
   expect(job.output()).not.toContain("left jobgauge");
 
-  const [, pasted = ""] =
-    /request {2}(--mem=\S+ --cpus-per-task=1 --ntasks-per-node=2 --time=\S+) /.exec(job.output()) ?? [];
+  const [, pasted = ""] = /request {2}(--mem=\S+ --ntasks-per-node=2 --time=\S+) /.exec(job.output()) ?? [];
   const again = await submit(script, ...WIDE, ...pasted.split(" "));
   await again.ended();
   expect(again.summary()).toMatchObject({ exit: { code: 0 }, memory: { limitBytes: request.memoryBytes } });

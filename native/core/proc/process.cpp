@@ -1,5 +1,7 @@
 #include "core/proc/process.hpp"
 
+#include <unistd.h>
+
 #include <algorithm>
 #include <cerrno>
 #include <cstdlib>
@@ -70,8 +72,13 @@ bool Process::may_have_mapped() const {
   return !statm || has_other_mappings(*statm);
 }
 
+bool Process::has_left_fork() const {
+  return stat_.is_fork && !stat_file_.read(parse_stat).value_or(stat_).is_fork;
+}
+
 const std::vector<pid_t>& Process::thread_ids() {
-  constexpr size_t kMost = 64;
+  // This has room for a pool with a thread for each CPU, after an idle one of a library.
+  static const size_t kMost = 64 + 2 * sysconf(_SC_NPROCESSORS_ONLN);
   if (thread_ids_.empty() && stat_.threads <= 1) thread_ids_ = {pid_};
   if (!thread_ids_.empty()) return thread_ids_;
   for_each_subfolder(proc_root_, Path(pid_, "task").c_str(), [this](const char* name) {

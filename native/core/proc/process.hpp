@@ -27,7 +27,9 @@ class Process {
   bool read_totals();
   // Whether `read_memory` could find more or fewer pages of files mapped. It changes nothing.
   [[nodiscard]] bool may_have_mapped() const;
-  // These two give the first 64 threads, which they read at most once after each `read_memory`.
+  // Whether it was a fork when its totals were last read, and has since become another program.
+  [[nodiscard]] bool has_left_fork() const;
+  // These two give the first of the threads, which they read at most once after each `read_memory`.
   const std::vector<pid_t>& thread_ids();
   const std::vector<Thread>& threads();
 
@@ -37,6 +39,7 @@ class Process {
   [[nodiscard]] const Stat& stat() const { return stat_; }
   // The kernel gives no I/O for another user's process.
   [[nodiscard]] const std::optional<IoBytes>& io() const { return io_; }
+  [[nodiscard]] Bytes address_space() const { return statm_.mapped; }
   [[nodiscard]] Bytes anonymous() const { return statm_.anonymous + status_.swapped; }
   // The most of that which can be a fork's own. Each page that it has copied was a fault, and so was each new
   // one.

@@ -62,8 +62,22 @@ void Programs::look(Nanos now, std::vector<pid_t> pids, Bytes needed) {
   }
   peaks_.look(users, needed);
   look_at_threads(now - looked_at_.value_or(now), totals_.cpu - cpu_before);
+  workers_.note_time(now - looked_at_.value_or(now));
   looked_at_ = all_alive_at_ = now;
   add_up_memory(needed);
+}
+
+std::optional<double> Programs::value(std::string_view name) const {
+  if (name == "largestResidentBytes") return peaks_.largest();
+  if (name == "withOneMorePeakBytes") return workers_.with_one_more_peak();
+  if (const auto& [used, limit] = fullest_addresses_; limit > 0) {
+    if (name == "limitedAddressBytes") return used;
+    if (name == "addressLimitBytes") return limit;
+  }
+  if (name == "estimatedCpus") return busy_cpus_.fewest();
+  if (name == "estimatedWorkers") return workers_.usual_count();
+  if (name == "readInCallsBytes") return totals_.read_in_calls;
+  return steps_.value(name);
 }
 
 void Programs::disown(const std::function<bool(pid_t)>& is_foreign) {
@@ -76,8 +90,12 @@ void Programs::disown(const std::function<bool(pid_t)>& is_foreign) {
   followed_.erase(std::remove_if(followed_.begin(), followed_.end(), drops), followed_.end());
 }
 
-Bytes Programs::look_at_memory(Bytes needed) {
-  for (Followed& each : followed_) each.is_present = each.process.read_memory();
+std::optional<Bytes> Programs::look_at_memory(Bytes needed) {
+  for (Followed& each : followed_) {
+    const Bytes address_space = each.process.address_space();
+    each.is_present = each.process.read_memory();
+    if (each.process.address_space() != address_space && each.process.has_left_fork()) return std::nullopt;
+  }
   add_up_memory(needed);
   return held();
 }
@@ -152,15 +170,17 @@ void Programs::name(Followed& followed, Nanos since) {
   followed.account = accounts_.of_program(program_name(stat.name, words));
   if (followed.account == nullptr) return;
   ++followed.account->use.processes;
-  followed.rank = rank_of(followed);
+  const std::string environment = read_words(proc_root_, followed.process.memory_id(), "environ");
+  followed.rank = rank_of(followed, environment);
+  followed.role = Steps::role_of(stat, words, environment);
   followed.address_limits = open_file(proc_root_, followed.process.pid(), "limits")
                                 .read(parse_address_limits)
                                 .value_or(AddressLimits{});
 }
 
-Account* Programs::rank_of(const Followed& followed) {
+Account* Programs::rank_of(const Followed& followed, std::string_view environment) {
   if (is_one_of_many_) return nullptr;
-  const auto rank = rank_in(read_words(proc_root_, followed.process.memory_id(), "environ"));
+  const auto rank = rank_in(environment);
   if (!rank) return nullptr;
   if (!is_mpi_daemon(followed.comm)) return accounts_.of_rank(*rank);
   // A daemon can also be the child of a real task, which has started MPI by itself.
@@ -311,9 +331,12 @@ void Programs::add_up_memory(Bytes needed) {
     if (each.account != nullptr) each.account->add_memory(each.process);
     if (each.rank != nullptr) each.rank->add_memory(each.process);
     fullest_addresses_.raise(each.address_limits.fullest(each.process.status()));
-    if (!each.process.stat().is_dying)
-      members.push_back(look_at_worker(each.process, each.account, each.bursts));
+    if (each.process.stat().is_dying) continue;
+    members.push_back(
+        look_at_worker(each.process, each.role.is_for_job ? nullptr : each.account, each.bursts));
+    steps_.look_at(each.process, each.role);
   }
+  steps_.end_look();
   accounts_.share_out(needed, is_any_exiting);
   // The target is still billed for what such a process no longer shows.
   workers_.look(std::move(members), is_any_exiting ? 0 : needed);

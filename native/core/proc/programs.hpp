@@ -11,6 +11,7 @@
 #include "core/proc/busy_cpus.hpp"
 #include "core/proc/process.hpp"
 #include "core/proc/resident_peaks.hpp"
+#include "core/proc/steps.hpp"
 #include "core/proc/thread_bursts.hpp"
 #include "core/proc/uncounted_io.hpp"
 #include "core/proc/waits.hpp"
@@ -50,8 +51,9 @@ class Programs {
   void look(Nanos now, std::vector<pid_t> pids, Bytes needed);
   // Stops following the processes that should never have been.
   void disown(const std::function<bool(pid_t)>& is_foreign);
-  // Reads only the memory of the processes that are known. Returns how much they hold.
-  Bytes look_at_memory(Bytes needed);
+  // Reads only the memory of the processes that are known. Returns how much they hold, or nothing if one
+  // needs a new name first.
+  std::optional<Bytes> look_at_memory(Bytes needed);
   // Whether one has many more or fewer pages of files mapped than at the latest look.
   bool have_files_moved();
   // Notes that no process has gone since the latest look.
@@ -65,10 +67,8 @@ class Programs {
   // The kernel gives no I/O for another user's process.
   [[nodiscard]] bool has_io() const { return has_io_; }
   [[nodiscard]] Bytes held() const { return accounts_.held(); }
-  [[nodiscard]] Bytes largest_resident() const { return peaks_.largest(); }
-  [[nodiscard]] Bytes with_one_more_peak() const { return workers_.with_one_more_peak(); }
-  [[nodiscard]] const AddressUse& fullest_addresses() const { return fullest_addresses_; }
-  [[nodiscard]] std::int64_t fewest_cpus() const { return busy_cpus_.fewest(); }
+  // Gives the `ReaderValue`s that hold however rare the looks are.
+  [[nodiscard]] std::optional<double> value(std::string_view name) const;
   // The time of the latest look that found a process new, changed or gone.
   [[nodiscard]] Nanos changed_at() const { return changed_at_; }
   // The time of the latest that found many more or fewer pages of files mapped.
@@ -114,6 +114,7 @@ class Programs {
     std::vector<Departed> departed;
     UncountedIo::Trail trail;
     AddressLimits address_limits;
+    Steps::Role role;
     ThreadBursts bursts;
     Waits::Member waits;
 
@@ -122,7 +123,7 @@ class Programs {
 
   void meet(Nanos now, std::vector<pid_t> pids);
   void name(Followed& followed, Nanos since);
-  Account* rank_of(const Followed& followed);
+  Account* rank_of(const Followed& followed, std::string_view environment);
   [[nodiscard]] bool is_suspended() const;
   void note_files(Followed& followed, Nanos now);
   void hand_up(Followed& child, Followed* parent, Nanos now);
@@ -150,6 +151,7 @@ class Programs {
   std::int64_t untold_ = 0;
   ResidentPeaks peaks_;
   Workers workers_;
+  Steps steps_;
   BusyCpus busy_cpus_;
   AddressUse fullest_addresses_;
 };

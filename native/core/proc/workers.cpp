@@ -72,11 +72,24 @@ void Workers::look(std::vector<Member> members, Bytes needed) {
     const bool can_go_on = running.count(team->first) + by_pid.count(team->first.first) > 0;
     team = can_go_on ? std::next(team) : teams_.erase(team);
   }
+  count_ = 0;
   for (const auto& [key, workers] : running) {
+    count_ = std::max(count_, workers.size());
     if (workers.size() < 2 && teams_.count(key) == 0) continue;
     const Bytes shortfall = teams_[key].look(workers);
     if (workers.size() >= 2) note(needed + shortfall);
   }
+}
+
+std::optional<double> Workers::usual_count() const {
+  Nanos total = 0;
+  std::pair<Nanos, size_t> longest;
+  for (const auto& [count, time] : time_by_count_) {
+    total += time;
+    if (count >= 2) longest = std::max(longest, {time, count});
+  }
+  if (longest.first == 0) return std::nullopt;
+  return longest.first > total / 10 ? longest.second : 1;
 }
 
 Bytes Workers::Team::look(const std::vector<const Member*>& workers) {

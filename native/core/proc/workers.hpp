@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <map>
+#include <optional>
 #include <unordered_map>
 #include <utility>
 #include <vector>
@@ -26,7 +27,7 @@ class Workers {
   struct Member {
     pid_t pid = 0;
     pid_t parent = 0;
-    // This is null for a process that is not the user's.
+    // This is null for a process that is not the user's, or cannot be a worker.
     const Account* program = nullptr;
     // Its anonymous memory, the part of that which is not its parent's, and the most that it has had.
     Bytes heap = 0;
@@ -42,6 +43,11 @@ class Workers {
   // or 0 if that has pages which no member shows.
   void look(std::vector<Member> members, Bytes needed);
 
+  // Notes that the workers have been as the latest look found them for so long.
+  void note_time(Nanos interval) { time_by_count_[count_] += interval; }
+
+  // How many workers have run at once for the longest, or 1 if that was under a tenth of the time.
+  [[nodiscard]] std::optional<double> usual_count() const;
   // This is 0 until two workers have run at once.
   [[nodiscard]] Bytes with_one_more_peak() const { return with_one_more_peak_; }
 
@@ -72,6 +78,9 @@ class Workers {
 
   std::map<TeamKey, Team> teams_;
   Bytes with_one_more_peak_ = 0;
+  // The size of the largest team at the latest look, and for how long it has had each size.
+  size_t count_ = 0;
+  std::map<size_t, Nanos> time_by_count_;
   // These are of the latest look that had the needed memory.
   Bytes held_ = 0;
   Bytes unheld_ = 0;

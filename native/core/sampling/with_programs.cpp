@@ -56,14 +56,8 @@ bool WithPrograms::read(Nanos now, Depth depth) {
 }
 
 std::optional<double> WithPrograms::value(std::string_view name) const {
-  if (name == "largestResidentBytes") return programs_.largest_resident();
-  if (name == "withOneMorePeakBytes") return programs_.with_one_more_peak();
-  if (const auto& [used, limit] = programs_.fullest_addresses(); limit > 0) {
-    if (name == "limitedAddressBytes") return used;
-    if (name == "addressLimitBytes") return limit;
-  }
-  if (name == "estimatedCpus") return programs_.fewest_cpus();
-  if (name == "readInCallsBytes") return programs_.totals().read_in_calls;
+  if (const auto own = programs_.value(name)) return own;
+  if (name == "hostBytes") return host_bytes_;
   const auto known = ReaderWrapper::value(name);
   if (spec_.is_one_of_many) return known;
   const auto io = [&](Bytes counted, Bytes uncounted) -> std::optional<double> {
@@ -131,8 +125,9 @@ void WithPrograms::look(Nanos now, bool is_for_memory) {
 // that is exiting.
 bool WithPrograms::look_at_memory(Nanos now, Bytes change) {
   const Bytes held = programs_.held();
-  const Bytes held_change = programs_.look_at_memory(reading_.needed) - held;
-  return std::abs(held_change - change) < std::abs(change) / 2 || now - looked_at_ < 5 * kMillisecond;
+  const auto held_now = programs_.look_at_memory(reading_.needed);
+  if (!held_now) return false;
+  return std::abs(*held_now - held - change) < std::abs(change) / 2 || now - looked_at_ < 5 * kMillisecond;
 }
 
 void WithPrograms::look_at_all(Nanos now) {

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "core/os/allowance.hpp"
+#include "core/os/pages.hpp"
 #include "core/proc/programs.hpp"
 #include "core/proc/turnover.hpp"
 #include "core/reader_wrapper.hpp"
@@ -68,6 +69,7 @@ class WithPrograms final : public ReaderWrapper {
   bool has_changed_ = false;
   std::optional<Bytes> watermark_at_work_;
   long host_cpus_ = sysconf(_SC_NPROCESSORS_ONLN);
+  Bytes host_bytes_ = sysconf(_SC_PHYS_PAGES) * page_size();
   ProgramsSpec spec_;
   int proc_root_;
   proc::Programs programs_;

@@ -4,6 +4,7 @@ import { cpuSeconds, runningSeconds } from "../sampling/span.js";
 import type { Request } from "../sampling/summary.js";
 import { ranOutOfTime } from "./doubts.js";
 import { bytesGiven, type Evidence, hasEndedWell, secondsBefore } from "./evidence.js";
+import { cpusOfSteps } from "./steps.js";
 
 /** Fewer CPUs may lengthen the job by this share. native/core/proc/busy_cpus.hpp allows the same. */
 export const TOLERATED_DELAY = 0.1;
@@ -11,6 +12,10 @@ export const TOLERATED_DELAY = 0.1;
 export const TIME_MARGIN = 0.5;
 /** A scheduler counts the start of the job's script too. */
 const LEAST_TIME_MARGIN_SECONDS = 60;
+/** A job that had this much to spare is told no more time than it had, which can be all that its queue allows. */
+const SUFFICIENT_TIME_MARGIN = 0.2;
+/** Slurm can send the signal that warns of a time limit so much earlier than it was asked to. */
+const EARLY_SIGNAL_SECONDS = 60;
 /** A busy file server gives a job about this much. */
 const COLD_BYTES_PER_SECOND = 100 * MiB;
 /** What a job would do with far more CPUs than it had is anyone's guess. */
@@ -63,11 +68,18 @@ function sparedBytes({ memory, signs, io }: Evidence): number {
 function timeFor(evidence: Evidence, delaySeconds: number): Pick<Request, "timeSeconds" | "reasons"> {
   const [before, own] = [secondsBefore(evidence), runningSeconds(evidence) + delaySeconds];
   const coldSeconds = sparedBytes(evidence) / COLD_BYTES_PER_SECOND;
-  const timeSeconds = withTimeMargin(before + own, coldSeconds);
+  const { signalSeconds, timeLimitSeconds } = evidence.job ?? {};
+  const warning = signalSeconds === undefined ? 0 : signalSeconds + EARLY_SIGNAL_SECONDS;
+  const ample = withTimeMargin(before + own, coldSeconds);
+  const sufficient = (1 + SUFFICIENT_TIME_MARGIN) * (before + own) + coldSeconds + warning + LEAST_TIME_MARGIN_SECONDS;
+  const limit = timeLimitSeconds ?? Infinity;
+  const timeSeconds = Math.min(roundUpTime(ample + warning), sufficient <= limit ? limit : Infinity);
   const reasons = [
     before > 0 &&
       `The time covers the ${formatSeconds(before)} that the job ran before this command, which alone calls for ${formatSeconds(withTimeMargin(own, coldSeconds))}.`,
-    timeSeconds > withTimeMargin(before + own) &&
+    warning > 0 &&
+      `The time allows for the signal that the job asks for ${formatSeconds(signalSeconds ?? 0)} before its limit.`,
+    Math.min(ample, timeSeconds) > withTimeMargin(before + own) &&
       `The file cache spared the job up to ${formatBytes(sparedBytes(evidence))} of disk traffic. The time has room for it.`,
   ];
   return { timeSeconds, reasons: reasons.filter((reason) => reason !== false) };
@@ -95,6 +107,21 @@ function moreCpus(evidence: Evidence, given: number, tasks: number, memoryBytes:
   ];
 }
 
+/** Gives the CPUs that a job must keep although it does not keep them busy, if they are more than `fewest`. */
+function keptCpus(evidence: Evidence, given: number, tasks: number, fewest: number): [number, string] | null {
+  const wouldDo = `${countOf(fewest, "CPU")} would do`;
+  if (evidence.job && evidence.signs.estimatedWorkers === given && fewest < given) {
+    return [
+      given,
+      `The job ran a worker for each CPU, and fewer would take longer. If their number is fixed, ${wouldDo}.`,
+    ];
+  }
+  const cpus = Math.min(Math.ceil(cpusOfSteps(evidence) / tasks) * tasks, given);
+  return cpus > fewest
+    ? [cpus, `The request covers the CPUs that srun is told to give the job's steps. Without that, ${wouldDo}.`]
+    : null;
+}
+
 /** `memoryBytes` is the request that would hold on the CPUs that the job had. */
 export function suggestCpusAndTime(
   evidence: Evidence,
@@ -111,11 +138,13 @@ export function suggestCpusAndTime(
   if (given === null) return { cpus: null, ...timeFor(evidence, 0) };
   // Each task of the job gets the same number.
   const tasks = evidence.source.scope === "task" ? 1 : (job?.tasksOnNode ?? 1);
+  if (tasks > given) return { cpus: given, ...timeFor(evidence, 0) };
   const busy = fewestCpus(evidence, given);
   // Two threads that come to share a core each take over half as long again.
   const threads = busy > 1 ? (job?.threadsPerCore ?? 1) : 1;
   const fewest = Math.ceil(Math.min(busy * threads, given) / tasks) * tasks;
-  const [cpus, ...forCpus] = moreCpus(evidence, given, tasks, memoryBytes) ?? [fewest];
+  const [cpus, ...forCpus] = moreCpus(evidence, given, tasks, memoryBytes) ??
+    keptCpus(evidence, given, tasks, fewest) ?? [fewest];
   const { timeSeconds, reasons } = timeFor(
     evidence,
     evidence.parallelism.delayOn(cpus < given ? cpus / threads : cpus),

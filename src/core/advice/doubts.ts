@@ -6,6 +6,7 @@ import type { JobState } from "../sampling/summary.js";
 import { ruleOfFullAddresses } from "./addresses.js";
 import { bytesGiven, type Evidence, hasFailed, usedBytes } from "./evidence.js";
 import { ruleThatWasMet } from "./runtimes.js";
+import { hasStepsWithShares } from "./steps.js";
 
 export interface Doubt {
   /** A sentence for the user. */
@@ -29,11 +30,18 @@ function ranOut(evidence: Evidence): Doubt | null {
   const limitBytes = memory.limitBytes ?? Infinity;
   const heldBytes =
     memory.peakNeededBytes > 1.01 * limitBytes ? memory.peakNeededBytes : Math.min(usedBytes(evidence), limitBytes);
-  const atLeastBytes = 2 * Math.max(heldBytes, oom?.limitBytes ?? 0, MiB);
   const isInnerLimit = (oom?.limitBytes ?? Infinity) < (memory.limitBytes ?? 0);
-  const reason = isInnerLimit
-    ? `The request is for ${printable(postMortem?.limit?.owner ?? "the part of the job that ran out")}, whose own limit was the one that it met.`
-    : "The request is twice what proved too little.";
+  // A step's share of the job's memory doubles only if the job's does.
+  const isShare = isInnerLimit && hasStepsWithShares(evidence) && !evidence.signs.stepMemoryBytes;
+  const atLeastBytes = Math.max(
+    2 * Math.max(heldBytes, oom?.limitBytes ?? 0, MiB),
+    (isShare ? 2 : 1) * bytesGiven(evidence),
+  );
+  const part = printable(postMortem?.limit?.owner ?? "a part of the job");
+  const reason =
+    isInnerLimit && !isShare
+      ? `It was ${part} that met its own limit. Raise that limit to ${formatBytes(2 * (oom?.limitBytes ?? 0))}, as with srun's --mem. The request has room for it.`
+      : "The request is twice what proved too little.";
   return { reason, atLeastBytes };
 }
 
@@ -78,7 +86,8 @@ export function ranOutOfTime(run: Pick<Evidence, "job" | "startedAt" | "wallSeco
   if (job?.state) return job.state === "timed-out";
   const wasStopped = !complete || Boolean(exit?.signal) || (exit?.code ?? 0) > 128;
   const secondsLeft = (Date.parse(job?.endsAt ?? "") - Date.parse(startedAt)) / 1000 - wallSeconds;
-  return wasStopped && secondsLeft < Math.min(TIME_LIMIT_WARNING_SECONDS, (job?.timeLimitSeconds ?? 0) / 20);
+  const warningSeconds = Math.min(TIME_LIMIT_WARNING_SECONDS, (job?.timeLimitSeconds ?? 0) / 20);
+  return wasStopped && secondsLeft < warningSeconds + (job?.signalSeconds ?? 0);
 }
 
 function howItEnded(evidence: Evidence): string | null {
@@ -88,6 +97,7 @@ function howItEnded(evidence: Evidence): string | null {
   if (exit?.signal) return `The command was ended by ${printable(exit.signal)}, as at a time limit or a cancel`;
   if (exit && exit.code !== 0) return "The command failed";
   if (evidence.isEndUnknown) return "The scheduler could not be asked whether the job completed";
+  if (job?.restarts) return "The job had been started before, and may have carried on from there";
   if (signs.truncated) return "Some of the job could not be followed";
   return !complete || isPartOfJob ? "Only a part of the run was measured" : null;
 }

@@ -39,6 +39,11 @@ export function bytesGiven({
   return asked ?? job.requestedBytes ?? memory.limitBytes ?? 0;
 }
 
+/** The request of a task, whether of srun or of a workflow, is for only a part of the job that it runs in. */
+export function isForWholeJob({ job, source, task }: Evidence): boolean {
+  return job !== null && source.scope === "job" && !task;
+}
+
 /** Whether the scheduler or the command's exit says that it did not succeed. */
 export function hasFailed({ job, exit }: Evidence): boolean {
   return (job?.state ?? "completed") !== "completed" || (exit ? exit.code !== 0 : false);
@@ -46,8 +51,8 @@ export function hasFailed({ job, exit }: Evidence): boolean {
 
 /** Whether the run shows all of the job's work. */
 export function hasEndedWell(evidence: Evidence): boolean {
-  const { complete, isPartOfJob, isEndUnknown, oom } = evidence;
-  return complete && !isPartOfJob && !isEndUnknown && !oom?.kills && !hasFailed(evidence);
+  const { complete, isPartOfJob, isEndUnknown, oom, job } = evidence;
+  return complete && !isPartOfJob && !job?.restarts && !isEndUnknown && !oom?.kills && !hasFailed(evidence);
 }
 
 /** The least margin of a request for time has room for a start that takes this long. */

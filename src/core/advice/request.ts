@@ -5,9 +5,10 @@ import type { Request } from "../sampling/summary.js";
 import { demandOfAddresses } from "./addresses.js";
 import { growthOf, suggestCpusAndTime } from "./cpus-and-time.js";
 import { doubtsAbout } from "./doubts.js";
-import { type Demand, type Evidence, hasEndedWell, usedBytes } from "./evidence.js";
+import { bytesGiven, type Demand, type Evidence, hasEndedWell, isForWholeJob, usedBytes } from "./evidence.js";
 import { suggestGpus } from "./gpus.js";
 import { demandOfRuntimes } from "./runtimes.js";
+import { demandOfSteps } from "./steps.js";
 
 // The margin is for what varies between runs, and for the job's own executables.
 export const MARGIN = 0.2;
@@ -16,6 +17,9 @@ const LEAST_MARGIN_BYTES = 16 * MiB;
 const STREAMING_MARGIN_BYTES = 64 * MiB;
 /** Files vary less between runs than a heap does, and a little too little room for them is not fatal. */
 const WORKING_FILES_MARGIN = 0.1;
+
+/** A scheduler keeps some of a node's memory from jobs. */
+const OFFERED_SHARE = 0.9;
 
 /** Rounds up to a figure that a person would type, at most about 6% higher. */
 export function roundUp(bytes: number): number {
@@ -76,8 +80,27 @@ function roomForWorkers({ signs, memory }: Evidence): number {
 }
 
 function highestDemand(evidence: Evidence, measuredBytes: number): Demand | undefined {
-  const demands = [...demandOfRuntimes(evidence, measuredBytes, MARGIN), ...demandOfAddresses(evidence, MARGIN)];
+  // Nothing tells which step used the files.
+  const forStep = (bytes: number): number => bytes + marginFor(bytes) + roomForFiles(evidence, marginFor(bytes));
+  const demands = [
+    ...demandOfRuntimes(evidence, measuredBytes, MARGIN),
+    ...demandOfAddresses(evidence, MARGIN),
+    ...demandOfSteps(evidence, measuredBytes, forStep),
+  ];
   return demands.toSorted((a, b) => b.limitBytes - a.limitBytes)[0];
+}
+
+/**
+ * What a job had can be all that a node offers, and a scheduler refuses more. So rounding does not pass that, and a margin
+ * does so only as far as the node is likely to allow. A `floor` that a doubt sets is kept in any case.
+ */
+function fitted(evidence: Evidence, bytes: number, floor: number): number {
+  const given = Math.round(bytesGiven(evidence) / MiB) * MiB;
+  const offered =
+    given > 0 ? Math.floor((OFFERED_SHARE * (evidence.signs.hostBytes ?? Infinity)) / MiB) * MiB : Infinity;
+  const wanted = Math.max(bytes, floor);
+  if (wanted <= given) return Math.min(roundUp(wanted), given);
+  return floor > given ? roundUp(wanted) : Math.min(roundUp(wanted), Math.max(given, offered));
 }
 
 /** Only a job's own cgroup holds the steps that srun starts. Anything else sees just the client. */
@@ -124,13 +147,14 @@ export function suggestRequest(evidence: Evidence): Request {
       "The job's workers peak at different moments. The request has room for one more of their peaks to coincide.",
     );
   const floor = Math.max(0, ...doubts.map(({ atLeastBytes = 0 }) => atLeastBytes));
-  const withFiles = roundUp(Math.max(ample + roomForFiles(evidence, ample - used), floor));
+  const withFiles = fitted(evidence, ample + roomForFiles(evidence, ample - used), floor);
   const demand = highestDemand(evidence, withFiles);
   const demandedBytes = demand?.limitBytes ?? 0;
-  const memoryBytes = demandedBytes > withFiles ? roundUp(demandedBytes) : withFiles;
+  const memoryBytes = demandedBytes > withFiles ? fitted(evidence, demandedBytes, floor) : withFiles;
   const leastBytes = Math.max(ample, highestDemand(evidence, ample)?.limitBytes ?? 0);
-  const leastMemoryBytes = guess ? null : roundUp(leastBytes);
+  const leastMemoryBytes = guess ? null : fitted(evidence, leastBytes, 0);
 
+  if (memoryBytes < ample) reasons.push("The node has little more memory, so the margin is smaller than usual.");
   const { peakWorkingFileBytes } = evidence.memory;
   if (demand && memoryBytes > withFiles) {
     reasons.push(demand.explain(roundUp));
@@ -144,6 +168,12 @@ export function suggestRequest(evidence: Evidence): Request {
     const withOthers = formatBytes(roundUp(memoryBytes + othersBytes + marginFor(othersBytes)));
     reasons.push(
       `The request is for this command alone. The job held up to ${formatBytes(othersBytes)} beside it, and both call for ${withOthers}.`,
+    );
+  }
+  const earlierBytes = isForWholeJob(evidence) ? (evidence.job?.earlierBytes ?? 0) : 0;
+  if (earlierBytes > memoryBytes) {
+    reasons.push(
+      `The request is for this command alone. The job held ${formatBytes(earlierBytes)} before it, which calls for ${formatBytes(withMargin(earlierBytes))}.`,
     );
   }
   const { cpus, timeSeconds, reasons: forCpus } = suggestCpusAndTime(evidence, guess, memoryBytes);

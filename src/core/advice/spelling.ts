@@ -7,6 +7,8 @@ import { growthOf } from "./cpus-and-time.js";
 function tasksOf({ request, job, command, cpus }: Summary): number | null {
   // A job that got more than it asked for will do so again, and a number for each task could change how many it has.
   if (job?.askedCpus !== undefined && growthOf(request.cpus, cpus) === 1) return null;
+  // Its tasks have no CPU to give up, and a variable that the option would set can change what its script does.
+  if ((job?.tasksOnNode ?? 0) >= (cpus ?? Infinity) && growthOf(request.cpus, cpus) === 1) return null;
   // Only a command's own environment tells that its job has no more than one.
   return job?.tasksOnNode ?? (job && !command ? null : 1);
 }

@@ -29,6 +29,14 @@ export const SIGNS = [
   // The time for which threads had no CPU, added up over all of them, and the most CPUs that they could have had.
   "queuedSeconds",
   "hostCpus",
+  // All the memory of the node.
+  "hostBytes",
+  // The most CPUs and memory that srun was told to give to steps that ran at the same time.
+  "stepCpus",
+  "stepMemoryBytes",
+  // For steps that had only some of the job's CPUs, the job's as a multiple of theirs, and their memory times that.
+  "stepScale",
+  "scaledStepBytes",
   // The memory of the largest process of a runtime that sizes itself by the limit. That of Dask is times its workers.
   "unsizedJvmBytes",
   "unsizedNodeBytes",
@@ -51,6 +59,8 @@ export const ESTIMATES = [
   "estimatedTouchedBytes",
   // The fewest CPUs that would do, by how many the job was on at the instant of each look.
   "estimatedCpus",
+  // How many workers of one pool usually ran at once.
+  "estimatedWorkers",
 ] as const satisfies ReaderValue[];
 
 export type Sign = (typeof SIGNS)[number] | (typeof ESTIMATES)[number];

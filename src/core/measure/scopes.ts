@@ -1,11 +1,21 @@
 // What each scope takes, and whether this process can have it.
 import { availableParallelism } from "node:os";
+import { join } from "node:path";
 import { hasCode, JobgaugeError, messageOf } from "../../base/errors.js";
+import { MiB } from "../../base/units.js";
 import { ageSecondsOfProcesses } from "../linux/cgroup/age.js";
 import { ChildCgroup } from "../linux/cgroup/child.js";
 import { cpusOf, threadsPerCore } from "../linux/cgroup/cpuset.js";
-import { type Cgroup, type CgroupHost, cgroupOfProcess, placeAt, readMembership } from "../linux/cgroup/host.js";
+import {
+  type Cgroup,
+  type CgroupHost,
+  cgroupOfProcess,
+  placeAt,
+  readMembership,
+  readWords,
+} from "../linux/cgroup/host.js";
 import { requireReadable } from "../linux/cgroup/locate.js";
+import { MEMORY_FILES, memoryVersion } from "../linux/cgroup/memory-files.js";
 import type { Job, Scope } from "../sampling/summary.js";
 import {
   ANY_SCHEDULER,
@@ -38,6 +48,14 @@ function placeInContainer(host: CgroupHost, own: Cgroup, env: NodeJS.ProcessEnv)
   return { scheduler: job.scheduler, id: job.id, uid: null, jobPath: "/", taskPath: "/", inParallelStep };
 }
 
+const NOTABLE_FALL_BYTES = 64 * MiB;
+
+/** File cache stays in a cgroup, so what that has lost since its peak is mostly what earlier commands needed. */
+function fallFromPeak(host: CgroupHost, dir: string): number {
+  const { watermark, usage } = MEMORY_FILES[memoryVersion(host)];
+  return Number(readWords(join(dir, watermark))[0]) - Number(readWords(join(dir, usage))[0]);
+}
+
 /** With `ask`, it asks the job's scheduler for what the environment lacks. */
 export function survey(host: CgroupHost, env: NodeJS.ProcessEnv, ask?: Ask): Surroundings {
   const own = cgroupOfProcess(host, "self");
@@ -45,6 +63,8 @@ export function survey(host: CgroupHost, env: NodeJS.ProcessEnv, ask?: Ask): Sur
   const { job = null, nodeCpus = null, taskCpus = null } = ownJob(place, env, ask) ?? {};
   const dir = place && placeAt(host.memory, place.jobPath)?.dir;
   if (job && dir) job.startedAt ??= new Date(Date.now() - 1000 * ageSecondsOfProcesses(host.procDir, dir)).toJSON();
+  const earlierBytes = dir ? fallFromPeak(host, dir) : 0;
+  if (job && earlierBytes > NOTABLE_FALL_BYTES) job.earlierBytes = earlierBytes;
   // The options of a job that asked for one thread of each core count cores already.
   if (job && place && fromEnvironment(env, "threadsPerCore") !== "1") {
     const threads = threadsPerCore(cpusOf(host, place.jobPath), nodeCpus);

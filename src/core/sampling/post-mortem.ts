@@ -38,6 +38,14 @@ export interface Evidence {
   ownPids: number[];
 }
 
+/** What a job held beyond all that a step's limit allows, and gave back before the kill, was another step's. */
+function sinceLargerStep({ seconds, neededBytes }: Curve, limitBytes: number | null): Curve {
+  const lastBytes = neededBytes.at(-1) ?? 0;
+  const larger = neededBytes.findLastIndex((bytes) => bytes > lastBytes + 2 * (limitBytes ?? Infinity));
+  const from = larger < 0 ? 0 : neededBytes.findIndex((bytes, index) => index > larger && bytes <= lastBytes);
+  return { seconds: seconds.slice(from), neededBytes: neededBytes.slice(from) };
+}
+
 /** Writes the post-mortem of an incident. Its phase is left for the summary to fill in. */
 export function examine(incident: Incident, { tail, whole, ownPids }: Evidence): PostMortem {
   const before = sliceSamples(tail, 0, firstAfter(tail.seconds, incident.seconds));
@@ -56,7 +64,8 @@ export function examine(incident: Incident, { tail, whole, ownPids }: Evidence):
     limit:
       incident.limitBytes === null ? null : { bytes: incident.limitBytes, cgroup, owner: cgroup && ownerOf(cgroup) },
     memory: incident.kinds,
-    growth: climbIn(before) ?? climbIn(whole),
+    growth:
+      climbIn(sinceLargerStep(before, incident.limitBytes)) ?? climbIn(sinceLargerStep(whole, incident.limitBytes)),
     before: { wallSeconds: roundToMicrosecond(incident.seconds - start), outlineBytes: outline.slices() },
     processes: largest.length === 0 ? null : { atSeconds: roundToMicrosecond(incident.countedAtSeconds), largest },
   };

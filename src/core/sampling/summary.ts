@@ -165,16 +165,20 @@ export interface Job extends JobDetails {
   gpuIds?: string[] | undefined;
   /** When the job began, which can be long before the command. Only `run` has it. */
   startedAt?: string | undefined;
+  /** How much more the job had held before the command than at its start, if that is much. Only `run` has it. */
+  earlierBytes?: number | undefined;
   /** When the job's time limit runs out, where its environment says. */
   endsAt?: string | undefined;
+  /** How long before that a Slurm job asked to be sent a signal. Only `run` has it. */
+  signalSeconds?: number | undefined;
+  /** How often the job had been started before. In the agent, a job has this once its scheduler has answered. */
+  restarts?: number | undefined;
   /** Only the agent's summaries have `uid` and `requestedBytes`. */
   uid?: number | null;
   /** The job's memory on this node, as its scheduler tells it, or else the limit on its own cgroup. */
   requestedBytes?: number | null;
   /** The rest are the agent's too, and are there only where they apply. This is the name of a Slurm job's cgroup. */
   sluid?: string | undefined;
-  /** How often the job had been started before. A job has this once its scheduler has answered. */
-  restarts?: number | undefined;
   /** The id of the heterogeneous job that this is a part of, and which part it is. */
   heterogeneous?: { id: string; offset: number } | undefined;
   /** The time for which the job had its cgroup while its scheduler's clock stood still. */

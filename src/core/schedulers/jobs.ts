@@ -141,7 +141,10 @@ export function ownJob(location: JobLocation | null, env: NodeJS.ProcessEnv, ask
   const nodeCount = wholeNumberIn(said.nodeCount) ?? 1;
   const gpuIds = gpuIdsIn(said.gpus);
   const perGpu = { memory: Boolean(said.gpuMemory) && !asked, cpus: Boolean(said.gpuCpus) };
+  const [signalSeconds, restarts] = [said.signalSeconds, said.restarts].map(wholeNumberIn);
   const more = {
+    ...(signalSeconds && { signalSeconds }),
+    ...(restarts && { restarts }),
     ...(asked && { asked }),
     ...(tasksOnNode > 1 && { tasksOnNode }),
     ...(askedCpus < Number(said.nodeCpus) && !said.gpuCpus && { askedCpus }),

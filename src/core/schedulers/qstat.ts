@@ -53,6 +53,7 @@ export function requestIn(attributes: Map<string, string>, nodeCount: number): J
   const startSeconds = Date.parse(attributes.get("stime") ?? attributes.get("start_time") ?? "") / 1000;
   return {
     resourceList: resourceListIn(attributes),
+    restarts: String(Number(attributes.get("run_count") ?? attributes.get("start_count")) - 1),
     ...(nodeCount === 1 && { nodeMemory: String(bytesIn(attributes.get("Resource_List.mem")) / MiB) }),
     ...(limitSeconds && { timeLimitSeconds: String(limitSeconds), endTime: String(startSeconds + limitSeconds) }),
   };

@@ -55,6 +55,10 @@ export interface JobEnvironment {
   timeLimitSeconds?: string | undefined;
   /** When the time limit runs out, in seconds since 1970. */
   endTime?: string | undefined;
+  /** How long before that the job is sent a signal. */
+  signalSeconds?: string | undefined;
+  /** How often the job has been started before. */
+  restarts?: string | undefined;
   resourceList?: ResourceList;
 }
 

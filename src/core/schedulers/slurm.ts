@@ -6,6 +6,7 @@
 //
 // The id there is a number or a SLUID. An array element has a number of its own, which is not the "5_0" of squeue.
 // A step of srun has a number too, and the others are batch, extern and interactive.
+import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { DAY_MS } from "../../base/units.js";
 import { childNames, processesIn } from "../linux/cgroup/subtree.js";
@@ -63,7 +64,8 @@ function tasksOnNodeIn(env: NodeJS.ProcessEnv): string | undefined {
  * is left alone would lose the --mem-per-cpu of the small ones.
  */
 function tasksToPinIn(env: NodeJS.ProcessEnv): string | undefined {
-  if (env.SLURM_NTASKS_PER_NODE || env.SLURM_NTASKS_PER_GPU || !(Number(env.SLURM_NTASKS) > 1)) return undefined;
+  const isPlaced = env.SLURM_NTASKS_PER_NODE || env.SLURM_NTASKS_PER_GPU || env.SLURM_OVERCOMMIT;
+  if (isPlaced || !(Number(env.SLURM_NTASKS) > 1)) return undefined;
   const most = layoutIn(env).reduce((highest, { tasks }) => Math.max(highest, tasks), 0);
   return most < Number(env.SLURM_NTASKS) || env.SLURM_MEM_PER_CPU ? String(most) : undefined;
 }
@@ -72,6 +74,26 @@ function tasksToPinIn(env: NodeJS.ProcessEnv): string | undefined {
 function gpusIn({ SLURM_STEP_GPUS, SLURM_JOB_GPUS, CUDA_VISIBLE_DEVICES }: NodeJS.ProcessEnv): string | undefined {
   const numbers = SLURM_STEP_GPUS ?? SLURM_JOB_GPUS;
   return numbers && CUDA_VISIBLE_DEVICES?.startsWith("MIG-") ? CUDA_VISIBLE_DEVICES : numbers;
+}
+
+function isSpooledScript(path: string): boolean {
+  return path.endsWith("/slurm_script");
+}
+
+/** Gives the job's script, unless it has been replaced by a command with `exec`, or this is a task of a step. */
+function scriptOf({ SLURM_TASK_PID }: NodeJS.ProcessEnv): string {
+  try {
+    const words = readFileSync(`/proc/${Number(SLURM_TASK_PID)}/cmdline`, "utf8").split("\0");
+    return readFileSync(words.find(isSpooledScript) ?? "", "latin1");
+  } catch {
+    return "";
+  }
+}
+
+/** --signal=B:USR1@300 warns a job five minutes before its time limit. No variable tells of an #SBATCH line. */
+function signalSecondsIn(env: NodeJS.ProcessEnv): string | undefined {
+  const signal = env.SBATCH_SIGNAL ?? /^#SBATCH[^#\n]*\s--signal[= \t]+(\S+)/m.exec(scriptOf(env))?.[1];
+  return signal && (/@(\d+)/.exec(signal)?.[1] ?? "60");
 }
 
 /** Slurm refuses a job that asks for memory in two ways. --mem is for a whole node, and no option is for one task. */
@@ -123,7 +145,10 @@ export const slurm: Scheduler<"slurm"> = {
     account: env.SLURM_JOB_ACCOUNT,
     timeLimitSeconds: timeLimitIn(env),
     endTime: env.SLURM_JOB_END_TIME,
+    restarts: env.SLURM_RESTART_COUNT,
   }),
+
+  lookUp: (env) => ({ signalSeconds: signalSecondsIn(env) }),
 
   taskVariables: { passedOnPrefix: "SLURM_", step: "SLURM_STEP_ID" },
 
@@ -169,7 +194,7 @@ export const slurm: Scheduler<"slurm"> = {
     return null;
   },
 
-  isSpooledScript: (path) => path.endsWith("/slurm_script"),
+  isSpooledScript,
 
   explainId: (id) =>
     id.includes("_") ? 'An array element goes by its own number, which "squeue -h -o %A -j ID" gives.' : null,

@@ -200,3 +200,18 @@ test.for([
   expect(findingsAt(40)).toEqual([expect.stringContaining(words)]);
   expect(findingsAt(2)).toEqual([]);
 });
+
+test.for([
+  [3000, 3600],
+  [3500, 5400],
+] as const)("a job that took %i s of its hour is told %i s, as its queue may allow no more", ([seconds, told]) => {
+  const env = { SLURM_JOB_START_TIME: "4000000000", SLURM_JOB_END_TIME: "4000003600" };
+  expect(run([[seconds - 60, 8]], { env, stepSeconds: 20 }).request.timeSeconds).toBe(told);
+});
+
+test.for([
+  [8, 8],
+  [5, 1],
+] as const)("a job on eight CPUs whose %i workers mostly wait is told %i", ([estimatedWorkers, cpus]) => {
+  expect(run([[10, 0.5]], { channels: { estimatedWorkers } }).request.cpus).toBe(cpus);
+});

@@ -48,13 +48,13 @@ test.for([
   ["was watched late", { exit: null, isPartOfJob: true }, /a part of the run/],
 ] as const)("a run that %s is never told less than it had", ([, ending, reason]) => {
   const { request } = run({}, ending);
-  expect(request).toMatchObject({ memoryBytes: 1024 * MiB, leastMemoryBytes: null, guess: true });
+  expect(request).toMatchObject({ memoryBytes: 1000 * MiB, leastMemoryBytes: null, guess: true });
   expect(request.reasons).toEqual([expect.stringMatching(reason)]);
 });
 
 test.for([
-  ["cancelled", /was cancelled/, 1024],
-  ["timed-out", /ran out of time/, 1024],
+  ["cancelled", /was cancelled/, 1000],
+  ["timed-out", /ran out of time/, 1000],
   ["out-of-memory", /ran out of memory/, 2048],
 ] as const)("a job that its scheduler calls %s is a guess that says so", ([state, reason, mebibytes]) => {
   const job = slurmJob();
@@ -88,7 +88,7 @@ test("a job that was held back at memory.high is told twice that", () => {
 });
 
 test("a job of which some could not be followed is a guess", () => {
-  expect(run({ channels: { truncated: 1 } }).request).toMatchObject({ memoryBytes: 1024 * MiB, guess: true });
+  expect(run({ channels: { truncated: 1 } }).request).toMatchObject({ memoryBytes: 1000 * MiB, guess: true });
 });
 
 test("Node.js and .NET are given room for their shares, and a small Node.js program is not", () => {
@@ -138,7 +138,7 @@ test("after a long gap the kernel's peak bounds the request, and where it cannot
     memoryBytes: 120 * MiB,
     guess: false,
   });
-  expect(run({ chargedAtMostBytes: null }, gapOf(30)).request).toMatchObject({ memoryBytes: 1024 * MiB, guess: true });
+  expect(run({ chargedAtMostBytes: null }, gapOf(30)).request).toMatchObject({ memoryBytes: 1000 * MiB, guess: true });
 });
 
 test("the request is spelt with the option that the job used", () => {
@@ -146,9 +146,12 @@ test("the request is spelt with the option that the job used", () => {
   expect(spellRequest(run({}, {}, { job: slurmJob({ SLURM_MEM_PER_NODE: "1000" }) }))).toMatch(/^--mem=120M /);
 });
 
-test("after a kill at a limit inside the job, the request says that it is not for the whole job", () => {
+test("after a kill at a limit inside the job, the job keeps its memory and is told to raise that limit", () => {
   const { request } = run({ kills: 1, oomLimitBytes: 100 * MiB });
-  expect(request).toMatchObject({ memoryBytes: 200 * MiB, reasons: [expect.stringContaining("whose own limit")] });
+  expect(request).toMatchObject({
+    memoryBytes: 1000 * MiB,
+    reasons: [expect.stringContaining("Raise that limit to 200 MiB")],
+  });
 });
 
 test("a comparison doubts a second run that failed", () => {
@@ -206,5 +209,18 @@ test.for([
   const failed = (used: number) =>
     run({ mebibytes: used, channels: { [sign]: used * MiB } }, { exit: { code: 1, signal: null } });
   expect(failed(mebibytes).request).toMatchObject({ memoryBytes: 2048 * MiB, guess: true });
-  expect(requestMiB(failed(mebibytes / 2))).toBe(1024);
+  expect(requestMiB(failed(mebibytes / 2))).toBe(1000);
+});
+
+test.for([
+  [4000, 1152],
+  [1200, 1080],
+  [1050, 1000],
+] as const)("on a node of %i MiB, a job that nearly filled its 1,000 is told %i", ([ofNode, mebibytes]) => {
+  const summary = run({ mebibytes: 950, peakChargedBytes: 950 * MiB, channels: { hostBytes: ofNode * MiB } });
+  expect(requestMiB(summary)).toBe(mebibytes);
+});
+
+test("rounding does not take a request past what the job had", () => {
+  expect(requestMiB(run({ mebibytes: 830, peakChargedBytes: 830 * MiB }))).toBe(1000);
 });

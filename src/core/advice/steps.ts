@@ -1,0 +1,41 @@
+// What the steps of a Slurm job demand of its request. native/core/proc/steps.hpp follows them.
+import { formatBytes } from "../../base/units.js";
+import { bytesGiven, type Demand, type Evidence, isForWholeJob } from "./evidence.js";
+
+/** Whether each step is held to the memory of its own CPUs, and some step had fewer than the job. */
+export function hasStepsWithShares(evidence: Evidence): boolean {
+  return isForWholeJob(evidence) && evidence.job?.asked?.isPerCpu === true && evidence.signs.stepScale !== undefined;
+}
+
+/** Gives the CPUs that the steps need in order to run as they did, or 0 if they would shrink with the job. */
+export function cpusOfSteps(evidence: Evidence): number {
+  return isForWholeJob(evidence) ? (evidence.signs.stepCpus ?? 0) : 0;
+}
+
+/**
+ * `measuredBytes` is a request that covers what was measured, and `requestFor` gives one for a step that needs so many
+ * bytes. What the job had was enough, unless a doubt says otherwise.
+ */
+export function demandOfSteps(
+  evidence: Evidence,
+  measuredBytes: number,
+  requestFor: (bytes: number) => number,
+): Demand[] {
+  const { stepMemoryBytes, scaledStepBytes = 0, stepScale = 1 } = evidence.signs;
+  const givenBytes = bytesGiven(evidence) || (evidence.memory.limitBytes ?? 0);
+  const demands: Demand[] = [];
+  if (isForWholeJob(evidence) && stepMemoryBytes !== undefined) {
+    demands.push({
+      limitBytes: Math.min(stepMemoryBytes, givenBytes),
+      explain: () =>
+        `The request covers the memory that srun is told to give the job's steps. Without that, ${formatBytes(measuredBytes)} would do.`,
+    });
+  }
+  if (hasStepsWithShares(evidence)) {
+    demands.push({
+      limitBytes: Math.min(stepScale * requestFor(scaledStepBytes / stepScale), givenBytes),
+      explain: () => "Each step has only the memory of its own CPUs, so the request is for the step that needed most.",
+    });
+  }
+  return demands;
+}

@@ -1,0 +1,142 @@
+// Each trial sizes a whole script, and submits it again with the printed line after its own options.
+import { expect, test } from "vitest";
+import { MiB, requestMiB } from "../harness/figures.js";
+import { isGuest } from "../harness/guest.js";
+import { execute } from "../harness/process.js";
+import { restartNow, submit } from "../harness/slurm.js";
+
+/** `meet A B` goes on once `meet B A` runs too, so two steps that run in turn fail. */
+const MEET = `printf '%s\\n' 'touch $1; until [ -e $2 ]; do sleep 0.05; done; exec workload take:$3 rest:700' >meet`;
+const meeting = (options: string, first: number, second: number): string =>
+  `timeout 20 srun ${options} sh meet a b ${first} & timeout 20 srun ${options} sh meet b a ${second} && wait $!`;
+
+async function runAt(script: string, options: string) {
+  const body = `${MEET}\ncat >body <<'END'\n${script}\nEND\njobgauge run --summary summary.json -- bash body`;
+  const job = await submit(body, ...options.split(" "));
+  await job.ended();
+  return { output: job.output(), summary: job.summary(), line: /request {2}(.*?) {2}/.exec(job.output())?.[1] };
+}
+
+const TRIALS = [
+  {
+    job: "steps of unequal size, each with the memory of its own CPU",
+    options: "--ntasks=2 --mem-per-cpu=1000M",
+    script: meeting("--exact -n1", 300, 20),
+    line: /^--mem-per-cpu=(3[6-9]|4\d)\dM /,
+    onV2: true,
+  },
+  {
+    job: "a step on one CPU of a whole node",
+    options: "--exclusive --cpus-per-task=1 --mem-per-cpu=1000M",
+    script: "srun -c1 workload take:300 rest:500",
+    line: /^--mem-per-cpu=(3[6-9]|4\d)\dM /,
+  },
+  {
+    job: "a step that asks for memory",
+    options: "--mem=2G",
+    script: "srun --mem 1G workload take:50 rest:500",
+    line: /^--mem=1G /,
+  },
+  {
+    job: "a step that asks for CPUs",
+    options: "--mem=1G --cpus-per-task=2",
+    script: "srun -c 2 workload spin:2000",
+    line: /--cpus-per-task=2 /,
+  },
+  {
+    job: "steps that ask for memory side by side",
+    options: "--mem=1G --ntasks=2",
+    script: meeting("--exact -n1 --mem=400M", 100, 20),
+    line: /^--mem=800M /,
+  },
+  {
+    job: "idle steps side by side",
+    options: "--mem-per-cpu=500M --cpus-per-task=2",
+    script: meeting("--exact -n1 -c1", 20, 20),
+    line: /--cpus-per-task=2 /,
+  },
+  {
+    job: "a step that takes what the job has",
+    options: "--mem=2G --cpus-per-task=2",
+    script: "srun workload take:50 spin:2000 rest:100",
+    line: /^--mem=\d\dM --cpus-per-task=1 |^--mem=1[01]\dM --cpus-per-task=1 /,
+  },
+  {
+    job: "a worker for each CPU, each of which mostly waits",
+    options: "--mem=1G --cpus-per-task=2",
+    script: "seq 4 | xargs -P $SLURM_CPUS_PER_TASK -I{} workload rest:1000",
+    line: /--cpus-per-task=2 /,
+  },
+  {
+    job: "a script that would take a new variable for its CPUs",
+    options: "--mem=1G --ntasks=2",
+    script: 'test -z "$SLURM_CPUS_PER_TASK"',
+    line: /^--mem=\d+M --time=/,
+  },
+  {
+    job: "more tasks than CPUs",
+    options: "--ntasks=4 --overcommit --mem=1G",
+    script: "srun workload take:20 rest:500 spin:300",
+    line: /^--mem=\d+M --time=/,
+  },
+];
+
+test.for(TRIALS.filter(({ onV2 }) => onV2 || !isGuest))(
+  "the line holds for $job",
+  async ({ options, script, line }) => {
+    const first = await runAt(script, options);
+    expect([first.summary.exit?.code, first.line], first.output).toEqual([0, expect.stringMatching(line)]);
+    const second = await runAt(script, `${options} ${first.line}`);
+    expect(second.summary, second.output).toMatchObject({ exit: { code: 0 }, oom: { kills: 0 } });
+  },
+);
+
+test.skipIf(isGuest)("a step that is killed at its share of the job gets twice that share", async () => {
+  const { line, output } = await runAt(
+    "srun --exact -n1 workload take:100 rest:500 take:200",
+    "-n2 --mem-per-cpu=200M",
+  );
+  expect(line, output).toMatch(/^--mem-per-cpu=400M /);
+});
+
+test.skipIf(isGuest)("a job that failed with all of a node's memory is told just that", async () => {
+  expect((await runAt("exit 1", "--mem=3000M")).line).toMatch(/^--mem=3000M /);
+});
+
+test.skipIf(isGuest)("the time allows for a signal ahead of the limit", async () => {
+  const job = await submit("#SBATCH --signal=B:USR1@300\njobgauge run --summary summary.json -- true", "--time=60");
+  await job.ended();
+  expect(job.summary().request.timeSeconds).toBe(120 + 300 + 60);
+});
+
+test.skipIf(isGuest)("a job that carries on after a requeue keeps its memory", async () => {
+  const script =
+    '[ -n "$SLURM_RESTART_COUNT" ] || { echo begun; sleep 600; }\njobgauge run --summary summary.json -- true';
+  const job = await submit(script, "--mem=700M", "--requeue");
+  await expect.poll(job.output).toContain("begun");
+  await execute(["scontrol", "requeue", job.id]);
+  await restartNow(job.id);
+  await job.ended();
+  expect([requestMiB(job.summary()), job.summary().request.guess]).toEqual([700, true]);
+});
+
+test.skipIf(isGuest)("a command and a step in turn are no pool of workers", async () => {
+  const { summary } = await runAt("workload take:150 rest:500; srun workload take:200 rest:500", "--mem=1G");
+  expect(summary.request.reasons).toEqual([]);
+  const daemon = summary.programs?.find(({ name }) => name === "slurmstepd");
+  expect(daemon?.peakNeededBytes ?? 0).toBeLessThan(20 * MiB);
+});
+
+test.skipIf(isGuest)("a command that follows a larger one says what that calls for", async () => {
+  const job = await submit("workload take:500\njobgauge run -- true", "--mem=1G");
+  await job.ended();
+  expect(job.output()).toMatch(/The job held 4\d\d MiB before it, which calls for (576|608) MiB/);
+});
+
+test.skipIf(isGuest)("a step's post-mortem has its own climb, and not that of a larger command before it", async () => {
+  const script = "workload take:900 mark:held; srun --mem=100M workload rest:300 creep:150";
+  const { growth } = (await runAt(script, "--mem=2G")).summary.postMortem ?? {};
+  const climbMiB = ((growth?.bytesPerSecond ?? 0) * (growth?.overSeconds ?? 0)) / MiB;
+  expect(climbMiB).toBeGreaterThan(50);
+  expect(climbMiB).toBeLessThan(150);
+});
