@@ -118,7 +118,8 @@ test.for([
   const { neighbour, run } = stage(context);
   const small = neighbour("say:ready", "wait", ...steps, "say:done", "wait");
   await small.until("ready");
-  const summary = await inOneRest(run(["spin:2000", ...HOLD]), small);
+  // A few page faults of the command's could explain the spike too, so it takes those of printing before the rest.
+  const summary = await inOneRest(run(["say:begun", "spin:2000", ...HOLD]), small);
   expectNeeded(summary, 0);
 });
 
