@@ -32,6 +32,7 @@ test("jobs have their names, steps, arrays and states, whatever their owners cal
       account: "lab",
       timeLimitSeconds: 5400,
       requestedBytes: 150 * MiB,
+      asked: { memoryPerCpuBytes: 150 * MiB, isPerCpu: true },
       state: "cancelled",
     },
   });
@@ -45,4 +46,14 @@ test("jobs have their names, steps, arrays and states, whatever their owners cal
   });
   expect((await expectFiled(stateDir, `${array.id}_2`)).job).toMatchObject({ id: array.id, state: "failed" });
   expect(await jobsIn(stateDir, array.id)).toHaveLength(2);
+});
+
+test("the agent's request covers what a job's step asks for", async () => {
+  const stateDir = join(scratchFolder(), "state");
+  const job = await submit("srun --mem=700M sh -c 'echo in; until [ -e go ]; do sleep 0.05; done'", "--mem=2G");
+  await expect.poll(job.output).toContain("in");
+  await new Agent([jobgauge, "agent", "--listen", "0", "--state-dir", stateDir]).ready();
+  writeFileSync(join(job.folder, "go"), "");
+  const filed = await expectFiled(stateDir, job.id);
+  expect([filed.request.memoryBytes, filed.request.guess, filed.job?.asked]).toEqual([704 * MiB, false, undefined]);
 });

@@ -16,7 +16,11 @@ Steps::Role Steps::role_of(const Stat& stat, std::string_view words, std::string
   role.is_for_job = stat.name == "slurmstepd" && !parse_number(words.substr(words.find('.') + 1));
   const auto variable = [&](std::string_view start) { return rest_of_word(environment, start).value_or(""); };
   const auto step = parse_number(variable("SLURM_STEP_ID="));
-  if (!step) return role;
+  if (!step) {
+    role.memory_per_cpu =
+        std::min(parse_number(variable("SLURM_MEM_PER_CPU=")).value_or(0), Bytes{1} << 28) * kMiB;
+    return role;
+  }
   const std::int64_t cpus = parse_number(variable("SLURM_CPUS_ON_NODE=")).value_or(0);
   // "8(x3),4" does not tell a step which node it is on.
   std::int64_t of_job = 0;
@@ -28,6 +32,7 @@ Steps::Role Steps::role_of(const Stat& stat, std::string_view words, std::string
 }
 
 void Steps::look_at(const Process& process, const Role& role) {
+  memory_per_cpu_ = std::max(memory_per_cpu_, role.memory_per_cpu);
   if (role.scale > 0) {
     const Status& status = process.status();
     const Bytes peak =
@@ -62,6 +67,7 @@ std::optional<double> Steps::value(std::string_view name) const {
   double most = 0;
   if (name == "stepCpus") most = static_cast<double>(cpus_);
   if (name == "stepMemoryBytes") most = static_cast<double>(memory_);
+  if (name == "askedPerCpuBytes") most = static_cast<double>(memory_per_cpu_);
   if (name == "stepScale") most = scale_;
   if (name == "scaledStepBytes") most = scaled_bytes_;
   return most > 0 ? std::optional(most) : std::nullopt;

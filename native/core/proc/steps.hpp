@@ -24,6 +24,8 @@ class Steps {
     // multiple of the step's.
     std::int64_t step = 0;
     double scale = 0;
+    // For a process of the job's script, what the job asked for with each CPU.
+    Bytes memory_per_cpu = 0;
     // Whether it is Slurm's daemon for the job's script or for the job's place on the node, and for no step
     // of srun.
     bool is_for_job = false;
@@ -58,6 +60,7 @@ class Steps {
   Look look_;
   std::int64_t cpus_ = 0;
   Bytes memory_ = 0;
+  Bytes memory_per_cpu_ = 0;
   double scale_ = 0;
   double scaled_bytes_ = 0;
 };

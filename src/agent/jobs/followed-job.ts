@@ -19,7 +19,15 @@ import type { Sighting } from "./discovery.js";
 import type { Enquirer } from "./enquirer.js";
 import { gpusOfJob } from "./gpus.js";
 import type { Report } from "./informants.js";
-import { ageSecondsOfJob, clipped, factsOf, hasBeenReported, type JobFacts, withReport } from "./job-facts.js";
+import {
+  ageSecondsOfJob,
+  clipped,
+  factsOf,
+  hasBeenReported,
+  type JobFacts,
+  withMemoryPerCpu,
+  withReport,
+} from "./job-facts.js";
 import { firstBeginning, resumedBeginning } from "./past.js";
 import { Steps } from "./steps.js";
 
@@ -210,6 +218,7 @@ export class FollowedJob implements Followed {
     const report = await this.#enquirer.lastReport(this.#facts.job);
     if (report) this.#takeReport(report, true);
     else if (this.#enquirer.canAsk(this.#facts.job)) this.#measurement.note(ENDING_UNKNOWN);
+    this.#setFacts(withMemoryPerCpu(this.#facts, this.#measurement.watch.gauges().channels.askedPerCpuBytes));
     const { job } = this.#facts;
     // Where a scheduler never answers, or keeps no finished jobs, no request would ever be more than a guess.
     const isEndUnknown = job.state === null && hasBeenReported(job) && this.#enquirer.isDown(job);

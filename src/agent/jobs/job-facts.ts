@@ -122,6 +122,13 @@ export function withReport(facts: JobFacts, report: Report, isLast: boolean): Jo
   };
 }
 
+/** For a job of one CPU, squeue says the same of both ways to ask for memory, and only the job's environment tells. */
+export function withMemoryPerCpu(facts: JobFacts, memoryPerCpuBytes: number | undefined): JobFacts {
+  const { job, cpus } = facts;
+  if (cpus !== 1 || job.asked || !memoryPerCpuBytes || memoryPerCpuBytes !== job.requestedBytes) return facts;
+  return { ...facts, job: { ...job, asked: { memoryPerCpuBytes, isPerCpu: true } } };
+}
+
 /**
  * A cgroup's folder is dated when the kernel first makes an inode for it, which it does again after
  * dropping one. So for a job that was there before the agent, its oldest process has a say too.

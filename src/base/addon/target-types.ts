@@ -64,6 +64,7 @@ export type ReaderValue =
   | "queuedSeconds"
   | "hostCpus"
   | "hostBytes"
+  | "askedPerCpuBytes"
   | "stepCpus"
   | "stepMemoryBytes"
   | "stepScale"

@@ -92,15 +92,15 @@ function highestDemand(evidence: Evidence, measuredBytes: number): Demand | unde
 
 /**
  * What a job had can be all that a node offers, and a scheduler refuses more. So rounding does not pass that, and a margin
- * does so only as far as the node is likely to allow. A `floor` that a doubt sets is kept in any case.
+ * does so only as far as the node is likely to allow, unless the job or the `floor` of a doubt calls for a larger node.
  */
 function fitted(evidence: Evidence, bytes: number, floor: number): number {
-  const given = Math.round(bytesGiven(evidence) / MiB) * MiB;
-  const offered =
-    given > 0 ? Math.floor((OFFERED_SHARE * (evidence.signs.hostBytes ?? Infinity)) / MiB) * MiB : Infinity;
+  const given = Math.ceil(bytesGiven(evidence) / MiB) * MiB;
   const wanted = Math.max(bytes, floor);
   if (wanted <= given) return Math.min(roundUp(wanted), given);
-  return floor > given ? roundUp(wanted) : Math.min(roundUp(wanted), Math.max(given, offered));
+  const offered = Math.max(given, Math.floor((OFFERED_SHARE * (evidence.signs.hostBytes ?? Infinity)) / MiB) * MiB);
+  const fitsNode = given > 0 && floor <= given && usedBytes(evidence) <= offered;
+  return Math.min(roundUp(wanted), fitsNode ? offered : Infinity);
 }
 
 /** Only a job's own cgroup holds the steps that srun starts. Anything else sees just the client. */
@@ -121,6 +121,22 @@ const NO_REQUEST: Request = {
     'These figures lack the tasks that srun started. To measure those, run this under sbatch or salloc, or put srun first: "srun jobgauge run -- ...".',
   ],
 };
+
+function aboutRestOfJob(evidence: Evidence, memoryBytes: number): string[] {
+  const { job, source, memory } = evidence;
+  const othersBytes = memory.peakOthersBytes ?? 0;
+  const withOthers = roundUp(memoryBytes + othersBytes + marginFor(othersBytes));
+  const earlierBytes = isForWholeJob(evidence) ? (job?.earlierBytes ?? 0) : 0;
+  return [
+    othersBytes > LEAST_MARGIN_BYTES &&
+      `The request is for this command alone. The job held up to ${formatBytes(othersBytes)} beside it, and both call for ${formatBytes(withOthers)}.`,
+    earlierBytes > memoryBytes &&
+      `The request is for this command alone. The job held ${formatBytes(earlierBytes)} before it, which calls for ${formatBytes(withMargin(earlierBytes))}.`,
+    source.scope === "task" &&
+      job?.asked?.isPerCpu === false &&
+      "The request is for one task, so it takes the place of the job's --mem.",
+  ].filter((sentence) => sentence !== false);
+}
 
 export function suggestRequest(evidence: Evidence): Request {
   if (ranElsewhere(evidence)) return structuredClone(NO_REQUEST);
@@ -147,35 +163,26 @@ export function suggestRequest(evidence: Evidence): Request {
       "The job's workers peak at different moments. The request has room for one more of their peaks to coincide.",
     );
   const floor = Math.max(0, ...doubts.map(({ atLeastBytes = 0 }) => atLeastBytes));
-  const withFiles = fitted(evidence, ample + roomForFiles(evidence, ample - used), floor);
+  const wanted = ample + roomForFiles(evidence, ample - used);
+  const withFiles = fitted(evidence, wanted, floor);
   const demand = highestDemand(evidence, withFiles);
   const demandedBytes = demand?.limitBytes ?? 0;
   const memoryBytes = demandedBytes > withFiles ? fitted(evidence, demandedBytes, floor) : withFiles;
   const leastBytes = Math.max(ample, highestDemand(evidence, ample)?.limitBytes ?? 0);
   const leastMemoryBytes = guess ? null : fitted(evidence, leastBytes, 0);
 
-  if (memoryBytes < ample) reasons.push("The node has little more memory, so the margin is smaller than usual.");
   const { peakWorkingFileBytes } = evidence.memory;
   if (demand && memoryBytes > withFiles) {
     reasons.push(demand.explain(roundUp));
+  } else if (memoryBytes < wanted) {
+    reasons.push(`The node has little more memory. On a larger one, ${formatBytes(roundUp(wanted))} would be safer.`);
   } else if ((peakWorkingFileBytes ?? 0) >= Math.max(marginFor(used), STREAMING_MARGIN_BYTES)) {
     const survives =
       leastMemoryBytes === null ? "" : ` It would survive in ${formatBytes(leastMemoryBytes)}, but crawl.`;
     const files = formatBytes(peakWorkingFileBytes ?? 0);
     reasons.push(`The request has room for ${files} of files that the job keeps using.${survives}`);
   }
-  if (hasNeighbours) {
-    const withOthers = formatBytes(roundUp(memoryBytes + othersBytes + marginFor(othersBytes)));
-    reasons.push(
-      `The request is for this command alone. The job held up to ${formatBytes(othersBytes)} beside it, and both call for ${withOthers}.`,
-    );
-  }
-  const earlierBytes = isForWholeJob(evidence) ? (evidence.job?.earlierBytes ?? 0) : 0;
-  if (earlierBytes > memoryBytes) {
-    reasons.push(
-      `The request is for this command alone. The job held ${formatBytes(earlierBytes)} before it, which calls for ${formatBytes(withMargin(earlierBytes))}.`,
-    );
-  }
+  reasons.push(...aboutRestOfJob(evidence, memoryBytes));
   const { cpus, timeSeconds, reasons: forCpus } = suggestCpusAndTime(evidence, guess, memoryBytes);
   const onThoseCpus = (bytes: number): number => Math.ceil((bytes * growthOf(cpus, evidence.cpus)) / MiB) * MiB;
   const { reasons: forGpus, ...ofGpus } = suggestGpus(evidence, hasEndedWell(evidence));

@@ -31,6 +31,8 @@ export const SIGNS = [
   "hostCpus",
   // All the memory of the node.
   "hostBytes",
+  // The --mem-per-cpu of a Slurm job, as its script's environment has it.
+  "askedPerCpuBytes",
   // The most CPUs and memory that srun was told to give to steps that ran at the same time.
   "stepCpus",
   "stepMemoryBytes",

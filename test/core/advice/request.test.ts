@@ -221,6 +221,11 @@ test.for([
   expect(requestMiB(summary)).toBe(mebibytes);
 });
 
+test("a job that was let use more than it asked for, and nearly all of its node, keeps its margin", () => {
+  const step = { mebibytes: 950, peakChargedBytes: 950 * MiB, channels: { hostBytes: 1000 * MiB } };
+  expect(requestMiB(run(step, {}, { job: slurmJob({ SLURM_MEM_PER_NODE: "100" }) }))).toBe(1152);
+});
+
 test("rounding does not take a request past what the job had", () => {
   expect(requestMiB(run({ mebibytes: 830, peakChargedBytes: 830 * MiB }))).toBe(1000);
 });
