@@ -4,6 +4,7 @@ import { growthOf, TIME_MARGIN, TOLERATED_DELAY, withTimeMargin } from "../core/
 import { ranOutOfTime } from "../core/advice/doubts.js";
 import { bytesGiven, secondsBefore } from "../core/advice/evidence.js";
 import { withMargin } from "../core/advice/request.js";
+import { withoutOwnFigure } from "../core/advice/steps.js";
 import { cpuSeconds, runningSeconds } from "../core/sampling/span.js";
 import type { Summary } from "../core/sampling/summary.js";
 
@@ -14,7 +15,7 @@ export interface Asked {
 }
 
 export interface Run {
-  /** A run that was cut short failed, was cancelled, or has not ended. */
+  /** A run that was cut short failed, was cancelled, has not ended, or may have carried on from an earlier one. */
   outcome: "finished" | "out-of-memory" | "timed-out" | "cut-short";
   inputBytes: number | null;
   neededBytes: number;
@@ -51,7 +52,7 @@ function outcomeOf(summary: Summary): Run["outcome"] {
   if (oom?.kills || postMortem || job?.state === "out-of-memory") return "out-of-memory";
   if (ranOutOfTime(summary)) return "timed-out";
   if (mayBeKill) return "out-of-memory";
-  if (!complete || (job?.state ?? "completed") !== "completed") return "cut-short";
+  if (!complete || job?.restarts || (job?.state ?? "completed") !== "completed") return "cut-short";
   const hasSucceeded = exit ? exit.code === 0 : job?.state === "completed" || !request.guess;
   return hasSucceeded ? "finished" : "cut-short";
 }
@@ -90,10 +91,12 @@ export function runOf(summary: Summary): Run | null {
     requestBytes: Math.ceil(request.memoryBytes / growthOf(request.cpus, summary.cpus)),
     guess: request.guess,
     // The advice says these things in its own words, of all the runs together, or has other figures for them.
-    reasons: request.reasons.filter(
-      (reason) =>
-        !/^(The request is for this command alone|Threads queued.* so the request|The time covers)/.test(reason),
-    ),
+    reasons: request.reasons
+      .map(withoutOwnFigure)
+      .filter(
+        (reason) =>
+          !/^(The request is for this command alone|Threads queued.* so the request|The time covers)/.test(reason),
+      ),
     seconds,
     ...cpusOf(summary, seconds),
     asked: askedBy(summary),

@@ -14,7 +14,8 @@ SrunOptions options_of_srun(std::string words, std::string environment = "") {
 }
 
 TEST_CASE("an option of srun has its value within it or after it") {
-  for (const char* words : {"srun -n3 -c4 --mem=2G a.out", "srun -n 3 -c 4 --mem 2048 a.out",
+  for (const char* words : {"srun -n3 -c4 --mem=2G a.out", "srun -ln3 -uvc 4 -l --mem=2g a.out",
+                            "srun -n 3 -c 4 --mem 2048 a.out",
                             "srun --exact --ntasks=3 -J x --cpus-per-task 4 --mem=2097152k a.out"}) {
     const SrunOptions options = options_of_srun(words);
     CHECK(options.tasks == 3);
@@ -31,6 +32,11 @@ TEST_CASE("the options of the program that srun runs are not the step's") {
     CHECK(options.cpus_per_task == 0);
     CHECK(options.memory == 0);
   }
+}
+
+TEST_CASE("srun takes its CPUs from a variable unless it has the option") {
+  CHECK(options_of_srun("srun a.out", "SRUN_CPUS_PER_TASK=3").cpus_per_task == 3);
+  CHECK(options_of_srun("srun -c2 a.out", "SRUN_CPUS_PER_TASK=3").cpus_per_task == 2);
 }
 
 TEST_CASE("a job that named no tasks has one for each node") {

@@ -83,6 +83,13 @@ test("under salloc on a login node, every node is measured", async () => {
   expect(requestMiB(summary)).toBeGreaterThanOrEqual(240);
 });
 
+test("under salloc, the request covers the memory that srun asks for", async () => {
+  const { folder } = publicInstallation();
+  const run = `${folder}/dist/bin/jobgauge run --summary - -- srun --mem=600M ${folder}/workload take:50 rest:1000`;
+  const summary = summaryIn(await execute(asNobody(["salloc", "--mem=1G", "sh", "-c", run]), { cwd: folder }));
+  expect(requestMiB(summary)).toBe(600);
+});
+
 test("a kill on the other node doubles the request", async () => {
   const job = await submit(`${RUN} srun ${RANKS}`, ...WIDE, "--mem=180M");
   await job.ended();

@@ -32,6 +32,18 @@ const TRIALS = [
     line: /^--mem-per-cpu=(3[6-9]|4\d)\dM /,
   },
   {
+    job: "a step on one of two GPUs",
+    options: "--ntasks=2 --gres=gpu:2 --mem-per-gpu=1000M",
+    script: "srun --exact -n1 --gres=gpu:1 workload take:300 rest:500",
+    line: /^--mem-per-gpu=(3[6-9]|4\d)\dM /,
+  },
+  {
+    job: "one thread with two helpers of one name",
+    options: "--mem=1G --cpus-per-task=2",
+    script: "workload spin:2000 | cat | cat",
+    line: /--cpus-per-task=1 /,
+  },
+  {
     job: "a step that asks for memory",
     options: "--mem=2G",
     script: "srun --mem 1G workload take:50 rest:500",

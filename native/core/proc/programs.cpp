@@ -334,6 +334,7 @@ void Programs::add_up_memory(Bytes needed) {
     if (each.process.stat().is_dying) continue;
     members.push_back(
         look_at_worker(each.process, each.role.is_for_job ? nullptr : each.account, each.bursts));
+    members.back().busy = each.rate;
     steps_.look_at(each.process, each.role);
   }
   steps_.end_look();

@@ -21,13 +21,19 @@ Steps::Role Steps::role_of(const Stat& stat, std::string_view words, std::string
         std::min(parse_number(variable("SLURM_MEM_PER_CPU=")).value_or(0), Bytes{1} << 28) * kMiB;
     return role;
   }
-  const std::int64_t cpus = parse_number(variable("SLURM_CPUS_ON_NODE=")).value_or(0);
+  std::int64_t of_step = parse_number(variable("SLURM_CPUS_ON_NODE=")).value_or(0);
   // "8(x3),4" does not tell a step which node it is on.
   std::int64_t of_job = 0;
   for (std::string_view list = variable("SLURM_JOB_CPUS_PER_NODE="); !list.empty();)
     of_job = std::max(of_job, parse_number(take_until(list, ',')).value_or(0));
+  if (!variable("SLURM_MEM_PER_GPU=").empty()) {
+    const auto length = [](std::string_view list) { return std::count(list.begin(), list.end(), ',') + 1; };
+    of_step = length(variable("SLURM_STEP_GPUS="));
+    of_job = length(variable("SLURM_JOB_GPUS="));
+  }
   role.step = *step;
-  if (cpus > 0 && cpus < of_job) role.scale = static_cast<double>(of_job) / static_cast<double>(cpus);
+  if (of_step > 0 && of_step < of_job)
+    role.scale = static_cast<double>(of_job) / static_cast<double>(of_step);
   return role;
 }
 

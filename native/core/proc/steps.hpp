@@ -20,8 +20,8 @@ class Steps {
   struct Role {
     // An srun has this.
     std::optional<SrunOptions> options;
-    // For a process of a step that has only some of the job's CPUs here, the step and the job's CPUs as a
-    // multiple of the step's.
+    // For a process of a step that has only some of the CPUs or GPUs by which its job asked for memory, the
+    // step and the job's as a multiple of the step's.
     std::int64_t step = 0;
     double scale = 0;
     // For a process of the job's script, what the job asked for with each CPU.

@@ -103,7 +103,8 @@ void Survey::look(Nanos now, const std::vector<pid_t>& pids) {
     mappers.push_back({pid, status->mapped_files, std::min(status->locked_files, status->mapped_files)});
     mapped += status->mapped_files;
     sums_.in_kernel += status->in_kernel;
-    if (status->name == "srun" || status->name == "salloc") ++sums_.remote_launchers;
+    for (const char* name : {"srun", "salloc", "pbsdsh", "pbs_tmrsh"})
+      sums_.remote_launchers += status->name == name ? 1 : 0;
     runtimes_.look_at(now, proc_root_, pid, *status, runtime);
     others.traffic += traffic_of(proc_root_, pid);
     const Stat stat = read_stat(proc_root_, pid).value_or(Stat{});

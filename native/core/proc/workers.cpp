@@ -50,8 +50,10 @@ Bytes Workers::being_freed(const std::vector<Member>& members, Bytes needed) {
 void Workers::look(std::vector<Member> members, Bytes needed) {
   if (needed > 0) needed -= being_freed(members, needed);
   std::unordered_map<pid_t, Member*> by_pid;
+  double all_busy = 0;
   for (Member& member : members) {
     by_pid[member.pid] = &member;
+    all_busy += member.busy;
     if (member.shortfall_of_threads > 0) note(needed + member.shortfall_of_threads);
     if (const auto parent = by_pid.find(member.parent); parent != by_pid.end())
       member.inherited = std::min(member.inherited, parent->second->heap);
@@ -64,6 +66,7 @@ void Workers::look(std::vector<Member> members, Bytes needed) {
       Member& parent = *found->second;
       parent.heap += each->own_heap;
       parent.own_heap += each->own_heap;
+      parent.busy += each->busy;
       parent.peak_heap = std::max(parent.peak_heap, each->peak_heap);
     }
   }
@@ -74,7 +77,10 @@ void Workers::look(std::vector<Member> members, Bytes needed) {
   }
   count_ = 0;
   for (const auto& [key, workers] : running) {
-    count_ = std::max(count_, workers.size());
+    double busy = 0;
+    for (const Member* worker : workers) busy += worker->busy;
+    // Helpers of one name, such as a tee for each output, wait for another process.
+    if (all_busy - busy <= std::max(busy, 0.5)) count_ = std::max(count_, workers.size());
     if (workers.size() < 2 && teams_.count(key) == 0) continue;
     const Bytes shortfall = teams_[key].look(workers);
     if (workers.size() >= 2) note(needed + shortfall);

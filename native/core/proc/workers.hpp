@@ -37,6 +37,8 @@ class Workers {
     Bytes inherited = 0;
     // This is `ThreadBursts::shortfall`.
     Bytes shortfall_of_threads = 0;
+    // How many CPUs it is keeping busy.
+    double busy = 0;
   };
 
   // `members` are the target's processes, with parents before their children. `needed` is its needed memory,
@@ -78,7 +80,8 @@ class Workers {
 
   std::map<TeamKey, Team> teams_;
   Bytes with_one_more_peak_ = 0;
-  // The size of the largest team at the latest look, and for how long it has had each size.
+  // The size of the largest team that was doing the work at the latest look, and for how long it has had each
+  // size.
   size_t count_ = 0;
   std::map<size_t, Nanos> time_by_count_;
   // These are of the latest look that had the needed memory.

@@ -109,16 +109,18 @@ function moreCpus(evidence: Evidence, given: number, tasks: number, memoryBytes:
 
 /** Gives the CPUs that a job must keep although it does not keep them busy, if they are more than `fewest`. */
 function keptCpus(evidence: Evidence, given: number, tasks: number, fewest: number): [number, string] | null {
-  const wouldDo = `${countOf(fewest, "CPU")} would do`;
-  if (evidence.job && evidence.signs.estimatedWorkers === given && fewest < given) {
+  const cpus = Math.min(Math.ceil(cpusOfSteps(evidence) / tasks) * tasks, given);
+  if (evidence.job && evidence.signs.estimatedWorkers === given && Math.max(fewest, cpus) < given) {
     return [
       given,
-      `The job ran a worker for each CPU, and fewer would take longer. If their number is fixed, ${wouldDo}.`,
+      `The job ran a worker for each CPU, and fewer would take longer. If their number is fixed, ${countOf(Math.max(fewest, cpus), "CPU")} would do.`,
     ];
   }
-  const cpus = Math.min(Math.ceil(cpusOfSteps(evidence) / tasks) * tasks, given);
   return cpus > fewest
-    ? [cpus, `The request covers the CPUs that srun is told to give the job's steps. Without that, ${wouldDo}.`]
+    ? [
+        cpus,
+        `The request covers the CPUs that srun is told to give the job's steps. Without that, ${countOf(fewest, "CPU")} would do.`,
+      ]
     : null;
 }
 

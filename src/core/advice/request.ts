@@ -108,19 +108,14 @@ function ranElsewhere({ signs, source }: Evidence): boolean {
   return Boolean(signs.remoteLaunchers) && source.scope !== "job";
 }
 
-const NO_REQUEST: Request = {
-  memoryBytes: null,
-  leastMemoryBytes: null,
-  cpus: null,
-  timeSeconds: null,
-  gpus: null,
-  gpuMemoryBytes: null,
-  marginBytes: 0,
-  guess: true,
-  reasons: [
-    'These figures lack the tasks that srun started. To measure those, run this under sbatch or salloc, or put srun first: "srun jobgauge run -- ...".',
-  ],
-};
+function noRequest({ job }: Evidence): Request {
+  const reason =
+    job && job.scheduler !== "slurm"
+      ? "These figures lack the tasks that the scheduler started for the command. Only a cgroup of the job would hold those."
+      : 'These figures lack the tasks that srun started. To measure those, run this under sbatch or salloc, or put srun first: "srun jobgauge run -- ...".';
+  const nothing = { memoryBytes: null, leastMemoryBytes: null, cpus: null, timeSeconds: null };
+  return { ...nothing, gpus: null, gpuMemoryBytes: null, marginBytes: 0, guess: true, reasons: [reason] };
+}
 
 function aboutRestOfJob(evidence: Evidence, memoryBytes: number): string[] {
   const { job, source, memory } = evidence;
@@ -139,7 +134,7 @@ function aboutRestOfJob(evidence: Evidence, memoryBytes: number): string[] {
 }
 
 export function suggestRequest(evidence: Evidence): Request {
-  if (ranElsewhere(evidence)) return structuredClone(NO_REQUEST);
+  if (ranElsewhere(evidence)) return noRequest(evidence);
   const used = usedBytes(evidence);
   const doubts = doubtsAbout(evidence, marginFor(used));
   const guess = doubts.length > 0;

@@ -2,9 +2,11 @@
 import { formatBytes } from "../../base/units.js";
 import { bytesGiven, type Demand, type Evidence, isForWholeJob } from "./evidence.js";
 
-/** Whether each step is held to the memory of its own CPUs, and some step had fewer than the job. */
+/** Whether each step is held to the memory of its own CPUs or GPUs, and some step had fewer than the job. */
 export function hasStepsWithShares(evidence: Evidence): boolean {
-  return isForWholeJob(evidence) && evidence.job?.asked?.isPerCpu === true && evidence.signs.stepScale !== undefined;
+  const { job, signs } = evidence;
+  const isShared = Boolean(job?.asked?.isPerCpu || job?.askedPerGpu?.memory);
+  return isForWholeJob(evidence) && isShared && signs.stepScale !== undefined;
 }
 
 /** Gives the CPUs that the steps need in order to run as they did, or 0 if they would shrink with the job. */
@@ -34,8 +36,14 @@ export function demandOfSteps(
   if (hasStepsWithShares(evidence)) {
     demands.push({
       limitBytes: Math.min(stepScale * requestFor(scaledStepBytes / stepScale), givenBytes),
-      explain: () => "Each step has only the memory of its own CPUs, so the request is for the step that needed most.",
+      explain: () =>
+        "Each step has only its share of the job's memory, so the request is for the step that needed most.",
     });
   }
   return demands;
+}
+
+/** What one run would do with, if its steps asked for nothing, does not hold for other runs or nodes. */
+export function withoutOwnFigure(reason: string): string {
+  return reason.replace(/ Without that, .*/, "");
 }

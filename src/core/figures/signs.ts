@@ -36,7 +36,7 @@ export const SIGNS = [
   // The most CPUs and memory that srun was told to give to steps that ran at the same time.
   "stepCpus",
   "stepMemoryBytes",
-  // For steps that had only some of the job's CPUs, the job's as a multiple of theirs, and their memory times that.
+  // For steps that had only some of the job's CPUs or GPUs, the job's as a multiple of theirs, and their memory times that.
   "stepScale",
   "scaledStepBytes",
   // The memory of the largest process of a runtime that sizes itself by the limit. That of Dask is times its workers.

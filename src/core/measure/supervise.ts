@@ -102,7 +102,7 @@ export async function supervise(launcher: Launcher, command: string[], given: Su
     }
   }
   const summary = conclude(measurement, outcome, command);
-  return others ? withNodes(summary, await others.finish(summary.exit)) : summary;
+  return others ? withNodes(summary, await others.finish(summary.exit), measurement.signs) : summary;
 }
 
 function openMarkSocket(measurement: Measurement, launcher: Launcher): () => void {

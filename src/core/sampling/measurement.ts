@@ -5,6 +5,7 @@ import { deferred } from "../../base/deferred.js";
 import { messageOf } from "../../base/errors.js";
 import type { Optional, SettingsOf } from "../../base/settings/setting.js";
 import { countOf } from "../../base/units.js";
+import type { Signs } from "../figures/signs.js";
 import type { Follower } from "./follower.js";
 import { notesOnGpus } from "./gpus.js";
 import type { Phases } from "./phases.js";
@@ -113,6 +114,10 @@ export class Measurement {
 
   get phases(): Phases {
     return this.#summarizer.phases;
+  }
+
+  get signs(): Signs {
+    return this.#summarizer.signs;
   }
 
   get isNearLimit(): boolean {

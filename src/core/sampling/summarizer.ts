@@ -41,6 +41,10 @@ export class Summarizer {
   readonly #signs: Signs = {};
   #sampledChargedBytes: number | null = null;
 
+  get signs(): Signs {
+    return this.#signs;
+  }
+
   addSamples({ seconds, neededBytes, chargedBytes }: Omit<Samples, "cpuSeconds">): void {
     this.outline.add(seconds, neededBytes);
     if (chargedBytes)

@@ -2,6 +2,8 @@
 import { abbreviated } from "../../../base/printable.js";
 import { bytesGiven } from "../../advice/evidence.js";
 import { highest, type Requester, requestForAll } from "../../advice/for-all.js";
+import { withoutOwnFigure } from "../../advice/steps.js";
+import type { Signs } from "../../figures/signs.js";
 import type { JobNode, Request, Summary } from "../../sampling/summary.js";
 import { type NodeReport, reportOf } from "./messages.js";
 import type { Gathered } from "./other-nodes.js";
@@ -33,9 +35,24 @@ function asHere({ job }: Summary, { name, request, figures, tasks }: Named): Req
       cpus: cpus(request.cpus),
       // The samplers of other nodes may be kept from the GPUs, so none is given up.
       gpus: highest([job?.gpuIds?.length ?? null, request.gpus]),
-      reasons: request.reasons.map((reason) => `On ${name}: ${reason}`),
+      reasons: request.reasons.map((reason) => `On ${name}: ${withoutOwnFigure(reason)}`),
     },
   };
+}
+
+/** From a login node, only srun there shows what the steps ask for. A node then keeps what it had of that. */
+function withStepsOf({ stepMemoryBytes = 0, stepCpus = 0 }: Signs, node: Named): Named {
+  const { request, figures, givenBytes } = node;
+  if (request.memoryBytes === null) return node;
+  const memoryBytes = Math.max(request.memoryBytes, Math.min(stepMemoryBytes, givenBytes));
+  const cpus = highest([request.cpus, figures.cpus && Math.min(stepCpus, figures.cpus)]) || null;
+  const isRaised = memoryBytes > request.memoryBytes || cpus !== request.cpus;
+  const reasons = [
+    ...request.reasons,
+    ...(isRaised ? ["The request covers what srun is told to give the job's steps."] : []),
+  ];
+  const marginBytes = request.marginBytes + memoryBytes - request.memoryBytes;
+  return { ...node, request: { ...request, memoryBytes, marginBytes, cpus, reasons } };
 }
 
 /** What was not seen may have needed all that the job had. */
@@ -54,11 +71,18 @@ function doubted(summary: Summary, request: Request, missing: string[], problem:
   };
 }
 
-export function withNodes(summary: Summary, { nodes: names, here, reports, problem }: Gathered): Summary {
+export function withNodes(
+  summary: Summary,
+  { nodes: names, here, reports, problem }: Gathered,
+  signs: Signs = {},
+): Summary {
   const all = names.map((name, index) => ({ name, report: index === here ? reportOf(summary) : reports.get(index) }));
   const heard = all.flatMap(({ name, report }) => (report ? { ...report, name } : []));
   const missing = all.flatMap(({ name, report }) => (report ? [] : name));
-  const request = heard.length > 0 ? requestForAll(heard.map((node) => asHere(summary, node))) : summary.request;
+  const request =
+    heard.length > 0
+      ? requestForAll(heard.map((node) => asHere(summary, here === null ? withStepsOf(signs, node) : node)))
+      : summary.request;
   const ranks = heard
     .flatMap((node) => node.ranks.map((rank) => ({ ...rank, node: node.name })))
     .toSorted((a, b) => (a.step ?? -1) - (b.step ?? -1) || a.rank - b.rank);

@@ -6,6 +6,7 @@
 //   jobgauge-node INDEX last BASE64
 //
 // The first report says that sampling has begun. `run` says one thing, a line of JSON, when its command has ended.
+import { bytesGiven } from "../../advice/evidence.js";
 import { cpuSeconds } from "../../sampling/span.js";
 import type { Exit, JobNode, Rank, Request, Summary } from "../../sampling/summary.js";
 
@@ -15,6 +16,8 @@ export interface NodeReport {
   request: Request;
   /** How many of the job's tasks the node has. */
   tasks: number;
+  /** The memory that the job has there, or 0 if that is not known. */
+  givenBytes: number;
 }
 
 export interface Farewell {
@@ -41,6 +44,7 @@ export function reportOf(summary: Summary): NodeReport {
     ranks: ranks ?? [],
     request,
     tasks: job?.tasksOnNode ?? 1,
+    givenBytes: bytesGiven(summary),
   };
 }
 
