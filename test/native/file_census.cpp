@@ -208,6 +208,18 @@ TEST_CASE("the small mappings of programs and libraries are left out") {
   CHECK(mappings[0].offset == 0x10000);
 }
 
+TEST_CASE("a mapping that is listed again as it grows counts once") {
+  const auto [below, above] = anonymous_around(
+      "1000-2000 rw-p 00000000 00:00 0\nAnonymous:    4 kB\n"
+      "8000-9000 rw-p 00000000 00:00 0\nAnonymous:    4 kB\n"
+      "9000-b000 rw-p 00000000 00:00 0\nAnonymous:    8 kB\n"
+      "8000-c000 rw-p 00000000 00:00 0\nAnonymous:   16 kB\n"
+      "ffffffffff600000-ffffffffff601000 --xp 00000000 00:00 0  [vsyscall]\nAnonymous:    0 kB\n",
+      0x5000);
+  CHECK(below == 4 * kKiB);
+  CHECK(above == 16 * kKiB);
+}
+
 TEST_CASE_FIXTURE(Run, "a tiny file takes a page") {
   go_over(1000, 10, 1, 100);
   CHECK(estimate().most == 1000 * page_size());

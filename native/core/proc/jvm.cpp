@@ -27,13 +27,14 @@ Jvm::Reading Jvm::read(int proc_root, pid_t pid, const std::string& counters) {
     return {true, parse_jvm_counters(bytes)};
   // A heap of under 32 GiB lies at low addresses, so that its pointers can be short. Little else does.
   const auto [low, high] = anonymous_around(read_maps(proc_root, pid, "smaps"), Bytes{1} << 40);
-  return {false, std::nullopt, low >= 4 * kMiB ? high : 0};
+  return {false, std::nullopt, low >= 4 * kMiB ? high : 0, low + high};
 }
 
 void Jvm::take_in(const Reading& reading) {
   const auto& counters = reading.counters;
   is_known_ |= counters || !reading.has_file;
   outside_heap_ = std::max(outside_heap_, reading.outside_heap);
+  size_by_mappings_ = reading.size;
   if (!counters) return;
   sizes_ = last_jvm_sizes(counters->options);
   most_in_use_ = std::max(most_in_use_, counters->heap_in_use);

@@ -2,6 +2,8 @@
 
 #include <sys/types.h>
 
+#include <algorithm>
+#include <limits>
 #include <optional>
 #include <string>
 
@@ -24,6 +26,9 @@ class Jvm {
   [[nodiscard]] const JvmSizes& sizes() const { return sizes_; }
   // The most that the process has had outside the heap.
   [[nodiscard]] Bytes outside_heap() const { return outside_heap_; }
+  // How much more that can be for a process of this size. Mappings are dear, and so can be read seconds
+  // apart.
+  [[nodiscard]] Bytes unread(Bytes size) const { return size - std::min(size_by_mappings_, size); }
 
  private:
   struct Reading {
@@ -31,6 +36,8 @@ class Jvm {
     bool has_file = false;
     std::optional<JvmCounters> counters;
     Bytes outside_heap = 0;
+    // The anonymous memory of all the mappings, if those were read.
+    Bytes size = std::numeric_limits<Bytes>::max();
   };
 
   static Reading read(int proc_root, pid_t pid, const std::string& counters);
@@ -39,6 +46,7 @@ class Jvm {
   PacedTask<Background<Reading>> reading_{200, 30 * kMillisecond};
   Nanos read_at_ = 0;
   Bytes size_at_reading_ = 0;
+  Bytes size_by_mappings_ = std::numeric_limits<Bytes>::max();
   bool is_known_ = false;
   JvmSizes sizes_;
   // Pages stay resident when what was in them has been collected.

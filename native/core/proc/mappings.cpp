@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <charconv>
+#include <map>
 #include <set>
 
 #include "core/os/read_file.hpp"
@@ -40,15 +41,19 @@ std::vector<Mapping> parse_mappings(std::string_view maps) {
 }
 
 std::pair<Bytes, Bytes> anonymous_around(std::string_view smaps, Bytes address) {
-  Bytes below = 0;
-  Bytes above = 0;
+  std::map<Bytes, Bytes> by_start;
   Bytes start = 0;
   for_each_field(smaps, ' ', [&](std::string_view key, std::string_view rest) {
     if (key.find('-') != std::string_view::npos) start = parse_hex(key);
     const Bytes kibibytes = key == "Anonymous:" ? parse_number(rest).value_or(0) : 0;
-    (start < address ? below : above) += std::min(kibibytes, Bytes{1} << 36) * kKiB;
+    if (kibibytes <= 0) return;
+    // A mapping that grows while the file is being read is listed again, with all that it has taken in.
+    by_start.erase(by_start.lower_bound(start), by_start.end());
+    by_start[start] = std::min(kibibytes, Bytes{1} << 36) * kKiB;
   });
-  return {below, above};
+  std::pair<Bytes, Bytes> sums;
+  for (const auto& [each, bytes] : by_start) (each < address ? sums.first : sums.second) += bytes;
+  return sums;
 }
 
 std::string read_maps(int proc_root, pid_t pid, const char* file) {

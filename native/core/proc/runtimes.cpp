@@ -64,8 +64,9 @@ void Runtimes::add_jvm(JvmSizes sizes, const Jvm& jvm, Bytes heap, Bytes shared)
   look_.outside_jvm_heaps += std::max<Bytes>(jvm.outside_heap() - kBesideHeap, 0);
   const Bytes allowed = std::max(sizes.initial, sizes.most);
   // One that is smaller may be a neighbour's, and not have been found out yet.
-  if (allowed > 0 && heap >= kNotableHeap)
-    look_.room_of_jvms += std::max<Bytes>(allowed + std::max(kBesideHeap, jvm.outside_heap()) - heap, 0);
+  if (allowed == 0 || heap < kNotableHeap) return;
+  look_.room_of_jvms += std::max<Bytes>(allowed + std::max(kBesideHeap, jvm.outside_heap()) - heap, 0);
+  look_.unread_of_jvms += jvm.unread(heap);
 }
 
 void Runtimes::end_look(Bytes needed) {
@@ -78,6 +79,7 @@ void Runtimes::end_look(Bytes needed) {
   most_jvms_ = std::max(most_jvms_, look_.jvms);
   outside_jvm_heaps_ = std::max(outside_jvm_heaps_, look_.outside_jvm_heaps);
   if (look_.room_of_jvms > 0) with_full_jvms_ = std::max(with_full_jvms_, needed + look_.room_of_jvms);
+  with_unread_jvms_ = look_.room_of_jvms > 0 ? needed + look_.room_of_jvms + look_.unread_of_jvms : 0;
   heap_at_look_ = highest_since_look_ = heap_;
   highest_at_look_ = std::max(highest_at_look_, heap_);
 }
@@ -97,7 +99,9 @@ void Runtimes::note_heap(Bytes heap) {
 
 // A runtime often ends at its largest, and no later look can tell how large that was.
 void Runtimes::note_end(size_t kind, Bytes seen) {
-  if (seen > 0) of_ended_[kind] = std::max(of_ended_[kind], seen + highest_since_look_ - heap_at_look_);
+  if (seen == 0) return;
+  of_ended_[kind] = std::max(of_ended_[kind], seen + highest_since_look_ - heap_at_look_);
+  with_full_jvms_ = std::max(with_full_jvms_, with_unread_jvms_);
 }
 
 std::optional<double> Runtimes::value(std::string_view name) const {

@@ -54,6 +54,8 @@ class Runtimes {
     Bytes room_of_jvms = 0;
     // What they have outside their heaps, beyond what any JVM has.
     Bytes outside_jvm_heaps = 0;
+    // The sum of `Jvm::unread`.
+    Bytes unread_of_jvms = 0;
   };
 
   void add_jvm(JvmSizes sizes, const Jvm& jvm, Bytes heap, Bytes shared);
@@ -65,6 +67,8 @@ class Runtimes {
   Sizes of_ended_{};
   std::int64_t most_jvms_ = 0;
   Bytes with_full_jvms_ = 0;
+  // What that is if one of the latest look's JVMs ends before it has been read again.
+  Bytes with_unread_jvms_ = 0;
   Bytes outside_jvm_heaps_ = 0;
   Bytes heap_ = 0;
   Bytes heap_at_look_ = 0;
