@@ -135,12 +135,13 @@ function reservedBeyond(asked: Histogram, amount: number): number | null {
     : asked.ascending().reduce((sum, each) => sum + (each.highest - amount) * each.weight, 0);
 }
 
-function savingsOf({ asked }: Group, memoryBytes: number, cpus: number): Advice["savings"] {
+function savingsOf({ asked, example }: Group, memoryBytes: number, cpus: number): Advice["savings"] {
   const [saved, reserved] = [reservedBeyond(asked.memoryBytes, memoryBytes), reservedBeyond(asked.memoryBytes, 0)];
   return {
     memoryByteSeconds: saved,
     memoryShare: saved !== null && reserved ? saved / reserved : null,
-    cpuSeconds: reservedBeyond(asked.cpus, cpus),
+    // A job that is given more CPUs than it asks for will be given them again.
+    cpuSeconds: example.job?.askedCpus === undefined ? reservedBeyond(asked.cpus, cpus) : null,
   };
 }
 

@@ -82,6 +82,11 @@ describe("the request", () => {
     expect(advice.savings.memoryByteSeconds).toBeCloseTo((16 * GiB - advice.request.memoryBytes) * 41 * 600, -3);
   });
 
+  test("saves CPUs, unless the job is given more than it asks for", async () => {
+    const saved = async (job: Summary["job"]) => (await adviceOn([run(1000, { job })])).savings.cpuSeconds;
+    expect([await saved(JOB), await saved({ ...JOB, askedCpus: 1 })]).toEqual([600, null]);
+  });
+
   test.for([
     [1, "0.0039"],
     [600_000, "2,3\\d\\d"],

@@ -115,11 +115,29 @@ test.skipIf(isGuest)("a job that failed with all of a node's memory is told just
   expect((await runAt("exit 1", "--mem=3000M")).line).toMatch(/^--mem=3000M /);
 });
 
-test.skipIf(isGuest)("the time allows for a signal ahead of the limit", async () => {
-  const job = await submit("#SBATCH --signal=B:USR1@300\njobgauge run --summary summary.json -- true", "--time=60");
-  await job.ended();
-  expect(job.summary().request.timeSeconds).toBe(120 + 300 + 60);
-});
+test.skipIf(isGuest).for(["jobgauge", "exec jobgauge"])(
+  "the time of %s allows for a signal ahead of the limit",
+  async (start) => {
+    const job = await submit(`#SBATCH --signal=B:USR1@300\n${start} run --summary summary.json -- true`, "--time=60");
+    await job.ended();
+    expect(job.summary().request.timeSeconds).toBe(120 + 300 + 60);
+  },
+);
+
+test.skipIf(isGuest).for(["--mem=1G", "--mem-per-cpu=500M"])(
+  "a task's line holds for a job with %s",
+  async (memory) => {
+    const linesAt = async (...options: string[]) => {
+      const job = await submit("srun jobgauge run -- workload take:150 rest:1000", "--ntasks=2", memory, ...options);
+      await job.ended();
+      expect(job.output().match(/\(exit 0,/g), job.output()).toHaveLength(2);
+      return /request {2}(.*?) {2}/.exec(job.output())?.[1]?.split(" ") ?? [];
+    };
+    const line = await linesAt();
+    expect(line[0]).toMatch(memory === "--mem=1G" ? /^--mem=(3[89]|4\d)\dM$/ : /^--mem-per-cpu=(19|2[0-4])\dM$/);
+    await linesAt(...line);
+  },
+);
 
 test.skipIf(isGuest)("a job that carries on after a requeue keeps its memory", async () => {
   const script =

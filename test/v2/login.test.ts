@@ -38,7 +38,7 @@ test("srun from a login session measures the task, and brings its table back", a
   const result = await execute(
     inLoginSession("srun --mem=500M jobgauge run --summary - -- workload mark:load take:100 mark:held"),
   );
-  expect(result).toMatchObject({ code: 0, stderr: expect.stringMatching(/Slurm job \d+.*--mem-per-cpu=\d+M/s) });
+  expect(result).toMatchObject({ code: 0, stderr: expect.stringMatching(/Slurm job \d+.*--mem=\d+M/s) });
   const summary = summaryIn(result);
   expect(summary).toMatchObject({
     job: { scheduler: "slurm", user: "alice" },

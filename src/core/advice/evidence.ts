@@ -1,4 +1,5 @@
 // What a request is worked out from.
+import { MiB } from "../../base/units.js";
 import type { Signs } from "../figures/signs.js";
 import type { Parallelism } from "../sampling/parallelism.js";
 import type { Figures, Summary } from "../sampling/summary.js";
@@ -24,19 +25,22 @@ export interface Demand {
   explain(roundUp: (bytes: number) => number): string;
 }
 
+/** For a task of a step that has its memory by the node, gives the most tasks that share that. */
+export function tasksSharingMemory({ job, source }: Pick<Evidence, "job" | "source">): number | null {
+  if (source.scope !== "task" || job?.asked?.isPerCpu !== false) return null;
+  return job.mostTasksOnNode ?? job.tasksOnNode ?? 1;
+}
+
 /** Gives the memory that the scheduler gave to what was measured, or 0 if that is not known. */
-export function bytesGiven({
-  job,
-  source,
-  cpus,
-  memory,
-}: Pick<Evidence, "job" | "source" | "cpus" | "memory">): number {
+export function bytesGiven(run: Pick<Evidence, "job" | "source" | "cpus" | "memory">): number {
+  const { job, source, cpus, memory } = run;
   // Outside a job, a limit is likely to be that of a container or a login, and no request of anyone's.
   if (!job) return 0;
   const asked = job.asked && cpus !== null ? Math.floor(job.asked.memoryPerCpuBytes * cpus) : null;
+  if (source.scope !== "task") return asked ?? job.requestedBytes ?? memory.limitBytes ?? 0;
   // A task's limit is shared with the other tasks of its step.
-  if (source.scope === "task") return asked ?? 0;
-  return asked ?? job.requestedBytes ?? memory.limitBytes ?? 0;
+  const sharing = tasksSharingMemory(run);
+  return sharing && job.requestedBytes ? Math.floor(job.requestedBytes / sharing / MiB) * MiB : (asked ?? 0);
 }
 
 /** The request of a task, whether of srun or of a workflow, is for only a part of the job that it runs in. */

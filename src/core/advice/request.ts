@@ -5,7 +5,15 @@ import type { Request } from "../sampling/summary.js";
 import { demandOfAddresses } from "./addresses.js";
 import { growthOf, suggestCpusAndTime } from "./cpus-and-time.js";
 import { doubtsAbout } from "./doubts.js";
-import { bytesGiven, type Demand, type Evidence, hasEndedWell, isForWholeJob, usedBytes } from "./evidence.js";
+import {
+  bytesGiven,
+  type Demand,
+  type Evidence,
+  hasEndedWell,
+  isForWholeJob,
+  tasksSharingMemory,
+  usedBytes,
+} from "./evidence.js";
 import { suggestGpus } from "./gpus.js";
 import { demandOfRuntimes } from "./runtimes.js";
 import { demandOfSteps } from "./steps.js";
@@ -118,7 +126,8 @@ function noRequest({ job }: Evidence): Request {
 }
 
 function aboutRestOfJob(evidence: Evidence, memoryBytes: number): string[] {
-  const { job, source, memory } = evidence;
+  const { job, memory } = evidence;
+  const sharing = tasksSharingMemory(evidence) ?? 1;
   const othersBytes = memory.peakOthersBytes ?? 0;
   const withOthers = roundUp(memoryBytes + othersBytes + marginFor(othersBytes));
   const earlierBytes = isForWholeJob(evidence) ? (job?.earlierBytes ?? 0) : 0;
@@ -127,9 +136,9 @@ function aboutRestOfJob(evidence: Evidence, memoryBytes: number): string[] {
       `The request is for this command alone. The job held up to ${formatBytes(othersBytes)} beside it, and both call for ${formatBytes(withOthers)}.`,
     earlierBytes > memoryBytes &&
       `The request is for this command alone. The job held ${formatBytes(earlierBytes)} before it, which calls for ${formatBytes(withMargin(earlierBytes))}.`,
-    source.scope === "task" &&
-      job?.asked?.isPerCpu === false &&
-      "The request is for one task, so it takes the place of the job's --mem.",
+    sharing > 1 && `The --mem is for a node with ${sharing} tasks, of which none needs more than this one.`,
+    job?.heterogeneous !== undefined &&
+      `The figures and the request are for part ${job.heterogeneous.offset} of this heterogeneous job alone.`,
   ].filter((sentence) => sentence !== false);
 }
 

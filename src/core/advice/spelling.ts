@@ -2,6 +2,7 @@ import type { Summary } from "../sampling/summary.js";
 import { SCHEDULERS } from "../schedulers/index.js";
 import { schedulerNamed } from "../schedulers/jobs.js";
 import { growthOf } from "./cpus-and-time.js";
+import { tasksSharingMemory } from "./evidence.js";
 
 /** Gives the tasks among which the request's CPUs are to be divided, or null if it is to leave the CPUs as they are. */
 function tasksOf({ request, job, command, cpus }: Summary): number | null {
@@ -20,21 +21,22 @@ export function spellingsOf(summary: Summary): string[] {
   if (memoryBytes === null) return ["none"];
   const isPerTask = source.scope === "task";
   const tasks = isPerTask ? 1 : tasksOf(summary);
-  const isPerCpu = given !== null && job?.asked?.isPerCpu === true;
+  const sharing = tasksSharingMemory(summary);
+  // No option is for the memory of one task.
+  const isPerCpu = isPerTask ? sharing === null : given !== null && job?.asked?.isPerCpu === true;
   // Memory for each CPU depends on how many the job will have. An older file advises none.
   const cpus = isPerCpu && tasks === null ? given : (request.cpus ?? given);
   const own = schedulerNamed(job?.scheduler);
   const gpus = (request.gpus || job?.gpuIds?.length || 1) / (isPerTask ? (job?.tasksOnNode ?? 1) : 1);
   const resources = {
-    memoryBytes,
+    memoryBytes: memoryBytes * (sharing ?? 1),
     cpus,
     tasks,
     timeSeconds,
     gpus: request.gpus,
-    isPerTask,
     isPerCpu,
     perGpu: job?.askedPerGpu ? { ...job.askedPerGpu, gpus } : null,
-    tasksToPin: isPerTask ? null : (job?.mostTasksOnNode ?? null),
+    tasksToPin: isPerTask && sharing === null ? null : (job?.mostTasksOnNode ?? null),
     nodeCount: job?.nodeCount ?? 1,
     resourceList: job?.resourceList ?? null,
     isInJob: own !== undefined,

@@ -24,7 +24,7 @@ export function define(console: Console): Command {
   return withExamples(
     addOutputOptions(addFlags(command, RUN_SETTINGS))
       .option("--no-other-nodes", "start no samplers on the other nodes of a Slurm job")
-      .option("--no-ask-scheduler", "do not ask qstat what a job of PBS or Torque asked for")
+      .option("--no-ask-scheduler", "do not ask qstat or scontrol what the job asked for")
       .option("--task <facts>", "for the hooks of workflow engines: what the task asked for", parsedBy(parseTask)),
     "jobgauge run -- ./pipeline.sh",
     "srun jobgauge run --record rank-%t.jgr -- ./solver",

@@ -173,14 +173,14 @@ export interface Job extends JobDetails {
   signalSeconds?: number | undefined;
   /** How often the job had been started before. In the agent, a job has this once its scheduler has answered. */
   restarts?: number | undefined;
-  /** Only the agent's summaries have `uid` and `requestedBytes`. */
-  uid?: number | null;
-  /** The job's memory on this node, as its scheduler tells it, or else the limit on its own cgroup. */
-  requestedBytes?: number | null;
-  /** The rest are the agent's too, and are there only where they apply. This is the name of a Slurm job's cgroup. */
-  sluid?: string | undefined;
   /** The id of the heterogeneous job that this is a part of, and which part it is. */
   heterogeneous?: { id: string; offset: number } | undefined;
+  /** The job's memory on this node, as its scheduler tells it. Failing that, the agent gives the limit on its cgroup. */
+  requestedBytes?: number | null;
+  /** Only the agent's summaries have this. */
+  uid?: number | null;
+  /** The rest are the agent's too, and are there only where they apply. This is the name of a Slurm job's cgroup. */
+  sluid?: string | undefined;
   /** The time for which the job had its cgroup while its scheduler's clock stood still. */
   suspendedSeconds?: number | undefined;
   /** The name that the scheduler has for each step, by the name of the step's phase. */

@@ -145,7 +145,9 @@ export function ownJob(location: JobLocation | null, env: NodeJS.ProcessEnv, ask
   const more = {
     ...(signalSeconds && { signalSeconds }),
     ...(restarts && { restarts }),
+    ...(said.partCount && { heterogeneous: { id: job.id, offset: 0 } }),
     ...(asked && { asked }),
+    ...(asked?.isPerCpu === false && { requestedBytes: Number(said.nodeMemory) * MiB }),
     ...(tasksOnNode > 1 && { tasksOnNode }),
     ...(askedCpus < Number(said.nodeCpus) && !said.gpuCpus && { askedCpus }),
     ...(mostTasksOnNode && { mostTasksOnNode }),

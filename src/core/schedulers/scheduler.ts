@@ -59,6 +59,8 @@ export interface JobEnvironment {
   signalSeconds?: string | undefined;
   /** How often the job has been started before. */
   restarts?: string | undefined;
+  /** The number of a heterogeneous job's parts, for its script, which runs in the first. */
+  partCount?: string | undefined;
   resourceList?: ResourceList;
 }
 
@@ -79,9 +81,7 @@ export interface Resources {
   isInJob: boolean;
   /** How many tasks share those CPUs, or null if that is not known. */
   tasks: number | null;
-  /** Whether these are for one task, and not for all that the job has on a node. */
-  isPerTask: boolean;
-  /** Whether the job asked for its memory by the CPU. */
+  /** Whether the memory is to be asked for by the CPU. */
   isPerCpu: boolean;
   /** What the job asked for by the GPU, and among how many GPUs these are to be divided. */
   perGpu: (PerGpu & { gpus: number }) | null;

@@ -11,7 +11,7 @@ import { join } from "node:path";
 import { DAY_MS } from "../../base/units.js";
 import { childNames, processesIn } from "../linux/cgroup/subtree.js";
 import { titleOf, uidOf } from "../linux/proc/process.js";
-import { type Resources, type Scheduler, spellSize, spellTime } from "./scheduler.js";
+import { type Ask, type Resources, type Scheduler, spellSize, spellTime } from "./scheduler.js";
 import { otherNodes } from "./slurm-nodes.js";
 
 const JOB =
@@ -64,9 +64,10 @@ function tasksOnNodeIn(env: NodeJS.ProcessEnv): string | undefined {
  * is left alone would lose the --mem-per-cpu of the small ones.
  */
 function tasksToPinIn(env: NodeJS.ProcessEnv): string | undefined {
-  const isPlaced = env.SLURM_NTASKS_PER_NODE || env.SLURM_NTASKS_PER_GPU || env.SLURM_OVERCOMMIT;
-  if (isPlaced || !(Number(env.SLURM_NTASKS) > 1)) return undefined;
+  if (env.SLURM_NTASKS_PER_GPU || env.SLURM_OVERCOMMIT || !(Number(env.SLURM_NTASKS) > 1)) return undefined;
   const most = layoutIn(env).reduce((highest, { tasks }) => Math.max(highest, tasks), 0);
+  // A task on the last node, which has what is left over, must ask for the others too.
+  if (env.SLURM_NTASKS_PER_NODE) return most > Number(tasksOnNodeIn(env)) ? String(most) : undefined;
   return most < Number(env.SLURM_NTASKS) || env.SLURM_MEM_PER_CPU ? String(most) : undefined;
 }
 
@@ -80,27 +81,31 @@ function isSpooledScript(path: string): boolean {
   return path.endsWith("/slurm_script");
 }
 
-/** Gives the job's script, unless it has been replaced by a command with `exec`, or this is a task of a step. */
-function scriptOf({ SLURM_TASK_PID }: NodeJS.ProcessEnv): string {
+/** The script's own process names it, unless `exec` has replaced that. The tasks of a step are too many to ask for it. */
+function scriptOf(env: NodeJS.ProcessEnv, ask?: Ask): string {
   try {
-    const words = readFileSync(`/proc/${Number(SLURM_TASK_PID)}/cmdline`, "utf8").split("\0");
-    return readFileSync(words.find(isSpooledScript) ?? "", "latin1");
+    const path = readFileSync(`/proc/${Number(env.SLURM_TASK_PID)}/cmdline`, "utf8")
+      .split("\0")
+      .find(isSpooledScript);
+    if (path) return readFileSync(path, "latin1");
+    const isReplaced = env.ENVIRONMENT === "BATCH" && !env.SLURM_STEP_ID && Number(env.SLURM_TASK_PID) === process.ppid;
+    return (isReplaced && ask?.("scontrol", ["write", "batch_script", String(env.SLURM_JOB_ID), "-"])) || "";
   } catch {
     return "";
   }
 }
 
 /** --signal=B:USR1@300 warns a job five minutes before its time limit. No variable tells of an #SBATCH line. */
-function signalSecondsIn(env: NodeJS.ProcessEnv): string | undefined {
-  const signal = env.SBATCH_SIGNAL ?? /^#SBATCH[^#\n]*\s--signal[= \t]+(\S+)/m.exec(scriptOf(env))?.[1];
+function signalSecondsIn(env: NodeJS.ProcessEnv, ask?: Ask): string | undefined {
+  const signal = env.SBATCH_SIGNAL ?? /^#SBATCH[^#\n]*\s--signal[= \t]+(\S+)/m.exec(scriptOf(env, ask))?.[1];
   return signal && (/@(\d+)/.exec(signal)?.[1] ?? "60");
 }
 
-/** Slurm refuses a job that asks for memory in two ways. --mem is for a whole node, and no option is for one task. */
-function spellMemory({ memoryBytes, cpus, isPerTask, isPerCpu, perGpu }: Resources): string {
+/** Slurm refuses a job that asks for memory in two ways. */
+function spellMemory({ memoryBytes, cpus, isPerCpu, perGpu }: Resources): string {
   const spell = (option: string, parts: number): string => `${option}=${spellSize(memoryBytes / parts, "M", "G")}`;
   if (perGpu?.memory) return spell("--mem-per-gpu", perGpu.gpus);
-  return isPerTask || isPerCpu ? spell("--mem-per-cpu", cpus ?? 1) : spell("--mem", 1);
+  return isPerCpu ? spell("--mem-per-cpu", cpus ?? 1) : spell("--mem", 1);
 }
 
 function spellCpus({ cpus, tasks, perGpu }: Resources): string | null {
@@ -146,9 +151,10 @@ export const slurm: Scheduler<"slurm"> = {
     timeLimitSeconds: timeLimitIn(env),
     endTime: env.SLURM_JOB_END_TIME,
     restarts: env.SLURM_RESTART_COUNT,
+    partCount: env.SLURM_STEP_ID ? undefined : env.SLURM_HET_SIZE,
   }),
 
-  lookUp: (env) => ({ signalSeconds: signalSecondsIn(env) }),
+  lookUp: (env, ask) => ({ signalSeconds: signalSecondsIn(env, ask) }),
 
   taskVariables: { passedOnPrefix: "SLURM_", step: "SLURM_STEP_ID" },
 

@@ -104,13 +104,22 @@ test("outside a job, a limit is nobody's request", () => {
   expect(request).toMatchObject({ memoryBytes: 120 * MiB, guess: true });
 });
 
-test("a failed task is told its own share of what the step had", () => {
-  const task = {
-    job: slurmJob({ SLURM_MEM_PER_NODE: "1024" }),
-    source: { kind: "cgroup-v2", scope: "task" },
-    cpus: 1,
-  } as const;
-  expect(spellRequest(run({}, { exit: { code: 1, signal: null } }, task))).toBe("--mem-per-cpu=512M --cpus-per-task=1");
+test.for([
+  [{ SLURM_NTASKS: "2", SLURM_TASKS_PER_NODE: "2" }, 512, "--mem=1G --cpus-per-task=1"],
+  [{ SLURM_CPUS_ON_NODE: "64" }, 1024, "--mem=1G --cpus-per-task=1"],
+  [
+    { SLURM_NTASKS: "3", SLURM_NTASKS_PER_NODE: "2", SLURM_TASKS_PER_NODE: "2,1", SLURM_NODEID: "1" },
+    512,
+    "--mem=1G --cpus-per-task=1 --ntasks-per-node=2",
+  ],
+] as const)("a failed task of a step with %j had %i MiB, and its line keeps the step's --mem", ([env, share, line]) => {
+  const job = slurmJob({ SLURM_MEM_PER_NODE: "1024", SLURM_CPUS_PER_TASK: "1", ...env });
+  const summary = run(
+    {},
+    { exit: { code: 1, signal: null } },
+    { job, source: { kind: "cgroup-v2", scope: "task" }, cpus: 1 },
+  );
+  expect([requestMiB(summary), spellRequest(summary)]).toEqual([share, line]);
 });
 
 test("a kill that may have been for memory doubles what the job had", () => {
@@ -139,6 +148,11 @@ test("after a long gap the kernel's peak bounds the request, and where it cannot
     guess: false,
   });
   expect(run({ chargedAtMostBytes: null }, gapOf(30)).request).toMatchObject({ memoryBytes: 1000 * MiB, guess: true });
+});
+
+test("the script of a heterogeneous job is told which part its request is for", () => {
+  const { request } = run({}, {}, { job: slurmJob({ SLURM_HET_SIZE: "2" }) });
+  expect(request.reasons).toEqual([expect.stringContaining("part 0 of this heterogeneous job alone")]);
 });
 
 test("the request is spelt with the option that the job used", () => {
