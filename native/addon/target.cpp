@@ -42,9 +42,9 @@ std::unique_ptr<TargetReader> open_tree(const Napi::Value& tree) {
   return std::make_unique<proc::TreeReader>(tree_spec_of(tree));
 }
 
-ProgramsSpec programs_spec_of(const Napi::Object& target) {
+ProgramsSpec programs_spec_of(const Napi::Object& target, const Sampler& sampler) {
   ProgramsSpec spec;
-  spec.is_one_of_many = part(target, "lifetime").has_value();
+  if (part(target, "lifetime")) spec.target_count = sampler.watch_count();
   if (const auto tree = part(target, "tree")) spec.proc_root = text_or_empty(tree->Get("procDir"));
   if (const auto launcher = part(target, "launcher")) {
     spec.launcher = launcher->Get("pid").As<Napi::Number>();
@@ -125,7 +125,7 @@ Target open_target(const Napi::Object& target, Nanos interval, const Napi::Value
     opened.reader = std::make_unique<BorrowedCpu>(std::move(opened.reader), open_tree(*tree));
   if (target.Get("isSuspendedWithUs").ToBoolean())
     opened.reader = std::make_unique<NotingSuspension>(std::move(opened.reader), interval);
-  opened.reader = std::make_unique<WithPrograms>(std::move(opened.reader), programs_spec_of(target));
+  opened.reader = std::make_unique<WithPrograms>(std::move(opened.reader), programs_spec_of(target, sampler));
   opened.probes = open_probes(probes, *opened.reader);
   return opened;
 }

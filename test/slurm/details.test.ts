@@ -3,7 +3,7 @@ import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { Agent, expectFiled, jobsIn } from "../harness/agent.js";
-import { MiB } from "../harness/figures.js";
+import { MiB, requestMiB } from "../harness/figures.js";
 import { scratchFolder } from "../harness/fixtures.js";
 import { execute, jobgauge } from "../harness/process.js";
 import { submit } from "../harness/slurm.js";
@@ -56,4 +56,16 @@ test("the agent's request covers what a job's step asks for", async () => {
   writeFileSync(join(job.folder, "go"), "");
   const filed = await expectFiled(stateDir, job.id);
   expect([filed.request.memoryBytes, filed.request.guess, filed.job?.asked]).toEqual([704 * MiB, false, undefined]);
+});
+
+test.for([
+  ["asks for memory and ends at once", "srun --mem=700M sleep 0.2", "--mem=2G", 700, 720],
+  ["has the memory of one CPU of two", "srun --exact -n1 workload take:300 rest:1500", "--mem-per-cpu=1000M", 720, 900],
+] as const)("the agent's request covers a brief step that %s", async ([, step, memory, least, most]) => {
+  const stateDir = join(scratchFolder(), "state");
+  await new Agent([jobgauge, "agent", "--listen", "0", "--state-dir", stateDir]).ready();
+  const job = await submit(`workload take:100 rest:2500; ${step}`, "--ntasks=2", memory);
+  const mebibytes = requestMiB(await expectFiled(stateDir, job.id));
+  expect(mebibytes).toBeGreaterThanOrEqual(least);
+  expect(mebibytes).toBeLessThanOrEqual(most);
 });

@@ -14,6 +14,8 @@ class Allowance {
 
   [[nodiscard]] bool permits(Nanos now) const { return now >= permits_at_; }
 
+  void set_pause_per_cost(int pause_per_cost) { pause_per_cost_ = pause_per_cost; }
+
   // A step that had to be taken without permission is not held against later ones.
   void spend(Nanos now, Nanos cost, Nanos longest_pause = kNever) {
     if (!permits(now)) return;

@@ -143,6 +143,7 @@ void Sampler::run(const std::optional<BudgetSpec>& budget) {
     if (!entries.empty()) deadline = std::min(deadline, context.trigger.deadline());
     if (bookkeeper) {
       bookkeeper->settle_if_due(now, context);
+      *watch_count_ = entries.size();
       stretch_ = entries.empty() ? 1 : context.stretch;
     }
   }

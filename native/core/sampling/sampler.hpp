@@ -48,6 +48,9 @@ class Sampler {
   // How many times longer than wanted the budget makes the intervals at present.
   [[nodiscard]] double stretch() const { return stretch_; }
 
+  // How many watches share its budget. A watch can outlive the sampler.
+  [[nodiscard]] std::shared_ptr<const std::atomic<size_t>> watch_count() const { return watch_count_; }
+
  private:
   void add(std::shared_ptr<Watch> watch);
   void run(const std::optional<BudgetSpec>& budget);
@@ -61,6 +64,7 @@ class Sampler {
   std::vector<std::shared_ptr<Watch>> arriving_;
   bool stopping_ = false;
   std::atomic<double> stretch_{1};
+  std::shared_ptr<std::atomic<size_t>> watch_count_ = std::make_shared<std::atomic<size_t>>(0);
   std::thread thread_;
 };
 

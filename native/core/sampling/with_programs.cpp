@@ -19,39 +19,46 @@ constexpr Nanos kLongestPause = kSecond;
 
 WithPrograms::WithPrograms(std::unique_ptr<TargetReader> target, ProgramsSpec spec)
     : ReaderWrapper(std::move(target)),
-      looks_(spec.is_one_of_many ? Allowance(20'000, kMillisecond) : Allowance(500, 30 * kMillisecond)),
+      looks_(spec.target_count ? Allowance(500, kMillisecond) : Allowance(500, 30 * kMillisecond)),
       spec_(std::move(spec)),
       proc_root_(proc::root_at(spec_.proc_root)),
-      programs_(proc_root_, spec_.launcher, spec_.is_one_of_many, spec_.freezers) {
-  if (!spec_.is_one_of_many) turnover_.emplace(proc_root_);
+      programs_(proc_root_, spec_.launcher, is_one_of_many(), spec_.freezers) {
+  if (!is_one_of_many()) turnover_.emplace(proc_root_);
 }
 
 bool WithPrograms::is_at_rest(Nanos now) {
   if (!ReaderWrapper::is_at_rest(now)) return false;
   check_for_change(now);
+  if (!looks_.permits(now)) return true;
+  // Memory may have come to rest while no look was permitted.
+  if (is_one_of_many()) return !has_memory_moved();
   // After the longest pause, a look can as well wait for the next reading.
-  return spec_.is_one_of_many || now < due_at_ || due_at_ == looked_at_ + kLongestPause ||
-         !looks_.permits(now);
+  return now < due_at_ || due_at_ == looked_at_ + kLongestPause;
+}
+
+bool WithPrograms::has_memory_moved() const {
+  return std::abs(reading_.needed - needed_at_look_) > std::max(needed_at_look_ / 50, kMiB);
 }
 
 bool WithPrograms::read(Nanos now, Depth depth) {
   const bool present = read_inner(now, depth);
   read_at_ = now;
-  const Bytes change = reading_.needed - needed_at_look_;
   // Programs that have long been the same are only doing again what has been seen, unless it is to a new
   // peak.
   const Nanos patience = std::min((now - programs_.changed_at()) / 128, kLongestPatience);
-  const bool has_moved = std::abs(change) > std::max(needed_at_look_ / 50, kMiB) &&
-                         (reading_.needed > highest_at_look_ || now - memory_seen_at_ >= patience);
+  const bool has_moved =
+      has_memory_moved() && (reading_.needed > highest_at_look_ || now - memory_seen_at_ >= patience);
   // Usage also moves at an exec, and with the page tables for a mapped file.
   if (reading_.charged != charged_at_look_)
     due_at_ = std::min(due_at_, looked_at_ + std::max(kShortestPause, patience));
   if (now < due_at_) check_for_change(now);
   // The totals of a phase, and of the whole, depend on a look at its end.
-  const bool is_exact =
-      (depth == Depth::kExact || !present) && (!spec_.is_one_of_many || looks_.permits(now));
-  if (is_exact || (looks_.permits(now) && (has_moved || now >= due_at_)))
-    look(now, !is_exact && now < due_at_);
+  if ((depth == Depth::kExact || !present) && looks_at_marks_.permits(now)) {
+    const Nanos cost = look(now, false);
+    if (is_one_of_many()) looks_at_marks_.spend(now, cost);
+  } else if (looks_.permits(now) && (has_moved || now >= due_at_)) {
+    look(now, now < due_at_);
+  }
   return present;
 }
 
@@ -59,7 +66,7 @@ std::optional<double> WithPrograms::value(std::string_view name) const {
   if (const auto own = programs_.value(name)) return own;
   if (name == "hostBytes") return host_bytes_;
   const auto known = ReaderWrapper::value(name);
-  if (spec_.is_one_of_many) return known;
+  if (is_one_of_many()) return known;
   const auto io = [&](Bytes counted, Bytes uncounted) -> std::optional<double> {
     if (!known && !programs_.has_io()) return std::nullopt;
     return known.value_or(counted) + static_cast<double>(uncounted);
@@ -110,15 +117,19 @@ void WithPrograms::check_for_change(Nanos now) {
   }
 }
 
-void WithPrograms::look(Nanos now, bool is_for_memory) {
+// Returns what it has cost.
+Nanos WithPrograms::look(Nanos now, bool is_for_memory) {
   const Nanos cost = cost_of([&] {
     const Bytes change = reading_.needed - std::exchange(needed_at_look_, reading_.needed);
     if (!is_for_memory || !look_at_memory(now, change)) look_at_all(now);
   });
   memory_seen_at_ = now;
   highest_at_look_ = std::max(highest_at_look_, reading_.needed);
+  if (is_one_of_many())
+    looks_.set_pause_per_cost(static_cast<int>(std::clamp<size_t>(200 * *spec_.target_count, 500, 20'000)));
   // A job of thousands of processes would otherwise go unseen for a minute at a time.
-  looks_.spend(now, cost, spec_.is_one_of_many ? kNever : std::max(50 * cost, kSecond));
+  looks_.spend(now, cost, is_one_of_many() ? kNever : std::max(50 * cost, kSecond));
+  return cost;
 }
 
 // Returns false if the known processes do not show the change, which may then be that of a new one, or of one
@@ -148,8 +159,8 @@ void WithPrograms::look_at_all(Nanos now) {
     read_at_change_ = read;
   }
   const Nanos unchanged = now - programs_.changed_at();
-  due_at_ = now + (spec_.is_one_of_many ? staggered(std::min(unchanged / 2, 30 * kSecond), now)
-                                        : std::clamp(unchanged / 16, kShortestPause, kLongestPause));
+  due_at_ = now + (is_one_of_many() ? staggered(std::min(unchanged / 2, 30 * kSecond), now)
+                                    : std::clamp(unchanged / 16, kShortestPause, kLongestPause));
 }
 
 std::vector<pid_t> WithPrograms::users_processes() const {

@@ -2,6 +2,7 @@
 
 #include <unistd.h>
 
+#include <atomic>
 #include <memory>
 #include <string>
 #include <vector>
@@ -20,8 +21,9 @@ struct ProgramsSpec {
   pid_t launcher = 0;
   // jobgauge's other processes.
   std::vector<pid_t> excluded;
-  // Whether the target is one of many, and older than its watch. Looks are then too rare to give totals.
-  bool is_one_of_many = false;
+  // For a target that is one of many, and older than its watch, how many there are. Looks are then too rare
+  // to give totals.
+  std::shared_ptr<const std::atomic<size_t>> target_count;
   // These are given for a target that can be suspended while the sampler runs on.
   std::optional<cgroup::Freezers> freezers;
 };
@@ -31,7 +33,7 @@ struct ProgramsSpec {
 // It looks when memory has moved by 2%, or when a process has come, gone or mapped a file. Otherwise it looks
 // every 50 ms. Both slow down while the programs stay the same, but for a rise to a new peak. Beyond a first
 // 30 ms, that takes 0.2% of a core at most, or up to 2% where one look takes over 2 ms. Checking the members
-// and their files takes 0.1% each at most.
+// and their files takes 0.1% each at most. Many targets share 0.5%, though each has at least 0.005%.
 class WithPrograms final : public ReaderWrapper {
  public:
   WithPrograms(std::unique_ptr<TargetReader> target, ProgramsSpec spec);
@@ -43,13 +45,17 @@ class WithPrograms final : public ReaderWrapper {
   Breakdown take_breakdown() override { return programs_.take_breakdown(); }
 
  private:
+  [[nodiscard]] bool is_one_of_many() const { return spec_.target_count != nullptr; }
+  [[nodiscard]] bool has_memory_moved() const;
   void check_for_change(Nanos now);
-  void look(Nanos now, bool is_for_memory);
+  Nanos look(Nanos now, bool is_for_memory);
   bool look_at_memory(Nanos now, Bytes change);
   void look_at_all(Nanos now);
   [[nodiscard]] std::vector<pid_t> users_processes() const;
 
   Allowance looks_;
+  // A mark of one of many targets is the start or the end of a step, whose srun no later look may meet.
+  Allowance looks_at_marks_{1000, 2 * kMillisecond};
   // The first kind of check costs much only on a host where others keep starting processes, and the second in
   // a large job.
   Allowance member_checks_{1000, 2 * kMillisecond};
