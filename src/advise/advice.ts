@@ -69,7 +69,8 @@ interface Estimate {
   amount: number;
   trend: Trend["kind"];
   curve: Curve | null;
-  /** Whether a run that did not finish sets the amount. */
+  /** What the runs that did not finish call for, and whether that sets the amount. */
+  floor: number;
   isFloor: boolean;
 }
 
@@ -99,7 +100,7 @@ function estimate(need: Need, terms: Terms, inputBytes: number | undefined, larg
   const curve = trend.kind === "follows" ? { ...trend.curve, base: trend.curve.base + added } : null;
   const floor = Math.max(0, ...floors.map(([, y]) => y));
   const constant = Math.max(need.finished.highest * scale, floor);
-  const result = { trend: trend.kind, curve, isFloor: floor > need.finished.highest * scale };
+  const result = { trend: trend.kind, curve, floor: floor + added, isFloor: floor > need.finished.highest * scale };
   if (inputBytes === undefined) return { ...result, amount: constant + added };
   if (curve) {
     const amount = needAt(curve, inputBytes);
@@ -107,6 +108,12 @@ function estimate(need: Need, terms: Terms, inputBytes: number | undefined, larg
   }
   const growth = trend.kind === "unknown" && largestBytes > 0 ? Math.max(inputBytes / largestBytes, 1) : 1;
   return { ...result, amount: constant * growth + added };
+}
+
+/** What the runs had can be all that a node or a queue allows. So if it is at least `least`, they are told no more. */
+function withinAsked(amount: number, least: number, asked: Histogram): number {
+  const most = asked.range()?.highest ?? 0;
+  return least <= most ? Math.min(amount, most) : amount;
 }
 
 /** A run that fails its first try is taken to do so at its very end. */
@@ -137,11 +144,13 @@ function reservedBeyond(asked: Histogram, amount: number): number | null {
 
 function savingsOf({ asked, example }: Group, memoryBytes: number, cpus: number): Advice["savings"] {
   const [saved, reserved] = [reservedBeyond(asked.memoryBytes, memoryBytes), reservedBeyond(asked.memoryBytes, 0)];
+  const { job, command } = example;
+  // A job that is given more CPUs than it asks for will be given them again, and the agent's memory by the CPU is for as many.
+  const keepsCpus = job?.askedCpus !== undefined || (!command && job?.asked?.isPerCpu);
   return {
     memoryByteSeconds: saved,
     memoryShare: saved !== null && reserved ? saved / reserved : null,
-    // A job that is given more CPUs than it asks for will be given them again.
-    cpuSeconds: example.job?.askedCpus === undefined ? reservedBeyond(asked.cpus, cpus) : null,
+    cpuSeconds: keepsCpus ? null : reservedBeyond(asked.cpus, cpus),
   };
 }
 
@@ -170,9 +179,10 @@ function growthFor({ wantedCpus, cpus }: Group): number {
   return growthOf(wantedCpus.range()?.median ?? null, cpus.range()?.highest ?? null);
 }
 
-function aboutRuns(group: Group, hasUnlikeRuns: boolean): string[] {
+function aboutRuns(group: Group, hasUnlikeRuns: boolean, memoryBytes: number): string[] {
   const { counts, engineBytes, othersBytes } = group;
-  const extra = widening(group.requestBytes);
+  const isAsAsked = memoryBytes === group.asked.memoryBytes.range()?.highest;
+  const extra = isAsAsked ? 0 : widening(group.requestBytes);
   return [
     counts.finished === 0 && "No run finished.",
     extra >= 0.1 &&
@@ -215,16 +225,19 @@ export function adviseOn(group: Group, inputBytes?: number): Advice {
   };
   const memory = estimate(group.memory, memoryTerms, inputBytes, largestBytes);
   const time = estimate(group.time, timeTerms, inputBytes, largestBytes);
-  // What a job had can be all that a node offers, so rounding does not pass it.
-  const mostAsked = asked.memoryBytes.range()?.highest ?? 0;
-  const memoryBytes = Math.min(roundUp(memory.amount), memory.amount <= mostAsked ? mostAsked : Infinity);
+  const isBeyondSeen = (inputBytes ?? 0) > largestBytes;
+  const leastOf = ({ amount, floor }: Estimate, own: number): number =>
+    isBeyondSeen ? amount : Math.min(amount, Math.max(floor, own));
+  const ownBytes = group.memory.finished.highest * growthFor(group) + engineBytes;
+  const memoryBytes = withinAsked(roundUp(memory.amount), leastOf(memory, ownBytes), asked.memoryBytes);
+  const timeSeconds = withinAsked(roundUpTime(time.amount), leastOf(time, group.ownTimeSeconds), asked.timeSeconds);
   const median = (values: Histogram): number | null => values.range()?.median ?? null;
   const cpus = Math.max(
     group.cpus.range()?.highest ?? 1,
     median(group.wantedCpus) ?? 1,
     ...unlike.map((run) => run.cpus),
   );
-  const forInput = inputBytes === undefined ? null : { bytes: inputBytes, beyondSeen: inputBytes > largestBytes };
+  const forInput = inputBytes === undefined ? null : { bytes: inputBytes, beyondSeen: isBeyondSeen };
   const isTimeUnknown = unlike.some((run) => run.outcome !== "timed-out" && run.asked.timeSeconds === null);
   const isInDoubt = unlike.length > 0 || memory.isFloor || time.isFloor || Boolean(group.leading?.guess);
   return {
@@ -241,10 +254,13 @@ export function adviseOn(group: Group, inputBytes?: number): Advice {
     request: {
       memoryBytes,
       cpus,
-      timeSeconds: isTimeUnknown ? null : roundUpTime(time.amount),
+      timeSeconds: isTimeUnknown ? null : timeSeconds,
       ...group.gpus,
       guess: isInDoubt || Boolean(forInput?.beyondSeen),
-      reasons: [...aboutRuns(group, unlike.length > 0), ...aboutInput(memory, time, inputBytes, largestBytes)],
+      reasons: [
+        ...aboutRuns(group, unlike.length > 0, memoryBytes),
+        ...aboutInput(memory, time, inputBytes, largestBytes),
+      ],
     },
     engineBytes,
     // The runs were of other inputs, so a request for one size cannot be held against them.

@@ -56,6 +56,8 @@ export class Group {
   readonly engines = new Set<string>();
   engineBytes = 0;
   othersBytes = 0;
+  /** The longest time that a finished run's own summary asks for. */
+  ownTimeSeconds = 0;
 
   constructor(label: string, summary: Summary) {
     this.label = label;
@@ -79,6 +81,7 @@ export class Group {
     this.memory.finished.add(inputBytes, requestBytes);
     this.memory.unrounded.add(inputBytes, (1 + MARGIN) * run.neededBytes);
     this.time.finished.add(inputBytes, run.secondsOnCpus);
+    this.ownTimeSeconds = Math.max(this.ownTimeSeconds, summary.request.timeSeconds ?? Infinity, run.secondsOnCpus);
     this.cpus.add(run.cpus);
     this.wantedCpus.add(run.wantedCpus);
     this.neededBytes.add(run.neededBytes);

@@ -95,7 +95,9 @@ export function runOf(summary: Summary): Run | null {
       .map(withoutOwnFigure)
       .filter(
         (reason) =>
-          !/^(The request is for this command alone|Threads queued.* so the request|The time covers)/.test(reason),
+          !/^(The request is for this command alone.* beside it|Threads queued.* so the request|The time covers)/.test(
+            reason,
+          ),
       ),
     seconds,
     ...cpusOf(summary, seconds),

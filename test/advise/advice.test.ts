@@ -62,6 +62,19 @@ test("a job that failed at once keeps exactly its memory, and gets no time if it
   expect(request).toMatchObject({ memoryBytes: 3000 * MiB, timeSeconds: null });
 });
 
+test("runs that had what each of them calls for are told no more, which their node or queue may lack", async () => {
+  const job = { ...JOB, requestedBytes: 1300 * MiB, timeLimitSeconds: 120 };
+  const { request } = await adviceOn([run(1000, { job, seconds: 5 })]);
+  expect(request).toMatchObject({ memoryBytes: 1300 * MiB, timeSeconds: 120, reasons: [] });
+  const tight = await adviceOn([run(1250, { job, seconds: 110 })]);
+  expect([mebibytesIn(tight) > 1500, (tight.request.timeSeconds ?? 0) > 165]).toEqual([true, true]);
+});
+
+test("the advice passes on that the job held more before the command", async () => {
+  const { request } = await adviceOn([run(100, { job: { ...JOB, earlierBytes: 500 * MiB } })]);
+  expect(request.reasons).toContainEqual(expect.stringContaining("The job held 500 MiB before it"));
+});
+
 describe("the request", () => {
   const finished = many(41, (index) => run(1000 + 10 * index));
 
