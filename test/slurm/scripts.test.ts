@@ -124,18 +124,29 @@ test.skipIf(isGuest).for(["jobgauge", "exec jobgauge"])(
   },
 );
 
-test.skipIf(isGuest).for(["--mem=1G", "--mem-per-cpu=500M"])(
-  "a task's line holds for a job with %s",
-  async (memory) => {
-    const linesAt = async (...options: string[]) => {
-      const job = await submit("srun jobgauge run -- workload take:150 rest:1000", "--ntasks=2", memory, ...options);
+const TASK_TRIALS = [
+  { options: "--mem=1G", line: /^--mem=(3[89]|4\d)\dM$/ },
+  { options: "--mem=0", line: /^--mem=(3[89]|4\d)\dM$/ },
+  { options: "--mem-per-cpu=500M", line: /^--mem-per-cpu=(19|2[0-4])\dM$/ },
+  { options: "--mem-per-cpu=1G --overcommit", line: /^--mem-per-cpu=(3[89]|4\d)\dM$/ },
+  { options: "--mem=1G", scope: "--scope tree", line: /^--mem=(3[6-9]|4\d)\dM$/ },
+  { options: "--mem=1G", stagedMiB: 200, line: /^--mem=[67]\d\dM$/, onV2: true },
+];
+
+test.for(TASK_TRIALS.filter(({ onV2 }) => onV2 || !isGuest))(
+  "a task's line holds for a job with %j",
+  async ({ options, scope = "", stagedMiB = 0, line }) => {
+    const script = `staged=/dev/shm/staged-$SLURM_JOB_ID; trap 'rm $staged' EXIT; fallocate -l ${stagedMiB * MiB + 1} $staged
+      srun jobgauge run ${scope} -- workload take:150 rest:1000`;
+    const linesAt = async (...more: string[]) => {
+      const job = await submit(script, "--ntasks=2", ...options.split(" "), ...more);
       await job.ended();
       expect(job.output().match(/\(exit 0,/g), job.output()).toHaveLength(2);
       return /request {2}(.*?) {2}/.exec(job.output())?.[1]?.split(" ") ?? [];
     };
-    const line = await linesAt();
-    expect(line[0]).toMatch(memory === "--mem=1G" ? /^--mem=(3[89]|4\d)\dM$/ : /^--mem-per-cpu=(19|2[0-4])\dM$/);
-    await linesAt(...line);
+    const words = await linesAt();
+    expect(words[0]).toMatch(line);
+    await linesAt(...words);
   },
 );
 

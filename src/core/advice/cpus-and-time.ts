@@ -3,7 +3,7 @@ import { countOf, formatBytes, formatSeconds, MiB } from "../../base/units.js";
 import { cpuSeconds, runningSeconds } from "../sampling/span.js";
 import type { Request } from "../sampling/summary.js";
 import { ranOutOfTime } from "./doubts.js";
-import { bytesGiven, type Evidence, hasEndedWell, secondsBefore } from "./evidence.js";
+import { bytesGiven, type Evidence, hasEndedWell, isOneTask, secondsBefore } from "./evidence.js";
 import { cpusOfSteps } from "./steps.js";
 
 /** Fewer CPUs may lengthen the job by this share. native/core/proc/busy_cpus.hpp allows the same. */
@@ -16,6 +16,8 @@ const LEAST_TIME_MARGIN_SECONDS = 60;
 const SUFFICIENT_TIME_MARGIN = 0.2;
 /** Slurm can send the signal that warns of a time limit so much earlier than it was asked to. */
 const EARLY_SIGNAL_SECONDS = 60;
+/** Few jobs ask for that signal to come sooner. */
+const USUAL_SIGNAL_SECONDS = 300;
 /** A busy file server gives a job about this much. */
 const COLD_BYTES_PER_SECOND = 100 * MiB;
 /** What a job would do with far more CPUs than it had is anyone's guess. */
@@ -64,6 +66,12 @@ function sparedBytes({ memory, signs, io }: Evidence): number {
   return Math.max(warmBytes, Math.min(signs.dirtiedBytes ?? 0, cacheBytes));
 }
 
+/** Only a command of a Slurm job's script can read the script's options. The time of a workflow's task is not the job's. */
+function mayHaveUnseenSignal(evidence: Evidence): boolean {
+  const { job, command, task } = evidence;
+  return job?.scheduler === "slurm" && job.signalSeconds === undefined && !task && (!command || isOneTask(evidence));
+}
+
 /** What the job's script did before the command will have to be done next time too. */
 function timeFor(evidence: Evidence, delaySeconds: number): Pick<Request, "timeSeconds" | "reasons"> {
   const [before, own] = [secondsBefore(evidence), runningSeconds(evidence) + delaySeconds];
@@ -73,7 +81,11 @@ function timeFor(evidence: Evidence, delaySeconds: number): Pick<Request, "timeS
   const ample = withTimeMargin(before + own, coldSeconds);
   const sufficient = (1 + SUFFICIENT_TIME_MARGIN) * (before + own) + coldSeconds + warning + LEAST_TIME_MARGIN_SECONDS;
   const limit = timeLimitSeconds ?? Infinity;
-  const timeSeconds = Math.min(roundUpTime(ample + warning), sufficient <= limit ? limit : Infinity);
+  const forUnseen = mayHaveUnseenSignal(evidence) ? sufficient + USUAL_SIGNAL_SECONDS + EARLY_SIGNAL_SECONDS : 0;
+  const timeSeconds = Math.max(
+    Math.min(roundUpTime(ample + warning), sufficient <= limit ? limit : Infinity),
+    Math.min(roundUpTime(forUnseen), limit),
+  );
   const reasons = [
     before > 0 &&
       `The time covers the ${formatSeconds(before)} that the job ran before this command, which alone calls for ${formatSeconds(withTimeMargin(own, coldSeconds))}.`,
@@ -139,7 +151,7 @@ export function suggestCpusAndTime(
 
   if (given === null) return { cpus: null, ...timeFor(evidence, 0) };
   // Each task of the job gets the same number.
-  const tasks = evidence.source.scope === "task" ? 1 : (job?.tasksOnNode ?? 1);
+  const tasks = isOneTask(evidence) ? 1 : (job?.tasksOnNode ?? 1);
   if (tasks > given) return { cpus: given, ...timeFor(evidence, 0) };
   const busy = fewestCpus(evidence, given);
   // Two threads that come to share a core each take over half as long again.

@@ -4,7 +4,7 @@ import { formatBytes, formatSeconds, MiB } from "../../base/units.js";
 import { isAtLimit, PAGE_BYTES } from "../sampling/shortage.js";
 import type { JobState } from "../sampling/summary.js";
 import { ruleOfFullAddresses } from "./addresses.js";
-import { bytesGiven, type Evidence, hasFailed, usedBytes } from "./evidence.js";
+import { bytesGiven, type Evidence, hasFailed, sharersOfLimit, usedBytes } from "./evidence.js";
 import { ruleThatWasMet } from "./runtimes.js";
 import { hasStepsWithShares } from "./steps.js";
 
@@ -34,7 +34,7 @@ function ranOut(evidence: Evidence): Doubt | null {
   // A step's share of the job's memory doubles only if the job's does.
   const isShare = isInnerLimit && hasStepsWithShares(evidence) && !evidence.signs.stepMemoryBytes;
   const atLeastBytes = Math.max(
-    2 * Math.max(heldBytes, oom?.limitBytes ?? 0, MiB),
+    2 * Math.max(heldBytes, (oom?.limitBytes ?? 0) / sharersOfLimit(evidence), MiB),
     (isShare ? 2 : 1) * bytesGiven(evidence),
   );
   const part = printable(postMortem?.limit?.owner ?? "a part of the job");
@@ -124,7 +124,7 @@ function filledItsShare(evidence: Evidence): Doubt | null {
   if (rule === undefined) return null;
   return {
     reason: `${rule} It may have filled that, and want more.`,
-    atLeastBytes: 2 * (evidence.memory.limitBytes ?? bytesGiven(evidence)),
+    atLeastBytes: 2 * ((evidence.memory.limitBytes ?? 0) / sharersOfLimit(evidence) || bytesGiven(evidence)),
   };
 }
 

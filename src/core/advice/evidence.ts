@@ -6,7 +6,10 @@ import type { Figures, Summary } from "../sampling/summary.js";
 
 export interface Evidence
   extends Figures,
-    Pick<Summary, "startedAt" | "job" | "task" | "source" | "cpus" | "exit" | "complete" | "sampling" | "postMortem"> {
+    Pick<
+      Summary,
+      "command" | "startedAt" | "job" | "task" | "source" | "cpus" | "exit" | "complete" | "sampling" | "postMortem"
+    > {
   signs: Signs;
   parallelism: Parallelism;
   /** The highest charged memory in any sample, or null if the samples had none. */
@@ -25,22 +28,28 @@ export interface Demand {
   explain(roundUp: (bytes: number) => number): string;
 }
 
-/** For a task of a step that has its memory by the node, gives the most tasks that share that. */
-export function tasksSharingMemory({ job, source }: Pick<Evidence, "job" | "source">): number | null {
-  if (source.scope !== "task" || job?.asked?.isPerCpu !== false) return null;
-  return job.mostTasksOnNode ?? job.tasksOnNode ?? 1;
+/** Whether what was measured is one task of srun. Where tasks have no cgroups, that is in another scope. */
+export function isOneTask({ job, source }: Pick<Evidence, "job" | "source">): boolean {
+  return source.scope === "task" || (source.scope !== "job" && job?.inParallelStep === true);
+}
+
+/** A task of srun shares its limit with the others of its step. A --mem is the same on every node, and so for the fullest. */
+export function sharersOfLimit(run: Pick<Evidence, "job" | "source">): number {
+  const { asked, mostTasksOnNode, tasksOnNode = 1 } = run.job ?? {};
+  if (!isOneTask(run)) return 1;
+  return asked?.isPerCpu ? tasksOnNode : (mostTasksOnNode ?? tasksOnNode);
 }
 
 /** Gives the memory that the scheduler gave to what was measured, or 0 if that is not known. */
 export function bytesGiven(run: Pick<Evidence, "job" | "source" | "cpus" | "memory">): number {
-  const { job, source, cpus, memory } = run;
+  const { job, cpus, memory } = run;
   // Outside a job, a limit is likely to be that of a container or a login, and no request of anyone's.
   if (!job) return 0;
   const asked = job.asked && cpus !== null ? Math.floor(job.asked.memoryPerCpuBytes * cpus) : null;
-  if (source.scope !== "task") return asked ?? job.requestedBytes ?? memory.limitBytes ?? 0;
-  // A task's limit is shared with the other tasks of its step.
-  const sharing = tasksSharingMemory(run);
-  return sharing && job.requestedBytes ? Math.floor(job.requestedBytes / sharing / MiB) * MiB : (asked ?? 0);
+  const ofNode = job.requestedBytes ?? memory.limitBytes ?? 0;
+  if (!isOneTask(run)) return asked ?? ofNode;
+  const bytes = job.asked?.isPerCpu ? (asked ?? 0) / (job.tasksPerCpu ?? 1) : ofNode / sharersOfLimit(run);
+  return Math.floor(bytes / MiB) * MiB;
 }
 
 /** The request of a task, whether of srun or of a workflow, is for only a part of the job that it runs in. */

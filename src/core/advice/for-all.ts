@@ -33,7 +33,8 @@ export function requestForAll(runs: Requester[]): Request {
     ...fullest,
     leastMemoryBytes: guess ? null : most("leastMemoryBytes"),
     cpus: cpusFor(runs),
-    timeSeconds: most("timeSeconds"),
+    // A run that failed has no time if it does not know its limit, and the others' may be too short for it.
+    timeSeconds: runs.some(({ request }) => request.timeSeconds === null) ? null : most("timeSeconds"),
     gpus: most("gpus"),
     gpuMemoryBytes: most("gpuMemoryBytes"),
     guess,

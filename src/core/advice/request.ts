@@ -10,8 +10,8 @@ import {
   type Demand,
   type Evidence,
   hasEndedWell,
-  isForWholeJob,
-  tasksSharingMemory,
+  isOneTask,
+  sharersOfLimit,
   usedBytes,
 } from "./evidence.js";
 import { suggestGpus } from "./gpus.js";
@@ -106,7 +106,8 @@ function fitted(evidence: Evidence, bytes: number, floor: number): number {
   const given = Math.ceil(bytesGiven(evidence) / MiB) * MiB;
   const wanted = Math.max(bytes, floor);
   if (wanted <= given) return Math.min(roundUp(wanted), given);
-  const offered = Math.max(given, Math.floor((OFFERED_SHARE * (evidence.signs.hostBytes ?? Infinity)) / MiB) * MiB);
+  const hostBytes = (evidence.signs.hostBytes ?? Infinity) / sharersOfLimit(evidence);
+  const offered = Math.max(given, Math.floor((OFFERED_SHARE * hostBytes) / MiB) * MiB);
   const fitsNode = given > 0 && floor <= given && usedBytes(evidence) <= offered;
   return Math.min(roundUp(wanted), fitsNode ? offered : Infinity);
 }
@@ -125,18 +126,27 @@ function noRequest({ job }: Evidence): Request {
   return { ...nothing, gpus: null, gpuMemoryBytes: null, marginBytes: 0, guess: true, reasons: [reason] };
 }
 
+/** Gives a task's part of the tmpfs files that its step found. */
+function stagedShare(evidence: Evidence): number {
+  return isOneTask(evidence) ? (evidence.job?.stagedBytes ?? 0) / (evidence.job?.tasksOnNode ?? 1) : 0;
+}
+
 function aboutRestOfJob(evidence: Evidence, memoryBytes: number): string[] {
   const { job, memory } = evidence;
-  const sharing = tasksSharingMemory(evidence) ?? 1;
+  const tasks = sharersOfLimit(evidence);
   const othersBytes = memory.peakOthersBytes ?? 0;
   const withOthers = roundUp(memoryBytes + othersBytes + marginFor(othersBytes));
-  const earlierBytes = isForWholeJob(evidence) ? (job?.earlierBytes ?? 0) : 0;
+  // What came before a workflow's task may have been other tasks.
+  const earlierBytes = evidence.task ? 0 : (job?.earlierBytes ?? 0);
   return [
     othersBytes > LEAST_MARGIN_BYTES &&
       `The request is for this command alone. The job held up to ${formatBytes(othersBytes)} beside it, and both call for ${formatBytes(withOthers)}.`,
-    earlierBytes > memoryBytes &&
+    earlierBytes > tasks * memoryBytes &&
       `The request is for this command alone. The job held ${formatBytes(earlierBytes)} before it, which calls for ${formatBytes(withMargin(earlierBytes))}.`,
-    sharing > 1 && `The --mem is for a node with ${sharing} tasks, of which none needs more than this one.`,
+    tasks > 1 &&
+      `The request is for ${tasks} tasks on a node, of which none needs more than this one. Other figures are for one task.`,
+    stagedShare(evidence) > 0 &&
+      `The request covers the ${formatBytes(job?.stagedBytes ?? 0)} of tmpfs files that the job held before this step.`,
     job?.heterogeneous !== undefined &&
       `The figures and the request are for part ${job.heterogeneous.offset} of this heterogeneous job alone.`,
   ].filter((sentence) => sentence !== false);
@@ -154,13 +164,13 @@ export function suggestRequest(evidence: Evidence): Request {
   const hasNeighbours = othersBytes > LEAST_MARGIN_BYTES;
   const known = Math.max(used + (hasNeighbours ? 0 : othersBytes), ...doubts.map(({ neededBytes = 0 }) => neededBytes));
   const unseenBytes = unsampledResidentBytes(evidence, known);
-  const needed = known + unseenBytes;
+  const needed = known + unseenBytes + stagedShare(evidence);
   if (unseenBytes > 0) {
     reasons.push(
       `For a moment one process had ${formatBytes(unseenBytes)} more than any sample shows, as of a mapped file. The request covers it.`,
     );
   }
-  const forWorkers = roomForWorkers(evidence);
+  const forWorkers = roomForWorkers(evidence) + stagedShare(evidence);
   const ample = Math.max(needed + marginFor(needed), forWorkers);
   if (roundUp(forWorkers) > withMargin(needed))
     reasons.push(

@@ -2,7 +2,7 @@
 // allow more than they took. native/core/proc/runtimes.hpp follows both.
 import { formatBytes, MiB } from "../../base/units.js";
 import type { Sign, Signs } from "../figures/signs.js";
-import { type Demand, type Evidence, usedBytes } from "./evidence.js";
+import { type Demand, type Evidence, sharersOfLimit, usedBytes } from "./evidence.js";
 
 /** What the advice has to say of a heap. */
 interface Heap {
@@ -95,10 +95,11 @@ export function ruleThatWasMet({ signs, memory }: Evidence): string | undefined 
 /** `measuredBytes` is a request that covers what was measured. The limit that the job ran under was enough, unless a doubt says otherwise. */
 export function demandOfRuntimes(evidence: Evidence, measuredBytes: number, margin: number): Demand[] {
   const { signs, memory } = evidence;
+  const sharers = sharersOfLimit(evidence);
   const withMore = (bytes: number): number => measuredBytes + bytes * (1 + margin);
 
   const demand = (heap: Heap, residentBytes: number, wantedBytes: number): Demand => {
-    const limitBytes = Math.min(wantedBytes, memory.limitBytes ?? Infinity);
+    const limitBytes = Math.min(wantedBytes, (memory.limitBytes ?? Infinity) / sharers);
     const explain: Demand["explain"] = (roundUp) => {
       const heapBytes = heapBytesOf(heap, residentBytes);
       const sizedBytes = roundUp(withMore((heap.whenFull?.(signs, heapBytes) ?? heapBytes) - residentBytes));
@@ -111,7 +112,9 @@ export function demandOfRuntimes(evidence: Evidence, measuredBytes: number, marg
   const demands = RUNTIMES.flatMap((runtime) => {
     const residentBytes = signs[runtime.sign] ?? 0;
     const heapBytes = heapBytesOf(runtime, residentBytes) * (1 + margin);
-    return heapBytes > runtime.leastHeapBytes ? [demand(runtime, residentBytes, heapBytes / runtime.share)] : [];
+    // A task's runtime takes its share of the whole step's limit.
+    const wantedBytes = heapBytes / Math.min(runtime.share * sharers, 1);
+    return heapBytes > runtime.leastHeapBytes ? [demand(runtime, residentBytes, wantedBytes)] : [];
   });
   const { withFullJvmHeapsBytes, sizedJvmBytes = 0, unsizedJvmBytes = 0 } = signs;
   if (withFullJvmHeapsBytes !== undefined) {

@@ -1,8 +1,9 @@
 import type { Summary } from "../sampling/summary.js";
 import { SCHEDULERS } from "../schedulers/index.js";
 import { schedulerNamed } from "../schedulers/jobs.js";
+import type { Resources } from "../schedulers/scheduler.js";
 import { growthOf } from "./cpus-and-time.js";
-import { tasksSharingMemory } from "./evidence.js";
+import { isOneTask, sharersOfLimit } from "./evidence.js";
 
 /** Gives the tasks among which the request's CPUs are to be divided, or null if it is to leave the CPUs as they are. */
 function tasksOf({ request, job, command, cpus }: Summary): number | null {
@@ -14,29 +15,37 @@ function tasksOf({ request, job, command, cpus }: Summary): number | null {
   return job?.tasksOnNode ?? (job && !command ? null : 1);
 }
 
+type Amounts = Pick<Resources, "memoryBytes" | "cpus" | "tasks" | "isPerCpu">;
+
+function ofJob(summary: Summary, memoryBytes: number): Amounts {
+  const { request, job, cpus: given } = summary;
+  const tasks = tasksOf(summary);
+  const isPerCpu = given !== null && job?.asked?.isPerCpu === true;
+  // Memory for each CPU depends on how many the job will have. An older file advises none.
+  return { memoryBytes, tasks, isPerCpu, cpus: isPerCpu && tasks === null ? given : (request.cpus ?? given) };
+}
+
+/** No option is for the memory of one task, so its request is spelt as that of a node full of such tasks. */
+function ofLikeTasks(summary: Summary, memoryBytes: number): Amounts {
+  const { request, job, cpus: given } = summary;
+  const tasks = sharersOfLimit(summary);
+  const ofNode = { memoryBytes: memoryBytes * tasks, isPerCpu: job?.asked?.isPerCpu === true };
+  if (job?.tasksPerCpu) return { ...ofNode, tasks: null, cpus: tasks / job.tasksPerCpu };
+  const cpus = request.cpus ?? given;
+  return { ...ofNode, tasks, cpus: cpus && cpus * tasks };
+}
+
 /** Spells the suggested request as the job's scheduler takes it or, outside a job, as each common one does. */
 export function spellingsOf(summary: Summary): string[] {
-  const { request, job, source, cpus: given } = summary;
-  const { memoryBytes, timeSeconds } = request;
-  if (memoryBytes === null) return ["none"];
-  const isPerTask = source.scope === "task";
-  const tasks = isPerTask ? 1 : tasksOf(summary);
-  const sharing = tasksSharingMemory(summary);
-  // No option is for the memory of one task.
-  const isPerCpu = isPerTask ? sharing === null : given !== null && job?.asked?.isPerCpu === true;
-  // Memory for each CPU depends on how many the job will have. An older file advises none.
-  const cpus = isPerCpu && tasks === null ? given : (request.cpus ?? given);
+  const { request, job } = summary;
+  if (request.memoryBytes === null) return ["none"];
   const own = schedulerNamed(job?.scheduler);
-  const gpus = (request.gpus || job?.gpuIds?.length || 1) / (isPerTask ? (job?.tasksOnNode ?? 1) : 1);
   const resources = {
-    memoryBytes: memoryBytes * (sharing ?? 1),
-    cpus,
-    tasks,
-    timeSeconds,
+    ...(isOneTask(summary) ? ofLikeTasks : ofJob)(summary, request.memoryBytes),
+    timeSeconds: request.timeSeconds,
     gpus: request.gpus,
-    isPerCpu,
-    perGpu: job?.askedPerGpu ? { ...job.askedPerGpu, gpus } : null,
-    tasksToPin: isPerTask && sharing === null ? null : (job?.mostTasksOnNode ?? null),
+    perGpu: job?.askedPerGpu ? { ...job.askedPerGpu, gpus: request.gpus || job.gpuIds?.length || 1 } : null,
+    tasksToPin: job?.mostTasksOnNode ?? null,
     nodeCount: job?.nodeCount ?? 1,
     resourceList: job?.resourceList ?? null,
     isInJob: own !== undefined,

@@ -1,6 +1,6 @@
 // What each scope takes, and whether this process can have it.
 import { availableParallelism } from "node:os";
-import { join } from "node:path";
+import { dirname, join } from "node:path";
 import { hasCode, JobgaugeError, messageOf } from "../../base/errors.js";
 import { MiB } from "../../base/units.js";
 import { ageSecondsOfProcesses } from "../linux/cgroup/age.js";
@@ -44,16 +44,28 @@ function placeInContainer(host: CgroupHost, own: Cgroup, env: NodeJS.ProcessEnv)
   const job = own.memory.path === "/" ? ownJob(null, env)?.job : null;
   if (!job || job.scheduler === "none" || !host.memory) return null;
   if (!readMembership(host, 1).get(host.memory.controller)?.startsWith("/..")) return null;
-  const inParallelStep = /^\d/.test(fromEnvironment(env, "step") ?? "");
+  const { inParallelStep = false } = job;
   return { scheduler: job.scheduler, id: job.id, uid: null, jobPath: "/", taskPath: "/", inParallelStep };
 }
 
 const NOTABLE_FALL_BYTES = 64 * MiB;
+const NOTABLE_STAGED_BYTES = 8 * MiB;
 
 /** File cache stays in a cgroup, so what that has lost since its peak is mostly what earlier commands needed. */
 function fallFromPeak(host: CgroupHost, dir: string): number {
   const { watermark, usage } = MEMORY_FILES[memoryVersion(host)];
   return Number(readWords(join(dir, watermark))[0]) - Number(readWords(join(dir, usage))[0]);
+}
+
+function tmpfsBytesIn(host: CgroupHost, path: string): number {
+  const dir = placeAt(host.memory, path)?.dir;
+  const words = dir ? readWords(join(dir, "memory.stat")) : [];
+  return Number(words[words.indexOf(memoryVersion(host) === 1 ? "total_shmem" : "shmem") + 1]);
+}
+
+/** The files that a script puts in tmpfs for a step are charged to the script, and are in no task's cgroup. */
+function stagedForStep(host: CgroupHost, own: Cgroup, { jobPath, taskPath }: JobLocation): number {
+  return tmpfsBytesIn(host, jobPath) - tmpfsBytesIn(host, taskPath ? dirname(taskPath) : own.memory.path);
 }
 
 /** With `ask`, it asks the job's scheduler for what the environment lacks. */
@@ -65,6 +77,8 @@ export function survey(host: CgroupHost, env: NodeJS.ProcessEnv, ask?: Ask): Sur
   if (job && dir) job.startedAt ??= new Date(Date.now() - 1000 * ageSecondsOfProcesses(host.procDir, dir)).toJSON();
   const earlierBytes = dir ? fallFromPeak(host, dir) : 0;
   if (job && earlierBytes > NOTABLE_FALL_BYTES) job.earlierBytes = earlierBytes;
+  const stagedBytes = own && place?.inParallelStep ? stagedForStep(host, own, place) : 0;
+  if (job && stagedBytes > NOTABLE_STAGED_BYTES) job.stagedBytes = stagedBytes;
   // The options of a job that asked for one thread of each core count cores already.
   if (job && place && fromEnvironment(env, "threadsPerCore") !== "1") {
     const threads = threadsPerCore(cpusOf(host, place.jobPath), nodeCpus);
@@ -79,8 +93,8 @@ export function scopesToTry({ place }: Surroundings): Scope[] {
   return [place?.inParallelStep ? "task" : "job", "command", "tree"];
 }
 
-export function cpusIn({ place, nodeCpus, taskCpus }: Surroundings, scope: Scope): number {
-  const asTask = scope !== "job" && place?.inParallelStep === true;
+export function cpusIn({ job, nodeCpus, taskCpus }: Surroundings, scope: Scope): number {
+  const asTask = scope !== "job" && job?.inParallelStep === true;
   return (asTask ? taskCpus : nodeCpus) ?? availableParallelism();
 }
 

@@ -1,6 +1,7 @@
 // What the terminal and the page both say about several parts. The last cell of a row is free text.
 import { abbreviated, printable } from "../../base/printable.js";
 import { countOf, formatBytes, formatSeconds } from "../../base/units.js";
+import { isOneTask } from "../advice/evidence.js";
 import { fullestOf } from "../advice/for-all.js";
 import { spellRequest } from "../advice/spelling.js";
 import { areOfArray, type Merged, type Part, type Spread } from "./merge.js";
@@ -65,7 +66,9 @@ export function mergedFacts(merged: Merged): [label: string, text: string][] {
     ["needed", spread(merged.peakNeededBytes, formatBytes)],
     ["cpu", spread(merged.cpuSeconds, formatSeconds)],
     ["wall", spread(merged.wallSeconds, formatSeconds)],
-    ["request", `${spellRequest(summary)}  for each: ${say.describeMargin(summary)}`],
-    ...[...(isArray ? [] : [ABOUT_IMBALANCE]), ...merged.notes].map((note): [string, string] => ["note", note]),
+    ["request", `${spellRequest(summary)}  ${isOneTask(summary) ? "" : "for each: "}${say.describeMargin(summary)}`],
+    ...[...(isArray ? [] : [ABOUT_IMBALANCE]), ...merged.request.reasons.map(printable), ...merged.notes].map(
+      (note): [string, string] => ["note", note],
+    ),
   ];
 }

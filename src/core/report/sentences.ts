@@ -3,6 +3,7 @@
 import { abbreviated, printable } from "../../base/printable.js";
 import { countOf, formatBytes, formatJoules, formatPercent, formatSeconds } from "../../base/units.js";
 import { growthOf } from "../advice/cpus-and-time.js";
+import { isOneTask } from "../advice/evidence.js";
 import { meanBusyShare, peakGpuBytes } from "../advice/gpus.js";
 import { FIGURES } from "../figures/index.js";
 import { valueOf } from "../figures/values.js";
@@ -90,7 +91,11 @@ export function describeNotable(figures: Figures): string | null {
   return notable.join(", ") || null;
 }
 
-export function describeMargin({ request, memory, jobNodes, cpus }: Summary): string {
+export function describeMargin(summary: Summary): string {
+  return describeMemory(summary) + (isOneTask(summary) ? ", for this step alone" : "");
+}
+
+function describeMemory({ request, memory, jobNodes, cpus }: Summary): string {
   if (request.memoryBytes === null) return "the work ran elsewhere";
   if (request.guess) return "a guess";
   if (jobNodes) return "for the fullest node";

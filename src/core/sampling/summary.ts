@@ -149,6 +149,12 @@ export interface Job extends JobDetails {
   asked?: { memoryPerCpuBytes: number; isPerCpu: boolean } | undefined;
   /** How many tasks the job has on this node, where it is known to have several. */
   tasksOnNode?: number | undefined;
+  /** How many of them share each CPU, as with --overcommit, if that is more than one. */
+  tasksPerCpu?: number | undefined;
+  /** Whether the command is a task of srun. The tasks are then those of its step. */
+  inParallelStep?: boolean | undefined;
+  /** For such a task, the tmpfs files that the rest of the job held at its start, if they are many. */
+  stagedBytes?: number | undefined;
   /** The CPUs that a Slurm job asked for on this node, if it was given more, as with --exclusive. */
   askedCpus?: number | undefined;
   /** How many of its CPUs are threads of one core, if several are. */

@@ -137,6 +137,9 @@ export function ownJob(location: JobLocation | null, env: NodeJS.ProcessEnv, ask
   const startedAt = details.timeLimitSeconds && beforeEnd(details.timeLimitSeconds);
   const tasksOnNode = wholeNumberIn(said.nodeTasks) ?? 1;
   const askedCpus = Number(said.taskCpus) * tasksOnNode;
+  const tasksPerCpu = tasksOnNode / Number(said.nodeCpus);
+  // The shell of salloc has a step too, whose number is near the highest that there is.
+  const inParallelStep = location?.inParallelStep ?? /^\d{1,9}$/.test(said.step ?? "");
   const mostTasksOnNode = wholeNumberIn(said.tasksToPin);
   const nodeCount = wholeNumberIn(said.nodeCount) ?? 1;
   const gpuIds = gpuIdsIn(said.gpus);
@@ -149,6 +152,7 @@ export function ownJob(location: JobLocation | null, env: NodeJS.ProcessEnv, ask
     ...(asked && { asked }),
     ...(asked?.isPerCpu === false && { requestedBytes: Number(said.nodeMemory) * MiB }),
     ...(tasksOnNode > 1 && { tasksOnNode }),
+    ...(inParallelStep && { inParallelStep, ...(tasksPerCpu > 1 && { tasksPerCpu }) }),
     ...(askedCpus < Number(said.nodeCpus) && !said.gpuCpus && { askedCpus }),
     ...(mostTasksOnNode && { mostTasksOnNode }),
     ...(nodeCount > 1 ? { nodeCount } : said.resourceList && { resourceList: said.resourceList }),

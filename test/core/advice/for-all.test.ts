@@ -21,4 +21,6 @@ test("a request for several runs has the time of the longest, and is a guess if 
   const { memoryBytes } = large.request;
   expect(requestForAll([large, long])).toMatchObject({ memoryBytes, timeSeconds: 900, guess: false });
   expect(requestForAll([large, failed])).toMatchObject({ memoryBytes, guess: true, reasons: failed.request.reasons });
+  // Nothing says how long the failed run would have taken.
+  expect(requestForAll([large, failed]).timeSeconds).toBeNull();
 });

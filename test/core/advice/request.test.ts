@@ -122,6 +122,50 @@ test.for([
   expect([requestMiB(summary), spellRequest(summary)]).toEqual([share, line]);
 });
 
+const FOUR_TASKS = { SLURM_STEP_ID: "0", SLURM_NTASKS: "4", SLURM_TASKS_PER_NODE: "4", SLURM_CPUS_PER_TASK: "1" };
+
+function memoryOfTask(env: NodeJS.ProcessEnv, step: Partial<Step> = {}, scope: "task" | "tree" = "task") {
+  const job = slurmJob({ ...FOUR_TASKS, SLURM_CPUS_ON_NODE: "4", ...env });
+  return spellRequest(run(step, {}, { job, source: { kind: "cgroup-v2", scope }, cpus: 1 })).split(" ")[0];
+}
+
+test.for([
+  [{}, "--mem=480M"],
+  [{ SLURM_MEM_PER_NODE: "0" }, "--mem=480M"],
+  [{ SLURM_MEM_PER_CPU: "250" }, "--mem-per-cpu=120M"],
+  [{ SLURM_MEM_PER_CPU: "500", SLURM_CPUS_ON_NODE: "2", SLURM_OVERCOMMIT: "1" }, "--mem-per-cpu=240M"],
+  [{ SLURM_MEM_PER_GPU: "500", SLURM_STEP_GPUS: "0,1" }, "--mem-per-gpu=240M"],
+] as const)("the line of one of four tasks with %j is for all of them, in any scope", ([env, line]) => {
+  expect([memoryOfTask(env), memoryOfTask(env, {}, "tree")]).toEqual([line, line]);
+});
+
+test("the shell of salloc is no task", () => {
+  expect(memoryOfTask({ SLURM_STEP_ID: "4294967290" }, {}, "tree")).toBe("--mem=120M");
+});
+
+test("the limit that four tasks share counts once in their line", () => {
+  const env = { SLURM_MEM_PER_NODE: "1024" };
+  const limitBytes = 1024 * MiB;
+  expect(memoryOfTask(env, { limitBytes, kills: 1, oomLimitBytes: limitBytes })).toBe("--mem=2G");
+  expect(memoryOfTask(env, { limitBytes, channels: { unsizedJvmBytes: 100 * MiB } })).toBe("--mem=960M");
+  expect(memoryOfTask(env, { limitBytes, channels: { unsizedJvmBytes: 110 * MiB } })).toBe("--mem=1G");
+});
+
+test.for([
+  [null, 480],
+  [3600, 480],
+  [300, 300],
+] as const)(
+  "where a job's script is not read and its limit is %j s, its time has room for a signal",
+  ([limit, seconds]) => {
+    const job = slurmJob();
+    const timeOf = (subject: Partial<Subject>) =>
+      run({ endSeconds: 10 }, {}, { job: job && { ...job, timeLimitSeconds: limit }, ...subject }).request.timeSeconds;
+    const ofTask = timeOf({ source: { kind: "cgroup-v2", scope: "task" } });
+    expect([timeOf({ command: null }), ofTask, timeOf({})]).toEqual([seconds, seconds, 120]);
+  },
+);
+
 test("a kill that may have been for memory doubles what the job had", () => {
   const tree = { limitBytes: null, peakChargedBytes: null, totals: { cpu: null, oomKills: null } };
   const job = slurmJob({ SLURM_MEM_PER_NODE: "256" });
