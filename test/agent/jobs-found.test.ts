@@ -1,4 +1,4 @@
-import { chownSync, readdirSync } from "node:fs";
+import { chownSync, readdirSync, utimesSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { expect, test } from "vitest";
 import { Agent, jobsIn, TestNode } from "../harness/agent.js";
@@ -84,6 +84,34 @@ test("two jobs with one id get a label each, and a requeued job gets a record fo
 
   for (const path of ["slurm_a/uid_0/job_6", "slurm_b/uid_0/job_6"]) node.root.child(path);
   await expect.poll(() => runningIds(agent)).toEqual(["6", "6~2"]);
+});
+
+test("a job whose cgroup Slurm leaves behind is filed once, and a requeue into it is another run", async (context) => {
+  const node = new TestNode(context);
+  const [left, busy] = [node.root.slurmJob(5), node.root.slurmJob(6)];
+  const idle = node.root.child("torque/7.node01");
+  const earlier = new Date(Date.now() - 120_000);
+  for (const job of [left, busy, idle]) utimesSync(job.memoryDir, earlier, earlier);
+  const first = await node.start("--rescan", "100ms");
+  await first.hold(6, busy.slurmTask(0), 10);
+  for (const holder of [await first.hold("7.node01", idle, 10), await first.hold(5, left.slurmTask(0), 100)]) {
+    holder.child.stdin?.end();
+    await holder.finished;
+  }
+  expectNeeded(await node.finished(5), 100);
+  expect(await runningIds(first)).toEqual(["6", "7.node01"]);
+  await first.stop();
+
+  const second = await node.start("--rescan", "100ms");
+  expect(await runningIds(second)).toEqual(["6", "7.node01"]);
+  await second.hold(5, left.slurmTask(0), 30);
+  await left.remove();
+  await expect
+    .poll(async () => (await jobsIn(node.stateDir, "5")).map(({ overall }) => overall.running))
+    .toEqual([false, false]);
+  const runs = await jobsIn(node.stateDir, "5");
+  for (const [index, run] of runs.entries()) expectNeeded(run, index === 0 ? 100 : 30);
+  expect(Date.parse(runs[1].startedAt)).toBeGreaterThan(earlier.getTime() + 60_000);
 });
 
 test("without inotify it says so, and finds jobs and steps by searching", async (context) => {

@@ -25,6 +25,7 @@ import {
   factsOf,
   hasBeenReported,
   type JobFacts,
+  type Origin,
   withMemoryPerCpu,
   withReport,
 } from "./job-facts.js";
@@ -58,8 +59,7 @@ export interface Arrival {
   sighting: Sighting;
   id: string;
   cgroupKey: string;
-  /** Whether it was found by a search, and may be old. */
-  wasThere: boolean;
+  origin: Origin;
   leftover: Leftover | undefined;
   /** Gives up the job's id for another, and returns that as it is to be spelt. */
   rename: (from: string, to: string) => string;
@@ -93,14 +93,14 @@ export class FollowedJob implements Followed {
 
   /** Throws if its cgroup cannot be read, having stored nothing. */
   constructor({ host, sampler, history, meter, gpus, enquirer, recentWindowSeconds }: JobContext, arrival: Arrival) {
-    const { sighting, id, cgroupKey, wasThere, leftover } = arrival;
+    const { sighting, id, cgroupKey, origin, leftover } = arrival;
     const { place, match } = sighting;
     const {
       past,
       lifetime,
       notes,
       energy: earlier,
-    } = leftover ? resumedBeginning(leftover) : firstBeginning(ageSecondsOfJob(host, sighting, wasThere));
+    } = leftover ? resumedBeginning(leftover) : firstBeginning(ageSecondsOfJob(host, sighting, origin));
     this.sighting = sighting;
     this.#host = host;
     this.#enquirer = enquirer;
@@ -158,8 +158,12 @@ export class FollowedJob implements Followed {
     return this.#facts.job.sluid !== undefined && !isNumbered(this.id);
   }
 
+  get ageMs(): number {
+    return Date.now() - this.#startedAtMs;
+  }
+
   get #isNew(): boolean {
-    return Date.now() - this.#startedAtMs < NEW_FOR_MS;
+    return this.ageMs < NEW_FOR_MS;
   }
 
   /** Settles when its cgroup has gone, or when it has been stopped. */

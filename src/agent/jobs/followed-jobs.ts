@@ -6,7 +6,8 @@ import { endLeftover, type Leftover } from "../history/leftovers.js";
 import type { JobView } from "../metrics/job-view.js";
 import type { Listener, Sighting } from "./discovery.js";
 import { FollowedJob, type JobContext } from "./followed-job.js";
-import { withReport } from "./job-facts.js";
+import { ageMsOfFolder, withReport } from "./job-facts.js";
+import { LeftBehind } from "./left-behind.js";
 
 /** At most this many finished jobs stay in the metrics, so that the number of series is bounded. */
 const MOST_FINISHED = 2000;
@@ -23,6 +24,9 @@ export class FollowedJobs implements Listener {
   readonly #bootId: string;
   /** The jobs that an earlier agent left running and that have not been found again yet, by the key of their cgroup. */
   readonly #leftovers: Map<string, Leftover>;
+  readonly #leftBehind: LeftBehind;
+  /** The keys of the cgroups that were left behind at the last search. A requeued job can come back to one. */
+  #deserted = new Set<string>();
   readonly #byDir = new Map<string, FollowedJob>();
   readonly #ids = new Set<string>();
   /** The jobs that were found and could not be followed. It maps each one's folder to the key of its cgroup. */
@@ -38,6 +42,7 @@ export class FollowedJobs implements Listener {
     this.#lingerMs = lingerMs;
     this.#warn = warn;
     this.#bootId = bootId(context.host.procDir);
+    this.#leftBehind = new LeftBehind(context.host.procDir);
   }
 
   get unreadableCount(): number {
@@ -58,11 +63,22 @@ export class FollowedJobs implements Listener {
     if (this.#unreadable.delete(dir)) this.counts.missed++;
   }
 
-  /** Follows the jobs that a search of the whole tree has found, and ends the leftovers whose cgroups have gone. */
+  /** Follows the jobs that a search of the whole tree has found, and ends those whose cgroups have gone or were left behind. */
   searched(sightings: Sighting[]): void {
     // An earlier agent's jobs go first, so that no new job takes the id of one.
     const isNew = (sighting: Sighting): number => Number(!this.#leftovers.has(this.#keyOf(sighting)));
-    for (const sighting of sightings.toSorted((a, b) => isNew(a) - isNew(b))) this.#follow(sighting, true);
+    const deserted = new Set<string>();
+    for (const sighting of sightings.toSorted((a, b) => isNew(a) - isNew(b))) {
+      const isUnknown = isNew(sighting) && !this.#byDir.has(sighting.place.dir);
+      if (isUnknown && this.#leftBehind.has(sighting, ageMsOfFolder(sighting))) deserted.add(this.#keyOf(sighting));
+      else this.#follow(sighting, true);
+    }
+    for (const job of this.#byDir.values()) {
+      if (!this.#leftBehind.has(job.sighting, job.ageMs)) continue;
+      deserted.add(this.#keyOf(job.sighting));
+      this.#finish(job);
+    }
+    this.#deserted = deserted;
 
     for (const dir of this.#unreadable.keys()) if (!existsSync(dir)) this.gone(dir);
     const stillThere = new Set(this.#unreadable.values());
@@ -104,7 +120,8 @@ export class FollowedJobs implements Listener {
     const id = this.#unusedId(leftover?.id ?? knownIdOf(sighting.match, dir, this.#context.host.procDir));
     const rename = (from: string, to: string): string => this.#rename(dir, from, to);
     try {
-      const job = new FollowedJob(this.#context, { sighting, id, cgroupKey, wasThere, leftover, rename });
+      const origin = this.#deserted.has(cgroupKey) ? "reused" : wasThere ? "searched" : "new";
+      const job = new FollowedJob(this.#context, { sighting, id, cgroupKey, origin, leftover, rename });
       this.#leftovers.delete(cgroupKey);
       this.#unreadable.delete(dir);
       this.#finished.delete(id);

@@ -129,12 +129,18 @@ export function withMemoryPerCpu(facts: JobFacts, memoryPerCpuBytes: number | un
   return { ...facts, job: { ...job, asked: { memoryPerCpuBytes, isPerCpu: true } } };
 }
 
+/** Whether a job's cgroup was reported as it was made, was found by a search, or is one that an earlier run left behind. */
+export type Origin = "new" | "searched" | "reused";
+
+export const ageMsOfFolder = ({ status }: Sighting): number => Date.now() - Math.min(status.atimeMs, status.ctimeMs);
+
 /**
  * A cgroup's folder is dated when the kernel first makes an inode for it, which it does again after
  * dropping one. So for a job that was there before the agent, its oldest process has a say too.
  */
-export function ageSecondsOfJob(host: CgroupHost, { place, status, match }: Sighting, wasThere: boolean): number {
-  const ofFolder = (Date.now() - Math.min(status.atimeMs, status.ctimeMs)) / 1000;
-  const asksProcesses = wasThere && match.scheduler !== "none";
+export function ageSecondsOfJob(host: CgroupHost, sighting: Sighting, origin: Origin): number {
+  const { place, match } = sighting;
+  const ofFolder = origin === "reused" ? 0 : ageMsOfFolder(sighting) / 1000;
+  const asksProcesses = origin !== "new" && match.scheduler !== "none";
   return Math.max(ofFolder, asksProcesses ? ageSecondsOfProcesses(host.procDir, place.dir) : 0);
 }
