@@ -1,6 +1,6 @@
 import { existsSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { expect } from "vitest";
+import { expect, onTestFinished } from "vitest";
 import type { Summary } from "../../src/api/index.js";
 import type { Metrics } from "./agent.js";
 import { asNobody, publicInstallation } from "./fixtures.js";
@@ -15,6 +15,8 @@ export async function submit(script: string, ...options: string[]) {
   );
   expect(submitted).toMatchObject({ code: 0, stderr: "" });
   const id = submitted.stdout.trim();
+  // The job of a test that has failed would keep the node from those of all later tests.
+  onTestFinished(async () => void (await execute(["scancel", "--quiet", id])));
   const read = (file: string): string =>
     existsSync(join(folder, file)) ? readFileSync(join(folder, file), "utf8") : "";
   return {
