@@ -16,7 +16,9 @@ export async function submit(script: string, ...options: string[]) {
   expect(submitted).toMatchObject({ code: 0, stderr: "" });
   const id = submitted.stdout.trim();
   // The job of a test that has failed would keep the node from those of all later tests.
-  onTestFinished(async () => void (await execute(["scancel", "--quiet", id])));
+  onTestFinished(async () => {
+    await execute(["scancel", "--quiet", id]);
+  });
   const read = (file: string): string =>
     existsSync(join(folder, file)) ? readFileSync(join(folder, file), "utf8") : "";
   return {
