@@ -97,13 +97,14 @@ describe("in a Slurm job's script", () => {
 test("two tasks of one step, each under jobgauge run, report their own 100 MiB", async (context) => {
   const { scratch, run } = stage(context);
   const job = scratch.slurmJob(42, NOBODY);
-  const ranks = [0, 1].map((rank) => run(job.slurmTask(0, rank), ["take:100", "mark:held", ...HOLD]));
+  const env = { SLURM_MEM_PER_CPU: "500", SLURM_CPUS_ON_NODE: "2", SLURM_TASKS_PER_NODE: "2" };
+  const ranks = [0, 1].map((rank) => run(job.slurmTask(0, rank), ["take:100", "mark:held", ...HOLD], env));
   for (const rank of ranks) await rank.until("held");
   for (const rank of ranks) {
     const result = await rank.finish();
     expect(summaryIn(result).source.scope).toBe("task");
     expectNeeded(summaryIn(result), 100);
-    expect(result.stderr).toContain("--mem-per-cpu=");
+    expect(result.stderr).toMatch(/--mem-per-cpu=1\d\dM --cpus-per-task=1 /);
   }
 });
 
