@@ -18,7 +18,7 @@ void OpenFileSearch::resume(int proc_root, const std::vector<pid_t>& pids) {
 void OpenFileSearch::for_each(int proc_root, pid_t pid, const Visit& visit) const {
   for_each_descriptor(proc_root, pid, [&](const OpenDescriptor& descriptor) {
     auto file = descriptor.describe(proc_root, pid);
-    if (!file || !descriptor.is_for_reading()) return;
+    if (!file || file->is_in_tmpfs || !descriptor.is_for_reading()) return;
     file->descriptor = descriptor.number;
     visit(*file);
   });

@@ -37,8 +37,9 @@ class HeldFiles {
   [[nodiscard]] bool knows(const FileId& id) const;
   // The part of `bytes` that is of such files.
   [[nodiscard]] Bytes known_bytes() const { return known_bytes_; }
-  // All that has been read of them.
-  [[nodiscard]] Bytes read_of_known() const { return read_of_known_; }
+  // All that has been read of them, and all that has been read while a reader moved through a file in a
+  // tmpfs.
+  [[nodiscard]] Bytes read_explained() const { return read_of_known_ + read_of_tmpfs_; }
 
   // An estimate of all that has been read through io_uring and Linux AIO.
   [[nodiscard]] Bytes read_asynchronously() const { return read_asynchronously_; }
@@ -61,6 +62,7 @@ class HeldFiles {
   Bytes bytes_ = 0;
   Bytes known_bytes_ = 0;
   Bytes read_of_known_ = 0;
+  Bytes read_of_tmpfs_ = 0;
   Bytes with_doubts_of_open_ = 0;
   Bytes with_doubts_of_closed_ = 0;
 };

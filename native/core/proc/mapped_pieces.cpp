@@ -40,7 +40,7 @@ void for_each_mapped_piece(int proc_root, pid_t pid, const std::function<void(co
   const CounterFile pagemap = open_file(proc_root, pid, "pagemap");
   for (const Mapping& mapping : mappings) {
     auto file = describe_path(proc_root, pid, mapping.path);
-    if (!file) continue;
+    if (!file || file->is_in_tmpfs) continue;
     const Bytes end = std::min(mapping.offset + mapping.end - mapping.start, file->size + page_size() - 1);
     Bytes one_in = 1;
     while (file->size / one_in > kMostWindows * kWindow) one_in *= 2;

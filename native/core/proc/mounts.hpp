@@ -43,9 +43,9 @@ bool for_each_mount(int proc_root, pid_t pid, Visit visit) {
   return true;
 }
 
-// Whether a device of the process's is a tmpfs. The number of one passes to other mounts, so the answer is
-// kept only for the life of the thread, which must be a background one.
-inline bool is_tmpfs(int proc_root, pid_t pid, dev_t device) {
+// Whether a device of the process's is a tmpfs, or nothing if the process has gone. The number of one passes
+// to other mounts, so the answer is kept only for the life of the thread, which must be a background one.
+inline std::optional<bool> is_tmpfs(int proc_root, pid_t pid, dev_t device) {
   thread_local std::map<dev_t, bool> known;
   if (major(device) != 0) return false;
   if (known.count(device) == 0) {
@@ -53,7 +53,7 @@ inline bool is_tmpfs(int proc_root, pid_t pid, dev_t device) {
     const auto check = [&](const MountEntry& mount) {
       found |= mount.device == device && mount.type == "tmpfs";
     };
-    if (!for_each_mount(proc_root, pid, check)) return false;
+    if (!for_each_mount(proc_root, pid, check)) return std::nullopt;
     known[device] = found;
   }
   return known[device];

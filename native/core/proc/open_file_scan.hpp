@@ -13,7 +13,7 @@
 namespace jobgauge::proc {
 
 // The files of 64 KiB or more that some processes have open at one moment, and the counters of those
-// processes. A file that is opened for direct I/O takes no cache, and is left out.
+// processes. A file that is in a tmpfs or is opened for direct I/O takes no cache, and is left out.
 struct OpenFileScan {
   struct File {
     Bytes size = 0;
@@ -41,6 +41,8 @@ struct OpenFileScan {
   std::map<FileId, File> files;
   std::map<pid_t, Holder> holders;
   RingCounts rings;
+  // The sum of the offsets of those that read files in a tmpfs.
+  Bytes tmpfs_offsets = 0;
   Nanos began_at = 0;
 };
 

@@ -34,6 +34,8 @@ struct FileInUse {
   Nanos modified_at = 0;
   // This is as the process sees it.
   std::string_view path;
+  // Such a file takes no room in the cache. It is needed memory already.
+  bool is_in_tmpfs = false;
   // Where `size` is that of a piece, these are its number and the size of the whole file.
   std::int64_t piece = 0;
   Bytes whole_size = size;
@@ -48,15 +50,17 @@ inline std::optional<struct statx> stat_of(int folder, const char* name) {
   return statx(folder, name, AT_STATX_DONT_SYNC, kFields, &file) == 0 ? std::optional(file) : std::nullopt;
 }
 
-// Gives nothing unless it is a regular file that takes room in the cache, as those of tmpfs do not: they are
-// needed memory already.
+// Gives nothing unless it is a regular file with something in it.
 inline std::optional<FileInUse> describe_file(int proc_root, pid_t pid, const struct statx& file,
                                               std::string_view path) {
   const dev_t device = makedev(file.stx_dev_major, file.stx_dev_minor);
-  if (!S_ISREG(file.stx_mode) || file.stx_size == 0 || is_tmpfs(proc_root, pid, device)) return std::nullopt;
+  if (!S_ISREG(file.stx_mode) || file.stx_size == 0) return std::nullopt;
+  const auto is_in_tmpfs = is_tmpfs(proc_root, pid, device);
+  if (!is_in_tmpfs) return std::nullopt;
   const Nanos seconds = std::clamp<std::int64_t>(file.stx_mtime.tv_sec, 0, kNever / kSecond - 1);
   const auto size = static_cast<Bytes>(std::min<std::uint64_t>(file.stx_size, std::uint64_t{1} << 46));
-  return FileInUse{{device, file.stx_ino}, size, seconds * kSecond + file.stx_mtime.tv_nsec, path};
+  return FileInUse{
+      {device, file.stx_ino}, size, seconds * kSecond + file.stx_mtime.tv_nsec, path, *is_in_tmpfs};
 }
 
 inline bool is_file_path(std::string_view path) {

@@ -41,7 +41,7 @@ bool RereadFiles::update(Nanos now, int proc_root) {
   if (!passing_.update(now, proc_root) && !scan) return false;
   const auto estimate_with = [this](Bytes mapped) {
     const FileCensus::Read read{search_->read(), in_all_.from_cache_at_most + in_all_.from_disk + mapped,
-                                in_all_.from_cache - held_.read_of_known()};
+                                in_all_.from_cache - held_.read_explained()};
     return passing_.census().estimate(read, [this](const FileId& id) { return held_.knows(id); });
   };
   const FileCensus::Estimate by_calls = estimate_with(0);

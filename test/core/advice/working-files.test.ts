@@ -243,15 +243,17 @@ test.for([
   expect(requestMiB(summary)).toBeLessThan(2 * FILE_MIB);
 });
 
-test("a file in a tmpfs of any name is needed, and no working file as well", async (context) => {
+test("a file in a tmpfs of any name is needed, and makes no working file of itself or its source", async (context) => {
   needsCgroups(context);
-  const script = 'mount -t tmpfs none "$1" && cp "$0" "$1/copy" && for i in $(seq 10); do md5sum "$1/copy"; done';
+  const passes = 'for i in $(seq 5); do md5sum "$1/copy"; done';
+  // Only a slow copy is found with the source open, so that is opened again for a moment.
+  const script = `mount -t tmpfs none "$1" && cp "$0" "$1/copy" && ${passes} && sleep 0.05 <"$0" && ${passes}`;
   const summary = await summarize([
     "unshare",
     "--mount",
     "sh",
     "-c",
-    `${script} >/dev/null`,
+    `{ ${script}; } >/dev/null`,
     await dataFile("warm"),
     scratchFolder(),
   ]);
