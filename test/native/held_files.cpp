@@ -54,6 +54,22 @@ TEST_CASE_FIXTURE(JobWithFile, "a reader's offsets show a third pass, however mu
   CHECK(pass() == kLargeSize);
 }
 
+TEST_CASE("a file in a tmpfs explains only as much reading as its readers have moved through") {
+  HeldFiles files;
+  Traffic traffic;
+  const auto explained_after = [&](Bytes read, pid_t reader, Bytes offset) {
+    OpenFileScan scan;
+    scan.in_tmpfs[{reader, kLargeFile}] = {kLargeSize, offset};
+    traffic.from_cache_at_most = traffic.from_cache += read;
+    files.take_in(scan, traffic);
+    return files.read_of_tmpfs() / kMiB;
+  };
+  CHECK(explained_after(500 * kMiB, 7, 10 * kMiB) == 10);
+  CHECK(explained_after(500 * kMiB, 7, 30 * kMiB) == 30);
+  CHECK(explained_after(500 * kMiB, 8, 40 * kMiB) == 140);
+  CHECK(explained_after(5 * kMiB, 8, 90 * kMiB) == 145);
+}
+
 TEST_CASE_FIXTURE(JobWithFile, "a reader that jumps about has gone no further than it has read") {
   for (int turn = 0; turn < 100; ++turn) {
     file.readers[7] = turn % 2 * kLargeSize;

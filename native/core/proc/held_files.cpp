@@ -29,7 +29,7 @@ void HeldFiles::take_in(OpenFileScan scan, const Traffic& traffic) {
   const ScanInterval interval(latest_, scan, traffic.since(std::exchange(by_latest_, traffic)));
   in_all_ += interval.gain;
   read_asynchronously_ += interval.read_asynchronously;
-  if (scan.tmpfs_offsets != latest_.tmpfs_offsets) read_of_tmpfs_ += interval.gain.from_cache;
+  read_of_tmpfs_ += interval.read_of_tmpfs();
 
   // A file that is new to this scan may have been opened after all that was read.
   for (const auto& [id, file] : scan.files) seen_.try_emplace(id, HeldFile{in_all_});

@@ -37,9 +37,9 @@ class HeldFiles {
   [[nodiscard]] bool knows(const FileId& id) const;
   // The part of `bytes` that is of such files.
   [[nodiscard]] Bytes known_bytes() const { return known_bytes_; }
-  // All that has been read of them, and all that has been read while a reader moved through a file in a
-  // tmpfs.
-  [[nodiscard]] Bytes read_explained() const { return read_of_known_ + read_of_tmpfs_; }
+  // All that has been read of them.
+  [[nodiscard]] Bytes read_of_known() const { return read_of_known_; }
+  [[nodiscard]] Bytes read_of_tmpfs() const { return read_of_tmpfs_; }
 
   // An estimate of all that has been read through io_uring and Linux AIO.
   [[nodiscard]] Bytes read_asynchronously() const { return read_asynchronously_; }

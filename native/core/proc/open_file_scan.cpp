@@ -64,10 +64,10 @@ OpenFileScan OpenFileScan::of(int proc_root, const std::vector<pid_t>& pids, con
       const auto file = descriptor.describe(proc_root, pid);
       if (!file || file->size < 64 * kKiB) return;
       const auto [offset, flags, mount] = position_of(proc_root, pid, descriptor.number);
-      const bool is_read = (flags & O_ACCMODE) != O_WRONLY;
-      if (file->is_in_tmpfs && (flags & O_ACCMODE) == O_RDONLY)
-        scan.tmpfs_offsets += std::min(offset, file->size);
+      if (file->is_in_tmpfs && (flags & O_ACCMODE) == O_RDONLY && offset > 0)
+        scan.in_tmpfs[{pid, file->id}] = {file->size, std::min(offset, file->size)};
       if (file->is_in_tmpfs || (flags & O_DIRECT) != 0) return;
+      const bool is_read = (flags & O_ACCMODE) != O_WRONLY;
       const bool is_rewritten = (flags & O_ACCMODE) != O_RDONLY && (flags & O_APPEND) == 0 &&
                                 offset < file->size && file->modified_at > lately;
       if (!is_read && !is_rewritten) return;

@@ -3,6 +3,7 @@
 #include <sys/types.h>
 
 #include <map>
+#include <utility>
 #include <vector>
 
 #include "core/os/abandonment.hpp"
@@ -13,7 +14,7 @@
 namespace jobgauge::proc {
 
 // The files of 64 KiB or more that some processes have open at one moment, and the counters of those
-// processes. A file that is in a tmpfs or is opened for direct I/O takes no cache, and is left out.
+// processes. A file that is in a tmpfs or is opened for direct I/O takes no cache, and is not in `files`.
 struct OpenFileScan {
   struct File {
     Bytes size = 0;
@@ -21,6 +22,12 @@ struct OpenFileScan {
     std::map<pid_t, Bytes> readers;
     // The processes that have it open for writing at other than its end, if it has just been modified.
     std::vector<pid_t> rewriters;
+  };
+
+  // How far a process has come through a file in a tmpfs.
+  struct TmpfsReader {
+    Bytes size = 0;
+    Bytes offset = 0;
   };
 
   struct Holder {
@@ -41,8 +48,7 @@ struct OpenFileScan {
   std::map<FileId, File> files;
   std::map<pid_t, Holder> holders;
   RingCounts rings;
-  // The sum of the offsets of those that read files in a tmpfs.
-  Bytes tmpfs_offsets = 0;
+  std::map<std::pair<pid_t, FileId>, TmpfsReader> in_tmpfs;
   Nanos began_at = 0;
 };
 

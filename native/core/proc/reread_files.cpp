@@ -39,9 +39,12 @@ bool RereadFiles::update(Nanos now, int proc_root) {
   auto scan = scan_.take(now);
   if (scan) held_.take_in(std::move(*scan), by_scan_);
   if (!passing_.update(now, proc_root) && !scan) return false;
-  const auto estimate_with = [this](Bytes mapped) {
-    const FileCensus::Read read{search_->read(), in_all_.from_cache_at_most + in_all_.from_disk + mapped,
-                                in_all_.from_cache - held_.read_explained()};
+  // The search's count is a part of all the reads, and can be ahead of the looks' count of them.
+  const Bytes searched = search_->read();
+  const Bytes likely = std::min(searched, std::max(searched, in_all_.from_cache) - held_.read_of_tmpfs());
+  const Bytes unexplained = in_all_.from_cache - held_.read_of_known() - held_.read_of_tmpfs();
+  const auto estimate_with = [&](Bytes mapped) {
+    const FileCensus::Read read{likely, in_all_.from_cache_at_most + in_all_.from_disk + mapped, unexplained};
     return passing_.census().estimate(read, [this](const FileId& id) { return held_.knows(id); });
   };
   const FileCensus::Estimate by_calls = estimate_with(0);

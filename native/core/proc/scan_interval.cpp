@@ -53,6 +53,18 @@ Bytes ScanInterval::read_by_readers(const FileId& id) const {
   return sum;
 }
 
+// A reader that has gone, or has gone back, is taken to have come to the end first.
+Bytes ScanInterval::read_of_tmpfs() const {
+  Bytes moved = 0;
+  for (const auto& [id, reader] : scan.in_tmpfs) moved += reader.offset;
+  for (const auto& [id, then] : earlier.in_tmpfs) {
+    const auto now = scan.in_tmpfs.find(id);
+    const bool goes_on = now != scan.in_tmpfs.end() && now->second.offset >= then.offset;
+    moved += (goes_on ? 0 : then.size) - then.offset;
+  }
+  return std::min(moved, gain.from_cache);
+}
+
 // Under a thousand calls a second may as well be of a monitor that polls /proc, and would add up over hours.
 std::int64_t ScanInterval::if_many(std::int64_t calls) const {
   return calls >= (scan.began_at - earlier.began_at) / kMillisecond ? calls : 0;

@@ -14,6 +14,8 @@ struct ScanInterval {
   [[nodiscard]] OpenFileScan::Holder gain_of(pid_t pid) const;
   // The most that the readers of a file can have read from the cache.
   [[nodiscard]] Bytes read_by_readers(const FileId& id) const;
+  // What the offsets show to have been read of files in a tmpfs.
+  [[nodiscard]] Bytes read_of_tmpfs() const;
 
   const OpenFileScan& earlier;
   const OpenFileScan& scan;
