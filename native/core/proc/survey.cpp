@@ -75,6 +75,17 @@ bool Survey::has_faulted_in_files(Nanos now, std::int64_t faults) const {
          unexplained > std::max({all / 4, (now - looked_at_) / (4 * kMillisecond), std::int64_t{64}});
 }
 
+// The counts of a process that has ended pass to its parent only when that waits for it. If they left the sum
+// until then, they would come back as new reads.
+Traffic Survey::keep_unreaped(const Members& gone) {
+  Traffic sum;
+  for (const auto& [pid, member] : gone) {
+    const auto stat = read_stat(proc_root_, pid);
+    if (stat && stat->is_dying && !stat->is_reaped()) sum += members_[pid].traffic = member.traffic;
+  }
+  return sum;
+}
+
 void Survey::look(Nanos now, const std::vector<pid_t>& pids) {
   const pid_t own_pid = getpid();
   sums_ = {};
@@ -92,7 +103,7 @@ void Survey::look(Nanos now, const std::vector<pid_t>& pids) {
       continue;
     }
     members_.insert(members_before.extract(pid));
-    auto& [runtime, managed] = members_[pid];
+    auto& [runtime, managed, traffic] = members_[pid];
     if (may_have_managed_memory_) {
       managed.look(proc_root_, pid, *status);
       status->mapped_files = managed.files();
@@ -106,11 +117,13 @@ void Survey::look(Nanos now, const std::vector<pid_t>& pids) {
     for (const char* name : {"srun", "salloc", "pbsdsh", "pbs_tmrsh"})
       sums_.remote_launchers += status->name == name ? 1 : 0;
     runtimes_.look_at(now, proc_root_, pid, *status, runtime);
-    others.traffic += traffic_of(proc_root_, pid);
+    traffic = open_file(proc_root_, pid, "io").read(parse_traffic).value_or(traffic);
+    others.traffic += traffic;
     const Stat stat = read_stat(proc_root_, pid).value_or(Stat{});
     others.system_time += stat.own.system;
     others.faults += stat.minor_faults;
   }
+  others.traffic += keep_unreaped(members_before);
   runtimes_.end_look(needed_);
   others.may_be_mapping =
       remapped_files_.note(others.pids, mapped) || has_faulted_in_files(now, others.faults);

@@ -72,7 +72,9 @@ class Survey {
   struct Member {
     Runtimes::Finding runtime;
     ManagedMemory managed;
+    Traffic traffic;
   };
+  using Members = std::unordered_map<pid_t, Member>;
 
   [[nodiscard]] Bytes unlocked_mapped_files() const {
     return mapped_files_.mapped() - mapped_files_.locked();
@@ -80,12 +82,13 @@ class Survey {
   [[nodiscard]] bool is_due(Nanos now, Occasion occasion) const;
   [[nodiscard]] bool has_faulted_in_files(Nanos now, std::int64_t faults) const;
   void note_passing_files();
+  Traffic keep_unreaped(const Members& gone);
   void look(Nanos now, const std::vector<pid_t>& pids);
 
   int proc_root_;
   Sums sums_;
   MappedFiles mapped_files_;
-  std::unordered_map<pid_t, Member> members_;
+  Members members_;
   RereadFiles reread_files_;
   RemappedFiles remapped_files_;
   Runtimes runtimes_;

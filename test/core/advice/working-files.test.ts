@@ -261,6 +261,18 @@ test("a file in a tmpfs of any name is needed, and makes no working file of itse
   expect(summary.memory.peakWorkingFileBytes).toBeLessThan(20 * MiB);
 });
 
+test("a file that is read twice is not a working file, though its readers are waited for late", async () => {
+  const program = `import os, subprocess, sys, time
+for turn in range(2):
+    child = subprocess.Popen(["sh", "-c", 'md5sum "$0"; sleep 0.2', sys.argv[1]], stdout=subprocess.DEVNULL)
+    os.waitid(os.P_PID, child.pid, os.WEXITED | os.WNOWAIT)
+    time.sleep(0.2)
+    child.wait()
+    time.sleep(0.2)`;
+  const summary = await summarize(["python3", "-c", program, await dataFile("warm")]);
+  expect(requestMiB(summary)).toBeLessThan(0.75 * FILE_MIB);
+});
+
 test("a file that goes twice through a long pipeline is not a working file", async () => {
   const script = 'for i in 1 2; do base64 "$0" | cat | cat | md5sum; done >/dev/null';
   expect(requestMiB(await summarize(["sh", "-c", script, await dataFile("warm")]))).toBeLessThan(0.75 * FILE_MIB);
