@@ -41,6 +41,9 @@ class KernelObjects {
     });
   }
 
+  // Each page of the cache can have buffer heads, and a part of an index.
+  static Bytes droppable_with(Bytes cache) { return cache / 16; }
+
   // `unknown` is the cgroup's kernel memory without what its processes show, and `cache` is its file cache.
   [[nodiscard]] bool is_due(Nanos now, Bytes unknown) const {
     return !host_ || now - read_at_ >= kSecond || std::abs(unknown - settled_) >= kStep;
@@ -50,8 +53,7 @@ class KernelObjects {
     read_at_ = now;
     const auto before = std::exchange(host_, host);
     const Bytes growth = unknown - settled_;
-    // Each page of the cache can have buffer heads, and a part of an index.
-    explained_ += std::abs(cache - std::exchange(cache_, cache)) / 16;
+    explained_ += droppable_with(std::abs(cache - std::exchange(cache_, cache)));
     explained_ += before ? droppable_between(*before, host).value_or(std::abs(growth)) : unknown;
     if (growth > explained_ && growth < kStep) return;
     bytes_ = std::max<Bytes>(bytes_ + (growth < 0 ? growth : std::max<Bytes>(growth - explained_, 0)), 0);

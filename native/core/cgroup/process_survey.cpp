@@ -29,6 +29,8 @@ bool ProcessSurvey::update(Nanos now, bool is_mark) {
   using Occasion = proc::Survey::Occasion;
   const MemoryStat& stat = memory_.root().stat();
   const Bytes kernel = kernel_file_.read_number().value_or(0);
+  // A parent's own count of the cache can be stale, and that of the kernel's memory never is.
+  const Bytes cache = memory_.parts().cache;
   const bool is_urgent = kernel - kernel_at_look_ > kMiB || locked_elsewhere() > kMiB;
   const bool may_be_managed =
       processes_.may_have_managed_memory() && stat.mapped - mapped_at_look_ > 8 * kMiB;
@@ -37,20 +39,22 @@ bool ProcessSurvey::update(Nanos now, bool is_mark) {
                                           [this] { return processes_of(memory_.root()); });
   if (processes_.looked_at() == now) {
     kernel_at_look_ = kernel;
+    cache_at_look_ = cache;
     locked_at_look_ = stat.locked;
     shared_at_look_ = stat.shared;
     mapped_at_look_ = stat.mapped;
     note_reading_again(stat);
     const Bytes unknown = kernel - processes_.sums().in_kernel;
     if (kernel > 0 && objects_.is_due(now, unknown)) {
-      if (const auto host = KernelObjects::read_host(proc_root_))
-        objects_.update(now, unknown, stat.cache, *host);
+      if (const auto host = KernelObjects::read_host(proc_root_)) objects_.update(now, unknown, cache, *host);
     }
   }
-  // What the kernel has taken since the last look is taken to be needed, until the next one tells.
+  // What the kernel has taken since the last look, beyond its records of new cache, is taken to be needed
+  // until the next one tells.
+  const Bytes new_cache = std::max<Bytes>(cache - cache_at_look_, 0);
+  const Bytes taken = std::max<Bytes>(kernel - kernel_at_look_ - KernelObjects::droppable_with(new_cache), 0);
   const proc::Survey::Sums& sums = processes_.sums();
-  kernel_needed_ = std::min(kernel, sums.in_kernel + std::max(objects_.bytes(), sums.managed) +
-                                        std::max<Bytes>(kernel - kernel_at_look_, 0));
+  kernel_needed_ = std::min(kernel, sums.in_kernel + std::max(objects_.bytes(), sums.managed) + taken);
 
   // Shared and locked pages are mapped too, and are counted as needed. A process that exits unlocks its pages
   // before it unmaps them.

@@ -53,6 +53,7 @@ class ProcessSurvey {
   bool has_generations_;
   bool has_had_managed_ = false;
   Bytes kernel_at_look_ = 0;
+  Bytes cache_at_look_ = 0;
   Bytes locked_at_look_ = 0;
   Bytes shared_at_look_ = 0;
   Bytes mapped_at_look_ = 0;
