@@ -175,6 +175,16 @@ TEST_EACH_VERSION(MockJob, "a removed child's tmpfs files stay needed, and its h
   CHECK(tick() == 55);
 }
 
+TEST_CASE_FIXTURE(MockJobV1, "the kernel's memory that a removed child leaves does not pass for its heap") {
+  MockGroup& first = job.heap(20).add("first").heap(100).cache(150);
+  job.add("second").heap(10).kernel(7);
+  first.kernel(5);
+  REQUIRE(settle() == 130);
+  job.stick_stat();
+  first.remove();
+  CHECK(tick() == 30);
+}
+
 TEST_EACH_VERSION(MockJob,
                   "tmpfs files that a stuck parent has not yet shown outlive the child that wrote them") {
   MockGroup& step = job.add("step");
@@ -231,8 +241,8 @@ TEST_EACH_VERSION(MockJob, "what a leaf gains or loses while its parent is read 
   mark();
   const LeafSum smaller{40 * kMiB, 40 * kMiB};
   const LeafSum as_parent_saw{100 * kMiB, 100 * kMiB};
-  CHECK(in_mib(Remainder::of(memory().root(), smaller, as_parent_saw).needed) == 10);
-  CHECK(in_mib(Remainder::of(memory().root(), as_parent_saw, smaller).needed) == 10);
+  CHECK(in_mib(Remainder::of(memory().root(), 0, smaller, as_parent_saw).needed) == 10);
+  CHECK(in_mib(Remainder::of(memory().root(), 0, as_parent_saw, smaller).needed) == 10);
 }
 
 // A job that has just fallen from a peak of 200 MiB, and is growing again.

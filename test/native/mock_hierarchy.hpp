@@ -44,6 +44,7 @@ class MockGroup {
     MockGroup& parent = *parent_;
     parent.own_.shared += own_.shared;
     parent.own_.cache += own_.cache;
+    parent.own_.kernel += own_.kernel;
     parent.own_.faults += own_.faults;
     if (!is_v1_) parent.own_.kills += own_.kills;
     parent.children_.remove_if([this](const MockGroup& child) { return &child == this; });
@@ -134,6 +135,7 @@ class MockGroup {
     const Bytes kernel = total(&Counters::kernel) * kMiB;
     if (is_v1_) {
       write("memory.usage_in_bytes", heap + files + kernel);
+      write("memory.kmem.usage_in_bytes", kernel);
       write("memory.limit_in_bytes", spell(limit_));
       write("memory.failcnt", own_.limit_hits);
       write("memory.oom_control", "oom_kill_disable 0\nunder_oom 0\noom_kill ", own_.kills);

@@ -36,7 +36,7 @@ CgroupReader::CgroupReader(const CgroupSpec& spec)
       proc_root_(proc::root_at("/proc")),
       lazy_memory_(proc_root_),
       top_processes_(proc_root_),
-      survey_(proc_root_, memory_, spec.version),
+      survey_(proc_root_, memory_),
       cpu_folder_(spec.cpu_folder),
       version_(spec.version),
       faults_(memory_.root(), spec.version, proc_root_),

@@ -34,7 +34,9 @@ std::unique_ptr<Group> open_root(const std::string& folder, Version version) {
 }  // namespace
 
 Hierarchy::Hierarchy(const std::string& folder, Version version, Bytes stat_lag)
-    : root_(open_root(folder, version)), limits_(*root_, version), version_(version), stat_lag_(stat_lag) {}
+    : root_(open_root(folder, version)), limits_(*root_, version), version_(version), stat_lag_(stat_lag) {
+  if (version == Version::kV1) kernel_file_ = ControlFile(root_->folder(), "memory.kmem.usage_in_bytes");
+}
 
 Bytes Hierarchy::host_stat_lag() { return 64 * page_size() * sysconf(_SC_NPROCESSORS_ONLN); }
 
@@ -194,7 +196,11 @@ bool Hierarchy::refresh(Nanos now) {
       const bool is_root = group == root_.get();
       if (is_root && !group->read_usage()) return false;
       if (!is_full_refresh && !is_root && !may_have_changed(*group)) continue;
-      if (!group->read_stat() && is_root) return false;
+      if (!group->read_stat()) {
+        if (is_root) return false;
+        // It has been removed since its usage was read, and its last stat may be far too old for that usage.
+        if (!group->read_usage()) return refresh(now);
+      }
       // Kills come before limits, because the headroom that matters is the one before the victim died.
       note_oom_kills(*group);
       group->limit.read();
@@ -274,7 +280,7 @@ void Hierarchy::update_remainder(const LeafSum& before) {
       leaf->read_stat();
     }
   }
-  remainder_ = Remainder::of(*root_, before, LeafSum::of(leaves_));
+  remainder_ = Remainder::of(*root_, read_kernel(), before, LeafSum::of(leaves_));
 }
 
 // Returns whether `group` has had new kills.

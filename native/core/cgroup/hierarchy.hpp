@@ -53,6 +53,8 @@ class Hierarchy {
   [[nodiscard]] Bytes lazy() const { return lazy_; }
   [[nodiscard]] const MemoryParts& parts() const { return parts_; }
   [[nodiscard]] Bytes usage() const { return root_->usage(); }
+  // Reads the part of usage that is the kernel's on v1. On v2 it gives zero, because memory.stat has that.
+  [[nodiscard]] Bytes read_kernel() const { return kernel_file_.read_number().value_or(0); }
   [[nodiscard]] Bytes limit() const { return limits_.lowest(); }
   [[nodiscard]] Bytes working_limit() const { return limits_.lowest_working(); }
   [[nodiscard]] Bytes reclaims_at() const { return limits_.reclaims_at(); }
@@ -95,6 +97,7 @@ class Hierarchy {
   Activity activity_ = Activity::kMoving;
   Bytes usage_at_last_reading_ = 0;
   std::unique_ptr<Group> root_;
+  ControlFile kernel_file_;
   EffectiveLimits limits_;
 
   Version version_;

@@ -17,18 +17,16 @@ bool host_has_generations() {
 
 }  // namespace
 
-ProcessSurvey::ProcessSurvey(int proc_root, const Hierarchy& memory, Version version)
+ProcessSurvey::ProcessSurvey(int proc_root, const Hierarchy& memory)
     : proc_root_(proc_root),
       memory_(memory),
       processes_(proc_root),
-      has_generations_(host_has_generations()) {
-  if (version == Version::kV1) kernel_file_ = ControlFile(memory.folder(), "memory.kmem.usage_in_bytes");
-}
+      has_generations_(host_has_generations()) {}
 
 bool ProcessSurvey::update(Nanos now, bool is_mark) {
   using Occasion = proc::Survey::Occasion;
   const MemoryStat& stat = memory_.root().stat();
-  const Bytes kernel = kernel_file_.read_number().value_or(0);
+  const Bytes kernel = memory_.read_kernel();
   // A parent's own count of the cache can be stale, and that of the kernel's memory never is.
   const Bytes cache = memory_.parts().cache;
   const bool is_urgent = kernel - kernel_at_look_ > kMiB || locked_elsewhere() > kMiB;

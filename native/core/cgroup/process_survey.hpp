@@ -26,7 +26,7 @@ namespace jobgauge::cgroup {
 class ProcessSurvey {
  public:
   // `memory` must outlive the survey.
-  ProcessSurvey(int proc_root, const Hierarchy& memory, Version version);
+  ProcessSurvey(int proc_root, const Hierarchy& memory);
 
   // Call this after each refresh, and about every 50 ms. Returns whether there is news.
   bool update(Nanos now, bool is_mark);
@@ -48,7 +48,6 @@ class ProcessSurvey {
   int proc_root_;
   const Hierarchy& memory_;
   proc::Survey processes_;
-  ControlFile kernel_file_;
   KernelObjects objects_;
   bool has_generations_;
   bool has_had_managed_ = false;

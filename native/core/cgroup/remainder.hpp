@@ -34,6 +34,8 @@ struct LeafSum {
     }
     return sum;
   }
+
+  [[nodiscard]] Bytes besides_stat() const { return std::max<Bytes>(usage - resident - cache, 0); }
 };
 
 // The memory of a hierarchy that is in none of its leaves: what the parents hold themselves, or kept from
@@ -46,8 +48,9 @@ struct Remainder {
   Bytes cache = 0;
 
   // The leaves are summed both before and after `root` is read, and the higher sum is taken from it. What
-  // they gained or lost in the meantime then does not pass for remainder.
-  static Remainder of(const Group& root, const LeafSum& before, const LeafSum& after) {
+  // they gained or lost in the meantime then does not pass for remainder. `kernel` is the part of all usage
+  // that is the kernel's and in no memory.stat.
+  static Remainder of(const Group& root, Bytes kernel, const LeafSum& before, const LeafSum& after) {
     const auto beyond_leaves = [&](Bytes whole, Bytes LeafSum::*part) {
       return std::max<Bytes>(whole - std::max(before.*part, after.*part), 0);
     };
@@ -56,8 +59,11 @@ struct Remainder {
     // heap that is doubted: files outlive a removed child, and its processes do not.
     const Bytes shared = std::min(beyond_leaves(root.stat().shared, &LeafSum::shared), usage);
     const Bytes cache = std::min(beyond_leaves(root.stat().cache, &LeafSum::cache), usage - shared);
-    const Bytes resident =
-        std::clamp(beyond_leaves(root.resident(), &LeafSum::resident), shared, usage - cache);
+    // So do the kernel's records of those files.
+    const Bytes own_kernel =
+        std::max<Bytes>(kernel - std::max(before.besides_stat(), after.besides_stat()), 0);
+    const Bytes room = std::max(usage - cache - own_kernel, shared);
+    const Bytes resident = std::clamp(beyond_leaves(root.resident(), &LeafSum::resident), shared, room);
     return {usage, resident + beyond_leaves(root.swapped(), &LeafSum::swapped), shared, cache};
   }
 

@@ -23,7 +23,7 @@ GuardedCgroup::GuardedCgroup(const std::string& folder, cgroup::Version version,
       limit_file_(memory_.folder(), cgroup::file_names(version).limit),
       found_at_(now) {
   if (version == cgroup::Version::kV1) {
-    survey_.emplace(proc::root_at("/proc"), memory_, version);
+    survey_.emplace(proc::root_at("/proc"), memory_);
   } else {
     high_file_ = ControlFile(memory_.folder(), "memory.high");
   }
