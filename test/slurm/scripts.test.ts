@@ -86,6 +86,18 @@ const TRIALS = [
     line: /^--mem=\d+M --time=/,
   },
   {
+    job: "a script that works out a size from the job's memory",
+    options: "--mem=1G",
+    script: "test $((SLURM_MEM_PER_NODE - 900)) -gt 0 && workload take:$((SLURM_MEM_PER_NODE - 900))",
+    line: /^--mem=1G /,
+  },
+  {
+    job: "a script that sets the memory of its steps",
+    options: "--mem=1G",
+    script: "export SLURM_MEM_PER_NODE=800\nsrun workload take:20",
+    line: /^--mem=1G /,
+  },
+  {
     job: "more tasks than CPUs",
     options: "--ntasks=4 --overcommit --mem=1G",
     script: "srun workload take:20 rest:500 spin:300",
@@ -123,6 +135,22 @@ test.skipIf(isGuest).for(["jobgauge", "exec jobgauge"])(
     expect(job.summary().request.timeSeconds).toBe(120 + 300 + 60);
   },
 );
+
+test.skipIf(isGuest)("the time is one that Slurm takes beside a --time-min", async () => {
+  const script = "#SBATCH --time-min=25:30\njobgauge run -- true";
+  const job = await submit(script, "--time=60");
+  await job.ended();
+  const [time = ""] = /--time=\S+/.exec(job.output()) ?? [];
+  expect(time).toBe("--time=00:26:00");
+  await (await submit("true", "--time-min=25:30", time)).ended();
+});
+
+test.skipIf(isGuest)("a script with a trap has time for a signal that is on sbatch's command line", async () => {
+  const script = "trap 'exit 1' USR1\njobgauge run --summary summary.json -- true";
+  const job = await submit(script, "--time=60", "--signal=B:USR1@300");
+  await job.ended();
+  expect(job.summary().request.timeSeconds).toBe(120 + 300 + 60);
+});
 
 const TASK_TRIALS = [
   { options: "--mem=1G", line: /^--mem=(3[89]|4\d)\dM$/ },

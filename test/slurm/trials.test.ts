@@ -27,6 +27,8 @@ interface Trial {
 const PROGRAMS = ["Garbage.java", "Live.java", "dask_workers.py"];
 const LOOKUP = "workload map:$DATA probe:1000000 spin:300 mark:done";
 const COVERS_FILE: Trial["request"] = [FILE_MIB, 1.6 * FILE_MIB];
+/** A site sets such a limit unseen, whereas a script that read the job's own variable would keep its memory. */
+const ASKED_KIB = "squeue -h -j $SLURM_JOB_ID -o %m | numfmt --from=iec --to-unit=1024";
 const HOLD_OBJECTS = "a = []; while (a.length < 400 * 16) a.push(new Array(8192).fill(0.5))";
 
 const TRIALS: Trial[] = [
@@ -102,7 +104,7 @@ const TRIALS: Trial[] = [
   ...["v", "d"].map(
     (kind): Trial => ({
       job: `threads under a ulimit -${kind} that follows the request`,
-      command: `sh -c 'ulimit -s 8192; ulimit -${kind} $((SLURM_MEM_PER_NODE << 10)); exec workload threads:50 take:40 mark:held'`,
+      command: `sh -c 'ulimit -s 8192; ulimit -${kind} $(${ASKED_KIB}); exec workload threads:50 take:40 mark:held'`,
       request: [520, 720],
       reason: /may map no more than/,
     }),

@@ -66,31 +66,38 @@ function sparedBytes({ memory, signs, io }: Evidence): number {
   return Math.max(warmBytes, Math.min(signs.dirtiedBytes ?? 0, cacheBytes));
 }
 
-/** Only a command of a Slurm job's script can read the script's options. The time of a workflow's task is not the job's. */
+/**
+ * Nothing shows a --signal on sbatch's command line. It goes to the job's script or to its steps, so only a job that is
+ * seen to have no use for it is sure to have none. The time of a workflow's task is not the job's.
+ */
 function mayHaveUnseenSignal(evidence: Evidence): boolean {
-  const { job, command, task } = evidence;
-  return job?.scheduler === "slurm" && job.signalSeconds === undefined && !task && (!command || isOneTask(evidence));
+  const { job, command, task, signs } = evidence;
+  if (job?.scheduler !== "slurm" || job.signalSeconds !== undefined || task) return false;
+  return !command || isOneTask(evidence) || Boolean(job.catchesSignals || signs.remoteLaunchers);
 }
 
 /** What the job's script did before the command will have to be done next time too. */
 function timeFor(evidence: Evidence, delaySeconds: number): Pick<Request, "timeSeconds" | "reasons"> {
   const [before, own] = [secondsBefore(evidence), runningSeconds(evidence) + delaySeconds];
   const coldSeconds = sparedBytes(evidence) / COLD_BYTES_PER_SECOND;
-  const { signalSeconds, timeLimitSeconds } = evidence.job ?? {};
+  const { signalSeconds, timeLimitSeconds, leastTimeSeconds = 0 } = evidence.job ?? {};
   const warning = signalSeconds === undefined ? 0 : signalSeconds + EARLY_SIGNAL_SECONDS;
   const ample = withTimeMargin(before + own, coldSeconds);
   const sufficient = (1 + SUFFICIENT_TIME_MARGIN) * (before + own) + coldSeconds + warning + LEAST_TIME_MARGIN_SECONDS;
   const limit = timeLimitSeconds ?? Infinity;
   const forUnseen = mayHaveUnseenSignal(evidence) ? sufficient + USUAL_SIGNAL_SECONDS + EARLY_SIGNAL_SECONDS : 0;
-  const timeSeconds = Math.max(
+  const forRun = Math.max(
     Math.min(roundUpTime(ample + warning), sufficient <= limit ? limit : Infinity),
     Math.min(roundUpTime(forUnseen), limit),
   );
+  // Slurm counts whole minutes, and refuses a time that is less than the job's --time-min.
+  const timeSeconds = Math.max(forRun, evidence.task ? 0 : 60 * Math.ceil(leastTimeSeconds / 60));
   const reasons = [
     before > 0 &&
       `The time covers the ${formatSeconds(before)} that the job ran before this command, which alone calls for ${formatSeconds(withTimeMargin(own, coldSeconds))}.`,
     warning > 0 &&
       `The time allows for the signal that the job asks for ${formatSeconds(signalSeconds ?? 0)} before its limit.`,
+    timeSeconds > forRun && `The time is the job's --time-min. Without that, ${formatSeconds(forRun)} would do.`,
     Math.min(ample, timeSeconds) > withTimeMargin(before + own) &&
       `The file cache spared the job up to ${formatBytes(sparedBytes(evidence))} of disk traffic. The time has room for it.`,
   ];

@@ -1,4 +1,4 @@
-// What the steps of a Slurm job demand of its request. native/core/proc/steps.hpp follows them.
+// What the scripts and steps of a Slurm job demand of its request. native/core/proc/steps.hpp follows the steps.
 import { formatBytes } from "../../base/units.js";
 import { bytesGiven, type Demand, type Evidence, isForWholeJob } from "./evidence.js";
 
@@ -26,6 +26,15 @@ export function demandOfSteps(
   const { stepMemoryBytes, scaledStepBytes = 0, stepScale = 1 } = evidence.signs;
   const givenBytes = bytesGiven(evidence) || (evidence.memory.limitBytes ?? 0);
   const demands: Demand[] = [];
+  // What a script makes of a smaller figure is unknown: a heap that is too small, or a size below zero.
+  const variable = evidence.task ? undefined : evidence.job?.memoryVariable;
+  if (variable) {
+    demands.push({
+      limitBytes: givenBytes,
+      explain: () =>
+        `The job's script uses ${variable}, so the request keeps the memory that it had. Without that, ${formatBytes(measuredBytes)} would do.`,
+    });
+  }
   if (isForWholeJob(evidence) && stepMemoryBytes !== undefined) {
     demands.push({
       limitBytes: Math.min(stepMemoryBytes, givenBytes),

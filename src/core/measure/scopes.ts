@@ -68,11 +68,11 @@ function stagedForStep(host: CgroupHost, own: Cgroup, { jobPath, taskPath }: Job
   return tmpfsBytesIn(host, jobPath) - tmpfsBytesIn(host, taskPath ? dirname(taskPath) : own.memory.path);
 }
 
-/** With `ask`, it asks the job's scheduler for what the environment lacks. */
-export function survey(host: CgroupHost, env: NodeJS.ProcessEnv, ask?: Ask): Surroundings {
+/** With `ask`, it asks the job's scheduler for what the environment lacks. `command` is the one to be measured. */
+export function survey(host: CgroupHost, env: NodeJS.ProcessEnv, ask?: Ask, command?: string[]): Surroundings {
   const own = cgroupOfProcess(host, "self");
   const place = own && (parseJobPath(own.memory.path) ?? placeInContainer(host, own, env));
-  const { job = null, nodeCpus = null, taskCpus = null } = ownJob(place, env, ask) ?? {};
+  const { job = null, nodeCpus = null, taskCpus = null } = ownJob(place, env, ask, command) ?? {};
   const dir = place && placeAt(host.memory, place.jobPath)?.dir;
   if (job && dir) job.startedAt ??= new Date(Date.now() - 1000 * ageSecondsOfProcesses(host.procDir, dir)).toJSON();
   const earlierBytes = dir ? fallFromPeak(host, dir) : 0;

@@ -71,7 +71,7 @@ async function begin(
  */
 export async function supervise(launcher: Launcher, command: string[], given: Supervision): Promise<Summary> {
   const options = { ...given, inputBytes: inputBytesOf(given) };
-  const surroundings = survey(readCgroupHost(), process.env, options.askScheduler ? ask : undefined);
+  const surroundings = survey(readCgroupHost(), process.env, options.askScheduler ? ask : undefined, command);
   const scopes = scopesFor(options, surroundings);
   const { witnessPid } = await launcher.held();
   const { memoryLimitBytes, scope: wanted } = options;

@@ -177,6 +177,12 @@ export interface Job extends JobDetails {
   endsAt?: string | undefined;
   /** How long before that a Slurm job asked to be sent a signal. Only `run` has it. */
   signalSeconds?: number | undefined;
+  /** Whether its script has a trap, or has given way to the command, so that a signal would be of use. Only `run` has it. */
+  catchesSignals?: boolean | undefined;
+  /** The --time-min of its script. Only `run` has it. */
+  leastTimeSeconds?: number | undefined;
+  /** A variable such as SLURM_MEM_PER_NODE, if a script of the job works from it or sets it. Only `run` has it. */
+  memoryVariable?: string | undefined;
   /** How often the job had been started before. In the agent, a job has this once its scheduler has answered. */
   restarts?: number | undefined;
   /** The id of the heterogeneous job that this is a part of, and which part it is. */

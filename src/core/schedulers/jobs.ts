@@ -124,11 +124,16 @@ export interface OwnJob {
  * Gives the job that this process is part of. The environment serves where the path cannot: at a site without
  * cgroups, and for the number behind a SLUID. It only labels the user's own summary, so it is not a matter of trust.
  */
-export function ownJob(location: JobLocation | null, env: NodeJS.ProcessEnv, ask?: Ask): OwnJob | null {
+export function ownJob(
+  location: JobLocation | null,
+  env: NodeJS.ProcessEnv,
+  ask?: Ask,
+  command?: string[],
+): OwnJob | null {
   const job = location && isNumbered(location.id) ? location : (jobInEnvironment(env) ?? location);
   if (!job) return null;
   const scheduler = schedulerNamed(job.scheduler);
-  const said = { ...scheduler?.readEnvironment(env), ...scheduler?.lookUp?.(env, ask) };
+  const said = { ...scheduler?.readEnvironment(env), ...scheduler?.lookUp?.(env, ask, command) };
   const asked = askedFor(said);
   const user = userName(process.getuid?.() ?? 0);
   const details = detailsFrom(said);
@@ -144,9 +149,14 @@ export function ownJob(location: JobLocation | null, env: NodeJS.ProcessEnv, ask
   const nodeCount = wholeNumberIn(said.nodeCount) ?? 1;
   const gpuIds = gpuIdsIn(said.gpus);
   const perGpu = { memory: Boolean(said.gpuMemory) && !asked, cpus: Boolean(said.gpuCpus) };
-  const [signalSeconds, restarts] = [said.signalSeconds, said.restarts].map(wholeNumberIn);
+  const [signalSeconds, leastTimeSeconds, restarts] = [said.signalSeconds, said.leastTimeSeconds, said.restarts].map(
+    wholeNumberIn,
+  );
   const more = {
     ...(signalSeconds && { signalSeconds }),
+    ...(said.catchesSignals && { catchesSignals: true }),
+    ...(leastTimeSeconds && { leastTimeSeconds }),
+    ...(said.memoryVariable && { memoryVariable: said.memoryVariable }),
     ...(restarts && { restarts }),
     ...(said.partCount && { heterogeneous: { id: job.id, offset: 0 } }),
     ...(asked && { asked }),

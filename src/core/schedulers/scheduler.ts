@@ -57,6 +57,12 @@ export interface JobEnvironment {
   endTime?: string | undefined;
   /** How long before that the job is sent a signal. */
   signalSeconds?: string | undefined;
+  /** This is set if the job's script would act on such a signal. */
+  catchesSignals?: string | undefined;
+  /** The shortest time limit that the job has agreed to. */
+  leastTimeSeconds?: string | undefined;
+  /** A variable with the job's memory, if a script works from it or sets it. */
+  memoryVariable?: string | undefined;
   /** How often the job has been started before. */
   restarts?: string | undefined;
   /** The number of a heterogeneous job's parts, for its script, which runs in the first. */
@@ -116,8 +122,8 @@ export interface Scheduler<Id extends string = string> {
   /** Gives null for a cgroup that is in none of this scheduler's jobs. */
   locate(path: string): PlaceInJob | null;
   readEnvironment(env: NodeJS.ProcessEnv): JobEnvironment;
-  /** Gives what the environment lacks, from the job's files and, if it may `ask`, from the scheduler's server. */
-  lookUp?(env: NodeJS.ProcessEnv, ask?: Ask): JobEnvironment;
+  /** Gives what the environment lacks, from the files of the job and its `command` and, if it may `ask`, from the server. */
+  lookUp?(env: NodeJS.ProcessEnv, ask?: Ask, command?: string[]): JobEnvironment;
   /** Spells the options that ask for these resources. */
   spellRequest(resources: Resources): string;
   /** What an administrator has to set up for jobs to get cgroups. It ends a sentence of `doctor`. */

@@ -6,13 +6,13 @@
 //
 // The id there is a number or a SLUID. An array element has a number of its own, which is not the "5_0" of squeue.
 // A step of srun has a number too, and the others are batch, extern and interactive.
-import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { DAY_MS } from "../../base/units.js";
 import { childNames, processesIn } from "../linux/cgroup/subtree.js";
 import { titleOf, uidOf } from "../linux/proc/process.js";
-import { type Ask, type Resources, type Scheduler, spellSize, spellTime } from "./scheduler.js";
+import { type Resources, type Scheduler, spellSize, spellTime } from "./scheduler.js";
 import { otherNodes } from "./slurm-nodes.js";
+import { isSpooledScript, readScripts } from "./slurm-script.js";
 
 const JOB =
   /^.*\/(?:slurm(?:_[^/]+)?\/uid_(\d+)\/job_(\d+)|(?:[^/]+_)?slurmstepd\.scope\/(?:job_(\d+)|(s[0-9A-HJKMNP-TV-Z]{13})))(?=\/|$)/;
@@ -77,30 +77,6 @@ function gpusIn({ SLURM_STEP_GPUS, SLURM_JOB_GPUS, CUDA_VISIBLE_DEVICES }: NodeJ
   return numbers && CUDA_VISIBLE_DEVICES?.startsWith("MIG-") ? CUDA_VISIBLE_DEVICES : numbers;
 }
 
-function isSpooledScript(path: string): boolean {
-  return path.endsWith("/slurm_script");
-}
-
-/** The script's own process names it, unless `exec` has replaced that. The tasks of a step are too many to ask for it. */
-function scriptOf(env: NodeJS.ProcessEnv, ask?: Ask): string {
-  try {
-    const path = readFileSync(`/proc/${Number(env.SLURM_TASK_PID)}/cmdline`, "utf8")
-      .split("\0")
-      .find(isSpooledScript);
-    if (path) return readFileSync(path, "latin1");
-    const isReplaced = env.ENVIRONMENT === "BATCH" && !env.SLURM_STEP_ID && Number(env.SLURM_TASK_PID) === process.ppid;
-    return (isReplaced && ask?.("scontrol", ["write", "batch_script", String(env.SLURM_JOB_ID), "-"])) || "";
-  } catch {
-    return "";
-  }
-}
-
-/** --signal=B:USR1@300 warns a job five minutes before its time limit. No variable tells of an #SBATCH line. */
-function signalSecondsIn(env: NodeJS.ProcessEnv, ask?: Ask): string | undefined {
-  const signal = env.SBATCH_SIGNAL ?? /^#SBATCH[^#\n]*\s--signal[= \t]+(\S+)/m.exec(scriptOf(env, ask))?.[1];
-  return signal && (/@(\d+)/.exec(signal)?.[1] ?? "60");
-}
-
 /** Slurm refuses a job that asks for memory in two ways. */
 function spellMemory({ memoryBytes, cpus, isPerCpu, perGpu }: Resources): string {
   const spell = (option: string, parts: number): string => `${option}=${spellSize(memoryBytes / parts, "M", "G")}`;
@@ -154,7 +130,7 @@ export const slurm: Scheduler<"slurm"> = {
     partCount: env.SLURM_STEP_ID ? undefined : env.SLURM_HET_SIZE,
   }),
 
-  lookUp: (env, ask) => ({ signalSeconds: signalSecondsIn(env, ask) }),
+  lookUp: readScripts,
 
   taskVariables: { passedOnPrefix: "SLURM_", step: "SLURM_STEP_ID" },
 

@@ -156,15 +156,26 @@ test.for([
   [3600, 480],
   [300, 300],
 ] as const)(
-  "where a job's script is not read and its limit is %j s, its time has room for a signal",
+  "where a job may have asked for a signal unseen and its limit is %j s, its time has room for one",
   ([limit, seconds]) => {
     const job = slurmJob();
     const timeOf = (subject: Partial<Subject>) =>
       run({ endSeconds: 10 }, {}, { job: job && { ...job, timeLimitSeconds: limit }, ...subject }).request.timeSeconds;
     const ofTask = timeOf({ source: { kind: "cgroup-v2", scope: "task" } });
     expect([timeOf({ command: null }), ofTask, timeOf({})]).toEqual([seconds, seconds, 120]);
+    const withSteps = { endSeconds: 10, channels: { remoteLaunchers: 1 } };
+    expect(run(withSteps, {}, { job: job && { ...job, timeLimitSeconds: limit } }).request.timeSeconds).toBe(seconds);
   },
 );
+
+test("a job whose script uses the variable with its memory keeps that, but a workflow's task in it does not", () => {
+  const job = IN_JOB.job && { ...IN_JOB.job, memoryVariable: "SLURM_MEM_PER_NODE" };
+  expect(run({}, {}, { job }).request).toMatchObject({
+    memoryBytes: 1000 * MiB,
+    reasons: [expect.stringMatching(/uses SLURM_MEM_PER_NODE, .* 120 MiB would do/)],
+  });
+  expect(requestMiB(run({}, {}, { job, task: { memoryBytes: null, cpus: 1, timeSeconds: null } }))).toBe(120);
+});
 
 test("a kill that may have been for memory doubles what the job had", () => {
   const tree = { limitBytes: null, peakChargedBytes: null, totals: { cpu: null, oomKills: null } };

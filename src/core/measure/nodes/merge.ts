@@ -40,11 +40,14 @@ function asHere({ job }: Summary, { name, request, figures, tasks }: Named): Req
   };
 }
 
-/** From a login node, only srun there shows what the steps ask for. A node then keeps what it had of that. */
-function withStepsOf({ stepMemoryBytes = 0, stepCpus = 0 }: Signs, node: Named): Named {
+/** From a login node, only srun and the script there show what the steps ask for. A node then keeps what it had of that. */
+function withStepsOf({ job }: Summary, { stepMemoryBytes = 0, stepCpus = 0 }: Signs, node: Named): Named {
   const { request, figures, givenBytes } = node;
   if (request.memoryBytes === null) return node;
-  const memoryBytes = Math.max(request.memoryBytes, Math.min(stepMemoryBytes, givenBytes));
+  const memoryBytes = Math.max(
+    request.memoryBytes,
+    Math.min(job?.memoryVariable ? Infinity : stepMemoryBytes, givenBytes),
+  );
   const cpus = highest([request.cpus, figures.cpus && Math.min(stepCpus, figures.cpus)]) || null;
   const isRaised = memoryBytes > request.memoryBytes || cpus !== request.cpus;
   const reasons = [
@@ -81,7 +84,7 @@ export function withNodes(
   const missing = all.flatMap(({ name, report }) => (report ? [] : name));
   const request =
     heard.length > 0
-      ? requestForAll(heard.map((node) => asHere(summary, here === null ? withStepsOf(signs, node) : node)))
+      ? requestForAll(heard.map((node) => asHere(summary, here === null ? withStepsOf(summary, signs, node) : node)))
       : summary.request;
   const ranks = heard
     .flatMap((node) => node.ranks.map((rank) => ({ ...rank, node: node.name })))
