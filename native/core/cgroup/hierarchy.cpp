@@ -179,10 +179,7 @@ void Hierarchy::set_figures(const LeafSum& leaves) {
 // Returns false if the root has been removed.
 bool Hierarchy::refresh(Nanos now) {
   const bool is_full_refresh = now - fully_refreshed_at_ >= kFullRefreshPeriod;
-  if (is_full_refresh) {
-    fully_refreshed_at_ = now;
-    extrapolation_.begin_period();
-  }
+  if (is_full_refresh) extrapolation_.begin_period();
   extrapolation_.note_measured(now);
   read_usage_beneath_root();
   limits_.forget_groups();
@@ -216,6 +213,7 @@ bool Hierarchy::refresh(Nanos now) {
   if (refreshed_at_ == 0 && reported_kills_ > 0) snapshot_at_kill_.limit = limits_.lowest();
   if (version_ == Version::kV1 && !parents_.empty()) lost_kills_.settle(now, *root_, reported_kills_);
   refreshed_at_ = now;
+  if (is_full_refresh) fully_refreshed_at_ = now;
   return true;
 }
 

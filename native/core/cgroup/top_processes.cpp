@@ -31,7 +31,7 @@ TopProcesses::TopProcesses(int proc_root)
 
 bool TopProcesses::count_if_due(Nanos now, const Hierarchy& memory) {
   const Bytes room = std::min(memory.reclaims_at(), host_memory_);
-  const Bytes cache = memory.root().stat().cache;
+  const Bytes cache = memory.parts().cache;
   lowest_ = std::min(lowest_, memory.needed());
   if (std::max(memory.needed(), memory.usage() - cache) < room / 2 || now < affordable_at_) return false;
   if (memory.needed() - lowest_ < room / 50 && now - taken_at_ < kSteadyPeriod) return false;
