@@ -36,14 +36,17 @@ export class LeftBehind {
   }
 
   has(sighting: Sighting, ageMs: number): boolean {
-    if (ageMs < LEFT_BEHIND_FROM_MS || !schedulerNamed(sighting.match.scheduler)?.stepsAmong) return false;
+    if (!schedulerNamed(sighting.match.scheduler)?.stepsAmong) return false;
     const known = this.#witnesses.get(sighting);
     if (known && existsSync(join(this.#procDir, known))) return false;
-    if (!hasHadProcesses(sighting.place.dir)) return false;
+    const { dir } = sighting.place;
     try {
-      const witness = anyProcessBeneath(sighting.place.dir);
+      const witness = anyProcessBeneath(dir);
       if (witness) this.#witnesses.set(sighting, witness);
-      return !witness;
+      // A young job gets its witness too. Jobs that began together would otherwise all be searched at once, a minute later.
+      if (witness || ageMs < LEFT_BEHIND_FROM_MS) return false;
+      // The job's first process may have come since the search.
+      return hasHadProcesses(dir) && !anyProcessBeneath(dir);
     } catch {
       return false;
     }
