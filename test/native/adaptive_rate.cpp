@@ -148,6 +148,21 @@ TEST_CASE("room is kept for scrapes") {
   CHECK(spend(0.3, 0.003, 200 * kMillisecond).worst_ten_seconds < 0.0505);
 }
 
+TEST_CASE("room is kept for a sweep that costs far more than the others") {
+  Budget budget(0.05, 0);
+  std::deque<Nanos> window(100);
+  Nanos worst = 0;
+  for (Nanos now = Budget::kPeriod; now <= 120 * kSecond; now += Budget::kPeriod) {
+    const Nanos sweep = now % (15 * kSecond) == 0 ? 200 * kMillisecond : 0;
+    const Nanos used = sweep + static_cast<Nanos>(0.3 * Budget::kPeriod / budget.stretch());
+    budget.settle(now, used, used);
+    window.pop_front();
+    window.push_back(used);
+    if (now > 40 * kSecond) worst = std::max(worst, std::accumulate(window.begin(), window.end(), Nanos{0}));
+  }
+  CHECK(to_seconds(worst) / 10 < 0.0505);
+}
+
 TEST_CASE("sampling keeps a quarter of the budget when the rest of the process overspends") {
   CHECK(0.05 / spend(0.05, 0.5).last_stretch == doctest::Approx(0.0125));
 }

@@ -6,7 +6,7 @@
 namespace jobgauge {
 
 Budget::Budget(double share, Nanos now)
-    : share_(share), began_at_(now), settled_at_(now), credit_seconds_(share) {}
+    : share_(share), began_at_(now), settled_at_(now), credit_seconds_(share), allowed_(share) {}
 
 void Budget::settle(Nanos now, Nanos used, Nanos stretchable) {
   constexpr double kWindowSeconds = 10;
@@ -18,8 +18,8 @@ void Budget::settle(Nanos now, Nanos used, Nanos stretchable) {
 
   const double seconds = to_seconds(now - settled_at_);
   settled_at_ = now;
-  lump_seconds_ =
-      std::clamp(lump_seconds_ + to_seconds(used - stretchable) - share_ * seconds, 0.0, 5 * share_);
+  const double foreseen = std::min(to_seconds(stretchable), allowed_ * seconds);
+  lump_seconds_ = std::clamp(lump_seconds_ + to_seconds(used) - foreseen - share_ * seconds, 0.0, 5 * share_);
   has_started_ |= lump_seconds_ == 0 && now - began_at_ >= kSecond;
   if (has_started_)
     reserve_seconds_ = std::max(reserve_seconds_ * std::exp(-seconds / kReserveSeconds), lump_seconds_);
@@ -30,8 +30,8 @@ void Budget::settle(Nanos now, Nanos used, Nanos stretchable) {
   // would be at its lowest just as the next is planned.
   const double smoothing_seconds = std::clamp(stretch_ / 5, 0.7, 5.0);
   demand_ += (latest_demand - demand_) * (1 - std::exp(-seconds / smoothing_seconds));
-  const double allowed = std::max(credit_seconds_ / kSpendingSeconds, kGuaranteed * share_);
-  stretch_ = std::clamp(demand_ / allowed, 1.0, kMaxStretch);
+  allowed_ = std::max(credit_seconds_ / kSpendingSeconds, kGuaranteed * share_);
+  stretch_ = std::clamp(demand_ / allowed_, 1.0, kMaxStretch);
 }
 
 }  // namespace jobgauge

@@ -11,8 +11,8 @@ namespace jobgauge {
 // worth, so that no ten seconds go over. Sampling may spend its credit in half a second, which lets a burst
 // through at the full rate.
 //
-// A lump is a burst of work that sampling less cannot reduce, such as a scrape. It cannot be paid for
-// afterwards, so some credit is held back for the next one.
+// A lump is a burst of work that the stretch cannot hold back once it has begun, such as a scrape, or a sweep
+// of many targets. It cannot be paid for afterwards, so some credit is held back for the next one.
 class Budget {
  public:
   static constexpr Nanos kPeriod = 100 * kMillisecond;
@@ -35,6 +35,8 @@ class Budget {
   bool has_started_ = false;
   Nanos settled_at_;
   double credit_seconds_;
+  // The share of a core that the stretch is meant to leave to sampling.
+  double allowed_;
   // The CPU time by which the current lump has gone over the share.
   double lump_seconds_ = 0;
   // The recent maximum of `lump_seconds_`, which is held back for the next lump.
