@@ -19,7 +19,7 @@
   "targets": [
     {
       "target_name": "addon",
-      "sources": ["<!@(find native/core native/addon -name '*.cpp')"],
+      "sources": ["<!(scripts/build/unit native/core)", "<!(scripts/build/unit native/addon)"],
       "include_dirs": ["<!(node -p \"require('node-addon-api').include_dir\")"],
       # Before glibc 2.34, dlopen is in a library of its own.
       "libraries": ["-ldl"],
@@ -34,7 +34,7 @@
       "target_name": "gpu-reader",
       "type": "executable",
       "sources": [
-        "<!@(find native/tools/gpu -name '*.cpp')",
+        "<!(scripts/build/unit native/tools/gpu)",
         "native/core/gpu/round.cpp",
         "native/core/proc/managed_memory.cpp",
         "native/core/proc/mappings.cpp",
@@ -45,7 +45,7 @@
     {
       "target_name": "jobgauge",
       "type": "executable",
-      "sources": ["<!@(find native/tools/launcher -name '*.cpp')"],
+      "sources": ["<!(scripts/build/unit native/tools/launcher)"],
     },
     {
       "target_name": "jobgauge-mark",
@@ -55,7 +55,7 @@
     {
       "target_name": "parasol-wrapper",
       "type": "executable",
-      "sources": ["<!@(find native/tools/parasol -name '*.cpp')"],
+      "sources": ["<!(scripts/build/unit native/tools/parasol)"],
     },
     {
       "target_name": "signal-witness",
