@@ -20,7 +20,7 @@ interface Trial {
   request: [least: number, most: number];
   guess?: true;
   reason?: RegExp;
-  /** The guest is slow, so only some trials run on v2 too. */
+  /** The guest is slow, so only some trials run on v2 too. Those whose files are found through /proc alone do not. */
   onV2?: true;
 }
 
@@ -43,18 +43,15 @@ const TRIALS: Trial[] = [
   { job: "random reads, warm", command: "workload pread:40:$DATA", cache: "warm", request: COVERS_FILE },
   {
     job: "many small files, warm",
-    // Each look at the open files takes twenty times as long in the guest, and so they are as much rarer.
-    command: `workload turns:${isGuest ? 50 : 12}:$DATA`,
+    command: "workload turns:12:$DATA",
     files: 200,
     request: [FILE_MIB, 2.5 * FILE_MIB],
-    onV2: true,
   },
   {
     job: "a file that is mapped for each batch, warm",
     command: "workload batches:2500:$DATA",
     cache: "warm",
     request: COVERS_FILE,
-    onV2: true,
   },
   { job: "small writes all over a file", command: `workload scatter:${FILE_MIB}:out`, request: COVERS_FILE },
   { job: "a copy", command: "cp $DATA copy", cache: "cold", request: [64, 88] },
