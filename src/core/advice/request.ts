@@ -90,11 +90,10 @@ function roomForWorkers({ signs, memory }: Evidence): number {
 function highestDemand(evidence: Evidence, measuredBytes: number): Demand | undefined {
   // Nothing tells which step used the files.
   const forStep = (bytes: number): number => bytes + marginFor(bytes) + roomForFiles(evidence, marginFor(bytes));
-  const demands = [
-    ...demandOfRuntimes(evidence, measuredBytes, MARGIN),
-    ...demandOfAddresses(evidence, MARGIN),
-    ...demandOfSteps(evidence, measuredBytes, forStep),
-  ];
+  const ofPrograms = [...demandOfRuntimes(evidence, measuredBytes, MARGIN), ...demandOfAddresses(evidence, MARGIN)];
+  // Those hold whatever the script asks for, so the figure that would do without it has to cover them.
+  const withPrograms = Math.max(measuredBytes, ...ofPrograms.map(({ limitBytes }) => roundUp(limitBytes)));
+  const demands = [...ofPrograms, ...demandOfSteps(evidence, withPrograms, forStep)];
   return demands.toSorted((a, b) => b.limitBytes - a.limitBytes)[0];
 }
 

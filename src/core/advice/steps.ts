@@ -15,7 +15,7 @@ export function cpusOfSteps(evidence: Evidence): number {
 }
 
 /**
- * `measuredBytes` is a request that covers what was measured, and `requestFor` gives one for a step that needs so many
+ * `measuredBytes` is a request that covers all else, and `requestFor` gives one for a step that needs so many
  * bytes. What the job had was enough, unless a doubt says otherwise.
  */
 export function demandOfSteps(

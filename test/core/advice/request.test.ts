@@ -177,6 +177,15 @@ test("a job whose script uses the variable with its memory keeps that, but a wor
   expect(requestMiB(run({}, {}, { job, task: { memoryBytes: null, cpus: 1, timeSeconds: null } }))).toBe(120);
 });
 
+test("what would do without the script's own sizes still has room for a JVM's heap", () => {
+  const channels = { unsizedJvmBytes: 50 * MiB };
+  const job = IN_JOB.job && { ...IN_JOB.job, memoryVariable: "SLURM_MEM_PER_NODE" };
+  const alone = requestMiB(run({ channels }));
+  expect(alone).toBeGreaterThan(400);
+  const both = [run({ channels }, {}, { job }), run({ channels: { ...channels, stepMemoryBytes: 900 * MiB } })];
+  for (const { request } of both) expect(request.reasons.join()).toContain(`Without that, ${alone} MiB would do`);
+});
+
 test("a kill that may have been for memory doubles what the job had", () => {
   const tree = { limitBytes: null, peakChargedBytes: null, totals: { cpu: null, oomKills: null } };
   const job = slurmJob({ SLURM_MEM_PER_NODE: "256" });
