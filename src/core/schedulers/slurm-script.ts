@@ -4,6 +4,7 @@
 //   trap checkpoint USR1
 //   java -Xmx$((SLURM_MEM_PER_NODE - 2048))m Main
 import { readFileSync, statSync } from "node:fs";
+import { linesOf } from "../../base/files/input.js";
 import { KiB } from "../../base/units.js";
 import type { Ask, JobEnvironment } from "./scheduler.js";
 
@@ -57,11 +58,8 @@ function secondsIn(time: string): number {
 /** Gives the lines that can act on the job: no comments, and none that only writes to its log or unsets a variable. */
 function actingLinesOf(text: string): string {
   const isIdle = (line: string): boolean => /^\s*(echo|printf?|unset)\W/.test(line) && !/[|;]|&&|>(?!&)/.test(line);
-  return text
-    .replaceAll(/(^|[ \t])#.*/gm, "")
-    .split("\n")
-    .filter((line) => !isIdle(line))
-    .join("\n");
+  const lines = Array.from(linesOf(text), (line) => line.replace(/(^|\s)#.*/, ""));
+  return lines.filter((line) => !isIdle(line)).join("\n");
 }
 
 /** The tasks of a step are too many to ask for the job's script, and read only those that their `command` names. */

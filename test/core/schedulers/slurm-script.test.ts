@@ -43,6 +43,7 @@ test.for([
   ['echo "memory = $SLURM_MEM_PER_NODE" >solver.conf', "SLURM_MEM_PER_NODE"],
   ['echo "$SLURM_MEM_PER_GPU * 0.8" | bc', "SLURM_MEM_PER_GPU"],
   ['limit = int(os.environ["SLURM_MEM_PER_NODE"])', "SLURM_MEM_PER_NODE"],
+  ['print("start")\rlimit = os.getenv("SLURM_MEM_PER_NODE")', "SLURM_MEM_PER_NODE"],
   ['  echo "Memory: $SLURM_MEM_PER_NODE" >&2', undefined],
   ['print(os.environ["SLURM_MEM_PER_NODE"])', undefined],
   ["unset SLURM_MEM_PER_CPU SLURM_MEM_PER_NODE", undefined],
