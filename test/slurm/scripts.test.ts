@@ -98,6 +98,12 @@ const TRIALS = [
     line: /^--mem=1G /,
   },
   {
+    job: "a script that leaves one CPU spare",
+    options: "--mem=1G --cpus-per-task=2",
+    script: "test $((SLURM_CPUS_PER_TASK - 1)) -gt 0 && workload spin:2000",
+    line: /--cpus-per-task=2 /,
+  },
+  {
     job: "more tasks than CPUs",
     options: "--ntasks=4 --overcommit --mem=1G",
     script: "srun workload take:20 rest:500 spin:300",

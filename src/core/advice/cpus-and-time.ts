@@ -126,21 +126,31 @@ function moreCpus(evidence: Evidence, given: number, tasks: number, memoryBytes:
   ];
 }
 
+/** Gives the CPUs from which the job's script would work out `fewest`. */
+function cpusForScript({ job, task }: Evidence, tasks: number, fewest: number): number {
+  const { spareCpus = 0, cpuDivisor = 1 } = (!task && job) || {};
+  return (fewest + spareCpus * tasks) * cpuDivisor;
+}
+
 /** Gives the CPUs that a job must keep although it does not keep them busy, if they are more than `fewest`. */
 function keptCpus(evidence: Evidence, given: number, tasks: number, fewest: number): [number, string] | null {
-  const cpus = Math.min(Math.ceil(cpusOfSteps(evidence) / tasks) * tasks, given);
-  if (evidence.job && evidence.signs.estimatedWorkers === given && Math.max(fewest, cpus) < given) {
+  const forSteps = Math.ceil(cpusOfSteps(evidence) / tasks) * tasks;
+  const cpus = Math.min(Math.max(forSteps, cpusForScript(evidence, tasks, fewest)), given);
+  // Many programs leave one CPU to the parent of their workers.
+  const workers = evidence.signs.estimatedWorkers ?? 0;
+  const followsCpus = workers === given || (workers === given - 1 && workers > 1);
+  if (evidence.job && followsCpus && cpus < given) {
     return [
       given,
-      `The job ran a worker for each CPU, and fewer would take longer. If their number is fixed, ${countOf(Math.max(fewest, cpus), "CPU")} would do.`,
+      `The job ran a worker for each CPU${workers < given ? " but one" : ""}, and fewer would take longer. If their number is fixed, ${countOf(cpus, "CPU")} would do.`,
     ];
   }
-  return cpus > fewest
-    ? [
-        cpus,
-        `The request covers the CPUs that srun is told to give the job's steps. Without that, ${countOf(fewest, "CPU")} would do.`,
-      ]
-    : null;
+  if (cpus <= fewest) return null;
+  const reason =
+    forSteps >= cpus
+      ? "The request covers the CPUs that srun is told to give the job's steps."
+      : "The job's script works out a smaller number from its CPUs, and the request allows for that.";
+  return [cpus, `${reason} Without that, ${countOf(fewest, "CPU")} would do.`];
 }
 
 /** `memoryBytes` is the request that would hold on the CPUs that the job had. */

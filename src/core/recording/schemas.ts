@@ -75,6 +75,8 @@ const subject = {
       catchesSignals: v.optional(v.boolean()),
       leastTimeSeconds: v.optional(amount),
       memoryVariable: v.optional(v.string()),
+      spareCpus: v.optional(amount),
+      cpuDivisor: v.optional(amount),
       uid: v.optional(maybeAmount),
       requestedBytes: v.optional(maybeAmount),
       restarts: v.optional(amount),

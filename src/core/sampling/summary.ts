@@ -183,6 +183,9 @@ export interface Job extends JobDetails {
   leastTimeSeconds?: number | undefined;
   /** A variable such as SLURM_MEM_PER_NODE, if a script of the job works from it or sets it. Only `run` has it. */
   memoryVariable?: string | undefined;
+  /** The most that such a script takes from the number of CPUs, and the most that it divides that by. Only `run` has these. */
+  spareCpus?: number | undefined;
+  cpuDivisor?: number | undefined;
   /** How often the job had been started before. In the agent, a job has this once its scheduler has answered. */
   restarts?: number | undefined;
   /** The id of the heterogeneous job that this is a part of, and which part it is. */

@@ -152,11 +152,14 @@ export function ownJob(
   const [signalSeconds, leastTimeSeconds, restarts] = [said.signalSeconds, said.leastTimeSeconds, said.restarts].map(
     wholeNumberIn,
   );
+  const [spareCpus, cpuDivisor] = [said.spareCpus, said.cpuDivisor].map(wholeNumberIn);
   const more = {
     ...(signalSeconds && { signalSeconds }),
     ...(said.catchesSignals && { catchesSignals: true }),
     ...(leastTimeSeconds && { leastTimeSeconds }),
     ...(said.memoryVariable && { memoryVariable: said.memoryVariable }),
+    ...(spareCpus && { spareCpus }),
+    ...(cpuDivisor && { cpuDivisor }),
     ...(restarts && { restarts }),
     ...(said.partCount && { heterogeneous: { id: job.id, offset: 0 } }),
     ...(asked && { asked }),

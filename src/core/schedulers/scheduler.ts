@@ -63,6 +63,9 @@ export interface JobEnvironment {
   leastTimeSeconds?: string | undefined;
   /** A variable with the job's memory, if a script works from it or sets it. */
   memoryVariable?: string | undefined;
+  /** What a script takes from the number of CPUs, and what it divides that by, to size something. */
+  spareCpus?: string | undefined;
+  cpuDivisor?: string | undefined;
   /** How often the job has been started before. */
   restarts?: string | undefined;
   /** The number of a heterogeneous job's parts, for its script, which runs in the first. */

@@ -3,6 +3,7 @@
 //   #SBATCH --signal=B:USR1@300 --time-min=1-12
 //   trap checkpoint USR1
 //   java -Xmx$((SLURM_MEM_PER_NODE - 2048))m Main
+//   THREADS=${SLURM_CPUS_PER_TASK:-1}; make -j $((THREADS - 1))
 import { readFileSync, statSync } from "node:fs";
 import { linesOf } from "../../base/files/input.js";
 import { KiB } from "../../base/units.js";
@@ -62,6 +63,25 @@ function actingLinesOf(text: string): string {
   return lines.filter((line) => !isIdle(line)).join("\n");
 }
 
+const CPU_COUNTS = ["SLURM_CPUS_PER_TASK", "SLURM_CPUS_ON_NODE", "nproc"];
+/** A name, any default and closing brackets, an operator and a number. A sign with a space only before it begins an option. */
+const REDUCTION = /\b(\w+)(?::-\d+|["'], ?["']?\d+)?["'\])}]{0,8}( ?)(-|\/\/?)\2(\d{1,3})\b/g;
+
+/** Gives the most that the scripts take from the number of CPUs, and the most that they divide it by. */
+function reductionsOfCpusIn(text: string): JobEnvironment {
+  const counts = new Set(CPU_COUNTS);
+  for (const [, name = "", value = ""] of text.matchAll(/\b(\w+) ?(?:=|<-)([^;\n]*)/g)) {
+    if (value.match(/\w+/g)?.some((word) => counts.has(word))) counts.add(name);
+  }
+  let [spare, divisor] = [0, 0];
+  for (const [, name = "", , operator, number] of text.matchAll(REDUCTION)) {
+    if (!counts.has(name)) continue;
+    if (operator === "-") spare = Math.max(spare, Number(number));
+    else divisor = Math.max(divisor, Number(number));
+  }
+  return { spareCpus: String(spare), cpuDivisor: String(divisor) };
+}
+
 /** The tasks of a step are too many to ask for the job's script, and read only those that their `command` names. */
 export function readScripts(env: NodeJS.ProcessEnv, ask?: Ask, command: string[] = []): JobEnvironment {
   const spooled = textOrNothing(() => spooledScriptOf(env));
@@ -78,5 +98,6 @@ export function readScripts(env: NodeJS.ProcessEnv, ask?: Ask, command: string[]
     catchesSignals: isReplaced || /\btrap\s/.test(actingLinesOf(script)) ? "1" : undefined,
     leastTimeSeconds: leastTime && String(secondsIn(leastTime)),
     memoryVariable: /\bSLURM_MEM_PER_(NODE|CPU|GPU)\b/.exec(acting)?.[0],
+    ...reductionsOfCpusIn(acting),
   };
 }

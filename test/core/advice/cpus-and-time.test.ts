@@ -18,12 +18,13 @@ interface Circumstances extends Partial<Ending> {
   channels?: Channels;
   stepSeconds?: number;
   threadsPerCore?: number;
+  command?: string[];
 }
 
 /** A job of 100 MiB on eight CPUs. */
 function run(
   stretches: Stretch[],
-  { env = {}, channels = {}, stepSeconds = 0.05, threadsPerCore, ...ending }: Circumstances = {},
+  { env = {}, channels = {}, stepSeconds = 0.05, threadsPerCore, command, ...ending }: Circumstances = {},
 ) {
   const busy = stretches.flatMap(([length, cpus]) => Array.from({ length: length / stepSeconds }, () => cpus));
   let used = 0;
@@ -37,7 +38,7 @@ function run(
     segments: segments.map((segment) => ({ ...segment, totals })),
   });
   const sampling = { intervalSeconds: 0.001, ticks: 1, missed: 0, throttled: 0, longestGapSeconds: 0 };
-  const job = ownJob(null, { SLURM_JOB_ID: "7", SLURM_CPUS_ON_NODE: "8", ...env })?.job ?? null;
+  const job = ownJob(null, { SLURM_JOB_ID: "7", SLURM_CPUS_ON_NODE: "8", ...env }, undefined, command)?.job ?? null;
   return summarizer.summary(
     { ...SUBJECT, cpus: 8, job: job && { ...job, threadsPerCore } },
     { exit: { code: 0, signal: null }, complete: true, sampling, postMortem: null, notes: [], ...ending },
@@ -211,7 +212,17 @@ test.for([
 
 test.for([
   [8, 8],
+  [7, 8],
   [5, 1],
 ] as const)("a job on eight CPUs whose %i workers mostly wait is told %i", ([estimatedWorkers, cpus]) => {
   expect(run([[10, 0.5]], { channels: { estimatedWorkers } }).request.cpus).toBe(cpus);
+});
+
+test.for([
+  ["$(nproc)", 2],
+  ["$(($(nproc) - 1))", 3],
+  ["$(($(nproc) / 2))", 4],
+  ["$(($(nproc) - 7))", 8],
+] as const)("make -j %s, which kept two of eight CPUs busy, is told %i", ([jobs, cpus]) => {
+  expect(run([[10, 2]], { command: ["sh", "-c", `make -j ${jobs}`] }).request.cpus).toBe(cpus);
 });

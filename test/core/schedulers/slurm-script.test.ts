@@ -53,6 +53,18 @@ test.for([
   expect(readScripts({}, undefined, ["python3", "-u", fileOf(line)]).memoryVariable).toBe(name);
 });
 
+test.for([
+  ["make -j $((SLURM_CPUS_PER_TASK - 1))", 1, 0],
+  ["make -j $(($(nproc)-2))", 2, 0],
+  ["export THREADS=${SLURM_CPUS_PER_TASK:-1}\nN=$THREADS; bwa mem -t $(( $N / 2 )) | samtools sort -@ $((N-1))", 1, 2],
+  ['workers = int(os.getenv("SLURM_CPUS_PER_TASK", 1)) // 4', 0, 4],
+  ['cores <- as.integer(Sys.getenv("SLURM_CPUS_ON_NODE"))\nmclapply(x, f, mc.cores = cores - 1)', 1, 0],
+  ["bowtie2 -p ${SLURM_CPUS_PER_TASK:-1} -1 a.fq -2 b.fq", 0, 0],
+  ["seq $((SAMPLES - 1)) | xargs -P $(nproc) work", 0, 0],
+] as const)("%j takes %i from the CPUs, and divides them by %i", ([line, spare, divisor]) => {
+  expect(readScripts({}, undefined, [fileOf(line)])).toMatchObject({ spareCpus: `${spare}`, cpuDivisor: `${divisor}` });
+});
+
 test("a program, a large file and a pipe are not read as scripts", async () => {
   const pipe = join(scratchFolder(), "pipe");
   await execute(["mkfifo", pipe]);
