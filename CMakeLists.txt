@@ -8,7 +8,7 @@ set(CMAKE_CXX_STANDARD 17)
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 # The scripts set CMAKE_UNITY_BUILD, because most of the time goes on the standard headers. Each target is then one
-# translation unit, so two of its files cannot use the same private name.
+# translation unit, as it is in binding.gyp, so two of its files cannot use the same private name.
 set(CMAKE_UNITY_BUILD_BATCH_SIZE 0)
 
 find_package(Threads REQUIRED)

@@ -3,7 +3,7 @@ import { countOf, formatBytes, formatSeconds, MiB } from "../../base/units.js";
 import { cpuSeconds, runningSeconds } from "../sampling/span.js";
 import type { Request } from "../sampling/summary.js";
 import { ranOutOfTime } from "./doubts.js";
-import { bytesGiven, type Evidence, hasEndedWell, isOneTask, secondsBefore } from "./evidence.js";
+import { bytesGiven, type Evidence, hasEndedWell, isOneTask, secondsBefore, sizingOf } from "./evidence.js";
 import { cpusOfSteps } from "./steps.js";
 
 /** Fewer CPUs may lengthen the job by this share. native/core/proc/busy_cpus.hpp allows the same. */
@@ -127,8 +127,8 @@ function moreCpus(evidence: Evidence, given: number, tasks: number, memoryBytes:
 }
 
 /** Gives the CPUs from which the job's script would work out `fewest`. */
-function cpusForScript({ job, task }: Evidence, tasks: number, fewest: number): number {
-  const { spareCpus = 0, cpuDivisor = 1 } = (!task && job) || {};
+function cpusForScript(evidence: Evidence, tasks: number, fewest: number): number {
+  const { spareCpus = 0, cpuDivisor = 1 } = sizingOf(evidence);
   return (fewest + spareCpus * tasks) * cpuDivisor;
 }
 

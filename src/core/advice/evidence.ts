@@ -2,7 +2,7 @@
 import { MiB } from "../../base/units.js";
 import type { Signs } from "../figures/signs.js";
 import type { Parallelism } from "../sampling/parallelism.js";
-import type { Figures, Summary } from "../sampling/summary.js";
+import type { Figures, Job, Summary } from "../sampling/summary.js";
 
 export interface Evidence
   extends Figures,
@@ -55,6 +55,18 @@ export function bytesGiven(run: Pick<Evidence, "job" | "source" | "cpus" | "memo
 /** The request of a task, whether of srun or of a workflow, is for only a part of the job that it runs in. */
 export function isForWholeJob({ job, source, task }: Evidence): boolean {
   return job !== null && source.scope === "job" && !task;
+}
+
+/** A job holds less than this beside any command, such as its script's shell. */
+const NOTABLE_OTHERS_BYTES = 16 * MiB;
+
+export function hasNeighbours({ memory }: Evidence): boolean {
+  return (memory.peakOthersBytes ?? 0) > NOTABLE_OTHERS_BYTES;
+}
+
+/** Gives how the job's scripts size what they run. A command that is one of several is not sized by the whole job. */
+export function sizingOf(evidence: Evidence): Pick<Job, "memoryVariable" | "spareCpus" | "cpuDivisor"> {
+  return evidence.task || hasNeighbours(evidence) ? {} : (evidence.job ?? {});
 }
 
 /** Whether the scheduler or the command's exit says that it did not succeed. */

@@ -10,6 +10,7 @@ import {
   type Demand,
   type Evidence,
   hasEndedWell,
+  hasNeighbours,
   isOneTask,
   sharersOfLimit,
   usedBytes,
@@ -134,11 +135,12 @@ function aboutRestOfJob(evidence: Evidence, memoryBytes: number): string[] {
   const { job, memory } = evidence;
   const tasks = sharersOfLimit(evidence);
   const othersBytes = memory.peakOthersBytes ?? 0;
-  const withOthers = roundUp(memoryBytes + othersBytes + marginFor(othersBytes));
+  const forScript = job?.memoryVariable ? bytesGiven(evidence) : 0;
+  const withOthers = Math.max(roundUp(memoryBytes + othersBytes + marginFor(othersBytes)), forScript);
   // What came before a workflow's task may have been other tasks.
   const earlierBytes = evidence.task ? 0 : (job?.earlierBytes ?? 0);
   return [
-    othersBytes > LEAST_MARGIN_BYTES &&
+    hasNeighbours(evidence) &&
       `The request is for this command alone. The job held up to ${formatBytes(othersBytes)} beside it, and both call for ${formatBytes(withOthers)}.`,
     earlierBytes > tasks * memoryBytes &&
       `The request is for this command alone. The job held ${formatBytes(earlierBytes)} before it, which calls for ${formatBytes(withMargin(earlierBytes))}.`,
@@ -159,9 +161,8 @@ export function suggestRequest(evidence: Evidence): Request {
   const reasons = doubts.map(({ reason }) => reason);
 
   // A little that the job holds beside the command, such as its script's shell, will be there next time too.
-  const othersBytes = evidence.memory.peakOthersBytes ?? 0;
-  const hasNeighbours = othersBytes > LEAST_MARGIN_BYTES;
-  const known = Math.max(used + (hasNeighbours ? 0 : othersBytes), ...doubts.map(({ neededBytes = 0 }) => neededBytes));
+  const othersBytes = hasNeighbours(evidence) ? 0 : (evidence.memory.peakOthersBytes ?? 0);
+  const known = Math.max(used + othersBytes, ...doubts.map(({ neededBytes = 0 }) => neededBytes));
   const unseenBytes = unsampledResidentBytes(evidence, known);
   const needed = known + unseenBytes + stagedShare(evidence);
   if (unseenBytes > 0) {

@@ -1,6 +1,6 @@
 // What the scripts and steps of a Slurm job demand of its request. native/core/proc/steps.hpp follows the steps.
 import { formatBytes } from "../../base/units.js";
-import { bytesGiven, type Demand, type Evidence, isForWholeJob } from "./evidence.js";
+import { bytesGiven, type Demand, type Evidence, isForWholeJob, sizingOf } from "./evidence.js";
 
 /** Whether each step is held to the memory of its own CPUs or GPUs, and some step had fewer than the job. */
 export function hasStepsWithShares(evidence: Evidence): boolean {
@@ -27,7 +27,7 @@ export function demandOfSteps(
   const givenBytes = bytesGiven(evidence) || (evidence.memory.limitBytes ?? 0);
   const demands: Demand[] = [];
   // What a script makes of a smaller figure is unknown: a heap that is too small, or a size below zero.
-  const variable = evidence.task ? undefined : evidence.job?.memoryVariable;
+  const variable = sizingOf(evidence).memoryVariable;
   if (variable) {
     demands.push({
       limitBytes: givenBytes,

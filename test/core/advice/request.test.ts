@@ -168,13 +168,17 @@ test.for([
   },
 );
 
-test("a job whose script uses the variable with its memory keeps that, but a workflow's task in it does not", () => {
+test("a job whose script uses the variable with its memory keeps that, but one of its several commands does not", () => {
   const job = IN_JOB.job && { ...IN_JOB.job, memoryVariable: "SLURM_MEM_PER_NODE" };
   expect(run({}, {}, { job }).request).toMatchObject({
     memoryBytes: 1000 * MiB,
     reasons: [expect.stringMatching(/uses SLURM_MEM_PER_NODE, .* 120 MiB would do/)],
   });
   expect(requestMiB(run({}, {}, { job, task: { memoryBytes: null, cpus: 1, timeSeconds: null } }))).toBe(120);
+  expect(run({ channels: { "memory.peakOthersBytes": 50 * MiB } }, {}, { job }).request).toMatchObject({
+    memoryBytes: 120 * MiB,
+    reasons: [expect.stringContaining("both call for 1000 MiB")],
+  });
 });
 
 test("what would do without the script's own sizes still has room for a JVM's heap", () => {
