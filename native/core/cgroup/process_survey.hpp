@@ -5,7 +5,6 @@
 
 #include "core/cgroup/hierarchy.hpp"
 #include "core/cgroup/kernel_objects.hpp"
-#include "core/os/control_file.hpp"
 #include "core/proc/survey.hpp"
 
 namespace jobgauge::cgroup {

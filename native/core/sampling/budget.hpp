@@ -35,8 +35,6 @@ class Budget {
   bool has_started_ = false;
   Nanos settled_at_;
   double credit_seconds_;
-  // The share of a core that the stretch is meant to leave to sampling.
-  double allowed_;
   // The CPU time by which the current lump has gone over the share.
   double lump_seconds_ = 0;
   // The recent maximum of `lump_seconds_`, which is held back for the next lump.

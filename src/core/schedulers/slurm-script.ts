@@ -90,12 +90,13 @@ export function readScripts(env: NodeJS.ProcessEnv, ask?: Ask, command: string[]
     ? textOrNothing(() => ask?.("scontrol", ["write", "batch_script", String(env.SLURM_JOB_ID), "-"]))
     : spooled;
   const named = command.slice(0, MOST_WORDS).map((word) => textOrNothing(() => scriptAt(word)));
-  const acting = actingLinesOf([script, ...command, ...named].join("\n"));
+  const ofScript = actingLinesOf(script);
+  const acting = `${ofScript}\n${actingLinesOf([...command, ...named].join("\n"))}`;
   const signal = env.SBATCH_SIGNAL ?? optionIn(script, "signal");
   const leastTime = optionIn(script, "time-min");
   return {
     signalSeconds: signal && (/@(\d+)/.exec(signal)?.[1] ?? "60"),
-    catchesSignals: isReplaced || /\btrap\s/.test(actingLinesOf(script)) ? "1" : undefined,
+    catchesSignals: isReplaced || /\btrap\s/.test(ofScript) ? "1" : undefined,
     leastTimeSeconds: leastTime && String(secondsIn(leastTime)),
     memoryVariable: /\bSLURM_MEM_PER_(NODE|CPU|GPU)\b/.exec(acting)?.[0],
     ...reductionsOfCpusIn(acting),
