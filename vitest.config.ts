@@ -26,7 +26,7 @@ const MOCKING_TESTS = testsThatMatch(/\bvi\.(mock|doMock)\(/);
 const GUEST_TESTS = [
   "test/v2/*.test.ts",
   "test/**/*.cgroup.test.ts",
-  "test/slurm/{run,scripts,trials}.test.ts",
+  "test/slurm/{container,run,scripts,trials}.test.ts",
   "test/core/measure/{right-answers,command-scope,job-scope,oom,post-mortem,watch-cgroup,findings}.test.ts",
   "test/agent/{figures,restart}.test.ts",
   "test/accounting/*.test.ts",

@@ -3,7 +3,7 @@ import { expectNeeded, MiB } from "../harness/figures.js";
 import { NOBODY, publicInstallation, scratchCgroup } from "../harness/fixtures.js";
 import { execute, summaryIn } from "../harness/process.js";
 
-test("a step's cgroup is used where a container shows it as the root, as Enroot's does", async (context) => {
+test("a step's cgroup is used where a container shows it as the root", async (context) => {
   const step = scratchCgroup(context).slurmJob(42, NOBODY).slurmTask(0);
   step.limit(300 * MiB);
   const { jobgauge, workload } = publicInstallation();

@@ -37,15 +37,21 @@ export interface Surroundings extends Omit<OwnJob, "job"> {
 }
 
 /**
- * A container such as Enroot's shows the cgroup of its step as the root. A container that holds the whole node, its
- * scheduler included, is told from that by its first process, which is in the same cgroup.
+ * In a step, Enroot shows the step's cgroup as the root, with its tasks beneath. Where tasks have no cgroups, it shows
+ * the job's with its steps. In a job's script it shows the script's own cgroup, as other containers do. A container that
+ * holds the whole node, its scheduler included, is told from that by its first process, which is in the same cgroup.
  */
 function placeInContainer(host: CgroupHost, own: Cgroup, env: NodeJS.ProcessEnv): JobLocation | null {
-  const job = own.memory.path === "/" ? ownJob(null, env)?.job : null;
-  if (!job || job.scheduler === "none" || !host.memory) return null;
-  if (!readMembership(host, 1).get(host.memory.controller)?.startsWith("/..")) return null;
+  const { path } = own.memory;
+  if (!host.memory) return null;
+  const isInJob = host.memory.mounts.some((mount) => mount.isAboveNamespace)
+    ? /^\/(step|task)_\w+$/.test(path)
+    : path === "/" && readMembership(host, 1).get(host.memory.controller)?.startsWith("/..");
+  const job = isInJob ? ownJob(null, env)?.job : null;
+  if (!job || job.scheduler === "none") return null;
   const { inParallelStep = false } = job;
-  return { scheduler: job.scheduler, id: job.id, uid: null, jobPath: "/", taskPath: "/", inParallelStep };
+  const taskPath = /^\/(task_\d+)?$/.test(path) ? path : null;
+  return { scheduler: job.scheduler, id: job.id, uid: null, jobPath: "/", taskPath, inParallelStep };
 }
 
 const NOTABLE_FALL_BYTES = 64 * MiB;
@@ -107,6 +113,14 @@ function requireOwnCgroup({ host, own }: Surroundings): Cgroup {
   throw unavailable(host.memory ? "this process's cgroup is not mounted here" : "this host has no memory cgroups");
 }
 
+/** On v1 the CPU counters have a hierarchy of their own, in which a container's root may be the whole node's. */
+function cpuPlaceOf({ version, memory, cpu }: Cgroup, place: JobLocation): JobLocation | null {
+  if (!cpu) return null;
+  if (version === 2 || (cpu.path === memory.path && cpu.path !== "/")) return place;
+  const cpuPlace = parseJobPath(cpu.path);
+  return cpuPlace?.id === place.id ? cpuPlace : null;
+}
+
 /** The cgroup of the job, or of the task, that this process is in. Throws SCOPE_UNAVAILABLE. */
 export function enclosingCgroup(surroundings: Surroundings, scope: "job" | "task"): Cgroup {
   const { host, place, job } = surroundings;
@@ -120,12 +134,7 @@ export function enclosingCgroup(surroundings: Surroundings, scope: "job" | "task
   const memory = placeAt(host.memory, place[level]);
   if (!memory) throw unavailable(`job ${place.id} has no cgroup for ${scope === "job" ? "itself here" : "each task"}`);
 
-  const cpuPlace = own.cpu && (own.version === 2 ? place : parseJobPath(own.cpu.path));
-  const cgroup = {
-    version: own.version,
-    memory,
-    cpu: cpuPlace?.id === place.id ? placeAt(host.cpu, cpuPlace[level]) : null,
-  };
+  const cgroup = { version: own.version, memory, cpu: placeAt(host.cpu, cpuPlaceOf(own, place)?.[level]) };
   try {
     requireReadable(cgroup);
   } catch (cause) {
@@ -140,7 +149,7 @@ export function enclosingCgroup(surroundings: Surroundings, scope: "job" | "task
  */
 export function cgroupToStayIn({ own, place }: Surroundings): Cgroup | null {
   if (own?.version !== 1 || !place) return null;
-  return { ...own, cpu: own.cpu && parseJobPath(own.cpu.path)?.id === place.id ? own.cpu : null };
+  return { ...own, cpu: cpuPlaceOf(own, place) && own.cpu };
 }
 
 /** A new cgroup for the `command` scope. Throws SCOPE_UNAVAILABLE. */

@@ -12,10 +12,10 @@ const captured = (file: string): string =>
   readFileSync(join(import.meta.dirname, "../../fixtures/cgroup", file), "utf8");
 
 /** A host made of plain files. `mounts` are a root, a place beneath the folder, and the rest of the line. */
-function hostWith(mounts: [string, string, string][], files: Record<string, string>) {
+function hostWith(mounts: [string, string, string][], files: Record<string, string>, flags = "rw") {
   const top = scratchFolder();
   const mountinfo = mounts
-    .map(([root, place, rest]) => `1 2 0:3 ${root} ${top}/${place} rw shared:4 - ${rest}\n`)
+    .map(([root, place, rest]) => `1 2 0:3 ${root} ${top}/${place} ${flags} shared:4 - ${rest}\n`)
     .join("");
   for (const [path, text] of Object.entries({ "proc/self/mountinfo": mountinfo, ...files })) {
     mkdirSync(dirname(join(top, path)), { recursive: true });
@@ -70,6 +70,21 @@ test("in a container, the mount's root is taken off the path", () => {
 test("a cgroup outside our namespace is not mistaken for one inside it", () => {
   const { host } = hostWith(V1, { "proc/self/cgroup": "4:memory:/../other\n", "memory/other/tasks": "" });
   expect(cgroupOfProcess(host, "self")).toBeNull();
+});
+
+test.for([
+  { given: "/", path: "/task_1" },
+  { given: "/../task_0", path: "/task_0" },
+  { given: "/../../../step_1/user/task_0", path: undefined },
+])("where Enroot has mounted the parent of its namespace, $given is $path", ({ given, path }) => {
+  const files = {
+    "proc/77/cgroup": `0::${given}\n`,
+    "cgroup/cgroup.controllers": "cpu memory\n",
+    "cgroup/task_0/cgroup.procs": "76\n",
+    "cgroup/task_1/cgroup.procs": "77\n",
+  };
+  const { top, host } = hostWith([["/..", "cgroup", "cgroup2 cgroup2 rw"]], files, "ro,nosuid");
+  expect(cgroupOfProcess(host, 77)?.memory).toEqual(path && { path, dir: `${top}/cgroup${path}` });
 });
 
 test("a v2 mount without the memory controller counts no memory", () => {

@@ -1,4 +1,4 @@
-import { existsSync, readFileSync } from "node:fs";
+import { existsSync, readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { parseMembership, UNIFIED } from "./membership.js";
 import { dirOf, type Mount, parseMounts } from "./mounts.js";
@@ -75,10 +75,23 @@ export function readMembership(host: CgroupHost, pid: number | "self"): Map<stri
   }
 }
 
+/** Gives a process's path from a mount that is above our namespace. The kernel does not name the namespace's root. */
+function pathFromAbove({ mountPoint }: Mount, path: string, pid: number): string | undefined {
+  // Pyxis has a step's other tasks join the namespace of the first.
+  if (path.startsWith("/..")) return path.slice("/..".length) || "/";
+  const names = existsSync(mountPoint) ? readdirSync(mountPoint) : [];
+  return names
+    .map((name) => join("/", name, path, "."))
+    .find((each) => readWords(join(mountPoint, each, "cgroup.procs")).includes(String(pid)));
+}
+
 export function cgroupOfProcess(host: CgroupHost, pid: number | "self"): Cgroup | null {
   const paths = readMembership(host, pid);
-  const placeIn = (hierarchy: Hierarchy | null): CgroupPath | null =>
-    placeAt(hierarchy, hierarchy && paths.get(hierarchy.controller));
+  const placeIn = (hierarchy: Hierarchy | null): CgroupPath | null => {
+    const path = hierarchy && paths.get(hierarchy.controller);
+    const above = hierarchy?.mounts.find((mount) => mount.isAboveNamespace);
+    return placeAt(hierarchy, path && above ? pathFromAbove(above, path, pid === "self" ? process.pid : pid) : path);
+  };
   const memory = placeIn(host.memory);
   return host.memory && memory && { version: host.memory.version, memory, cpu: placeIn(host.cpu) };
 }

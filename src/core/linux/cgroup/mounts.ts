@@ -2,6 +2,7 @@
 //
 //   40 36 0:36 / /sys/fs/cgroup/memory rw,relatime shared:9 - cgroup cgroup rw,memory
 //   30 25 0:27 / /sys/fs/cgroup rw,relatime - cgroup2 cgroup2 rw,nsdelegate
+//   146 120 0:33 /.. /sys/fs/cgroup/memory ro,nosuid,nodev,noexec,relatime - cgroup cgroup rw,memory
 import { join, relative } from "node:path";
 
 export interface Mount {
@@ -11,6 +12,11 @@ export interface Mount {
   mountPoint: string;
   /** On v1, the controllers are among these. */
   options: string[];
+  /**
+   * In a step, Enroot mounts the parent of its cgroup namespace's root, read-only. The paths in such a mount are
+   * counted from that parent, so `root` is "/", and they differ from those in /proc/PID/cgroup.
+   */
+  isAboveNamespace?: true;
 }
 
 function unescape(field: string): string {
@@ -22,11 +28,13 @@ export function parseMounts(mountinfo: string): Mount[] {
   for (const line of mountinfo.split("\n")) {
     const separator = line.indexOf(" - cgroup");
     if (separator < 0) continue;
-    const [, , , root, mountPoint] = line.slice(0, separator).split(" ").map(unescape);
+    const [, , , root, mountPoint, flags] = line.slice(0, separator).split(" ").map(unescape);
     const [type, , options = ""] = line.slice(separator + 3).split(" ");
     if (root === undefined || mountPoint === undefined || (type !== "cgroup" && type !== "cgroup2")) continue;
+    const mount: Mount = { version: type === "cgroup" ? 1 : 2, root, mountPoint, options: options.split(",") };
+    const isAboveNamespace = root === "/.." && flags?.startsWith("ro");
     // A later mount at the same place hides the earlier one.
-    mounts.set(mountPoint, { version: type === "cgroup" ? 1 : 2, root, mountPoint, options: options.split(",") });
+    mounts.set(mountPoint, isAboveNamespace ? { ...mount, root: "/", isAboveNamespace } : mount);
   }
   return [...mounts.values()];
 }
