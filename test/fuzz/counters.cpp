@@ -78,6 +78,7 @@ void fuzz_process_files(std::string_view text) {
   proc::parse_ring(text);
   proc::parse_mount(text);
   proc::anonymous_around(text, Bytes{1} << 40);
+  require_counts({proc::size_of_stacks(text)});
   proc::parse_srun_options(text, text);
   for (const auto& mapping : proc::parse_mappings(text))
     require_counts({mapping.start, mapping.end - mapping.start, mapping.offset});

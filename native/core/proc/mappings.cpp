@@ -40,6 +40,21 @@ std::vector<Mapping> parse_mappings(std::string_view maps) {
   return mappings;
 }
 
+Bytes size_of_stacks(std::string_view maps) {
+  Bytes sum = 0;
+  Bytes end_of_guard = -1;
+  while (!maps.empty()) {
+    std::string_view line = take_until(maps, '\n');
+    if (line.find('/') != std::string_view::npos) continue;
+    const Bytes start = parse_hex(take_until(line, '-'));
+    const Bytes end = parse_hex(take_until(line, ' '));
+    const std::string_view access = take_until(line, ' ');
+    if (start == end_of_guard && access == "rw-p") sum += std::clamp<Bytes>(end - start, 0, 8 * kMiB);
+    if (access == "---p" && end - start <= 64 * kKiB) end_of_guard = end;
+  }
+  return sum;
+}
+
 std::pair<Bytes, Bytes> anonymous_around(std::string_view smaps, Bytes address) {
   std::map<Bytes, Bytes> by_start;
   Bytes start = 0;

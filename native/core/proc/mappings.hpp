@@ -25,6 +25,10 @@ struct Mapping {
 // Gives the mappings of files, without the many small ones of programs and libraries.
 std::vector<Mapping> parse_mappings(std::string_view maps);
 
+// Gives the size of the threads' stacks, which are known by the guard pages below them. The kernel can merge
+// a stack with the mapping above it, so none counts for more than the usual 8 MiB.
+Bytes size_of_stacks(std::string_view maps);
+
 // `smaps` is the text of /proc/PID/smaps. Gives the resident anonymous memory of the mappings that begin
 // below `address`, and that of the rest.
 std::pair<Bytes, Bytes> anonymous_around(std::string_view smaps, Bytes address);

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "core/proc/mappings.hpp"
+
 namespace jobgauge::proc {
 namespace {
 
@@ -46,6 +48,7 @@ void Runtimes::look_at(Nanos now, int proc_root, pid_t pid, const Status& status
       add_jvm(runtime.jvm_sizes, finding.jvm, heap, status.shared);
     return;
   }
+  if (runtime.kind == Runtime::kDotnet) note_committed(proc_root, pid, status, finding);
   // Dask goes by all that is resident.
   const Bytes size = heap + (runtime.kind == Runtime::kDask ? status.mapped_files + status.shared : 0);
   Bytes& largest = runtime.is_worker ? look_.largest_worker : look_.largest[runtime.kind];
@@ -67,6 +70,17 @@ void Runtimes::add_jvm(JvmSizes sizes, const Jvm& jvm, Bytes heap, Bytes shared)
   if (allowed == 0 || heap < kNotableHeap) return;
   look_.room_of_jvms += std::max<Bytes>(allowed + std::max(kBesideHeap, jvm.outside_heap()) - heap, 0);
   look_.unread_of_jvms += jvm.unread(heap);
+}
+
+// .NET goes by all that it has made writable, though much of a large array may never be touched.
+void Runtimes::note_committed(int proc_root, pid_t pid, const Status& status, Finding& finding) {
+  if (finding.threads != status.threads) {
+    const std::string maps = read_maps(proc_root, pid);
+    if (maps.empty()) return;
+    finding.stacks = size_of_stacks(maps);
+    finding.threads = status.threads;
+  }
+  most_committed_by_dotnet_ = std::max(most_committed_by_dotnet_, status.data - finding.stacks);
 }
 
 void Runtimes::end_look(Bytes needed) {
@@ -113,6 +127,7 @@ std::optional<double> Runtimes::value(std::string_view name) const {
     // A heap that has grown since the look is taken to be the runtime's.
     const Bytes seen = look_.largest[kind];
     most = std::max(seen > 0 ? seen + std::max<Bytes>(heap_ - heap_at_look_, 0) : 0, of_ended_[kind]);
+    if (kind == Runtime::kDotnet) most = std::max(most, most_committed_by_dotnet_);
   }
   return most > 0 ? std::optional(most) : std::nullopt;
 }

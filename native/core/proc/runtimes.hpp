@@ -24,6 +24,9 @@ class Runtimes {
     std::string name;
     Bytes libraries = 0;
     Jvm jvm;
+    // The size of a .NET process's stacks, and how many threads it had when that was read.
+    Bytes stacks = 0;
+    std::int64_t threads = 0;
   };
 
   static bool has_value(std::string_view name);
@@ -59,12 +62,14 @@ class Runtimes {
   };
 
   void add_jvm(JvmSizes sizes, const Jvm& jvm, Bytes heap, Bytes shared);
+  void note_committed(int proc_root, pid_t pid, const Status& status, Finding& finding);
   void note_end(size_t kind, Bytes seen);
 
   Look look_;
   Sizes largest_before_{};
   // The most that a process of each kind which has ended may have had.
   Sizes of_ended_{};
+  Bytes most_committed_by_dotnet_ = 0;
   std::int64_t most_jvms_ = 0;
   Bytes with_full_jvms_ = 0;
   // What that is if one of the latest look's JVMs ends before it has been read again.

@@ -40,6 +40,7 @@ export const SIGNS = [
   "stepScale",
   "scaledStepBytes",
   // The memory of the largest process of a runtime that sizes itself by the limit. That of Dask is times its workers.
+  // That of .NET includes what it has committed and not touched.
   "unsizedJvmBytes",
   "unsizedNodeBytes",
   "unsizedDotnetBytes",

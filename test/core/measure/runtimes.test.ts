@@ -4,8 +4,16 @@ import { dirname, join } from "node:path";
 import { expect, test } from "vitest";
 import { workload } from "../../harness/build-workload.js";
 import { dataFile } from "../../harness/cache.js";
-import { expectNeeded, requestMiB } from "../../harness/figures.js";
+import { expectNeeded, MiB, requestMiB } from "../../harness/figures.js";
 import { summarize } from "../../harness/process.js";
+
+async function libraryNamed(name: string): Promise<string> {
+  const file = await dataFile("warm", 2);
+  const library = join(dirname(file), name);
+  mkdirSync(dirname(library), { recursive: true });
+  renameSync(file, library);
+  return library;
+}
 
 test.for([
   ["_duckdb.cpython-312-x86_64-linux-gnu.so", 0.763, /^DuckDB can use .* With SET memory_limit = '\d+MiB'/],
@@ -14,14 +22,21 @@ test.for([
   // A fork of a program that has started a JVM has its libraries, and none of its threads.
   ["libjava.so", 1, /^$/],
 ] as const)("a program that loads %s late gets room for that share", async ([name, share, reason]) => {
-  const file = await dataFile("warm", 2);
-  const library = join(dirname(file), name);
-  mkdirSync(dirname(library), { recursive: true });
-  renameSync(file, library);
+  const library = await libraryNamed(name);
   const steps = ["take:290", "mark:full", `load:${library}`, "read", "take:10", "mark:held", "mark:end"];
   const summary = await summarize([workload, ...steps], "--scope", "tree");
   expectNeeded(summary, 300);
   expect((requestMiB(summary) * share) / 300).toBeGreaterThanOrEqual(1.2);
   expect((requestMiB(summary) * share) / 300).toBeLessThan(1.35);
   expect(summary.request.reasons.join()).toMatch(reason);
+});
+
+test(".NET gets room for what it has committed and not touched, and none for its threads' stacks", async () => {
+  const untouched = ["take:100", "drop", "take:100", "drop", "take:100", "drop"];
+  const library = await libraryNamed("libcoreclr.so");
+  const steps = ["threads:200", ...untouched, `load:${library}`, "take:100", "mark:held", "mark:end"];
+  const summary = await summarize(["prlimit", `--stack=${8 * MiB}:`, workload, ...steps], "--scope", "tree");
+  expect(summary.memory.peakNeededBytes).toBeLessThan(120 * MiB);
+  expect((requestMiB(summary) * 0.75) / 400).toBeGreaterThanOrEqual(1.2);
+  expect((requestMiB(summary) * 0.75) / 400).toBeLessThan(1.35);
 });
