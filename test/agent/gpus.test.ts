@@ -1,7 +1,7 @@
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { readPbsGpus } from "../../src/clients/pbs/gpus.js";
+import { readPbsGpus } from "../../src/clients/pbs/mom-files.js";
 import { Agent, TestNode } from "../harness/agent.js";
 import { root, workload } from "../harness/build-workload.js";
 import { FakeNode } from "../harness/energy.js";

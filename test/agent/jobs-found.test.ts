@@ -1,6 +1,6 @@
-import { chownSync, readdirSync, utimesSync } from "node:fs";
+import { chownSync, existsSync, readdirSync, renameSync, utimesSync } from "node:fs";
 import { dirname, join } from "node:path";
-import { expect, test } from "vitest";
+import { expect, onTestFinished, test } from "vitest";
 import { Agent, jobsIn, TestNode } from "../harness/agent.js";
 import { dirsOfProcess } from "../harness/cgroups.js";
 import { expectNeeded } from "../harness/figures.js";
@@ -42,6 +42,20 @@ test.for(["before", "after"])(
     expect(agent.process.stderr.includes("nothing can match")).toBe(when === "after");
   },
 );
+
+test("a cgroup that PBS renames as an orphan is the end of its job, and no new one", async (context) => {
+  const node = new TestNode(context);
+  const job = node.root.child("pbs_jobs.service/jobid/7.head");
+  const [dir = ""] = job.dirs;
+  context.skip(!existsSync(join(dir, "tasks")), "only cgroup v1 can rename a cgroup");
+  const agent = await node.start();
+  await agent.hold("7.head", job, 50);
+  renameSync(dir, `${dir}.orphan`);
+  onTestFinished(() => renameSync(`${dir}.orphan`, dir));
+  expectNeeded(await node.finished("7.head"), 50);
+  node.root.child("pbs_jobs.service/jobid/8.head");
+  await expect.poll(() => runningIds(agent)).toEqual(["8.head"]);
+});
 
 test("patterns find services and containers, and do not swallow Slurm", async (context) => {
   const node = new TestNode(context);

@@ -69,3 +69,16 @@ test.for([
   expect(mebibytes).toBeGreaterThanOrEqual(least);
   expect(mebibytes).toBeLessThanOrEqual(most);
 });
+
+test("the agent's request allows for a job's script and for sbatch's command line", async () => {
+  const stateDir = join(scratchFolder(), "state");
+  await new Agent([jobgauge, "agent", "--listen", "0", "--state-dir", stateDir]).ready();
+  const script = "until [ -e go ]; do sleep 0.05; done; exec workload take:$((SLURM_MEM_PER_NODE - 1000))";
+  const job = await submit(script, "--mem=1G", "--time=60", "--time-min=40", "--array=3");
+  await expect
+    .poll(async () => (await jobsIn(stateDir, job.id))[0]?.job?.memoryVariable, { interval: 100 })
+    .toBeDefined();
+  writeFileSync(join(job.folder, "go"), "");
+  const { request } = await expectFiled(stateDir, job.id);
+  expect(request).toMatchObject({ memoryBytes: 1024 * MiB, timeSeconds: 2400, guess: false });
+});

@@ -83,11 +83,16 @@ test("under salloc on a login node, every node is measured", async () => {
   expect(requestMiB(summary)).toBeGreaterThanOrEqual(240);
 });
 
-test("under salloc, the request covers the memory that srun asks for", async () => {
+test.for([
+  ["the memory that srun asks for", "srun --mem=640M workload take:50 rest:1000", { memoryBytes: 640 * MiB, cpus: 1 }],
+  ["a size from its memory", "srun workload take:$((SLURM_MEM_PER_NODE - 1000))", { memoryBytes: 1024 * MiB }],
+  ["a CPU that is left spare", "srun workload spin:$((1000 * (SLURM_CPUS_PER_TASK - 1)))", { cpus: 2 }],
+] as const)("under salloc, the request covers %s", async ([, script, request]) => {
   const { folder } = publicInstallation();
-  const run = `${folder}/dist/bin/jobgauge run --summary - -- srun --mem=600M ${folder}/workload take:50 rest:1000`;
-  const summary = summaryIn(await execute(asNobody(["salloc", "--mem=1G", "sh", "-c", run]), { cwd: folder }));
-  expect(requestMiB(summary)).toBe(600);
+  const run = [`${folder}/dist/bin/jobgauge`, "run", "--summary", "-", "--", "sh", "-c", script];
+  const env = { ...process.env, PATH: `${folder}:${process.env.PATH}` };
+  const summary = summaryIn(await execute(asNobody(["salloc", "--mem=1G", "-c", "2", ...run]), { env }));
+  expect(summary.request, summary.request.reasons.join()).toMatchObject({ ...request, guess: false });
 });
 
 test("a kill on the other node doubles the request", async () => {

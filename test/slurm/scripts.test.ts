@@ -10,8 +10,11 @@ const MEET = `printf '%s\\n' 'touch $1; until [ -e $2 ]; do sleep 0.05; done; ex
 const meeting = (options: string, first: number, second: number): string =>
   `timeout 20 srun ${options} sh meet a b ${first} & timeout 20 srun ${options} sh meet b a ${second} && wait $!`;
 
+/** No line of the job's own script has the name of the variable. */
+const SETTINGS = "printf 'SIZE=$((SLURM_MEM_%s - 900))' PER_NODE >settings";
+
 async function runAt(script: string, options: string) {
-  const body = `${MEET}\ncat >body <<'END'\n${script}\nEND\njobgauge run --summary summary.json -- bash body`;
+  const body = `${MEET}\n${SETTINGS}\ncat >body <<'END'\n${script}\nEND\njobgauge run --summary summary.json -- bash body`;
   const job = await submit(body, ...options.split(" "));
   await job.ended();
   return { output: job.output(), summary: job.summary(), line: /request {2}(.*?) {2}/.exec(job.output())?.[1] };
@@ -92,6 +95,18 @@ const TRIALS = [
     line: /^--mem=1G /,
   },
   {
+    job: "a script whose settings are in another",
+    options: "--mem=1G",
+    script: ". ./settings && test $SIZE -gt 0",
+    line: /^--mem=1G /,
+  },
+  {
+    job: "a script that works from the time that is left",
+    options: "--mem=1G --time=90",
+    script: "squeue -h -j $SLURM_JOB_ID -o %L | grep '^1:'",
+    line: /--time=01:30:00/,
+  },
+  {
     job: "a script that sets the memory of its steps",
     options: "--mem=1G",
     script: "export SLURM_MEM_PER_NODE=800\nsrun workload take:20",
@@ -142,9 +157,11 @@ test.skipIf(isGuest).for(["jobgauge", "exec jobgauge"])(
   },
 );
 
-test.skipIf(isGuest)("the time is one that Slurm takes beside a --time-min", async () => {
-  const script = "#SBATCH --time-min=25:30\njobgauge run -- true";
-  const job = await submit(script, "--time=60");
+test.skipIf(isGuest).for([
+  { where: "in the script", script: "#SBATCH --time-min=25:30\njobgauge run --no-ask-scheduler -- true", options: [] },
+  { where: "on sbatch's command line", script: "jobgauge run -- true", options: ["--time-min=25:30"] },
+])("the time is one that Slurm takes beside a --time-min $where", async ({ script, options }) => {
+  const job = await submit(script, "--time=60", ...options);
   await job.ended();
   const [time = ""] = /--time=\S+/.exec(job.output()) ?? [];
   expect(time).toBe("--time=00:26:00");

@@ -173,6 +173,8 @@ void Programs::name(Followed& followed, Nanos since) {
   const std::string environment = read_words(proc_root_, followed.process.memory_id(), "environ");
   followed.rank = rank_of(followed, environment);
   followed.role = Steps::role_of(stat, words, environment);
+  // On a job's other nodes, the sampler is a step of its own.
+  followed.role.is_for_job |= stat.name == "slurmstepd" && followed.process.pid() == getppid();
   followed.address_limits = open_file(proc_root_, followed.process.pid(), "limits")
                                 .read(parse_address_limits)
                                 .value_or(AddressLimits{});

@@ -26,8 +26,8 @@ class Steps {
     double scale = 0;
     // For a process of the job's script, what the job asked for with each CPU.
     Bytes memory_per_cpu = 0;
-    // Whether it is Slurm's daemon for the job's script or for the job's place on the node, and for no step
-    // of srun.
+    // Whether it is Slurm's daemon for the job's script or for the job's place on the node, and for none
+    // of the job's own steps.
     bool is_for_job = false;
   };
 

@@ -3,6 +3,7 @@ import { hasCode, messageOf } from "../../base/errors.js";
 import { batched } from "../../clients/batched.js";
 import type { Job } from "../../core/sampling/summary.js";
 import { schedulerNamed } from "../../core/schedulers/jobs.js";
+import type { ScriptFacts } from "../../core/schedulers/scheduler.js";
 import type { Informant, Report } from "./informants.js";
 
 const LEAST_GAP_MS = 1000;
@@ -13,6 +14,7 @@ const LONGEST_REST_MS = 30_000;
 const ENDING_PAUSES_MS = [300, 700, 2000, 2000, 5000, 10_000, 20_000, 20_000, 30_000, 30_000, 60_000];
 /** A job that is still running after so many of those has only left this node, as between two steps. */
 const PAUSES_WHILE_RUNNING = 3;
+const MOST_ARRAYS = 100;
 
 type Ask<Answer> = (id: string) => Promise<Answer | undefined>;
 
@@ -26,6 +28,9 @@ export class Enquirer {
   readonly #reports = new Map<string, Ask<Report>>();
   readonly #stepNames = new Map<string, Ask<Record<string, string>>>();
   readonly #gpus = new Map<string, Ask<string[]>>();
+  readonly #scripts = new Map<string, Ask<ScriptFacts>>();
+  /** The elements of an array have one script, and come to a node one after another. */
+  readonly #ofArrays = new Map<string, ScriptFacts>();
   /** The schedulers whose latest call has failed. */
   readonly #failing = new Set<string>();
   readonly #warn: (problem: string, example?: string) => void;
@@ -38,6 +43,7 @@ export class Enquirer {
     for (const [scheduler, informant] of informantsOf(this.#closing.signal)) {
       this.#reports.set(scheduler, this.#paced(scheduler, informant.reports));
       this.#gpus.set(scheduler, this.#paced(scheduler, oneByOne(informant.gpus)));
+      this.#scripts.set(scheduler, this.#paced(scheduler, oneByOne(informant.script)));
       if (informant.stepNames) this.#stepNames.set(scheduler, this.#paced(scheduler, informant.stepNames));
     }
   }
@@ -54,13 +60,20 @@ export class Enquirer {
     return this.#reports.get(scheduler)?.(ownId(id));
   }
 
-  async stepNames({ scheduler, id, arrayId, arrayIndex }: Job): Promise<Record<string, string> | undefined> {
-    return this.#stepNames.get(scheduler)?.(arrayId === null ? ownId(id) : `${arrayId}_${arrayIndex}`);
+  async stepNames(job: Job): Promise<Record<string, string> | undefined> {
+    return this.#stepNames.get(job.scheduler)?.(listedId(job));
   }
 
-  async gpus({ scheduler, id, arrayId, arrayIndex }: Job): Promise<string[] | undefined> {
-    const isElement = scheduler === "slurm" && arrayId !== null;
-    return this.#gpus.get(scheduler)?.(isElement ? `${arrayId}_${arrayIndex}` : ownId(id));
+  async gpus(job: Job): Promise<string[] | undefined> {
+    return this.#gpus.get(job.scheduler)?.(listedId(job));
+  }
+
+  async script(job: Job): Promise<ScriptFacts | undefined> {
+    const array = job.arrayId && `${job.scheduler} ${job.uid} ${job.arrayId}`;
+    const facts = (array && this.#ofArrays.get(array)) || (await this.#scripts.get(job.scheduler)?.(listedId(job)));
+    if (this.#ofArrays.size >= MOST_ARRAYS) this.#ofArrays.clear();
+    if (array && facts) this.#ofArrays.set(array, facts);
+    return facts;
   }
 
   /** Asks about a job whose cgroup has gone, until its scheduler can say how it ended. */
@@ -121,4 +134,8 @@ function oneByOne<Answer>(ask: (id: string) => Promise<Answer>): (ids: string[])
 /** The agent adds "~2" to an id that is in use on its node. */
 function ownId(id: string): string {
   return id.replace(/~\d+$/, "");
+}
+
+function listedId({ scheduler, id, arrayId, arrayIndex }: Job): string {
+  return scheduler === "slurm" && arrayId !== null ? `${arrayId}_${arrayIndex}` : ownId(id);
 }

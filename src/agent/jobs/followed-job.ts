@@ -7,7 +7,7 @@ import { cgroupSource } from "../../core/measure/target-parts.js";
 import { Recorder } from "../../core/recording/recorder.js";
 import { Measurement } from "../../core/sampling/measurement.js";
 import type { Sampler } from "../../core/sampling/sampler.js";
-import type { Loan, Summary } from "../../core/sampling/summary.js";
+import type { Job, Loan, Summary } from "../../core/sampling/summary.js";
 import { isNumbered, knownIdOf, schedulerNamed } from "../../core/schedulers/jobs.js";
 import type { Guard } from "../../rescue/guard/guard.js";
 import type { Followed } from "../../rescue/guard/guarded-job.js";
@@ -19,9 +19,9 @@ import type { Sighting } from "./discovery.js";
 import type { Enquirer } from "./enquirer.js";
 import { gpusOfJob } from "./gpus.js";
 import type { Report } from "./informants.js";
+import { type Enquired, JobEnquiries } from "./job-enquiries.js";
 import {
   ageSecondsOfJob,
-  clipped,
   factsOf,
   hasBeenReported,
   type JobFacts,
@@ -36,11 +36,8 @@ import { Steps } from "./steps.js";
 const RETRY_DELAYS_MS = [15, 50, 200, 1000, 5000];
 /** A job can hold a node for hours before its owner starts a process there. */
 const LATER_RETRY_MS = 60_000;
-/** The delays between questions to a scheduler that has not answered. The last is repeated. */
-const ENQUIRY_DELAYS_MS = [1000, 3000, 10_000, 30_000, 60_000];
 /** For so long a new job's cgroup may lack its limits, and the daemon that tells its number. */
 const NEW_FOR_MS = 2000;
-const MOST_STEP_NAMES = 1000;
 const ENDING_UNKNOWN = "The scheduler did not say how the job ended. The request holds only if the job ran to its end.";
 
 /** What all of an agent's jobs share. */
@@ -71,7 +68,7 @@ function weightOf({ cpus }: JobFacts): number {
 }
 
 /** One job on this node, from when the agent finds its cgroup until that is removed. */
-export class FollowedJob implements Followed {
+export class FollowedJob implements Followed, Enquired {
   readonly sighting: Sighting;
   readonly #host: CgroupHost;
   readonly #enquirer: Enquirer;
@@ -81,15 +78,9 @@ export class FollowedJob implements Followed {
   readonly #measurement: Measurement;
   readonly #steps: Steps | undefined;
   readonly #startedAtMs: number;
-  readonly #mayHaveGpus: boolean;
+  readonly #enquiries: JobEnquiries;
   #facts: JobFacts;
   #retry: NodeJS.Timeout | undefined;
-  #enquiry: NodeJS.Timeout | undefined;
-  /** Settles once the latest question about the job has been answered, or has failed. */
-  #asked: Promise<void>;
-  readonly #stepNames: Map<string, string>;
-  #isStopped = false;
-  #hasBeenFiled = false;
 
   /** Throws if its cgroup cannot be read, having stored nothing. */
   constructor({ host, sampler, history, meter, gpus, enquirer, recentWindowSeconds }: JobContext, arrival: Arrival) {
@@ -104,11 +95,9 @@ export class FollowedJob implements Followed {
     this.sighting = sighting;
     this.#host = host;
     this.#enquirer = enquirer;
-    this.#mayHaveGpus = gpus !== undefined;
     this.#rename = arrival.rename;
     this.#startedAtMs = Date.parse(past.startedAt);
     this.#facts = factsOf(host, sighting, id, leftover?.start.subject);
-    this.#stepNames = new Map(Object.entries(this.#facts.job.stepNames ?? {}));
     this.#writer = leftover?.writer ?? history.writer(stemOf(id, past.startedAt), cgroupKey);
     this.#writer.setJob(this.#facts.job);
     this.#recorder = new Recorder((bytes) => this.#writer.append(bytes), {
@@ -141,8 +130,12 @@ export class FollowedJob implements Followed {
     const begun = this.#steps?.catchUp() ?? [];
     watch.takeBatch();
     this.#retryFacts(0);
-    this.#asked = this.#enquire(0);
-    void this.#nameSteps(begun);
+    this.#enquiries = new JobEnquiries(enquirer, this, gpus !== undefined);
+    this.#enquireAbout(begun);
+  }
+
+  get job(): Job {
+    return this.#facts.job;
   }
 
   get id(): string {
@@ -186,7 +179,18 @@ export class FollowedJob implements Followed {
   showLoan(loan: Loan): void {
     const { job } = this.#facts;
     const requestedBytes = (hasBeenReported(job) ? job.requestedBytes : null) ?? loan.requestedBytes;
-    this.#setFacts({ ...this.#facts, job: { ...job, requestedBytes, loan } });
+    this.amend({ requestedBytes, loan });
+  }
+
+  takeReport(report: Report, isLast = false): void {
+    const facts = withReport(this.#facts, report, isLast);
+    const id = this.#lacksNumber && report.id ? this.#rename(this.id, report.id) : this.id;
+    this.#setFacts({ ...facts, job: { ...facts.job, id } });
+  }
+
+  amend(facts: Partial<Job>): void {
+    if (facts.gpuIds) this.#measurement.watch.giveGpus(facts.gpuIds);
+    this.#setFacts({ ...this.#facts, job: { ...this.#facts.job, ...facts } });
   }
 
   view(): JobView {
@@ -204,14 +208,13 @@ export class FollowedJob implements Followed {
     if (begun.length === 0) return;
     this.#refreshFacts();
     this.#retryFacts(0);
-    void this.#nameSteps(begun);
+    this.#enquireAbout(begun);
   }
 
   /** Takes the last reading. Unless `file` follows, the next agent carries on from there. */
   stop(): void {
-    this.#isStopped = true;
+    this.#enquiries.stop();
     clearTimeout(this.#retry);
-    clearTimeout(this.#enquiry);
     this.#steps?.close();
     this.#measurement.watch.finish();
   }
@@ -219,15 +222,13 @@ export class FollowedJob implements Followed {
   /** Stops at once. When its scheduler has said how it ended, or cannot, it ends its recording and leaves its summary. */
   async file(): Promise<Summary> {
     this.stop();
-    const report = await this.#enquirer.lastReport(this.#facts.job);
-    if (report) this.#takeReport(report, true);
+    const report = await this.#enquiries.finish();
+    if (report) this.takeReport(report, true);
     else if (this.#enquirer.canAsk(this.#facts.job)) this.#measurement.note(ENDING_UNKNOWN);
     this.#setFacts(withMemoryPerCpu(this.#facts, this.#measurement.watch.gauges().channels.askedPerCpuBytes));
     const { job } = this.#facts;
     // Where a scheduler never answers, or keeps no finished jobs, no request would ever be more than a guess.
     const isEndUnknown = job.state === null && hasBeenReported(job) && this.#enquirer.isDown(job);
-    this.#storeStepNames();
-    this.#hasBeenFiled = true;
     const summary = this.#measurement.conclude({ isEndUnknown });
     this.#recorder.end(summary);
     this.#writer.end(summary);
@@ -240,54 +241,10 @@ export class FollowedJob implements Followed {
     this.#setFacts(factsOf(this.#host, this.sighting, id === job.id ? id : this.#rename(job.id, id), this.#facts));
   }
 
-  async #enquire(attempt: number): Promise<void> {
-    const report = await this.#enquirer.report(this.#facts.job);
-    if (this.#hasBeenFiled) return;
-    // PBS makes the cgroup before its server has the job as running.
-    if (report && report.ending !== "requeued") {
-      this.#takeReport(report, false);
-      if (this.#mayHaveGpus && !this.#facts.job.gpuIds) void this.#enquireGpus();
-      return;
-    }
-    if (this.#isStopped || !this.#enquirer.canAsk(this.#facts.job)) return;
-    const again = (): void => void (this.#asked = this.#enquire(attempt + 1));
-    this.#enquiry = setTimeout(again, ENQUIRY_DELAYS_MS[attempt] ?? ENQUIRY_DELAYS_MS.at(-1)).unref();
-  }
-
-  async #enquireGpus(): Promise<void> {
-    const gpuIds = await this.#enquirer.gpus(this.#facts.job);
-    if (this.#isStopped || gpuIds?.length === 0) return;
-    if (gpuIds) {
-      this.#measurement.watch.giveGpus(gpuIds);
-      this.#setFacts({ ...this.#facts, job: { ...this.#facts.job, gpuIds } });
-    } else {
-      this.#enquiry = setTimeout(() => void this.#enquireGpus(), LATER_RETRY_MS).unref();
-    }
-  }
-
-  #takeReport(report: Report, isLast: boolean): void {
-    const facts = withReport(this.#facts, report, isLast);
-    const id = this.#lacksNumber && report.id ? this.#rename(this.id, report.id) : this.id;
-    this.#setFacts({ ...facts, job: { ...facts.job, id } });
-  }
-
-  /** Only the steps of srun have names of their own, and the scheduler forgets each when it ends. */
-  async #nameSteps(begun: string[]): Promise<void> {
-    if (!begun.some((phase) => /\d$/.test(phase)) || this.#stepNames.size >= MOST_STEP_NAMES) return;
-    await this.#asked;
-    if (this.#isStopped || !hasBeenReported(this.#facts.job)) return;
-    const names = await this.#enquirer.stepNames(this.#facts.job);
-    if (this.#hasBeenFiled) return;
-    for (const [phase, name] of Object.entries(names ?? {})) {
-      if (this.#stepNames.size < MOST_STEP_NAMES) this.#stepNames.set(phase, clipped(name));
-    }
-    // The recording gets all the names each time, so that is done only when they have grown by a part.
-    if (this.#stepNames.size > 1.2 * Object.keys(this.#facts.job.stepNames ?? {}).length) this.#storeStepNames();
-  }
-
-  #storeStepNames(): void {
-    if (this.#stepNames.size === 0) return;
-    this.#setFacts({ ...this.#facts, job: { ...this.#facts.job, stepNames: Object.fromEntries(this.#stepNames) } });
+  /** Only the steps of srun have names of their own. */
+  #enquireAbout(begun: string[]): void {
+    if (this.#steps?.has("step batch") ?? true) void this.#enquiries.readScript();
+    if (begun.some((phase) => /\d$/.test(phase))) void this.#enquiries.nameSteps();
   }
 
   #setFacts(facts: JobFacts): void {

@@ -1,13 +1,14 @@
 // What each scheduler can tell the agent of a job, in one shape.
 import { userId } from "../../base/users.js";
 import { programRunner } from "../../clients/pbs/commands.js";
-import { readPbsGpus } from "../../clients/pbs/gpus.js";
+import { readPbsGpus, readPbsScript } from "../../clients/pbs/mom-files.js";
 import type { PbsDetails, Server } from "../../clients/pbs/server.js";
 import type { PbsSettings } from "../../clients/pbs/settings.js";
 import { showSlurmGpus } from "../../clients/slurm/gpus.js";
-import { showSlurmSteps } from "../../clients/slurm/scontrol.js";
+import { showSlurmScript, showSlurmSteps } from "../../clients/slurm/scontrol.js";
 import { listSlurmJobs, listSlurmSteps, SLURM_TIMEOUT_MS, type SlurmJob } from "../../clients/slurm/squeue.js";
 import type { Job, JobState } from "../../core/sampling/summary.js";
+import type { ScriptFacts } from "../../core/schedulers/scheduler.js";
 import type { AgentSettings } from "../settings.js";
 
 export interface Report
@@ -37,6 +38,8 @@ export interface Informant {
   stepNames?: (listedIds: string[]) => Promise<Map<string, Record<string, string>>>;
   /** Gives the GPUs that a job has on this node. An element of a Slurm array is asked for as ARRAY_INDEX. */
   gpus: (id: string) => Promise<string[]>;
+  /** Reads the script of a job, which is named as for its GPUs. The scripts that it runs are its owner's, and stay shut. */
+  script: (id: string) => Promise<ScriptFacts>;
 }
 
 function mapValues<From, To>(map: Map<string, From>, convert: (value: From, key: string) => To): Map<string, To> {
@@ -80,6 +83,7 @@ function slurmInformant({ squeue, scontrol }: AgentSettings, signal: AbortSignal
   return {
     reports: async (ids) => mapValues(await listSlurmJobs(squeue, ids, signal), fromSlurm),
     gpus: (id) => showSlurmGpus(scontrol, id, signal),
+    script: (id) => showSlurmScript(scontrol, id, signal),
     async stepNames(ids) {
       const [only = ""] = ids;
       const steps = await (ids.length === 1
@@ -101,6 +105,7 @@ function pbsInformant(pbs: PbsSettings, signal: AbortSignal): Informant {
   let server: Server | undefined;
   return {
     gpus: (id) => readPbsGpus(id, process.env),
+    script: (id) => readPbsScript(id, process.env),
     async reports(ids) {
       // Only a node of PBS loads its clients and their parsers.
       const { detectServer } = await import("../../clients/pbs/detect.js");

@@ -3,8 +3,12 @@
 //   StepId=40_2.0 UserId=1000 ... Name=bwa mem Network=(null) ...
 //   PartitionName=main ... MaxMemPerNode=UNLIMITED ...
 //   NodeName=node1 ... RealMemory=3000 ... MemSpecLimit=500 ...
-import { runProgram } from "../../base/program.js";
+import { runProgram, tryProgram } from "../../base/program.js";
 import { MiB } from "../../base/units.js";
+import type { ScriptFacts } from "../../core/schedulers/scheduler.js";
+import { MOST_SCRIPT_BYTES } from "../../core/schedulers/script-files.js";
+import { sizingIn } from "../../core/schedulers/script-sizing.js";
+import { timingIn } from "../../core/schedulers/slurm-script.js";
 import { SLURM_TIMEOUT_MS, type SlurmJob } from "./squeue.js";
 
 function run(scontrol: string, words: string[], signal?: AbortSignal): Promise<string> {
@@ -19,6 +23,15 @@ function show(scontrol: string, what: string, name: string, signal?: AbortSignal
 export async function showSlurmSteps(scontrol: string, listedId: string, signal: AbortSignal): Promise<string[][]> {
   const text = await show(scontrol, "step", listedId, signal);
   return Array.from(text.matchAll(/^StepId=(\S+) .*? Name=(.*) Network=/gm), ([, id = "", name = ""]) => [id, name]);
+}
+
+/** Gives what a job's script and its submission demand. Slurm shows a script only to its owner and its operators. */
+export async function showSlurmScript(scontrol: string, listedId: string, signal: AbortSignal): Promise<ScriptFacts> {
+  const listing = await run(scontrol, ["--all", "--details", "show", "job", listedId], signal);
+  const words = ["write", "batch_script", listedId, "-"];
+  const { stdout } = await tryProgram(scontrol, words, { timeoutMs: SLURM_TIMEOUT_MS, signal });
+  const script = stdout.slice(0, MOST_SCRIPT_BYTES);
+  return { ...timingIn(script, listing), ...sizingIn([script]) };
 }
 
 /** The most memory that a job could ask for and still run where it does now. It is 0 if its request cannot be raised. */

@@ -11,13 +11,11 @@ import { abbreviated } from "../../base/printable.js";
 import { programFailure, tryProgram } from "../../base/program.js";
 import { parseBytes } from "../../base/units.js";
 import type { JobState } from "../../core/sampling/summary.js";
+import { NO_LIMIT_SECONDS } from "../../core/schedulers/slurm-script.js";
 
 export const SLURM_TIMEOUT_MS = 20_000;
 /** For a list of ids squeue fetches the whole queue, and for one id only that job. So a few are asked for one by one. */
 const MOST_SINGLE_CALLS = 3;
-
-/** Backfill gives a job with no time limit one of a year. */
-const NO_LIMIT_SECONDS = 365 * 86_400;
 
 const FIELDS = [
   ...(["JobID", "ArrayJobID", "ArrayTaskID", "HetJobID", "HetJobOffset", "UserID", "State", "RestartCnt"] as const),

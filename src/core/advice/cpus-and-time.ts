@@ -67,7 +67,7 @@ function sparedBytes({ memory, signs, io }: Evidence): number {
 }
 
 /**
- * Nothing shows a --signal on sbatch's command line. It goes to the job's script or to its steps, so only a job that is
+ * Only a recent Slurm shows a --signal on sbatch's command line. It goes to the job's script or to its steps, so only a job that is
  * seen to have no use for it is sure to have none. The time of a workflow's task is not the job's.
  */
 function mayHaveUnseenSignal(evidence: Evidence): boolean {
@@ -90,18 +90,30 @@ function timeFor(evidence: Evidence, delaySeconds: number): Pick<Request, "timeS
     Math.min(roundUpTime(ample + warning), sufficient <= limit ? limit : Infinity),
     Math.min(roundUpTime(forUnseen), limit),
   );
+  // What a script makes of a shorter limit is unknown. Where the limit is too, the job's own option stays.
+  const { timeVariable } = sizingOf(evidence);
   // Slurm counts whole minutes, and refuses a time that is less than the job's --time-min.
-  const timeSeconds = Math.max(forRun, evidence.task ? 0 : 60 * Math.ceil(leastTimeSeconds / 60));
+  const timeSeconds = Math.max(
+    forRun,
+    evidence.task ? 0 : 60 * Math.ceil(leastTimeSeconds / 60),
+    timeVariable ? limit : 0,
+  );
+  const kept = timeVariable
+    ? `The job's script uses ${timeVariable}, so it keeps its time.`
+    : "The time is the job's --time-min.";
   const reasons = [
     before > 0 &&
       `The time covers the ${formatSeconds(before)} that the job ran before this command, which alone calls for ${formatSeconds(withTimeMargin(own, coldSeconds))}.`,
     warning > 0 &&
       `The time allows for the signal that the job asks for ${formatSeconds(signalSeconds ?? 0)} before its limit.`,
-    timeSeconds > forRun && `The time is the job's --time-min. Without that, ${formatSeconds(forRun)} would do.`,
+    timeSeconds > forRun && `${kept} Without that, ${formatSeconds(forRun)} would do.`,
     Math.min(ample, timeSeconds) > withTimeMargin(before + own) &&
       `The file cache spared the job up to ${formatBytes(sparedBytes(evidence))} of disk traffic. The time has room for it.`,
   ];
-  return { timeSeconds, reasons: reasons.filter((reason) => reason !== false) };
+  return {
+    timeSeconds: timeSeconds === Infinity ? null : timeSeconds,
+    reasons: reasons.filter((reason) => reason !== false),
+  };
 }
 
 /** Gives the factor by which a request's memory is raised for CPUs beyond those that the job had. */

@@ -2,7 +2,8 @@
 import { MiB } from "../../base/units.js";
 import type { Signs } from "../figures/signs.js";
 import type { Parallelism } from "../sampling/parallelism.js";
-import type { Figures, Job, Summary } from "../sampling/summary.js";
+import type { Figures, Summary } from "../sampling/summary.js";
+import type { ScriptFacts } from "../schedulers/scheduler.js";
 
 export interface Evidence
   extends Figures,
@@ -65,7 +66,7 @@ export function hasNeighbours({ memory }: Evidence): boolean {
 }
 
 /** Gives how the job's scripts size what they run. A command that is one of several is not sized by the whole job. */
-export function sizingOf(evidence: Evidence): Pick<Job, "memoryVariable" | "spareCpus" | "cpuDivisor"> {
+export function sizingOf(evidence: Evidence): ScriptFacts {
   return evidence.task || hasNeighbours(evidence) ? {} : (evidence.job ?? {});
 }
 

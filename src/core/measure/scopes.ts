@@ -78,7 +78,7 @@ function stagedForStep(host: CgroupHost, own: Cgroup, { jobPath, taskPath }: Job
 export function survey(host: CgroupHost, env: NodeJS.ProcessEnv, ask?: Ask, command?: string[]): Surroundings {
   const own = cgroupOfProcess(host, "self");
   const place = own && (parseJobPath(own.memory.path) ?? placeInContainer(host, own, env));
-  const { job = null, nodeCpus = null, taskCpus = null } = ownJob(place, env, ask, command) ?? {};
+  const { job = null, nodeCpus = null, taskCpus = null, ofScripts = {} } = ownJob(place, env, ask, command) ?? {};
   const dir = place && placeAt(host.memory, place.jobPath)?.dir;
   if (job && dir) job.startedAt ??= new Date(Date.now() - 1000 * ageSecondsOfProcesses(host.procDir, dir)).toJSON();
   const earlierBytes = dir ? fallFromPeak(host, dir) : 0;
@@ -90,7 +90,7 @@ export function survey(host: CgroupHost, env: NodeJS.ProcessEnv, ask?: Ask, comm
     const threads = threadsPerCore(cpusOf(host, place.jobPath), nodeCpus);
     if (threads) job.threadsPerCore = threads;
   }
-  return { host, own, place, job, nodeCpus, taskCpus, env };
+  return { host, own, place, job, nodeCpus, taskCpus, ofScripts, env };
 }
 
 /** The scopes that `run` tries when it is not told which, best first. */

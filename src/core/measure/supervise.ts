@@ -102,7 +102,10 @@ export async function supervise(launcher: Launcher, command: string[], given: Su
     }
   }
   const summary = conclude(measurement, outcome, command);
-  return others ? withNodes(summary, await others.finish(summary.exit), measurement.signs) : summary;
+  if (!others) return summary;
+  const { stepMemoryBytes = 0, stepCpus = 0 } = measurement.signs;
+  const demands = { ofScripts: surroundings.ofScripts, ofSteps: { stepMemoryBytes, stepCpus } };
+  return withNodes(summary, await others.finish(summary.exit, demands));
 }
 
 function openMarkSocket(measurement: Measurement, launcher: Launcher): () => void {
@@ -124,5 +127,5 @@ function conclude(measurement: Measurement, outcome: CommandOutcome, command: st
     return measurement.conclude({ complete: false });
   }
   const { code, signal, largestResidentBytes } = outcome;
-  return measurement.conclude({ exit: { code, signal }, largestResidentBytes });
+  return measurement.conclude({ exit: { code, signal }, signs: { largestResidentBytes } });
 }

@@ -75,6 +75,7 @@ const subject = {
       catchesSignals: v.optional(v.boolean()),
       leastTimeSeconds: v.optional(amount),
       memoryVariable: v.optional(v.string()),
+      timeVariable: v.optional(v.string()),
       spareCpus: v.optional(amount),
       cpuDivisor: v.optional(amount),
       uid: v.optional(maybeAmount),

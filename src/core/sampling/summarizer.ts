@@ -1,4 +1,4 @@
-import type { Breakdown, SampleBatch, Samples, Segment } from "../../base/addon/batch-types.js";
+import type { Breakdown, Channels, SampleBatch, Samples, Segment } from "../../base/addon/batch-types.js";
 import { findingsOf } from "../advice/findings.js";
 import { gpuFindingsOf } from "../advice/gpus.js";
 import { suggestRequest } from "../advice/request.js";
@@ -23,8 +23,8 @@ export interface Ending {
   isEndUnknown?: boolean;
   /** The memory that jobgauge will take to write its outputs, which no sample can show. */
   ownEndingBytes?: number;
-  /** The most that any one process had resident, as the kernel told whoever waited for it. */
-  largestResidentBytes?: number;
+  /** The signs that no sampler here could read, such as what the kernel told whoever waited for the command. */
+  signs?: Channels | undefined;
   /** A kill that no segment shows. */
   oom?: Figures["oom"];
   /** Whether to list only the heaviest of hundreds of phases. */
@@ -70,7 +70,7 @@ export class Summarizer {
 
   summary(subject: Subject, ending: Ending): Summary {
     const { exit, complete, sampling, postMortem, notes, breakdown, isPartOfJob = false } = ending;
-    addSigns(this.#signs, { largestResidentBytes: ending.largestResidentBytes ?? 0 });
+    addSigns(this.#signs, ending.signs ?? {});
     const figures = this.phases.whole();
     if (figures.memory.overheadBytes > 0) figures.memory.overheadBytes += ending.ownEndingBytes ?? 0;
     if (ending.oom) figures.oom = ending.oom;

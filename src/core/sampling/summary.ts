@@ -3,7 +3,7 @@
 import type { MemoryKinds, NativeProgram, ProcessSize } from "../../base/addon/batch-types.js";
 import type { DescribedFigures } from "../figures/index.js";
 import type { SchedulerId } from "../schedulers/index.js";
-import type { PerGpu, ResourceList } from "../schedulers/scheduler.js";
+import type { PerGpu, ResourceList, ScriptFacts } from "../schedulers/scheduler.js";
 
 /** The figures that a phase and a whole measurement both have. */
 export type Figures = BuiltInFigures & DescribedFigures;
@@ -140,7 +140,7 @@ export const NO_JOB_DETAILS: JobDetails = {
   state: null,
 };
 
-export interface Job extends JobDetails {
+export interface Job extends JobDetails, ScriptFacts {
   /** "none" is a cgroup that the agent follows because it matches a pattern. */
   scheduler: SchedulerId | "none";
   id: string;
@@ -175,17 +175,6 @@ export interface Job extends JobDetails {
   earlierBytes?: number | undefined;
   /** When the job's time limit runs out, where its environment says. */
   endsAt?: string | undefined;
-  /** How long before that a Slurm job asked to be sent a signal. Only `run` has it. */
-  signalSeconds?: number | undefined;
-  /** Whether its script has a trap, or has given way to the command, so that a signal would be of use. Only `run` has it. */
-  catchesSignals?: boolean | undefined;
-  /** The --time-min of its script. Only `run` has it. */
-  leastTimeSeconds?: number | undefined;
-  /** A variable such as SLURM_MEM_PER_NODE, if a script of the job works from it or sets it. Only `run` has it. */
-  memoryVariable?: string | undefined;
-  /** The most that such a script takes from the number of CPUs, and the most that it divides that by. Only `run` has these. */
-  spareCpus?: number | undefined;
-  cpuDivisor?: number | undefined;
   /** How often the job had been started before. In the agent, a job has this once its scheduler has answered. */
   restarts?: number | undefined;
   /** The id of the heterogeneous job that this is a part of, and which part it is. */

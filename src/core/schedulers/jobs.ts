@@ -6,7 +6,7 @@ import type { CgroupHost } from "../linux/cgroup/host.js";
 import { childNames } from "../linux/cgroup/subtree.js";
 import type { Job, JobDetails } from "../sampling/summary.js";
 import { SCHEDULERS, type SchedulerId } from "./index.js";
-import type { Ask, JobEnvironment, PlaceInJob, Scheduler } from "./scheduler.js";
+import type { Ask, JobEnvironment, PlaceInJob, Scheduler, ScriptFacts } from "./scheduler.js";
 
 export interface JobLocation extends PlaceInJob {
   scheduler: SchedulerId;
@@ -71,7 +71,7 @@ export function listJobs(host: CgroupHost): JobLocation[] {
 /** Gives a field from the first scheduler whose variables have it. */
 export function fromEnvironment(
   env: NodeJS.ProcessEnv,
-  field: Exclude<keyof JobEnvironment, "resourceList">,
+  field: Exclude<keyof JobEnvironment, "resourceList" | "ofScripts">,
 ): string | undefined {
   return SCHEDULERS.map((scheduler) => scheduler.readEnvironment(env)[field]).find(Boolean);
 }
@@ -118,6 +118,7 @@ export interface OwnJob {
   job: Job;
   nodeCpus: number | null;
   taskCpus: number | null;
+  ofScripts: ScriptFacts;
 }
 
 /**
@@ -149,17 +150,9 @@ export function ownJob(
   const nodeCount = wholeNumberIn(said.nodeCount) ?? 1;
   const gpuIds = gpuIdsIn(said.gpus);
   const perGpu = { memory: Boolean(said.gpuMemory) && !asked, cpus: Boolean(said.gpuCpus) };
-  const [signalSeconds, leastTimeSeconds, restarts] = [said.signalSeconds, said.leastTimeSeconds, said.restarts].map(
-    wholeNumberIn,
-  );
-  const [spareCpus, cpuDivisor] = [said.spareCpus, said.cpuDivisor].map(wholeNumberIn);
+  const restarts = wholeNumberIn(said.restarts);
   const more = {
-    ...(signalSeconds && { signalSeconds }),
-    ...(said.catchesSignals && { catchesSignals: true }),
-    ...(leastTimeSeconds && { leastTimeSeconds }),
-    ...(said.memoryVariable && { memoryVariable: said.memoryVariable }),
-    ...(spareCpus && { spareCpus }),
-    ...(cpuDivisor && { cpuDivisor }),
+    ...said.ofScripts,
     ...(restarts && { restarts }),
     ...(said.partCount && { heterogeneous: { id: job.id, offset: 0 } }),
     ...(asked && { asked }),
@@ -178,5 +171,6 @@ export function ownJob(
     job: { scheduler: job.scheduler, id: job.id, user, ...details, ...more },
     nodeCpus: wholeNumberIn(said.nodeCpus) || null,
     taskCpus: wholeNumberIn(said.taskCpus) || null,
+    ofScripts: said.ofScripts ?? {},
   };
 }

@@ -2,8 +2,11 @@
 //
 //   v1   /pbs_jobs.service/jobid/123[4].node01
 //   v2   /pbs_jobs.service/jobs/123.4            for element 4 of array 123
+//
+// If a cgroup outlives its job, PBS soon adds ".orphan" to its name, and then tries to remove it.
 import { availableParallelism } from "node:os";
 import { readWords } from "../linux/cgroup/host.js";
+import { isSpooledScript, readScripts } from "./pbs-script.js";
 import { askQstat, bytesIn, requestIn } from "./qstat.js";
 import {
   type JobEnvironment,
@@ -15,7 +18,7 @@ import {
 } from "./scheduler.js";
 import { isPlain, parseChunks, spellChunks } from "./select.js";
 
-const JOB = /^.*\/pbs_jobs\.service\/(?:jobid\/(\d[^/]*)|jobs\/(\d+)(?:\.(\d+))?)(?=\/|$)/;
+const JOB = /^.*\/pbs_jobs\.service\/(?:jobid\/(\d[^/]*)(?<!\.orphan)|jobs\/(\d+)(?:\.(\d+))?)(?=\/|$)/;
 
 /**
  * The file has a line for each of the job's tasks, with its host, and only the first host has it. NCPUS is the first
@@ -100,14 +103,15 @@ export const pbs: Scheduler<"pbs"> = {
           gpus: env.CUDA_VISIBLE_DEVICES,
         },
 
-  lookUp(env, ask) {
+  lookUp(env, ask, command) {
     const attributes = askQstat(env, ask);
-    if (!attributes) return layoutInNodeFile(env);
-    const layout = { ...layoutInNodeFile(env), ...layoutInExecHost(attributes.get("exec_host") ?? "") };
+    const inFiles = { ...layoutInNodeFile(env), ofScripts: readScripts(env, command) };
+    if (!attributes) return inFiles;
+    const layout = { ...inFiles, ...layoutInExecHost(attributes.get("exec_host") ?? "") };
     return { ...layout, ...requestIn(attributes, Number(layout.nodeCount)) };
   },
 
-  isSpooledScript: (path) => /\/mom_priv\/jobs\/[^/]+\.SC$/.test(path),
+  isSpooledScript,
 
   isCommon: true,
 

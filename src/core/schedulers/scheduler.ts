@@ -20,7 +20,24 @@ export interface ResourceList {
   nodes?: string | undefined;
 }
 
-/** What a process can find out about the job that it is part of. All of it is unchecked text. */
+/** What a job's scripts, and the line that submitted it, demand of its next request. */
+export interface ScriptFacts {
+  /** How long before its time limit a Slurm job asked to be sent a signal. */
+  signalSeconds?: number | undefined;
+  /** Whether its script has a trap, or has given way to the command, so that a signal would be of use. */
+  catchesSignals?: boolean | undefined;
+  /** Its --time-min. */
+  leastTimeSeconds?: number | undefined;
+  /** A name such as SLURM_MEM_PER_NODE or memory.max, if a script works from the job's memory or sets that of its steps. */
+  memoryVariable?: string | undefined;
+  /** A name such as SLURM_JOB_END_TIME, if a script works from the job's time limit. */
+  timeVariable?: string | undefined;
+  /** The most that a script takes from the number of CPUs, and the most that it divides that by. */
+  spareCpus?: number | undefined;
+  cpuDivisor?: number | undefined;
+}
+
+/** What a process can find out about the job that it is part of. The text is unchecked. */
 export interface JobEnvironment {
   id?: string | undefined;
   name?: string | undefined;
@@ -55,22 +72,12 @@ export interface JobEnvironment {
   timeLimitSeconds?: string | undefined;
   /** When the time limit runs out, in seconds since 1970. */
   endTime?: string | undefined;
-  /** How long before that the job is sent a signal. */
-  signalSeconds?: string | undefined;
-  /** This is set if the job's script would act on such a signal. */
-  catchesSignals?: string | undefined;
-  /** The shortest time limit that the job has agreed to. */
-  leastTimeSeconds?: string | undefined;
-  /** A variable with the job's memory, if a script works from it or sets it. */
-  memoryVariable?: string | undefined;
-  /** What a script takes from the number of CPUs, and what it divides that by, to size something. */
-  spareCpus?: string | undefined;
-  cpuDivisor?: string | undefined;
   /** How often the job has been started before. */
   restarts?: string | undefined;
   /** The number of a heterogeneous job's parts, for its script, which runs in the first. */
   partCount?: string | undefined;
   resourceList?: ResourceList;
+  ofScripts?: ScriptFacts;
 }
 
 export interface Resources {

@@ -1,17 +1,20 @@
-// What a Slurm job's scripts say of it, and no variable does.
+// What a Slurm job asked for of its time, and no variable tells. Its script can say:
 //
 //   #SBATCH --signal=B:USR1@300 --time-min=1-12
 //   trap checkpoint USR1
-//   java -Xmx$((SLURM_MEM_PER_NODE - 2048))m Main
-//   THREADS=${SLURM_CPUS_PER_TASK:-1}; make -j $((THREADS - 1))
-import { readFileSync, statSync } from "node:fs";
-import { linesOf } from "../../base/files/input.js";
-import { KiB } from "../../base/units.js";
-import type { Ask, JobEnvironment } from "./scheduler.js";
+//
+// The listing of "scontrol show job" has the options of sbatch's command line too. Only a recent Slurm gives the last line.
+//
+//      RunTime=00:00:01 TimeLimit=2-00:00:00 TimeMin=1-12:00:00
+//      SubmitLine=sbatch --signal=B:USR1@600 job.sh
+import { readFileSync } from "node:fs";
+import { DAY_MS } from "../../base/units.js";
+import { type Ask, type JobEnvironment, mpiRankIn, type ScriptFacts } from "./scheduler.js";
+import { scriptsFrom } from "./script-files.js";
+import { actingLinesOf, sizingIn } from "./script-sizing.js";
 
-/** A larger file is data, and a later word is unlikely to name a script. */
-const MOST_SCRIPT_BYTES = 256 * KiB;
-const MOST_WORDS = 16;
+/** A job with no time limit is given one of a year. */
+export const NO_LIMIT_SECONDS = (365 * DAY_MS) / 1000;
 
 export function isSpooledScript(path: string): boolean {
   return path.endsWith("/slurm_script");
@@ -36,19 +39,13 @@ function spooledScriptOf(env: NodeJS.ProcessEnv): string | undefined {
   return path && readFileSync(path, "latin1");
 }
 
-function scriptAt(path: string): string | undefined {
-  const stats = statSync(path, { throwIfNoEntry: false });
-  const text = stats?.isFile() && stats.size <= MOST_SCRIPT_BYTES ? readFileSync(path, "latin1") : undefined;
-  return text?.includes("\0") ? undefined : text;
-}
-
 /** The last of several counts, as it does for sbatch. */
-function optionIn(script: string, name: string): string | undefined {
-  const lines = script.match(/^#SBATCH[^#\n]*/gm) ?? [];
-  return [...lines.join("\n").matchAll(new RegExp(`--${name}[= \\t]+["']?([^\\s"']+)`, "g"))].at(-1)?.[1];
+function optionIn(text: string, lines: RegExp, name: string): string | undefined {
+  const options = (text.match(lines) ?? []).join("\n");
+  return [...options.matchAll(new RegExp(`--${name}[= \\t]+["']?([^\\s"']+)`, "g"))].at(-1)?.[1];
 }
 
-/** Slurm reads 90 and 90:00 as minutes, and 1-12 and 1-12:30 as days and hours. */
+/** Slurm reads 90 and 90:00 as minutes, and 1-12 and 1-12:30 as days and hours. A word such as UNLIMITED gives NaN. */
 function secondsIn(time: string): number {
   const [clock = "", days] = time.split("-").toReversed();
   const parts = clock.split(":").map(Number);
@@ -56,49 +53,55 @@ function secondsIn(time: string): number {
   return ((Number(days ?? 0) * 24 + hours) * 60 + minutes) * 60 + seconds;
 }
 
-/** Gives the lines that can act on the job: no comments, and none that only writes to its log or unsets a variable. */
-function actingLinesOf(text: string): string {
-  const isIdle = (line: string): boolean => /^\s*(echo|printf?|unset)\W/.test(line) && !/[|;]|&&|>(?!&)/.test(line);
-  const lines = Array.from(linesOf(text), (line) => line.replace(/(^|\s)#.*/, ""));
-  return lines.filter((line) => !isIdle(line)).join("\n");
+function timesIn(listing: string): string[] {
+  return /^ +RunTime=(\S+) TimeLimit=(\S+) TimeMin=(\S+)/m.exec(listing)?.slice(1) ?? [];
 }
 
-const CPU_COUNTS = ["SLURM_CPUS_PER_TASK", "SLURM_CPUS_ON_NODE", "nproc"];
-/** A name, any default and closing brackets, an operator and a number. A sign with a space only before it begins an option. */
-const REDUCTION = /\b(\w+)(?::-\d+|["'], ?["']?\d+)?["'\])}]{0,8}( ?)(-|\/\/?)\2(\d{1,3})\b/g;
-
-/** Gives the most that the scripts take from the number of CPUs, and the most that they divide it by. */
-function reductionsOfCpusIn(text: string): JobEnvironment {
-  const counts = new Set(CPU_COUNTS);
-  for (const [, name = "", value = ""] of text.matchAll(/\b(\w+) ?(?:=|<-)([^;\n]*)/g)) {
-    if (value.match(/\w+/g)?.some((word) => counts.has(word))) counts.add(name);
-  }
-  let [spare, divisor] = [0, 0];
-  for (const [, name = "", , operator, number] of text.matchAll(REDUCTION)) {
-    if (!counts.has(name)) continue;
-    if (operator === "-") spare = Math.max(spare, Number(number));
-    else divisor = Math.max(divisor, Number(number));
-  }
-  return { spareCpus: String(spare), cpuDivisor: String(divisor) };
+/** `signal` is the value of SBATCH_SIGNAL, which counts for less than the command line and more than the script. */
+export function timingIn(script: string, listing: string, signal?: string): ScriptFacts {
+  const inScript = (name: string): string | undefined => optionIn(script, /^#SBATCH[^#\n]*/gm, name);
+  const asked = optionIn(listing, /^ +SubmitLine=.*/gm, "signal") ?? signal ?? inScript("signal");
+  const signalSeconds = asked ? Number(/@(\d{1,5})/.exec(asked)?.[1] ?? 60) : 0;
+  const [, , leastTime = inScript("time-min") ?? ""] = timesIn(listing);
+  const leastTimeSeconds = secondsIn(leastTime);
+  return {
+    ...(signalSeconds > 0 && { signalSeconds }),
+    ...(/\btrap\s/.test(actingLinesOf(script)) && { catchesSignals: true }),
+    ...(leastTimeSeconds < NO_LIMIT_SECONDS && leastTimeSeconds > 0 && { leastTimeSeconds }),
+  };
 }
 
-/** The tasks of a step are too many to ask for the job's script, and read only those that their `command` names. */
-export function readScripts(env: NodeJS.ProcessEnv, ask?: Ask, command: string[] = []): JobEnvironment {
+/** Before 23.02 no variable has the time limit. */
+function timeLimitIn(listing: string): JobEnvironment {
+  const [usedSeconds = 0, limitSeconds = Infinity] = timesIn(listing).map(secondsIn);
+  if (!(limitSeconds < NO_LIMIT_SECONDS)) return {};
+  return { timeLimitSeconds: String(limitSeconds), endTime: String(Date.now() / 1000 - usedSeconds + limitSeconds) };
+}
+
+/** Only the job's own script asks, since its tasks can be thousands. They read just the scripts of their `command`. */
+export function lookUpJob(env: NodeJS.ProcessEnv, ask?: Ask, command: string[] = []): JobEnvironment {
+  const { SLURM_JOB_ID: id = "", SLURM_STEP_ID: step } = env;
+  const scontrol = (...words: string[]): string => textOrNothing(() => ask?.("scontrol", words));
+  const listing = id && !step && !mpiRankIn(env) ? scontrol("--all", "show", "job", listedIdIn(env)) : "";
   const spooled = textOrNothing(() => spooledScriptOf(env));
   const isReplaced = !spooled && hasReplacedScript(env);
-  const script = isReplaced
-    ? textOrNothing(() => ask?.("scontrol", ["write", "batch_script", String(env.SLURM_JOB_ID), "-"]))
-    : spooled;
-  const named = command.slice(0, MOST_WORDS).map((word) => textOrNothing(() => scriptAt(word)));
-  const ofScript = actingLinesOf(script);
-  const acting = `${ofScript}\n${actingLinesOf([...command, ...named].join("\n"))}`;
-  const signal = env.SBATCH_SIGNAL ?? optionIn(script, "signal");
-  const leastTime = optionIn(script, "time-min");
+  // Without a listing the controller is out of reach, and the command is not to wait for it twice.
+  const script = isReplaced && listing ? scontrol("write", "batch_script", id, "-") : spooled;
   return {
-    signalSeconds: signal && (/@(\d+)/.exec(signal)?.[1] ?? "60"),
-    catchesSignals: isReplaced || /\btrap\s/.test(ofScript) ? "1" : undefined,
-    leastTimeSeconds: leastTime && String(secondsIn(leastTime)),
-    memoryVariable: /\bSLURM_MEM_PER_(NODE|CPU|GPU)\b/.exec(acting)?.[0],
-    ...reductionsOfCpusIn(acting),
+    ...(!env.SLURM_JOB_END_TIME && timeLimitIn(listing)),
+    ofScripts: {
+      ...timingIn(script, listing, env.SBATCH_SIGNAL),
+      ...(isReplaced && { catchesSignals: true }),
+      ...sizingIn(scriptsFrom(script, command, env)),
+    },
   };
+}
+
+/** To scontrol, the number of an array's last element means the whole array. */
+function listedIdIn({
+  SLURM_JOB_ID: id = "",
+  SLURM_ARRAY_JOB_ID: array,
+  SLURM_ARRAY_TASK_ID: index,
+}: NodeJS.ProcessEnv): string {
+  return array && index ? `${array}_${index}` : id;
 }

@@ -7,12 +7,11 @@
 // The id there is a number or a SLUID. An array element has a number of its own, which is not the "5_0" of squeue.
 // A step of srun has a number too, and the others are batch, extern and interactive.
 import { join } from "node:path";
-import { DAY_MS } from "../../base/units.js";
 import { childNames, processesIn } from "../linux/cgroup/subtree.js";
 import { titleOf, uidOf } from "../linux/proc/process.js";
 import { type Resources, type Scheduler, spellSize, spellTime } from "./scheduler.js";
 import { otherNodes } from "./slurm-nodes.js";
-import { isSpooledScript, readScripts } from "./slurm-script.js";
+import { isSpooledScript, lookUpJob, NO_LIMIT_SECONDS } from "./slurm-script.js";
 
 const JOB =
   /^.*\/(?:slurm(?:_[^/]+)?\/uid_(\d+)\/job_(\d+)|(?:[^/]+_)?slurmstepd\.scope\/(?:job_(\d+)|(s[0-9A-HJKMNP-TV-Z]{13})))(?=\/|$)/;
@@ -39,10 +38,10 @@ function parsePath(path: string): SlurmPath | null {
   return { id, uid: uid === undefined ? null : Number(uid), jobPath, step, task, knownPath: jobPath + below };
 }
 
-/** Slurm sets these from 23.02 on. A job with no limit is given an end that is a year away. */
+/** Slurm sets these from 23.02 on. */
 function timeLimitIn({ SLURM_JOB_START_TIME: start, SLURM_JOB_END_TIME: end }: NodeJS.ProcessEnv): string | undefined {
   const seconds = Number(end) - Number(start);
-  return seconds < (365 * DAY_MS) / 1000 ? String(seconds) : undefined;
+  return seconds < NO_LIMIT_SECONDS ? String(seconds) : undefined;
 }
 
 /** "2(x3),1" is two tasks on each of three nodes, and one on the last. A job that named no tasks has one for each CPU there. */
@@ -130,7 +129,7 @@ export const slurm: Scheduler<"slurm"> = {
     partCount: env.SLURM_STEP_ID ? undefined : env.SLURM_HET_SIZE,
   }),
 
-  lookUp: readScripts,
+  lookUp: lookUpJob,
 
   taskVariables: { passedOnPrefix: "SLURM_", step: "SLURM_STEP_ID" },
 

@@ -1,6 +1,7 @@
 // Torque 6 puts a job's cgroups like this.
 //
 //   /torque/123.node01/R0.t0
+import { isSpooledScript, readScripts } from "./pbs-script.js";
 import { askQstat, requestIn } from "./qstat.js";
 import { type Scheduler, spellForOneNode, spellSize, spellTime } from "./scheduler.js";
 import { isPlain } from "./select.js";
@@ -35,12 +36,15 @@ export const torque: Scheduler<"torque"> = {
         }
       : {},
 
-  lookUp(env, ask) {
+  lookUp(env, ask, command) {
     const attributes = askQstat(env, ask);
-    return attributes ? requestIn(attributes, Number(env.PBS_NUM_NODES)) : {};
+    return {
+      ...(attributes && requestIn(attributes, Number(env.PBS_NUM_NODES))),
+      ofScripts: readScripts(env, command),
+    };
   },
 
-  isSpooledScript: (path) => /\/mom_priv\/jobs\/[^/]+\.SC$/.test(path),
+  isSpooledScript,
 
   // The job's own list of nodes can name a host or its properties, as in 1:ppn=4:bigmem.
   spellRequest(resources) {

@@ -181,6 +181,12 @@ test("a job whose script uses the variable with its memory keeps that, but one o
   });
 });
 
+test("a job whose script works from its time limit keeps that, or its own option if the limit is not known", () => {
+  const timeAt = (timeLimitSeconds: number | null) =>
+    run({}, {}, { job: IN_JOB.job && { ...IN_JOB.job, timeLimitSeconds, timeVariable: "squeue" } }).request.timeSeconds;
+  expect([timeAt(86_400), timeAt(null)]).toEqual([86_400, null]);
+});
+
 test("what would do without the script's own sizes still has room for a JVM's heap", () => {
   const channels = { unsizedJvmBytes: 50 * MiB };
   const job = IN_JOB.job && { ...IN_JOB.job, memoryVariable: "SLURM_MEM_PER_NODE" };

@@ -76,6 +76,7 @@ test.for([
   "/slurm/uid_1/job_2x",
   "/system.slice/slurmstepd.scope/system",
   "/pbs_jobs.service/jobid",
+  "/pbs_jobs.service/jobid/123.node01.orphan",
   "/mytorque/1",
 ])("%s is no job", (path) => expect(parseJobPath(path)).toBeNull());
 

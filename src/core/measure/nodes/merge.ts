@@ -3,7 +3,6 @@ import { abbreviated } from "../../../base/printable.js";
 import { bytesGiven } from "../../advice/evidence.js";
 import { highest, type Requester, requestForAll } from "../../advice/for-all.js";
 import { withoutOwnFigure } from "../../advice/steps.js";
-import type { Signs } from "../../figures/signs.js";
 import type { JobNode, Request, Summary } from "../../sampling/summary.js";
 import { type NodeReport, reportOf } from "./messages.js";
 import type { Gathered } from "./other-nodes.js";
@@ -40,24 +39,6 @@ function asHere({ job }: Summary, { name, request, figures, tasks }: Named): Req
   };
 }
 
-/** From a login node, only srun and the script there show what the steps ask for. A node then keeps what it had of that. */
-function withStepsOf({ job }: Summary, { stepMemoryBytes = 0, stepCpus = 0 }: Signs, node: Named): Named {
-  const { request, figures, givenBytes } = node;
-  if (request.memoryBytes === null) return node;
-  const memoryBytes = Math.max(
-    request.memoryBytes,
-    Math.min(job?.memoryVariable ? Infinity : stepMemoryBytes, givenBytes),
-  );
-  const cpus = highest([request.cpus, figures.cpus && Math.min(stepCpus, figures.cpus)]) || null;
-  const isRaised = memoryBytes > request.memoryBytes || cpus !== request.cpus;
-  const reasons = [
-    ...request.reasons,
-    ...(isRaised ? ["The request covers what srun is told to give the job's steps."] : []),
-  ];
-  const marginBytes = request.marginBytes + memoryBytes - request.memoryBytes;
-  return { ...node, request: { ...request, memoryBytes, marginBytes, cpus, reasons } };
-}
-
 /** What was not seen may have needed all that the job had. */
 function doubted(summary: Summary, request: Request, missing: string[], problem: string): Request {
   const which = missing.length > 0 ? abbreviated(missing.join(", "), 200) : "the job's other nodes";
@@ -74,18 +55,11 @@ function doubted(summary: Summary, request: Request, missing: string[], problem:
   };
 }
 
-export function withNodes(
-  summary: Summary,
-  { nodes: names, here, reports, problem }: Gathered,
-  signs: Signs = {},
-): Summary {
+export function withNodes(summary: Summary, { nodes: names, here, reports, problem }: Gathered): Summary {
   const all = names.map((name, index) => ({ name, report: index === here ? reportOf(summary) : reports.get(index) }));
   const heard = all.flatMap(({ name, report }) => (report ? { ...report, name } : []));
   const missing = all.flatMap(({ name, report }) => (report ? [] : name));
-  const request =
-    heard.length > 0
-      ? requestForAll(heard.map((node) => asHere(summary, here === null ? withStepsOf(summary, signs, node) : node)))
-      : summary.request;
+  const request = heard.length > 0 ? requestForAll(heard.map((node) => asHere(summary, node))) : summary.request;
   const ranks = heard
     .flatMap((node) => node.ranks.map((rank) => ({ ...rank, node: node.name })))
     .toSorted((a, b) => (a.step ?? -1) - (b.step ?? -1) || a.rank - b.rank);

@@ -6,9 +6,10 @@
 //   jobgauge-node INDEX last BASE64
 //
 // The first report says that sampling has begun. `run` says one thing, a line of JSON, when its command has ended.
-import { bytesGiven } from "../../advice/evidence.js";
+import type { Channels } from "../../../base/addon/batch-types.js";
 import { cpuSeconds } from "../../sampling/span.js";
 import type { Exit, JobNode, Rank, Request, Summary } from "../../sampling/summary.js";
+import type { ScriptFacts } from "../../schedulers/scheduler.js";
 
 export interface NodeReport {
   figures: Omit<JobNode, "name">;
@@ -16,11 +17,15 @@ export interface NodeReport {
   request: Request;
   /** How many of the job's tasks the node has. */
   tasks: number;
-  /** The memory that the job has there, or 0 if that is not known. */
-  givenBytes: number;
 }
 
-export interface Farewell {
+/** On a login node, only `run` sees what the job's scripts and srun demand of its request. */
+export interface Demands {
+  ofScripts: ScriptFacts;
+  ofSteps: Channels;
+}
+
+export interface Farewell extends Partial<Demands> {
   exit: Exit | null;
   /** The indices of the nodes that had not begun to sample when the command did. */
   late: number[];
@@ -44,7 +49,6 @@ export function reportOf(summary: Summary): NodeReport {
     ranks: ranks ?? [],
     request,
     tasks: job?.tasksOnNode ?? 1,
-    givenBytes: bytesGiven(summary),
   };
 }
 

@@ -9,7 +9,7 @@ import { schedulerNamed } from "../../schedulers/jobs.js";
 import type { NodeLaunch } from "../../schedulers/scheduler.js";
 import { ask, PATIENCE_MS, subprocesses } from "../ask.js";
 import type { Surroundings } from "../scopes.js";
-import { type Farewell, type NodeReport, ReportReader } from "./messages.js";
+import { type Demands, type Farewell, type NodeReport, ReportReader } from "./messages.js";
 
 /** For as long as news keeps coming, a wait goes on up to this. */
 const LONGEST_WAIT_MS = 20_000;
@@ -85,8 +85,9 @@ export class OtherNodes {
   }
 
   /** Ends the step, and gives what was heard from each node. */
-  async finish(exit: Exit | null): Promise<Gathered> {
-    this.#child?.stdin?.end(`${JSON.stringify({ exit, late: this.#late } satisfies Farewell)}\n`);
+  async finish(exit: Exit | null, demands: Demands): Promise<Gathered> {
+    const farewell: Farewell = { exit, late: this.#late, ...(this.#launch.here === null && demands) };
+    this.#child?.stdin?.end(`${JSON.stringify(farewell)}\n`);
     await this.#until(() => false);
     this.#child?.kill();
     return { ...this.#launch, reports: this.#reader.reports, problem: this.#problem };

@@ -58,14 +58,14 @@ async function sample(command: Command, tag: string | undefined, console: Consol
   };
   const followers = [reporting(() => send(measurement.soFar()))];
   const options = { ...settingsFromFlags(command, SAMPLING_SETTINGS), followers };
-  const measurement = new Measurement(
-    targetIn(survey(readCgroupHost(), env), tag),
-    { command: null, watched: null },
-    options,
-  );
+  const target = targetIn(survey(readCgroupHost(), env), tag);
+  const measurement = new Measurement(target, { command: null, watched: null }, options);
   measurement.watch.takeBatch();
 
   const said = await text(process.stdin);
-  const { exit, late }: Farewell = said.endsWith("\n") ? JSON.parse(said) : { exit: null, late: [] };
-  send(measurement.conclude({ exit, complete: exit !== null && !late.includes(index) }));
+  const { exit, late, ofScripts, ofSteps }: Farewell = said.endsWith("\n")
+    ? JSON.parse(said)
+    : { exit: null, late: [] };
+  measurement.amend({ job: target.job && { ...target.job, ...ofScripts } });
+  send(measurement.conclude({ exit, complete: exit !== null && !late.includes(index), signs: ofSteps }));
 }
