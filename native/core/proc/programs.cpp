@@ -1,5 +1,7 @@
 #include "core/proc/programs.hpp"
 
+#include <unistd.h>
+
 #include <algorithm>
 #include <cstdlib>
 #include <unordered_map>

@@ -10,6 +10,8 @@ namespace {
 
 // The least request has room for a smaller heap than this.
 constexpr Bytes kNotableHeap = 16 * kMiB;
+// .NET counts what it has not touched too, and its threads' stacks alone are about this large.
+constexpr Bytes kNotableWritable = 64 * kMiB;
 constexpr std::int64_t kLeastThreadsOfJvm = 6;
 
 // The first are in the order of the kinds.
@@ -32,10 +34,11 @@ void Runtimes::look_at(Nanos now, int proc_root, pid_t pid, const Status& status
   const Bytes heap = status.anonymous + status.swapped;
   // A runtime that is a library can be loaded at any time.
   const bool is_notable = heap >= kNotableHeap;
-  if (finding.name != status.name || (is_notable && finding.libraries != status.libraries)) {
-    finding.runtime = find_runtime(proc_root, pid, status.name, is_notable);
+  const bool is_searched = is_notable || status.data >= kNotableWritable;
+  if (finding.name != status.name || (is_searched && finding.libraries != status.libraries)) {
+    finding.runtime = find_runtime(proc_root, pid, status.name, is_searched);
     finding.name = status.name;
-    finding.libraries = is_notable ? status.libraries : 0;
+    finding.libraries = is_searched ? status.libraries : 0;
   }
   if (!finding.runtime) return;
   const Runtime& runtime = *finding.runtime;

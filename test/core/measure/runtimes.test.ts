@@ -31,12 +31,15 @@ test.for([
   expect(summary.request.reasons.join()).toMatch(reason);
 });
 
-test(".NET gets room for what it has committed and not touched, and none for its threads' stacks", async () => {
-  const untouched = ["take:100", "drop", "take:100", "drop", "take:100", "drop"];
-  const library = await libraryNamed("libcoreclr.so");
-  const steps = ["threads:200", ...untouched, `load:${library}`, "take:100", "mark:held", "mark:end"];
-  const summary = await summarize(["prlimit", `--stack=${8 * MiB}:`, workload, ...steps], "--scope", "tree");
-  expect(summary.memory.peakNeededBytes).toBeLessThan(120 * MiB);
-  expect((requestMiB(summary) * 0.75) / 400).toBeGreaterThanOrEqual(1.2);
-  expect((requestMiB(summary) * 0.75) / 400).toBeLessThan(1.35);
-});
+test.for([100, 2])(
+  ".NET that uses %i MiB gets room for all it has committed, and none for its threads' stacks",
+  async (used) => {
+    const untouched = ["take:100", "drop", "take:100", "drop", "take:100", "drop"];
+    const library = await libraryNamed("libcoreclr.so");
+    const steps = ["threads:200", ...untouched, `load:${library}`, `take:${used}`, "mark:held", "mark:end"];
+    const summary = await summarize(["prlimit", `--stack=${8 * MiB}:`, workload, ...steps], "--scope", "tree");
+    expect(summary.memory.peakNeededBytes).toBeLessThan(120 * MiB);
+    expect((requestMiB(summary) * 0.75) / (300 + used)).toBeGreaterThanOrEqual(1.2);
+    expect((requestMiB(summary) * 0.75) / (300 + used)).toBeLessThan(1.35);
+  },
+);
