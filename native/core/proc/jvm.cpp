@@ -26,8 +26,9 @@ Jvm::Reading Jvm::read(int proc_root, pid_t pid, const std::string& counters) {
       !bytes.empty())
     return {true, parse_jvm_counters(bytes)};
   // A heap of under 32 GiB lies at low addresses, so that its pointers can be short. Little else does.
+  // That of the Z collector is shared memory, and a larger one cannot be told from what is outside it.
   const auto [low, high] = anonymous_around(read_maps(proc_root, pid, "smaps"), Bytes{1} << 40);
-  return {false, std::nullopt, low >= 4 * kMiB ? high : 0, low + high};
+  return {false, std::nullopt, high, low + high};
 }
 
 void Jvm::take_in(const Reading& reading) {

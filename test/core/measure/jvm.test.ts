@@ -31,18 +31,17 @@ test.for([
   expect(requestMiB(summary) / 2048).toBeLessThan(1.4);
 });
 
-test.for(["+", "-"])(
-  "what a JVM has outside its heap takes none of the heap's room, with %sUsePerfData",
-  async (sign, context) => {
-    const marks = `${workload} take:64 mark:a mark:b mark:c mark:d`;
-    const summary = await measureScript(
-      context,
-      `java -Xmx1g -XX:${sign}UsePerfData ${fixture("OffHeap.java")} 600 ${marks}`,
-    );
-    expect(requestMiB(summary) / (1024 + 600)).toBeGreaterThanOrEqual(1.2);
-    expect(requestMiB(summary) / (1024 + 600)).toBeLessThan(1.45);
-  },
-);
+test.for([
+  "-XX:+UsePerfData",
+  "-XX:-UsePerfData",
+  "-XX:-UsePerfData -XX:+UseZGC",
+  "-XX:-UsePerfData -XX:HeapBaseMinAddress=2048g",
+])("what a JVM has outside its heap takes none of the heap's room, with %s", async (options, context) => {
+  const marks = `${workload} take:64 mark:a mark:b mark:c mark:d`;
+  const summary = await measureScript(context, `java -Xmx1g ${options} ${fixture("OffHeap.java")} 600 ${marks}`);
+  expect(requestMiB(summary) / (1024 + 600)).toBeGreaterThanOrEqual(1.2);
+  expect(requestMiB(summary) / (1024 + 600)).toBeLessThan(1.45);
+});
 
 test.for(["./host", "java -XX:+UseZGC"])("a JVM with no size gets room for its share: %s", async (java, context) => {
   const summary = await measureScript(context, `${java} ${fixture("Live.java")} 200 32 >&2`);
