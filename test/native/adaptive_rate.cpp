@@ -45,6 +45,14 @@ TEST_CASE("a new job's watermark is read every 10 ms, however short the budget i
   CHECK(rate.pace(kNow + 3 * kSecond, true, 100).stretch == 100);
 }
 
+TEST_CASE("of a new job's readings, the budget can save all but one in 10 ms") {
+  AdaptiveRate rate(kNow, kNow, 0);
+  int unstretched = 0;
+  for (Nanos age = 0; age < 3 * kSecond; age += kMillisecond)
+    unstretched += rate.claim_unstretched(kNow + age) ? 1 : 0;
+  CHECK(unstretched == 200);
+}
+
 TEST_CASE("a young job with level memory is read in full every second or so, unless it is idle") {
   const auto full_readings = [](bool is_busy) {
     AdaptiveRate rate(kNow, kNow, 0);

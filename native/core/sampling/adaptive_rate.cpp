@@ -23,6 +23,12 @@ AdaptiveRate::AdaptiveRate(Nanos born_at, Nanos now, Bytes needed)
 
 bool AdaptiveRate::is_new(Nanos now) const { return now - born_at_ < kNewFor; }
 
+bool AdaptiveRate::claim_unstretched(Nanos now) {
+  if (!is_new(now) || now / kNewInterval == claimed_at_ / kNewInterval) return false;
+  claimed_at_ = now;
+  return true;
+}
+
 Depth AdaptiveRate::choose_depth(Nanos now, double stretch, Nanos cpu) {
   const bool quiet = is_quiet(now);
   const std::int64_t worth = is_witnessed_ ? std::max(std::lround(kGlancesPerWitnessed / stretch), 1L) : 1;

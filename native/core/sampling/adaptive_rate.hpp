@@ -26,6 +26,9 @@ class AdaptiveRate {
 
   [[nodiscard]] bool is_quiet(Nanos now) const { return now >= busy_until_ && !is_new(now); }
 
+  // Whether a reading is one that no stretch would have saved. A new job has one in each `kNewInterval`.
+  bool claim_unstretched(Nanos now);
+
   // Says how deeply to read now. The costlier readings are spaced out by `stretch` too. `cpu` is the job's
   // CPU time.
   Depth choose_depth(Nanos now, double stretch, Nanos cpu);
@@ -45,6 +48,7 @@ class AdaptiveRate {
   // at once.
   std::int64_t glances_;
   Nanos busy_until_ = 0;
+  Nanos claimed_at_ = 0;
   bool is_witnessed_ = false;
   // Growth is measured from this level of needed memory.
   Bytes floor_;

@@ -40,7 +40,7 @@ void AdaptiveWatch::tick(Nanos now, TickContext& context) {
     rate_.set_witnessed(is_witnessed);
     needs_trigger_ =
         !is_witnessed || log_.has_room_below_watermark() || log_.reading().headroom < kHeadroomWithoutTrigger;
-    if (rate_.is_new(now)) context.unstretched += monotonic_now() - now;
+    if (rate_.claim_unstretched(now)) context.unstretched += monotonic_now() - now;
   }
   const Pace pace = rate_.pace(now, static_cast<bool>(context.trigger), context.stretch);
   schedule_.paced(now, pace, context.sweeps.next(now, pace));

@@ -34,6 +34,8 @@ import { Steps } from "./steps.js";
 
 /** After a job or a step has begun, the facts that were missing are looked for again at these delays. */
 const RETRY_DELAYS_MS = [15, 50, 200, 1000, 5000];
+/** Its processes can be gone in a moment, but its limits stay as long as its cgroup. Some sites set none. */
+const LIMITS_RETRY_MS = 250;
 /** A job can hold a node for hours before its owner starts a process there. */
 const LATER_RETRY_MS = 60_000;
 /** For so long a new job's cgroup may lack its limits, and the daemon that tells its number. */
@@ -261,9 +263,10 @@ export class FollowedJob implements Followed, Enquired {
     const knowsOwner = Boolean(job.uid) || this.sighting.match.uid !== null || job.scheduler === "none";
     const isKnown = hasBeenReported(job) || (knowsOwner && !this.#lacksNumber);
     if (isKnown && (!this.#isNew || (job.requestedBytes !== null && cpuList !== null))) return;
+    const delayMs = Math.max(RETRY_DELAYS_MS[attempt] ?? LATER_RETRY_MS, isKnown ? LIMITS_RETRY_MS : 0);
     this.#retry = setTimeout(() => {
       this.#refreshFacts();
       this.#retryFacts(attempt + 1);
-    }, RETRY_DELAYS_MS[attempt] ?? LATER_RETRY_MS).unref();
+    }, delayMs).unref();
   }
 }
