@@ -6,7 +6,7 @@
 import { linesOf } from "../../base/files/input.js";
 import type { ScriptFacts } from "./scheduler.js";
 
-const MEMORY = /\b(SLURM_MEM_PER_(NODE|CPU|GPU)|memory\.(max|high|limit_in_bytes))\b/;
+const MEMORY = /\b(SLURM_MEM_PER_(NODE|CPU|GPU)|(?<=[/"'])memory\.(max|high|limit_in_bytes))\b/;
 const TIME = /\b(SLURM_JOB_END_TIME|PBS_WALLTIME|squeue(?=.{0,200}(%\.?\d*[Lle]|Time(Left|Limit)|EndTime)\b))\b/;
 const CPU_COUNTS = ["SLURM_CPUS_PER_TASK", "SLURM_CPUS_ON_NODE", "NCPUS", "PBS_NP", "PBS_NUM_PPN", "nproc"];
 /** A name, any default and closing brackets, an operator and a number. A sign with a space only before it begins an option. */

@@ -51,6 +51,7 @@ test.for([
   ['print("start")\rlimit = os.getenv("SLURM_MEM_PER_NODE")', "SLURM_MEM_PER_NODE"],
   ["LIMIT=$(cat /sys/fs/cgroup/$GROUP/memory.max)", "memory.max"],
   ["cat /sys/fs/cgroup/$GROUP/memory.max", undefined],
+  ["best = self.memory.max()", undefined],
   ["PEAK=$(cat $GROUP/memory.max_usage_in_bytes)", undefined],
   ['  echo "Memory: $SLURM_MEM_PER_NODE" >&2', undefined],
   ['print(os.environ["SLURM_MEM_PER_NODE"])', undefined],
