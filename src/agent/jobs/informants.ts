@@ -38,7 +38,7 @@ export interface Informant {
   stepNames?: (listedIds: string[]) => Promise<Map<string, Record<string, string>>>;
   /** Gives the GPUs that a job has on this node. An element of a Slurm array is asked for as ARRAY_INDEX. */
   gpus: (id: string) => Promise<string[]>;
-  /** Reads the script of a job, which is named as for its GPUs. The scripts that it runs are its owner's, and stay shut. */
+  /** Reads the script of a job, which is named as for its GPUs. The agent opens no user's files, so it reads no other. */
   script: (id: string) => Promise<ScriptFacts>;
 }
 

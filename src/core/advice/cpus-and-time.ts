@@ -67,8 +67,8 @@ function sparedBytes({ memory, signs, io }: Evidence): number {
 }
 
 /**
- * Only a recent Slurm shows a --signal on sbatch's command line. It goes to the job's script or to its steps, so only a job that is
- * seen to have no use for it is sure to have none. The time of a workflow's task is not the job's.
+ * Only a recent Slurm shows a --signal on sbatch's command line. It goes to the job's script or to its steps, so only a
+ * job that is seen to have no use for it is sure to have none. The time of a workflow's task is not the job's.
  */
 function mayHaveUnseenSignal(evidence: Evidence): boolean {
   const { job, command, task, signs } = evidence;
@@ -90,7 +90,7 @@ function timeFor(evidence: Evidence, delaySeconds: number): Pick<Request, "timeS
     Math.min(roundUpTime(ample + warning), sufficient <= limit ? limit : Infinity),
     Math.min(roundUpTime(forUnseen), limit),
   );
-  // What a script makes of a shorter limit is unknown. Where the limit is too, the job's own option stays.
+  // What a script makes of a shorter limit is unknown. If the limit is not known, the line has no time.
   const { timeVariable } = sizingOf(evidence);
   // Slurm counts whole minutes, and refuses a time that is less than the job's --time-min.
   const timeSeconds = Math.max(
