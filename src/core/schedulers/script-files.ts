@@ -3,7 +3,7 @@
 //   source "$(dirname "$0")/settings"
 //   python3 $TOOLS/align.py
 import { readFileSync, statSync } from "node:fs";
-import { basename, dirname, resolve } from "node:path";
+import { basename, dirname, isAbsolute, join, normalize } from "node:path";
 import { KiB } from "../../base/units.js";
 import { actingLinesOf } from "./script-sizing.js";
 
@@ -42,8 +42,9 @@ function namesIn(script: string, env: NodeJS.ProcessEnv): string[] {
 
 /** A script can change its folder or work out another, so a name is tried in the likely places, with and without its own. */
 function placesOf(name: string, dirs: string[], path = ""): string[] {
-  const near = [name, basename(name)].flatMap((part) => dirs.map((dir) => resolve(dir, part)));
-  return name.includes("/") ? near : [...near, ...path.split(":").map((dir) => resolve(dir, name))];
+  // `resolve` would throw if the working folder had been removed.
+  const near = [name, basename(name)].flatMap((part) => dirs.map((dir) => (isAbsolute(part) ? part : join(dir, part))));
+  return name.includes("/") ? near : [...near, ...path.split(":").map((dir) => join(dir, name))];
 }
 
 /** Gives the job's `script`, its `command`, and the scripts that they lead to, the nearest first. */
@@ -59,8 +60,8 @@ export function scriptsFrom(script: string, command: string[], env: NodeJS.Proce
     return Boolean(tried.get(path));
   };
   const [program = "", ...words] = command.slice(0, MOST_WORDS);
-  placesOf(program, ["."], env.PATH).some(isRead);
-  for (const word of words) isRead(resolve(word));
+  if (program) placesOf(program, ["."], env.PATH).some(isRead);
+  for (const word of words) isRead(normalize(word));
   for (const { text, dir } of scripts) {
     for (const name of namesIn(text, env)) placesOf(name, [".", dir], env.PATH).some(isRead);
   }

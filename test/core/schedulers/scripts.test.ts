@@ -6,7 +6,7 @@ import { pbs } from "../../../src/core/schedulers/pbs.js";
 import { lookUpJob } from "../../../src/core/schedulers/slurm-script.js";
 import { torque } from "../../../src/core/schedulers/torque.js";
 import { scratchFolder } from "../../harness/fixtures.js";
-import { execute, Running } from "../../harness/process.js";
+import { execute, Running, runCommand, summaryIn } from "../../harness/process.js";
 
 const readScripts = (...given: Parameters<typeof lookUpJob>) => lookUpJob(...given).ofScripts ?? {};
 
@@ -138,4 +138,13 @@ test.for([
   expect(scheduler.lookUp?.(env).ofScripts).toEqual({ spareCpus: 2 });
   for (const each of [id, "7[2]"]) expect(await readPbsScript(each, { PBS_HOME: home })).toEqual({ spareCpus: 2 });
   expect(await readPbsScript("7", { PBS_HOME: home })).toEqual({});
+});
+
+test("a job whose working folder has been removed is measured, and its scripts are read", async () => {
+  const run = runCommand(["sh", fileOf("HEAP=$SLURM_MEM_PER_NODE")], "--no-ask-scheduler", "--scope", "tree");
+  const command = ["sh", "-c", 'mkdir gone && cd gone && rmdir ../gone && exec "$@"', "sh", ...run];
+  const summary = summaryIn(
+    await execute(command, { cwd: scratchFolder(), env: { ...process.env, SLURM_JOB_ID: "5" } }),
+  );
+  expect(summary.job?.memoryVariable).toBe("SLURM_MEM_PER_NODE");
 });
