@@ -21,7 +21,7 @@ export interface Advice {
   inputBytes: Range | null;
   /** The median of what the runs asked for. */
   asked: Asked;
-  /** The time is null if a run that did not finish may have needed all of a time limit that is not known. */
+  /** The time is null if a run may have needed all of a time limit that is not known. */
   request: {
     memoryBytes: number;
     cpus: number;
@@ -238,7 +238,8 @@ export function adviseOn(group: Group, inputBytes?: number): Advice {
     ...unlike.map((run) => run.cpus),
   );
   const forInput = inputBytes === undefined ? null : { bytes: inputBytes, beyondSeen: isBeyondSeen };
-  const isTimeUnknown = unlike.some((run) => run.outcome !== "timed-out" && run.asked.timeSeconds === null);
+  const isTimeUnknown =
+    group.keepsUnknownTime || unlike.some((run) => run.outcome !== "timed-out" && run.asked.timeSeconds === null);
   const isInDoubt = unlike.length > 0 || memory.isFloor || time.isFloor || Boolean(group.leading?.guess);
   return {
     label: group.label,

@@ -58,6 +58,8 @@ export class Group {
   othersBytes = 0;
   /** The longest time that a finished run's own summary asks for. */
   ownTimeSeconds = 0;
+  /** Whether a finished run must keep a time limit that it did not know. */
+  keepsUnknownTime = false;
 
   constructor(label: string, summary: Summary) {
     this.label = label;
@@ -82,6 +84,8 @@ export class Group {
     this.memory.unrounded.add(inputBytes, (1 + MARGIN) * run.neededBytes);
     this.time.finished.add(inputBytes, run.secondsOnCpus);
     this.ownTimeSeconds = Math.max(this.ownTimeSeconds, summary.request.timeSeconds ?? Infinity, run.secondsOnCpus);
+    // A summary from before requests had a time has no CPUs in its request either.
+    this.keepsUnknownTime ||= summary.request.timeSeconds === null && summary.request.cpus !== null;
     this.cpus.add(run.cpus);
     this.wantedCpus.add(run.wantedCpus);
     this.neededBytes.add(run.neededBytes);

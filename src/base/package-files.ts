@@ -7,6 +7,7 @@ export const packageFile = join(dist, "..", "package.json");
 export const addonPath = join(dist, "native", "jobgauge.node");
 export const launcherPath = join(dist, "bin", "jobgauge");
 export const gpuReaderPath = join(dist, "libexec", "gpu-reader");
+export const scriptReaderPath = join(dist, "cli", "script-reader.cjs");
 export const spikePath = join(dist, "libexec", "spike");
 export const pageScriptPath = join(dist, "page", "main.js");
 export const pageStylePath = join(dist, "page", "main.css");

@@ -19,15 +19,15 @@ const LONGEST_GAP_MS = 30_000;
  * Returns a function that asks about one id, and gives undefined if the answer leaves it out. There is one call at a time.
  * When it fails, so do all the questions that are waiting. After the signal, every question fails.
  */
-export function batched<Answer>(
-  call: (ids: string[]) => Promise<Map<string, Answer>>,
+export function batched<Answer, Id = string>(
+  call: (ids: Id[]) => Promise<Map<Id, Answer>>,
   { leastGapMs, signal }: Pace,
-): (id: string) => Promise<Answer | undefined> {
-  const waiting = new Map<string, ((answers: Promise<Map<string, Answer>>) => void)[]>();
+): (id: Id) => Promise<Answer | undefined> {
+  const waiting = new Map<Id, ((answers: Promise<Map<Id, Answer>>) => void)[]>();
   let allowedAtMs = -Infinity;
   let isWorking = false;
 
-  const settle = (ids: string[], answers: Promise<Map<string, Answer>>): void => {
+  const settle = (ids: Id[], answers: Promise<Map<Id, Answer>>): void => {
     for (const id of ids) {
       for (const resolve of waiting.get(id) ?? []) resolve(answers);
       waiting.delete(id);
@@ -49,7 +49,7 @@ export function batched<Answer>(
     isWorking = false;
   };
   return async (id) => {
-    const answers = await new Promise<Map<string, Answer>>((resolve) => {
+    const answers = await new Promise<Map<Id, Answer>>((resolve) => {
       waiting.set(id, [...(waiting.get(id) ?? []), resolve]);
       if (!isWorking) void work();
     });

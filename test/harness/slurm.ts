@@ -6,6 +6,10 @@ import type { Metrics } from "./agent.js";
 import { asNobody, publicInstallation } from "./fixtures.js";
 import { execute } from "./process.js";
 
+/** After these lines a script has a working sacct. A job reaches the accounts up to five seconds after its start. */
+export const AWAIT_ACCOUNTS = `export SLURM_CONF=${process.env.SANDBOX}/accounts.conf
+until sacct -XnP -o SubmitLine -j $SLURM_JOB_ID | grep -q sbatch; do sleep 0.2; done`;
+
 /** Submits a script, which has `jobgauge` and `workload` on its PATH. */
 export async function submit(script: string, ...options: string[]) {
   const { folder } = publicInstallation();

@@ -1,10 +1,10 @@
 // What the agent learns from a real Slurm.
-import { writeFileSync } from "node:fs";
+import { chmodSync, chownSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { Agent, expectFiled, jobsIn } from "../harness/agent.js";
 import { MiB, requestMiB } from "../harness/figures.js";
-import { scratchFolder } from "../harness/fixtures.js";
+import { NOBODY, scratchFolder } from "../harness/fixtures.js";
 import { execute, jobgauge } from "../harness/process.js";
 import { submit } from "../harness/slurm.js";
 
@@ -73,7 +73,7 @@ test.for([
 test("the agent's request allows for a job's script and for sbatch's command line", async () => {
   const stateDir = join(scratchFolder(), "state");
   await new Agent([jobgauge, "agent", "--listen", "0", "--state-dir", stateDir]).ready();
-  const script = "until [ -e go ]; do sleep 0.05; done; exec workload take:$((SLURM_MEM_PER_NODE - 1000))";
+  const script = "until [ -e go ]; do sleep 0.05; done; workload take:$((SLURM_MEM_PER_NODE - 1000))";
   const job = await submit(script, "--mem=1G", "--time=60", "--time-min=40", "--array=3");
   await expect
     .poll(async () => (await jobsIn(stateDir, job.id))[0]?.job?.memoryVariable, { interval: 100 })
@@ -81,4 +81,46 @@ test("the agent's request allows for a job's script and for sbatch's command lin
   writeFileSync(join(job.folder, "go"), "");
   const { request } = await expectFiled(stateDir, job.id);
   expect(request).toMatchObject({ memoryBytes: 1024 * MiB, timeSeconds: 2400, guess: false });
+});
+
+test("the agent follows scripts with the rights of their job's owner, however short the job", async () => {
+  const stateDir = join(scratchFolder(), "state");
+  await new Agent([jobgauge, "agent", "--listen", "0", "--state-dir", stateDir]).ready();
+  const folder = scratchFolder();
+  chmodSync(folder, 0o755);
+  const sizing = "SIZE=$((SLURM_MEM_PER_NODE - 900))";
+  writeFileSync(join(folder, "own"), sizing, { mode: 0o600 });
+  chownSync(join(folder, "own"), NOBODY, NOBODY);
+  writeFileSync(join(folder, "secret"), sizing, { mode: 0o640 });
+
+  const wait = "until [ -e go ]; do sleep 0.05; done";
+  const byVariable = await submit(`. $SETTINGS/own; ${wait}`, "--mem=1G", `--export=SETTINGS=${folder}`);
+  await expect.poll(async () => (await jobsIn(stateDir, byVariable.id))[0]?.job?.areScriptsRead).toBe(true);
+  writeFileSync(join(byVariable.folder, "go"), "");
+  const brief = await submit(`cd ${folder}; . ./own; sleep 0.1`, "--mem=1G");
+  const refused = await submit(`. ${folder}/secret; sleep 0.1`, "--mem=1G");
+  const keeps = { memoryBytes: 1024 * MiB, guess: false };
+  for (const { id } of [byVariable, brief]) expect((await expectFiled(stateDir, id)).request).toMatchObject(keeps);
+  const filed = await expectFiled(stateDir, refused.id);
+  expect([filed.job?.areScriptsRead, filed.job?.memoryVariable]).toEqual([true, undefined]);
+  expect(requestMiB(filed)).toBeLessThan(100);
+});
+
+test("the agent's time allows for a signal that only Slurm's accounts show, and is kept without them", async () => {
+  const start = async (conf: string) => {
+    const stateDir = join(scratchFolder(), "state");
+    const words = ["env", `SLURM_CONF=${process.env.SANDBOX}/${conf}`, jobgauge, "agent", "--listen", "0"];
+    await new Agent([...words, "--state-dir", stateDir]).ready();
+    return stateDir;
+  };
+  const stateDirs = await Promise.all(["accounts.conf", "slurm.conf"].map(start));
+  const ids = [];
+  for (const options of [["--signal=USR1@900", "--array=4"], []]) {
+    ids.push((await submit("srun sleep 0.5", "--mem=100M", "--time=60", ...options)).id);
+  }
+  ids.push((await submit("sleep 0.5", "--mem=100M", "--time=60")).id);
+  const requests = [];
+  for (const dir of stateDirs) for (const id of ids) requests.push((await expectFiled(dir, id)).request);
+  const times = requests.map(({ timeSeconds }) => timeSeconds);
+  expect(times, JSON.stringify(requests.map(({ reasons }) => reasons))).toEqual([1080, 120, 120, 3600, 3600, 120]);
 });

@@ -7,7 +7,7 @@ import { beforeAll, beforeEach, expect, test, vi } from "vitest";
 import { expectMiB, MiB, requestMiB } from "../harness/figures.js";
 import { asNobody, needsProgram, publicInstallation } from "../harness/fixtures.js";
 import { execute, summaryIn } from "../harness/process.js";
-import { submit } from "../harness/slurm.js";
+import { AWAIT_ACCOUNTS, submit } from "../harness/slurm.js";
 
 const WIDE = ["--partition=wide", "--nodes=2", "--ntasks=3", "--mem=600M"];
 /** Ranks 0 and 1 are on the first node with 30 and 60 MiB, and rank 2 is on the second with 200 MiB. */
@@ -31,7 +31,7 @@ beforeEach(() =>
 
 test("each task has a row, the request fits the fullest node and holds, and the samplers' step is gone", async () => {
   const script = `${RUN} srun ${RANKS}; squeue -h -s -j $SLURM_JOB_ID -o 'left %j'`;
-  const job = await submit(script, ...WIDE);
+  const job = await submit(`${AWAIT_ACCOUNTS}\n${script}`, ...WIDE);
   await job.ended();
   const { jobNodes: nodes, ranks, programs, request } = job.summary();
   expect(nodes, job.output()).toMatchObject(["node1", "node2"].map((name) => ({ name, complete: true })));

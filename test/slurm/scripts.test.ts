@@ -3,7 +3,7 @@ import { expect, test } from "vitest";
 import { MiB, requestMiB } from "../harness/figures.js";
 import { isGuest } from "../harness/guest.js";
 import { execute } from "../harness/process.js";
-import { restartNow, submit } from "../harness/slurm.js";
+import { AWAIT_ACCOUNTS, restartNow, submit } from "../harness/slurm.js";
 
 /** `meet A B` goes on once `meet B A` runs too, so two steps that run in turn fail. */
 const MEET = `printf '%s\\n' 'touch $1; until [ -e $2 ]; do sleep 0.05; done; exec workload take:$3 rest:700' >meet`;
@@ -15,7 +15,7 @@ const SETTINGS = "printf 'SIZE=$((SLURM_MEM_%s - 900))' PER_NODE >settings";
 
 async function runAt(script: string, options: string) {
   const body = `${MEET}\n${SETTINGS}\ncat >body <<'END'\n${script}\nEND\njobgauge run --summary summary.json -- bash body`;
-  const job = await submit(body, ...options.split(" "));
+  const job = await submit(body, "--time=10", ...options.split(" "));
   await job.ended();
   return { output: job.output(), summary: job.summary(), line: /request {2}(.*?) {2}/.exec(job.output())?.[1] };
 }
@@ -148,14 +148,33 @@ test.skipIf(isGuest)("a job that failed with all of a node's memory is told just
   expect((await runAt("exit 1", "--mem=3000M")).line).toMatch(/^--mem=3000M /);
 });
 
-test.skipIf(isGuest).for(["jobgauge", "exec jobgauge"])(
-  "the time of %s allows for a signal ahead of the limit",
-  async (start) => {
-    const job = await submit(`#SBATCH --signal=B:USR1@300\n${start} run --summary summary.json -- true`, "--time=60");
-    await job.ended();
-    expect(job.summary().request.timeSeconds).toBe(120 + 300 + 60);
-  },
-);
+const RUN = "jobgauge run --summary summary.json -- true";
+
+test.skipIf(isGuest)("the time allows for a signal ahead of the limit, wherever it was asked for", async () => {
+  const cases = [
+    { script: `#SBATCH --signal=B:USR1@300\n${AWAIT_ACCOUNTS}\n${RUN}` },
+    { script: `#SBATCH --signal=B:USR1@300\n${AWAIT_ACCOUNTS}\nexec ${RUN}`, option: "--sig=B:USR1@900" },
+    { script: `${AWAIT_ACCOUNTS}\ntrap 'exit 1' USR1\n${RUN}`, option: "--signal=B:USR1@1200" },
+    { script: `${AWAIT_ACCOUNTS}\nsrun env SLURM_CONF=$SLURM_CONF ${RUN}`, option: "--signal=USR2@600" },
+    { script: `${AWAIT_ACCOUNTS}\ntrap 'exit 1' USR1\n${RUN}` },
+  ];
+  const jobs = [];
+  for (const { script, option = "--requeue" } of cases) jobs.push(await submit(script, "--mem=200M", "-t90", option));
+  for (const job of jobs) await job.ended();
+  // A time of over 20 minutes is rounded up to five.
+  expect(jobs.map((job) => job.summary().request.timeSeconds)).toEqual([480, 1080, 1500, 780, 120]);
+});
+
+test.skipIf(isGuest).for([
+  { script: `trap 'exit 1' USR1\n${RUN}`, seconds: 3600 },
+  { script: `exec ${RUN}`, seconds: 3600 },
+  { script: `srun ${RUN}`, seconds: 3600 },
+  { script: RUN, seconds: 120 },
+])("without Slurm's accounts, $script is told $seconds s", async ({ script, seconds }) => {
+  const job = await submit(script, "--time=60");
+  await job.ended();
+  expect(job.summary().request.timeSeconds).toBe(seconds);
+});
 
 test.skipIf(isGuest).for([
   { where: "in the script", script: "#SBATCH --time-min=25:30\njobgauge run --no-ask-scheduler -- true", options: [] },
@@ -166,13 +185,6 @@ test.skipIf(isGuest).for([
   const [time = ""] = /--time=\S+/.exec(job.output()) ?? [];
   expect(time).toBe("--time=00:26:00");
   await (await submit("true", "--time-min=25:30", time)).ended();
-});
-
-test.skipIf(isGuest)("a script with a trap has time for a signal that is on sbatch's command line", async () => {
-  const script = "trap 'exit 1' USR1\njobgauge run --summary summary.json -- true";
-  const job = await submit(script, "--time=60", "--signal=B:USR1@300");
-  await job.ended();
-  expect(job.summary().request.timeSeconds).toBe(120 + 300 + 60);
 });
 
 const TASK_TRIALS = [
@@ -213,7 +225,7 @@ test.skipIf(isGuest)("a job that carries on after a requeue keeps its memory", a
 });
 
 test.skipIf(isGuest)("a command and a step in turn are no pool of workers", async () => {
-  const { summary } = await runAt("workload take:150 rest:500; srun workload take:200 rest:500", "--mem=1G");
+  const { summary } = await runAt("workload take:150 rest:500; srun workload take:200 rest:500", "--mem=1G -t2");
   expect(summary.request.reasons).toEqual([]);
   const daemon = summary.programs?.find(({ name }) => name === "slurmstepd");
   expect(daemon?.peakNeededBytes ?? 0).toBeLessThan(20 * MiB);

@@ -134,7 +134,7 @@ test.for(TRIALS.filter(({ onV2 }) => onV2 || !isGuest))("the request holds for $
     return { ...job, readMiB: Number(/read_bytes: (\d+)/.exec(job.output())?.[1]) / MiB };
   };
 
-  const first = await runAt("--mem=2000M");
+  const first = await runAt("--mem=2000M --time=10");
   const sized = first.summary();
   expect(sized.request.guess, first.output()).toBe(trial.guess ?? false);
   expect(requestMiB(sized), first.output()).toBeGreaterThanOrEqual(trial.request[0]);

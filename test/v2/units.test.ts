@@ -1,10 +1,10 @@
 // The agent and the guard as a site runs them: from the shipped units, under systemd, beside Slurm.
-import { appendFileSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { appendFileSync, chownSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { expectFiled } from "../harness/agent.js";
+import { expectFiled, jobsIn } from "../harness/agent.js";
 import { expectJobNeeded, expectMiB, MiB, phaseOf } from "../harness/figures.js";
-import { asNobody, scratchCgroup } from "../harness/fixtures.js";
+import { asNobody, NOBODY, scratchCgroup } from "../harness/fixtures.js";
 import { DRAINED_POOL, drainPool, outgrowing } from "../harness/guard.js";
 import { AgentService, inLoginSession } from "../harness/guest.js";
 import { execute, jobgauge } from "../harness/process.js";
@@ -15,7 +15,13 @@ test("the confined agent follows a job through kill -9, and files a record that 
   timeout: 480_000,
 }, async (context) => {
   const service = await AgentService.start(context);
+  // Only the job's owner may read this, and it is in a folder that the unit protects.
+  const settings = "/home/settings-of-nobody";
+  writeFileSync(settings, "END=$SLURM_JOB_END_TIME", { mode: 0o600 });
+  chownSync(settings, NOBODY, NOBODY);
+  context.onTestFinished(() => rmSync(settings));
   const script = [
+    `. ${settings}`,
     "mkfifo input; exec 3<>input",
     "srun workload take:200 say:held wait <&3",
     "srun workload take:600 say:alive",
@@ -37,6 +43,9 @@ test("the confined agent follows a job through kill -9, and files a record that 
   const asService = ["systemd-run", "--pipe", "--quiet", "--property=DynamicUser=yes"];
   expect(await idsSeenBy(...asService)).toEqual(new Set([idle, job.id]));
   await execute(["scancel", idle]);
+
+  const timeVariable = async () => (await jobsIn(service.stateDir, job.id))[0]?.job?.timeVariable;
+  await expect.poll(timeVariable, { interval: 500 }).toBe("SLURM_JOB_END_TIME");
 
   await service.systemctl("kill", "--signal=KILL");
   await expect.poll(() => service.property("NRestarts"), { interval: 200 }).toBe("1");

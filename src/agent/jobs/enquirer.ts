@@ -3,7 +3,8 @@ import { hasCode, messageOf } from "../../base/errors.js";
 import { batched } from "../../clients/batched.js";
 import type { Job } from "../../core/sampling/summary.js";
 import { schedulerNamed } from "../../core/schedulers/jobs.js";
-import type { ScriptFacts } from "../../core/schedulers/scheduler.js";
+import type { OwnScript } from "../../core/schedulers/scheduler.js";
+import { JobScripts } from "../scripts/job-scripts.js";
 import type { Informant, Report } from "./informants.js";
 
 const LEAST_GAP_MS = 1000;
@@ -14,7 +15,8 @@ const LONGEST_REST_MS = 30_000;
 const ENDING_PAUSES_MS = [300, 700, 2000, 2000, 5000, 10_000, 20_000, 20_000, 30_000, 30_000, 60_000];
 /** A job that is still running after so many of those has only left this node, as between two steps. */
 const PAUSES_WHILE_RUNNING = 3;
-const MOST_ARRAYS = 100;
+/** A job reaches Slurm's accounts about five seconds after its start at the latest, and until then its line can be empty. */
+const ACCOUNTS_PAUSES_MS = [0, 3000, 4000, 8000];
 
 type Ask<Answer> = (id: string) => Promise<Answer | undefined>;
 
@@ -24,14 +26,14 @@ type Ask<Answer> = (id: string) => Promise<Answer | undefined>;
  */
 export class Enquirer {
   readonly counts = { calls: 0, errors: 0 };
+  readonly scripts: JobScripts;
   readonly #closing = new AbortController();
   readonly #reports = new Map<string, Ask<Report>>();
   readonly #stepNames = new Map<string, Ask<Record<string, string>>>();
   readonly #gpus = new Map<string, Ask<string[]>>();
-  readonly #scripts = new Map<string, Ask<ScriptFacts>>();
-  /** The elements of an array have one script, and come to a node one after another. */
-  readonly #ofArrays = new Map<string, ScriptFacts>();
-  /** The schedulers whose latest call has failed. */
+  readonly #scripts = new Map<string, Ask<OwnScript>>();
+  readonly #submitLines = new Map<string, Ask<string>>();
+  /** The schedulers whose latest call for reports has failed. */
   readonly #failing = new Set<string>();
   readonly #warn: (problem: string, example?: string) => void;
 
@@ -40,11 +42,16 @@ export class Enquirer {
     warn: (problem: string, example?: string) => void,
   ) {
     this.#warn = warn;
-    for (const [scheduler, informant] of informantsOf(this.#closing.signal)) {
-      this.#reports.set(scheduler, this.#paced(scheduler, informant.reports));
+    const { signal } = this.#closing;
+    this.scripts = new JobScripts(async (job) => this.#scripts.get(job.scheduler)?.(listedId(job)), signal, warn);
+    for (const [scheduler, informant] of informantsOf(signal)) {
+      this.#reports.set(scheduler, this.#paced(scheduler, informant.reports, this.#failing));
       this.#gpus.set(scheduler, this.#paced(scheduler, oneByOne(informant.gpus)));
       this.#scripts.set(scheduler, this.#paced(scheduler, oneByOne(informant.script)));
       if (informant.stepNames) this.#stepNames.set(scheduler, this.#paced(scheduler, informant.stepNames));
+      if (informant.submitLines) {
+        this.#submitLines.set(scheduler, batched(informant.submitLines, { leastGapMs: LEAST_GAP_MS, signal }));
+      }
     }
   }
 
@@ -68,12 +75,19 @@ export class Enquirer {
     return this.#gpus.get(job.scheduler)?.(listedId(job));
   }
 
-  async script(job: Job): Promise<ScriptFacts | undefined> {
-    const array = job.arrayId && `${job.scheduler} ${job.uid} ${job.arrayId}`;
-    const facts = (array && this.#ofArrays.get(array)) || (await this.#scripts.get(job.scheduler)?.(listedId(job)));
-    if (this.#ofArrays.size >= MOST_ARRAYS) this.#ofArrays.clear();
-    if (array && facts) this.#ofArrays.set(array, facts);
-    return facts;
+  /** Gives "" if the scheduler does not show the line. That is usual, and no sign that it is down. */
+  async submitLine(job: Job): Promise<string> {
+    const ask = this.#submitLines.get(job.scheduler);
+    try {
+      for (const pauseMs of ACCOUNTS_PAUSES_MS) {
+        await sleep(pauseMs, null, { signal: this.#closing.signal });
+        const line = await ask?.(listedId(job));
+        if (line) return line;
+      }
+      return "";
+    } catch {
+      return "";
+    }
   }
 
   /** Asks about a job whose cgroup has gone, until its scheduler can say how it ended. */
@@ -94,7 +108,12 @@ export class Enquirer {
     this.#closing.abort();
   }
 
-  #paced<Answer>(scheduler: string, call: (ids: string[]) => Promise<Map<string, Answer>>): Ask<Answer> {
+  /** `failing` has the scheduler while its latest call of this kind has failed. */
+  #paced<Answer>(
+    scheduler: string,
+    call: (ids: string[]) => Promise<Map<string, Answer>>,
+    failing?: Set<string>,
+  ): Ask<Answer> {
     const { signal } = this.#closing;
     let restMs = 0;
     let restsUntilMs = 0;
@@ -103,12 +122,12 @@ export class Enquirer {
       try {
         const answers = await call(ids);
         restMs = 0;
-        this.#failing.delete(scheduler);
+        failing?.delete(scheduler);
         return answers;
       } catch (error) {
         if (signal.aborted) throw error;
         this.counts.errors++;
-        this.#failing.add(scheduler);
+        failing?.add(scheduler);
         restMs = Math.min(restMs * 2 || FIRST_REST_MS, LONGEST_REST_MS);
         restsUntilMs = performance.now() + restMs;
         const remedy =

@@ -1,8 +1,11 @@
+import { join } from "node:path";
 import type { NativeMeter } from "../../base/addon/energy-types.js";
 import type { NativeGpus } from "../../base/addon/gpu-types.js";
 import type { CgroupHost } from "../../core/linux/cgroup/host.js";
 import { cpuDirFor } from "../../core/linux/cgroup/locate.js";
 import { memoryVersion } from "../../core/linux/cgroup/memory-files.js";
+import { processesBeneath } from "../../core/linux/cgroup/subtree.js";
+import { uidOf } from "../../core/linux/proc/process.js";
 import { cgroupSource } from "../../core/measure/target-parts.js";
 import { Recorder } from "../../core/recording/recorder.js";
 import { Measurement } from "../../core/sampling/measurement.js";
@@ -25,6 +28,7 @@ import {
   factsOf,
   hasBeenReported,
   type JobFacts,
+  mayHaveCompleted,
   type Origin,
   withMemoryPerCpu,
   withReport,
@@ -195,6 +199,13 @@ export class FollowedJob implements Followed, Enquired {
     this.#setFacts({ ...this.#facts, job: { ...this.#facts.job, ...facts } });
   }
 
+  findProcess(): string | null {
+    const { procDir } = this.#host;
+    const pids = processesBeneath(this.sighting.place.dir).toSorted((a, b) => a - b);
+    const first = pids.find((pid) => uidOf(procDir, pid) === this.job.uid);
+    return first === undefined ? null : join(procDir, String(first));
+  }
+
   view(): JobView {
     return {
       ...this.#facts,
@@ -224,14 +235,15 @@ export class FollowedJob implements Followed, Enquired {
   /** Stops at once. When its scheduler has said how it ended, or cannot, it ends its recording and leaves its summary. */
   async file(): Promise<Summary> {
     this.stop();
-    const report = await this.#enquiries.finish();
-    if (report) this.takeReport(report, true);
-    else if (this.#enquirer.canAsk(this.#facts.job)) this.#measurement.note(ENDING_UNKNOWN);
+    const isReported = await this.#enquiries.finish();
+    if (!isReported && this.#enquirer.canAsk(this.job)) this.#measurement.note(ENDING_UNKNOWN);
+    if (mayHaveCompleted(this.job) && this.#measurement.mayHaveUnseenSignal) await this.#enquiries.readSubmitLine();
     this.#setFacts(withMemoryPerCpu(this.#facts, this.#measurement.watch.gauges().channels.askedPerCpuBytes));
     const { job } = this.#facts;
     // Where a scheduler never answers, or keeps no finished jobs, no request would ever be more than a guess.
     const isEndUnknown = job.state === null && hasBeenReported(job) && this.#enquirer.isDown(job);
-    const summary = this.#measurement.conclude({ isEndUnknown });
+    const areScriptsUnknown = mayHaveCompleted(job) && !job.areScriptsRead;
+    const summary = this.#measurement.conclude({ isEndUnknown, areScriptsUnknown });
     this.#recorder.end(summary);
     this.#writer.end(summary);
     return summary;
@@ -243,10 +255,11 @@ export class FollowedJob implements Followed, Enquired {
     this.#setFacts(factsOf(this.#host, this.sighting, id === job.id ? id : this.#rename(job.id, id), this.#facts));
   }
 
-  /** Only the steps of srun have names of their own. */
+  /** Only the steps of srun have names of their own. They also get a --signal that is not for the script. */
   #enquireAbout(begun: string[]): void {
-    if (this.#steps?.has("step batch") ?? true) void this.#enquiries.readScript();
-    if (begun.some((phase) => /\d$/.test(phase))) void this.#enquiries.nameSteps();
+    if (!begun.some((phase) => /\d$/.test(phase))) return;
+    this.amend({ catchesSignals: true });
+    void this.#enquiries.nameSteps();
   }
 
   #setFacts(facts: JobFacts): void {

@@ -5,10 +5,11 @@ import { readPbsGpus, readPbsScript } from "../../clients/pbs/mom-files.js";
 import type { PbsDetails, Server } from "../../clients/pbs/server.js";
 import type { PbsSettings } from "../../clients/pbs/settings.js";
 import { showSlurmGpus } from "../../clients/slurm/gpus.js";
+import { listSubmitLines } from "../../clients/slurm/sacct.js";
 import { showSlurmScript, showSlurmSteps } from "../../clients/slurm/scontrol.js";
 import { listSlurmJobs, listSlurmSteps, SLURM_TIMEOUT_MS, type SlurmJob } from "../../clients/slurm/squeue.js";
 import type { Job, JobState } from "../../core/sampling/summary.js";
-import type { ScriptFacts } from "../../core/schedulers/scheduler.js";
+import type { OwnScript } from "../../core/schedulers/scheduler.js";
 import type { AgentSettings } from "../settings.js";
 
 export interface Report
@@ -38,8 +39,9 @@ export interface Informant {
   stepNames?: (listedIds: string[]) => Promise<Map<string, Record<string, string>>>;
   /** Gives the GPUs that a job has on this node. An element of a Slurm array is asked for as ARRAY_INDEX. */
   gpus: (id: string) => Promise<string[]>;
-  /** Reads the script of a job, which is named as for its GPUs. The agent opens no user's files, so it reads no other. */
-  script: (id: string) => Promise<ScriptFacts>;
+  /** These two name a job as for its GPUs. */
+  script: (id: string) => Promise<OwnScript>;
+  submitLines?: (ids: string[]) => Promise<Map<string, string>>;
 }
 
 function mapValues<From, To>(map: Map<string, From>, convert: (value: From, key: string) => To): Map<string, To> {
@@ -84,6 +86,7 @@ function slurmInformant({ squeue, scontrol }: AgentSettings, signal: AbortSignal
     reports: async (ids) => mapValues(await listSlurmJobs(squeue, ids, signal), fromSlurm),
     gpus: (id) => showSlurmGpus(scontrol, id, signal),
     script: (id) => showSlurmScript(scontrol, id, signal),
+    submitLines: (ids) => listSubmitLines(scontrol, ids, signal),
     async stepNames(ids) {
       const [only = ""] = ids;
       const steps = await (ids.length === 1

@@ -1,20 +1,22 @@
 // What the agent asks a scheduler about one job, and when.
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Job } from "../../core/sampling/summary.js";
+import { ofSubmitLine } from "../../core/schedulers/slurm-timing.js";
 import type { Enquirer } from "./enquirer.js";
 import type { Report } from "./informants.js";
-import { clipped } from "./job-facts.js";
+import { clipped, mayHaveCompleted } from "./job-facts.js";
 
 /** The delays between questions to a scheduler that has not answered. The last is repeated. */
 const DELAYS_MS = [1000, 3000, 10_000, 30_000, 60_000];
-/** The script of a shorter job is not asked for, so that a stream of them does not burden the scheduler. */
-const SCRIPT_FROM_MS = 1000;
+/** Each node of a job asks for its script, and they spread their questions over this much time for each. */
+const SPREAD_MS = 20;
 const MOST_STEP_NAMES = 1000;
 
 export interface Enquired {
   readonly job: Job;
-  readonly ageMs: number;
-  takeReport(report: Report): void;
+  /** Gives the folder in /proc of the first of the owner's processes, or null if there is none. */
+  findProcess(): string | null;
+  takeReport(report: Report, isLast?: boolean): void;
   amend(facts: Partial<Job>): void;
 }
 
@@ -24,9 +26,9 @@ export class JobEnquiries {
   readonly #stepNames: Map<string, string>;
   /** Settles once the job has been reported, or has stopped. */
   readonly #reported: Promise<unknown>;
-  /** The question about the script, while that is under way. */
-  #script: Promise<unknown> | undefined;
-  #hasScript = false;
+  /** The latest question about the scripts. */
+  #scripts: Promise<unknown> | undefined;
+  #hostCount = 1;
   #awaitsStepNames = false;
   #isStopped = false;
   #isOver = false;
@@ -37,15 +39,7 @@ export class JobEnquiries {
     this.#stepNames = new Map(Object.entries(subject.job.stepNames ?? {}));
     this.#reported = this.#insist(() => this.#askForReport());
     if (mayHaveGpus && !subject.job.gpuIds) void this.#reported.then(() => this.#insist(() => this.#askForGpus()));
-  }
-
-  /** Is told that the job's script runs on this node. */
-  async readScript(): Promise<void> {
-    if (this.#hasScript || !this.#enquirer.canAsk(this.#subject.job)) return;
-    this.#hasScript = true;
-    await this.#reported;
-    await sleep(Math.max(SCRIPT_FROM_MS - this.#subject.ageMs, 0), null, { ref: false });
-    await this.#insist(() => (this.#script = this.#askForScript()));
+    if (!subject.job.areScriptsRead) void this.#readScripts();
   }
 
   /** The scheduler forgets a step when it ends. */
@@ -68,12 +62,20 @@ export class JobEnquiries {
     this.#isStopped = true;
   }
 
-  /** Gives the scheduler's word on how the job ended. No answer counts after it. */
-  async finish(): Promise<Report | undefined> {
-    const [report] = await Promise.all([this.#enquirer.lastReport(this.#subject.job), this.#script]);
+  /** Takes the scheduler's word on how the job ended, and says whether there was any. No other answer counts after it. */
+  async finish(): Promise<boolean> {
+    const [report] = await Promise.all([this.#enquirer.lastReport(this.#subject.job), this.#scripts]);
     this.#storeStepNames();
     this.#isOver = true;
-    return report;
+    if (report) this.#subject.takeReport(report, true);
+    const { job } = this.#subject;
+    if (!job.areScriptsRead && mayHaveCompleted(job)) await this.#askForScripts(null);
+    return report !== undefined;
+  }
+
+  async readSubmitLine(): Promise<void> {
+    const line = await this.#enquirer.submitLine(this.#subject.job);
+    this.#subject.amend(ofSubmitLine(line, this.#subject.job));
   }
 
   /** `ask` says whether it got an answer. */
@@ -88,6 +90,7 @@ export class JobEnquiries {
     const report = await this.#enquirer.report(this.#subject.job);
     // PBS makes the cgroup before its server has the job as running.
     if (!report || report.ending === "requeued") return false;
+    this.#hostCount = report.hostCount;
     if (!this.#isOver) this.#subject.takeReport(report);
     return true;
   }
@@ -98,10 +101,20 @@ export class JobEnquiries {
     return gpuIds !== undefined;
   }
 
-  async #askForScript(): Promise<boolean> {
-    const facts = await this.#enquirer.script(this.#subject.job);
-    if (facts) this.#subject.amend(facts);
-    return facts !== undefined;
+  /** A process of the job has the variables and the working folder that lead to its scripts, so this waits for one. */
+  async #readScripts(): Promise<void> {
+    await this.#reported;
+    await sleep(Math.random() * Math.min((this.#hostCount - 1) * SPREAD_MS, 60_000), null, { ref: false });
+    await this.#insist(async () => {
+      const processDir = this.#subject.findProcess();
+      if (processDir) await (this.#scripts = this.#askForScripts(processDir));
+      return this.#subject.job.areScriptsRead === true;
+    });
+  }
+
+  async #askForScripts(processDir: string | null): Promise<void> {
+    const facts = await this.#enquirer.scripts.read(this.#subject.job, processDir);
+    if (facts) this.#subject.amend({ ...facts, areScriptsRead: true });
   }
 
   #storeStepNames(): void {

@@ -44,6 +44,11 @@ export function hasBeenReported({ restarts }: Job): boolean {
   return restarts !== undefined;
 }
 
+/** Any other job keeps what it had, or is one that its scheduler has said nothing of. */
+export function mayHaveCompleted(job: Job): boolean {
+  return hasBeenReported(job) && (job.state ?? "completed") === "completed";
+}
+
 function ownedBy(uid: number | null): Pick<JobFacts["job"], "uid" | "user"> {
   return { uid, user: uid === null ? null : userName(uid) };
 }

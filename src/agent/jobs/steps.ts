@@ -29,10 +29,6 @@ export class Steps {
     return this.#unwatch !== null;
   }
 
-  has(name: string): boolean {
-    return this.#open.has(name);
-  }
-
   /** Returns the steps that have begun. */
   catchUp(): string[] {
     const children = listChildren(this.#dir);

@@ -6,9 +6,8 @@ import { readdir } from "node:fs/promises";
 import { join } from "node:path";
 import { gpuIdsIn, meansJob } from "../../core/schedulers/jobs.js";
 import { spooledNamesOf } from "../../core/schedulers/pbs-script.js";
-import type { ScriptFacts } from "../../core/schedulers/scheduler.js";
+import type { OwnScript } from "../../core/schedulers/scheduler.js";
 import { scriptAt } from "../../core/schedulers/script-files.js";
-import { sizingIn } from "../../core/schedulers/script-sizing.js";
 import { readPbsFolders } from "./conf.js";
 
 function momHomeIn(env: NodeJS.ProcessEnv): string {
@@ -36,6 +35,6 @@ export async function readPbsGpus(id: string, env: NodeJS.ProcessEnv): Promise<s
   return gpuIdsIn(/^CUDA_VISIBLE_DEVICES=(.*)/m.exec(await readOfJob(id, "aux", ".env", env))?.[1]);
 }
 
-export async function readPbsScript(id: string, env: NodeJS.ProcessEnv): Promise<ScriptFacts> {
-  return sizingIn([await readOfJob(id, "mom_priv/jobs", ".SC", env)]);
+export async function readPbsScript(id: string, env: NodeJS.ProcessEnv): Promise<OwnScript> {
+  return { text: await readOfJob(id, "mom_priv/jobs", ".SC", env), facts: {}, workDir: null };
 }

@@ -5,10 +5,9 @@
 //   NodeName=node1 ... RealMemory=3000 ... MemSpecLimit=500 ...
 import { runProgram, tryProgram } from "../../base/program.js";
 import { MiB } from "../../base/units.js";
-import type { ScriptFacts } from "../../core/schedulers/scheduler.js";
+import type { OwnScript } from "../../core/schedulers/scheduler.js";
 import { MOST_SCRIPT_BYTES } from "../../core/schedulers/script-files.js";
-import { sizingIn } from "../../core/schedulers/script-sizing.js";
-import { timingIn } from "../../core/schedulers/slurm-script.js";
+import { hasScript, timingIn } from "../../core/schedulers/slurm-timing.js";
 import { SLURM_TIMEOUT_MS, type SlurmJob } from "./squeue.js";
 
 function run(scontrol: string, words: string[], signal?: AbortSignal): Promise<string> {
@@ -25,13 +24,13 @@ export async function showSlurmSteps(scontrol: string, listedId: string, signal:
   return Array.from(text.matchAll(/^StepId=(\S+) .*? Name=(.*) Network=/gm), ([, id = "", name = ""]) => [id, name]);
 }
 
-/** Gives what a job's script and its submission demand. Slurm shows a script only to its owner and its operators. */
-export async function showSlurmScript(scontrol: string, listedId: string, signal: AbortSignal): Promise<ScriptFacts> {
-  const listing = await run(scontrol, ["--all", "--details", "show", "job", listedId], signal);
+/** Slurm shows a script only to its owner and its operators. */
+export async function showSlurmScript(scontrol: string, listedId: string, signal: AbortSignal): Promise<OwnScript> {
+  const listing = await run(scontrol, ["--all", "show", "job", listedId], signal);
   const words = ["write", "batch_script", listedId, "-"];
-  const { stdout } = await tryProgram(scontrol, words, { timeoutMs: SLURM_TIMEOUT_MS, signal });
-  const script = stdout.slice(0, MOST_SCRIPT_BYTES);
-  return { ...timingIn(script, listing), ...sizingIn([script]) };
+  const written = hasScript(listing) && (await tryProgram(scontrol, words, { timeoutMs: SLURM_TIMEOUT_MS, signal }));
+  const text = written ? written.stdout.slice(0, MOST_SCRIPT_BYTES) : "";
+  return { text, facts: timingIn(text, listing), workDir: /^ +WorkDir=(\/.*)/m.exec(listing)?.[1] ?? null };
 }
 
 /** The most memory that a job could ask for and still run where it does now. It is 0 if its request cannot be raised. */

@@ -11,7 +11,7 @@ import { abbreviated } from "../../base/printable.js";
 import { programFailure, tryProgram } from "../../base/program.js";
 import { parseBytes } from "../../base/units.js";
 import type { JobState } from "../../core/sampling/summary.js";
-import { NO_LIMIT_SECONDS } from "../../core/schedulers/slurm-script.js";
+import { NO_LIMIT_SECONDS, secondsIn } from "../../core/schedulers/slurm-timing.js";
 
 export const SLURM_TIMEOUT_MS = 20_000;
 /** For a list of ids squeue fetches the whole queue, and for one id only that job. So a few are asked for one by one. */
@@ -77,10 +77,9 @@ function bytesIn(text: string | undefined): number | null {
   return amount === undefined ? null : parseBytes(`${amount}${unit || "M"}`) || null;
 }
 
-function secondsIn(text: string): number | null {
-  const [whole, ...parts] = /^(?:(?:(\d+)-)?(\d+):)?(\d+):(\d+)$/.exec(text) ?? [];
-  const [days = 0, hours = 0, minutes = 0, seconds = 0] = parts.map((part) => Number(part ?? 0));
-  return whole === undefined ? null : ((days * 24 + hours) * 60 + minutes) * 60 + seconds;
+/** A word such as UNLIMITED, or a time that has been cut short, gives null. */
+function clockIn(text: string): number | null {
+  return /^((\d+-)?\d+:)?\d+:\d+$/.test(text) ? secondsIn(text) : null;
 }
 
 function jobOf(field: (name: Field) => string): SlurmJob {
@@ -88,10 +87,9 @@ function jobOf(field: (name: Field) => string): SlurmJob {
   const [id, state] = [field("JobID"), field("State")];
   const arrayIndex = numberIn(field("ArrayTaskID"));
   const offset = numberIn(field("HetJobOffset"));
-  const limitSeconds = secondsIn(field("TimeLimit")) ?? 0;
+  const limitSeconds = clockIn(field("TimeLimit")) ?? 0;
   const ending = ENDINGS.get(state) ?? null;
-  const idleSeconds =
-    Number(field("EndTime")) - Number(field("StartTime")) - (secondsIn(field("TimeUsed")) ?? Infinity);
+  const idleSeconds = Number(field("EndTime")) - Number(field("StartTime")) - (clockIn(field("TimeUsed")) ?? Infinity);
   return {
     id,
     listedId: arrayIndex === null ? id : `${field("ArrayJobID")}_${arrayIndex}`,

@@ -3,7 +3,15 @@ import { countOf, formatBytes, formatSeconds, MiB } from "../../base/units.js";
 import { cpuSeconds, runningSeconds } from "../sampling/span.js";
 import type { Request } from "../sampling/summary.js";
 import { ranOutOfTime } from "./doubts.js";
-import { bytesGiven, type Evidence, hasEndedWell, isOneTask, secondsBefore, sizingOf } from "./evidence.js";
+import {
+  bytesGiven,
+  type Evidence,
+  hasEndedWell,
+  isOneTask,
+  mayHaveUnseenSignal,
+  secondsBefore,
+  sizingOf,
+} from "./evidence.js";
 import { cpusOfSteps } from "./steps.js";
 
 /** Fewer CPUs may lengthen the job by this share. native/core/proc/busy_cpus.hpp allows the same. */
@@ -16,8 +24,6 @@ const LEAST_TIME_MARGIN_SECONDS = 60;
 const SUFFICIENT_TIME_MARGIN = 0.2;
 /** Slurm can send the signal that warns of a time limit so much earlier than it was asked to. */
 const EARLY_SIGNAL_SECONDS = 60;
-/** Few jobs ask for that signal to come sooner. */
-const USUAL_SIGNAL_SECONDS = 300;
 /** A busy file server gives a job about this much. */
 const COLD_BYTES_PER_SECOND = 100 * MiB;
 /** What a job would do with far more CPUs than it had is anyone's guess. */
@@ -66,14 +72,13 @@ function sparedBytes({ memory, signs, io }: Evidence): number {
   return Math.max(warmBytes, Math.min(signs.dirtiedBytes ?? 0, cacheBytes));
 }
 
-/**
- * Only a recent Slurm shows a --signal on sbatch's command line. It goes to the job's script or to its steps, so only a
- * job that is seen to have no use for it is sure to have none. The time of a workflow's task is not the job's.
- */
-function mayHaveUnseenSignal(evidence: Evidence): boolean {
-  const { job, command, task, signs } = evidence;
-  if (job?.scheduler !== "slurm" || job.signalSeconds !== undefined || task) return false;
-  return !command || isOneTask(evidence) || Boolean(job.catchesSignals || signs.remoteLaunchers);
+/** What a script, or a signal ahead of the limit, would make of a shorter time is unknown. */
+function whyTimeIsKept(evidence: Evidence): string | null {
+  const { timeVariable } = sizingOf(evidence);
+  if (timeVariable) return `The job's script uses ${timeVariable}, so it keeps its time.`;
+  return mayHaveUnseenSignal(evidence)
+    ? "Slurm did not show whether the job was submitted with a --signal, so it keeps its time."
+    : null;
 }
 
 /** What the job's script did before the command will have to be done next time too. */
@@ -85,28 +90,18 @@ function timeFor(evidence: Evidence, delaySeconds: number): Pick<Request, "timeS
   const ample = withTimeMargin(before + own, coldSeconds);
   const sufficient = (1 + SUFFICIENT_TIME_MARGIN) * (before + own) + coldSeconds + warning + LEAST_TIME_MARGIN_SECONDS;
   const limit = timeLimitSeconds ?? Infinity;
-  const forUnseen = mayHaveUnseenSignal(evidence) ? sufficient + USUAL_SIGNAL_SECONDS + EARLY_SIGNAL_SECONDS : 0;
-  const forRun = Math.max(
-    Math.min(roundUpTime(ample + warning), sufficient <= limit ? limit : Infinity),
-    Math.min(roundUpTime(forUnseen), limit),
-  );
-  // What a script makes of a shorter limit is unknown. If the limit is not known, the line has no time.
-  const { timeVariable } = sizingOf(evidence);
-  // Slurm counts whole minutes, and refuses a time that is less than the job's --time-min.
-  const timeSeconds = Math.max(
-    forRun,
-    evidence.task ? 0 : 60 * Math.ceil(leastTimeSeconds / 60),
-    timeVariable ? limit : 0,
-  );
-  const kept = timeVariable
-    ? `The job's script uses ${timeVariable}, so it keeps its time.`
-    : "The time is the job's --time-min.";
+  const forRun = Math.min(roundUpTime(ample + warning), sufficient <= limit ? limit : Infinity);
+  const kept = whyTimeIsKept(evidence);
+  // Slurm counts whole minutes, and refuses a time that is less than the job's --time-min. If a limit that is to be kept
+  // is not known, the line has no time.
+  const timeSeconds = Math.max(forRun, evidence.task ? 0 : 60 * Math.ceil(leastTimeSeconds / 60), kept ? limit : 0);
   const reasons = [
     before > 0 &&
       `The time covers the ${formatSeconds(before)} that the job ran before this command, which alone calls for ${formatSeconds(withTimeMargin(own, coldSeconds))}.`,
     warning > 0 &&
       `The time allows for the signal that the job asks for ${formatSeconds(signalSeconds ?? 0)} before its limit.`,
-    timeSeconds > forRun && `${kept} Without that, ${formatSeconds(forRun)} would do.`,
+    timeSeconds > forRun &&
+      `${kept ?? "The time is the job's --time-min."} Without that, ${formatSeconds(forRun)} would do.`,
     Math.min(ample, timeSeconds) > withTimeMargin(before + own) &&
       `The file cache spared the job up to ${formatBytes(sparedBytes(evidence))} of disk traffic. The time has room for it.`,
   ];

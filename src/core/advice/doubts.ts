@@ -117,6 +117,12 @@ function endedEarly(evidence: Evidence): Doubt | null {
   return what === null ? null : { reason: `${what}, so it may not have reached its peak.`, atLeastBytes };
 }
 
+function lacksScripts(evidence: Evidence): Doubt | null {
+  if (!evidence.areScriptsUnknown) return null;
+  const reason = "The job's scripts could not be read, and may work out their sizes from its request.";
+  return { reason, atLeastBytes: bytesGiven(evidence) };
+}
+
 /** A runtime that is short of memory, or a process of addresses, fails, or stalls until the time limit, with no kill by the kernel. */
 function filledItsShare(evidence: Evidence): Doubt | null {
   if (!hasFailed(evidence) && !ranOutOfTime(evidence)) return null;
@@ -161,6 +167,15 @@ function missedPeak(evidence: Evidence, marginBytes: number): Doubt | null {
 
 /** `marginBytes` is what the request has beyond the peak in any case. */
 export function doubtsAbout(evidence: Evidence, marginBytes: number): Doubt[] {
-  const doubts = [ranOut, wasThrottled, wasShortOfCache, endedEarly, filledItsShare, mayHaveFilledTmpfs, missedPeak];
+  const doubts = [
+    ranOut,
+    wasThrottled,
+    wasShortOfCache,
+    endedEarly,
+    lacksScripts,
+    filledItsShare,
+    mayHaveFilledTmpfs,
+    missedPeak,
+  ];
   return doubts.flatMap((doubt) => doubt(evidence, marginBytes) ?? []);
 }

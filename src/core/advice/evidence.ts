@@ -19,6 +19,8 @@ export interface Evidence
   isPartOfJob: boolean;
   /** Whether the job's scheduler failed when it was asked how the job had ended. */
   isEndUnknown?: boolean;
+  /** Whether the agent failed to read the job's scripts. */
+  areScriptsUnknown?: boolean;
 }
 
 /** A reason why the limit must be higher than the memory that was measured calls for. */
@@ -70,6 +72,18 @@ export function sizingOf(evidence: Evidence): ScriptFacts {
   return evidence.task || hasNeighbours(evidence) ? {} : (evidence.job ?? {});
 }
 
+/**
+ * Slurm shows a --signal only in the line that submitted the job. The signal goes to the job's script or to its steps, so
+ * without that line, only a job that is seen to have no use for one is sure to have none. The time of a workflow's task is
+ * not the job's.
+ */
+export function mayHaveUnseenSignal(run: Pick<Evidence, "job" | "command" | "task" | "source" | "signs">): boolean {
+  const { job, command, task, signs } = run;
+  if (job?.scheduler !== "slurm" || job.isSubmitLineRead || task) return false;
+  const isUnread = !command && !job.areScriptsRead;
+  return isUnread || isOneTask(run) || Boolean(job.signalSeconds || job.catchesSignals || signs.remoteLaunchers);
+}
+
 /** Whether the scheduler or the command's exit says that it did not succeed. */
 export function hasFailed({ job, exit }: Evidence): boolean {
   return (job?.state ?? "completed") !== "completed" || (exit ? exit.code !== 0 : false);
@@ -77,8 +91,9 @@ export function hasFailed({ job, exit }: Evidence): boolean {
 
 /** Whether the run shows all of the job's work. */
 export function hasEndedWell(evidence: Evidence): boolean {
-  const { complete, isPartOfJob, isEndUnknown, oom, job } = evidence;
-  return complete && !isPartOfJob && !job?.restarts && !isEndUnknown && !oom?.kills && !hasFailed(evidence);
+  const { complete, isPartOfJob, isEndUnknown, areScriptsUnknown, oom, job } = evidence;
+  const isKnown = !isEndUnknown && !areScriptsUnknown;
+  return complete && !isPartOfJob && !job?.restarts && isKnown && !oom?.kills && !hasFailed(evidence);
 }
 
 /** The least margin of a request for time has room for a start that takes this long. */

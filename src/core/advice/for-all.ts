@@ -1,5 +1,6 @@
 // One request for several runs, such as the nodes of a job or the elements of an array.
 import type { Request } from "../sampling/summary.js";
+import { withoutOwnFigure } from "./steps.js";
 
 export interface Requester {
   request: Request;
@@ -22,11 +23,15 @@ function cpusFor(runs: Requester[]): number | null {
   return highest([...usable, wantedByAll || null]);
 }
 
-/** There must be a run. The reasons are those of the fullest, and of one that makes the request a guess. */
+const keepsTime = (reason: string): boolean => reason.includes("so it keeps its time");
+
+/** There must be a run. The reasons are those of the fullest, of one that makes the request a guess, and of one that keeps its time. */
 export function requestForAll(runs: Requester[]): Request {
   const fullest = fullestOf(runs).request;
   const doubtful = fullest.guess ? undefined : runs.find(({ request }) => request.guess)?.request;
   const guess = fullest.guess || doubtful !== undefined;
+  const reasons = [...fullest.reasons, ...(doubtful?.reasons ?? [])];
+  const kept = runs.flatMap(({ request }) => request.reasons).find(keepsTime);
   const most = (key: "leastMemoryBytes" | "timeSeconds" | "gpus" | "gpuMemoryBytes"): number | null =>
     highest(runs.map(({ request }) => request[key]));
   return {
@@ -38,6 +43,6 @@ export function requestForAll(runs: Requester[]): Request {
     gpus: most("gpus"),
     gpuMemoryBytes: most("gpuMemoryBytes"),
     guess,
-    reasons: [...fullest.reasons, ...(doubtful?.reasons ?? [])],
+    reasons: reasons.some(keepsTime) || !kept ? reasons : [...reasons, withoutOwnFigure(kept)],
   };
 }

@@ -3,6 +3,7 @@ import type { Optional, SettingsOf } from "../../base/settings/setting.js";
 import { readCgroupHost } from "../linux/cgroup/host.js";
 import { type FollowedOptions, Measurement, type SamplingOptions } from "../sampling/measurement.js";
 import type { Scope, Summary } from "../sampling/summary.js";
+import { schedulerNamed } from "../schedulers/jobs.js";
 import { ask } from "./ask.js";
 import { sizeOfInputs } from "./input-size.js";
 import { couldNotRun } from "./launcher/failure.js";
@@ -100,6 +101,12 @@ export async function supervise(launcher: Launcher, command: string[], given: Su
     } catch (error) {
       measurement.note(`Could not tidy up: ${messageOf(error)}.`);
     }
+  }
+  const { job } = surroundings;
+  // The samplers of other nodes cannot tell what has a use for a signal.
+  if (job && options.askScheduler && outcome.kind === "ended" && (others || measurement.mayHaveUnseenSignal)) {
+    Object.assign(surroundings.ofScripts, schedulerNamed(job.scheduler)?.lookUpSubmitLine?.(process.env, ask, job));
+    measurement.amend({ job: { ...job, ...surroundings.ofScripts } });
   }
   const summary = conclude(measurement, outcome, command);
   if (!others) return summary;

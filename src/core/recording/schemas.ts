@@ -72,6 +72,8 @@ const subject = {
       earlierBytes: v.optional(amount),
       endsAt: v.optional(v.string()),
       signalSeconds: v.optional(amount),
+      isSubmitLineRead: v.optional(v.boolean()),
+      areScriptsRead: v.optional(v.boolean()),
       catchesSignals: v.optional(v.boolean()),
       leastTimeSeconds: v.optional(amount),
       memoryVariable: v.optional(v.string()),

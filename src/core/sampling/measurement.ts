@@ -5,6 +5,7 @@ import { deferred } from "../../base/deferred.js";
 import { messageOf } from "../../base/errors.js";
 import type { Optional, SettingsOf } from "../../base/settings/setting.js";
 import { countOf } from "../../base/units.js";
+import { mayHaveUnseenSignal } from "../advice/evidence.js";
 import type { Signs } from "../figures/signs.js";
 import type { Follower } from "./follower.js";
 import { notesOnGpus } from "./gpus.js";
@@ -120,6 +121,11 @@ export class Measurement {
     return this.#summarizer.signs;
   }
 
+  /** Whether the request would keep the job's time for want of the line that submitted it. */
+  get mayHaveUnseenSignal(): boolean {
+    return mayHaveUnseenSignal({ ...this.#subject, signs: this.signs });
+  }
+
   get isNearLimit(): boolean {
     return this.#approach !== null;
   }
@@ -188,7 +194,11 @@ export class Measurement {
   }
 
   /** Finishes the watch if it is still running. */
-  conclude(known: Partial<Pick<Ending, "exit" | "complete" | "isPartOfJob" | "isEndUnknown" | "signs">> = {}): Summary {
+  conclude(
+    known: Partial<
+      Pick<Ending, "exit" | "complete" | "isPartOfJob" | "isEndUnknown" | "areScriptsUnknown" | "signs">
+    > = {},
+  ): Summary {
     this.watch.finish();
     // After a kill the request has room to spare, and the post-mortem is to say what jobgauge held at the time.
     const followers = this.#postMortem ? [] : this.#followers;

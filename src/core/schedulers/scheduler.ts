@@ -24,7 +24,9 @@ export interface ResourceList {
 export interface ScriptFacts {
   /** How long before its time limit a Slurm job asked to be sent a signal. */
   signalSeconds?: number | undefined;
-  /** Whether its script has a trap, or has given way to the command, so that a signal would be of use. */
+  /** Whether the line that submitted it has been read. Slurm shows its --signal nowhere else. */
+  isSubmitLineRead?: boolean | undefined;
+  /** Whether a script has a trap, or the job's own gives way to a command, so that a signal would be of use. */
   catchesSignals?: boolean | undefined;
   /** Its --time-min. */
   leastTimeSeconds?: number | undefined;
@@ -35,6 +37,15 @@ export interface ScriptFacts {
   /** The most that a script takes from the number of CPUs, and the most that it divides that by. */
   spareCpus?: number | undefined;
   cpuDivisor?: number | undefined;
+}
+
+/** A job's own script, as its scheduler gives it to the agent. The text is empty if there is none. */
+export interface OwnScript {
+  text: string;
+  /** What the scheduler's own options and listings demand. */
+  facts: ScriptFacts;
+  /** The folder in which the job began, if that is known. */
+  workDir: string | null;
 }
 
 /** What a process can find out about the job that it is part of. The text is unchecked. */
@@ -134,6 +145,8 @@ export interface Scheduler<Id extends string = string> {
   readEnvironment(env: NodeJS.ProcessEnv): JobEnvironment;
   /** Gives what the environment lacks, from the files of the job and its `command` and, if it may `ask`, from the server. */
   lookUp?(env: NodeJS.ProcessEnv, ask?: Ask, command?: string[]): JobEnvironment;
+  /** Gives what the line that submitted the job adds to `known`. That is stored only some time after a job has begun. */
+  lookUpSubmitLine?(env: NodeJS.ProcessEnv, ask: Ask, known: ScriptFacts): ScriptFacts;
   /** Spells the options that ask for these resources. */
   spellRequest(resources: Resources): string;
   /** What an administrator has to set up for jobs to get cgroups. It ends a sentence of `doctor`. */

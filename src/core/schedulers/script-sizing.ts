@@ -40,6 +40,7 @@ export function sizingIn(scripts: string[]): ScriptFacts {
   return {
     ...(memoryVariable && { memoryVariable }),
     ...(timeVariable && { timeVariable }),
+    ...(/\btrap\s/.test(text) && { catchesSignals: true }),
     ...reductionsOfCpusIn(text),
   };
 }

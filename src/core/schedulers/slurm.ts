@@ -11,7 +11,8 @@ import { childNames, processesIn } from "../linux/cgroup/subtree.js";
 import { titleOf, uidOf } from "../linux/proc/process.js";
 import { type Resources, type Scheduler, spellSize, spellTime } from "./scheduler.js";
 import { otherNodes } from "./slurm-nodes.js";
-import { isSpooledScript, lookUpJob, NO_LIMIT_SECONDS } from "./slurm-script.js";
+import { isSpooledScript, lookUpJob, lookUpSubmitLine } from "./slurm-script.js";
+import { NO_LIMIT_SECONDS } from "./slurm-timing.js";
 
 const JOB =
   /^.*\/(?:slurm(?:_[^/]+)?\/uid_(\d+)\/job_(\d+)|(?:[^/]+_)?slurmstepd\.scope\/(?:job_(\d+)|(s[0-9A-HJKMNP-TV-Z]{13})))(?=\/|$)/;
@@ -130,6 +131,8 @@ export const slurm: Scheduler<"slurm"> = {
   }),
 
   lookUp: lookUpJob,
+
+  lookUpSubmitLine,
 
   taskVariables: { passedOnPrefix: "SLURM_", step: "SLURM_STEP_ID" },
 

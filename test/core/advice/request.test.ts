@@ -3,7 +3,7 @@ import { spellRequest } from "../../../src/core/advice/spelling.js";
 import { compare } from "../../../src/core/report/compare.js";
 import { formatTable } from "../../../src/core/report/table.js";
 import type { Ending } from "../../../src/core/sampling/summarizer.js";
-import type { Subject } from "../../../src/core/sampling/summary.js";
+import type { Job, Subject } from "../../../src/core/sampling/summary.js";
 import { ownJob } from "../../../src/core/schedulers/jobs.js";
 import { MiB, requestMiB } from "../../harness/figures.js";
 import { type Step, SUBJECT, summaryOf } from "../../harness/summaries.js";
@@ -151,22 +151,31 @@ test("the limit that four tasks share counts once in their line", () => {
   expect(memoryOfTask(env, { limitBytes, channels: { unsizedJvmBytes: 110 * MiB } })).toBe("--mem=1G");
 });
 
-test.for([
-  [null, 480],
-  [3600, 480],
-  [300, 300],
-] as const)(
-  "where a job may have asked for a signal unseen and its limit is %j s, its time has room for one",
-  ([limit, seconds]) => {
-    const job = slurmJob();
-    const timeOf = (subject: Partial<Subject>) =>
-      run({ endSeconds: 10 }, {}, { job: job && { ...job, timeLimitSeconds: limit }, ...subject }).request.timeSeconds;
-    const ofTask = timeOf({ source: { kind: "cgroup-v2", scope: "task" } });
-    expect([timeOf({ command: null }), ofTask, timeOf({})]).toEqual([seconds, seconds, 120]);
-    const withSteps = { endSeconds: 10, channels: { remoteLaunchers: 1 } };
-    expect(run(withSteps, {}, { job: job && { ...job, timeLimitSeconds: limit } }).request.timeSeconds).toBe(seconds);
-  },
-);
+test.for([null, 3600, 300])("a job that may have asked for a signal unseen keeps its limit of %j s", (limit) => {
+  const timeOf = (facts: Partial<Job>, subject: Partial<Subject> = {}, channels = {}) => {
+    const job = IN_JOB.job && { ...IN_JOB.job, timeLimitSeconds: limit, ...facts };
+    return run({ endSeconds: 10, channels }, {}, { job, ...subject }).request.timeSeconds;
+  };
+  const timesOf = (facts: Partial<Job>) => [
+    timeOf(facts, { command: null }),
+    timeOf(facts, { source: { kind: "cgroup-v2", scope: "task" } }),
+    timeOf(facts, {}, { remoteLaunchers: 1 }),
+    timeOf({ ...facts, catchesSignals: true }),
+  ];
+  expect(timesOf({})).toEqual([limit, limit, limit, limit]);
+  expect(timesOf({ isSubmitLineRead: true })).toEqual([120, 120, 120, 120]);
+  expect([timeOf({}), timeOf({ areScriptsRead: true }, { command: null })]).toEqual([120, 120]);
+});
+
+test("a job whose scripts the agent could not read keeps all that it had", () => {
+  const job = IN_JOB.job && { ...IN_JOB.job, timeLimitSeconds: 3600, isSubmitLineRead: true };
+  expect(run({}, { areScriptsUnknown: true }, { job, cpus: 4 }).request).toMatchObject({
+    memoryBytes: 1000 * MiB,
+    cpus: 4,
+    timeSeconds: 3600,
+    guess: true,
+  });
+});
 
 test("a job whose script uses the variable with its memory keeps that, but one of its several commands does not", () => {
   const job = IN_JOB.job && { ...IN_JOB.job, memoryVariable: "SLURM_MEM_PER_NODE" };

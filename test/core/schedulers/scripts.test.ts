@@ -35,6 +35,8 @@ test.for([
 
 test.for([
   ["trap 'save; exit' USR1", true],
+  ["cd run && exec ./solver", true],
+  ["exec >log 2>&1; apptainer exec image solver", undefined],
   ["# trap save USR1", undefined],
   ["./bootstrap --all", undefined],
 ] as const)("whether the script %j would act on a signal", async ([line, answer]) => {
@@ -107,12 +109,19 @@ test.for([
   expect(readScripts(env, undefined, [outer]).memoryVariable).toBe("SLURM_MEM_PER_NODE");
 });
 
+test("a script is found in the folder that another has gone to, and in the home folder", () => {
+  const folder = dirname(fileOf("trap save USR1", "stage2"));
+  for (const line of ["cd $RUN\n./stage2", "source ~/stage2"]) {
+    expect(readScripts({ RUN: folder, HOME: folder }, undefined, [fileOf(line)]).catchesSignals).toBe(true);
+  }
+});
+
 test("a command that is a script on the PATH is read", () => {
   const env = { PATH: dirname(fileOf("exec tool -t $(($(nproc) / 2))", "wrapper")) };
   expect(readScripts(env, undefined, ["wrapper"]).cpuDivisor).toBe(2);
 });
 
-test("scontrol tells of sbatch's command line, and is asked about one element by the job's script alone", () => {
+test("scontrol tells of sbatch's command line, and is asked about one element by the first task alone", () => {
   const listing = `JobId=9 JobName=job.sh
    RunTime=00:00:10 TimeLimit=1-00:00:00 TimeMin=02:00:00
    SubmitLine=sbatch --time-min=2:00:00 --signal B:USR1@1800 job.sh`;
@@ -121,9 +130,10 @@ test("scontrol tells of sbatch's command line, and is asked about one element by
   const env = { SLURM_JOB_ID: "9", SLURM_ARRAY_JOB_ID: "9", SLURM_ARRAY_TASK_ID: "3", SBATCH_SIGNAL: "USR1@20" };
   expect(lookUpJob(env, ask)).toMatchObject({
     timeLimitSeconds: "86400",
-    ofScripts: { leastTimeSeconds: 7200, signalSeconds: 1800 },
+    ofScripts: { leastTimeSeconds: 7200, signalSeconds: 1800, isSubmitLineRead: true },
   });
-  for (const task of [{ SLURM_STEP_ID: "0" }, { PMIX_RANK: "0" }]) lookUpJob({ ...env, ...task }, ask);
+  for (const task of [{ SLURM_PROCID: "1" }, { SLURM_PROCID: "0", PMIX_RANK: "1" }])
+    lookUpJob({ ...env, ...task }, ask);
   expect(asked).toEqual(["9_3"]);
 });
 
@@ -136,8 +146,8 @@ test.for([
   writeFileSync(join(home, "mom_priv/jobs", name), "make -j $((NCPUS - 2))");
   const env = { PBS_JOBID: id, PBS_NODEFILE: `${home}/aux//${id}` };
   expect(scheduler.lookUp?.(env).ofScripts).toEqual({ spareCpus: 2 });
-  for (const each of [id, "7[2]"]) expect(await readPbsScript(each, { PBS_HOME: home })).toEqual({ spareCpus: 2 });
-  expect(await readPbsScript("7", { PBS_HOME: home })).toEqual({});
+  for (const each of [id, "7[2]"]) expect((await readPbsScript(each, { PBS_HOME: home })).text).toContain("NCPUS");
+  expect((await readPbsScript("7", { PBS_HOME: home })).text).toBe("");
 });
 
 test("a job whose working folder has been removed is measured, and its scripts are read", async () => {

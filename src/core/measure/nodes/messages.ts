@@ -19,7 +19,7 @@ export interface NodeReport {
   tasks: number;
 }
 
-/** On a login node, only `run` sees what the job's scripts and srun demand of its request. */
+/** Only `run` sees what the job's scripts demand of its request and, on a login node, what srun does. */
 export interface Demands {
   ofScripts: ScriptFacts;
   ofSteps: Channels;

@@ -85,8 +85,8 @@ export class OtherNodes {
   }
 
   /** Ends the step, and gives what was heard from each node. */
-  async finish(exit: Exit | null, demands: Demands): Promise<Gathered> {
-    const farewell: Farewell = { exit, late: this.#late, ...(this.#launch.here === null && demands) };
+  async finish(exit: Exit | null, { ofScripts, ofSteps }: Demands): Promise<Gathered> {
+    const farewell: Farewell = { exit, late: this.#late, ofScripts, ...(this.#launch.here === null && { ofSteps }) };
     this.#child?.stdin?.end(`${JSON.stringify(farewell)}\n`);
     await this.#until(() => false);
     this.#child?.kill();
