@@ -6,6 +6,7 @@ import { version, whyNoCgroups } from "../test/harness/cgroups.js";
 import { manySummaries } from "./advise.js";
 import { endurance, shortJobs } from "./agent-churn.js";
 import { crowdedNode, quietNode } from "./agent-load.js";
+import { underSlurm } from "./agent-slurm.js";
 import { soak } from "./agent-soak.js";
 import { blockedLoop, fastest, flatCost, nestedCost, steadyCost } from "./cost.js";
 import { marks, memory, startUp } from "./footprint.js";
@@ -57,6 +58,7 @@ const BENCHMARKS: Record<string, () => Promise<void> | void> = {
   "agent-128": quietNode,
   "agent-1000": crowdedNode,
   "agent-short": shortJobs,
+  "agent-slurm": underSlurm,
   "agent-endurance": endurance,
   "agent-soak": soak,
   guard,

@@ -54,23 +54,21 @@ export function withAgent<T>(node: Cgroup, options: string[], use: (agent: Runni
   return withStateDir((stateDir) => withAgentOn(node, stateDir, options, use));
 }
 
-export async function withAgentOn<T>(
+export function withAgentOn<T>(
   node: Cgroup,
   stateDir: string,
   options: string[],
   use: (agent: RunningAgent) => Promise<T>,
 ): Promise<T> {
-  const words = [
-    "agent",
-    "--listen",
-    "0",
-    "--no-ask-scheduler",
-    "--state-dir",
-    stateDir,
-    "--cgroup-root",
-    node.memoryDir,
-    ...options,
-  ];
+  return withAgentAt(stateDir, ["--no-ask-scheduler", "--cgroup-root", node.memoryDir, ...options], use);
+}
+
+export async function withAgentAt<T>(
+  stateDir: string,
+  options: string[],
+  use: (agent: RunningAgent) => Promise<T>,
+): Promise<T> {
+  const words = ["agent", "--listen", "0", "--state-dir", stateDir, ...options];
   const child = spawn(launcherPath, words, { env: environment, stdio: ["ignore", "inherit", "pipe"] });
   let log = "";
   child.stderr.on("data", (text: Buffer) => (log += text.toString()));

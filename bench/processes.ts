@@ -47,8 +47,8 @@ export function residentBytesOf({ pid = 0 }: Child, except: string): number {
   return sum(counted.map((status) => Number(/^VmRSS:\s*(\d+)/m.exec(status)?.[1]) * 1024));
 }
 
-/** Gives the CPU time of all the children that this process has waited for, to 10 ms. */
-export function reapedCpuSeconds(): number {
-  const fields = readFileSync("/proc/self/stat", "utf8").replace(/.*\) /s, "").split(" ");
+/** Gives the CPU time of all the children that a process has waited for, to 10 ms. */
+export function reapedCpuSeconds(pid = process.pid): number {
+  const fields = readFileSync(`/proc/${pid}/stat`, "utf8").replace(/.*\) /s, "").split(" ");
   return (Number(fields[13]) + Number(fields[14])) / 100;
 }
