@@ -187,6 +187,21 @@ test.skipIf(isGuest).for([
   await (await submit("true", "--time-min=25:30", time)).ended();
 });
 
+test.skipIf(isGuest)(
+  "a job keeps what it had if exec has replaced its script and Slurm does not give that",
+  async () => {
+    const job = await submit(`ln -s /bin/false scontrol; exec ${RUN}`, "--mem=700M");
+    await job.ended();
+    expect([requestMiB(job.summary()), job.summary().request.guess]).toEqual([700, true]);
+  },
+);
+
+test.skipIf(isGuest)("each task of a step allows for the job's script", async () => {
+  const job = await submit("srun jobgauge run -- test $((SLURM_MEM_PER_NODE - 900)) -gt 0", "--ntasks=2", "--mem=1G");
+  await job.ended();
+  expect(job.output().match(/(?<=request {2})--mem=\S+/g), job.output()).toEqual(["--mem=1G", "--mem=1G"]);
+});
+
 const TASK_TRIALS = [
   { options: "--mem=1G", line: /^--mem=(3[89]|4\d)\dM$/ },
   { options: "--mem=0", line: /^--mem=(3[89]|4\d)\dM$/ },

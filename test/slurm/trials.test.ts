@@ -19,6 +19,8 @@ interface Trial {
   /** The bounds of a right request, in MiB. */
   request: [least: number, most: number];
   guess?: true;
+  /** What the job writes and reads back once. It is given no room, so that too comes from the disk. */
+  temporaryMiB?: number;
   reason?: RegExp;
   /** The guest is slow, so only some trials run on v2 too. Those whose files are found through /proc alone do not. */
   onV2?: true;
@@ -55,6 +57,13 @@ const TRIALS: Trial[] = [
   },
   { job: "small writes all over a file", command: `workload scatter:${FILE_MIB}:out`, request: COVERS_FILE },
   { job: "a copy", command: "cp $DATA copy", cache: "cold", request: [64, 88] },
+  {
+    job: "a sort with temporary files",
+    command: "env LC_ALL=C sh -c 'fold -b -w 1000 $DATA | sort --parallel=1 -S 32M -T . >/dev/null'",
+    cache: "cold",
+    request: [64, 128],
+    temporaryMiB: FILE_MIB,
+  },
   {
     job: "page tables and threads",
     command: "workload tables:60 threads:1500 mark:held",
@@ -145,7 +154,7 @@ test.for(TRIALS.filter(({ onV2 }) => onV2 || !isGuest))("the request holds for $
   const second = await runAt(pastedFrom(first.output()));
   expect(second.summary().memory.limitBytes).toBe(sized.request.memoryBytes);
   // A first run on a warm node reads nothing, and the programs' own files may have left the cache since.
-  expect(second.readMiB).toBeLessThanOrEqual(1.5 * Math.max(first.readMiB, FILE_MIB));
+  expect(second.readMiB).toBeLessThanOrEqual(1.5 * Math.max(first.readMiB, FILE_MIB) + (trial.temporaryMiB ?? 0));
 });
 
 const CPU_TRIALS = [

@@ -242,8 +242,7 @@ export class FollowedJob implements Followed, Enquired {
     const { job } = this.#facts;
     // Where a scheduler never answers, or keeps no finished jobs, no request would ever be more than a guess.
     const isEndUnknown = job.state === null && hasBeenReported(job) && this.#enquirer.isDown(job);
-    const areScriptsUnknown = mayHaveCompleted(job) && !job.areScriptsRead;
-    const summary = this.#measurement.conclude({ isEndUnknown, areScriptsUnknown });
+    const summary = this.#measurement.conclude({ isEndUnknown });
     this.#recorder.end(summary);
     this.#writer.end(summary);
     return summary;

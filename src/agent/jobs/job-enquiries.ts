@@ -114,7 +114,8 @@ export class JobEnquiries {
 
   async #askForScripts(processDir: string | null): Promise<void> {
     const facts = await this.#enquirer.scripts.read(this.#subject.job, processDir);
-    if (facts) this.#subject.amend({ ...facts, areScriptsRead: true });
+    // While the job has a process, there will be another attempt.
+    if (facts || !processDir) this.#subject.amend({ ...facts, areScriptsRead: facts !== undefined });
   }
 
   #storeStepNames(): void {

@@ -118,7 +118,7 @@ function endedEarly(evidence: Evidence): Doubt | null {
 }
 
 function lacksScripts(evidence: Evidence): Doubt | null {
-  if (!evidence.areScriptsUnknown) return null;
+  if (evidence.job?.areScriptsRead !== false) return null;
   const reason = "The job's scripts could not be read, and may work out their sizes from its request.";
   return { reason, atLeastBytes: bytesGiven(evidence) };
 }

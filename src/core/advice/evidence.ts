@@ -19,8 +19,6 @@ export interface Evidence
   isPartOfJob: boolean;
   /** Whether the job's scheduler failed when it was asked how the job had ended. */
   isEndUnknown?: boolean;
-  /** Whether the agent failed to read the job's scripts. */
-  areScriptsUnknown?: boolean;
 }
 
 /** A reason why the limit must be higher than the memory that was measured calls for. */
@@ -91,8 +89,8 @@ export function hasFailed({ job, exit }: Evidence): boolean {
 
 /** Whether the run shows all of the job's work. */
 export function hasEndedWell(evidence: Evidence): boolean {
-  const { complete, isPartOfJob, isEndUnknown, areScriptsUnknown, oom, job } = evidence;
-  const isKnown = !isEndUnknown && !areScriptsUnknown;
+  const { complete, isPartOfJob, isEndUnknown, oom, job } = evidence;
+  const isKnown = !isEndUnknown && job?.areScriptsRead !== false;
   return complete && !isPartOfJob && !job?.restarts && isKnown && !oom?.kills && !hasFailed(evidence);
 }
 

@@ -194,11 +194,7 @@ export class Measurement {
   }
 
   /** Finishes the watch if it is still running. */
-  conclude(
-    known: Partial<
-      Pick<Ending, "exit" | "complete" | "isPartOfJob" | "isEndUnknown" | "areScriptsUnknown" | "signs">
-    > = {},
-  ): Summary {
+  conclude(known: Partial<Pick<Ending, "exit" | "complete" | "isPartOfJob" | "isEndUnknown" | "signs">> = {}): Summary {
     this.watch.finish();
     // After a kill the request has room to spare, and the post-mortem is to say what jobgauge held at the time.
     const followers = this.#postMortem ? [] : this.#followers;

@@ -21,8 +21,6 @@ export interface Ending {
   isPartOfJob?: boolean;
   /** Whether the job's scheduler failed when it was asked how the job had ended. */
   isEndUnknown?: boolean;
-  /** Whether the agent failed to read the job's scripts. */
-  areScriptsUnknown?: boolean;
   /** The memory that jobgauge will take to write its outputs, which no sample can show. */
   ownEndingBytes?: number;
   /** The signs that no sampler here could read, such as what the kernel told whoever waited for the command. */

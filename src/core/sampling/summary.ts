@@ -144,8 +144,6 @@ export interface Job extends JobDetails, ScriptFacts {
   /** "none" is a cgroup that the agent follows because it matches a pattern. */
   scheduler: SchedulerId | "none";
   id: string;
-  /** Whether the agent has read the job's scripts. */
-  areScriptsRead?: boolean | undefined;
   user: string | null;
   /** What the job asked for, where its environment says. A request for the whole node is spread over its CPUs. */
   asked?: { memoryPerCpuBytes: number; isPerCpu: boolean } | undefined;

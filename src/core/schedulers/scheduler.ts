@@ -22,6 +22,8 @@ export interface ResourceList {
 
 /** What a job's scripts, and the line that submitted it, demand of its next request. */
 export interface ScriptFacts {
+  /** It is true once the agent has read the scripts, and false if it, or `run`, has failed to. */
+  areScriptsRead?: boolean | undefined;
   /** How long before its time limit a Slurm job asked to be sent a signal. */
   signalSeconds?: number | undefined;
   /** Whether the line that submitted it has been read. Slurm shows its --signal nowhere else. */

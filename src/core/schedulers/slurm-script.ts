@@ -5,6 +5,9 @@ import { scriptsFrom } from "./script-files.js";
 import { sizingIn } from "./script-sizing.js";
 import { hasScript, ofSignalVariables, ofSubmitLine, SACCT_WORDS, timeLimitIn, timingIn } from "./slurm-timing.js";
 
+/** A step can have thousands of tasks, and only its first few ask Slurm. */
+const MOST_ASKING_TASKS = 16;
+
 export function isSpooledScript(path: string): boolean {
   return path.endsWith("/slurm_script");
 }
@@ -37,9 +40,8 @@ function listedIdIn({
   return array && index ? `${array}_${index}` : id;
 }
 
-/** Of a step's tasks, which can be thousands, only the first asks. */
 function answerOf(env: NodeJS.ProcessEnv, ask: Ask | undefined, program: string, ...words: string[]): string {
-  const mayAsk = env.SLURM_JOB_ID && (mpiRankIn(env) ?? env.SLURM_PROCID ?? "0") === "0";
+  const mayAsk = env.SLURM_JOB_ID && Number(mpiRankIn(env) ?? env.SLURM_PROCID ?? 0) < MOST_ASKING_TASKS;
   return mayAsk ? textOrNothing(() => ask?.(program, words)) : "";
 }
 
@@ -49,13 +51,15 @@ export function lookUpJob(env: NodeJS.ProcessEnv, ask?: Ask, command: string[] =
   const spooled = textOrNothing(() => spooledScriptOf(env));
   const asksForScript = !spooled && hasScript(listing);
   const script = asksForScript ? answerOf(env, ask, "scontrol", "write", "batch_script", id, "-") : spooled;
+  const isReplaced = !spooled && hasReplacedScript(env);
   const timing = timingIn(script, listing);
   return {
     ...(!env.SLURM_JOB_END_TIME && timeLimitIn(listing)),
     ofScripts: {
       ...timing,
       ...ofSignalVariables(env, timing),
-      ...(!spooled && hasReplacedScript(env) && { catchesSignals: true }),
+      ...(isReplaced && { catchesSignals: true }),
+      ...(isReplaced && ask && !script && { areScriptsRead: false }),
       ...sizingIn(scriptsFrom(script, command, env)),
     },
   };

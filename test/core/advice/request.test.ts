@@ -167,9 +167,9 @@ test.for([null, 3600, 300])("a job that may have asked for a signal unseen keeps
   expect([timeOf({}), timeOf({ areScriptsRead: true }, { command: null })]).toEqual([120, 120]);
 });
 
-test("a job whose scripts the agent could not read keeps all that it had", () => {
-  const job = IN_JOB.job && { ...IN_JOB.job, timeLimitSeconds: 3600, isSubmitLineRead: true };
-  expect(run({}, { areScriptsUnknown: true }, { job, cpus: 4 }).request).toMatchObject({
+test("a job whose scripts could not be read keeps all that it had", () => {
+  const job = IN_JOB.job && { ...IN_JOB.job, timeLimitSeconds: 3600, isSubmitLineRead: true, areScriptsRead: false };
+  expect(run({}, {}, { job, cpus: 4 }).request).toMatchObject({
     memoryBytes: 1000 * MiB,
     cpus: 4,
     timeSeconds: 3600,

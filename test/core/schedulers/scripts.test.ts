@@ -121,7 +121,7 @@ test("a command that is a script on the PATH is read", () => {
   expect(readScripts(env, undefined, ["wrapper"]).cpuDivisor).toBe(2);
 });
 
-test("scontrol tells of sbatch's command line, and is asked about one element by the first task alone", () => {
+test("scontrol tells of sbatch's command line, and is asked about one element by the first tasks alone", () => {
   const listing = `JobId=9 JobName=job.sh
    RunTime=00:00:10 TimeLimit=1-00:00:00 TimeMin=02:00:00
    SubmitLine=sbatch --time-min=2:00:00 --signal B:USR1@1800 job.sh`;
@@ -132,7 +132,7 @@ test("scontrol tells of sbatch's command line, and is asked about one element by
     timeLimitSeconds: "86400",
     ofScripts: { leastTimeSeconds: 7200, signalSeconds: 1800, isSubmitLineRead: true },
   });
-  for (const task of [{ SLURM_PROCID: "1" }, { SLURM_PROCID: "0", PMIX_RANK: "1" }])
+  for (const task of [{ SLURM_PROCID: "16" }, { SLURM_PROCID: "0", PMIX_RANK: "16" }])
     lookUpJob({ ...env, ...task }, ask);
   expect(asked).toEqual(["9_3"]);
 });
