@@ -59,7 +59,7 @@ const TRIALS: Trial[] = [
   { job: "a copy", command: "cp $DATA copy", cache: "cold", request: [64, 88] },
   {
     job: "a sort with temporary files",
-    command: "env LC_ALL=C sh -c 'fold -b -w 1000 $DATA | sort --parallel=1 -S 32M -T . >/dev/null'",
+    command: 'env LC_ALL=C sh -c "fold -b -w 1000 $DATA | sort --parallel=1 -S 32M -T . >/dev/null"',
     cache: "cold",
     request: [64, 128],
     temporaryMiB: FILE_MIB,
