@@ -2,7 +2,7 @@
 // So it finds what the jobs can, on a file server that distrusts root too, and nothing that they cannot.
 //
 // Its argument is the uid. It reads a list of ScriptsToFollow, and prints a list of ScriptFacts, both as JSON.
-import { readFileSync, statSync } from "node:fs";
+import { readFileSync, readlinkSync, statSync } from "node:fs";
 import { userInfo } from "node:os";
 import { text } from "node:stream/consumers";
 import type { ScriptFacts } from "../../core/schedulers/scheduler.js";
@@ -60,8 +60,10 @@ function follow({ uid, text: script, facts, workDir, processDir }: ScriptsToFoll
 
   const variables = wordsIn(processDir, "environ").map((word) => word.split(/=(.*)/s, 2));
   const env: NodeJS.ProcessEnv = { HOME: attempt(() => userInfo().homedir), ...Object.fromEntries(variables) };
-  const folders = [processDir && `${processDir}/cwd`, workDir].filter((dir) => dir !== null);
-  const scripts = scriptsFrom(script, wordsIn(processDir, "cmdline"), env, folders);
+  // The link also reaches a /tmp that the agent does not share, but only its target has a parent.
+  const link = processDir && `${processDir}/cwd`;
+  const folders = new Set([link && attempt(() => readlinkSync(link)), link, workDir].flatMap((dir) => dir ?? []));
+  const scripts = scriptsFrom(script, wordsIn(processDir, "cmdline"), env, [...folders]);
   return { ...facts, ...ofSignalVariables(env, facts), ...sizingIn(scripts) };
 }
 

@@ -4,6 +4,7 @@ import { readCgroupHost } from "../linux/cgroup/host.js";
 import { type FollowedOptions, Measurement, type SamplingOptions } from "../sampling/measurement.js";
 import type { Scope, Summary } from "../sampling/summary.js";
 import { schedulerNamed } from "../schedulers/jobs.js";
+import type { ScriptFacts } from "../schedulers/scheduler.js";
 import { ask } from "./ask.js";
 import { sizeOfInputs } from "./input-size.js";
 import { couldNotRun } from "./launcher/failure.js";
@@ -102,17 +103,22 @@ export async function supervise(launcher: Launcher, command: string[], given: Su
       measurement.note(`Could not tidy up: ${messageOf(error)}.`);
     }
   }
-  const { job } = surroundings;
   // The samplers of other nodes cannot tell what has a use for a signal.
-  if (job && options.askScheduler && outcome.kind === "ended" && (others || measurement.mayHaveUnseenSignal)) {
-    Object.assign(surroundings.ofScripts, schedulerNamed(job.scheduler)?.lookUpSubmitLine?.(process.env, ask, job));
-    measurement.amend({ job: { ...job, ...surroundings.ofScripts } });
-  }
+  const asks = options.askScheduler && outcome.kind === "ended" && (others || measurement.mayHaveUnseenSignal);
+  const ofScripts = asks ? addSubmitLine(surroundings, measurement) : surroundings.ofScripts;
   const summary = conclude(measurement, outcome, command);
   if (!others) return summary;
   const { stepMemoryBytes = 0, stepCpus = 0 } = measurement.signs;
-  const demands = { ofScripts: surroundings.ofScripts, ofSteps: { stepMemoryBytes, stepCpus } };
+  const demands = { ofScripts, ofSteps: { stepMemoryBytes, stepCpus } };
   return withNodes(summary, await others.finish(summary.exit, demands));
+}
+
+/** Gives all that the job's scripts and its submission demand. */
+function addSubmitLine({ job, env, ofScripts }: Surroundings, measurement: Measurement): ScriptFacts {
+  if (!job || job.isSubmitLineRead) return ofScripts;
+  const facts = { ...ofScripts, ...schedulerNamed(job.scheduler)?.lookUpSubmitLine?.(env, ask, job) };
+  measurement.amend({ job: { ...job, ...facts } });
+  return facts;
 }
 
 function openMarkSocket(measurement: Measurement, launcher: Launcher): () => void {

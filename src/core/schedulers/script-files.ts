@@ -12,8 +12,8 @@ export const MOST_SCRIPT_BYTES = 256 * KiB;
 const MOST_WORDS = 16;
 /** The command waits for these, and each can be a question to a file server. */
 const MOST_SCRIPTS = 32;
-const MOST_PATHS = 256;
-const MOST_FOLDERS = 6;
+const MOST_PATHS = 512;
+const MOST_FOLDERS = 5;
 
 const SCRIPT_NAME = /^\.\/|\.(sh|bash|env|py|pl|rb|jl|[Rr])$/;
 const TAKES_SCRIPT = new Set([".", "source", "sh", "bash"]);
@@ -40,7 +40,10 @@ export function scriptAt(path: string): string {
   }
 }
 
-/** Gives the scripts that a script names, and the folders that it goes to. One that a command or an unknown variable gives is left out of a name. */
+/**
+ * Gives the scripts that a script names, and the folders that it goes to. A folder that a command or an unknown variable
+ * gives is left out of a name.
+ */
 function namesIn(script: string, env: NodeJS.ProcessEnv): { files: string[]; folders: string[] } {
   const words = actingLinesOf(script)
     .replaceAll(/["']/g, "")
@@ -91,7 +94,10 @@ export function scriptsFrom(script: string, command: string[], env: NodeJS.Proce
   let dirs = workDirs;
   for (const { text, dir } of scripts) {
     const { files, folders } = namesIn(text, env);
-    dirs = [...new Set([...dirs, ...folders.flatMap((folder) => inEach(workDirs, folder))])].slice(0, MOST_FOLDERS);
+    dirs = [...new Set([...dirs, ...folders.flatMap((folder) => inEach(workDirs, folder))])].slice(
+      0,
+      workDirs.length + MOST_FOLDERS,
+    );
     for (const name of files) placesOf(name, [...dirs, dir], env.PATH).some(isRead);
   }
   return scripts.map(({ text }) => text);
