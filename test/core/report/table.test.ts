@@ -43,8 +43,8 @@ test("of many phases it shows the heaviest in order, and any with a kill", () =>
 test.for([
   [{ job: job("slurm") }, "--mem=2G --cpus-per-task=2 --time=00:02:00"],
   [
-    { job: job("slurm"), source: { kind: "cgroup-v2", scope: "task" }, cpus: 3 },
-    "--mem=2G --cpus-per-task=3 --time=00:08:00",
+    { job: { ...job("slurm"), isSubmitLineRead: true }, source: { kind: "cgroup-v2", scope: "task" }, cpus: 3 },
+    "--mem=2G --cpus-per-task=3 --time=00:02:00",
   ],
   [
     { job: { ...job("pbs"), resourceList: { select: "1:ncpus=8" } } },
