@@ -12,9 +12,10 @@ const meeting = (options: string, first: number, second: number): string =>
 
 /** No line of the job's own script has the name of the variable. */
 const SETTINGS = "printf 'SIZE=$((SLURM_MEM_%s - 900))' PER_NODE >settings";
+const WRAPPER = "mkdir tools; printf 'test $((SLURM_MEM_%s - 900)) -gt 0' PER_NODE >tools/align; chmod +x tools/align";
 
 async function runAt(script: string, options: string) {
-  const body = `${MEET}\n${SETTINGS}\ncat >body <<'END'\n${script}\nEND\njobgauge run --summary summary.json -- bash body`;
+  const body = `${MEET}\n${SETTINGS}\n${WRAPPER}\ncat >body <<'END'\n${script}\nEND\njobgauge run --summary summary.json -- bash body`;
   const job = await submit(body, "--time=10", ...options.split(" "));
   await job.ended();
   return { output: job.output(), summary: job.summary(), line: /request {2}(.*?) {2}/.exec(job.output())?.[1] };
@@ -98,6 +99,12 @@ const TRIALS = [
     job: "a script whose settings are in another",
     options: "--mem=1G",
     script: ". ./settings && test $SIZE -gt 0",
+    line: /^--mem=1G /,
+  },
+  {
+    job: "a script that runs a wrapper from a folder that it puts on the PATH",
+    options: "--mem=1G",
+    script: "TOOLS=$PWD/tools; PATH=$TOOLS:$PATH; align",
     line: /^--mem=1G /,
   },
   {

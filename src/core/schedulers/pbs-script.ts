@@ -19,5 +19,5 @@ export function spooledNamesOf(id: string): string[] {
 export function readScripts(env: NodeJS.ProcessEnv, command: string[] = []): ScriptFacts {
   const { PBS_NODEFILE: nodeFile, PBS_JOBID: id = "" } = env;
   const paths = nodeFile ? spooledNamesOf(id).map((name) => join(nodeFile, "../../mom_priv/jobs", `${name}.SC`)) : [];
-  return sizingIn(scriptsFrom(paths.map(scriptAt).join(""), command, env));
+  return sizingIn(scriptsFrom(paths.map((path) => scriptAt(path)).join(""), command, env));
 }

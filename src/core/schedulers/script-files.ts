@@ -1,11 +1,8 @@
 // Finds the scripts that a job runs, by the names in its own script and its command, and then in those scripts.
-//
-//   source "$(dirname "$0")/settings"
-//   python3 $TOOLS/align.py
-import { closeSync, constants, openSync, readSync, statSync } from "node:fs";
+import { closeSync, constants, openSync, readdirSync, readSync, statSync } from "node:fs";
 import { basename, dirname, isAbsolute, join, normalize } from "node:path";
 import { KiB } from "../../base/units.js";
-import { actingLinesOf } from "./script-sizing.js";
+import { namedIn } from "./script-names.js";
 
 /** A larger file is data, and a later word of a command is unlikely to name a script. */
 export const MOST_SCRIPT_BYTES = 256 * KiB;
@@ -13,10 +10,13 @@ const MOST_WORDS = 16;
 /** The command waits for these, and each can be a question to a file server. */
 const MOST_SCRIPTS = 32;
 const MOST_PATHS = 512;
-const MOST_FOLDERS = 5;
+const MOST_WORK_DIRS = 8;
+const MOST_PATH_DIRS = 100;
 
-const SCRIPT_NAME = /^\.\/|\.(sh|bash|env|py|pl|rb|jl|[Rr])$/;
-const TAKES_SCRIPT = new Set([".", "source", "sh", "bash"]);
+/** The system's own wrappers know nothing of a job, and many have a trap. */
+const SYSTEM_DIR = /^\/(usr\/)?s?bin(\/|$)/;
+const ANY_MODE = 0o777;
+const EXECUTABLE = 0o111;
 
 /** By now the path may lead to a pipe or a device, which must neither hold this up nor be read without end. */
 function headOf(path: string, bytes: number): string {
@@ -29,40 +29,24 @@ function headOf(path: string, bytes: number): string {
   }
 }
 
-/** Gives nothing for what is no small text file, or cannot be read. */
-export function scriptAt(path: string): string {
+/** Gives nothing for what is no small text file, has no bit of `mode`, or cannot be read. */
+export function scriptAt(path: string, mode = ANY_MODE): string {
   try {
     const stats = statSync(path, { throwIfNoEntry: false });
-    const text = stats?.isFile() && stats.size > 0 && stats.size <= MOST_SCRIPT_BYTES ? headOf(path, stats.size) : "";
+    if (!stats?.isFile() || !(stats.mode & mode) || stats.size > MOST_SCRIPT_BYTES) return "";
+    const text = stats.size > 0 ? headOf(path, stats.size) : "";
     return text.includes("\0") ? "" : text;
   } catch {
     return "";
   }
 }
 
-/**
- * Gives the scripts that a script names, and the folders that it goes to. A folder that a command or an unknown variable
- * gives is left out of a name.
- */
-function namesIn(script: string, env: NodeJS.ProcessEnv): { files: string[]; folders: string[] } {
-  const words = actingLinesOf(script)
-    .replaceAll(/["']/g, "")
-    .replaceAll(/\$\([^()\n]*\)\//g, "./")
-    .split(/[\s;|&()<>=,`]+/);
-  const expanded = (word: string): string =>
-    word
-      .slice(0, KiB)
-      .replace(/^~\//, "$HOME/")
-      .replaceAll(/\$\{?(\w+)\}?/g, (_, name: string) => env[name] ?? ".");
-  const picked = (isWanted: (word: string, before: string) => boolean): string[] =>
-    words
-      .filter((word, index) => isWanted(word, words[index - 1] ?? ""))
-      .slice(0, MOST_PATHS)
-      .map(expanded);
-  return {
-    files: picked((word, before) => SCRIPT_NAME.test(word) || TAKES_SCRIPT.has(before)),
-    folders: picked((_, before) => before === "cd" || before === "pushd"),
-  };
+function namesIn(dir: string): string[] {
+  try {
+    return readdirSync(dir);
+  } catch {
+    return [];
+  }
 }
 
 /** `resolve` would throw if the working folder had been removed. */
@@ -70,35 +54,90 @@ function inEach(dirs: string[], name: string): string[] {
   return isAbsolute(name) ? [normalize(name)] : dirs.map((dir) => join(dir, name));
 }
 
-/** A script can change its folder or work out another, so a name is tried in the likely places, with and without its own. */
-function placesOf(name: string, dirs: string[], path = ""): string[] {
-  const near = [name, basename(name)].flatMap((part) => inEach(dirs, part));
-  return name.includes("/") ? near : [...near, ...path.split(":").map((dir) => join(dir, name))];
+function addUpTo(most: number, dirs: Set<string>, added: string[]): void {
+  for (const dir of added) if (dirs.size < most) dirs.add(dir);
+}
+
+class Search {
+  readonly scripts: { text: string; dir: string }[];
+  readonly #variables: NodeJS.ProcessEnv;
+  readonly #startDirs: string[];
+  readonly #workDirs: Set<string>;
+  readonly #pathDirs = new Set<string>();
+  /** A script has many words that are no program, so each folder of the PATH is listed once. */
+  readonly #listings = new Map<string, Set<string>>();
+  readonly #isScript = new Map<string, boolean>();
+
+  constructor(texts: string[], env: NodeJS.ProcessEnv, startDirs: string[]) {
+    this.scripts = texts.map((text) => ({ text, dir: startDirs[0] ?? "/" }));
+    this.#variables = Object.assign(Object.create(null), env);
+    this.#startDirs = startDirs;
+    this.#workDirs = new Set(startDirs);
+    addUpTo(MOST_PATH_DIRS, this.#pathDirs, env.PATH?.split(":") ?? []);
+  }
+
+  readFirst(paths: string[], mode?: number): void {
+    for (const path of paths) {
+      if (!this.#isScript.has(path) && !this.#isFull) {
+        const text = scriptAt(path, mode);
+        this.#isScript.set(path, text !== "");
+        if (text) this.scripts.push({ text, dir: dirname(path) });
+      }
+      if (this.#isScript.get(path)) return;
+    }
+  }
+
+  /** A script can change its folder or work out another, so a name is tried in the likely places, with and without its own. */
+  findScript(name: string, dir = "."): void {
+    const near = [name, basename(name)].flatMap((part) => inEach([...this.#workDirs, dir], part));
+    this.readFirst(name.includes("/") ? near : [...near, ...inEach([...this.#pathDirs], name)]);
+  }
+
+  /** Goes through the scripts, and through those that it finds on the way. */
+  follow(takesPrograms: boolean): void {
+    for (const { text, dir } of this.scripts) {
+      const seen = new Set<string>();
+      for (const [kind, name] of namedIn(text, this.#variables)) {
+        if (this.#isFull) return;
+        if (seen.has(kind + name)) continue;
+        seen.add(kind + name);
+        if (kind === "workDir") addUpTo(MOST_WORK_DIRS, this.#workDirs, inEach(this.#startDirs, name));
+        else if (kind === "pathDir") addUpTo(MOST_PATH_DIRS, this.#pathDirs, inEach(this.#startDirs, name));
+        else if (kind === "script") this.findScript(name, dir);
+        else if (takesPrograms) this.#findProgram(name, dir);
+      }
+    }
+  }
+
+  get #isFull(): boolean {
+    return this.#isScript.size >= MOST_PATHS || this.scripts.length >= MOST_SCRIPTS;
+  }
+
+  #findProgram(name: string, dir: string): void {
+    const dirs = name.includes("/")
+      ? [...this.#workDirs, dir]
+      : [...this.#pathDirs].filter((each) => this.#lists(each, name));
+    this.readFirst(
+      inEach(dirs, name).filter((path) => !SYSTEM_DIR.test(path)),
+      EXECUTABLE,
+    );
+  }
+
+  #lists(dir: string, name: string): boolean {
+    const names = this.#listings.get(dir) ?? new Set(SYSTEM_DIR.test(dir) ? [] : namesIn(dir));
+    this.#listings.set(dir, names);
+    return names.has(name);
+  }
 }
 
 /** Gives the job's `script`, its `command`, and the scripts that they lead to from `workDirs`, the nearest first. */
 export function scriptsFrom(script: string, command: string[], env: NodeJS.ProcessEnv, workDirs = ["."]): string[] {
-  const scripts = [script, command.join("\n")].map((text) => ({ text, dir: workDirs[0] ?? "/" }));
-  const tried = new Map<string, string>();
-  const isRead = (path: string): boolean => {
-    if (!tried.has(path) && tried.size < MOST_PATHS && scripts.length < MOST_SCRIPTS) {
-      const text = scriptAt(path);
-      tried.set(path, text);
-      if (text) scripts.push({ text, dir: dirname(path) });
-    }
-    return Boolean(tried.get(path));
-  };
+  const search = new Search([script, command.join("\n")], env, workDirs);
   const [program = "", ...words] = command.slice(0, MOST_WORDS);
-  if (program) placesOf(program, workDirs, env.PATH).some(isRead);
-  for (const word of words) inEach(workDirs, word).some(isRead);
-  let dirs = workDirs;
-  for (const { text, dir } of scripts) {
-    const { files, folders } = namesIn(text, env);
-    dirs = [...new Set([...dirs, ...folders.flatMap((folder) => inEach(workDirs, folder))])].slice(
-      0,
-      workDirs.length + MOST_FOLDERS,
-    );
-    for (const name of files) placesOf(name, [...dirs, dir], env.PATH).some(isRead);
-  }
-  return scripts.map(({ text }) => text);
+  if (program) search.findScript(program, workDirs[0]);
+  for (const word of words) search.readFirst(inEach(workDirs, word));
+  // What is surely a script comes first, as the search is bounded. The second round knows the variables that those set.
+  search.follow(false);
+  search.follow(true);
+  return search.scripts.map(({ text }) => text);
 }

@@ -1,4 +1,4 @@
-import { mkdirSync, writeFileSync } from "node:fs";
+import { mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { expect, test } from "vitest";
 import { readPbsScript } from "../../../src/clients/pbs/mom-files.js";
@@ -107,6 +107,50 @@ test.for([
   mkdirSync(dirname(inner), { recursive: true });
   writeFileSync(inner, "HEAP=$SLURM_MEM_PER_NODE");
   expect(readScripts(env, undefined, [outer]).memoryVariable).toBe("SLURM_MEM_PER_NODE");
+});
+
+/** Gives what is found from a script of `lines`, with @ for a folder far from it that holds a wrapper and its settings. */
+function beyond(lines: string, mode = 0o755) {
+  const far = scratchFolder();
+  mkdirSync(join(far, "bin"));
+  writeFileSync(join(far, "bin/align"), "#!/bin/sh\nexec java -Xmx$((SLURM_MEM_PER_NODE - 2048))m Align", { mode });
+  writeFileSync(join(far, "settings"), `TOOLS=${far}/bin`);
+  const env = { HOME: far, PATH: lines.includes("on the PATH") ? `/nowhere:${far}/bin` : "/usr/bin" };
+  return readScripts(env, undefined, [fileOf(lines.replaceAll("@", far))]).memoryVariable;
+}
+
+test.for([
+  "@/bin/align reads.fq",
+  "zcat reads.gz | ~/bin/align",
+  "if true; then LC_ALL=C $HOME/bin/align; fi",
+  "/usr/bin/time -v srun -n 1 @/bin/align",
+  "for f in *.fq; do align $f; done # on the PATH",
+  "ls *.fq | xargs -n 1 \\\n  align # on the PATH",
+  "export PATH=$PATH:@/bin\nalign",
+  'cd "@" && bin/align',
+  'ROOT="@"\nTOOLS=${ROOT}/bin\nbash "$TOOLS/align"\nTOOLS=/elsewhere',
+  "ALIGN=${ALIGN:-$HOME/bin/align}; $ALIGN reads.fq",
+  ". @/settings\n$TOOLS/align",
+])("a wrapper with no suffix is found from %j", (lines) => {
+  expect(beyond(lines)).toBe("SLURM_MEM_PER_NODE");
+});
+
+test("a file that is only an argument, or that cannot be run, is no wrapper", () => {
+  expect(beyond("cp @/bin/align backup; grep align log # on the PATH")).toBeUndefined();
+  expect(beyond("srun wc @/bin/align", 0o644)).toBeUndefined();
+});
+
+test("the system's own wrappers are not taken for the job's", () => {
+  expect(readFileSync("/usr/bin/zgrep", "latin1")).toMatch(/\btrap\s/);
+  const script = fileOf("zgrep -c x a.gz; /usr/bin/zgrep -c y a.gz");
+  expect(readScripts({ PATH: "/usr/bin:/bin/" }, undefined, [script]).catchesSignals).toBeUndefined();
+});
+
+test("a script that is named is found after more commands than can be looked for", () => {
+  const inner = fileOf(`bash ${fileOf("HEAP=$SLURM_MEM_PER_NODE")}`);
+  const commands = Array.from({ length: 1000 }, (_, index) => `tools/step${index}`);
+  const outer = fileOf([...commands, `bash ${inner}`].join("\n"));
+  expect(readScripts({}, undefined, [outer]).memoryVariable).toBe("SLURM_MEM_PER_NODE");
 });
 
 test("a script is found in the folder that another has gone to, and in the home folder", () => {
