@@ -98,7 +98,6 @@ test("forty jobs take one call, and are followed and filed while Slurm is down o
   expect(await node.finished(1)).toMatchObject({
     job: { name: "job.sh", state: null },
     request: { guess: true, reasons: expect.arrayContaining([expect.stringContaining("whether the job completed")]) },
-    notes: expect.arrayContaining([expect.stringContaining("did not say how the job ended")]),
   });
   await expect.poll(() => agent.value("jobgauge_agent_scheduler_errors_total")).toBeGreaterThan(0);
 
@@ -112,6 +111,29 @@ test("forty jobs take one call, and are followed and filed while Slurm is down o
   expect(await agent.stop()).toBe(0);
   expectNeeded(await node.finished(41), 60);
 });
+
+test.for(["is down throughout", "forgets the job", "still has it as running"])(
+  "a job may have been cancelled, and so keeps its memory and is still ranked, if Slurm %s",
+  async (how, context) => {
+    const { node, slurm, start } = nodeWithSlurm(context);
+    const fields = { UserID: NOBODY, "tres-alloc": "cpu=1,mem=1G,node=1" };
+    if (how === "is down throughout") slurm.write("down");
+    else slurm.describe(7, fields);
+    const job = node.root.slurmJob(7);
+    job.limit(1024 * MiB);
+    const task = job.slurmTask(0);
+    const agent = await start();
+    await agent.hold(7, task, 10);
+    await execute(task.enter(["dd", "if=/dev/zero", `of=${scratchFolder()}/cached`, "bs=1M", "count=100"]));
+    if (how === "forgets the job") slurm.forget(7);
+    await job.remove();
+    const { request, memory, overall } = await node.finished(7);
+    expect(request).toMatchObject({ guess: true, memoryBytes: 1024 * MiB });
+    expect(request.reasons.join()).toContain("whether the job completed");
+    expect(memory.peakChargedBytes).toBeGreaterThan(memory.peakNeededBytes + 50 * MiB);
+    expect(overall.peakInDoubt).toBe(false);
+  },
+);
 
 test("a job that ended while no agent ran gets its state, and one that runs again was requeued", async (context) => {
   const { node, slurm, start, v2Job } = nodeWithSlurm(context);

@@ -77,7 +77,7 @@ const BLANK: Record<string, unknown> = Object.fromEntries(FIELDS.map(({ name }) 
 
 function isPeakInDoubt({ request, job, memory }: Summary): boolean {
   // The request of a job that did not complete is a guess whatever was seen of it.
-  if (!request.guess || (job?.state ?? "completed") !== "completed") return false;
+  if (!(request.peakInDoubt ?? request.guess) || (job?.state ?? "completed") !== "completed") return false;
   return (memory.peakChargedBytes ?? 0) > memory.peakNeededBytes + 32 * MiB;
 }
 

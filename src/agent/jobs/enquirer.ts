@@ -33,8 +33,6 @@ export class Enquirer {
   readonly #gpus = new Map<string, Ask<string[]>>();
   readonly #scripts = new Map<string, Ask<OwnScript>>();
   readonly #submitLines = new Map<string, Ask<string>>();
-  /** The schedulers whose latest call for reports has failed. */
-  readonly #failing = new Set<string>();
   readonly #warn: (problem: string, example?: string) => void;
 
   constructor(
@@ -45,7 +43,7 @@ export class Enquirer {
     const { signal } = this.#closing;
     this.scripts = new JobScripts(async (job) => this.#scripts.get(job.scheduler)?.(listedId(job)), signal, warn);
     for (const [scheduler, informant] of informantsOf(signal)) {
-      this.#reports.set(scheduler, this.#paced(scheduler, informant.reports, this.#failing));
+      this.#reports.set(scheduler, this.#paced(scheduler, informant.reports));
       this.#gpus.set(scheduler, this.#paced(scheduler, oneByOne(informant.gpus)));
       this.#scripts.set(scheduler, this.#paced(scheduler, oneByOne(informant.script)));
       if (informant.stepNames) this.#stepNames.set(scheduler, this.#paced(scheduler, informant.stepNames));
@@ -57,10 +55,6 @@ export class Enquirer {
 
   canAsk({ scheduler }: Job): boolean {
     return this.#reports.has(scheduler);
-  }
-
-  isDown({ scheduler }: Job): boolean {
-    return this.#failing.has(scheduler);
   }
 
   async report({ scheduler, id }: Job): Promise<Report | undefined> {
@@ -108,12 +102,7 @@ export class Enquirer {
     this.#closing.abort();
   }
 
-  /** `failing` has the scheduler while its latest call of this kind has failed. */
-  #paced<Answer>(
-    scheduler: string,
-    call: (ids: string[]) => Promise<Map<string, Answer>>,
-    failing?: Set<string>,
-  ): Ask<Answer> {
+  #paced<Answer>(scheduler: string, call: (ids: string[]) => Promise<Map<string, Answer>>): Ask<Answer> {
     const { signal } = this.#closing;
     let restMs = 0;
     let restsUntilMs = 0;
@@ -122,12 +111,10 @@ export class Enquirer {
       try {
         const answers = await call(ids);
         restMs = 0;
-        failing?.delete(scheduler);
         return answers;
       } catch (error) {
         if (signal.aborted) throw error;
         this.counts.errors++;
-        failing?.add(scheduler);
         restMs = Math.min(restMs * 2 || FIRST_REST_MS, LONGEST_REST_MS);
         restsUntilMs = performance.now() + restMs;
         const remedy =

@@ -44,7 +44,6 @@ const LIMITS_RETRY_MS = 250;
 const LATER_RETRY_MS = 60_000;
 /** For so long a new job's cgroup may lack its limits, and the daemon that tells its number. */
 const NEW_FOR_MS = 2000;
-const ENDING_UNKNOWN = "The scheduler did not say how the job ended. The request holds only if the job ran to its end.";
 
 /** What all of an agent's jobs share. */
 export interface JobContext {
@@ -235,13 +234,10 @@ export class FollowedJob implements Followed, Enquired {
   /** Stops at once. When its scheduler has said how it ended, or cannot, it ends its recording and leaves its summary. */
   async file(): Promise<Summary> {
     this.stop();
-    const isReported = await this.#enquiries.finish();
-    if (!isReported && this.#enquirer.canAsk(this.job)) this.#measurement.note(ENDING_UNKNOWN);
+    await this.#enquiries.finish();
     if (mayHaveCompleted(this.job) && this.#measurement.mayHaveUnseenSignal) await this.#enquiries.readSubmitLine();
     this.#setFacts(withMemoryPerCpu(this.#facts, this.#measurement.watch.gauges().channels.askedPerCpuBytes));
-    const { job } = this.#facts;
-    // Where a scheduler never answers, or keeps no finished jobs, no request would ever be more than a guess.
-    const isEndUnknown = job.state === null && hasBeenReported(job) && this.#enquirer.isDown(job);
+    const isEndUnknown = this.job.state === null && this.#enquirer.canAsk(this.job);
     const summary = this.#measurement.conclude({ isEndUnknown });
     this.#recorder.end(summary);
     this.#writer.end(summary);

@@ -62,15 +62,14 @@ export class JobEnquiries {
     this.#isStopped = true;
   }
 
-  /** Takes the scheduler's word on how the job ended, and says whether there was any. No other answer counts after it. */
-  async finish(): Promise<boolean> {
+  /** Takes the scheduler's word on how the job ended. No other answer counts after it. */
+  async finish(): Promise<void> {
     const [report] = await Promise.all([this.#enquirer.lastReport(this.#subject.job), this.#scripts]);
     this.#storeStepNames();
     this.#isOver = true;
     if (report) this.#subject.takeReport(report, true);
     const { job } = this.#subject;
     if (!job.areScriptsRead && mayHaveCompleted(job)) await this.#askForScripts(null);
-    return report !== undefined;
   }
 
   async readSubmitLine(): Promise<void> {

@@ -15,6 +15,8 @@ export interface Doubt {
   atLeastBytes?: number;
   /** The job may have needed this much, to which a margin is still to be added. */
   neededBytes?: number;
+  /** Whether the doubt is only about what the job would do another time, and not about the peak of this run. */
+  isPeakSound?: boolean;
 }
 
 /** A job can ask to be signalled ahead of its time limit, by default a minute, and Slurm can be a minute early. */
@@ -96,7 +98,7 @@ function howItEnded(evidence: Evidence): string | null {
   if (state !== "completed") return ENDINGS[state] ?? "The job did not complete";
   if (exit?.signal) return `The command was ended by ${printable(exit.signal)}, as at a time limit or a cancel`;
   if (exit && exit.code !== 0) return "The command failed";
-  if (evidence.isEndUnknown) return "The scheduler could not be asked whether the job completed";
+  if (evidence.isEndUnknown) return "The scheduler did not say whether the job completed";
   if (job?.restarts) return "The job had been started before, and may have carried on from there";
   if (signs.truncated) return "Some of the job could not be followed";
   return !complete || isPartOfJob ? "Only a part of the run was measured" : null;
@@ -114,13 +116,14 @@ function endedEarly(evidence: Evidence): Doubt | null {
   }
   const what = howItEnded(evidence);
   const atLeastBytes = job?.state === "out-of-memory" ? doubled : given;
-  return what === null ? null : { reason: `${what}, so it may not have reached its peak.`, atLeastBytes };
+  if (what === null) return null;
+  return { reason: `${what}, so it may not have reached its peak.`, atLeastBytes, isPeakSound: true };
 }
 
 function lacksScripts(evidence: Evidence): Doubt | null {
   if (evidence.job?.areScriptsRead !== false) return null;
   const reason = "The job's scripts could not be read, and may work out their sizes from its request.";
-  return { reason, atLeastBytes: bytesGiven(evidence) };
+  return { reason, atLeastBytes: bytesGiven(evidence), isPeakSound: true };
 }
 
 /** A runtime that is short of memory, or a process of addresses, fails, or stalls until the time limit, with no kill by the kernel. */

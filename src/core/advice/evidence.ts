@@ -17,7 +17,7 @@ export interface Evidence
   sampledChargedBytes: number | null;
   /** Whether the job was running before the measurement began, and may have run on after it. */
   isPartOfJob: boolean;
-  /** Whether the job's scheduler failed when it was asked how the job had ended. */
+  /** Whether the job's scheduler was asked how the job had ended, and did not say. */
   isEndUnknown?: boolean;
 }
 

@@ -43,6 +43,7 @@ export function requestForAll(runs: Requester[]): Request {
     gpus: most("gpus"),
     gpuMemoryBytes: most("gpuMemoryBytes"),
     guess,
+    ...(guess && { peakInDoubt: runs.some(({ request }) => request.peakInDoubt) }),
     reasons: reasons.some(keepsTime) || !kept ? reasons : [...reasons, withoutOwnFigure(kept)],
   };
 }

@@ -209,6 +209,7 @@ export function suggestRequest(evidence: Evidence): Request {
     ...ofGpus,
     marginBytes: onThoseCpus(memoryBytes) - used,
     guess,
+    ...(guess && { peakInDoubt: doubts.some(({ isPeakSound }) => !isPeakSound) }),
     reasons,
   };
 }

@@ -241,6 +241,7 @@ export const SUMMARY: v.GenericSchema<unknown, Summary> = v.looseObject({
     gpuMemoryBytes: v.optional(maybeAmount, null),
     marginBytes: amount,
     guess: v.boolean(),
+    peakInDoubt: v.optional(v.boolean()),
     reasons: v.optional(v.array(v.string()), () => []),
   }),
   postMortem: v.nullable(POST_MORTEM),

@@ -19,7 +19,7 @@ export interface Ending {
   notes: string[];
   /** Whether the job was running before the measurement began, and may have run on after it. */
   isPartOfJob?: boolean;
-  /** Whether the job's scheduler failed when it was asked how the job had ended. */
+  /** Whether the job's scheduler was asked how the job had ended, and did not say. */
   isEndUnknown?: boolean;
   /** The memory that jobgauge will take to write its outputs, which no sample can show. */
   ownEndingBytes?: number;

@@ -240,6 +240,8 @@ export interface Request {
   marginBytes: number;
   /** Whether the run did not show all that the job wants, so that this is only the next thing to try. */
   guess: boolean;
+  /** Only a guess has this. It says whether the run's own peak may be too low, as when the job was short of memory. */
+  peakInDoubt?: boolean;
   /** Sentences that say what drove the request, or why it is a guess. */
   reasons: string[];
 }

@@ -1,4 +1,4 @@
-import { existsSync, readFileSync, renameSync, writeFileSync } from "node:fs";
+import { existsSync, readFileSync, renameSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { scratchFolder } from "../../harness/fixtures.js";
 
@@ -34,6 +34,10 @@ export class StandInSlurm {
   describe(id: number | string, fields: Record<string, string | number> = {}): void {
     const lines = Object.entries({ JobID: id, ...RUNNING, ...fields }).map((pair) => `${pair.join("=")}\n`);
     this.write(String(id), lines.join(""));
+  }
+
+  forget(id: number): void {
+    rmSync(join(this.dir, String(id)));
   }
 
   /** The lines that the commands have noted. */
