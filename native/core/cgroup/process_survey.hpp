@@ -30,7 +30,9 @@ class ProcessSurvey {
   // Call this after each refresh, and about every 50 ms. Returns whether there is news.
   bool update(Nanos now, bool is_mark);
   // Call this after every reading.
-  void note_memory() { processes_.note_memory(memory_.needed(), memory_.parts().heap); }
+  void note_memory() {
+    processes_.note_memory(memory_.needed(), memory_.parts().heap, memory_.parts().shared);
+  }
   void note_change() { processes_.note_change(); }
 
   // The needed part of the kernel's memory on v1. On v2 it is zero, because memory.stat has it.

@@ -64,8 +64,9 @@ void Runtimes::add_jvm(JvmSizes sizes, const Jvm& jvm, Bytes heap, Bytes shared)
   constexpr Bytes kBesideHeap = 64 * kMiB;
   sizes.raise(jvm.sizes());
   Bytes& largest = look_.largest[sizes.most > 0 ? Runtime::kSizedJvm : Runtime::kJvm];
-  // The Z collector keeps its heap in shared memory.
   largest = std::max(largest, heap + shared);
+  // Any JVM has a few pages of it, if its counters are in a tmpfs.
+  if (shared >= kMiB) look_.has_shared_heap = true;
   ++look_.jvms;
   look_.outside_jvm_heaps += std::max<Bytes>(jvm.outside_heap() - kBesideHeap, 0);
   const Bytes allowed = std::max(sizes.initial, sizes.most);
@@ -97,20 +98,21 @@ void Runtimes::end_look(Bytes needed) {
   outside_jvm_heaps_ = std::max(outside_jvm_heaps_, look_.outside_jvm_heaps);
   if (look_.room_of_jvms > 0) with_full_jvms_ = std::max(with_full_jvms_, needed + look_.room_of_jvms);
   with_unread_jvms_ = look_.room_of_jvms > 0 ? needed + look_.room_of_jvms + look_.unread_of_jvms : 0;
-  heap_at_look_ = highest_since_look_ = heap_;
-  highest_at_look_ = std::max(highest_at_look_, heap_);
+  heap_at_look_ = highest_since_look_ = heaps();
+  highest_at_look_ = std::max(highest_at_look_, heap_at_look_);
 }
 
 bool Runtimes::has_grown() const {
   const Bytes seen = look_.largest == Sizes{} ? highest_at_look_ : heap_at_look_;
-  return heap_ > seen + seen / 4 + 16 * kMiB;
+  return heaps() > seen + seen / 4 + 16 * kMiB;
 }
 
-void Runtimes::note_heap(Bytes heap) {
-  heap_ = heap;
-  highest_since_look_ = std::max(highest_since_look_, heap);
+void Runtimes::note_memory(Bytes anonymous, Bytes shared) {
+  anonymous_ = anonymous;
+  shared_ = shared;
+  highest_since_look_ = std::max(highest_since_look_, heaps());
   for (size_t kind = 0; kind < Runtime::kCount; ++kind) {
-    if (heap < heap_at_look_ - look_.largest[kind] / 2) note_end(kind, look_.largest[kind]);
+    if (heaps() < heap_at_look_ - look_.largest[kind] / 2) note_end(kind, look_.largest[kind]);
   }
 }
 
@@ -129,7 +131,7 @@ std::optional<double> Runtimes::value(std::string_view name) const {
   if (const size_t kind = index_of_value(name); kind < Runtime::kCount) {
     // A heap that has grown since the look is taken to be the runtime's.
     const Bytes seen = look_.largest[kind];
-    most = std::max(seen > 0 ? seen + std::max<Bytes>(heap_ - heap_at_look_, 0) : 0, of_ended_[kind]);
+    most = std::max(seen > 0 ? seen + std::max<Bytes>(heaps() - heap_at_look_, 0) : 0, of_ended_[kind]);
     if (kind == Runtime::kDotnet) most = std::max(most, most_committed_by_dotnet_);
   }
   return most > 0 ? std::optional(most) : std::nullopt;

@@ -35,9 +35,9 @@ class Runtimes {
   void begin_look();
   void look_at(Nanos now, int proc_root, pid_t pid, const Status& status, Finding& finding);
   void end_look(Bytes needed);
-  // Call this after each reading with the target's anonymous memory, so that growth between looks is not
-  // lost.
-  void note_heap(Bytes heap);
+  // Call this after each reading with the target's anonymous and shared memory, so that growth between looks
+  // is not lost.
+  void note_memory(Bytes anonymous, Bytes shared);
 
   // Whether the heap has grown so much that a runtime may have begun, or be larger than it is thought to be.
   [[nodiscard]] bool has_grown() const;
@@ -59,8 +59,12 @@ class Runtimes {
     Bytes outside_jvm_heaps = 0;
     // The sum of `Jvm::unread`.
     Bytes unread_of_jvms = 0;
+    // Whether a JVM keeps its heap in shared memory, as the Z collector does.
+    bool has_shared_heap = false;
   };
 
+  // The part of the target's memory in which a runtime's heap can grow.
+  [[nodiscard]] Bytes heaps() const { return anonymous_ + (look_.has_shared_heap ? shared_ : 0); }
   void add_jvm(JvmSizes sizes, const Jvm& jvm, Bytes heap, Bytes shared);
   void note_committed(int proc_root, pid_t pid, const Status& status, Finding& finding);
   void note_end(size_t kind, Bytes seen);
@@ -75,7 +79,8 @@ class Runtimes {
   // What that is if one of the latest look's JVMs ends before it has been read again.
   Bytes with_unread_jvms_ = 0;
   Bytes outside_jvm_heaps_ = 0;
-  Bytes heap_ = 0;
+  Bytes anonymous_ = 0;
+  Bytes shared_ = 0;
   Bytes heap_at_look_ = 0;
   Bytes highest_at_look_ = 0;
   Bytes highest_since_look_ = 0;

@@ -35,10 +35,10 @@ void Survey::note_passing_files() {
     with_passing_files_ = 0;
 }
 
-void Survey::note_memory(Bytes needed, Bytes heap) {
+void Survey::note_memory(Bytes needed, Bytes anonymous, Bytes shared) {
   taken_ += std::max<Bytes>(needed - needed_, 0);
   needed_ = needed;
-  runtimes_.note_heap(heap);
+  runtimes_.note_memory(anonymous, shared);
 }
 
 void Survey::note_mapped(pid_t pid, Bytes mapped_files) {

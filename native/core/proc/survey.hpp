@@ -49,9 +49,9 @@ class Survey {
   // Looks if that is due. Returns whether there is news.
   bool update(Nanos now, Occasion occasion, const std::function<std::vector<pid_t>()>& list);
 
-  // Call this after each reading with the target's needed and anonymous memory, so that growth between two
-  // updates is not lost.
-  void note_memory(Bytes needed, Bytes heap);
+  // Call this after each reading with the target's needed, anonymous and shared memory, so that growth
+  // between two updates is not lost.
+  void note_memory(Bytes needed, Bytes anonymous, Bytes shared);
   // Call this for each process whose mapped files are read between looks.
   void note_mapped(pid_t pid, Bytes mapped_files);
   // Notes that a process has come or gone.

@@ -214,7 +214,7 @@ void TreeReader::add_up_totals(Nanos now) {
 
 void TreeReader::add_up_memory(Nanos now, bool is_exact) {
   MemoryParts& parts = reading_.parts = shared_pages_.parts(now, members_);
-  survey_.note_memory(parts.heap + parts.shared, parts.heap);
+  survey_.note_memory(parts.heap + parts.shared, parts.heap, parts.shared);
   for (const Process& member : members_)
     survey_.note_mapped(member.memory_id(), member.status().mapped_files);
   if (reading_.cpu_read_at == now) {
