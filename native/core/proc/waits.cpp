@@ -1,5 +1,6 @@
 #include "core/proc/waits.hpp"
 
+#include <string>
 #include <utility>
 
 #include "core/proc/path.hpp"
@@ -23,6 +24,12 @@ bool is_waiting_for_child(int proc_root, pid_t id) {
   return open_file(proc_root, id, "wchan").read(is_in_fork).value_or(false);
 }
 
+bool is_still_blocked(int proc_root, pid_t id) {
+  const auto stat =
+      open_file(proc_root, id, ("task/" + std::to_string(id) + "/stat").c_str()).read(parse_stat);
+  return stat && stat->state == 'D';
+}
+
 }  // namespace
 
 Nanos Waits::read_time_queued(Process& process) const {
@@ -41,7 +48,10 @@ void Waits::look_at(Process& process, Member& member, bool has_run, bool has_use
   bool is_blocked = false;
   bool is_ready = false;
   const auto note = [&](pid_t id, char state) {
-    is_blocked = is_blocked || (state == 'D' && !is_waiting_for_child(proc_root_, id));
+    // The state is older than wchan, which says nothing of a vfork that has ended since. So a thread that has
+    // woken counts only if its process is using a disk.
+    is_blocked = is_blocked || (state == 'D' && !is_waiting_for_child(proc_root_, id) &&
+                                (has_used_disk || is_still_blocked(proc_root_, id)));
     is_ready |= state == 'R';
   };
   note(process.pid(), process.stat().state);
