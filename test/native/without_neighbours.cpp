@@ -30,7 +30,8 @@ struct IdleChild {
 double needed_with_cache_after(Nanos pause) {
   MockJob mock(Version::kV2);
   const IdleChild launcher;
-  const std::vector<char> inherited(16 * kMiB, 'x');
+  // A neighbour that was smaller than the cache would leave the job's peak to the command.
+  const std::vector<char> inherited(64 * kMiB, 'x');
   std::optional<IdleChild> neighbour(std::in_place);
   std::ofstream(mock.job.folder() + "/cgroup.procs") << neighbour->pid << '\n';
   mock.job.heap(4000);
@@ -42,7 +43,7 @@ double needed_with_cache_after(Nanos pause) {
   };
   // It goes just after a period of the recent peak has begun.
   tick_for(3030 * kMillisecond);
-  REQUIRE(in_mib(command.reading().others) >= 16);
+  REQUIRE(in_mib(command.reading().others) >= 64);
   neighbour.reset();
   mock.job.heap(50);
   tick_for(pause);
