@@ -19,6 +19,10 @@ function testsThatMatch(pattern: RegExp): string[] {
 const MEASURING_TESTS = testsThatMatch(
   /\b(expectMiB|expectNeeded|expectCpu|Observer|TestNode|scratchCgroup|needsCgroups|cgroupsMadeByRun)\b/,
 );
+// These check requests and no CPU time, so a core is enough for each.
+const WORKING_FILE_TESTS = "test/core/advice/working-files/*.test.ts";
+// These need only jobs of their own, which Slurm keeps apart. It starts a queued job at once, and a new one up to a second late.
+const TRIALS = "test/slurm/{trials,scripts,outputs}.test.ts";
 // These replace a module, so they cannot share a process with another file.
 const MOCKING_TESTS = testsThatMatch(/\bvi\.(mock|doMock)\(/);
 
@@ -65,19 +69,21 @@ export default defineConfig({
     slowTestThreshold: 30_000,
     projects: [
       project("unit", ["test/**/*.test.ts"], {
-        exclude: [...ELSEWHERE, ...MEASURING_TESTS, ...MOCKING_TESTS],
+        exclude: [...ELSEWHERE, ...MEASURING_TESTS, ...MOCKING_TESTS, WORKING_FILE_TESTS],
         // Many of these wait for other programs, so there are more workers than cores.
         maxWorkers: availableParallelism() + 2,
         sequence: { groupOrder: 0 },
       }),
       project("host", MEASURING_TESTS, {
-        exclude: [...ELSEWHERE, ...MOCKING_TESTS],
+        exclude: [...ELSEWHERE, ...MOCKING_TESTS, WORKING_FILE_TESTS],
         // Tests see each other's cgroups. Where they can make none they measure process trees, and need only a core each.
         maxWorkers: whyNoCgroups() === null ? 1 : availableParallelism(),
         sequence: { groupOrder: 1 },
       }),
+      project("files", [WORKING_FILE_TESTS], { maxWorkers: availableParallelism(), sequence: { groupOrder: 3 } }),
       project("mocking", MOCKING_TESTS, { exclude: ELSEWHERE, isolate: true }),
-      project("slurm", ["test/slurm/*.test.ts", GUARD_TESTS]),
+      project("slurm", ["test/slurm/*.test.ts", GUARD_TESTS], { exclude: [TRIALS] }),
+      project("trials", [TRIALS], { maxWorkers: 2, sequence: { groupOrder: 4 } }),
       project("v2", GUEST_TESTS, LONG_LIMITS),
       project("package", ["test/package/*.test.ts"], { globalSetup: "test/package/setup.ts" }),
       // These are for a host that has the real thing.
