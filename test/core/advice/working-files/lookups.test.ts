@@ -124,7 +124,7 @@ test("a database that is gone over many times counts whole, though its first loo
   expect(requestMiB(await summarize(readingPages(file, 12, call)))).toBeGreaterThan(FILE_MIB);
 });
 
-test("a warm file that is read once in small pieces is not, nor is one that lies open beside it", async () => {
+test("a warm file that is read once in small pieces is not a working file, nor is one that lies open beside it", async () => {
   const stream = readingPages(await dataFile("warm"), 3, "os.read(file, 4096)");
   const { memory } = await summarize(["sh", "-c", 'exec "$@" 9<"$0"', await dataFile("warm"), ...stream]);
   expect(memory.peakWorkingFileBytes).toBeLessThan(20 * MiB);
